@@ -1,0 +1,1 @@
+"""The methods that IDAT is compared with, one file a family."""

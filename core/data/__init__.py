@@ -1,0 +1,1 @@
+"""Cohorts: reading, simulating, thinning and splitting them."""

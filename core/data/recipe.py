@@ -1,0 +1,124 @@
+"""How a table becomes a cohort: which column is what, and the prediction task.
+
+A model stores its recipe, and prepares new files by it.
+"""
+
+import math
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from ..errors import IDATLabError, check_choice
+
+Window = tuple[float, float]
+
+OUTCOME_RULES = {
+    "column": "A column of the file",
+    "mean": "Mean of a variable in a later window",
+    "last": "Last value of a variable in a later window",
+    "below": "Ever below a threshold in a later window",
+    "above": "Ever above a threshold in a later window",
+    "event": "An event in a later window",
+}
+
+# Name → the divisor, and the unit that results.
+TIME_CONVERSIONS = {
+    "days to years": (365.25, "years"),
+    "days to months": (365.25 / 12, "months"),
+    "days to weeks": (7.0, "weeks"),
+    "months to years": (12.0, "years"),
+}
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns in each role. A role left empty is filled by the column called id, time or value."""
+
+    id: str | None = None
+    time: str | None = None
+    values: tuple[str, ...] = ()
+    """In a wide file, the stems of the headers: ``bmi`` for ``bmi_7`` and ``bmi_11``."""
+    outcome: str | None = None
+    covariates: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    """Covariates, or the outcome, whose numbers are labels."""
+    wide: bool = False
+
+
+@dataclass(frozen=True)
+class Task:
+    """What is predicted from what. The default is the outcome column, from all visits."""
+
+    only: tuple[str, str] | None = None
+    """Use only the rows in which this column has this value."""
+    time_conversion: str | None = None
+    window: Window | None = None
+    """Inputs come from the visits in [start, end]."""
+    log_inputs: tuple[str, ...] = ()
+    rule: str = "column"
+    variable: str | None = None
+    """The variable that the rule summarises; for an event, the status column."""
+    later: Window | None = None
+    """The outcome comes from (start, end]."""
+    threshold: float | None = None
+    follow_up: str | None = None
+    """The column with the time of the event, or of the end of follow-up."""
+    events: tuple[str, ...] = ()
+    """The values of the status column that count as an event."""
+    log_outcome: bool = False
+
+    def __post_init__(self) -> None:
+        check_choice("The outcome rule", self.rule, OUTCOME_RULES)
+        check_choice("The time conversion", self.time_conversion, [None, *TIME_CONVERSIONS])
+        if self.window and not self.window[0] <= self.window[1]:
+            raise IDATLabError("The input window ends before it starts. Swap its ends.")
+        if self.log_outcome and self.rule not in ("column", "mean", "last"):
+            raise IDATLabError("A yes-or-no outcome has no logarithm. Turn the log transform off.")
+        if self.rule != "column":
+            self._check_later_outcome()
+
+    def _check_later_outcome(self) -> None:
+        if self.variable is None:
+            raise IDATLabError(f"Choose the {'status column' if self.rule == 'event' else 'outcome variable'}.")
+        if self.window is None or self.later is None:
+            raise IDATLabError("An outcome from a later window needs both windows. Give their starts and ends.")
+        if not self.later[0] < self.later[1]:
+            raise IDATLabError("The outcome window is empty. Make it end after it starts.")
+        if self.later[0] < self.window[1]:
+            raise IDATLabError(
+                f"Leakage: the outcome window starts at {self.later[0]:g}, before the input window ends at "
+                f"{self.window[1]:g}, so the model could see what it is asked to predict. "
+                f"Start the outcome window at {self.window[1]:g} or later, or end the input window earlier."
+            )
+        if self.rule in ("below", "above") and (self.threshold is None or not math.isfinite(self.threshold)):
+            raise IDATLabError("Give the threshold, on the variable's own scale.")
+        if self.rule == "event" and not (self.follow_up and self.events):
+            raise IDATLabError("Choose the follow-up time column and the status values that count as an event.")
+
+    @property
+    def time_divisor(self) -> float:
+        return TIME_CONVERSIONS[self.time_conversion][0] if self.time_conversion else 1.0
+
+
+@dataclass(frozen=True)
+class Recipe:
+    columns: Columns = field(default_factory=Columns)
+    task: Task = field(default_factory=Task)
+
+    def inputs_only(self) -> "Recipe":
+        """The recipe for a file to be predicted, which needs no outcome."""
+        task = self.task
+        return Recipe(
+            replace(self.columns, outcome=None),
+            Task(task.only, task.time_conversion, task.window, task.log_inputs),
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> "Recipe":
+        columns, task = (
+            {name: tuple(v) if isinstance(v, list) else v for name, v in content[part].items()}
+            for part in ("columns", "task")
+        )
+        return cls(Columns(**columns), Task(**task))

@@ -1,0 +1,60 @@
+"""Simulated cohorts."""
+
+import numpy as np
+
+from .. import limits
+from ..errors import SEEDS, Range, check_choice
+from . import cases
+from .bayes import bayes_prediction
+from .cohort import Cohort
+from .ragged import offsets_of
+from .sparsity import FRACTIONS, Candidates, keep_visits
+
+
+def simulate(
+    case: str = "I",
+    *,
+    n: int = 1000,
+    observed: float = 0.1,
+    noise: float = 0.3,
+    mechanism: str | None = None,
+    seed: int = 0,
+) -> Cohort:
+    """A cohort of ``n`` subjects, each seen at the fraction ``observed`` of 101 times on [0, 1].
+
+    ``case`` is "I", "II" or "III", and ``noise`` the sd of the measurement error. ``mechanism`` is
+    "uniform", "informative", "cluster", "dropout" or "scheduled"; by default the paper's for the case.
+    One seed gives the same subjects whatever the noise, the fraction and the mechanism.
+    """
+    check_choice("The case", case, cases.CASES)
+    Range(1, limits.SUBJECTS, whole=True).check("The number of subjects", n)
+    FRACTIONS.check("The observed fraction", observed)
+    Range(0, 100).check("The noise", noise)
+    SEEDS.check("The seed", seed)
+    points = len(cases.TIMES)
+    limits.check_size(n * round(observed * points), limits.ROWS, "visits", "Lower n or the observed fraction.")
+    mechanism = cases.CASES[case].mechanism if mechanism is None else mechanism
+    score_rng, group_rng, outcome_rng, noise_rng, visit_rng = np.random.default_rng(seed).spawn(5)
+
+    has_groups = case == "III" or mechanism == "cluster"
+    group = 1 + (has_groups & (group_rng.random(n) < 0.5))
+    sign = 3.0 - 2 * group
+    deviation = (score_rng.standard_normal((n, len(cases.VARIANCES))) * np.sqrt(cases.VARIANCES)) @ cases.BASIS
+    curves = cases.mean_curve(case, sign) + deviation
+    outcome = cases.expected_outcome(case, sign, deviation @ cases.FUNCTIONALS)
+    outcome += cases.OUTCOME_NOISE * outcome_rng.standard_normal(n)
+    measured = curves + noise * noise_rng.standard_normal(curves.shape)
+
+    subject, time = np.repeat(np.arange(n), points), np.tile(cases.TIMES, n)
+    kept = keep_visits(Candidates(subject, time, measured.ravel(), group[subject]), mechanism, observed, visit_rng)
+    seen = kept.reshape(n, points)
+    return Cohort(
+        ids=np.arange(1, n + 1).astype(str).astype(object),
+        times=time[kept],
+        values=measured[seen][:, None],
+        offsets=offsets_of(seen.sum(axis=1)),
+        outcome=outcome,
+        bayes=bayes_prediction(case, mechanism, noise, measured, seen),
+        group=group,
+        curves=curves,
+    )

@@ -1,0 +1,1 @@
+"""Fitting models on a split and scoring them, with uncertainty."""

@@ -1,0 +1,1 @@
+"""IDAT, the dual-attention transformer for sparse longitudinal data."""

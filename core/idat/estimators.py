@@ -1,0 +1,208 @@
+"""IDAT as scikit-learn estimators."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, fields
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.special import softmax
+
+from ..archive import Arrays
+from ..data.cohort import Cohort
+from ..data.splits import hold_out
+from ..device import choose_device
+from ..errors import SEEDS, IDATLabError
+from ..models import conformal
+from ..models.base import Classifier, Model, Regressor, Target, Watcher
+from .inference import infer
+from .network import Network
+from .settings import resolve_settings
+from .tokens import Tokenizer, Tokens
+from .training import Sample, train
+
+_MOST_VALIDATION = 2_000
+_TOKEN_FIELDS = [field.name for field in fields(Tokens)]
+
+
+class _IDAT(Model):
+    _family = "idat"
+
+    def __init__(
+        self,
+        preset: str = "default",
+        *,
+        width: int | None = None,
+        hidden: int | None = None,
+        blocks: int | None = None,
+        heads: int | None = None,
+        inter_sample: bool | None = None,
+        pooling: str | None = None,
+        unobserved: str | None = None,
+        grid: int | None = None,
+        epochs: int | None = None,
+        batch_size: int | None = None,
+        learning_rate: float | None = None,
+        schedule: str | None = None,
+        weight_decay: float | None = None,
+        dropout: float | None = None,
+        hide_visits: float | None = None,
+        show_outcome: float | None = None,
+        validation_fraction: float | None = None,
+        device: str = "auto",
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.preset = preset
+        self.width = width
+        self.hidden = hidden
+        self.blocks = blocks
+        self.heads = heads
+        self.inter_sample = inter_sample
+        self.pooling = pooling
+        self.unobserved = unobserved
+        self.grid = grid
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.schedule = schedule
+        self.weight_decay = weight_decay
+        self.dropout = dropout
+        self.hide_visits = hide_visits
+        self.show_outcome = show_outcome
+        self.validation_fraction = validation_fraction
+        self.device = device
+        self.random_state = random_state
+
+    def _check_settings(self) -> None:
+        resolve_settings(self.get_params())
+        choose_device(self.device)
+        if self.random_state is not None and not isinstance(self.random_state, np.random.RandomState):
+            SEEDS.check("The seed (random_state)", self.random_state)
+
+    def _fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> np.ndarray:
+        settings, device, n = resolve_settings(self.get_params()), choose_device(self.device), len(cohort)
+        seed = self.random_state
+        rng = np.random.default_rng(seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed)
+        size = max(round(settings.validation_fraction * n), min(conformal.FEWEST_SUBJECTS, n // 3), 2)
+        held_out = hold_out(n, min(size, _MOST_VALIDATION), rng, target.values if target.n_classes else None)
+
+        tokenizer = Tokenizer.fit(cohort, target, self._schema, settings.grid)
+        tokens, outcome = tokenizer.tokenize(cohort), tokenizer.scale_outcome(target)
+        training, validation = (
+            Sample(tokens.of_subjects(np.flatnonzero(part)), outcome[part]) for part in (~held_out, held_out)
+        )
+        self._reference: Tokens | None = None
+        if settings.inter_sample:
+            # As many as a training batch, so that attention meets the company it was trained in.
+            chosen = np.sort(rng.permutation(len(training.outcome))[: settings.batch_size])
+            shown = rng.random(len(chosen)) < settings.show_outcome
+            self._reference = tokenizer.show_outcomes(
+                training.tokens.of_subjects(chosen), training.outcome[chosen], shown
+            )
+        with _seeded(int(rng.integers(2**63)), device), _memory_guard():
+            self._network = Network(settings, tokenizer).to(device)
+            self.history_ = train(self._network, training, validation, self._reference, rng, watch)
+        self._facts = {
+            "device": device.type,
+            "training_subjects": int((~held_out).sum()),
+            "validation_subjects": int(held_out.sum()),
+        }
+        return np.empty(0) if target.n_classes else target.values[held_out] - self._predict(cohort[held_out])
+
+    def _predict(self, cohort: Cohort) -> np.ndarray:
+        tokenizer = self._network.tokenizer
+        with _memory_guard():
+            outputs = infer(self._network, tokenizer.tokenize(cohort), self._reference).cpu().numpy().astype(float)
+        centre, scale = tokenizer.outcome_scaling
+        return softmax(outputs, axis=1) if tokenizer.n_classes else centre + scale * outputs[:, 0]
+
+    def _summary(self) -> dict[str, Any]:
+        best = min(self.history_, key=lambda epoch: epoch["validation_loss"])
+        return {
+            **self._facts,
+            "reference_subjects": self._reference.n_subjects if self._reference else 0,
+            "grid_points": len(self._network.tokenizer.grid),
+            "parameters": sum(p.numel() for p in self._network.parameters()),
+            "epochs": len(self.history_),
+            "best_epoch": best["epoch"],
+            "validation_loss": best["validation_loss"],
+            "settings": asdict(self._network.settings),
+        }
+
+    def _export(self) -> tuple[dict[str, Any], Arrays]:
+        network = self._network
+        state = {
+            "settings": asdict(network.settings),
+            "tokenizer": asdict(network.tokenizer),
+            "history": self.history_,
+            "facts": self._facts,
+        }
+        arrays = {f"network.{name}": tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+        if self._reference is not None:
+            arrays |= {f"reference.{name}": getattr(self._reference, name) for name in _TOKEN_FIELDS}
+        return state, arrays
+
+    def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
+        settings, device = resolve_settings(state["settings"]), choose_device(self.device)
+        with _seeded(0, device):
+            network = Network(settings, Tokenizer(**state["tokenizer"]))
+        network.load_state_dict({name: torch.tensor(arrays[f"network.{name}"]) for name in network.state_dict()})
+        self._network, self.history_, self._facts = network.to(device), state["history"], state["facts"]
+        self._reference = None
+        if settings.inter_sample:
+            self._reference = Tokens(*(arrays[f"reference.{name}"].copy() for name in _TOKEN_FIELDS))
+
+
+class IDATRegressor(Regressor, _IDAT):
+    """The dual-attention transformer for a numeric outcome, with 90% conformal intervals.
+
+    A parameter left at None takes its value from the preset.
+
+    Parameters
+    ----------
+    preset : "default", "paper" or "paper-large"
+    width, hidden, blocks, heads : the sizes of a token and of the feed-forward layers, the number of
+        dual-attention blocks, and the heads of each attention.
+    inter_sample : whether subjects attend to each other. False gives the time-only variant.
+    pooling : "mean" or "attention", over a subject's visit tokens.
+    unobserved : "mask" skips unobserved grid points; "zero" keeps them, as zeros.
+    grid : the most grid points. More distinct times than this are averaged into equal bins.
+    epochs, batch_size, learning_rate, weight_decay, dropout : as usual, for AdamW.
+    schedule : "one-cycle", peaking at the learning rate, or "constant".
+    hide_visits : the share of inputs hidden at random at each training step.
+    show_outcome : the share of training subjects that see their own outcome, as in the paper.
+    validation_fraction : the share of subjects held out to choose the epoch and calibrate intervals.
+    device : "auto" (CUDA, then MPS, then CPU), "cuda", "mps" or "cpu".
+    random_state : on a CPU, the same seed gives the same model.
+
+    Attributes
+    ----------
+    history_ : for each epoch, a dict of ``epoch``, ``training_loss`` and ``validation_loss``.
+    """
+
+
+class IDATClassifier(Classifier, _IDAT):
+    """The dual-attention transformer for two or more classes. Parameters are those of ``IDATRegressor``."""
+
+
+@contextmanager
+def _seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed torch inside the block, and leave the caller's random streams as they were."""
+    accelerated = device.type != "cpu"
+    with torch.random.fork_rng([0] if accelerated else [], device_type=device.type if accelerated else "cuda"):
+        torch.default_generator.manual_seed(seed)
+        if accelerated:
+            getattr(torch, device.type).manual_seed(seed)
+        yield
+
+
+@contextmanager
+def _memory_guard() -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        # torch reports exhausted CPU and MPS memory as a plain RuntimeError.
+        if isinstance(error, RuntimeError) and not any(s in str(error) for s in ("out of memory", "allocate memory")):
+            raise
+        raise IDATLabError("IDAT ran out of memory. Lower the batch size or the number of grid points.") from error

@@ -1,0 +1,22 @@
+"""Predicting with a network, so that a subject's answer depends on that subject alone."""
+
+import numpy as np
+import torch
+
+from .network import Network
+from .tokens import Tokens
+
+_TOKENS_AT_ONCE = 8_192
+
+
+@torch.no_grad()
+def infer(network: Network, tokens: Tokens, reference: Tokens | None) -> torch.Tensor:
+    """Subjects × outputs. Inter-sample attention reaches the reference subjects, never the others predicted."""
+    network.eval()
+    remembered = None if reference is None else network.as_reference(reference)
+    sizes = np.diff(tokens.offsets)
+    if network.settings.unobserved == "zero":
+        sizes = np.full_like(sizes, network.tokenizer.outcome_slot + 1)
+    cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // _TOKENS_AT_ONCE)) + 1
+    chunks = np.split(np.arange(tokens.n_subjects), cuts)
+    return torch.cat([network(tokens.of_subjects(chunk), remembered) for chunk in chunks])

@@ -1,0 +1,159 @@
+"""The dual-attention transformer of the IDAT paper's equations (10) and (11), on packed tokens.
+
+Unobserved points would be masked out of both attentions and the pooling, so they are never computed:
+the state is a flat tokens × width matrix, regrouped by subject for one attention and by slot for the other.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from .packing import Packing, pack
+from .settings import Settings
+from .tokens import Tokenizer, Tokens
+
+_SLOWEST, _FASTEST = 1.0, 50.0
+"""The range of the sinusoids' frequencies, in radians over the whole follow-up."""
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Training subjects for others to attend to: their slots, and their keys and values in each block."""
+
+    slot: np.ndarray
+    keys_values: list[Tensor]
+
+
+def sinusoids(times: np.ndarray, width: int) -> Tensor:
+    """P(τ) for times on [0, 1]. It depends on time, not on the index, so it is the same on every mesh."""
+    angle = times[:, None] * np.geomspace(_SLOWEST, _FASTEST, width // 2)
+    return torch.tensor(np.concatenate([np.sin(angle), np.cos(angle)], axis=1), dtype=torch.float32)
+
+
+class Attention(nn.Module):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.heads = settings.heads
+        self.norm = nn.LayerNorm(settings.width)
+        self.project = nn.Linear(settings.width, 3 * settings.width)
+        self.merge = nn.Linear(settings.width, settings.width)
+        self.dropout = nn.Dropout(settings.dropout)
+
+    def forward(self, x: Tensor, packing: Packing, reference: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """The new state, and the tokens' keys and values.
+
+        A token attends to its group, or, given the keys and values of reference tokens, to those of its
+        group and to itself.
+        """
+        projected = self.project(self.norm(x))
+        rows = []
+        for bucket in packing.buckets:
+            query, key, value = self._split(projected, bucket.queries, 3)
+            if reference is None:
+                mixed = F.scaled_dot_product_attention(query, key, value, attn_mask=bucket.real_keys)
+            else:
+                other_key, other_value = self._split(reference, bucket.keys, 2)
+                to_others = (query @ other_key.mT).masked_fill(~bucket.real_keys, -math.inf)
+                to_self = (query * key).sum(dim=-1, keepdim=True)
+                weights = (torch.cat([to_self, to_others], dim=-1) / math.sqrt(query.shape[-1])).softmax(dim=-1)
+                mixed = weights[..., :1] * value + weights[..., 1:] @ other_value
+            rows.append(mixed.transpose(1, 2).reshape(-1, x.shape[1]))
+        update = self.merge(torch.cat(rows).index_select(0, packing.unpack))
+        return x + self.dropout(update), projected[:, x.shape[1] :]
+
+    def _split(self, flat: Tensor, index: Tensor, parts: int) -> tuple[Tensor, ...]:
+        """tokens × (parts · heads · size) → parts of groups × heads × members × size."""
+        padded = flat.index_select(0, index.flatten()).view(*index.shape, parts, self.heads, -1)
+        return tuple(part.transpose(1, 2) for part in padded.unbind(dim=2))
+
+
+class FeedForward(nn.Module):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(settings.width)
+        self.expand = nn.Linear(settings.width, settings.hidden)
+        self.contract = nn.Linear(settings.hidden, settings.width)
+        self.dropout = nn.Dropout(settings.dropout)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.dropout(self.contract(F.relu(self.expand(self.norm(x)))))
+
+
+class Block(nn.Module):
+    """Equation (10): FF ∘ A_I ∘ FF ∘ A_T. The time-only variant leaves out A_I and nothing else."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.over_time = Attention(settings)
+        self.first = FeedForward(settings)
+        self.over_subjects = Attention(settings) if settings.inter_sample else None
+        self.second = FeedForward(settings)
+
+    def forward(
+        self, x: Tensor, by_subject: Packing, by_slot: Packing | None, reference: Tensor | None
+    ) -> tuple[Tensor, Tensor | None]:
+        x, keys_values = self.first(self.over_time(x, by_subject)[0]), None
+        if self.over_subjects is not None:
+            x, keys_values = self.over_subjects(x, by_slot, reference)
+        return self.second(x), keys_values
+
+
+class Network(nn.Module):
+    position: Tensor
+
+    def __init__(self, settings: Settings, tokenizer: Tokenizer) -> None:
+        super().__init__()
+        self.settings, self.tokenizer = settings, tokenizer
+        width = settings.width
+        self.slope = nn.Parameter(torch.empty(tokenizer.n_kinds, width).uniform_(-1, 1))
+        self.intercept = nn.Parameter(torch.empty(tokenizer.n_kinds, width).uniform_(-0.5, 0.5))
+        timeless = torch.zeros(tokenizer.outcome_slot + 1 - tokenizer.visit_slots, width)
+        self.register_buffer("position", torch.cat([sinusoids(tokenizer.slot_times, width), timeless]))
+        self.blocks = nn.ModuleList(Block(settings) for _ in range(settings.blocks))
+        self.pool_score = nn.Linear(width, 1, bias=False) if settings.pooling == "attention" else None
+        self.head = nn.Sequential(
+            nn.Linear(width, settings.hidden), nn.ReLU(), nn.Linear(settings.hidden, max(tokenizer.n_classes, 1))
+        )
+
+    def forward(self, tokens: Tokens, reference: Reference | None = None) -> Tensor:
+        """Subjects × outputs. Subjects attend to each other, unless ``reference`` takes their place."""
+        tokens = self._filled(tokens)
+        return self.head(self._pool(self._encode(tokens, reference)[0], tokens))
+
+    def as_reference(self, tokens: Tokens) -> Reference:
+        tokens = self._filled(tokens)
+        return Reference(tokens.slot, self._encode(tokens, None)[1])
+
+    def _filled(self, tokens: Tokens) -> Tokens:
+        return self.tokenizer.zero_fill(tokens) if self.settings.unobserved == "zero" else tokens
+
+    def _encode(self, tokens: Tokens, reference: Reference | None) -> tuple[Tensor, list[Tensor]]:
+        device = self.position.device
+        slot, kind, value = (torch.as_tensor(a, device=device) for a in (tokens.slot, tokens.kind, tokens.value))
+        x = value[:, None] * self.slope.index_select(0, kind) + self.intercept.index_select(0, kind)
+        x = x + self.position[slot]
+        by_subject, by_slot = pack(tokens.subject, tokens.subject, device), None
+        if self.settings.inter_sample:
+            by_slot = pack(tokens.slot, tokens.slot if reference is None else reference.slot, device)
+        remembered = []
+        for number, block in enumerate(self.blocks):
+            x, keys_values = block(x, by_subject, by_slot, reference.keys_values[number] if reference else None)
+            remembered.append(keys_values)
+        return x, remembered
+
+    def _pool(self, x: Tensor, tokens: Tokens) -> Tensor:
+        """The weighted mean of each subject's visit tokens."""
+        visits = np.flatnonzero(tokens.slot < self.tokenizer.visit_slots)
+        subject = torch.as_tensor(tokens.subject[visits], device=x.device)
+        x = x.index_select(0, torch.as_tensor(visits, device=x.device))
+        weight = x.new_ones(len(x))
+        if self.pool_score is not None:
+            score = self.pool_score(x)[:, 0]
+            highest = x.new_full((tokens.n_subjects,), -math.inf).scatter_reduce(0, subject, score.detach(), "amax")
+            weight = (score - highest[subject]).exp()
+        total = x.new_zeros(tokens.n_subjects).index_add(0, subject, weight)
+        return x.new_zeros(tokens.n_subjects, x.shape[1]).index_add(0, subject, weight[:, None] * x) / total[:, None]

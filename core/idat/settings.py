@@ -1,0 +1,94 @@
+"""IDAT's settings, their limits and the three presets."""
+
+import math
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from .. import limits
+from ..errors import IDATLabError, Range, check_choice
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The defaults are the ``default`` preset. ``IDATRegressor`` documents each field."""
+
+    width: int = 32
+    hidden: int = 64
+    blocks: int = 2
+    heads: int = 2
+    inter_sample: bool = True
+    pooling: str = "mean"
+    unobserved: str = "mask"
+    grid: int | None = None
+    epochs: int | None = None
+    batch_size: int = 64
+    learning_rate: float = 3e-3
+    schedule: str = "one-cycle"
+    weight_decay: float = 0.05
+    dropout: float = 0.0
+    hide_visits: float = 0.15
+    show_outcome: float = 0.0
+    validation_fraction: float = 0.2
+
+    def epochs_for(self, n_training: int) -> int:
+        """Unless set: 50 epochs, but more where those would be few steps, and fewer for a large cohort."""
+        if self.epochs is not None:
+            return self.epochs
+        batches = math.ceil(n_training / self.batch_size)
+        return max(min(max(50, math.ceil(200 / batches)), math.ceil(1200 / batches)), 3)
+
+
+_PAPER = Settings(
+    epochs=500,
+    batch_size=128,
+    learning_rate=1e-3,
+    schedule="constant",
+    weight_decay=0.0,
+    dropout=0.1,
+    hide_visits=0.0,
+    show_outcome=0.9,
+    validation_fraction=2 / 9,  # 70/20/10, once the test subjects are set aside
+)
+PRESETS = {"default": Settings(), "paper": _PAPER, "paper-large": replace(_PAPER, width=128, blocks=3, batch_size=256)}
+
+RANGES = {
+    "width": Range(2, 1024, whole=True),
+    "hidden": Range(1, 4096, whole=True),
+    "blocks": Range(1, 12, whole=True),
+    "heads": Range(1, 32, whole=True),
+    "grid": Range(1, limits.GRID_POINTS, whole=True),
+    "epochs": Range(1, 100_000, whole=True),
+    "batch_size": Range(1, 4096, whole=True),
+    "learning_rate": Range(1e-6, 1),
+    "weight_decay": Range(0, 10),
+    "dropout": Range(0, 0.9),
+    "hide_visits": Range(0, 0.9),
+    "show_outcome": Range(0, 1),
+    "validation_fraction": Range(0.01, 0.5),
+}
+CHOICES: dict[str, tuple[Any, ...]] = {
+    "inter_sample": (True, False),
+    "pooling": ("mean", "attention"),
+    "unobserved": ("mask", "zero"),
+    "schedule": ("one-cycle", "constant"),
+}
+
+
+def resolve_settings(parameters: dict[str, Any]) -> Settings:
+    """The preset named in ``parameters``, overridden by those that are not None, and checked."""
+    preset = parameters.get("preset", "default")
+    check_choice("preset", preset, PRESETS)
+    given = {f.name: parameters[f.name] for f in fields(Settings) if parameters.get(f.name) is not None}
+    for name, value in given.items():
+        if name in RANGES:
+            RANGES[name].check(name, value)
+            given[name] = int(value) if RANGES[name].whole else float(value)
+        else:
+            check_choice(name, value, CHOICES[name])
+            given[name] = CHOICES[name][CHOICES[name].index(value)]
+    settings = replace(PRESETS[preset], **given)
+    if settings.width % settings.heads or settings.width % 2:
+        raise IDATLabError(
+            f"width must be even and a multiple of heads, but width is {settings.width} and heads {settings.heads}."
+        )
+    return settings

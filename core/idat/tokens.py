@@ -1,0 +1,143 @@
+"""From a cohort to IDAT's tokens: one for each observed value, known covariate and outcome."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..data.cohort import Cohort
+from ..data.grid import make_grid, nearest_point
+from ..data.ragged import gather, group_mean, offsets_of, rank_within
+from ..models.base import Target
+from ..models.scaling import centre_and_scale
+from ..models.schema import Schema
+
+
+@dataclass(frozen=True, eq=False)
+class Tokens:
+    """Flat arrays, subject after subject. A subject's outcome token comes last."""
+
+    subject: np.ndarray
+    slot: np.ndarray
+    """Where subjects meet in inter-sample attention: a variable at a grid time, a covariate, or the outcome."""
+    kind: np.ndarray
+    """Which embedding reads the value: a variable, a numeric covariate, a category, or the outcome."""
+    value: np.ndarray
+
+    @cached_property
+    def offsets(self) -> np.ndarray:
+        return offsets_of(np.bincount(self.subject))
+
+    @property
+    def n_subjects(self) -> int:
+        return len(self.offsets) - 1
+
+    def of_subjects(self, subjects: np.ndarray) -> "Tokens":
+        index, sizes = gather(self.offsets, subjects)
+        return Tokens(np.repeat(np.arange(len(sizes)), sizes), self.slot[index], self.kind[index], self.value[index])
+
+    def where(self, keep: np.ndarray) -> "Tokens":
+        return Tokens(self.subject[keep], self.slot[keep], self.kind[keep], self.value[keep])
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    """The grid and the scaling, learned from the subjects that a model is fitted to."""
+
+    grid: list[float]
+    variable_scaling: list[tuple[float, float]]
+    covariate_scaling: list[tuple[float, float]]
+    categories: list[int | None]
+    """How many each covariate has; None for a numeric one."""
+    outcome_scaling: tuple[float, float]
+    n_classes: int
+
+    @classmethod
+    def fit(cls, cohort: Cohort, target: Target, schema: Schema, grid_points: int | None) -> "Tokenizer":
+        return cls(
+            grid=make_grid(cohort.times, grid_points).tolist(),
+            variable_scaling=[centre_and_scale(values) for values in cohort.values.T],
+            covariate_scaling=[centre_and_scale(cells) for cells in cohort.covariates.values()],
+            categories=[None if levels is None else len(levels) for levels in schema.covariates.values()],
+            outcome_scaling=(0.0, 1.0) if target.n_classes else centre_and_scale(target.values),
+            n_classes=target.n_classes,
+        )
+
+    @property
+    def visit_slots(self) -> int:
+        """Slots below this are variable × len(grid) + grid point. Covariates follow, then the outcome."""
+        return len(self.variable_scaling) * len(self.grid)
+
+    @property
+    def outcome_slot(self) -> int:
+        return self.visit_slots + len(self.categories)
+
+    @cached_property
+    def _first_kinds(self) -> np.ndarray:
+        """Each covariate's first kind, and last the kind of a hidden outcome."""
+        return len(self.variable_scaling) + offsets_of(np.array([n or 1 for n in self.categories]))
+
+    @property
+    def n_kinds(self) -> int:
+        return int(self._first_kinds[-1]) + 1 + max(self.n_classes, 1)
+
+    @property
+    def slot_times(self) -> np.ndarray:
+        """The time of each visit slot, on [0, 1]."""
+        grid = np.array(self.grid)
+        return np.tile((grid - grid[0]) / (np.ptp(grid) or 1.0), len(self.variable_scaling))
+
+    def scale_outcome(self, target: Target) -> np.ndarray:
+        centre, scale = self.outcome_scaling
+        return target.values if self.n_classes else ((target.values - centre) / scale).astype(np.float32)
+
+    def tokenize(self, cohort: Cohort) -> Tokens:
+        """Values that share a grid point are averaged. Every outcome is hidden."""
+        n, points = len(cohort), len(self.grid)
+        cell = cohort.subject_of_visit * points + nearest_point(np.array(self.grid), cohort.times)
+        cells, cell_of_visit = np.unique(cell, return_inverse=True)
+        parts = []
+        for v, (centre, scale) in enumerate(self.variable_scaling):
+            value = (group_mean(cell_of_visit, cohort.values[:, v], len(cells)) - centre) / scale
+            parts.append((cells // points, v * points + cells % points, np.full(len(cells), v), value))
+        for c, column in enumerate(cohort.covariates.values()):
+            kind, (centre, scale) = np.full(n, self._first_kinds[c]), self.covariate_scaling[c]
+            if self.categories[c] is None:
+                value = (column - centre) / scale
+            else:
+                kind, value = kind + np.nan_to_num(column).astype(np.int64), 0 * column
+            parts.append((np.arange(n), np.full(n, self.visit_slots + c), kind, value))
+        parts.append((np.arange(n), np.full(n, self.outcome_slot), np.full(n, self._first_kinds[-1]), np.zeros(n)))
+        subject, slot, kind, value = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+        with np.errstate(over="ignore"):  # the prediction is then not finite, and refused
+            tokens = Tokens(subject, slot, kind, value.astype(np.float32))
+        order = np.lexsort((slot, subject))
+        return tokens.where(order[~np.isnan(value[order])])
+
+    def hide_inputs(self, tokens: Tokens, rate: float, rng: np.random.Generator) -> Tokens:
+        """Drop each visit and covariate token at this rate, leaving every subject a visit."""
+        luck = rng.random(len(tokens.slot))
+        luckiest_visit = rank_within(tokens.subject, np.where(tokens.slot < self.visit_slots, -luck, 1)) == 0
+        return tokens.where((luck >= rate) | luckiest_visit | (tokens.slot == self.outcome_slot))
+
+    def show_outcomes(self, tokens: Tokens, outcome: np.ndarray, shown: np.ndarray) -> Tokens:
+        """Put the scaled outcome into the outcome token of the subjects in the mask ``shown``."""
+        kind, value, at = tokens.kind.copy(), tokens.value.copy(), tokens.offsets[1:][shown] - 1
+        kind[at] += 1 + (outcome[shown] if self.n_classes else 0)
+        value[at] = 0 if self.n_classes else outcome[shown]
+        return replace(tokens, kind=kind, value=value)
+
+    def zero_fill(self, tokens: Tokens) -> Tokens:
+        """The appendix's form: a token at every grid point, with value 0 where nothing was observed."""
+        n, is_visit = tokens.n_subjects, tokens.slot < self.visit_slots
+        value = np.zeros((n, self.visit_slots), dtype=np.float32)
+        value[tokens.subject[is_visit], tokens.slot[is_visit]] = tokens.value[is_visit]
+        subject, slot = np.divmod(np.arange(value.size), self.visit_slots)
+        rest = tokens.where(~is_visit)
+        filled = Tokens(
+            np.r_[subject, rest.subject],
+            np.r_[slot, rest.slot],
+            np.r_[slot // len(self.grid), rest.kind],
+            np.r_[value.ravel(), rest.value],
+        )
+        return filled.where(np.lexsort((filled.slot, filled.subject)))

@@ -1,0 +1,1 @@
+"""Background training and the run store."""

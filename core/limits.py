@@ -1,0 +1,15 @@
+"""The sizes past which work is refused before it starts."""
+
+from .errors import IDATLabError
+
+FILE_BYTES = 200 * 2**20
+ROWS = 5_000_000
+SUBJECTS = 200_000
+GRID_POINTS = 1_000
+CLASSES = 50
+CATEGORIES = 200
+
+
+def check_size(count: int, limit: int, things: str, remedy: str) -> None:
+    if count > limit:
+        raise IDATLabError(f"{count:,} {things} are more than the limit of {limit:,}. {remedy}")

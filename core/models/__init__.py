@@ -1,0 +1,1 @@
+"""What all models share: the estimator interface, the registry and the model file."""

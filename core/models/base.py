@@ -1,0 +1,252 @@
+"""The scikit-learn interface of every model. A method supplies only its own fitting and state."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from .. import limits
+from ..archive import Arrays
+from ..data.cohort import Cohort, cohort_from_array, label_order
+from ..errors import IDATLabError
+from ..files import write_bytes
+from ..text import count, listing, quote
+from . import conformal
+from .schema import Schema
+
+FEWEST_SUBJECTS = 5
+
+
+@dataclass(frozen=True)
+class Progress:
+    step: int
+    steps: int
+    history: list[dict[str, float]]
+    """The finished epochs: ``epoch``, ``training_loss`` and ``validation_loss``."""
+
+
+Watcher = Callable[[Progress], bool]
+"""Called after every training step. Returning True stops training, keeping the best model so far."""
+
+
+@dataclass(frozen=True)
+class Target:
+    values: np.ndarray
+    """Floats, or class codes from 0."""
+    n_classes: int = 0
+    """0 for regression."""
+
+
+class Model(BaseEstimator):
+    _family: ClassVar[str]
+    """The name under which a model file records the method."""
+
+    _schema: Schema
+    _notes: list[str]
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit to a ``Cohort``, or to a subjects × times array with NaN for unobserved.
+
+        ``y`` defaults to the cohort's outcome. Subjects whose outcome is missing are left out.
+        """
+        fit_watched(self, X, y)
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to a file that ``load_model`` reads."""
+        from .storage import model_to_bytes  # storage imports this module
+
+        write_bytes(path, model_to_bytes(self))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_notes")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _outputs(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        cohort = X if isinstance(X, Cohort) else cohort_from_array(X)
+        if not isinstance(X, Cohort):
+            if not hasattr(self, "n_features_in_"):
+                raise IDATLabError("The model was fitted to a Cohort, and an array has no times. Pass a Cohort.")
+            if np.shape(X)[1] != self.n_features_in_:
+                raise IDATLabError(
+                    f"X has {np.shape(X)[1]} times, but the model was fitted to {self.n_features_in_}. "
+                    "Use the same columns, with NaN for unobserved."
+                )
+        outputs = self._predict(self._schema.encode(cohort))
+        if not (finite := np.isfinite(outputs).reshape(len(outputs), -1).all(axis=1)).all():
+            raise IDATLabError(
+                f"The values of subject {quote(cohort.ids[finite.argmin()])} are too far from the training "
+                "data to compute a prediction. Check their units."
+            )
+        return outputs
+
+    def _known(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
+        """The subjects that can be scored, and their outcomes."""
+        outcome = _outcome_of(X, y)
+        known = ~pd.isna(outcome)
+        return (X if known.all() else X[known]), outcome[known]
+
+    def _check_settings(self) -> None:
+        """Refuse bad parameters before any work starts."""
+
+    def _target(self, outcome: np.ndarray) -> Target:
+        raise NotImplementedError
+
+    def _fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> np.ndarray:
+        """Fit to an encoded cohort. For regression, return residuals on subjects held out of the fit."""
+        raise NotImplementedError
+
+    def _calibrate(self, residuals: np.ndarray) -> list[str]:
+        """Use the held-out residuals, and return any notes for the user."""
+        return []
+
+    def _predict(self, cohort: Cohort) -> np.ndarray:
+        """For an encoded cohort: a prediction a subject, or subjects × classes of probabilities."""
+        raise NotImplementedError
+
+    def _export(self) -> tuple[dict[str, Any], Arrays]:
+        """The method's fitted state, as JSON and arrays."""
+        raise NotImplementedError
+
+    def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
+        raise NotImplementedError
+
+    def _summary(self) -> dict[str, Any]:
+        """Facts about the fit that are worth showing."""
+        return {}
+
+
+class Regressor(RegressorMixin, Model):
+    _half_width: float
+
+    def predict(self, X: Any) -> np.ndarray:
+        """One prediction a subject."""
+        return self._outputs(X)
+
+    def predict_interval(self, X: Any) -> np.ndarray:
+        """Subjects × 2: the lower and upper end of the 90% conformal prediction interval."""
+        return self.predict(X)[:, None] + self._half_width * np.array([-1.0, 1.0])
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """R², against ``y`` or the cohort's outcome."""
+        X, outcome = self._known(X, y)
+        return super().score(X, outcome.astype(float), sample_weight)
+
+    def _target(self, outcome: np.ndarray) -> Target:
+        return numeric_target(outcome)
+
+    def _calibrate(self, residuals: np.ndarray) -> list[str]:
+        self._half_width = conformal.half_width(residuals)
+        if len(residuals) >= conformal.FEWEST_SUBJECTS:
+            return []
+        return [
+            f"Conformal intervals need {conformal.FEWEST_SUBJECTS} held-out subjects, and this fit had "
+            f"{len(residuals)}. Its intervals assume normal errors instead."
+        ]
+
+
+class Classifier(ClassifierMixin, Model):
+    classes_: np.ndarray
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Subjects × classes, in the order of ``classes_``."""
+        return self._outputs(X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The most probable class of each subject."""
+        most_probable = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[most_probable]
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Accuracy, against ``y`` or the cohort's outcome."""
+        return super().score(*self._known(X, y), sample_weight)
+
+    def _target(self, outcome: np.ndarray) -> Target:
+        self.classes_, target = class_target(outcome, fewest=2)
+        return target
+
+
+def fit_watched(model: Model, X: Any, y: Any = None, watch: Watcher | None = None) -> None:
+    """``model.fit``, reporting each step to ``watch``."""
+    model._check_settings()
+    for fitted in ("_notes", "n_features_in_"):
+        vars(model).pop(fitted, None)
+    cohort = X if isinstance(X, Cohort) else cohort_from_array(X)
+    outcome = _outcome_of(cohort, y)
+    # In order of id, so that the order of subjects changes neither the split nor the fit.
+    order = label_order(cohort.ids)
+    order = order[~pd.isna(outcome[order])]
+    check_enough_subjects(len(order), FEWEST_SUBJECTS)
+    target, cohort = model._target(outcome[order]), cohort[order]
+    model._schema = Schema.of(cohort)
+    residuals = model._fit(model._schema.encode(cohort), target, watch)
+    if not isinstance(X, Cohort):
+        model.n_features_in_ = np.shape(X)[1]
+    model._notes = model._calibrate(residuals)
+
+
+def check_enough_subjects(n: int, fewest: int) -> None:
+    if n < fewest:
+        raise IDATLabError(
+            f"Too few subjects to split: {n} with an outcome, and at least {fewest} are needed. "
+            "Add subjects, or widen the windows of the task."
+        )
+
+
+def numeric_target(outcome: np.ndarray) -> Target:
+    try:
+        values = outcome.astype(float)
+    except ValueError:
+        raise IDATLabError("The outcome holds labels, not numbers. Use a classifier.") from None
+    if np.isinf(values).any():
+        raise IDATLabError("The outcome has infinite values. Correct them, or mark them missing with NaN.")
+    if np.ptp(values) == 0:
+        raise _constant(f"{values[0]:g}")
+    return Target(values)
+
+
+def class_target(outcome: np.ndarray, fewest: int) -> tuple[np.ndarray, Target]:
+    """The sorted classes and each subject's code, if every class has ``fewest`` subjects."""
+    try:
+        classes, codes, members = np.unique(outcome, return_inverse=True, return_counts=True)
+    except TypeError:
+        raise IDATLabError("The outcome mixes text and numbers. Write all classes in one way.") from None
+    if len(classes) == 1:
+        raise _constant(quote(classes[0]))
+    limits.check_size(len(classes), limits.CLASSES, "classes", "Merge classes, or treat the outcome as a number.")
+    if (rare := members < fewest).any():
+        raise IDATLabError(
+            f"Each class needs {count(fewest, 'subject')} to appear in every split, and {listing(classes[rare])} "
+            f"{'has' if rare.sum() == 1 else 'have'} fewer. Merge rare classes, or add subjects."
+        )
+    return classes, Target(codes, len(classes))
+
+
+def _constant(value: str) -> IDATLabError:
+    return IDATLabError(
+        f"The outcome does not vary: it is {value} for every subject, so there is nothing to predict. "
+        "Choose another outcome."
+    )
+
+
+def _outcome_of(X: Any, y: Any) -> np.ndarray:
+    if y is None:
+        y = X.outcome if isinstance(X, Cohort) else None
+    if y is None:
+        raise IDATLabError("The data have no outcome. Name its column (--outcome), or in Python pass y.")
+    outcome = np.asarray(y)
+    if outcome.ndim == 2 and outcome.shape[1] == 1:
+        outcome = outcome[:, 0]
+    if outcome.shape != (len(X),):
+        raise IDATLabError(f"y must hold one outcome for each of {len(X)} subjects, but its shape is {outcome.shape}.")
+    return outcome

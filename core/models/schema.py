@@ -1,0 +1,106 @@
+"""What a fitted model remembers of its training data's columns, and how new data are matched to them."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .. import limits
+from ..data.cohort import Cohort
+from ..data.recipe import Recipe
+from ..errors import IDATLabError
+from ..text import count, listing, number_label, quote
+
+
+@dataclass(frozen=True)
+class Schema:
+    variables: list[str]
+    covariates: dict[str, list[str] | None]
+    """The categories of each covariate; None for a numeric one."""
+    time_range: list[float]
+    outcome_name: str
+    recipe: Recipe
+
+    @classmethod
+    def of(cls, cohort: Cohort) -> "Schema":
+        covariates: dict[str, list[str] | None] = {}
+        for name, column in cohort.covariates.items():
+            covariates[name] = None
+            if column.dtype == object:
+                covariates[name] = levels = sorted(set(column[~pd.isna(column)]))
+                remedy = "Merge rare categories, or leave that covariate out."
+                limits.check_size(len(levels), limits.CATEGORIES, f"categories of {quote(name)}", remedy)
+        # A new file's categories must be read as labels even if those in it happen to be all numbers.
+        labelled = tuple(name for name, levels in covariates.items() if levels is not None)
+        recipe = replace(cohort.recipe, columns=replace(cohort.recipe.columns, categorical=labelled))
+        span = [float(cohort.times.min()), float(cohort.times.max())]
+        return cls(list(cohort.variables), covariates, span, cohort.outcome_name, recipe)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> "Schema":
+        return cls(**{**content, "recipe": Recipe.from_json(content["recipe"])})
+
+    def encode(self, cohort: Cohort) -> Cohort:
+        """The inputs alone, in training order, with covariates as numbers or category codes; NaN if unknown."""
+        found = [_match(name, cohort.variables) for name in self.variables]
+        if None in found:
+            raise IDATLabError(
+                f"The model was fitted on {listing(self.variables)}, but these data hold "
+                f"{listing(cohort.variables)}. Use the same variables, under the same names."
+            )
+        return Cohort(
+            ids=cohort.ids,
+            times=cohort.times,
+            values=cohort.values[:, [cohort.variables.index(name) for name in found]],
+            offsets=cohort.offsets,
+            variables=tuple(self.variables),
+            covariates={name: self._codes(name, cohort) for name in self.covariates},
+        )
+
+    def cautions(self, cohort: Cohort) -> list[str]:
+        """Where these subjects differ from what the model has seen."""
+        notes = []
+        start, end = self.time_range
+        if (outside := (cohort.times < start) | (cohort.times > end)).any():
+            notes.append(
+                f"Extrapolation: {count(len(np.unique(cohort.subject_of_visit[outside])), 'subject')} had visits "
+                f"outside the training times, {start:g} to {end:g}. Trust those predictions less."
+            )
+        for name in self.covariates:
+            cells = self._cells(name, cohort)
+            missing = pd.isna(cells)
+            if missing.any():
+                notes.append(
+                    f"Covariate {quote(name)} is missing for {count(int(missing.sum()), 'subject')}, "
+                    "predicted without it."
+                )
+            if (unseen := np.isnan(self._codes(name, cohort)) & ~missing).any():
+                notes.append(
+                    f"Covariate {quote(name)} has categories not seen in training "
+                    f"({listing(pd.unique(cells[unseen]), 4)}), which count as missing."
+                )
+        return notes
+
+    def _cells(self, name: str, cohort: Cohort) -> np.ndarray:
+        found = _match(name, tuple(cohort.covariates))
+        return np.full(len(cohort), np.nan) if found is None else cohort.covariates[found]
+
+    def _codes(self, name: str, cohort: Cohort) -> np.ndarray:
+        cells, levels = self._cells(name, cohort), self.covariates[name]
+        if levels is not None:
+            code = {level: float(number) for number, level in enumerate(levels)}
+            return np.array([code.get(number_label(c) if isinstance(c, float) else c, np.nan) for c in cells])
+        try:
+            return cells.astype(float)
+        except ValueError:
+            raise IDATLabError(
+                f"Covariate {quote(name)} was numeric in training, but here it holds text. Write it as numbers."
+            ) from None
+
+
+def _match(name: str, names: tuple[str, ...]) -> str | None:
+    return name if name in names else next((n for n in names if n.casefold() == name.casefold()), None)

@@ -1,0 +1,52 @@
+"""Wording for messages, and escaping so that users' text stays text wherever it is shown."""
+
+import html
+import re
+from collections.abc import Iterable
+from typing import Any
+
+NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+
+
+def count(n: int, noun: str) -> str:
+    """``1 visit``, ``2,000 visits``."""
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def quote(value: Any) -> str:
+    text = str(value)
+    return f"'{text if len(text) <= 60 else text[:57] + '...'}'"
+
+
+def listing(items: Iterable[Any], most: int = 8) -> str:
+    """The first few items, quoted, and how many more there are."""
+    values = list(items)
+    shown = ", ".join(quote(value) for value in values[:most])
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def number_label(value: float) -> str:
+    """The shortest text that reads back as ``value``, without a trailing ``.0``."""
+    return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def for_markdown(text: str) -> str:
+    escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
+    # Bare addresses become links even when escaped; an invisible word joiner breaks them.
+    return re.sub(r"(\\:(?=\\/)|www(?=\\\.)|\\@)", "\\1\u2060", escaped)
+
+
+def for_plotly(text: str) -> str:
+    # % and $ would start a hover template field and a formula.
+    return html.escape(text, quote=False).replace("%", "&#37;").replace("$", "&#36;")
+
+
+def for_spreadsheet(cell: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
+    if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) and not re.fullmatch(NUMBER, cell):
+        return f"'{cell}"
+    return cell
+
+
+def for_file_name(text: str) -> str:
+    return re.sub(r"[^\w]+", "-", text).strip("-").lower()[:60] or "idatlab"
