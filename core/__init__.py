@@ -16,7 +16,15 @@ if TYPE_CHECKING:
     from .models.storage import load_model
 
 __version__ = "0.1.0"
-__all__ = ["Cohort", "IDATClassifier", "IDATLabError", "IDATRegressor", "load_model", "read_cohort", "simulate"]
+__all__ = [
+    "Cohort",
+    "IDATClassifier",
+    "IDATLabError",
+    "IDATRegressor",
+    "load_model",
+    "read_cohort",
+    "simulate",
+]
 
 _MODULES = {
     "Cohort": ".data.cohort",

@@ -117,5 +117,7 @@ def _baseline(table: Table, visits: Visits, recipe: Recipe, name: str, notes: li
     subject, cells = visits.subject_of_row[rows], cells[rows]
     baseline = first_known(subject, cells, len(visits.ids))
     if changing := len(np.unique(subject[~pd.isna(cells) & (cells != baseline[subject])])):
-        notes.append(f"Covariate {quote(name)} changes within {count(changing, 'subject')}; the earliest value is used.")
+        notes.append(
+            f"Covariate {quote(name)} changes within {count(changing, 'subject')}; the earliest value is used."
+        )
     return baseline

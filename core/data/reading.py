@@ -59,10 +59,7 @@ def read_new_subjects(source: Source | pd.DataFrame, recipe: Recipe) -> Cohort:
     """Prepare a file for prediction as a model's training file was prepared."""
     table = read_table(source)
     recipe = recipe.inputs_only()
-    columns = recipe.columns
-    needed = [columns.id or "id"]
-    if not columns.wide:
-        needed += [columns.time or "time", *(columns.values or ("value",))]
+    columns, needed = recipe.columns, recipe.columns.required()
     if absent := [name for name in needed if table.find(name) is None]:
         raise IDATLabError(
             f"The model reads the columns {listing(needed)}, and this file lacks {listing(absent)}. "

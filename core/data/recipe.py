@@ -43,6 +43,10 @@ class Columns:
     """Covariates, or the outcome, whose numbers are labels."""
     wide: bool = False
 
+    def required(self) -> list[str]:
+        """The named columns without which there are no visits."""
+        return [self.id or "id", *([] if self.wide else [self.time or "time", *(self.values or ["value"])])]
+
 
 @dataclass(frozen=True)
 class Task:
@@ -117,8 +121,7 @@ class Recipe:
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Recipe":
-        columns, task = (
-            {name: tuple(v) if isinstance(v, list) else v for name, v in content[part].items()}
-            for part in ("columns", "task")
-        )
-        return cls(Columns(**columns), Task(**task))
+        def with_tuples(part: dict[str, Any]) -> dict[str, Any]:
+            return {name: tuple(value) if isinstance(value, list) else value for name, value in part.items()}
+
+        return cls(Columns(**with_tuples(content["columns"])), Task(**with_tuples(content["task"])))

@@ -132,7 +132,10 @@ MECHANISMS = {
         lambda t, group: 1 + GAMMA * ((t >= 0.5) == (group == 1)),
     ),
     "dropout": Mechanism(
-        "Dropout", "Follow-up ends early, more often after a high value.", _keep_until_dropout, _dropout_profile
+        "Dropout",
+        "Follow-up ends early, more often after a high value.",
+        _keep_until_dropout,
+        _dropout_profile,
     ),
     "scheduled": Mechanism(
         "Scheduled",

@@ -5,7 +5,9 @@ import numpy as np
 from .ragged import rank_within
 
 
-def hold_out(n: int, size: int, rng: np.random.Generator, classes: np.ndarray | None = None, spare: int = 1) -> np.ndarray:
+def hold_out(
+    n: int, size: int, rng: np.random.Generator, classes: np.ndarray | None = None, spare: int = 1
+) -> np.ndarray:
     """A mask of about ``size`` of the ``n`` subjects.
 
     With ``classes`` (codes from 0) each class gives its share: at least one subject, and never its last

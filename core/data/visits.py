@@ -30,9 +30,7 @@ class Visits:
     """NaN for a row without a time, and so for all rows of a wide table."""
 
 
-def read_visits(
-    table: Table, columns: Columns, variables: list[str], time_divisor: float, notes: list[str]
-) -> Visits:
+def read_visits(table: Table, columns: Columns, variables: list[str], time_divisor: float, notes: list[str]) -> Visits:
     ids, subject_of_row = _subjects(table, columns.id or "id")
     if columns.wide:
         time_of_row = np.full(len(table), np.nan)
@@ -93,4 +91,8 @@ def _unstack(table: Table, columns: Columns, stems: list[str]) -> tuple[np.ndarr
     for v, stem in enumerate(stems):
         for time, name in headers[stem].items():
             values[:, times.index(time), v] = table.numbers(name)
-    return np.repeat(np.arange(len(table)), len(times)), np.tile(times, len(table)), values.reshape(-1, len(stems))
+    return (
+        np.repeat(np.arange(len(table)), len(times)),
+        np.tile(times, len(table)),
+        values.reshape(-1, len(stems)),
+    )

@@ -1,7 +1,5 @@
 """IDAT as scikit-learn estimators."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, fields
 from typing import Any
 
@@ -12,8 +10,8 @@ from scipy.special import softmax
 from ..archive import Arrays
 from ..data.cohort import Cohort
 from ..data.splits import hold_out
-from ..device import choose_device
-from ..errors import SEEDS, IDATLabError
+from ..device import choose_device, memory_guard, seeded, threads_for
+from ..errors import SEEDS
 from ..models import conformal
 from ..models.base import Classifier, Model, Regressor, Target, Watcher
 from .inference import infer
@@ -100,7 +98,9 @@ class _IDAT(Model):
             self._reference = tokenizer.show_outcomes(
                 training.tokens.of_subjects(chosen), training.outcome[chosen], shown
             )
-        with _seeded(int(rng.integers(2**63)), device), _memory_guard():
+        a_subject = tokenizer.outcome_slot if settings.unobserved == "zero" else len(tokens.slot) / n
+        a_batch = min(settings.batch_size, n) * a_subject * settings.width
+        with seeded(int(rng.integers(2**63)), device), threads_for(a_batch), memory_guard():
             self._network = Network(settings, tokenizer).to(device)
             self.history_ = train(self._network, training, validation, self._reference, rng, watch)
         self._facts = {
@@ -112,7 +112,7 @@ class _IDAT(Model):
 
     def _predict(self, cohort: Cohort) -> np.ndarray:
         tokenizer = self._network.tokenizer
-        with _memory_guard():
+        with memory_guard():
             outputs = infer(self._network, tokenizer.tokenize(cohort), self._reference).cpu().numpy().astype(float)
         centre, scale = tokenizer.outcome_scaling
         return softmax(outputs, axis=1) if tokenizer.n_classes else centre + scale * outputs[:, 0]
@@ -145,7 +145,7 @@ class _IDAT(Model):
 
     def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
         settings, device = resolve_settings(state["settings"]), choose_device(self.device)
-        with _seeded(0, device):
+        with seeded(0, device):
             network = Network(settings, Tokenizer(**state["tokenizer"]))
         network.load_state_dict({name: torch.tensor(arrays[f"network.{name}"]) for name in network.state_dict()})
         self._network, self.history_, self._facts = network.to(device), state["history"], state["facts"]
@@ -184,25 +184,3 @@ class IDATRegressor(Regressor, _IDAT):
 
 class IDATClassifier(Classifier, _IDAT):
     """The dual-attention transformer for two or more classes. Parameters are those of ``IDATRegressor``."""
-
-
-@contextmanager
-def _seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Seed torch inside the block, and leave the caller's random streams as they were."""
-    accelerated = device.type != "cpu"
-    with torch.random.fork_rng([0] if accelerated else [], device_type=device.type if accelerated else "cuda"):
-        torch.default_generator.manual_seed(seed)
-        if accelerated:
-            getattr(torch, device.type).manual_seed(seed)
-        yield
-
-
-@contextmanager
-def _memory_guard() -> Iterator[None]:
-    try:
-        yield
-    except (MemoryError, RuntimeError) as error:
-        # torch reports exhausted CPU and MPS memory as a plain RuntimeError.
-        if isinstance(error, RuntimeError) and not any(s in str(error) for s in ("out of memory", "allocate memory")):
-            raise
-        raise IDATLabError("IDAT ran out of memory. Lower the batch size or the number of grid points.") from error

@@ -116,7 +116,9 @@ class Network(nn.Module):
         self.blocks = nn.ModuleList(Block(settings) for _ in range(settings.blocks))
         self.pool_score = nn.Linear(width, 1, bias=False) if settings.pooling == "attention" else None
         self.head = nn.Sequential(
-            nn.Linear(width, settings.hidden), nn.ReLU(), nn.Linear(settings.hidden, max(tokenizer.n_classes, 1))
+            nn.Linear(width, settings.hidden),
+            nn.ReLU(),
+            nn.Linear(settings.hidden, max(tokenizer.n_classes, 1)),
         )
 
     def forward(self, tokens: Tokens, reference: Reference | None = None) -> Tensor:

@@ -21,26 +21,25 @@ class Settings:
     unobserved: str = "mask"
     grid: int | None = None
     epochs: int | None = None
-    batch_size: int = 64
+    batch_size: int = 128
     learning_rate: float = 3e-3
     schedule: str = "one-cycle"
-    weight_decay: float = 0.05
+    weight_decay: float = 0.1
     dropout: float = 0.0
-    hide_visits: float = 0.15
+    hide_visits: float = 0.2
     show_outcome: float = 0.0
     validation_fraction: float = 0.2
 
     def epochs_for(self, n_training: int) -> int:
-        """Unless set: 50 epochs, but more where those would be few steps, and fewer for a large cohort."""
+        """Unless set: 40 epochs, but enough for 150 steps and no more than 600 steps need; at least 3."""
         if self.epochs is not None:
             return self.epochs
         batches = math.ceil(n_training / self.batch_size)
-        return max(min(max(50, math.ceil(200 / batches)), math.ceil(1200 / batches)), 3)
+        return max(min(max(40, math.ceil(150 / batches)), math.ceil(600 / batches)), 3)
 
 
 _PAPER = Settings(
     epochs=500,
-    batch_size=128,
     learning_rate=1e-3,
     schedule="constant",
     weight_decay=0.0,
@@ -49,7 +48,11 @@ _PAPER = Settings(
     show_outcome=0.9,
     validation_fraction=2 / 9,  # 70/20/10, once the test subjects are set aside
 )
-PRESETS = {"default": Settings(), "paper": _PAPER, "paper-large": replace(_PAPER, width=128, blocks=3, batch_size=256)}
+PRESETS = {
+    "default": Settings(),
+    "paper": _PAPER,
+    "paper-large": replace(_PAPER, width=128, blocks=3, batch_size=256),
+}
 
 RANGES = {
     "width": Range(2, 1024, whole=True),

@@ -66,7 +66,11 @@ def train(
                 "and check the data for extreme values."
             )
         history.append(
-            {"epoch": epoch, "training_loss": units * training_loss, "validation_loss": units * validation_loss}
+            {
+                "epoch": epoch,
+                "training_loss": units * training_loss,
+                "validation_loss": units * validation_loss,
+            }
         )
         if validation_loss < best_loss:
             best_loss, best_state = validation_loss, {k: v.clone() for k, v in network.state_dict().items()}

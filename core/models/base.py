@@ -180,7 +180,8 @@ def fit_watched(model: Model, X: Any, y: Any = None, watch: Watcher | None = Non
     """``model.fit``, reporting each step to ``watch``."""
     model._check_settings()
     for fitted in ("_notes", "n_features_in_"):
-        vars(model).pop(fitted, None)
+        if hasattr(model, fitted):
+            delattr(model, fitted)
     cohort = X if isinstance(X, Cohort) else cohort_from_array(X)
     outcome = _outcome_of(cohort, y)
     # In order of id, so that the order of subjects changes neither the split nor the fit.

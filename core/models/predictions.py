@@ -15,7 +15,11 @@ def prediction_table(model: Model, cohort: Cohort) -> pd.DataFrame:
         columns = {"prediction": model.classes_[outputs.argmax(axis=1)]}
         columns |= {f"p_{label}": p for label, p in zip(model.classes_, outputs.T, strict=True)}
     else:
-        columns = {"prediction": outputs, "lower": outputs - model._half_width, "upper": outputs + model._half_width}
+        columns = {
+            "prediction": outputs,
+            "lower": outputs - model._half_width,
+            "upper": outputs + model._half_width,
+        }
     return pd.DataFrame({"id": cohort.ids, **columns})
 
 

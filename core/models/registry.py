@@ -28,14 +28,20 @@ class Method:
 METHODS = {
     "idat": Method("IDAT", "Attention over a subject's visits and across subjects.", "idat.estimators", "IDAT"),
     "idat-time-only": Method(
-        "IDAT, time only", "IDAT without inter-sample attention.", "idat.estimators", "IDAT", {"inter_sample": False}
+        "IDAT, time only",
+        "IDAT without inter-sample attention.",
+        "idat.estimators",
+        "IDAT",
+        {"inter_sample": False},
     ),
     "idat-paper": Method(
-        "IDAT, paper's recipe", "IDAT trained as in the paper.", "idat.estimators", "IDAT", {"preset": "paper"}
+        "IDAT, paper's recipe",
+        "IDAT trained as in the paper.",
+        "idat.estimators",
+        "IDAT",
+        {"preset": "paper"},
     ),
-    "summary": Method(
-        "Summary", "Regression on each subject's mean and last value.", "baselines.simple", "Summary"
-    ),
+    "summary": Method("Summary", "Regression on each subject's mean and last value.", "baselines.simple", "Summary"),
     "mean": Method("Mean", "The average outcome, or the classes' shares, for everyone.", "baselines.simple", "Mean"),
 }
 

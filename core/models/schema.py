@@ -44,6 +44,17 @@ class Schema:
     def from_json(cls, content: dict[str, Any]) -> "Schema":
         return cls(**{**content, "recipe": Recipe.from_json(content["recipe"])})
 
+    def describe(self) -> str:
+        """What the model predicts, and what a new file must hold."""
+        columns, task = self.recipe.columns, self.recipe.task
+        names = [*columns.required(), *columns.covariates, *(task.only or ())[:1]]
+        sentence = f"This model predicts {self.outcome_name} from the columns {listing(names, 30)}"
+        if columns.wide:
+            sentence += f" and headers that join {listing(columns.values)} with a time"
+        if task.window or task.log_inputs or task.time_conversion:
+            sentence += ", as in the original file: it applies its own window and transforms"
+        return f"{sentence}."
+
     def encode(self, cohort: Cohort) -> Cohort:
         """The inputs alone, in training order, with covariates as numbers or category codes; NaN if unknown."""
         found = [_match(name, cohort.variables) for name in self.variables]

@@ -1,0 +1,119 @@
+"""Charts of a training run."""
+
+import numpy as np
+import plotly.graph_objects as go
+
+from ..experiments.report import Interval, Report, method_label
+from ..text import for_plotly
+from .style import BLUE, GREY, GUIDE, VERMILION, colour, method_colour, new_figure
+
+MOST_POINTS = 2_000
+
+
+def loss_curves(history: list[dict[str, float]], classes: bool) -> go.Figure:
+    figure = new_figure("epoch", "log loss" if classes else "mean squared error")
+    epochs = [entry["epoch"] for entry in history]
+    mode = "lines" if len(history) > 1 else "markers"
+    for key, name, shade in (("training_loss", "Training", GREY), ("validation_loss", "Validation", BLUE)):
+        figure.add_scatter(x=epochs, y=[entry[key] for entry in history], mode=mode, name=name, line={"color": shade})
+    if history:
+        best = min(history, key=lambda entry: entry["validation_loss"])
+        marker = {"size": 11, "color": VERMILION, "symbol": "diamond"}
+        figure.add_scatter(x=[best["epoch"]], y=[best["validation_loss"]], mode="markers", name="Best", marker=marker)
+    return figure.update_yaxes(rangemode="tozero").update_xaxes(dtick=1 if len(history) < 8 else None)
+
+
+def _intervals(figure: go.Figure, rows: list[tuple[str, Interval, str]]) -> go.Figure:
+    for label, estimate, shade in rows:
+        value, low, high = estimate["value"], estimate["low"], estimate["high"]
+        figure.add_scatter(
+            x=[value],
+            y=[label],
+            mode="markers",
+            marker={"size": 12, "color": shade},
+            error_x={"array": [high - value], "arrayminus": [value - low], "color": shade, "thickness": 2},
+            hovertemplate=f"{label}: {value:.4g} ({low:.4g} to {high:.4g})<extra></extra>",
+        )
+    return figure.update_layout(showlegend=False).update_yaxes(range=[len(rows) - 0.5, -0.5], type="category")
+
+
+def comparison(report: Report) -> go.Figure:
+    """Each method's test error with its interval, best first."""
+    ranked = sorted(report.scores, key=lambda method: report.scores[method][report.metric]["value"])
+    rows = [(method_label(m), report.scores[m][report.metric], method_colour(m)) for m in ranked]
+    figure = new_figure(f"test {'log loss' if report.classes else 'RMSE'} with 95% CI (lower is better)", "")
+    return _intervals(figure, rows).update_xaxes(rangemode="tozero", showgrid=True)
+
+
+def coverage(report: Report) -> go.Figure:
+    rows = [(group, estimate, method_colour(report.model)) for group, estimate in report.coverage.items()]
+    figure = _intervals(new_figure("share inside their interval, with 95% CI", ""), rows)
+    return figure.add_vline(0.9, line=GUIDE).update_xaxes(tickformat=".0%", showgrid=True)
+
+
+def _subjects(figure: go.Figure, report: Report, x: np.ndarray, y: np.ndarray) -> go.Figure:
+    shown = slice(None, None, -(-len(x) // MOST_POINTS))
+    return figure.add_scatter(
+        x=x[shown],
+        y=y[shown],
+        text=[for_plotly(label) for label in report.test_ids[shown]],
+        mode="markers",
+        marker={"color": method_colour(report.model), "size": 6, "opacity": 0.7 if len(x) < 500 else 0.35},
+        hovertemplate="Subject %{text}: %{x:.4g}, %{y:.4g}<extra></extra>",
+        showlegend=False,
+    )
+
+
+def predicted_against_observed(report: Report) -> go.Figure:
+    predicted, observed = np.array(report.test_outputs[report.model]), np.array(report.test_truth)
+    ends = [min(predicted.min(), observed.min()), max(predicted.max(), observed.max())]
+    figure = new_figure(f"observed {report.outcome_name}", "predicted")
+    figure.add_scatter(x=ends, y=ends, mode="lines", line=GUIDE, name="Perfect prediction", hoverinfo="skip")
+    return _subjects(figure, report, observed, predicted).update_layout(showlegend=True)
+
+
+def residuals(report: Report) -> go.Figure:
+    predicted, half_width = np.array(report.test_outputs[report.model]), report.facts["half_width"]
+    low, high = predicted.min(), predicted.max()
+    figure = new_figure(f"predicted {report.outcome_name}", "observed − predicted")
+    band = {"x": [low, high, None, low, high], "y": [half_width, half_width, None, -half_width, -half_width]}
+    figure.add_scatter(**band, mode="lines", line=GUIDE, name="90% interval", hoverinfo="skip")
+    _subjects(figure, report, predicted, np.array(report.test_truth) - predicted)
+    return figure.update_layout(showlegend=True).update_yaxes(zeroline=True)
+
+
+def roc(report: Report) -> go.Figure:
+    """With two classes, a curve for each method; with more, the model's curve for each class against the rest."""
+    from sklearn.metrics import roc_curve  # slow to import, and needed by classification alone
+
+    if len(report.classes) == 2:
+        curves = [(method_label(m), m, 1, method_colour(m)) for m in report.test_outputs if m != "mean"]
+    else:
+        curves = [(for_plotly(label), report.model, k, colour(k)) for k, label in enumerate(report.classes)]
+    figure = new_figure("false positive rate", "true positive rate", height=360)
+    figure.add_scatter(x=[0, 1], y=[0, 1], mode="lines", line=GUIDE, name="Chance", hoverinfo="skip")
+    for name, method, code, shade in curves:
+        x, y, _ = roc_curve(np.array(report.test_truth) == code, np.array(report.test_outputs[method])[:, code])
+        figure.add_scatter(x=x, y=y, mode="lines", name=name, line={"color": shade, "width": 2.5})
+    return figure
+
+
+def confusion(report: Report) -> go.Figure:
+    n = len(report.classes)
+    counts = np.zeros((n, n), dtype=int)
+    np.add.at(counts, (np.array(report.test_truth), np.argmax(report.test_outputs[report.model], axis=1)), 1)
+    labels = [for_plotly(label) for label in report.classes]
+    figure = new_figure("predicted class", "observed class", height=360).add_heatmap(
+        z=counts.tolist(),
+        x=labels,
+        y=labels,
+        zmin=0,
+        colorscale=[[0, "#EAF3F9"], [1, BLUE]],
+        showscale=False,
+        texttemplate="%{z}",
+        textfont={"size": 18 if n <= 6 else 11},
+        xgap=2,
+        ygap=2,
+        hovertemplate="Observed %{y}, predicted %{x}: %{z}<extra></extra>",
+    )
+    return figure.update_xaxes(type="category").update_yaxes(type="category", autorange="reversed", showgrid=False)

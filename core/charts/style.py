@@ -1,0 +1,43 @@
+"""What every figure shares. Colours are Okabe and Ito's colour-blind-safe set."""
+
+import plotly.graph_objects as go
+
+from ..text import for_plotly
+
+BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE, YELLOW = PALETTE = (
+    *("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#B8A900"),
+)
+GREY = "#8A8F98"
+GUIDE = {"color": GREY, "dash": "dash", "width": 1.5}
+"""The line of a reference value."""
+
+_METHOD_COLOURS = {
+    "idat": BLUE,
+    "idat-time-only": SKY,
+    "idat-paper": PURPLE,
+    "summary": ORANGE,
+    "mean": GREY,
+    "bayes": GREEN,
+}
+
+
+def method_colour(name: str) -> str:
+    return _METHOD_COLOURS.get(name, VERMILION)
+
+
+def colour(number: int) -> str:
+    return PALETTE[number % len(PALETTE)]
+
+
+def new_figure(x: str, y: str, height: int = 320) -> go.Figure:
+    """An empty figure. The axis titles may be users' text."""
+    return go.Figure(
+        layout={
+            "height": height,
+            "margin": {"l": 10, "r": 10, "t": 10, "b": 10},
+            "xaxis": {"title": {"text": for_plotly(x)}, "automargin": True, "zeroline": False},
+            "yaxis": {"title": {"text": for_plotly(y)}, "automargin": True, "zeroline": False},
+            "legend": {"orientation": "h", "yanchor": "bottom", "y": 1.0, "x": 0, "title": {"text": ""}},
+            "hovermode": "closest",
+        }
+    )

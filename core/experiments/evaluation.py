@@ -1,0 +1,125 @@
+"""Fit a model and the simple methods on the same subjects, and score them on the rest."""
+
+import time
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ..data.cohort import Cohort
+from ..data.splits import hold_out
+from ..errors import SEEDS, IDATLabError, Range
+from ..models.base import (
+    FEWEST_SUBJECTS,
+    Model,
+    Progress,
+    Watcher,
+    check_enough_subjects,
+    class_target,
+    fit_watched,
+    numeric_target,
+)
+from ..models.predictions import prediction_table
+from ..models.registry import make_model
+from ..text import count
+from . import metrics
+from .report import Interval, Report, Request
+
+TEST_FRACTIONS = Range(0.05, 0.5)
+_FEWEST_TESTED = 2
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    model: Model
+    report: Report
+    predictions: pd.DataFrame
+    """Every subject's prediction, observed outcome and part in the run."""
+
+
+def choose_test_subjects(cohort: Cohort, request: Request) -> np.ndarray:
+    """A mask of the test subjects. Whatever would stop the run is refused here, before it starts."""
+    if cohort.outcome is None:
+        raise IDATLabError("This cohort has no outcome. Choose or define one on the Data page.")
+    TEST_FRACTIONS.check("The test share", request.test_fraction)
+    SEEDS.check("The seed", request.seed)
+    known = np.flatnonzero(cohort.has_outcome)
+    n, outcome = len(known), cohort.outcome[known]
+    check_enough_subjects(n, FEWEST_SUBJECTS + _FEWEST_TESTED)
+    size = min(max(round(request.test_fraction * n), _FEWEST_TESTED), n - FEWEST_SUBJECTS)
+    target = class_target(outcome, fewest=3)[1] if cohort.has_classes else numeric_target(outcome)
+    # A stream of its own, so that the test split is unrelated to the model's validation split.
+    rng = np.random.default_rng([request.seed, 1])
+    test = np.zeros(len(cohort), dtype=bool)
+    test[known] = hold_out(n, size, rng, target.values if target.n_classes else None, spare=2)
+    check_enough_subjects(n - int(test.sum()), FEWEST_SUBJECTS)
+    return test
+
+
+def evaluate(cohort: Cohort, request: Request, watch: Watcher | None = None) -> Evaluation:
+    is_test = choose_test_subjects(cohort, request)
+    is_fitted = cohort.has_outcome & ~is_test
+    fitting, test = cohort[is_fitted], replace(cohort[is_test], outcome=None)
+    stopped = False
+
+    def watch_for_stop(progress: Progress) -> bool:
+        nonlocal stopped
+        stopped = bool(watch and watch(progress)) and progress.step < progress.steps
+        return stopped
+
+    model = make_model(request.model, cohort.has_classes, request.seed, request.settings)
+    start = time.perf_counter()
+    fit_watched(model, fitting, watch=watch_for_stop)
+    seconds = time.perf_counter() - start
+
+    outputs = {request.model: model._outputs(test)}
+    for name in ("summary", "mean"):
+        if name not in outputs:
+            outputs[name] = make_model(name, cohort.has_classes, request.seed).fit(fitting)._outputs(test)
+    if test.bayes is not None:
+        outputs["bayes"] = test.bayes
+
+    predictions = prediction_table(model, cohort)
+    predictions["observed"] = cohort.outcome
+    predictions["subset"] = np.select([is_test, is_fitted], ["test", "fitting"], "no outcome")
+    classes = list(getattr(model, "classes_", []))
+    observed = predictions["observed"].to_numpy()[is_test]
+    truth = np.array([classes.index(label) for label in observed]) if classes else observed
+    losses = {name: metrics.subject_losses(truth, output) for name, output in outputs.items()}
+    report = Report(
+        model=request.model,
+        outcome_name=cohort.outcome_name,
+        classes=classes,
+        scores={
+            name: {metric: asdict(estimate) for metric, estimate in metrics.scores(truth, output).items()}
+            for name, output in outputs.items()
+        },
+        differences={
+            name: asdict(metrics.mean_with_interval(losses[request.model] - loss))
+            for name, loss in losses.items()
+            if name != request.model
+        },
+        coverage={} if classes else _coverage(predictions[is_test], test.visit_counts),
+        test_ids=test.ids.tolist(),
+        test_truth=truth.tolist(),
+        test_outputs={name: output.tolist() for name, output in outputs.items()},
+        history=getattr(model, "history_", []),
+        facts={**model._summary(), "half_width": getattr(model, "_half_width", None)},
+        notes=[*model._notes, *model._schema.cautions(test)],
+        seconds=seconds,
+        stopped=stopped,
+    )
+    return Evaluation(model, report, predictions)
+
+
+def _coverage(predictions: pd.DataFrame, visits: np.ndarray) -> dict[str, Interval]:
+    """Overall, and by thirds of the prediction and halves of the visit count, where 90% is not guaranteed."""
+    inside = predictions["observed"].between(predictions["lower"], predictions["upper"]).to_numpy()
+    groups = {"All": np.ones(len(inside), dtype=bool)}
+    if len(inside) >= 30:
+        third = 3 * np.argsort(np.argsort(predictions["prediction"].to_numpy())) // len(inside)
+        groups |= {f"{name} predictions": third == k for k, name in enumerate(("Low", "Middle", "High"))}
+        median = int(np.median(visits))
+        if (visits > median).any():
+            groups |= {f"Up to {count(median, 'visit')}": visits <= median, "More visits": visits > median}
+    return {name: asdict(metrics.proportion(inside[mask])) for name, mask in groups.items()}

@@ -1,0 +1,127 @@
+"""What a run found, as plain data, and the sentences that describe runs and cohorts."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..data.cohort import Cohort
+from ..models.registry import METHODS
+from ..text import count
+
+Interval = dict[str, float]
+"""``value``, ``low`` and ``high``."""
+
+FEW_TEST_SUBJECTS = 20
+"""With fewer, bootstrap intervals are too rough to name a winner."""
+
+
+def method_label(name: str) -> str:
+    return "Bayes floor" if name == "bayes" else METHODS[name].label if name in METHODS else name
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to train, and how to test it."""
+
+    model: str = "idat"
+    settings: dict[str, Any] = field(default_factory=dict)
+    seed: int = 0
+    test_fraction: float = 0.2
+
+    def describe(self) -> str:
+        parts = {**self.settings, "seed": self.seed, "test share": f"{self.test_fraction:.0%}"}
+        return ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in parts.items())
+
+
+@dataclass(frozen=True)
+class Report:
+    model: str
+    outcome_name: str
+    classes: list[str]
+    """Empty for regression."""
+    scores: dict[str, dict[str, Interval]]
+    """Method → metric → estimate."""
+    differences: dict[str, Interval]
+    """Method → the model's mean loss minus that method's, paired by subject."""
+    coverage: dict[str, Interval]
+    """Group of test subjects → share inside their 90% interval. ``All`` comes first."""
+    test_ids: list[str]
+    test_truth: list[float]
+    """Outcomes, or class codes."""
+    test_outputs: dict[str, list[Any]]
+    """Method → predictions, or class probabilities."""
+    history: list[dict[str, float]]
+    facts: dict[str, Any]
+    notes: list[str]
+    seconds: float
+    stopped: bool
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @property
+    def metric(self) -> str:
+        return "Log loss" if self.classes else "RMSE"
+
+    def verdict(self) -> str:
+        """The model's error, and whether it beats each simple method."""
+        name, n, own = method_label(self.model), len(self.test_ids), self.scores[self.model]
+        metric = "log loss" if self.classes else "RMSE"
+        sentences = [f"On {count(n, 'test subject')}, the {metric} of {name} is {describe(own[self.metric])}."]
+        if self.classes:
+            sentences.append(f"Its AUC is {describe(own['AUC'])}.")
+        if n < FEW_TEST_SUBJECTS:
+            return " ".join([*sentences, "That is too few subjects to tell the methods apart."])
+        for rival in ("summary", "mean"):
+            if rival not in self.differences:
+                continue
+            other = f"{method_label(rival)} ({figure(self.scores[rival][self.metric]['value'])})"
+            if self.differences[rival]["low"] > 0:
+                sentences.append(f"{other} is clearly better.")
+            elif self.differences[rival]["high"] >= 0:
+                sentences.append(f"There is no clear difference from {other}.")
+            elif rival == "summary":
+                sentences.append(f"It is clearly better than {other}.")
+        if "bayes" in self.scores:
+            ratio = own["MSE"]["value"] / self.scores["bayes"]["MSE"]["value"]
+            sentences.append(f"Its MSE is {ratio:.2f} times the Bayes floor.")
+        return " ".join(sentences)
+
+    def score_table(self) -> pd.DataFrame:
+        paired = f"{'Log loss' if self.classes else 'MSE'} of {method_label(self.model)} minus this, paired"
+        return pd.DataFrame(
+            {
+                "Method": method_label(method),
+                **{metric: describe(estimate, "") for metric, estimate in by_metric.items()},
+                paired: describe(self.differences[method], "") if method in self.differences else "",
+            }
+            for method, by_metric in self.scores.items()
+        )
+
+
+def figure(value: float) -> str:
+    """Three significant digits, without an exponent for ordinary sizes."""
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:#.3g}"
+
+
+def describe(estimate: Interval, label: str = "95% CI ") -> str:
+    return f"{figure(estimate['value'])} ({label}{figure(estimate['low'])} to {figure(estimate['high'])})"
+
+
+def describe_cohort(cohort: Cohort) -> str:
+    """Its size and sparsity and, if simulated, how well its outcome can be predicted at best."""
+    visits = cohort.visit_counts
+    each = count(int(visits[0]), "visit") if np.ptp(visits) == 0 else f"a median of {np.median(visits):g} visits"
+    sentence = (
+        f"{count(len(cohort), 'subject')} with {each} each, "
+        f"seen from {cohort.times.min():.4g} to {cohort.times.max():.4g} ({cohort.time_name})."
+    )
+    if cohort.bayes is None or cohort.outcome is None:
+        return sentence
+    floor = np.mean((cohort.outcome - cohort.bayes) ** 2)
+    return (
+        f"{sentence} The outcome's variance is {figure(cohort.outcome.var())}; "
+        f"the best possible prediction, the Bayes floor, leaves an MSE of {figure(floor)}."
+    )
