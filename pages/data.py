@@ -1,0 +1,25 @@
+"""Data: choose a cohort, define the task, and look at it."""
+
+import streamlit as st
+
+from pages.widgets import datasets, sources
+from pages.widgets.cohort_view import show_cohort
+from pages.widgets.memory import kept
+from pages.widgets.messages import errors_shown
+from pages.widgets.runs import runner
+
+SOURCES = {"Simulate": sources.simulated, "Upload": sources.uploaded, "Real examples": sources.example}
+
+with st.container(horizontal=True, vertical_alignment="center", gap="large"):
+    st.title("Data", width="content", anchor=False)
+    source = st.segmented_control(
+        "Source", list(SOURCES), default="Simulate", required=True, label_visibility="collapsed", **kept("source")
+    )
+dataset = None
+with errors_shown():
+    dataset = SOURCES[source]()
+# None too, so that Train never falls back on a cohort other than the one on this page.
+datasets.set_current(dataset)
+if dataset is not None:
+    show_cohort(dataset)
+runner().warm_up()

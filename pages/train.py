@@ -1,0 +1,46 @@
+"""Train: fit IDAT to the current cohort in the background, read the result, and predict new subjects."""
+
+import streamlit as st
+
+from core.text import count, for_markdown
+from pages.widgets import datasets, runs
+from pages.widgets.display import link
+from pages.widgets.messages import errors_shown
+from pages.widgets.new_subjects import predict_new_file
+from pages.widgets.run_view import show_run
+from pages.widgets.training_controls import training_request
+
+st.title("Train")
+runs.runner().warm_up()
+dataset = datasets.current()
+request = training_request()
+subjects = 0 if dataset is None else int(dataset.cohort.has_outcome.sum())
+
+with st.container(horizontal=True, vertical_alignment="center"):
+    pressed = st.button("Train", type="primary", icon=":material/play_arrow:", disabled=not subjects)
+    if dataset is None:
+        st.markdown("The cohort on the Data page is not ready.")
+    elif not subjects:
+        st.markdown(f"**{for_markdown(dataset.label)}** has no subject with an outcome yet.")
+    else:
+        cohort = dataset.cohort
+        st.markdown(
+            f"**{for_markdown(dataset.label)}**: predict {for_markdown(cohort.outcome_name)} from "
+            f"{for_markdown(', '.join([*cohort.variables, *cohort.covariates]))}, for {count(subjects, 'subject')}."
+        )
+    link("data", "Change the data" if subjects else "Set it up on the Data page", ":material/table_chart:")
+with st.container(), errors_shown():
+    if pressed and dataset is not None:
+        runs.start(dataset, request)
+
+run = runs.current()
+result, new_file, stored = st.tabs(runs.TABS, key=runs.TAB_KEY, on_change="rerun")
+with result, errors_shown():
+    if run is None:
+        st.info("Press Train. IDAT is fitted in the background, then tested beside two simple methods.")
+    else:
+        show_run(run)
+with new_file, errors_shown():
+    predict_new_file(run)
+with stored, errors_shown():
+    runs.show_stored_runs()

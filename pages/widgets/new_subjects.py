@@ -1,0 +1,57 @@
+"""Predicting a new file, with the current run's model or an uploaded one."""
+
+import pandas as pd
+import streamlit as st
+
+from core.jobs.store import Run
+from core.text import count, for_markdown
+
+from .display import download_table
+from .memory import kept
+from .messages import show_notes
+from .uploads import kept_upload
+
+_CURRENT, _UPLOADED = "The current run", "A model file"
+
+
+def predict_new_file(run: Run | None) -> None:
+    left, right = st.columns(2, gap="medium")
+    with right:
+        file = kept_upload("New subjects", "new_file", "A CSV laid out like the training file. It needs no outcome.")
+    with left:
+        model = _choose_model(run)
+    if model is None:
+        return
+    left.caption(for_markdown(_describe(model)))
+    if file is not None:
+        table, notes = _predict(model, file.data)
+        st.markdown(f"Predictions for {count(len(table), 'subject')}.")
+        show_notes(notes)
+        download_table("Download new predictions", lambda: table, f"predictions {file.name.rsplit('.', 1)[0]}")
+        st.dataframe(table, hide_index=True)
+
+
+def _choose_model(run: Run | None) -> bytes | None:
+    why = "A model file is one downloaded from a run, or saved by idatlab fit."
+    if st.radio("Model", [_CURRENT, _UPLOADED], horizontal=True, help=why, **kept("model_source")) == _UPLOADED:
+        upload = kept_upload("Model file", "model_file", why)
+        return upload.data if upload else None
+    if run is None or run.state not in ("finished", "stopped"):
+        st.info("There is no trained model yet. Train one, open a stored run, or use a model file.")
+        return None
+    return run.model_bytes()
+
+
+@st.cache_data(max_entries=4, show_spinner="Opening the model")
+def _describe(model: bytes) -> str:
+    from core.models.storage import load_model  # imports torch and scikit-learn, so not before it is needed
+
+    return load_model(model, device="cpu")._schema.describe()
+
+
+@st.cache_data(max_entries=4, show_spinner="Predicting")
+def _predict(model: bytes, file: bytes) -> tuple[pd.DataFrame, list[str]]:
+    from core.models.predictions import predict_file
+    from core.models.storage import load_model
+
+    return predict_file(load_model(model, device="cpu"), file)

@@ -1,0 +1,195 @@
+"""The task builder: the controls that say which column is what, and what is predicted from what."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import streamlit as st
+
+from core.data import choices
+from core.data.recipe import OUTCOME_RULES, TIME_CONVERSIONS, Columns, Recipe, Task, Window
+from core.data.table import Table
+from core.errors import IDATLabError
+
+from .memory import kept, recall, remember
+
+
+@dataclass(frozen=True)
+class _Form:
+    """Controls that are kept for one table, and start from one recipe."""
+
+    table: Table
+    start: Recipe
+    key: str
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(self.table.names))
+
+    def kept(self, name: str) -> dict[str, Any]:
+        return kept(f"{self.key}_{name}")
+
+    def one(
+        self, label: str, options: Sequence[str], start: str | None, help: str, empty: str = "Choose"
+    ) -> str | None:
+        index = list(options).index(start) if start is not None and start in options else None
+        return st.selectbox(label, options, index, help=help, placeholder=empty, **self.kept(label))
+
+    def optional(self, label: str, options: Sequence[str], start: str | None, help: str, none: str) -> str | None:
+        """A choice that can always be taken back, which a selectbox with a default does not offer."""
+        chosen = self.one(label, [f"({none})", *options], start or f"({none})", help)
+        return None if chosen == f"({none})" else chosen
+
+    def several(
+        self, label: str, options: Sequence[str], start: Sequence[str], help: str, name: str = ""
+    ) -> tuple[str, ...]:
+        default = [option for option in start if option in options]
+        return tuple(st.multiselect(label, options, default, help=help, placeholder="None", **self.kept(label + name)))
+
+    def number(self, label: str, name: str, start: float | None, help: str, empty: str = "") -> float | None:
+        """Starts at ``start``, and returns to it when emptied."""
+        if start is not None and recall(f"{self.key}_{name}") is None:
+            remember(f"{self.key}_{name}", float(start))
+        return st.number_input(
+            label, value=None, step=1.0, format="%g", help=help, placeholder=empty, **self.kept(name)
+        )
+
+
+def recipe_form(table: Table, start: Recipe, key: str) -> Recipe:
+    """Every control is drawn before anything is checked, so that a refusal leaves them all in place."""
+    form = _Form(table, start, key)
+    roles, inputs, outcome = st.columns(3, gap="medium")
+    with roles:
+        st.markdown("**1. Columns**")
+        columns = _column_controls(form)
+    with outcome:
+        st.markdown("**3. Outcome**")
+        rule = st.selectbox(
+            "The outcome is",
+            list(OUTCOME_RULES),
+            list(OUTCOME_RULES).index(start.task.rule),
+            format_func=lambda name: OUTCOME_RULES[name],
+            help="A column with one value a subject, or something that happens after the input window.",
+            **form.kept("rule"),
+        )
+    with inputs:
+        st.markdown("**2. Inputs**")
+        task, suggested_later = _input_controls(form, columns, needs_window=rule != "column")
+    with outcome:
+        if rule == "column":
+            columns, outcome_fields = _outcome_column_controls(form, columns)
+        else:
+            outcome_fields = _later_outcome_controls(form, columns, rule, task["time_conversion"], suggested_later)
+    with st.popover("Preview the file", icon=":material/table_rows:"):
+        st.dataframe(choices.preview(table), height=260)
+
+    lacking = {
+        "subject": not columns.id,
+        "time": not (columns.wide or columns.time),
+        "measured": not columns.values,
+    }
+    if any(lacking.values()):
+        raise IDATLabError(f"Choose the {next(role for role in lacking if lacking[role])} column, under Columns.")
+    return Recipe(columns, Task(**task, rule=rule, **outcome_fields))
+
+
+def _column_controls(form: _Form) -> Columns:
+    start = form.start.columns
+    layouts = ["Long: one row a visit", "Wide: one row a subject"]
+    wide = layouts[1] == form.one("Layout", layouts, layouts[start.wide], "A wide file has its times in the headers.")
+    subject = form.one("Subject", form.names, start.id, "The column that says whose row it is.")
+    time = None if wide else form.one("Time", form.names, start.time, "When the visit was, as a number.")
+    variables = choices.variables(form.table, wide)
+    values = form.several("Measured variables", variables, start.values, "What is measured at visits.", f"_{wide}")
+    covariates = form.several(
+        "Baseline covariates",
+        form.names,
+        start.covariates,
+        "One value a subject; if it changes, the earliest.",
+    )
+    categorical: tuple[str, ...] = ()
+    if coded := [name for name in covariates if form.table.is_numeric(name)]:
+        categorical = form.several(
+            "Numbers that are categories", coded, start.categorical, "Codes, such as a centre's."
+        )
+    return Columns(subject, time, values, None, covariates, categorical, wide)
+
+
+def _input_controls(form: _Form, columns: Columns, needs_window: bool) -> tuple[dict[str, Any], Window]:
+    start = form.start.task
+    conversion = form.optional(
+        "Convert time",
+        list(TIME_CONVERSIONS),
+        start.time_conversion,
+        "Windows are given in the new unit.",
+        "no",
+    )
+    first, middle, last = choices.time_landmarks(form.table, columns, Task(time_conversion=conversion).time_divisor)
+    as_started = conversion == start.time_conversion
+    default = (start.window if as_started else None) or ((first, middle) if needs_window else (None, None))
+    why = f"The model sees the visits in this window, ends included. Times run from about {first:g} to {last:g}."
+    low = form.number("Inputs from", f"from_{conversion}", default[0], why, "first visit")
+    high = form.number("Inputs until", f"until_{conversion}", default[1], why, "last visit")
+    window = None if low is None and high is None else (first if low is None else low, last if high is None else high)
+    logged = form.several("Log-transform", columns.values, start.log_inputs, "Natural logarithms of these inputs.")
+
+    only = None
+    start_column, start_value = start.only or (None, None)
+    with st.container(horizontal=True, wrap=False):
+        why = "For a file that stacks several tests or groups: use only the rows of one."
+        if column := form.optional("Only rows where", form.names, start_column, why, "all rows"):
+            levels = choices.levels(form.table, column)
+            value = form.one("equals", levels, start_value if start_value in levels else next(iter(levels), None), why)
+            only = None if value is None else (column, value)
+    task = {"only": only, "time_conversion": conversion, "window": window, "log_inputs": logged}
+    return task, (start.later if as_started else None) or (middle if high is None else high, last)
+
+
+def _outcome_column_controls(form: _Form, columns: Columns) -> tuple[Columns, dict[str, Any]]:
+    why = "One value a subject. Text, or a number with just two values, gives classes."
+    name = form.optional("Outcome column", form.names, form.start.columns.outcome, why, "none")
+    columns = replace(columns, outcome=name)
+    if name is None or not form.table.is_numeric(name):
+        return columns, {}
+    if st.checkbox("Its numbers are classes", help="Such as stages 1 to 4.", **form.kept(f"classes_{name}")):
+        return replace(columns, categorical=(*columns.categorical, name)), {}
+    return columns, {"log_outcome": _log_outcome(form)}
+
+
+def _later_outcome_controls(
+    form: _Form, columns: Columns, rule: str, conversion: str | None, suggested: Window
+) -> dict[str, Any]:
+    start, fields = form.start.task, dict[str, Any]()
+    if rule == "event":
+        with st.container(horizontal=True, wrap=False):
+            status = form.one("Status column", form.names, start.variable, "How each subject's follow-up ended.")
+            fields["follow_up"] = form.one("Follow-up time", form.names, start.follow_up, "When, in the file's unit.")
+        levels = choices.levels(form.table, status) if status else []
+        why = "Any other status is censoring. A subject censored before the window ends has no outcome."
+        fields |= {
+            "variable": status,
+            "events": form.several("Statuses that are events", levels, start.events, why),
+        }
+    else:
+        variable = start.variable if start.rule != "event" else None
+        fields["variable"] = form.one(
+            "Outcome variable",
+            choices.variables(form.table, columns.wide),
+            variable or next(iter(columns.values), None),
+            "It need not be one of the inputs.",
+        )
+    why = "The outcome comes from after the first time, up to and including the second."
+    fields["later"] = (
+        form.number("Outcome after", f"after_{conversion}", suggested[0], why),
+        form.number("Outcome until", f"later_until_{conversion}", suggested[1], why),
+    )
+    if rule in ("below", "above"):
+        fields["threshold"] = form.number("Threshold", "threshold", start.threshold, "On the file's scale, not logged.")
+    elif rule != "event":
+        fields["log_outcome"] = _log_outcome(form)
+    return fields
+
+
+def _log_outcome(form: _Form) -> bool:
+    why = "Natural logarithms, taken before any averaging. Predictions stay on that scale."
+    return st.checkbox("Log-transform the outcome", form.start.task.log_outcome, help=why, **form.kept("log_outcome"))

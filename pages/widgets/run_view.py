@@ -1,0 +1,131 @@
+"""One run: live while it trains, then its result."""
+
+import streamlit as st
+
+from core.charts import results as charts
+from core.experiments.report import Report
+from core.jobs.store import Run
+from core.models.registry import METHODS
+from core.text import count, for_file_name, for_markdown
+
+from .display import download_table, show_chart
+from .messages import errors_shown, show_error, show_notes
+from .runs import runner
+
+
+def show_run(run: Run) -> None:
+    st.subheader(for_markdown(run.name), anchor=False)
+    state = run.state
+    if state == "failed":
+        show_error(run.failure)
+    elif state in ("waiting", "running"):
+        _show_progress(run, run.cohort().has_classes)
+    else:
+        _show_result(run, run.report())
+
+
+@st.fragment(run_every=0.5)
+def _show_progress(run: Run, classes: bool) -> None:
+    if not run.is_live:
+        st.rerun()  # the whole page, which also ends the polling
+    progress, stopping = run.progress(), run.stop_requested
+    if progress is None:
+        others = any(other.state == "running" for other in runner().store.runs())
+        done, text = 0.0, "Waiting for another run to finish" if others else "Starting"
+    else:
+        done, text = progress["step"] / progress["steps"], f"Training, epoch {len(progress['history']) + 1}"
+        if (left := progress["seconds_left"]) is not None:
+            text += f": about {left / 60:.0f} minutes left" if left > 100 else f": about {max(left, 1):.0f} s left"
+    with st.container(horizontal=True, vertical_alignment="center"), errors_shown():
+        st.progress(done, "Stopping" if stopping else text)
+        if st.button("Stop", icon=":material/stop:", disabled=stopping, help="Keeps the best model so far."):
+            runner().stop(run)
+    if progress is not None and progress["history"]:
+        show_chart(charts.loss_curves(progress["history"], classes), "Loss so far")
+    st.caption("You can leave this page or refresh it: training goes on.")
+
+
+def _show_result(run: Run, report: Report) -> None:
+    facts = report.facts
+    st.markdown(for_markdown(report.verdict()))
+    if report.stopped:
+        st.warning(
+            f"Stopped in epoch {facts['epochs']}. This is the best model up to then, from epoch {facts['best_epoch']}."
+        )
+    _show_downloads(run, report)
+
+    left, right = st.columns(2, gap="medium")
+    with left:
+        rivals = " ".join(f"{METHODS[m].label}: {METHODS[m].description}" for m in report.differences if m in METHODS)
+        show_chart(charts.comparison(report), "Test error", rivals)
+    with right:
+        caption = "Training loss is measured with some inputs hidden, so it can lie above validation loss."
+        show_chart(charts.loss_curves(report.history, bool(report.classes)), "Learning", caption)
+    st.dataframe(report.score_table(), hide_index=True)
+    st.caption(
+        "Brackets hold 95% confidence intervals over the test subjects, for this one split and seed. "
+        "A paired difference above zero favours the other method."
+    )
+    if report.classes:
+        _show_classes(report)
+    else:
+        _show_regression(report)
+    show_notes(
+        [
+            *report.notes,
+            f"Trained on {count(facts['training_subjects'], 'subject')} and validated on "
+            f"{facts['validation_subjects']:,}, in {report.seconds:.1f} s on the {facts['device'].upper()}; "
+            f"{facts['parameters']:,} parameters, {count(facts['grid_points'], 'grid point')}.",
+            f"Settings: {run.request.describe()}.",
+        ]
+    )
+
+
+def _show_downloads(run: Run, report: Report) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        why = "Every subject, marked as test, fitting or without an outcome. Judge accuracy on the test rows only."
+        download_table("Download predictions", run.predictions, f"predictions {run.name}", why)
+        st.download_button(
+            "Download the model",
+            run.model_bytes,
+            file_name=f"{for_file_name(run.name)}.idat",
+            mime="application/octet-stream",
+            icon=":material/download:",
+            on_click="ignore",
+            help="Fitted without the test subjects. It opens under Predict a new file, and in idatlab predict.",
+        )
+        if held := report.facts["reference_subjects"]:
+            st.caption(
+                f"The model file holds data of {count(held, 'training subject')}, without ids. "
+                "Share it as you would the data."
+            )
+
+
+def _show_regression(report: Report) -> None:
+    tested = len(report.test_ids)
+    drawn = f"A sample of the {tested:,} test subjects." if tested > charts.MOST_POINTS else "One dot a test subject."
+    left, right = st.columns(2, gap="medium")
+    with left:
+        show_chart(charts.predicted_against_observed(report), "Predicted against observed", drawn)
+    with right:
+        show_chart(charts.residuals(report), "Residuals", "Dots between the lines are inside their 90% interval.")
+    covered = report.coverage["All"]
+    show_chart(
+        charts.coverage(report),
+        "Interval coverage",
+        f"The 90% intervals cover {covered['value']:.0%} of the test outcomes (95% CI {covered['low']:.0%} to "
+        f"{covered['high']:.0%}). They aim at 90% overall, not within every group.",
+    )
+
+
+def _show_classes(report: Report) -> None:
+    left, right = st.columns(2, gap="medium")
+    with left:
+        caption = (
+            f"The positive class is {report.classes[1]}."
+            if len(report.classes) == 2
+            else "Each class against the rest."
+        )
+        show_chart(charts.roc(report), "ROC", caption)
+    with right:
+        show_chart(charts.confusion(report), "Confusion matrix", "Each test subject gets its most probable class.")

@@ -1,0 +1,152 @@
+"""The three sources of a cohort: their controls, and the dataset that those describe."""
+
+import streamlit as st
+
+from core import limits
+from core.data.building import Step, build_cohort
+from core.data.cases import CASES
+from core.data.cohort import Cohort
+from core.data.columns import guess_columns
+from core.data.examples import EXAMPLES, example_table
+from core.data.reading import read_table
+from core.data.recipe import Recipe
+from core.data.sparsity import MECHANISMS, thin
+from core.data.table import Table
+from core.errors import SEEDS
+from core.text import count, for_markdown
+
+from .datasets import Dataset, Simulation, simulated_dataset
+from .memory import kept
+from .messages import show_notes
+from .recipe_form import recipe_form
+from .uploads import Upload, kept_upload
+
+_MECHANISM_HELP = "\n".join(f"- **{m.label}.** {m.description}" for m in MECHANISMS.values())
+_FILE_LAYOUTS = """\
+Upload a CSV in the sidebar. It stays on this computer. Two layouts are read:
+
+- **Long:** one row a visit, with columns for the subject, the time and one or more measurements.
+- **Wide:** one row a subject, with the times in the headers, such as `bmi_7`, `bmi_11`, `bmi_16`.
+
+The file needs no outcome column: you can define the outcome from later visits."""
+
+
+def simulated() -> Dataset:
+    start = Simulation()
+    with st.sidebar:
+        case = st.selectbox(
+            "Case",
+            list(CASES),
+            format_func=lambda name: CASES[name].label,
+            help="How the outcome Y follows from the curve X.\n\n"
+            + "\n".join(f"- **{name}:** ${c.formula}$" for name, c in CASES.items()),
+            **kept("case"),
+        )
+        percent = st.slider(
+            "Observed",
+            1,
+            100,
+            start.percent,
+            format="%d%%",
+            help="The share of 101 times seen.",
+            **kept("observed"),
+        )
+        mechanism = _mechanism(f"mechanism_{case}", CASES[case].mechanism)
+        noise = st.slider(
+            "Measurement noise",
+            0.0,
+            1.0,
+            start.noise,
+            0.05,
+            help="Its sd. The curves' own is about 1.",
+            **kept("noise"),
+        )
+        with st.container(horizontal=True, wrap=False):
+            n = st.number_input("Subjects", 10, limits.SUBJECTS, start.n, 100, help="The sample size.", **kept("n"))
+            seed = _seed("simulation_seed", "One seed gives the same subjects under every sparsity.")
+        st.caption("The cases are our reconstruction. The IDAT paper does not give its curves or outcomes.")
+    return simulated_dataset(Simulation(case, n, percent, noise, mechanism, seed))
+
+
+def uploaded() -> Dataset | None:
+    with st.sidebar:
+        upload = kept_upload("Cohort file", "cohort_file", "A CSV or TSV file, long or wide.")
+    if upload is None:
+        st.info(_FILE_LAYOUTS)
+        return None
+    table, guess = _read_upload(upload.digest, upload)
+    return _from_table(upload.name, upload.digest, table, guess, expanded=True)
+
+
+def example() -> Dataset:
+    name = st.sidebar.selectbox(
+        "Real example",
+        list(EXAMPLES),
+        format_func=lambda key: EXAMPLES[key].label,
+        help="Public cohorts, each with a task already set up in the task builder.",
+        **kept("example"),
+    )
+    chosen = EXAMPLES[name]
+    st.sidebar.caption(f"**Source.** {chosen.source}\n\n**Caveat.** {chosen.caveat}")
+    return _from_table(chosen.label, name, _example_table(name), chosen.recipe, expanded=False)
+
+
+def _from_table(label: str, key: str, table: Table, start: Recipe, expanded: bool) -> Dataset:
+    # Drawn first, so that these controls stay on the page when the task is refused.
+    with st.sidebar:
+        thinning = _thinning_controls(key)
+    with st.expander("Columns and task", expanded=expanded, key=f"form_{key}"):
+        recipe = recipe_form(table, start, key)
+    cohort, steps = _build(key, recipe, table)
+    with st.container(horizontal=True):
+        for step in steps:
+            st.metric(for_markdown(step.description), count(step.subjects, "subject"), width="content", border=True)
+    show_notes(cohort.notes)
+    if recipe != start and not expanded:
+        label += ", edited"
+    if thinning is None:
+        return Dataset(label, cohort)
+    mechanism, percent, seed = thinning
+    thinned, span = thin(cohort, mechanism, percent / 100, seed), (cohort.times.min(), cohort.times.max())
+    return Dataset(f"{label}, thinned to {percent}% ({mechanism})", thinned, mechanism, span)
+
+
+def _thinning_controls(key: str) -> tuple[str, int, int] | None:
+    why = "Remove visits, to see what sparsity costs. Every subject keeps one, and outcomes do not change."
+    if not st.toggle("Thin the visits", help=why, **kept(f"thin_{key}")):
+        return None
+    percent = st.slider(
+        "Visits kept", 1, 100, 50, format="%d%%", help="Of those in the input window.", **kept("thin_to")
+    )
+    return _mechanism("thin_mechanism", "uniform"), percent, _seed("thin_seed", "Decides which visits go.")
+
+
+def _mechanism(name: str, default: str) -> str:
+    return st.selectbox(
+        "Sparsity mechanism",
+        list(MECHANISMS),
+        list(MECHANISMS).index(default),
+        format_func=lambda key: MECHANISMS[key].label,
+        help=_MECHANISM_HELP,
+        **kept(name),
+    )
+
+
+def _seed(name: str, help: str) -> int:
+    return st.number_input("Seed", 0, int(SEEDS.high), 0, help=help, **kept(name))
+
+
+@st.cache_resource(max_entries=3, show_spinner="Reading the file")
+def _read_upload(digest: str, _upload: Upload) -> tuple[Table, Recipe]:
+    table = read_table(_upload.data)
+    return table, Recipe(guess_columns(table))
+
+
+@st.cache_resource(show_spinner="Loading the example")
+def _example_table(name: str) -> Table:
+    return example_table(name)
+
+
+@st.cache_resource(max_entries=8, show_spinner="Building the cohort")
+def _build(key: str, recipe: Recipe, _table: Table) -> tuple[Cohort, list[Step]]:
+    return build_cohort(_table, recipe)

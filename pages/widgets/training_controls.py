@@ -1,0 +1,99 @@
+"""The Train page's settings."""
+
+from dataclasses import asdict
+from typing import Any
+
+import streamlit as st
+
+from core.errors import SEEDS
+from core.experiments.report import Request
+from core.idat.settings import CHOICES, PRESETS, RANGES
+
+from .memory import kept
+
+_PRESET_LABELS = {
+    "default": "Default: seconds",
+    "paper": "Paper: minutes",
+    "paper-large": "Paper, large: slowest",
+}
+_ADVANCED = {
+    "epochs": ("Epochs", "Passes over the training subjects. Left empty, it follows the cohort's size."),
+    "batch_size": ("Batch size", "Subjects a step. They attend to each other."),
+    "grid": ("Grid points", "More distinct times than this are averaged into equal bins."),
+    "learning_rate": ("Learning rate", "AdamW's step size, at its peak."),
+    "width": ("Width", "The size of a token."),
+    "blocks": ("Blocks", "Each has time-point and inter-sample attention."),
+    "heads": ("Heads", "Of each attention. They must divide the width."),
+    "dropout": ("Dropout", "On what each layer adds."),
+    "hide_visits": ("Visits hidden", "The share hidden at random at each step, against overfitting."),
+    "pooling": ("Pooling", "How a subject's visit tokens are averaged."),
+    "unobserved": (
+        "Unobserved times",
+        "mask skips them; zero keeps them as zeros, as the paper prints it (slow).",
+    ),
+}
+
+
+def training_request() -> Request:
+    with st.sidebar:
+        preset = st.selectbox(
+            "Preset",
+            list(PRESETS),
+            format_func=lambda name: _PRESET_LABELS[name],
+            help="The default is tuned to finish in seconds. The paper's recipes run 500 epochs.",
+            **kept("preset"),
+        )
+        inter_sample = st.toggle(
+            "Inter-sample attention",
+            True,
+            help="Lets a subject borrow from others seen at the same time.",
+            **kept("inter"),
+        )
+        seed = st.number_input("Seed", 0, int(SEEDS.high), 0, help="Decides the split and the start.", **kept("seed"))
+        devices = _devices()
+        device = st.selectbox(
+            "Device",
+            ["auto", *devices],
+            format_func=lambda name: f"Automatic: {devices[0].upper()}" if name == "auto" else name.upper(),
+            help="CUDA if there is one, then Apple's MPS, then the CPU.",
+            **kept("device"),
+        )
+        with st.expander("Advanced"):
+            tested = st.slider(
+                "Test subjects",
+                5,
+                50,
+                20 if preset == "default" else 10,
+                format="%d%%",
+                help="Set aside until training is over.",
+                **kept(f"{preset}_tested"),
+            )
+            changed = _advanced_settings(preset)
+    settings = {"preset": preset, **changed, "device": devices[0] if device == "auto" else device}
+    return Request("idat" if inter_sample else "idat-time-only", settings, seed, tested / 100)
+
+
+def _advanced_settings(preset: str) -> dict[str, Any]:
+    """Those that differ from the preset."""
+    defaults, chosen = asdict(PRESETS[preset]), {}
+    for name, (label, why) in _ADVANCED.items():
+        shared: dict[str, Any] = {"help": why, **kept(f"{preset}_{name}")}
+        if name in CHOICES:
+            chosen[name] = st.selectbox(label, CHOICES[name], CHOICES[name].index(defaults[name]), **shared)
+        elif (limits := RANGES[name]).whole:
+            chosen[name] = st.number_input(
+                label, int(limits.low), int(limits.high), defaults[name], placeholder="automatic", **shared
+            )
+        else:
+            step = 0.001 if name == "learning_rate" else 0.05
+            chosen[name] = st.number_input(
+                label, float(limits.low), float(limits.high), defaults[name], step, "%g", **shared
+            )
+    return {name: value for name, value in chosen.items() if value != defaults[name]}
+
+
+@st.cache_resource(show_spinner="Looking for a GPU")
+def _devices() -> list[str]:
+    from core.device import available_devices  # imports torch, which the other pages need not wait for
+
+    return available_devices()

@@ -1,0 +1,30 @@
+"""A file control whose file stays when the page is left or refreshed."""
+
+import hashlib
+from dataclasses import dataclass
+
+import streamlit as st
+
+from core.text import for_markdown
+
+from .memory import recall, remember
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    data: bytes
+    digest: str
+
+
+def kept_upload(label: str, name: str, help: str) -> Upload | None:
+    def store() -> None:
+        file = st.session_state[f"uploader_{name}"]
+        data = file.getvalue() if file else b""
+        remember(name, Upload(file.name, data, hashlib.sha256(data).hexdigest()[:16]) if file else None)
+
+    in_control = st.file_uploader(label, key=f"uploader_{name}", on_change=store, help=help)
+    upload: Upload | None = recall(name)
+    if upload is not None and in_control is None:
+        st.caption(f"Using {for_markdown(upload.name)}, uploaded earlier.")
+    return upload
