@@ -1,0 +1,144 @@
+import numpy as np
+import pytest
+from scipy.stats import multivariate_normal
+
+from core import IDATLabError, simulate
+from core.data.bayes import _pattern_log_odds
+from core.data.sparsity import MECHANISMS, thin
+
+# The model, written out again from its definition in docs/methods.md.
+T = np.linspace(0, 1, 101)
+PHI = np.array([np.ones(101)] + [np.sqrt(2) * np.cos(k * np.pi * T) for k in range(1, 50)])
+LAMBDA = 1 / np.arange(1, 51) / np.sum(1 / np.arange(1, 51))
+MU = np.sin(2 * np.pi * T) / 2
+B1, B2, B3 = 0.45 + 0.35 * np.cos(np.pi * T), (1 - 4 * abs(T - 0.5)).clip(0), (1 - 4 * T).clip(0)
+
+
+def shift(sign):
+    return 2.5 * (-sign * np.sin(2 * np.pi * T)).clip(0)
+
+
+def outcome_of(case, curves, sign=None):
+    if case == "I":
+        return np.trapezoid(B1 * curves, T)
+    if case == "II":
+        return np.trapezoid(B2 * curves, T) / 2 + 4 * np.trapezoid(B3 * curves, T) ** 2
+    return sign * (0.45 + np.trapezoid(B1 * (curves - MU - shift(np.asarray(sign)[..., None])), T))
+
+
+def grid_index(cohort):
+    return np.rint(cohort.times * 100).astype(int)
+
+
+@pytest.mark.parametrize(("case", "variance"), [("I", 0.049), ("II", 0.009), ("III", 0.255)])
+def test_outcomes_and_visits_follow_the_definition(case, variance):
+    cohort = simulate(case, n=4000, noise=0.3)
+    assert np.std(cohort.outcome - outcome_of(case, cohort.curves, 3 - 2 * cohort.group)) == pytest.approx(0.01, 0.05)
+    assert cohort.outcome.var() == pytest.approx(variance, rel=0.12)
+    error = cohort.values[:, 0] - cohort.curves[cohort.subject_of_visit, grid_index(cohort)]
+    assert error.std() == pytest.approx(0.3, rel=0.02)
+
+
+@pytest.mark.parametrize("case", ["I", "II", "III"])
+def test_bayes_equals_the_mean_over_posterior_draws_of_the_scores(case):
+    cohort, rng = simulate(case, n=4, observed=0.05, mechanism="uniform", seed=3), np.random.default_rng(0)
+    for i in range(4):
+        at, values = grid_index(cohort[i]), cohort[i].values[:, 0]
+        covariance = np.linalg.inv(np.diag(1 / LAMBDA) + PHI[:, at] @ PHI[:, at].T / 0.09)
+        means, weights = [], []
+        for sign in (1, -1):
+            centre = MU + (shift(sign) if case == "III" else 0)
+            scores = rng.multivariate_normal(covariance @ PHI[:, at] @ (values - centre[at]) / 0.09, covariance, 20_000)
+            means.append(outcome_of(case, centre + scores @ PHI, sign).mean())
+            marginal = (PHI[:, at].T * LAMBDA) @ PHI[:, at] + 0.09 * np.eye(len(at))
+            weights.append(multivariate_normal(centre[at], marginal).pdf(values))
+        assert cohort.bayes[i] == pytest.approx(np.average(means, weights=weights), abs=0.005)
+
+
+@pytest.mark.parametrize("mechanism", MECHANISMS)
+@pytest.mark.parametrize("case", ["I", "II", "III"])
+def test_bayes_is_calibrated_under_every_mechanism(case, mechanism):
+    cohort = simulate(case, n=4000, observed=0.05, mechanism=mechanism, seed=1)
+    residual = cohort.outcome - cohort.bayes
+    for signal in (1, cohort.bayes, cohort.visit_counts, cohort.times[cohort.offsets[1:] - 1] - 0.8):
+        product = residual * signal
+        assert abs(product.mean()) < 4 * product.std() / np.sqrt(4000)
+
+
+def test_the_evidence_in_the_visit_pattern_matches_the_draws_one_by_one():
+    def chance(late_weight, early_weight):  # of one early and one late visit, in either order
+        total = 51 * late_weight + 50 * early_weight
+        return late_weight * early_weight / total * (1 / (total - late_weight) + 1 / (total - early_weight))
+
+    both_late = np.log((4 / 254 * 4 / 250) / (1 / 251 * 1 / 250))
+    expected = [np.log(chance(4, 1) / chance(1, 4)), both_late]
+    np.testing.assert_allclose(_pattern_log_odds(np.array([[3, 70], [50, 99]])), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("case", ["I", "II", "III"])
+def test_a_fully_observed_clean_curve_leaves_only_the_outcome_noise(case):
+    cohort = simulate(case, n=50, observed=1, noise=0)
+    np.testing.assert_allclose(cohort.bayes, outcome_of(case, cohort.curves, 3 - 2 * cohort.group), atol=1e-5)
+
+
+@pytest.mark.parametrize("mechanism", MECHANISMS)
+@pytest.mark.parametrize("observed", [0.1, 0.5, 1])
+def test_a_mechanism_keeps_the_fraction_and_the_same_subjects(mechanism, observed):
+    cohort = simulate("II", n=300, observed=observed, mechanism=mechanism)
+    assert cohort.visit_counts.mean() == pytest.approx(round(observed * 101), rel=0.02)
+    assert mechanism == "dropout" or np.ptp(cohort.visit_counts) == 0
+    np.testing.assert_array_equal(cohort.outcome, simulate("II", n=300, noise=0).outcome)
+
+
+@pytest.mark.parametrize(
+    ("mechanism", "weights"),
+    [("uniform", np.ones(101)), ("informative", 1 + 3 * (B2 + B3)), ("cluster", 1 + 3 * (T >= 0.5))],
+)
+def test_single_visits_are_drawn_in_proportion_to_the_weights(mechanism, weights):
+    cohort = simulate(n=8000, observed=0.01, mechanism=mechanism)
+    drawn = grid_index(cohort[cohort.group == 1])
+    share = np.cumsum(np.bincount(drawn, minlength=101)) / len(drawn)
+    np.testing.assert_allclose(share, np.cumsum(weights) / weights.sum(), atol=0.025)
+
+
+def test_dropout_follows_high_values():
+    cohort = simulate(n=1000, mechanism="dropout")
+    last = cohort.offsets[1:] - 1
+    left_early = last[cohort.times[last] < 0.7]
+    assert cohort.values[left_early].mean() > cohort.values.mean() + 0.5
+
+
+def test_scheduled_visits_stay_near_their_plan():
+    times = simulate(n=500, observed=0.04, mechanism="scheduled").times
+    from_plan = times * 4 - np.rint(times * 4)  # five planned visits, four attended
+    assert 0.08 < from_plan.std() < 0.16
+
+
+@pytest.mark.parametrize("mechanism", MECHANISMS)
+def test_thinning_a_real_cohort_keeps_subjects_outcomes_and_a_subset_of_visits(clinic, mechanism):
+    cohort = clinic()
+    thinned = thin(cohort, mechanism, 0.5)
+    np.testing.assert_array_equal(thinned.outcome, cohort.outcome)
+    assert len(thinned.times) == pytest.approx(np.maximum(np.rint(cohort.visit_counts / 2), 1).sum(), abs=3)
+    assert len(thinned.to_frame().merge(cohort.to_frame())) == len(thinned.times)
+
+
+def test_thinning_a_simulation_drops_its_now_wrong_floor():
+    assert thin(simulate(n=20), "uniform", 0.5).bayes is None
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ({"case": "IV"}, "'I', 'II', 'III'"),
+        ({"observed": 10}, "observed fraction"),
+        ({"noise": float("nan")}, "noise"),
+        ({"n": 0}, "number of subjects"),
+        ({"seed": -1}, "seed"),
+        ({"mechanism": "random"}, "'dropout'"),
+        ({"n": 100_000, "observed": 1}, "limit of 5,000,000"),
+    ],
+)
+def test_bad_settings_are_refused(setting, message):
+    with pytest.raises(IDATLabError, match=message):
+        simulate(**setting)

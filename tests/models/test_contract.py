@@ -1,0 +1,109 @@
+"""What every model must do, for numbers and for two and three classes."""
+
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+
+from core import IDATLabError, load_model
+from core.data.export import to_csv
+from core.models.predictions import predict_file
+from core.models.registry import METHODS, make_model
+
+QUICK = {"epochs": 20, "batch_size": 48, "learning_rate": 3e-3, "device": "cpu"}
+MODELS = [(name, QUICK if name.startswith("idat") else {}) for name in METHODS]
+CASES = [(name, settings, "outcome") for name, settings in MODELS]
+CASES += [(name, dict(MODELS)[name], outcome) for name in ("idat", "summary", "mean") for outcome in ("two", "three")]
+CASES += [
+    ("idat-paper", QUICK, "three"),
+    ("idat", QUICK | {"unobserved": "zero", "grid": 4, "pooling": "attention"}, "outcome"),
+]
+
+
+def outputs(model, cohort):
+    return model.predict_proba(cohort) if hasattr(model, "classes_") else model.predict_interval(cohort)
+
+
+@pytest.fixture(scope="module", params=CASES, ids=lambda case: f"{case[0]}-{case[2]}-{len(case[1])}")
+def fitted(request, clinic):
+    name, settings, outcome = request.param
+    cohort = clinic(outcome)
+    return name, make_model(name, cohort.has_classes, 0, settings).fit(cohort[:180]), cohort[:180], cohort[180:]
+
+
+def test_it_learns(fitted):
+    name, model, _fitting, test = fitted
+    if name == "mean":
+        assert np.ptp(outputs(model, test), axis=0).max() == 0
+    elif name == "idat-paper":  # seeing its own outcome, it learns from the visits much later
+        assert model.history_[-1]["training_loss"] < 0.5 * model.history_[0]["training_loss"]
+    else:
+        assert model.score(test) > 0.7
+
+
+def test_a_prediction_is_the_same_alone_shuffled_and_in_any_batch(fitted):
+    _, model, _, test = fitted
+    together = outputs(model, test)
+    order = np.random.default_rng(0).permutation(len(test))
+    for subjects in (order, order[:7], order[7:30], *order[:10, None]):
+        np.testing.assert_allclose(outputs(model, test[subjects]), together[subjects], rtol=0, atol=1e-4)
+
+
+def test_test_outcomes_change_no_prediction(fitted):
+    _, model, _, test = fitted
+    for outcome in (test.outcome[::-1], None):
+        np.testing.assert_array_equal(outputs(model, replace(test, outcome=outcome)), outputs(model, test))
+
+
+def test_a_saved_or_pickled_model_predicts_the_same(fitted, tmp_path):
+    _, model, _, test = fitted
+    model.save(tmp_path / "model.idat")
+    for copy in (load_model(tmp_path / "model.idat", device="cpu"), pickle.loads(pickle.dumps(model))):
+        assert type(copy) is type(model) and copy.get_params() == model.get_params()
+        np.testing.assert_array_equal(outputs(copy, test), outputs(model, test))
+        np.testing.assert_array_equal(copy.predict(test), model.predict(test))
+
+
+def test_a_clone_refitted_to_shuffled_subjects_is_the_same_model(fitted):
+    _, model, fitting, test = fitted
+    copy = clone(model)
+    with pytest.raises(NotFittedError):
+        copy.predict(test)
+    copy.fit(fitting[np.random.default_rng(0).permutation(len(fitting))])
+    np.testing.assert_array_equal(outputs(copy, test), outputs(model, test))
+
+
+def test_odd_new_subjects_get_a_prediction_and_a_note(fitted):
+    _, model, _, _ = fitted
+    file = b"ID,Time,weight,pressure,arm\nlate,9000,70,120,a\nnew,5,70,120,z\nsparse,7,70,,b\n"
+    table, notes = predict_file(model, file)
+    assert list(table["id"]) == ["late", "new", "sparse"] and table.notna().all().all()
+    for phrase in ("Extrapolation: 1 subject", "'age' is missing for 3 subjects", "not seen in training ('z')"):
+        assert phrase in " ".join(notes)
+
+
+def test_a_file_gives_what_its_cohort_gives(fitted):
+    _, model, _, test = fitted
+    table, _ = predict_file(model, to_csv(test.to_frame().drop(columns="outcome")).encode())
+    np.testing.assert_array_equal(table["prediction"], model.predict(test))
+    np.testing.assert_array_equal(table.iloc[:, 2:], outputs(model, test))
+
+
+@pytest.mark.parametrize("name", ["idat", "summary", "mean"])
+@pytest.mark.parametrize(
+    ("classes", "y", "message"),
+    [
+        (False, [0.1] * 20, "does not vary"),
+        (True, ["a"] * 20, "does not vary"),
+        (True, ["a"] * 19 + ["b"], "'b' has fewer"),
+        (False, [1.0, 2.0, 3.0] + [np.nan] * 17, "Too few subjects to split: 3"),
+        (False, ["a", "b"] * 10, "Use a classifier"),
+        (False, [1.0, 2.0], "each of 20 subjects"),
+    ],
+)
+def test_unfit_outcomes_are_refused(clinic, name, classes, y, message):
+    with pytest.raises(IDATLabError, match=message):
+        make_model(name, classes, 0).fit(clinic()[:20], y)

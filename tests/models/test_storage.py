@@ -1,0 +1,74 @@
+import io
+import json
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import t as student
+
+from core import IDATLabError, IDATRegressor, load_model, simulate
+from core.models.conformal import half_width
+from core.models.predictions import predict_file
+from core.models.storage import model_to_bytes
+
+
+@pytest.fixture(scope="module")
+def saved():
+    return model_to_bytes(IDATRegressor(epochs=1).fit(simulate(n=20)))
+
+
+def with_header(data, change):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(buffer, "w") as new:
+        new.writestr("header.json", json.dumps(json.loads(old.read("header.json")) | change))
+        new.writestr("arrays.safetensors", old.read("arrays.safetensors"))
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda data: data[: len(data) // 2], "damaged or cut short"),
+        (lambda data: data[:9000] + b"????" + data[9004:], "damaged"),
+        (lambda _: b"id,time,value\n", "not an IDAT Lab model"),
+        (lambda data: with_header(data, {"format_version": 2}), "newer IDAT Lab"),
+        (lambda data: with_header(data, {"state": {}}), "damaged"),
+        (lambda data: with_header(data, {"method": "future"}), "Upgrade"),
+    ],
+)
+def test_a_bad_model_file_is_refused_by_cause(saved, damage, message):
+    with pytest.raises(IDATLabError, match=message):
+        load_model(damage(saved))
+
+
+def test_a_model_trained_on_a_gpu_opens_without_one(saved):
+    assert load_model(with_header(saved, {"parameters": {"device": "cuda"}})).device == "auto"
+
+
+def test_a_file_without_the_models_columns_is_told_which(saved):
+    with pytest.raises(IDATLabError, match="lacks 'time'. Its columns are 'id', 'day', 'value'"):
+        predict_file(load_model(saved), b"id,day,value\n1,0,1\n")
+
+
+def test_absurd_values_are_refused_not_predicted_as_nan(saved):
+    with pytest.raises(IDATLabError, match="subject 'b' are too far"):
+        predict_file(load_model(saved), b"id,time,value\na,0,1\nb,0,1e300\n")
+
+
+@pytest.mark.parametrize("name", ["idat-outcome", "idat-three", "summary-outcome"])
+def test_format_1_files_still_predict_the_same(root, name):
+    folder = root / "tests/fixtures/format-1"
+    table, _ = predict_file(load_model(folder / f"{name}.idat", device="cpu"), folder / "new.csv")
+    expected = pd.read_csv(folder / f"{name}.csv", dtype={"id": str})
+    pd.testing.assert_frame_equal(table, expected, check_dtype=False, atol=1e-4)
+
+
+def test_the_conformal_interval_covers_nine_in_ten():
+    # With m = 19 exchangeable errors, the 18th smallest covers a new one with probability exactly 18/20.
+    errors = np.random.default_rng(0).standard_cauchy((20_000, 20))
+    assert np.mean([abs(row[0]) <= half_width(row[1:]) for row in errors]) == pytest.approx(0.9, abs=0.007)
+
+
+def test_too_few_residuals_give_students_interval():
+    assert half_width(np.array([3.0, -4.0])) == pytest.approx(student.ppf(0.95, 2) * np.sqrt(12.5))

@@ -1,0 +1,98 @@
+import io
+import json
+import socket
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from core import IDATRegressor, simulate
+
+
+def table(text):
+    return pd.read_csv(io.StringIO(text), dtype={"id": str}, float_precision="round_trip")
+
+
+def test_simulate_fit_predict_equals_the_python_api(idatlab, tmp_path):
+    data, model = tmp_path / "data.csv", tmp_path / "model.idat"
+    status, out, _ = idatlab("simulate", "--case", "III", "--observed", 0.05, "--noise", 0.2, "--n", 80, "--seed", 4)
+    cohort = simulate("III", observed=0.05, noise=0.2, n=80, seed=4)
+    assert status == 0 and out.startswith("id,time,value,outcome,bayes,group\n")
+    np.testing.assert_array_equal(table(out)["bayes"][::5], cohort.bayes)
+    data.write_text(out)
+
+    status, out, err = idatlab("fit", data, "--out", model, "--seed", 7, "--set", "epochs=3", "--set", "device=cpu")
+    summary = json.loads(out)
+    assert (status, summary["subjects"], summary["epochs"], summary["device"]) == (0, 80, 3, "cpu")
+    assert "validation loss" in err
+
+    table(data.read_text())[["value", "time", "id"]].sample(frac=1, random_state=0).to_csv(data, index=False)
+    status, out, _ = idatlab("predict", model, data, "--device", "cpu")
+    expected = IDATRegressor(epochs=3, device="cpu", random_state=7).fit(cohort)
+    assert status == 0 and out.startswith("id,prediction,lower,upper\n")
+    np.testing.assert_array_equal(
+        table(out).iloc[:, 1:], np.c_[expected.predict(cohort), expected.predict_interval(cohort)]
+    )
+
+
+@pytest.mark.parametrize("name", ["idat", "idat-time-only", "idat-paper", "summary", "mean"])
+def test_every_model_remembers_its_columns_and_predicts_classes(idatlab, clinic_frame, tmp_path, name):
+    data, model = tmp_path / "data.csv", tmp_path / "model.idat"
+    clinic_frame.rename(columns={"id": "who", "time": "day"}).to_csv(data, index=False)
+    columns = ["--id", "who", "--time", "day", "--value", "weight", "--value", "pressure", "--covariate", "arm", "--outcome", "three"]
+    settings = ["--set", "epochs=1"] if name.startswith("idat") else []
+    assert idatlab("fit", data, *columns, "--out", model, "--model", name, *settings)[0] == 0
+    predictions = table(idatlab("predict", model, data)[1])
+    assert list(predictions) == ["id", "prediction", "p_high", "p_low", "p_middle"]
+    np.testing.assert_allclose(predictions.iloc[:, 2:].sum(axis=1), 1)
+    assert list("p_" + predictions["prediction"]) == list(predictions.iloc[:, 2:].idxmax(axis=1))
+
+
+def test_read_prints_the_data_as_understood(idatlab, inputs, tmp_path):
+    (tmp_path / "f.csv").write_text("Sex,b,a,Day,Id,unused\nf,1,2,7,10,x\nm,,3,0,9,x\nf,4,5,0,10,x\n")
+    status, out, _ = idatlab("read", tmp_path / "f.csv", *["--time", "day", "--value", "a", "--value", "b", "--covariate", "sex"])
+    assert (status, out) == (0, "id,time,a,b,Sex,outcome\n9,0,3,,m,\n10,0,5,4,f,\n10,7,2,1,f,\n")
+    assert idatlab("read", inputs / "wide.csv", "--wide") == idatlab("read", inputs / "clean.csv")
+
+
+def test_a_subject_without_an_outcome_is_left_out_and_still_predicted(idatlab, inputs, tmp_path):
+    data = inputs / "subject-without-outcome.csv"
+    status, out, err = idatlab("fit", data, "--out", tmp_path / "m", "--set", "epochs=5")
+    assert (status, json.loads(out)["subjects"]) == (0, 7) and "'002'" in err and "assume normal errors" in err
+    predictions = table(idatlab("predict", tmp_path / "m", data)[1]).set_index("id")
+    assert np.isfinite(predictions.loc["002"]).all()
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("read missing.csv", "Cannot read 'missing.csv'"),
+        ("read .", "Cannot read"),
+        ("read {clean} --value bmi", "no column 'bmi'"),
+        ("read {clean} --categorical value", "Only a covariate or the outcome"),
+        ("fit {constant} --out m", "does not vary"),
+        ("fit {clean} --out m --model forest", "'summary'"),
+        ("fit {clean} --out m --set epoch=3", "no setting 'epoch'.*'epochs'"),
+        ("fit {clean} --out m --set epochs", "KEY=VALUE"),
+        ("fit {clean} --out m --set epochs=many", "whole number"),
+        ("fit {clean} --out nowhere/m", "Cannot save"),
+        ("fit {clean} --out {clean}", "would be overwritten"),
+        ("fit {clean}", "--out"),
+        ("predict {clean} {clean}", "not an IDAT Lab model"),
+        ("simulate --observed 10", "from 0.005 to 1"),
+        ("simulate --n many", "--n"),
+    ],
+)
+def test_bad_input_exits_2_with_its_cause(idatlab, inputs, tmp_path, monkeypatch, command, message):
+    monkeypatch.chdir(tmp_path)
+    files = {"clean": inputs / "clean.csv", "constant": inputs / "constant-outcome.csv"}
+    status, out, err = idatlab(*(word.format(**files) for word in command.split()))
+    assert (status, out, list(tmp_path.iterdir())) == (2, "", [])
+    assert pd.Series([err]).str.contains(message).item() and "Traceback" not in err
+
+
+def test_a_busy_port_is_named(idatlab):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        status, _, err = idatlab("app", "--port", port, "--no-browser")
+    assert status == 2 and f"Port {port} is in use" in err
