@@ -10,7 +10,10 @@ from core import IDATRegressor, simulate
 
 
 def table(text):
-    return pd.read_csv(io.StringIO(text), dtype={"id": str}, float_precision="round_trip")
+    exact = dict.fromkeys(["time", "value", "bayes", "lower", "upper"], float)
+    if "lower" in text:
+        exact["prediction"] = float
+    return pd.read_csv(io.StringIO(text), dtype={"id": str}, converters=exact)
 
 
 def test_simulate_fit_predict_equals_the_python_api(idatlab, tmp_path):
@@ -39,7 +42,7 @@ def test_simulate_fit_predict_equals_the_python_api(idatlab, tmp_path):
 def test_every_model_remembers_its_columns_and_predicts_classes(idatlab, clinic_frame, tmp_path, name):
     data, model = tmp_path / "data.csv", tmp_path / "model.idat"
     clinic_frame.rename(columns={"id": "who", "time": "day"}).to_csv(data, index=False)
-    columns = ["--id", "who", "--time", "day", "--value", "weight", "--value", "pressure", "--covariate", "arm", "--outcome", "three"]
+    columns = ["--id=who", "--time=day", "--value=weight", "--value=pressure", "--covariate=arm", "--outcome=three"]
     settings = ["--set", "epochs=1"] if name.startswith("idat") else []
     assert idatlab("fit", data, *columns, "--out", model, "--model", name, *settings)[0] == 0
     predictions = table(idatlab("predict", model, data)[1])
@@ -50,7 +53,7 @@ def test_every_model_remembers_its_columns_and_predicts_classes(idatlab, clinic_
 
 def test_read_prints_the_data_as_understood(idatlab, inputs, tmp_path):
     (tmp_path / "f.csv").write_text("Sex,b,a,Day,Id,unused\nf,1,2,7,10,x\nm,,3,0,9,x\nf,4,5,0,10,x\n")
-    status, out, _ = idatlab("read", tmp_path / "f.csv", *["--time", "day", "--value", "a", "--value", "b", "--covariate", "sex"])
+    status, out, _ = idatlab("read", tmp_path / "f.csv", "--time=day", "--value=a", "--value=b", "--covariate=sex")
     assert (status, out) == (0, "id,time,a,b,Sex,outcome\n9,0,3,,m,\n10,0,5,4,f,\n10,7,2,1,f,\n")
     assert idatlab("read", inputs / "wide.csv", "--wide") == idatlab("read", inputs / "clean.csv")
 

@@ -8,20 +8,7 @@ from ..errors import IDATLabError
 from ..text import quote
 
 TIME_WORDS = (
-    *(
-        "time",
-        "t",
-        "timestep",
-        "timepoint",
-        "day",
-        "days",
-        "week",
-        "weeks",
-        "month",
-        "months",
-        "year",
-        "years",
-    ),
+    *("time", "t", "timestep", "timepoint", "day", "days", "week", "weeks", "month", "months", "year", "years"),
     *("hour", "hours", "visit", "wave", "sweep", "occasion", "age"),
 )
 # A hyphen is a minus sign only at the start or after another separator: day_-7, but bmi-7.

@@ -62,7 +62,7 @@ def test_an_array_gives_the_model_that_its_cohort_gives(cohort):
 def test_it_works_in_cross_validation_and_grid_search(clinic):
     cohort = clinic()
     assert cross_val_score(IDATRegressor(epochs=30), cohort, cv=2).min() > 0.5
-    search = GridSearchCV(IDATClassifier(epochs=15), {"learning_rate": [1e-6, 5e-3]}, scoring="roc_auc", cv=2)
+    search = GridSearchCV(IDATClassifier(epochs=40), {"learning_rate": [1e-6, 5e-3]}, scoring="roc_auc", cv=2)
     search.fit(clinic("two"), clinic("two").outcome)
     assert search.best_params_ == {"learning_rate": 5e-3} and search.best_score_ > 0.85
 

@@ -1,0 +1,135 @@
+"""The real app, started by its own command, in a real Chromium."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+PATIENCE = 120
+"""Seconds. Only a broken app waits this long."""
+expect.set_options(timeout=1000 * PATIENCE)
+
+
+@dataclass
+class Server:
+    url: str
+    pid: int
+    home: Path
+
+
+@pytest.fixture(scope="session")
+def browser(unavailable):
+    names = (os.environ.get("IDATLAB_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        unavailable("no Chromium on PATH: install it, or set IDATLAB_CHROMIUM to its path")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
+        yield browser
+        browser.close()
+
+
+@pytest.fixture(scope="module")
+def server(browser, root, tmp_path_factory):
+    home = tmp_path_factory.mktemp("app")
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    command = [sys.executable, "-m", "core.cli", "app", "--port", str(port), "--no-browser"]
+    with subprocess.Popen(command, cwd=root, env=os.environ | {"IDATLAB_HOME": str(home)}) as process:
+        try:
+            deadline = time.monotonic() + PATIENCE
+            while not _answers(port):
+                assert process.poll() is None and time.monotonic() < deadline, "the app did not start"
+                time.sleep(0.1)
+            yield Server(f"http://127.0.0.1:{port}", process.pid, home)
+        finally:
+            process.kill()
+
+
+def _answers(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Tab:
+    """A browser tab, with the things that a user does in it."""
+
+    def __init__(self, page, url):
+        self.page, self.url = page, url
+
+    def settle(self):
+        """Wait until the page's script has run, and has not started again."""
+        still = """() => {
+            const busy = !document.querySelector('[data-test-script-state="notRunning"] h1');
+            if (busy || !window.stillSince) window.stillSince = performance.now();
+            return performance.now() - window.stillSince > 400 && delete window.stillSince;
+        }"""
+        self.page.wait_for_function(still, polling=40)
+
+    def open(self, path):
+        self.page.goto(self.url + path)
+        self.settle()
+
+    def go(self, title):
+        self.page.get_by_test_id("stTopNavLink").filter(has_text=title).click()
+        expect(self.page.locator("h1")).to_have_text(title)
+        self.settle()
+
+    def click(self, text):
+        self.page.get_by_text(text, exact=True).filter(visible=True).first.click()
+        self.settle()
+
+    def choose(self, label, option):
+        box = self.page.get_by_role("combobox", name=label, exact=True)
+        box.click()
+        box.fill(option)
+        self.page.get_by_role("option", name=option, exact=True).click()
+        self.page.keyboard.press("Escape")
+        self.settle()
+
+    def type(self, label, number):
+        field = self.page.get_by_role("spinbutton", name=label, exact=True)
+        field.fill(str(number))
+        field.press("Enter")
+        self.settle()
+
+    def upload(self, label, path):
+        self.page.get_by_test_id("stFileUploader").filter(has_text=label).locator("input").set_input_files(path)
+        self.settle()
+
+    def download(self, label):
+        with self.page.expect_download() as download:
+            self.page.get_by_role("button", name=label).click()
+        return download.value.path()
+
+    def button(self, label):
+        return self.page.get_by_role("button", name=label).filter(visible=True).last
+
+    def shows(self, text):
+        expect(self.page.get_by_text(text).filter(visible=True).first).to_be_visible()
+
+
+@pytest.fixture
+def tab(browser, server):
+    """Every test also checks that nothing was asked of another host, and that no traceback was shown."""
+    context = browser.new_context(viewport={"width": 1280, "height": 900})
+    context.set_default_timeout(1000 * PATIENCE)
+    foreign = []
+
+    def refuse(route):
+        foreign.append(route.request.url)
+        route.abort()
+
+    context.route(lambda url: not url.startswith(server.url), refuse)
+    page = context.new_page()
+    yield Tab(page, server.url)
+    faults = page.get_by_test_id("stException").count() + page.get_by_text("a fault of its own").count()
+    context.close()
+    assert (foreign, faults) == ([], 0)

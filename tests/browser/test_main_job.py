@@ -1,0 +1,90 @@
+import numpy as np
+import pandas as pd
+import psutil
+from playwright.sync_api import expect
+
+from core.jobs.store import RunStore
+
+
+def test_upload_define_the_bilirubin_task_train_refresh_and_download(tab, server, rdata, tmp_path):
+    pbc = rdata("survival", "pbcseq")
+    pbc.to_csv(tmp_path / "pbcseq.csv", index=False)
+    tab.open("/data")
+    tab.click("Upload")
+    tab.upload("Cohort file", tmp_path / "pbcseq.csv")
+    tab.shows("312 subjects")
+    tab.page.get_by_test_id("stMultiSelect").filter(has_text="Measured variables").get_by_label("Clear all").click()
+    tab.settle()
+    tab.choose("Measured variables", "bili")
+    tab.choose("Convert time", "days to years")
+    tab.choose("The outcome is", "Mean of a variable in a later window")
+    tab.type("Inputs until", 2.5)
+    tab.choose("Log-transform", "bili")
+    tab.type("Outcome after", 2)
+    tab.shows("Leakage")
+    tab.type("Outcome after", 3.5)
+    tab.type("Outcome until", 5.5)
+    tab.click("Log-transform the outcome")
+    tab.shows("165 subjects")
+
+    tab.go("Train")
+    tab.click("Advanced")
+    tab.type("Epochs", 100_000)  # so that the run is still training after the refresh, on any machine
+    tab.button("Train").click()
+    tab.shows("Loss so far")
+    tab.page.reload()
+    tab.shows("Loss so far")
+    tab.shows("for 165 subjects")
+    tab.go("Data")
+    tab.shows("165 subjects")
+    tab.go("Train")
+    (run,) = RunStore(server.home).runs()
+    assert run.state == "running"
+    tab.button("Stop").click()
+    tab.shows("This is the best model up to then")
+
+    predictions = pd.read_csv(tab.download("Download predictions"), index_col="id")
+    later = pbc[(pbc["day"] > 3.5 * 365.25) & (pbc["day"] <= 5.5 * 365.25)]
+    expected = np.log(later["bili"]).groupby(later["id"]).mean()
+    assert len(predictions) == 312
+    pd.testing.assert_series_equal(predictions["observed"].dropna(), expected, check_names=False)
+    tested = predictions[predictions["subset"] == "test"]
+    rmse = np.sqrt(np.mean((tested["observed"] - tested["prediction"]) ** 2))
+    tab.shows(f"On 33 test subjects, the RMSE of IDAT is {rmse:#.3g}")
+    assert rmse < 0.8 * tested["observed"].std()
+
+    model = tab.download("Download the model")
+    tab.click("Predict a new file")
+    tab.click("A model file")
+    tab.upload("Model file", model)
+    pbc[pbc["id"] > 300][["day", "bili", "id"]].to_csv(tmp_path / "new.csv", index=False)
+    tab.upload("New subjects", tmp_path / "new.csv")
+    new = pd.read_csv(tab.download("Download new predictions"), index_col="id")
+    pd.testing.assert_frame_equal(new, predictions.loc[301:, ["prediction", "lower", "upper"]], atol=1e-4)
+
+
+def test_names_with_markup_stay_text(tab, inputs, tmp_path):
+    file, outcome = tmp_path / "_cohort_.csv", "![y](/y.png) <a href='/y'>y</a>"
+    frame = pd.read_csv(inputs / "markup-in-names.csv", dtype=str).rename(columns={"outcome": outcome})
+    frame.to_csv(file, index=False)
+    value = frame.columns[2]
+    tab.open("/data")
+    tab.click("Upload")
+    tab.upload("Cohort file", file)
+    tab.choose("Outcome column", outcome)
+    expect(tab.page.locator(".ytitle").first).to_have_text(value)
+    tab.go("Train")
+    tab.shows(f"predict {outcome} from {value}")
+    tab.button("Train").click()
+    tab.shows("too few subjects to tell the methods apart")
+    main = tab.page.get_by_test_id("stMainBlockContainer")
+    assert main.locator("img, a[href$='/y'], a[href$='m2']").count() == 0
+    ids = pd.read_csv(tab.download("Download predictions"), dtype=str)["id"]
+    assert "'=1+1" in set(ids)
+
+
+def test_the_app_listens_on_loopback_only(tab, server):
+    tab.open("/")
+    expect(tab.page.locator(".js-plotly-plot")).to_be_visible()
+    sockets = psutil.Process(server.pid).net_connections()
+    assert {s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN} == {"127.0.0.1"}

@@ -1,0 +1,83 @@
+import time
+
+import pytest
+import streamlit as st
+from streamlit.testing.v1 import AppTest
+
+
+def _script():
+    import app
+
+    app.main()
+
+
+class Lab:
+    """The app without a browser. Controls are found by their labels."""
+
+    def __init__(self, root):
+        self.root, self.test = root, AppTest.from_function(_script, default_timeout=120)
+        self.run()
+
+    def run(self):
+        self.test.run()
+        assert not self.test.exception
+        return self
+
+    def open(self, page):
+        self.test.switch_page(str(self.root / f"pages/{page}.py"))
+        return self.run()
+
+    def control(self, label):
+        kinds = ("selectbox", "multiselect", "number_input", "slider", "toggle", "checkbox", "radio", "button")
+        kinds += ("segmented_control", "file_uploader", "text_input")
+        (found,) = (element for kind in kinds for element in getattr(self.test, kind) if element.label == label)
+        return found
+
+    def set(self, label, value):
+        self.control(label).set_value(value)
+        return self.run()
+
+    def press(self, label):
+        return self.set(label, True)
+
+    def upload(self, label, content, name="cohort.csv"):
+        return self.set(label, (name, content, "text/csv"))
+
+    @property
+    def text(self):
+        kinds = ("title", "subheader", "markdown", "caption", "info", "warning", "metric")
+        return _plain(" ".join(element.value for kind in kinds for element in getattr(self.test, kind)))
+
+    @property
+    def errors(self):
+        return _plain(" ".join(error.value for error in self.test.error))
+
+    @property
+    def charts(self):
+        return [chart.proto.id.rpartition("chart_")[2] for chart in self.test.get("plotly_chart")]
+
+    def wait_for(self, text):
+        deadline = time.monotonic() + 120
+        while text not in self.run().text:
+            assert time.monotonic() < deadline and not self.errors, self.errors
+            time.sleep(0.2)
+        return self
+
+
+def _plain(markdown):
+    return markdown.replace("\\", "")
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    """One run store, and so one warm worker, for a module's tests."""
+    folder = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("IDATLAB_HOME", str(folder))
+        yield folder
+        st.cache_resource.clear()
+
+
+@pytest.fixture
+def lab(root, home):
+    return Lab(root)

@@ -1,0 +1,60 @@
+import pytest
+
+from core.data.sparsity import MECHANISMS
+
+
+def test_it_opens_on_a_simulated_cohort_with_its_charts(lab):
+    lab.open("data")
+    assert "1,000 subjects with 10 visits each" in lab.text
+    assert lab.charts == [
+        *("trajectories", "who-was-seen-when", "the-mechanism-s-weights", "visits-per-subject", "the-outcome")
+    ]
+
+
+@pytest.mark.parametrize("mechanism", MECHANISMS)
+def test_the_simulation_follows_its_controls(lab, mechanism):
+    lab.open("data").set("Subjects", 40).set("Case", "III").set("Observed", 20).set("Sparsity mechanism", mechanism)
+    assert f"Case III (20% observed, {mechanism}, noise 0.3, seed 0)" in lab.open("train").text
+    assert "40 subjects" in lab.open("data").text and len(lab.charts) == 5
+
+
+@pytest.mark.parametrize(
+    ("example", "subjects"), [("bilirubin", "165"), ("liver-event", "198"), ("cholesterol", "8,090"), ("wages", "592")]
+)
+def test_each_example_comes_through_the_task_builder(lab, rdata, example, subjects):
+    lab.open("data").set("Source", "Real examples").set("Real example", example)
+    assert (lab.test.metric[-1].label, lab.test.metric[-1].value) == ("With an outcome", f"{subjects} subjects")
+    assert "Caveat" in lab.text and "edited" not in lab.open("train").text
+
+
+def test_leakage_is_refused_and_the_settings_stay(lab, rdata):
+    lab.open("data").set("Source", "Real examples").set("Inputs until", 4.0)
+    assert "Leakage" in lab.errors and lab.control("Outcome after").value == 3.5
+    assert lab.open("train").control("Train").disabled
+    assert "165 subjects" in lab.open("data").set("Inputs until", 2.5).text and not lab.errors
+
+
+def test_thinning_keeps_every_subject(lab, inputs):
+    lab.open("data").set("Source", "Upload").upload("Cohort file", (inputs / "clean.csv").read_bytes())
+    lab.set("Thin the visits", True).set("Visits kept", 1)
+    assert "8 subjects with 1 visit each" in lab.text
+
+
+@pytest.mark.parametrize("name", ["clean.csv", "wide.csv", "semicolon-cp1252.csv", "utf16-tabs.txt"])
+def test_columns_are_guessed(lab, inputs, name):
+    lab.open("data").set("Source", "Upload").upload("Cohort file", (inputs / name).read_bytes())
+    assert "8 subjects with a median of 3 visits each" in lab.text and not lab.errors
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "The file is empty"),
+        (b"PK\x03\x04\x00", "not a text file"),
+        (b"id,time,value\n", "no rows of data"),
+        (b"id,time,value\n1,0,2\n1,1,high\n2,0,3\n", "row 3: 'high' is not a number"),
+        (b"name,colour\nann,red\nann,blue\n", "Choose the time column"),
+    ],
+)
+def test_a_bad_file_gets_a_message(lab, content, message):
+    assert message in lab.open("data").set("Source", "Upload").upload("Cohort file", content).errors

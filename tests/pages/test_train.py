@@ -1,0 +1,38 @@
+from core.jobs.store import RunStore
+
+
+def test_a_run_is_shown_stored_reopened_renamed_and_deleted(lab):
+    lab.open("data").set("Subjects", 200).open("train").set("Epochs", 3).press("Train")
+    lab.wait_for("On 40 test subjects")
+    assert list(lab.test.dataframe[0].value["Method"]) == ["IDAT", "Summary", "Mean", "Bayes floor"]
+    assert lab.charts == ["test-error", "learning", "predicted-against-observed", "residuals", "interval-coverage"]
+    assert "The model file holds data of 128 training subjects" in lab.text
+
+    before = RunStore().runs()
+    assert "already stored" in lab.press("Train").test.toast[0].value and RunStore().runs() == before
+    assert "mine" in lab.set("New name", "mine").press("Save the name").text
+    lab.press("Delete for good")
+    assert RunStore().runs() == before[1:] and "Press Train" in lab.text
+
+
+def test_classes_get_a_roc_and_a_confusion_matrix_and_new_files_are_predicted(lab, clinic_frame):
+    data = clinic_frame.to_csv(index=False).encode()
+    lab.open("data").set("Source", "Upload").upload("Cohort file", data).set("Outcome column", "three")
+    lab.set("Baseline covariates", ["age", "arm"]).open("train").set("Epochs", 3).set("Inter-sample attention", False)
+    lab.press("Train").wait_for("the log loss of IDAT, time only")
+    assert lab.charts == ["test-error", "learning", "roc", "confusion-matrix"]
+
+    assert "lacks 'time', 'weight'" in lab.upload("New subjects", b"id,day\n1,2\n").errors
+    assert "Predictions for 240 subjects" in lab.upload("New subjects", data).text
+    assert "not an IDAT Lab model" in lab.set("Model", "A model file").upload("Model file", data).errors
+
+
+def test_bad_settings_are_refused_and_kept(lab):
+    before = RunStore().runs()
+    assert "multiple of heads" in lab.open("train").set("Heads", 5).press("Train").errors
+    assert lab.open("data").open("train").control("Heads").value == 5 and RunStore().runs() == before
+
+
+def test_an_outcome_that_does_not_vary_is_refused(lab, inputs):
+    lab.open("data").set("Source", "Upload").upload("Cohort file", (inputs / "constant-outcome.csv").read_bytes())
+    assert "does not vary" in lab.open("train").press("Train").errors
