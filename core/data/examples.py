@@ -25,7 +25,7 @@ _PBC_SOURCE = "The Mayo Clinic trial in primary biliary cholangitis: pbcseq in t
 
 EXAMPLES = {
     "bilirubin": Example(
-        "Liver disease: later bilirubin",
+        "Liver: later bilirubin",
         "survival",
         "pbcseq",
         Recipe(
@@ -44,7 +44,7 @@ EXAMPLES = {
         "Only patients who were alive and still attending after 3.5 years have an outcome.",
     ),
     "liver-event": Example(
-        "Liver disease: death or transplant",
+        "Liver: death or transplant",
         "survival",
         "pbcseq",
         Recipe(

@@ -15,6 +15,7 @@ from .table import Table
 from .wide import measurement_columns
 
 _TIME_REMEDY = "Time must be a number, such as days since the first visit."
+_SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "mean", "average", "median", "overall"}
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,12 @@ def _subjects(table: Table, column: str) -> tuple[np.ndarray, np.ndarray]:
         )
     code, ids = pd.factorize(labels)
     limits.check_size(len(ids), limits.SUBJECTS, "subjects", f"Check that {quote(column)} names the subject.")
+    for number in np.flatnonzero(np.bincount(code) == 1):
+        if ids[number].casefold().rstrip(": ") in _SUMMARY_ROWS:
+            raise IDATLabError(
+                f"Column {quote(column)}, row {table.row((code == number).argmax())}: {quote(ids[number])} looks like "
+                "a summary of the other rows. Delete the row or, if it is a subject, rename it."
+            )
     order = label_order(ids)
     return np.asarray(ids, dtype=object)[order], np.argsort(order)[code]
 

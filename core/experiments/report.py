@@ -70,10 +70,9 @@ class Report:
         name, n, own = method_label(self.model), len(self.test_ids), self.scores[self.model]
         metric = "log loss" if self.classes else "RMSE"
         sentences = [f"On {count(n, 'test subject')}, the {metric} of {name} is {describe(own[self.metric])}."]
-        if self.classes:
-            sentences.append(f"Its AUC is {describe(own['AUC'])}.")
+        auc = [f"The AUC of {name} is {describe(own['AUC'])}."] if self.classes else []
         if n < FEW_TEST_SUBJECTS:
-            return " ".join([*sentences, "That is too few subjects to tell the methods apart."])
+            return " ".join([*sentences, "That is too few subjects to tell the methods apart.", *auc])
         for rival in ("summary", "mean"):
             if rival not in self.differences:
                 continue
@@ -87,7 +86,7 @@ class Report:
         if "bayes" in self.scores:
             ratio = own["MSE"]["value"] / self.scores["bayes"]["MSE"]["value"]
             sentences.append(f"Its MSE is {ratio:.2f} times the Bayes floor.")
-        return " ".join(sentences)
+        return " ".join([*sentences, *auc])
 
     def score_table(self) -> pd.DataFrame:
         paired = f"{'Log loss' if self.classes else 'MSE'} of {method_label(self.model)} minus this, paired"

@@ -191,3 +191,9 @@ def test_a_stored_cohort_comes_back_whole(clinic, outcome):
     restored = cohort_from_bytes(cohort_to_bytes(cohort))
     pd.testing.assert_frame_equal(restored.to_frame(), cohort.to_frame())
     assert (restored.recipe, restored.outcome_name) == (cohort.recipe, outcome)
+
+
+@pytest.mark.parametrize("label", ["Total", "MEAN", "Grand total:"])
+def test_a_spreadsheets_summary_row_is_not_taken_for_a_subject(inputs, label):
+    with pytest.raises(IDATLabError, match=f"row 27: '{label}' looks like a summary"):
+        read_cohort((inputs / "clean.csv").read_bytes() + f"{label},784,609.6,623.5\n".encode())
