@@ -1,0 +1,27 @@
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+import core
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize(
+    "code", [code for page in PAGES for code in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S)]
+)
+def test_python_examples_run(code, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "idatlab.core", core)
+    exec(code, {})
+    printed = capsys.readouterr().out
+    assert re.search(r"\d", printed) and "nan" not in printed
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        headings = re.findall(r"^#+ (.*)", (page.parent / file if file else page).read_text("utf-8"), re.M)
+        assert not anchor or anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
