@@ -16,7 +16,7 @@ with st.container(horizontal=True, vertical_alignment="center", gap="large"):
         "Source", list(SOURCES), default="Simulate", required=True, label_visibility="collapsed", **kept("source")
     )
 dataset = None
-with errors_shown():
+with errors_shown(st.empty()):  # above the form, which can fill the screen
     dataset = SOURCES[source]()
 # None too, so that Train never falls back on a cohort other than the one on this page.
 datasets.set_current(dataset)

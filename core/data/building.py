@@ -25,9 +25,9 @@ class Step:
 
 def build_cohort(table: Table, recipe: Recipe) -> tuple[Cohort, list[Step]]:
     """Subjects with inputs but no outcome stay in the cohort: they cannot be fitted, but can be predicted."""
-    recipe = resolve(table, recipe)
-    columns, task = recipe.columns, recipe.task
     notes = list(table.notes)
+    recipe = resolve(table, recipe, notes)
+    columns, task = recipe.columns, recipe.task
     steps = [Step("In the file", len(pd.unique(table.text(columns.id or "id"))))]
     if task.only:
         table = _matching_rows(table, *task.only)

@@ -132,6 +132,8 @@ class Cohort:
 
 def cohort_from_array(array: Any) -> Cohort:
     """A subjects × times array, with NaN for unobserved. Ids and times are row and column numbers."""
+    if isinstance(array, pd.DataFrame) and {"id", "time"} & {str(name).casefold() for name in array.columns}:
+        raise IDATLabError("X has an id or time column, but each column must be one time. Use read_cohort.")
     try:
         grid = np.asarray(array, dtype=float)
     except (TypeError, ValueError):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..errors import IDATLabError
 from ..text import listing, quote
-from .recipe import Columns, Recipe
+from .recipe import Columns, Recipe, Task
 from .table import Table
 from .wide import TIME_WORDS, measurement_columns
 
@@ -17,7 +17,7 @@ _OUTCOME_WORDS = ("outcome", "y", "response", "target", "label", "class")
 _ROW_NAMES = ("rownames", "column 1", "unnamed: 0", "index")
 
 
-def resolve(table: Table, recipe: Recipe) -> Recipe:
+def resolve(table: Table, recipe: Recipe, notes: list[str]) -> Recipe:
     """The recipe with every role filled by a column that exists, under the table's own spelling."""
     columns, task = recipe.columns, recipe.task
 
@@ -45,6 +45,8 @@ def resolve(table: Table, recipe: Recipe) -> Recipe:
     roles = Counter(name for name in (subject, time, outcome, *values, *covariates) if name is not None)
     if repeated := [name for name, uses in roles.items() if uses > 1]:
         raise IDATLabError(f"Column {quote(repeated[0])} is chosen twice. Give each column one role.")
+    if columns.wide:
+        task = _without_the_future(table, task, values, outcome, covariates, notes)
     logged = {name.casefold() for name in task.log_inputs}
     return Recipe(
         Columns(subject, time, values, outcome, covariates, tuple(filter(None, categorical)), columns.wide),
@@ -53,8 +55,8 @@ def resolve(table: Table, recipe: Recipe) -> Recipe:
 
 
 def _wide_values(table: Table, wanted: tuple[str, ...], taken: list[str | None]) -> tuple[str, ...]:
-    stems = list(measurement_columns(name for name in table.names if name not in taken))
-    if not stems:
+    stems = list(measurement_columns((name for name in table.names if name not in taken), wanted))
+    if not stems and not wanted:
         raise IDATLabError(
             "No two headers carry a time, as bmi_0 and bmi_12 do. "
             "Rename the measurement columns that way, or read the file as long, with one row a visit."
@@ -62,8 +64,36 @@ def _wide_values(table: Table, wanted: tuple[str, ...], taken: list[str | None])
     by_name = {stem.casefold(): stem for stem in stems} | {stem: stem for stem in stems}
     for name in wanted:
         if name not in by_name and name.casefold() not in by_name:
-            raise IDATLabError(f"No headers start with {quote(name)}. Choose among {listing(stems)}.")
+            raise IDATLabError(
+                f"No header joins {quote(name)} with a time, as {name}_0 would. "
+                f"The columns are {listing(table.names, 20)}. Rename them, or name another variable."
+            )
     return tuple(by_name.get(name) or by_name[name.casefold()] for name in wanted) or tuple(stems)
+
+
+def _without_the_future(
+    table: Table, task: Task, stems: tuple[str, ...], outcome: str | None, covariates: tuple[str, ...], notes: list[str]
+) -> Task:
+    """In a wide table, an outcome or covariate such as bmi_11 has a time, which the inputs must respect."""
+    headers = measurement_columns(table.names, stems)
+    when = {name: time / task.time_divisor for stem in stems for time, name in headers[stem].items()}
+    if outcome in when:
+        earlier = [time for time in when.values() if time < when[outcome]]
+        if not earlier or (task.window and task.window[1] >= when[outcome]):
+            raise IDATLabError(
+                f"Leakage: the outcome {quote(outcome)} is measured at {when[outcome]:g}, and the inputs do not end "
+                "before that. End the input window earlier, or choose a later outcome."
+            )
+        if task.window is None:
+            task = replace(task, window=(min(earlier), max(earlier)))
+            if later := [name for name, time in when.items() if time >= when[outcome] and name != outcome]:
+                notes.append(f"Not used as inputs, since they do not precede the outcome: {listing(later, 4)}.")
+    for name in covariates:
+        if task.window and when.get(name, task.window[1]) > task.window[1]:
+            raise IDATLabError(
+                f"Leakage: the covariate {quote(name)} is measured after the input window. Leave it out."
+            )
+    return task
 
 
 def guess_columns(table: Table) -> Columns:
@@ -72,7 +102,8 @@ def guess_columns(table: Table) -> Columns:
     names = [name for name in unique if name.casefold() not in _ROW_NAMES] or unique
     if not names:
         raise IDATLabError("Every column name is repeated. Give each column its own name.")
-    subject = _named(names, _ID_WORDS) or next((n for n in names if n.casefold().endswith("id")), names[0])
+    subject = _named(names, _ID_WORDS) or next((n for n in names if n.casefold().endswith("id")), None)
+    subject = subject or _subject_by_content(table, names)
     outcome = _named([name for name in names if name != subject], _OUTCOME_WORDS)
     rest = [name for name in names if name not in (subject, outcome)]
     ids = pd.Series(table.text(subject))
@@ -90,6 +121,19 @@ def guess_columns(table: Table) -> Columns:
     value = _named([n for n in rest if n != time], ("value",))
     value = value or next((n for n in candidates if spread[n] > 0.5), next(iter(candidates), None))
     return Columns(subject, time, (value,) if value else (), outcome)
+
+
+def _subject_by_content(table: Table, names: list[str]) -> str:
+    """In a long table, the column that cuts the rows into the most unbroken runs. Failing that, the first."""
+    if pd.Series(table.text(names[0])).is_unique and measurement_columns(names):
+        return names[0]
+    runs = {}
+    for name in names:
+        cells = table.text(name)
+        distinct = len(pd.unique(cells))
+        if 1 < distinct == 1 + (cells[1:] != cells[:-1]).sum() <= len(cells) / 1.5:
+            runs[name] = distinct
+    return max(runs, key=lambda name: runs[name], default=names[0])
 
 
 def _named(names: list[str], words: tuple[str, ...]) -> str | None:

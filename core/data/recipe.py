@@ -13,10 +13,10 @@ Window = tuple[float, float]
 
 OUTCOME_RULES = {
     "column": "A column of the file",
-    "mean": "Mean of a variable in a later window",
-    "last": "Last value of a variable in a later window",
-    "below": "Ever below a threshold in a later window",
-    "above": "Ever above a threshold in a later window",
+    "mean": "Mean in a later window",
+    "last": "Last value in a later window",
+    "below": "Ever below a threshold, later",
+    "above": "Ever above a threshold, later",
     "event": "An event in a later window",
 }
 

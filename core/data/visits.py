@@ -89,10 +89,10 @@ def _subjects(table: Table, column: str) -> tuple[np.ndarray, np.ndarray]:
 def _unstack(table: Table, columns: Columns, stems: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The row, time and values of every cell that a wide table could hold."""
     taken = (columns.id, columns.outcome, *columns.covariates)
-    headers = measurement_columns(name for name in table.names if name not in taken)
+    headers = measurement_columns((name for name in table.names if name not in taken), stems)
     for stem in stems:
         if stem not in headers:
-            raise IDATLabError(f"No two headers carry {quote(stem)} and a time. Choose another variable.")
+            raise IDATLabError(f"No header carries {quote(stem)} and a time. Choose another variable.")
     times = sorted({time for stem in stems for time in headers[stem]})
     values = np.full((len(table), len(times), len(stems)), np.nan)
     for v, stem in enumerate(stems):

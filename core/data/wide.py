@@ -15,8 +15,8 @@ TIME_WORDS = (
 _HEADER = re.compile(r"(?P<stem>.*?)[\s_.-]*?(?P<time>(?:(?<![^\s_.-])-)?\d+(?:[.,]\d+)?)(?P<unit>[\s_]*[^\W\d_]*)")
 
 
-def measurement_columns(names: Iterable[str]) -> dict[str, dict[float, str]]:
-    """Stem → time → column, for the stems that two or more headers share, such as bmi_7 and bmi_11."""
+def measurement_columns(names: Iterable[str], named: Iterable[str] = ()) -> dict[str, dict[float, str]]:
+    """Stem → time → column, for the stems that are ``named`` or that two headers share, as bmi_7 and bmi_11 do."""
     found: dict[str, list[tuple[float, str]]] = defaultdict(list)
     units: dict[str, set[str]] = defaultdict(set)
     for name in names:
@@ -31,7 +31,8 @@ def measurement_columns(names: Iterable[str]) -> dict[str, dict[float, str]]:
                 f"The headers of {quote(stem)} repeat a time or mix units. "
                 f"Name them like {stem}_0 and {stem}_12, each with its own time in one unit."
             )
-    return {stem: dict(sorted(columns)) for stem, columns in found.items() if len(columns) > 1}
+    wanted = {name.casefold() for name in named}
+    return {stem: dict(sorted(at)) for stem, at in found.items() if len(at) > 1 or stem.casefold() in wanted}
 
 
 def names_for(stems: tuple[str, ...]) -> tuple[str, tuple[str, ...]]:

@@ -52,7 +52,8 @@ class Model(BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to a ``Cohort``, or to a subjects × times array with NaN for unobserved.
 
-        ``y`` defaults to the cohort's outcome. Subjects whose outcome is missing are left out.
+        ``y`` defaults to the cohort's outcome; a Series indexed by the cohort's ids is matched by id.
+        Subjects whose outcome is missing are left out.
         """
         fit_watched(self, X, y)
         return self
@@ -82,6 +83,9 @@ class Model(BaseEstimator):
                     f"X has {np.shape(X)[1]} times, but the model was fitted to {self.n_features_in_}. "
                     "Use the same columns, with NaN for unobserved."
                 )
+            names, fitted_names = _column_names(X), getattr(self, "feature_names_in_", None)
+            if names is not None and fitted_names is not None and list(names) != list(fitted_names):
+                raise IDATLabError(f"The model was fitted to the columns {listing(fitted_names)}. Keep their order.")
         outputs = self._predict(self._schema.encode(cohort))
         if not (finite := np.isfinite(outputs).reshape(len(outputs), -1).all(axis=1)).all():
             raise IDATLabError(
@@ -179,7 +183,7 @@ class Classifier(ClassifierMixin, Model):
 def fit_watched(model: Model, X: Any, y: Any = None, watch: Watcher | None = None) -> None:
     """``model.fit``, reporting each step to ``watch``."""
     model._check_settings()
-    for fitted in ("_notes", "n_features_in_"):
+    for fitted in ("_notes", "n_features_in_", "feature_names_in_"):
         if hasattr(model, fitted):
             delattr(model, fitted)
     cohort = X if isinstance(X, Cohort) else cohort_from_array(X)
@@ -193,6 +197,8 @@ def fit_watched(model: Model, X: Any, y: Any = None, watch: Watcher | None = Non
     residuals = model._fit(model._schema.encode(cohort), target, watch)
     if not isinstance(X, Cohort):
         model.n_features_in_ = np.shape(X)[1]
+        if (names := _column_names(X)) is not None:
+            model.feature_names_in_ = names
     model._notes = model._calibrate(residuals)
 
 
@@ -240,7 +246,15 @@ def _constant(value: str) -> IDATLabError:
     )
 
 
+def _column_names(X: Any) -> np.ndarray | None:
+    return np.array([str(name) for name in X.columns], dtype=object) if isinstance(X, pd.DataFrame) else None
+
+
 def _outcome_of(X: Any, y: Any) -> np.ndarray:
+    if isinstance(X, Cohort) and isinstance(y, pd.Series) and not isinstance(y.index, pd.RangeIndex):
+        by_id = y.set_axis(y.index.astype(str))
+        if by_id.index.is_unique and set(by_id.index) == set(X.ids):
+            y = by_id[X.ids]
     if y is None:
         y = X.outcome if isinstance(X, Cohort) else None
     if y is None:

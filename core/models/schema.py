@@ -1,6 +1,6 @@
 """What a fitted model remembers of its training data's columns, and how new data are matched to them."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,8 @@ class Schema:
     time_range: list[float]
     outcome_name: str
     recipe: Recipe
+    value_ranges: dict[str, list[float]] = field(default_factory=dict)
+    """The least and greatest value of each measured variable and numeric covariate."""
 
     @classmethod
     def of(cls, cohort: Cohort) -> "Schema":
@@ -35,7 +37,10 @@ class Schema:
         labelled = tuple(name for name, levels in covariates.items() if levels is not None)
         recipe = replace(cohort.recipe, columns=replace(cohort.recipe.columns, categorical=labelled))
         span = [float(cohort.times.min()), float(cohort.times.max())]
-        return cls(list(cohort.variables), covariates, span, cohort.outcome_name, recipe)
+        numeric = dict(zip(cohort.variables, cohort.values.T, strict=True))
+        numeric |= {name: cohort.covariates[name] for name, levels in covariates.items() if levels is None}
+        ranges = {name: [float(np.nanmin(v)), float(np.nanmax(v))] for name, v in numeric.items() if (v == v).any()}
+        return cls(list(cohort.variables), covariates, span, cohort.outcome_name, recipe, ranges)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -81,6 +86,12 @@ class Schema:
                 f"Extrapolation: {count(len(np.unique(cohort.subject_of_visit[outside])), 'subject')} had visits "
                 f"outside the training times, {start:g} to {end:g}. Trust those predictions less."
             )
+        if cohort.visit_counts.max() > 1 and np.ptp(cohort.times) < (end - start) / 20:
+            notes.append(
+                f"All visits lie between {cohort.times.min():.3g} and {cohort.times.max():.3g}, while training times "
+                f"ran from {start:.3g} to {end:.3g}. Check that time is in the training file's unit."
+            )
+        notes += self._unusual_values(self.encode(cohort))
         for name in self.covariates:
             cells = self._cells(name, cohort)
             missing = pd.isna(cells)
@@ -93,6 +104,17 @@ class Schema:
                 notes.append(
                     f"Covariate {quote(name)} has categories not seen in training "
                     f"({listing(pd.unique(cells[unseen]), 4)}), which count as missing."
+                )
+        return notes
+
+    def _unusual_values(self, encoded: Cohort) -> list[str]:
+        notes, columns = [], dict(zip(encoded.variables, encoded.values.T, strict=True)) | encoded.covariates
+        for name, (low, high) in self.value_ranges.items():
+            slack = (high - low) / 20
+            if outside := int(np.sum((columns[name] < low - slack) | (columns[name] > high + slack))):
+                notes.append(
+                    f"{quote(name)} has {count(outside, 'value')} outside its training range, {low:.3g} to "
+                    f"{high:.3g}. Check the unit, and trust those predictions less."
                 )
         return notes
 

@@ -26,6 +26,7 @@ def model_to_bytes(model: Model) -> bytes:
         "parameters": {name: _plain(value) for name, value in model.get_params().items()},
         "schema": model._schema.to_json(),
         "array_columns": getattr(model, "n_features_in_", None),
+        "array_names": list(getattr(model, "feature_names_in_", [])),
         "notes": model._notes,
         "state": state,
     }
@@ -48,6 +49,8 @@ def load_model(source: Source, *, device: str = "auto") -> Model:
         model._schema = Schema.from_json(header["schema"])
         if header["array_columns"] is not None:
             model.n_features_in_ = int(header["array_columns"])
+        if header.get("array_names"):
+            model.feature_names_in_ = np.array(header["array_names"], dtype=object)
         if isinstance(model, Classifier):
             labels = header["classes"]
             model.classes_ = np.array(labels, dtype=object if isinstance(labels[0], str) else None)

@@ -56,14 +56,17 @@ def remember(name: str, value: Any) -> None:
 
 
 def synchronise() -> None:
-    """Fill a new session from its browser's last one; from then on, record this session's values."""
+    """Fill a new session from its browser's last one; from then on, record what this session changes."""
     visitor = st.context.cookies.get(_COOKIE)
     if not isinstance(visitor, str):
         return
     if "restored" not in st.session_state:
-        st.session_state.update(_visitors.get(visitor, {}), restored=True)
+        st.session_state.update(_visitors.get(visitor, {}), restored=_visitors.get(visitor, {}))
     values = {key: value for key, value in st.session_state.to_dict().items() if key.startswith(_PREFIX)}
+    # Only changes, so that a click in one tab does not undo the choices made in another.
+    before, st.session_state["restored"] = st.session_state["restored"], values
+    changed = {key: value for key, value in values.items() if key not in before or before[key] != value}
     with _lock:
-        _visitors[visitor] = _visitors.pop(visitor, {}) | values
+        _visitors[visitor] = values | _visitors.pop(visitor, {}) | changed
         if len(_visitors) > _MOST_VISITORS:
             _visitors.popitem(last=False)

@@ -1,9 +1,10 @@
 """Errors and notes on the page. They may quote users' text, so all of it is escaped."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from core.errors import IDATLabError
 from core.text import for_markdown
@@ -19,12 +20,13 @@ def show_notes(notes: Iterable[str]) -> None:
 
 
 @contextmanager
-def errors_shown() -> Iterator[None]:
-    """Show bad input as a message, and go on with the rest of the page."""
+def errors_shown(place: DeltaGenerator | None = None) -> Iterator[None]:
+    """Show bad input as a message, here or in ``place``, and go on with the rest of the page."""
     try:
         yield
     except IDATLabError as error:
-        show_error(str(error))
+        with place or nullcontext():
+            show_error(str(error))
 
 
 def show_unexpected_error(error: Exception) -> bool:

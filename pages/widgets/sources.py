@@ -1,5 +1,7 @@
 """The three sources of a cohort: their controls, and the dataset that those describe."""
 
+import hashlib
+
 import streamlit as st
 
 from core import limits
@@ -92,11 +94,13 @@ def example() -> Dataset:
 
 
 def _from_table(label: str, key: str, table: Table, start: Recipe, expanded: bool) -> Dataset:
+    # An upload's settings follow its headers, so that they stay when a corrected file replaces it.
+    form = hashlib.sha256(repr(table.names).encode()).hexdigest()[:16] if expanded else key
     # Drawn first, so that these controls stay on the page when the task is refused.
     with st.sidebar:
-        thinning = _thinning_controls(key)
-    with st.expander("Columns and task", expanded=expanded, key=f"form_{key}"):
-        recipe = recipe_form(table, start, key)
+        thinning = _thinning_controls(form)
+    with st.expander("Columns and task", expanded=expanded, key=f"form_{form}"):
+        recipe = recipe_form(table, start, form)
     cohort, steps = _build(key, recipe, table)
     with st.container(horizontal=True):
         for step in steps:

@@ -17,7 +17,7 @@ def test_upload_define_the_bilirubin_task_train_refresh_and_download(tab, server
     tab.settle()
     tab.choose("Measured variables", "bili")
     tab.choose("Convert time", "days to years")
-    tab.choose("The outcome is", "Mean of a variable in a later window")
+    tab.choose("The outcome is", "Mean in a later window")
     tab.type("Inputs until", 2.5)
     tab.choose("Log-transform", "bili")
     tab.type("Outcome after", 2)
@@ -88,3 +88,13 @@ def test_the_app_listens_on_loopback_only(tab, server):
     expect(tab.page.locator(".js-plotly-plot")).to_be_visible()
     sockets = psutil.Process(server.pid).net_connections()
     assert {s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+
+
+def test_a_click_in_one_tab_does_not_undo_anothers_choices(tab):
+    tab.open("/train")
+    other = type(tab)(tab.page.context.new_page(), tab.url)
+    other.open("/data")
+    other.type("Subjects", 77)
+    tab.click("Stored runs")
+    other.open("/train")
+    other.shows("for 77 subjects")

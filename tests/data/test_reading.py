@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from core import IDATLabError, limits, read_cohort
 from core.data.columns import guess_columns
 from core.data.export import to_csv, to_spreadsheet_csv
-from core.data.reading import read_table
+from core.data.reading import read_new_subjects, read_table
 from core.data.recipe import Columns
 from core.data.storage import cohort_from_bytes, cohort_to_bytes
 from core.data.wide import measurement_columns
@@ -197,3 +197,25 @@ def test_a_stored_cohort_comes_back_whole(clinic, outcome):
 def test_a_spreadsheets_summary_row_is_not_taken_for_a_subject(inputs, label):
     with pytest.raises(IDATLabError, match=f"row 27: '{label}' looks like a summary"):
         read_cohort((inputs / "clean.csv").read_bytes() + f"{label},784,609.6,623.5\n".encode())
+
+
+def test_the_subject_is_guessed_from_its_runs_when_no_name_gives_it_away():
+    rows = "".join(f"{40 + 3 * t + c},{t},{c},{c // 2}\n" for c in range(4) for t in range(3))
+    assert guess_columns(read_table(f"weight,Time,Chick,Diet\n{rows}".encode())) == Columns(
+        "Chick", "Time", ("weight",)
+    )
+
+
+@pytest.mark.parametrize(("outcome", "times"), [("w_4", [0, 2]), ("w_6", [0, 2, 4])])
+def test_a_wide_outcome_is_predicted_from_earlier_times_only(outcome, times):
+    data = b"id,w_0,w_2,w_4,w_6\na,1,2,3,4\n"
+    cohort = read_cohort(data, wide=True, outcome=outcome)
+    assert list(cohort.times) == times and ("'w_6'" in " ".join(cohort.notes)) == (outcome == "w_4")
+    assert list(read_new_subjects(data, cohort.recipe).times) == times
+    assert list(read_new_subjects(b"id,w_0\nb,1\n", cohort.recipe).times) == [0]
+
+
+@pytest.mark.parametrize("roles", [{"outcome": "w_0"}, {"outcome": "w_4", "covariate": "w_6"}])
+def test_wide_columns_from_the_future_are_refused(roles):
+    with pytest.raises(IDATLabError, match="Leakage"):
+        read_cohort(b"id,w_0,w_2,w_4,w_6\na,1,2,3,4\n", wide=True, **roles)

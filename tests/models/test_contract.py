@@ -4,6 +4,7 @@ import pickle
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -107,3 +108,30 @@ def test_a_file_gives_what_its_cohort_gives(fitted):
 def test_unfit_outcomes_are_refused(clinic, name, classes, y, message):
     with pytest.raises(IDATLabError, match=message):
         make_model(name, classes, 0).fit(clinic()[:20], y)
+
+
+@pytest.mark.parametrize(
+    ("rows", "caution"),
+    [
+        ("a,0,70,120,50,a\na,300,71,121,50,a", None),
+        ("a,0,154,120,50,a\na,300,157,121,50,a", "'weight' has 2 values outside its training range"),
+        ("a,0,70,120,600,a\na,300,71,121,600,a", "'age' has 1 value outside"),
+        ("a,0,70,120,50,a\na,0.8,71,121,50,a", "Check that time is in the training file's unit"),
+    ],
+)
+def test_other_units_in_a_new_file_are_noticed(clinic, rows, caution):
+    model = make_model("summary", False, 0).fit(clinic())
+    notes = predict_file(model, f"id,time,weight,pressure,age,arm\n{rows}".encode())[1]
+    assert [caution in note for note in notes] == [True] * (caution is not None)
+
+
+def test_pandas_labels_are_respected(clinic, clinic_frame, tmp_path):
+    cohort, model = clinic(), make_model("summary", False, 0)
+    shuffled = clinic_frame.groupby("id")["outcome"].first().sample(frac=1, random_state=0)
+    np.testing.assert_array_equal(model.fit(cohort, shuffled).predict(cohort), model.fit(cohort).predict(cohort))
+    with pytest.raises(IDATLabError, match="Use read_cohort"):
+        model.fit(clinic_frame[["id", "time", "weight"]], clinic_frame["outcome"])
+    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 2)), columns=["early", "late"])
+    model.fit(wide, wide["late"]).save(tmp_path / "m")
+    with pytest.raises(IDATLabError, match="Keep their order"):
+        load_model(tmp_path / "m").predict(wide[["late", "early"]])

@@ -58,3 +58,9 @@ def test_columns_are_guessed(lab, inputs, name):
 )
 def test_a_bad_file_gets_a_message(lab, content, message):
     assert message in lab.open("data").set("Source", "Upload").upload("Cohort file", content).errors
+
+
+def test_a_corrected_file_keeps_the_task(lab, inputs):
+    data = (inputs / "clean.csv").read_bytes()
+    lab.open("data").set("Source", "Upload").upload("Cohort file", data).set("Inputs until", 60.0)
+    assert lab.upload("Cohort file", data.replace(b"23.8", b"23.9")).control("Inputs until").value == 60
