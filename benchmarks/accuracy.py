@@ -7,8 +7,6 @@ version, so an interrupted run resumes. Exits 1 if a target is missed.
 """
 
 import json
-import os
-import platform
 import subprocess
 import sys
 import tempfile
@@ -21,6 +19,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import KFold
 
+from benchmarks.output import print_table, report
 from core import Cohort, load_model, read_cohort, simulate
 from core.data.building import build_cohort
 from core.data.examples import EXAMPLES, example_table
@@ -99,12 +98,6 @@ def shared_cells(fits: pd.DataFrame) -> list[str]:
     ]
 
 
-def print_table(header: list[str], rows: list[list[str]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print(f"| {' | '.join(row)} |")
-    print()
-
-
 def main() -> int:
     shared = ["Coverage (range)", "Slowest fit, s", "Peak memory, MB"]
     targets: dict[str, bool] = {}
@@ -131,10 +124,7 @@ def main() -> int:
             targets[f"{name}: mean coverage 86–94%"] = 0.86 <= fits["coverage"].mean() <= 0.94
     print_table(["Task", "Subjects", "`mean` RMSE", "`summary` RMSE", "IDAT RMSE", "IDAT ÷ `summary`", *shared], rows)
 
-    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
-    for target, met in targets.items():
-        print(f"{'met   ' if met else 'MISSED'} {target}")
-    return 0 if all(targets.values()) else 1
+    return report(targets)
 
 
 if __name__ == "__main__":

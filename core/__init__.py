@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .data.reading import read_cohort
     from .data.simulation import simulate
     from .errors import IDATLabError
+    from .icl.estimators import InContextRegressor, LocalPolynomialRegressor, pretrain
     from .idat.estimators import IDATClassifier, IDATRegressor
     from .models.storage import load_model
 
@@ -21,7 +22,10 @@ __all__ = [
     "IDATClassifier",
     "IDATLabError",
     "IDATRegressor",
+    "InContextRegressor",
+    "LocalPolynomialRegressor",
     "load_model",
+    "pretrain",
     "read_cohort",
     "simulate",
 ]
@@ -31,7 +35,10 @@ _MODULES = {
     "IDATClassifier": ".idat.estimators",
     "IDATLabError": ".errors",
     "IDATRegressor": ".idat.estimators",
+    "InContextRegressor": ".icl.estimators",
+    "LocalPolynomialRegressor": ".icl.estimators",
     "load_model": ".models.storage",
+    "pretrain": ".icl.estimators",
     "read_cohort": ".data.reading",
     "simulate": ".data.simulation",
 }

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from .data.cohort import Cohort
-    from .models.base import Progress
+    from .progress import Progress
 
 _cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -153,9 +153,32 @@ def _predict(
 ) -> None:
     """Print a prediction for each subject, with its 90% interval or class probabilities."""
     from .models.predictions import predict_file
-    from .models.storage import load_model
+    from .models.storage import load_cohort_model
 
-    table, notes = predict_file(load_model(model, device=device), file)
+    table, notes = predict_file(load_cohort_model(model, device), file)
+    _print_notes(notes)
+    _print_table(table)
+
+
+@_cli.command("smooth")
+def _smooth(
+    file: File,
+    x: Annotated[list[str], _column("--x", "A covariate; repeat for up to three.")],
+    y: Annotated[str, _column("--y", "The response.")],
+    at: Annotated[Path, typer.Option(metavar="FILE", help="A CSV with the --x columns: where to estimate.")],
+    method: Annotated[str, typer.Option(help="exact, constructed or trained.")] = "exact",
+    alpha: Annotated[float, typer.Option(help="The smoothness assumed, up to 3.")] = 2.0,
+    bandwidth: Annotated[
+        str, typer.Option(help="A number, where each x runs from 0 to 1; theorem; or cv, for cross-validation.")
+    ] = "theorem",
+    degree: Annotated[int | None, typer.Option(help="0 to 3. Default: alpha, rounded up.")] = None,
+    model: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own trained transformer.")] = None,
+) -> None:
+    """Print a local polynomial or transformer estimate at each query. A gap is empty, and a note says why."""
+    from .icl.smoothing import Settings
+    from .icl.tables import smooth_file
+
+    table, notes = smooth_file(file, x, y, at, method, Settings(alpha, degree, _value(bandwidth)), model)
     _print_notes(notes)
     _print_table(table)
 
@@ -197,12 +220,16 @@ def _setting(text: str) -> tuple[str, Any]:
     key, equals, value = (part.strip() for part in text.partition("="))
     if not (key and equals):
         raise IDATLabError(f"--set takes KEY=VALUE, such as epochs=20, not {quote(text)}.")
+    return key, _value(value)
+
+
+def _value(text: str) -> Any:
     for convert in (int, float):
         try:
-            return key, convert(value)
+            return convert(text)
         except ValueError:
             continue
-    return key, {"true": True, "false": False, "none": None}.get(value.lower(), value)
+    return {"true": True, "false": False, "none": None}.get(text.lower(), text)
 
 
 def _show_progress(progress: "Progress") -> bool:

@@ -8,6 +8,8 @@ SUBJECTS = 200_000
 GRID_POINTS = 1_000
 CLASSES = 50
 CATEGORIES = 200
+PROMPT_POINTS = 100_000
+"""In the constructed transformer's context."""
 
 
 def check_size(count: int, limit: int, things: str, remedy: str) -> None:

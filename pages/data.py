@@ -4,9 +4,9 @@ import streamlit as st
 
 from pages.widgets import datasets, sources
 from pages.widgets.cohort_view import show_cohort
+from pages.widgets.jobs import runner
 from pages.widgets.memory import kept
 from pages.widgets.messages import errors_shown
-from pages.widgets.runs import runner
 
 SOURCES = {"Simulate": sources.simulated, "Upload": sources.uploaded, "Real examples": sources.example}
 

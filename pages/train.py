@@ -2,8 +2,10 @@
 
 import streamlit as st
 
-from core.text import count, for_markdown
-from pages.widgets import datasets, runs
+from core.experiments.report import describe_task
+from core.jobs.training import Run
+from core.text import for_markdown
+from pages.widgets import datasets, jobs, runs
 from pages.widgets.display import link
 from pages.widgets.messages import errors_shown
 from pages.widgets.new_subjects import predict_new_file
@@ -11,7 +13,7 @@ from pages.widgets.run_view import show_run
 from pages.widgets.training_controls import training_request
 
 st.title("Train")
-runs.runner().warm_up()
+jobs.runner().warm_up()
 dataset = datasets.current()
 request = training_request()
 subjects = 0 if dataset is None else int(dataset.cohort.has_outcome.sum())
@@ -23,23 +25,19 @@ with st.container(horizontal=True, vertical_alignment="center"):
     elif not subjects:
         st.markdown(f"**{for_markdown(dataset.label)}** has no subject with an outcome yet.")
     else:
-        cohort = dataset.cohort
-        st.markdown(
-            f"**{for_markdown(dataset.label)}**: predict {for_markdown(cohort.outcome_name)} from "
-            f"{for_markdown(', '.join([*cohort.variables, *cohort.covariates]))}, for {count(subjects, 'subject')}."
-        )
+        st.markdown(f"**{for_markdown(dataset.label)}**: {for_markdown(describe_task(dataset.cohort))}.")
     link("data", "Change the data" if subjects else "Set it up on the Data page", ":material/table_chart:")
 with st.container(), errors_shown():
     if pressed and dataset is not None:
         runs.start(dataset, request)
 
-run = runs.current()
+run = jobs.current(Run)
 result, new_file, stored = st.tabs(runs.TABS, key=runs.TAB_KEY, on_change="rerun")
 with result, errors_shown():
     if run is None:
         st.info("Press Train. IDAT is fitted in the background, then tested beside two simple methods.")
     else:
-        show_run(run)
+        show_run(run, dataset)
 with new_file, errors_shown():
     predict_new_file(run)
 with stored, errors_shown():

@@ -10,8 +10,9 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from ..archive import Arrays
 from ..data.cohort import Cohort
 from ..data.ragged import group_last, group_mean
-from ..models.base import Classifier, Model, Regressor, Target, Watcher
+from ..models.base import Classifier, Model, Regressor, Target
 from ..models.scaling import centre_and_scale
+from ..progress import Watcher
 
 
 class _Mean(Model):

@@ -3,9 +3,9 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from ..experiments.report import Interval, Report, method_label
+from ..experiments.report import Report, method_label
 from ..text import for_plotly
-from .style import BLUE, GREY, GUIDE, VERMILION, colour, method_colour, new_figure
+from .style import BLUE, GREY, GUIDE, VERMILION, colour, interval_rows, method_colour, new_figure
 
 MOST_POINTS = 2_000
 
@@ -23,31 +23,17 @@ def loss_curves(history: list[dict[str, float]], classes: bool) -> go.Figure:
     return figure.update_yaxes(rangemode="tozero").update_xaxes(dtick=1 if len(history) < 8 else None)
 
 
-def _intervals(figure: go.Figure, rows: list[tuple[str, Interval, str]]) -> go.Figure:
-    for label, estimate, shade in rows:
-        value, low, high = estimate["value"], estimate["low"], estimate["high"]
-        figure.add_scatter(
-            x=[value],
-            y=[label],
-            mode="markers",
-            marker={"size": 12, "color": shade},
-            error_x={"array": [high - value], "arrayminus": [value - low], "color": shade, "thickness": 2},
-            hovertemplate=f"{label}: {value:.4g} ({low:.4g} to {high:.4g})<extra></extra>",
-        )
-    return figure.update_layout(showlegend=False).update_yaxes(range=[len(rows) - 0.5, -0.5], type="category")
-
-
 def comparison(report: Report) -> go.Figure:
     """Each method's test error with its interval, best first."""
     ranked = sorted(report.scores, key=lambda method: report.scores[method][report.metric]["value"])
     rows = [(method_label(m), report.scores[m][report.metric], method_colour(m)) for m in ranked]
     figure = new_figure(f"test {'log loss' if report.classes else 'RMSE'} with 95% CI (lower is better)", "")
-    return _intervals(figure, rows).update_xaxes(rangemode="tozero", showgrid=True)
+    return interval_rows(figure, rows).update_xaxes(rangemode="tozero", showgrid=True)
 
 
 def coverage(report: Report) -> go.Figure:
     rows = [(group, estimate, method_colour(report.model)) for group, estimate in report.coverage.items()]
-    figure = _intervals(new_figure("share inside their interval, with 95% CI", ""), rows)
+    figure = interval_rows(new_figure("share inside their interval, with 95% CI", ""), rows)
     return figure.add_vline(0.9, line=GUIDE).update_xaxes(tickformat=".0%", showgrid=True)
 
 

@@ -18,6 +18,16 @@ _METHOD_COLOURS = {
     "summary": ORANGE,
     "mean": GREY,
     "bayes": GREEN,
+    "truth": GREY,
+    "exact": ORANGE,
+    "theorem": ORANGE,
+    "constructed": BLUE,
+    "whitening": BLUE,
+    "gradient-descent": VERMILION,
+    "trained": GREEN,
+    "own": PURPLE,
+    "local-linear": SKY,
+    "gp": YELLOW,
 }
 
 
@@ -41,3 +51,23 @@ def new_figure(x: str, y: str, height: int = 320) -> go.Figure:
             "hovermode": "closest",
         }
     )
+
+
+def interval_rows(figure: go.Figure, rows: list[tuple[str, dict[str, float], str]]) -> go.Figure:
+    """A dot and bar for each row: its label, its value, low and high, and its colour."""
+    for label, estimate, shade in rows:
+        value, low, high = estimate["value"], estimate["low"], estimate["high"]
+        figure.add_scatter(
+            x=[value],
+            y=[label],
+            mode="markers",
+            marker={"size": 12, "color": shade},
+            error_x={"array": [high - value], "arrayminus": [value - low], "color": shade, "thickness": 2},
+            hovertemplate=f"{label}: {value:.4g} ({low:.4g} to {high:.4g})<extra></extra>",
+        )
+    return figure.update_layout(showlegend=False).update_yaxes(range=[len(rows) - 0.5, -0.5], type="category")
+
+
+def log_axes(figure: go.Figure, ticks: list[int] | None = None) -> go.Figure:
+    figure.update_xaxes(type="log", tickvals=ticks, dtick=None if ticks else 1)
+    return figure.update_yaxes(type="log", exponentformat="power", minorloglabels="complete")

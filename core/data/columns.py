@@ -149,3 +149,9 @@ def _named(names: list[str], words: tuple[str, ...]) -> str | None:
 def _rises_within(ids: pd.Series, cells: object) -> bool:
     steps = pd.to_numeric(pd.Series(cells), errors="coerce").groupby(ids).diff().dropna()
     return bool(len(steps) and (steps > 0).mean() > 0.95)
+
+
+def measurement_candidates(table: Table) -> list[str]:
+    """The numeric columns that are neither ids nor row numbers."""
+    names = [name for name, uses in Counter(table.names).items() if uses == 1]
+    return [name for name in names if name.casefold() not in (*_ROW_NAMES, *_ID_WORDS) and table.is_numeric(name)]

@@ -8,6 +8,7 @@ from collections import Counter
 from itertools import islice
 
 import charset_normalizer
+import numpy as np
 import pandas as pd
 
 from .. import limits
@@ -20,17 +21,21 @@ _SAMPLE_ROWS = 500
 _SAVE_AS_CSV = "Save it as CSV, with the column names in the first row."
 
 
-def read_delimited(data: bytes) -> Table:
+def read_delimited(data: bytes, keep_rows: bool = False) -> Table:
+    """With ``keep_rows``, for a list of queries, one column is enough and a row of empty cells is a row."""
     notes: list[str] = []
     text = _decode(data, notes).replace("\r\n", "\n").replace("\r", "\n")
     if not text.strip():
         raise IDATLabError("The file is empty. Choose a CSV with a header row and one row a visit.")
     limits.check_size(text.rstrip().count("\n"), limits.ROWS, "rows", "Keep only the subjects that you need.")
-    separator, sample = _choose_separator(text)
-    header = _find_header(sample)
+    if keep_rows and (sample := _single_column(text)):
+        separator, header = ";", next(number for number, row in enumerate(sample) if any(row))
+    else:
+        separator, sample = _choose_separator(text)
+        header = _find_header(sample)
     if any(any(row) for row in sample[:header]):
         notes.append(f"The column names are in row {header + 1}; the {count(header, 'row')} above were skipped.")
-    frame = _parse(text, separator, header)
+    frame = _parse(text, separator, header, keep_rows)
     decimal = _decimal_mark(sample[header + 1 :], separator)
     if decimal == ",":
         notes.append("Numbers were read with a decimal comma.")
@@ -53,6 +58,14 @@ def _decode(data: bytes, notes: list[str]) -> str:
     encoding = "cp1252" if western else best.encoding
     notes.append(f"The file is not UTF-8 and was read as {encoding}. If letters look wrong, save it as UTF-8.")
     return data.decode(encoding, errors="replace")
+
+
+def _single_column(text: str) -> list[list[str]]:
+    """The first rows, if the header has no separator and no other line has one but a decimal comma."""
+    lines = [line.strip().strip('"') for line in text[:100_000].split("\n")[:_SAMPLE_ROWS]]
+    name, *cells = [line for line in lines if line] or [","]
+    is_split = re.search(f"[{_SEPARATORS}]", name) or any(re.search(r"[;\t|]|,(?!\d+$)|[^\d+-].*,", c) for c in cells)
+    return [] if is_split else [[line] for line in lines]
 
 
 def _choose_separator(text: str) -> tuple[str, list[list[str]]]:
@@ -81,7 +94,7 @@ def _find_header(rows: list[list[str]]) -> int:
     raise IDATLabError(f"No row holds two or more column names. {_SAVE_AS_CSV}")
 
 
-def _parse(text: str, separator: str, header: int) -> pd.DataFrame:
+def _parse(text: str, separator: str, header: int, keep_rows: bool) -> pd.DataFrame:
     try:
         frame = pd.read_csv(
             io.StringIO(text),
@@ -104,7 +117,10 @@ def _parse(text: str, separator: str, header: int) -> pd.DataFrame:
     names = [name.strip() or f"column {number + 1}" for number, name in enumerate(frame.iloc[0])]
     filled = (frame != "").to_numpy()
     frame.columns = names
-    frame = frame.loc[filled.any(axis=1), filled.any(axis=0)].iloc[1:]
+    rows = filled.any(axis=1)
+    if keep_rows:
+        rows |= np.array([line.strip() != "" for line in text.split("\n")[header:]])[: len(rows)]
+    frame = frame.loc[rows, filled.any(axis=0)].iloc[1:]
     if frame.empty:
         raise IDATLabError("The file has column names but no rows of data. Choose a file with one row a visit.")
     return frame

@@ -12,8 +12,6 @@ from ..errors import SEEDS, IDATLabError, Range
 from ..models.base import (
     FEWEST_SUBJECTS,
     Model,
-    Progress,
-    Watcher,
     check_enough_subjects,
     class_target,
     fit_watched,
@@ -21,6 +19,7 @@ from ..models.base import (
 )
 from ..models.predictions import prediction_table
 from ..models.registry import make_model
+from ..progress import Progress, Watcher
 from ..text import count
 from . import metrics
 from .report import Interval, Report, Request

@@ -109,6 +109,13 @@ def describe(estimate: Interval, label: str = "95% CI ") -> str:
     return f"{figure(estimate['value'])} ({label}{figure(estimate['low'])} to {figure(estimate['high'])})"
 
 
+def describe_task(cohort: Cohort) -> str:
+    window = cohort.recipe.task.window
+    inputs = ", ".join(cohort.variables) + (f" in [{window[0]:g}, {window[1]:g}]" if window else "")
+    subjects = count(int(cohort.has_outcome.sum()), "subject")
+    return f"predict {cohort.outcome_name} from {', '.join([inputs, *cohort.covariates])}, for {subjects}"
+
+
 def describe_cohort(cohort: Cohort) -> str:
     """Its size and sparsity and, if simulated, how well its outcome can be predicted at best."""
     visits = cohort.visit_counts

@@ -13,7 +13,8 @@ from ..data.splits import hold_out
 from ..device import choose_device, memory_guard, seeded, threads_for
 from ..errors import SEEDS
 from ..models import conformal
-from ..models.base import Classifier, Model, Regressor, Target, Watcher
+from ..models.base import Classifier, Model, Regressor, Target
+from ..progress import Watcher
 from .inference import infer
 from .network import Network
 from .settings import resolve_settings

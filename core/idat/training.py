@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ..errors import IDATLabError
-from ..models.base import Progress, Watcher
+from ..progress import Progress, Watcher
 from .inference import infer
 from .network import Network
 from .tokens import Tokens

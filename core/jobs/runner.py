@@ -10,20 +10,19 @@ import subprocess
 import sys
 import threading
 
-from ..data.cohort import Cohort
 from ..errors import IDATLabError
-from ..experiments.report import Request
 from ..files import ROOT
-from .store import Run, RunStore
+from .job import J, Job, Order
+from .store import RunStore
 
 
 class Runner:
     def __init__(self, store: RunStore) -> None:
         self.store = store
-        self._waiting: queue.Queue[Run | None] = queue.Queue()
+        self._waiting: queue.Queue[Job | None] = queue.Queue()
         self._worker: subprocess.Popen[str] | None = None
         self._lock = threading.Lock()
-        self._current: Run | None = None
+        self._current: Job | None = None
         self._closed = False
         self._dispatcher = threading.Thread(target=self._dispatch, name="idatlab-runner", daemon=True)
         self._dispatcher.start()
@@ -42,25 +41,19 @@ class Runner:
                 )
             return self._worker
 
-    def submit(self, cohort: Cohort, request: Request, name: str) -> tuple[Run, bool]:
-        """The run, and whether it is new. Bad settings or data are refused here, before anything is stored."""
-        # Imported here so that pages which only list runs do not wait for scikit-learn and torch.
-        from ..experiments.evaluation import choose_test_subjects
-        from ..models.registry import make_model
-
-        choose_test_subjects(cohort, request)
-        make_model(request.model, cohort.has_classes, request.seed, request.settings)
-        run, is_new = self.store.find_or_create(cohort, request, name)
+    def submit(self, order: Order[J]) -> tuple[J, bool]:
+        """The run, and whether it is new."""
+        run, is_new = self.store.find_or_create(order)
         if is_new:
             self._waiting.put(run)
         return run, is_new
 
-    def stop(self, run: Run) -> None:
-        """A run in training keeps its best model so far; one that waits behind another is cancelled."""
+    def stop(self, run: Job) -> None:
+        """A run in progress keeps what it has done; one that waits behind another is cancelled."""
         with self._lock:
             run.request_stop()
             if run != self._current and run.state == "waiting":
-                run.fail("This run was stopped before it started. Press Train to run it.")
+                run.fail("This run was stopped before it started. Start it again to run it.")
 
     def close(self) -> None:
         self._closed = True
@@ -88,10 +81,10 @@ class Runner:
                 with contextlib.suppress(IDATLabError):
                     run.fail(
                         "The training process ended unexpectedly, perhaps for lack of memory. "
-                        "Train again, with a smaller batch size or grid if it recurs."
+                        "Start it again, with smaller settings if it recurs."
                     )
 
-    def _hand_over(self, run: Run) -> None:
+    def _hand_over(self, run: Job) -> None:
         """Return when the worker has finished the run, or has died."""
         with contextlib.suppress(OSError, ValueError):
             worker = self.warm_up()

@@ -1,4 +1,4 @@
-"""The training process. It reads run folders from standard input and answers each with one line."""
+"""The worker process. It reads run folders from standard input and answers each with one line."""
 
 import json
 import os
@@ -9,13 +9,10 @@ import threading
 import time
 import traceback
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..errors import IDATLabError
-from .store import Run
-
-if TYPE_CHECKING:
-    from ..models.base import Progress
+from ..progress import Progress
+from .job import Job
 
 _REPORT_EVERY = 0.25
 """Seconds."""
@@ -24,12 +21,13 @@ _REPORT_EVERY = 0.25
 class _Reporter:
     """Writes progress a few times a second, and passes on a request to stop."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Job) -> None:
         self._run = run
         self._started: float | None = None
         self._reported = -_REPORT_EVERY
+        self.stopped = False
 
-    def __call__(self, progress: "Progress") -> bool:
+    def __call__(self, progress: Progress) -> bool:
         now = time.monotonic()
         self._started = self._started or now
         if now - self._reported < _REPORT_EVERY:
@@ -38,21 +36,24 @@ class _Reporter:
         timed_steps = progress.step - 1
         left = (now - self._started) / timed_steps * (progress.steps - progress.step) if timed_steps else None
         self._run.write_progress({**vars(progress), "seconds_left": left})
-        return self._run.stop_requested
+        self.stopped = self._run.stop_requested and progress.step < progress.steps
+        return self.stopped
 
 
-def execute(run: Run) -> None:
-    from ..experiments.evaluation import evaluate
-    from ..models.storage import model_to_bytes
+def execute(folder: Path) -> None:
+    from .in_context import Pretraining, RateStudy
+    from .training import Run
 
+    run = Job(folder)
     try:
-        result = evaluate(run.cohort(), run.request, _Reporter(run))
-        run.finish(model_to_bytes(result.model), result.report, result.predictions)
+        run = {kind.kind: kind for kind in (Run, Pretraining, RateStudy)}[run.recorded_kind](folder)
+        reporter = _Reporter(run)
+        run.finish(run.execute(reporter), reporter.stopped)
     except IDATLabError as error:
         run.fail(str(error))
     except Exception as error:
         traceback.print_exc()
-        run.fail(f"Training failed on a fault in IDAT Lab ({error!r}). The terminal has details for a bug report.")
+        run.fail(f"The run failed on a fault in IDAT Lab ({error!r}). The terminal has details for a bug report.")
 
 
 def _warm_up() -> None:
@@ -84,7 +85,7 @@ def main() -> None:
     for step in (_warm_up, listener.start) if os.name == "nt" else (listener.start, _warm_up):
         step()
     while True:
-        execute(Run(Path(folders.get())))
+        execute(Path(folders.get()))
         print("done", file=answers, flush=True)
 
 

@@ -1,7 +1,6 @@
 """The scikit-learn interface of every model. A method supplies only its own fitting and state."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -15,23 +14,12 @@ from ..archive import Arrays
 from ..data.cohort import Cohort, cohort_from_array, label_order
 from ..errors import IDATLabError
 from ..files import write_bytes
+from ..progress import Watcher
 from ..text import count, listing, quote
 from . import conformal
 from .schema import Schema
 
 FEWEST_SUBJECTS = 5
-
-
-@dataclass(frozen=True)
-class Progress:
-    step: int
-    steps: int
-    history: list[dict[str, float]]
-    """The finished epochs: ``epoch``, ``training_loss`` and ``validation_loss``."""
-
-
-Watcher = Callable[[Progress], bool]
-"""Called after every training step. Returning True stops training, keeping the best model so far."""
 
 
 @dataclass(frozen=True)

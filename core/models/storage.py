@@ -5,16 +5,17 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .. import __version__, limits
-from ..archive import damaged, pack, unpack
+from .. import __version__
+from ..archive import pack
 from ..errors import IDATLabError
-from ..files import Source, read_bytes
+from ..files import Source
 from ..text import quote
 from .base import Classifier, Model, Regressor
+from .file import FORMAT_VERSION, open_model_file, plain, reading_model
 from .registry import METHODS
 from .schema import Schema
 
-FORMAT_VERSION = 1
+_SMOOTHERS = ("local-polynomial", "in-context")
 
 
 def model_to_bytes(model: Model) -> bytes:
@@ -23,7 +24,7 @@ def model_to_bytes(model: Model) -> bytes:
     header: dict[str, Any] = {
         "saved_by": __version__,
         "method": model._family,
-        "parameters": {name: _plain(value) for name, value in model.get_params().items()},
+        "parameters": {name: plain(value) for name, value in model.get_params().items()},
         "schema": model._schema.to_json(),
         "array_columns": getattr(model, "n_features_in_", None),
         "array_names": list(getattr(model, "feature_names_in_", [])),
@@ -31,16 +32,20 @@ def model_to_bytes(model: Model) -> bytes:
         "state": state,
     }
     if isinstance(model, Classifier):
-        header["classes"] = [_plain(label) for label in model.classes_]
+        header["classes"] = [plain(label) for label in model.classes_]
     elif isinstance(model, Regressor):
         header["half_width"] = model._half_width
     return pack("model", FORMAT_VERSION, header, arrays)
 
 
-def load_model(source: Source, *, device: str = "auto") -> Model:
+def load_model(source: Source, *, device: str = "auto") -> Any:
     """Read a model saved by ``save``, ``idatlab fit`` or the app, to predict on ``device``."""
-    header, arrays = unpack(read_bytes(source), "model", FORMAT_VERSION, limits.FILE_BYTES)
-    try:
+    header, arrays = open_model_file(source)
+    with reading_model():
+        if header["method"] in _SMOOTHERS:
+            from ..icl.estimators import restore
+
+            return restore(header, arrays, device)
         if header["method"] not in METHODS:
             raise IDATLabError(f"This version has no method {quote(header['method'])}. Upgrade IDAT Lab.")
         model = METHODS[header["method"]].estimator("classes" in header)(**header["parameters"])
@@ -58,15 +63,14 @@ def load_model(source: Source, *, device: str = "auto") -> Model:
             model._half_width = float(header["half_width"])
         model._restore(header["state"], arrays)
         model._notes = list(header["notes"])
-    except IDATLabError:
-        raise
-    except (LookupError, TypeError, ValueError, AttributeError, RuntimeError) as error:
-        raise damaged("model") from error
     return model
 
 
-def _plain(value: Any) -> Any:
-    """A value that JSON can hold. A random generator cannot be stored, and becomes None."""
-    if isinstance(value, np.random.RandomState):
-        return None
-    return value.item() if isinstance(value, np.generic) else value
+def load_cohort_model(source: Source, device: str) -> Model:
+    model = load_model(source, device=device)
+    if not isinstance(model, Model):
+        raise IDATLabError(
+            "This model smooths points, and cannot predict a cohort. "
+            "Use it on the In-context regression page, or with idatlab smooth --model."
+        )
+    return model

@@ -1,12 +1,14 @@
 """The visitor's current cohort."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import streamlit as st
 
 from core.data.cases import CASES
 from core.data.cohort import Cohort
 from core.data.simulation import simulate
+from core.data.storage import cohort_to_bytes
 
 from .memory import recall, remember
 
@@ -19,6 +21,11 @@ class Dataset:
     """What chose the visits, if they were simulated or thinned."""
     span: tuple[float, float] = (0.0, 1.0)
     """The range of times that the mechanism chose from."""
+
+    @cached_property
+    def stored(self) -> bytes:
+        """The cohort as a run stores it."""
+        return cohort_to_bytes(self.cohort)
 
 
 @dataclass(frozen=True)

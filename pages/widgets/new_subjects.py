@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from core.jobs.store import Run
+from core.jobs.training import Run
 from core.text import count, for_markdown
 
 from .display import download_table
@@ -36,7 +36,7 @@ def _choose_model(run: Run | None) -> bytes | None:
     if st.radio("Model", [_CURRENT, _UPLOADED], horizontal=True, help=why, **kept("model_source")) == _UPLOADED:
         upload = kept_upload("Model file", "model_file", why)
         return upload.data if upload else None
-    if run is None or run.state not in ("finished", "stopped"):
+    if run is None or not run.has_result:
         st.info("There is no trained model yet. Train one, open a stored run, or use a model file.")
         return None
     return run.model_bytes()
@@ -44,14 +44,14 @@ def _choose_model(run: Run | None) -> bytes | None:
 
 @st.cache_data(max_entries=4, show_spinner="Opening the model")
 def _describe(model: bytes) -> str:
-    from core.models.storage import load_model  # imports torch and scikit-learn, so not before it is needed
+    from core.models.storage import load_cohort_model  # slow to import, so not before it is needed
 
-    return load_model(model, device="cpu")._schema.describe()
+    return load_cohort_model(model, "cpu")._schema.describe()
 
 
 @st.cache_data(max_entries=4, show_spinner="Predicting")
 def _predict(model: bytes, file: bytes) -> tuple[pd.DataFrame, list[str]]:
     from core.models.predictions import predict_file
-    from core.models.storage import load_model
+    from core.models.storage import load_cohort_model
 
-    return predict_file(load_model(model, device="cpu"), file)
+    return predict_file(load_cohort_model(model, "cpu"), file)

@@ -4,45 +4,31 @@ import streamlit as st
 
 from core.charts import results as charts
 from core.experiments.report import Report
-from core.jobs.store import Run
+from core.jobs.training import Run
 from core.models.registry import METHODS
-from core.text import count, for_file_name, for_markdown
+from core.text import count, for_markdown
 
-from .display import download_table, show_chart
-from .messages import errors_shown, show_error, show_notes
-from .runs import runner
+from .datasets import Dataset
+from .display import download_model, download_table, show_chart
+from .jobs import History, show_heading, show_unfinished
+from .messages import show_notes
 
 
-def show_run(run: Run) -> None:
-    st.subheader(for_markdown(run.name), anchor=False)
-    state = run.state
-    if state == "failed":
-        show_error(run.failure)
-    elif state in ("waiting", "running"):
-        _show_progress(run, run.cohort().has_classes)
-    else:
+def show_run(run: Run, dataset: Dataset | None) -> None:
+    show_heading(run)
+    if dataset is not None and dataset.stored != run.cohort_bytes():
+        st.info(
+            "This run is of other data, or another task, than the one named beside Train.", icon=":material/history:"
+        )
+    if run.has_result:
         _show_result(run, run.report())
+        return
+    classes = run.is_live and run.cohort().has_classes
 
+    def draw(history: History) -> None:
+        show_chart(charts.loss_curves(history, classes), "Loss so far")
 
-@st.fragment(run_every=0.5)
-def _show_progress(run: Run, classes: bool) -> None:
-    if not run.is_live:
-        st.rerun()  # the whole page, which also ends the polling
-    progress, stopping = run.progress(), run.stop_requested
-    if progress is None:
-        others = any(other.state == "running" for other in runner().store.runs())
-        done, text = 0.0, "Waiting for another run to finish" if others else "Starting"
-    else:
-        done, text = progress["step"] / progress["steps"], f"Training, epoch {len(progress['history']) + 1}"
-        if (left := progress["seconds_left"]) is not None:
-            text += f": about {left / 60:.0f} minutes left" if left > 100 else f": about {max(left, 1):.0f} s left"
-    with st.container(horizontal=True, vertical_alignment="center"), errors_shown():
-        st.progress(done, "Stopping" if stopping else text)
-        if st.button("Stop", icon=":material/stop:", disabled=stopping, help="Keeps the best model so far."):
-            runner().stop(run)
-    if progress is not None and progress["history"]:
-        show_chart(charts.loss_curves(progress["history"], classes), "Loss so far")
-    st.caption("You can leave this page or refresh it: training goes on.")
+    show_unfinished(run, lambda progress: f"Training, epoch {len(progress['history']) + 1}", draw, "the best model")
 
 
 def _show_result(run: Run, report: Report) -> None:
@@ -76,7 +62,6 @@ def _show_result(run: Run, report: Report) -> None:
             f"Trained on {count(facts['training_subjects'], 'subject')} and validated on "
             f"{facts['validation_subjects']:,}, in {report.seconds:.1f} s on the {facts['device'].upper()}; "
             f"{facts['parameters']:,} parameters, {count(facts['grid_points'], 'grid point')}.",
-            f"Settings: {run.request.describe()}.",
         ]
     )
 
@@ -85,15 +70,8 @@ def _show_downloads(run: Run, report: Report) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         why = "Every subject, marked as test, fitting or without an outcome. Judge accuracy on the test rows only."
         download_table("Download predictions", run.predictions, f"predictions {run.name}", why)
-        st.download_button(
-            "Download the model",
-            run.model_bytes,
-            file_name=f"{for_file_name(run.name)}.idat",
-            mime="application/octet-stream",
-            icon=":material/download:",
-            on_click="ignore",
-            help="Fitted without the test subjects. It opens under Predict a new file, and in idatlab predict.",
-        )
+        why = "Fitted without the test subjects. It opens under Predict a new file, and in idatlab predict."
+        download_model(run.model_bytes, run.name, why)
         if held := report.facts["reference_subjects"]:
             st.caption(
                 f"The model file holds data of {count(held, 'training subject')}, without ids. "

@@ -14,9 +14,9 @@ from core.data.reading import read_table
 from core.data.recipe import Recipe
 from core.data.sparsity import MECHANISMS, thin
 from core.data.table import Table
-from core.errors import SEEDS
 from core.text import count, for_markdown
 
+from .controls import seed_control
 from .datasets import Dataset, Simulation, simulated_dataset
 from .memory import kept
 from .messages import show_notes
@@ -65,7 +65,7 @@ def simulated() -> Dataset:
         )
         with st.container(horizontal=True, wrap=False):
             n = st.number_input("Subjects", 10, limits.SUBJECTS, start.n, 100, help="The sample size.", **kept("n"))
-            seed = _seed("simulation_seed", "One seed gives the same subjects under every sparsity.")
+            seed = seed_control("simulation_seed", "One seed gives the same subjects under every sparsity.")
         st.caption("The cases are our reconstruction. The IDAT paper does not give its curves or outcomes.")
     return simulated_dataset(Simulation(case, n, percent, noise, mechanism, seed))
 
@@ -122,7 +122,7 @@ def _thinning_controls(key: str) -> tuple[str, int, int] | None:
     percent = st.slider(
         "Visits kept", 1, 100, 50, format="%d%%", help="Of those in the input window.", **kept("thin_to")
     )
-    return _mechanism("thin_mechanism", "uniform"), percent, _seed("thin_seed", "Decides which visits go.")
+    return _mechanism("thin_mechanism", "uniform"), percent, seed_control("thin_seed", "Decides which visits go.")
 
 
 def _mechanism(name: str, default: str) -> str:
@@ -134,10 +134,6 @@ def _mechanism(name: str, default: str) -> str:
         help=_MECHANISM_HELP,
         **kept(name),
     )
-
-
-def _seed(name: str, help: str) -> int:
-    return st.number_input("Seed", 0, int(SEEDS.high), 0, help=help, **kept(name))
 
 
 @st.cache_resource(max_entries=3, show_spinner="Reading the file")

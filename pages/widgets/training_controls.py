@@ -5,10 +5,10 @@ from typing import Any
 
 import streamlit as st
 
-from core.errors import SEEDS
 from core.experiments.report import Request
 from core.idat.settings import CHOICES, PRESETS, RANGES
 
+from .controls import device_control, seed_control
 from .memory import kept
 
 _PRESET_LABELS = {
@@ -49,15 +49,8 @@ def training_request() -> Request:
             help="Lets a subject borrow from others seen at the same time.",
             **kept("inter"),
         )
-        seed = st.number_input("Seed", 0, int(SEEDS.high), 0, help="Decides the split and the start.", **kept("seed"))
-        devices = _devices()
-        device = st.selectbox(
-            "Device",
-            ["auto", *devices],
-            format_func=lambda name: f"Automatic: {devices[0].upper()}" if name == "auto" else name.upper(),
-            help="CUDA if there is one, then Apple's MPS, then the CPU.",
-            **kept("device"),
-        )
+        seed = seed_control("seed", "Decides the split and the start.")
+        device = device_control()
         with st.expander("Advanced"):
             tested = st.slider(
                 "Test subjects",
@@ -69,7 +62,7 @@ def training_request() -> Request:
                 **kept(f"{preset}_tested"),
             )
             changed = _advanced_settings(preset)
-    settings = {"preset": preset, **changed, "device": devices[0] if device == "auto" else device}
+    settings = {"preset": preset, **changed, "device": device}
     return Request("idat" if inter_sample else "idat-time-only", settings, seed, tested / 100)
 
 
@@ -90,10 +83,3 @@ def _advanced_settings(preset: str) -> dict[str, Any]:
                 label, float(limits.low), float(limits.high), defaults[name], step, "%g", **shared
             )
     return {name: value for name, value in chosen.items() if value != defaults[name]}
-
-
-@st.cache_resource(show_spinner="Looking for a GPU")
-def _devices() -> list[str]:
-    from core.device import available_devices  # imports torch, which the other pages need not wait for
-
-    return available_devices()

@@ -4,6 +4,7 @@ import psutil
 from playwright.sync_api import expect
 
 from core.jobs.store import RunStore
+from core.jobs.training import Run
 
 
 def test_upload_define_the_bilirubin_task_train_refresh_and_download(tab, server, rdata, tmp_path):
@@ -38,7 +39,7 @@ def test_upload_define_the_bilirubin_task_train_refresh_and_download(tab, server
     tab.go("Data")
     tab.shows("165 subjects")
     tab.go("Train")
-    (run,) = RunStore(server.home).runs()
+    (run,) = RunStore(server.home).runs(Run)
     assert run.state == "running"
     tab.button("Stop").click()
     tab.shows("This is the best model up to then")

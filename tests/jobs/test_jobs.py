@@ -14,6 +14,7 @@ from core.experiments.evaluation import evaluate
 from core.experiments.report import Request
 from core.jobs.runner import Runner
 from core.jobs.store import RunStore
+from core.jobs.training import Run
 
 QUICK = Request(settings={"epochs": 3, "device": "cpu"})
 ENDLESS = Request(settings={"epochs": 100_000, "device": "cpu"})
@@ -39,18 +40,18 @@ def runner(tmp_path_factory):
 
 
 def test_a_background_run_equals_a_direct_one_and_is_not_repeated(runner, cohort):
-    run, is_new = runner.submit(cohort, QUICK, "first")
-    assert is_new and runner.submit(cohort, QUICK, "from another tab") == (run, False)
+    run, is_new = runner.submit(Run.order(cohort, QUICK, "first"))
+    assert is_new and runner.submit(Run.order(cohort, QUICK, "from another tab")) == (run, False)
     wait_until(lambda: not run.is_live)
     expected = evaluate(cohort, QUICK).predictions["prediction"]
-    reopened = RunStore(runner.store.folder.parent).get(run.id)
+    reopened = RunStore(runner.store.folder.parent).get(Run, run.id)
     np.testing.assert_allclose(reopened.predictions()["prediction"], expected, atol=1e-6)
     np.testing.assert_allclose(load_model(reopened.model_bytes()).predict(reopened.cohort()), expected, atol=1e-5)
-    assert runner.submit(cohort, QUICK, "again") == (run, False)
+    assert runner.submit(Run.order(cohort, QUICK, "again")) == (run, False)
 
 
 def test_stop_keeps_a_model_and_cancels_what_waits(runner, cohort):
-    run, waiting = (runner.submit(cohort, replace(ENDLESS, seed=seed), "long")[0] for seed in (0, 1))
+    run, waiting = (runner.submit(Run.order(cohort, replace(ENDLESS, seed=seed), "long"))[0] for seed in (0, 1))
     wait_until(lambda: len((run.progress() or {}).get("history", [])) > 2)
     assert (run.state, waiting.state) == ("running", "waiting") and run.progress()["seconds_left"] > 0
     with pytest.raises(IDATLabError, match="Stop it before"):
@@ -63,8 +64,8 @@ def test_stop_keeps_a_model_and_cancels_what_waits(runner, cohort):
 
 
 def test_a_killed_worker_fails_its_run_and_the_next_goes_on(runner, cohort):
-    run = runner.submit(cohort, replace(ENDLESS, seed=2), "killed")[0]
-    following = runner.submit(cohort, replace(QUICK, seed=2), "next")[0]
+    run = runner.submit(Run.order(cohort, replace(ENDLESS, seed=2), "killed"))[0]
+    following = runner.submit(Run.order(cohort, replace(QUICK, seed=2), "next"))[0]
     wait_until(lambda: run.state == "running")
     runner.warm_up().kill()
     wait_until(lambda: not following.is_live)
@@ -72,21 +73,22 @@ def test_a_killed_worker_fails_its_run_and_the_next_goes_on(runner, cohort):
 
 
 def test_bad_settings_store_nothing(runner, cohort):
-    before = runner.store.runs()
+    before = runner.store.runs(Run)
     with pytest.raises(IDATLabError, match="multiple of heads"):
-        runner.submit(cohort, Request(settings={"heads": 5}), "bad")
-    assert runner.store.runs() == before
+        runner.submit(Run.order(cohort, Request(settings={"heads": 5}), "bad"))
+    assert runner.store.runs(Run) == before
 
 
 def test_no_worker_outlives_a_killed_app(root):
     script = (
         "import time; from core import simulate; from core.experiments.report import Request\n"
         "from core.jobs.runner import Runner; from core.jobs.store import RunStore\n"
-        "Runner(RunStore()).submit(simulate(n=60), Request(settings={'epochs': 100_000}), 'run'); time.sleep(150)"
+        "from core.jobs.training import Run; request = Request(settings={'epochs': 100_000})\n"
+        "Runner(RunStore()).submit(Run.order(simulate(n=60), request, 'run')); time.sleep(150)"
     )
     with subprocess.Popen([sys.executable, "-c", script], cwd=root) as app:
         try:
-            wait_until(lambda: [run.state for run in RunStore().runs()] == ["running"])
+            wait_until(lambda: [run.state for run in RunStore().runs(Run)] == ["running"])
             (worker,) = psutil.Process(app.pid).children()
         finally:
             app.kill()
@@ -98,40 +100,42 @@ def test_no_worker_outlives_a_killed_app(root):
             return True
 
     wait_until(has_ended)
-    assert "The app was closed" in RunStore().runs()[0].failure
+    assert "The app was closed" in RunStore().runs(Run)[0].failure
 
 
 def test_runs_are_keyed_by_data_settings_seed_and_code(cohort, monkeypatch):
     store = RunStore()
-    assert store.find_or_create(cohort, QUICK, "run")[1]
-    assert not store.find_or_create(simulate(n=60), QUICK, "the same")[1]
+    assert store.find_or_create(Run.order(cohort, QUICK, "run"))[1]
+    assert not store.find_or_create(Run.order(simulate(n=60), QUICK, "the same"))[1]
     for data, request in ((cohort[1:], QUICK), (cohort, ENDLESS), (cohort, replace(QUICK, seed=1))):
-        assert store.find_or_create(data, request, "run")[1]
+        assert store.find_or_create(Run.order(data, request, "run"))[1]
     monkeypatch.setattr("core.jobs.store.code_version", lambda: "edited")
-    assert store.find_or_create(cohort, QUICK, "run")[1]
+    assert store.find_or_create(Run.order(cohort, QUICK, "run"))[1]
 
 
 def test_a_damaged_or_newer_run_is_listed_and_harms_no_other(cohort):
     store = RunStore()
-    good, cut, newer = (store.find_or_create(cohort, replace(QUICK, seed=seed), "run")[0] for seed in range(3))
+    good, cut, newer = (
+        store.find_or_create(Run.order(cohort, replace(QUICK, seed=seed), "run"))[0] for seed in range(3)
+    )
     (cut.folder / "run.json").write_text('{"format_ver')
     (newer.folder / "run.json").write_text(json.dumps({"format_version": 2}))
-    assert len(store.runs()) == 3 and good.state == "waiting"
+    assert len(store.runs(Run)) == 3 and good.state == "waiting"
     assert "damaged" in cut.failure and "newer IDAT Lab" in newer.failure
     cut.delete()
     good.rename("kept")
-    assert [run.name for run in store.runs()] == ["kept", newer.name]
+    assert [run.name for run in store.runs(Run)] == ["kept", newer.name]
 
 
 def test_an_unwritable_store_is_explained(cohort, tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(IDATLabError, match="set IDATLAB_HOME"):
-        RunStore(tmp_path / "file").find_or_create(cohort, QUICK, "run")
+        RunStore(tmp_path / "file").find_or_create(Run.order(cohort, QUICK, "run"))
 
 
 def test_a_format_1_run_still_opens(root, home):
     shutil.copytree(root / "tests/fixtures/format-1/runs", home / "runs")
-    (run,) = RunStore().runs()
+    (run,) = RunStore().runs(Run)
     assert run.state == "finished" and "On 12 test subjects" in run.report().verdict()
     predicted = load_model(run.model_bytes(), device="cpu").predict(run.cohort())
     np.testing.assert_allclose(predicted, run.predictions()["prediction"], atol=1e-4)

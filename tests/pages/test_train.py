@@ -1,4 +1,5 @@
 from core.jobs.store import RunStore
+from core.jobs.training import Run
 
 
 def test_a_run_is_shown_stored_reopened_renamed_and_deleted(lab):
@@ -8,11 +9,11 @@ def test_a_run_is_shown_stored_reopened_renamed_and_deleted(lab):
     assert lab.charts == ["test-error", "learning", "predicted-against-observed", "residuals", "interval-coverage"]
     assert "The model file holds data of 128 training subjects" in lab.text
 
-    before = RunStore().runs()
-    assert "already stored" in lab.press("Train").test.toast[0].value and RunStore().runs() == before
+    before = RunStore().runs(Run)
+    assert "already stored" in lab.press("Train").test.toast[0].value and RunStore().runs(Run) == before
     assert "mine" in lab.set("New name", "mine").press("Save the name").text
     lab.press("Delete for good")
-    assert RunStore().runs() == before[1:] and "Press Train" in lab.text
+    assert RunStore().runs(Run) == before[1:] and "Press Train" in lab.text
 
 
 def test_classes_get_a_roc_and_a_confusion_matrix_and_new_files_are_predicted(lab, clinic_frame):
@@ -28,9 +29,9 @@ def test_classes_get_a_roc_and_a_confusion_matrix_and_new_files_are_predicted(la
 
 
 def test_bad_settings_are_refused_and_kept(lab):
-    before = RunStore().runs()
+    before = RunStore().runs(Run)
     assert "multiple of heads" in lab.open("train").set("Heads", 5).press("Train").errors
-    assert lab.open("data").open("train").control("Heads").value == 5 and RunStore().runs() == before
+    assert lab.open("data").open("train").control("Heads").value == 5 and RunStore().runs(Run) == before
 
 
 def test_an_outcome_that_does_not_vary_is_refused(lab, inputs):

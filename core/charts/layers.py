@@ -1,0 +1,69 @@
+"""Charts of one forward pass."""
+
+import numpy as np
+import plotly.graph_objects as go
+
+from ..icl.construction import SOLVERS
+from ..icl.trace import Frame, Trace
+from .style import BLUE, GUIDE, ORANGE, VERMILION, log_axes, method_colour, new_figure
+
+_SIGNED = {
+    "colorscale": [[0, BLUE], [0.5, "#F4F4F4"], [1, VERMILION]],
+    "zmin": -1,
+    "zmax": 1,
+    "showscale": False,
+    "xgap": 1,
+    "ygap": 1,
+}
+_SMALLEST_ERROR = 1e-16
+
+
+def _heatmap(values: np.ndarray, scale: np.ndarray | float, x: list[str], y: list[str], titles: list[str]) -> go.Figure:
+    figure = new_figure(titles[0], titles[1], height=380)
+    hover = "Row %{y}, column %{x}: %{customdata:.4g}<extra></extra>"
+    figure.add_heatmap(z=values / scale, customdata=values, x=x, y=y, hovertemplate=hover, **_SIGNED)
+    ticks = {"type": "category", "dtick": 1, "showgrid": False, "tickfont": {"size": 12 if len(x) < 20 else 10}}
+    return figure.update_xaxes(tickangle=-60, **ticks).update_yaxes(autorange="reversed", **ticks)
+
+
+def matrix(trace: Trace, position: int) -> go.Figure:
+    """Z after a block, with the columns that it changed outlined."""
+    z, before = trace.frames[position].z, trace.frames[max(position - 1, 0)].z
+    figure = _heatmap(z, np.maximum(np.abs(z).max(axis=0), 1), trace.columns, trace.rows, ["column", "row"])
+    changed = np.r_[0, (np.abs(z - before) > 1e-14).any(axis=0), 0]
+    for start, end in np.flatnonzero(np.diff(changed)).reshape(-1, 2):
+        box = {"x0": start - 0.5, "x1": end - 0.5, "y0": -0.5, "y1": len(z) - 0.5}
+        figure.add_shape(type="rect", line={"color": ORANGE, "width": 2.5}, **box)
+    return figure
+
+
+def attention(trace: Trace, frame: Frame) -> go.Figure:
+    scores = np.zeros((len(trace.rows),) * 2) if frame.scores is None else frame.scores
+    figure = _heatmap(scores, np.abs(scores).max() or 1.0, trace.rows, trace.rows, ["attends to this row", "this row"])
+    if frame.scores is None:
+        figure.add_annotation(text="No attention<br>in this block", x=0.5, y=0.5, xref="paper", yref="paper")
+        figure.update_annotations(showarrow=False, font={"color": "#555555", "size": 15})
+    return figure
+
+
+def approach(trace: Trace, frame: Frame, exact: float, y_name: str) -> go.Figure:
+    """The estimates up to this frame, against the exact one."""
+    done = [f for f in trace.frames if f.estimate is not None]
+    values = np.array([exact, *(f.estimate for f in done)], dtype=float)
+    figure = new_figure("block", f"estimate of {y_name}")
+    figure.add_scatter(x=[done[0].block, done[-1].block], y=[exact] * 2, mode="lines", line=GUIDE, name="Exact")
+    shown = [f for f in done if f.block <= frame.block]
+    points = {"x": [f.block for f in shown], "y": [f.estimate for f in shown]}
+    figure.add_scatter(**points, mode="lines+markers", line={"color": BLUE}, name="Transformer")
+    low, high = np.nanmin(values), np.nanmax(values)
+    figure.update_yaxes(range=[low - 0.08 * (high - low), high + 0.08 * (high - low)] if high > low else None)
+    return figure.update_layout(showlegend=True).update_xaxes(type="log" if done[-1].block > 150 else "linear")
+
+
+def error_by_depth(traces: dict[str, Trace], exact: float, scale: float) -> go.Figure:
+    figure = new_figure("solver blocks", "distance from the exact estimate")
+    for solver, trace in traces.items():
+        depths = np.unique(np.geomspace(1, len(trace.estimates), 300).round().astype(int))
+        errors = np.maximum(np.abs(trace.estimates[depths - 1] - exact), _SMALLEST_ERROR * scale)
+        figure.add_scatter(x=depths, y=errors, mode="lines", name=SOLVERS[solver], line_color=method_colour(solver))
+    return log_axes(figure)

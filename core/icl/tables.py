@@ -1,0 +1,44 @@
+"""Smoothing one file at the points of another."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ..data.delimited import read_delimited
+from ..data.reading import read_table
+from ..errors import IDATLabError, check_choice
+from ..files import Source, read_bytes
+from .flags import explain
+from .points import table_points
+from .smoothing import METHODS, Settings, Smoother
+
+
+def smooth_file(
+    data: Source, x: Sequence[str], y: str, at: Source, method: str, settings: Settings, model: Source | None = None
+) -> tuple[pd.DataFrame, list[str]]:
+    """The query columns and ``prediction``, a row for each query, and the notes to show with them."""
+    check_choice("The method", method, METHODS)
+    if model is not None and method != "trained":
+        raise IDATLabError("--model holds trained weights. Add --method trained.")
+    points = table_points(read_table(data), x, y)
+    try:
+        table = read_delimited(read_bytes(at), keep_rows=True)
+        queries = np.stack([table.numbers(table.require(name, "a covariate")) for name in points.x_names], axis=1)
+    except IDATLabError as error:
+        raise IDATLabError(f"In the file of queries (--at): {error}") from None
+
+    smoother = Smoother(points, settings)
+    if method == "trained":
+        from .pretrained import load_pretrained  # imports torch
+
+        pretrained = smoother.transformer_for(None if model is None else load_pretrained(model))
+        (values, flags), notes = smoother.trained(queries, pretrained), smoother.cautions_for(pretrained)
+        if settings != Settings():
+            notes.append("A trained transformer has no alpha, degree or bandwidth, so those were not used.")
+    else:
+        values, flags = (smoother.exact if method == "exact" else smoother.constructed)(queries)
+        notes = [f"Degree {smoother.degree}, bandwidth {smoother.bandwidth:.6g}."]
+    names = [name + "_" * (name == "prediction") for name in points.x_names]
+    result = pd.DataFrame(np.c_[queries, values], columns=[*names, "prediction"])
+    return result, [*smoother.notes, *notes, *explain(flags, table.frame.index.to_numpy())]

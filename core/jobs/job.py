@@ -1,0 +1,175 @@
+"""One run's folder, whatever the work. Every file in it is written atomically; docs/formats.md lists them."""
+
+import json
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Literal, TypeVar
+
+import psutil
+
+from ..archive import newer_format
+from ..errors import IDATLabError
+from ..files import write_bytes, write_json
+from ..progress import Watcher
+
+FORMAT_VERSION = 1
+
+State = Literal["waiting", "running", "finished", "stopped", "failed"]
+
+_INTERRUPTED = "The app was closed before this run finished. Start it again."
+
+
+@dataclass(frozen=True)
+class Job:
+    """A view of one run's folder. Every property reads the disk, so any process sees the present state."""
+
+    folder: Path
+
+    kind: ClassVar[str]
+    """The name under which run.json records the subclass."""
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    @property
+    def name(self) -> str:
+        try:
+            return str(self._record()["name"])
+        except IDATLabError:
+            return f"Unreadable run {self.id}"
+
+    @property
+    def created(self) -> float:
+        try:
+            return float(self._record()["created"])
+        except IDATLabError:
+            return 0.0
+
+    @property
+    def description(self) -> str:
+        return str(self._record().get("description", ""))
+
+    @property
+    def recorded_kind(self) -> str:
+        """An unreadable run counts as a training run, so that it is listed somewhere and can be deleted."""
+        try:
+            return str(self._record().get("kind", "training"))
+        except IDATLabError:
+            return "training"
+
+    @property
+    def state(self) -> State:
+        return self._state()[0]
+
+    @property
+    def is_live(self) -> bool:
+        return self.state in ("waiting", "running")
+
+    @property
+    def has_result(self) -> bool:
+        return self.state in ("finished", "stopped")
+
+    @property
+    def failure(self) -> str:
+        return self._state()[1]
+
+    @property
+    def stop_requested(self) -> bool:
+        return (self.folder / "stop").exists()
+
+    def progress(self) -> dict[str, Any] | None:
+        """``step``, ``steps``, ``seconds_left`` and ``history``, once the work has begun."""
+        try:
+            return self._json("progress.json")
+        except IDATLabError:
+            return None
+
+    def rename(self, name: str) -> None:
+        if not name.strip():
+            raise IDATLabError("A run's name cannot be blank. Type a name.")
+        write_json(self.folder / "run.json", {**self._record(), "name": name.strip()})
+
+    def request_stop(self) -> None:
+        write_bytes(self.folder / "stop", b"")
+
+    def write_progress(self, progress: dict[str, Any]) -> None:
+        write_json(self.folder / "progress.json", progress)
+
+    def execute(self, watch: Watcher) -> dict[str, bytes]:
+        """Do the work, in the worker, and return the files of its result."""
+        raise NotImplementedError
+
+    def finish(self, files: dict[str, bytes], stopped: bool) -> None:
+        for name, content in files.items():
+            write_bytes(self.folder / name, content)
+        # Written last: a run counts as finished only once all its files are in place.
+        write_json(self.folder / "end.json", {"state": "stopped" if stopped else "finished"})
+
+    def fail(self, message: str) -> None:
+        write_json(self.folder / "end.json", {"state": "failed", "message": message})
+
+    def delete(self) -> None:
+        if self.is_live:
+            raise IDATLabError("This run is still going. Stop it before deleting it.")
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _state(self) -> tuple[State, str]:
+        try:
+            record = self._record()
+            if (self.folder / "end.json").exists():
+                end = self._json("end.json", "state")
+                return end["state"], end.get("message", "")
+        except IDATLabError as error:
+            return "failed", str(error)
+        if not _is_alive(*record["owner"]):
+            return "failed", _INTERRUPTED
+        return "running" if (self.folder / "progress.json").exists() else "waiting", ""
+
+    def _record(self) -> dict[str, Any]:
+        version = self._json("run.json", "format_version")["format_version"]
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise newer_format("run", version, FORMAT_VERSION)
+        return self._json("run.json", "name", "created", "request", "owner")
+
+    def _bytes(self, name: str) -> bytes:
+        try:
+            return (self.folder / name).read_bytes()
+        except OSError:
+            raise self._damaged(name) from None
+
+    def _json(self, name: str, *required: str) -> dict[str, Any]:
+        try:
+            content = json.loads(self._bytes(name))
+        except ValueError:
+            raise self._damaged(name) from None
+        if not isinstance(content, dict) or any(key not in content for key in required):
+            raise self._damaged(name)
+        return content
+
+    def _damaged(self, name: str) -> IDATLabError:
+        return IDATLabError(f"This run's file {name} is missing or damaged. Delete the run and start it again.")
+
+
+J = TypeVar("J", bound=Job)
+
+
+@dataclass(frozen=True)
+class Order(Generic[J]):
+    """What a job is made from. The request, the files and the code decide its result."""
+
+    kind: type[J]
+    request: dict[str, Any]
+    name: str
+    description: str = ""
+    files: dict[str, bytes] = field(default_factory=dict)
+
+
+def _is_alive(pid: int, started: float) -> bool:
+    """The start time tells the owner from a later process that was given the same id."""
+    try:
+        process = psutil.Process(pid)
+        return abs(process.create_time() - started) < 5 and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False

@@ -1,0 +1,63 @@
+"""The job of the Train page: fit a model to a cohort, and test it."""
+
+import json
+from dataclasses import asdict
+
+import pandas as pd
+
+from ..data.cohort import Cohort
+from ..data.storage import cohort_from_bytes, cohort_to_bytes
+from ..experiments.report import Report, Request, describe_task
+from ..progress import Watcher
+from .job import Job, Order
+
+# Whatever needs scikit-learn or torch is imported late, so that a page that only lists runs does not wait.
+
+
+class Run(Job):
+    kind = "training"
+
+    @classmethod
+    def order(cls, cohort: Cohort, request: Request, name: str) -> Order["Run"]:
+        """Bad settings or data are refused here, before anything is stored."""
+        from ..experiments.evaluation import choose_test_subjects
+        from ..models.registry import make_model
+
+        choose_test_subjects(cohort, request)
+        make_model(request.model, cohort.has_classes, request.seed, request.settings)
+        description = f"{describe_task(cohort)}; {request.describe()}"
+        return Order(cls, asdict(request), name, description, {"cohort.zip": cohort_to_bytes(cohort)})
+
+    def execute(self, watch: Watcher) -> dict[str, bytes]:
+        from ..experiments.evaluation import evaluate
+        from ..models.storage import model_to_bytes
+
+        result = evaluate(self.cohort(), self.request, watch)
+        cells = result.predictions.astype(object).where(result.predictions.notna(), None)
+        return {
+            "model.idat": model_to_bytes(result.model),
+            "predictions.json": json.dumps(cells.to_dict("list")).encode(),
+            "report.json": json.dumps(result.report.to_json()).encode(),
+        }
+
+    @property
+    def request(self) -> Request:
+        return Request(**self._record()["request"])
+
+    def cohort_bytes(self) -> bytes:
+        return self._bytes("cohort.zip")
+
+    def cohort(self) -> Cohort:
+        return cohort_from_bytes(self.cohort_bytes())
+
+    def report(self) -> Report:
+        try:
+            return Report(**self._json("report.json"))
+        except TypeError:
+            raise self._damaged("report.json") from None
+
+    def predictions(self) -> pd.DataFrame:
+        return pd.DataFrame(self._json("predictions.json"))
+
+    def model_bytes(self) -> bytes:
+        return self._bytes("model.idat")

@@ -1,0 +1,23 @@
+"""In-context regression: a transformer with fixed weights as a statistical estimator."""
+
+import streamlit as st
+
+from pages.widgets.jobs import runner
+from pages.widgets.memory import kept
+from pages.widgets.messages import errors_shown
+
+SECTIONS = ["Fit", "Step through the layers", "Train your own", "Rates"]
+
+with st.container(horizontal=True, vertical_alignment="center", gap="large"):
+    st.title("In-context regression", width="content", anchor=False)
+    section = st.segmented_control(
+        "Section", SECTIONS, default="Fit", required=True, label_visibility="collapsed", **kept("icl_section")
+    )
+with st.spinner("Loading the transformers"):  # torch takes seconds to import, so the title is drawn first
+    from pages.widgets.in_context import departures, fit, layers, pretraining, rates
+
+with errors_shown(st.empty()):
+    (fit.show, layers.show, pretraining.show, rates.show)[SECTIONS.index(section)]()
+departures.show()
+if section in SECTIONS[2:]:
+    runner().warm_up()

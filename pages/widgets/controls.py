@@ -1,0 +1,30 @@
+"""Controls that several pages have."""
+
+import streamlit as st
+
+from core.errors import SEEDS
+
+from .memory import kept
+
+
+def seed_control(name: str, help: str) -> int:
+    return st.number_input("Seed", 0, int(SEEDS.high), 0, help=help, **kept(name))
+
+
+def device_control() -> str:
+    devices = _devices()
+    device = st.selectbox(
+        "Device",
+        ["auto", *devices],
+        format_func=lambda name: f"Automatic: {devices[0].upper()}" if name == "auto" else name.upper(),
+        help="CUDA if there is one, then Apple's MPS, then the CPU.",
+        **kept("device"),
+    )
+    return devices[0] if device == "auto" else device
+
+
+@st.cache_resource(show_spinner="Looking for a GPU")
+def _devices() -> list[str]:
+    from core.device import available_devices  # imports torch, which the other pages need not wait for
+
+    return available_devices()

@@ -1,0 +1,123 @@
+"""Step through the layers: one query's forward pass, a block at a time."""
+
+import time
+
+import streamlit as st
+
+from core.charts import layers as charts
+from core.errors import IDATLabError
+from core.icl.construction import SOLVERS
+from core.icl.flags import explain, is_gap
+from core.icl.trace import Trace, constructed_trace, trained_trace
+from core.text import for_markdown
+
+from ..display import show_chart
+from ..memory import kept, recall, remember
+from ..messages import show_notes
+from .setup import Setup, controls, query_controls
+
+_NETWORKS = {**SOLVERS, "trained": "Trained"}
+_SECONDS_A_FRAME = 1.2
+_POSITION, _PLAYING = "icl_position", "icl_playing"
+
+
+def show() -> None:
+    setup = controls()
+    if setup is None:
+        return
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        network = st.segmented_control(
+            "Transformer",
+            list(_NETWORKS),
+            default="whitening",
+            format_func=lambda key: _NETWORKS[key],
+            required=True,
+            help="Two constructed ones, which differ in their solver, and a trained one.",
+            on_change=_go_to,
+            args=(0,),
+            **kept("icl_network"),
+        )
+        query_controls(setup)
+        why = "Blocks of gradient descent."
+        depth = st.selectbox("Descent steps", [10, 100, 1_000, 10_000], 2, help=why, width=150, **kept("icl_depth"))
+    trace = _trace(setup.key, tuple(setup.query), network, depth if network == "gradient-descent" else 1, setup)
+    (exact,), flags = setup.smoother.exact(setup.query[None])
+    show_notes(explain(flags))
+    depths = {
+        solver: _trace(setup.key, tuple(setup.query), solver, 1 if solver == "whitening" else depth, setup)
+        for solver in SOLVERS
+        if not is_gap(flags[0])
+    }
+    player = st.fragment(_player, run_every=_SECONDS_A_FRAME if st.session_state.get(_PLAYING) else None)
+    player(setup, trace, depths, exact)
+
+
+def _player(setup: Setup, trace: Trace, depths: dict[str, Trace], exact: float) -> None:
+    last, playing = len(trace.frames) - 1, st.session_state.get(_PLAYING)
+    position = min(recall(_POSITION, 0), last)
+    if playing and time.monotonic() - playing > 0.7 * _SECONDS_A_FRAME:
+        position, st.session_state[_PLAYING] = min(position + 1, last), time.monotonic()
+    remember(_POSITION, position)
+    frame = trace.frames[position]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        pressed = st.button(
+            "Pause" if playing else "Play", type="primary", icon=f":material/{'pause' if playing else 'play_arrow'}:"
+        )
+        st.button("Back", icon=":material/skip_previous:", disabled=not position, on_click=_go_to, args=(position - 1,))
+        st.button("Step", icon=":material/skip_next:", disabled=position == last, on_click=_go_to, args=(position + 1,))
+        st.button("Reset", icon=":material/replay:", on_click=_go_to, args=(0,))
+        for stage in dict.fromkeys(f.stage for f in trace.frames[1:]):
+            first = next(number for number, f in enumerate(trace.frames) if f.stage == stage)
+            label = f":primary-background[**{stage}**]" if stage == frame.stage else stage
+            st.button(label, type="tertiary", key=f"icl_stage_{stage}", on_click=_go_to, args=(first,))
+    if pressed or (playing and position == last):
+        st.session_state[_PLAYING] = None if playing else time.monotonic()
+        if not playing and position == last:
+            _go_to(0)
+        st.rerun()  # the whole page, which starts or ends the clock
+
+    # Of one height, so that the charts do not jump between frames.
+    with st.container(height=122, border=False, gap=None):
+        where = f"Block {frame.block:,} of {trace.frames[-1].block:,}: " if frame.block else ""
+        st.markdown(f"**{where}{frame.stage}.** {for_markdown(frame.words)}")
+        st.latex(frame.formula)
+    left, right = st.columns([3, 2], gap="medium")
+    with left:
+        caption = (
+            f"{len(trace.rows) - 1} of the {len(setup.smoother.x):,} examples, on the network's scale. Red is positive "
+            "and blue negative. Outlined columns have just changed."
+        )
+        caption += " The query's tiny entries are divided by ε." * frame.magnified
+        show_chart(charts.matrix(trace, position), "The matrix Z", caption)
+    with right:
+        show_chart(charts.attention(trace, frame), "Attention", "ZQ(ZK)ᵀ. It is linear, so it can be negative.")
+    if depths:
+        _show_convergence(setup, trace, position, depths, exact)
+
+
+def _show_convergence(setup: Setup, trace: Trace, position: int, depths: dict[str, Trace], exact: float) -> None:
+    frame, (left, right) = trace.frames[position], st.columns(2, gap="medium")
+    so_far = "There is no estimate yet." if frame.estimate is None else f"The estimate is {frame.estimate:.7g}."
+    with left:
+        figure = charts.approach(trace, frame, exact, setup.smoother.points.y_name)
+        show_chart(figure, "Closing on the exact estimate", f"{so_far} The exact one is {exact:.7g}.")
+    with right:
+        caption = " ".join(
+            f"{SOLVERS[solver]} ends {abs(t.estimates[-1] - exact):.0e} away, after {len(t.estimates) - 1:,} blocks."
+            for solver, t in depths.items()
+        )
+        show_chart(charts.error_by_depth(depths, exact, setup.smoother.scale or 1.0), "Error against depth", caption)
+
+
+def _go_to(position: int) -> None:
+    remember(_POSITION, position)
+
+
+@st.cache_resource(max_entries=12, show_spinner="Running the forward pass")
+def _trace(key: str, query: tuple[float, ...], network: str, depth: int, _setup: Setup) -> Trace:
+    if network != "trained":
+        return constructed_trace(_setup.smoother, _setup.query, network, depth)
+    pretrained = _setup.smoother.transformer_for(_setup.pretrained)
+    if pretrained.plan.architecture.attention != "linear":
+        raise IDATLabError("Only linear attention can be stepped through. Choose another transformer under Advanced.")
+    return trained_trace(_setup.smoother, _setup.query, pretrained)

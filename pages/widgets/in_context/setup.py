@@ -1,0 +1,188 @@
+"""What Fit and Step through the layers share: the data, the settings, the user's edits and the query."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from core.data.columns import measurement_candidates
+from core.data.reading import read_table
+from core.data.table import Table
+from core.errors import IDATLabError
+from core.icl.families import Problem
+from core.icl.points import EXAMPLES, Points, simulated_points, table_points
+from core.icl.pretrained import Pretrained, load_pretrained
+from core.icl.smoothing import Settings, Smoother
+from core.jobs.in_context import Pretraining
+from core.text import for_markdown
+
+from ..controls import seed_control
+from ..jobs import runner
+from ..memory import kept, recall, remember
+from ..uploads import Upload, kept_upload
+from . import problem
+
+ROOM = 50
+"""How many points can be added before the constructed weights must be made for a larger n."""
+_RULES = {"theorem": "Theorem", "cv": "CV", "mine": "Mine"}
+_SHIPPED, _FROM_FILE = "The shipped one", "From a model file"
+
+
+@dataclass(frozen=True)
+class Setup:
+    base: Smoother
+    """Of the points before any edit."""
+    smoother: Smoother
+    query: np.ndarray
+    pretrained: Pretrained | None
+    """None is the shipped one."""
+    key: str
+    """Equal for equal points, settings and weights."""
+
+    def set_query(self, values: dict[int, float]) -> None:
+        for j, value in values.items():
+            remember(_query_name(self.base.points, j), float(value))
+
+    def set_rows(self, rows: np.ndarray | None) -> None:
+        """Replace the points, each a row of x and y; None undoes all edits."""
+        remember("icl_edits", None if rows is None else (self.base.points.digest, rows.tobytes()))
+
+    @property
+    def rows(self) -> np.ndarray:
+        return _edited_rows(self.base.points)
+
+
+def controls() -> Setup | None:
+    """None while an upload is awaited."""
+    with st.sidebar:
+        source = st.segmented_control(
+            "Data", ["Simulate", "Example", "Upload"], default="Simulate", required=True, **kept("icl_source")
+        )
+        data, smoothing, advanced = st.container(), st.container(), st.expander("Advanced")
+    with smoothing:
+        alpha = problem.smoothness("icl")
+        why = "The theorem's is n^(−1/(2α+d)). CV is leave-one-out cross-validation. Each x is scaled to [0, 1]."
+        rule = st.segmented_control(
+            "Bandwidth",
+            list(_RULES),
+            default="theorem" if source == "Simulate" else "cv",
+            format_func=lambda key: _RULES[key],
+            required=True,
+            help=why,
+            **kept(f"icl_rule_{source}"),
+        )
+    with advanced:
+        why = "Of the local polynomial."
+        degree = st.selectbox("Degree", ["α, rounded up", 0, 1, 2, 3], help=why, **kept("icl_degree"))
+        weights = _weights_control()
+    with data:
+        points = (
+            _simulated(alpha, advanced) if source == "Simulate" else _example() if source == "Example" else _upload()
+        )
+    if points is None:
+        st.info("Upload a CSV in the sidebar, with one row a point: one to three covariates and a response.")
+        return None
+
+    bandwidth = recall("icl_bandwidth", 0.2) if rule == "mine" else rule
+    settings = Settings(alpha, degree if isinstance(degree, int) else None, bandwidth)
+    base = _smoother(points.digest, settings, points)
+    with smoothing:
+        remember("icl_bandwidth", float(np.clip(base.bandwidth, 0.01, 1.5)))
+        mine = {"on_change": remember, "args": (f"icl_rule_{source}", "mine"), **kept("icl_bandwidth")}
+        st.slider("Bandwidth, h", 0.01, 1.5, step=0.005, format="h = %.3f", label_visibility="collapsed", **mine)
+    smoother = base
+    if is_edited(points):
+        try:
+            smoother = Smoother(points.with_rows(_edited_rows(points)), settings, like=base)
+        except IDATLabError as error:
+            remember("icl_edits", None)
+            st.warning(f"{for_markdown(str(error))} The original points are back.")
+    middle = (base.low + base.high) / 2
+    query = np.array([recall(_query_name(points, j), centre) for j, centre in enumerate(middle)], dtype=float)
+    key = repr((points.digest, smoother.points.digest, settings, hash(weights)))
+    return Setup(
+        base, smoother, query.clip(smoother.low, smoother.high), None if weights is None else _load(weights), key
+    )
+
+
+def query_controls(setup: Setup) -> None:
+    setup.set_query(dict(enumerate(setup.query)))
+    for j, name in enumerate(setup.smoother.points.x_names):
+        step = float(setup.smoother.high[j] - setup.smoother.low[j]) / 50 or 1.0
+        label, state = f"Query: {for_markdown(name)}", kept(_query_name(setup.base.points, j))
+        st.number_input(label, step=step, format="%.4g", width=190, **state)
+
+
+def is_edited(points: Points) -> bool:
+    return (recall("icl_edits") or [None])[0] == points.digest
+
+
+def _edited_rows(points: Points) -> np.ndarray:
+    if not is_edited(points):
+        return np.c_[points.x, points.y]
+    return np.frombuffer(recall("icl_edits")[1]).reshape(-1, len(points.names))
+
+
+def _query_name(points: Points, j: int) -> str:
+    return f"icl_query_{j}_{points.digest if points.truth is None else len(points.x_names)}"
+
+
+def _simulated(alpha: float, advanced: DeltaGenerator) -> Points:
+    d, n, noise = problem.dimension("icl"), problem.size("icl", 128), problem.noise("icl", 0.1)
+    with advanced:
+        family, law = problem.family("icl"), problem.noise_law("icl")
+        seed = seed_control("icl_seed", "Decides the function and the points.")
+    return simulated_points(Problem(d, family, alpha, n, noise, law), seed)
+
+
+def _example() -> Points:
+    name = st.selectbox("Example", list(EXAMPLES), format_func=lambda key: EXAMPLES[key].label, **kept("icl_example"))
+    st.caption(EXAMPLES[name].source)
+    return _example_points(name)
+
+
+def _upload() -> Points | None:
+    upload = kept_upload("Data file", "icl_file", "A CSV or TSV file. It stays on this computer.")
+    if upload is None:
+        return None
+    table = _table(upload.digest, upload)
+    names, form = list(dict.fromkeys(table.names)), f"icl_{hash(tuple(table.names))}"
+    numeric = measurement_candidates(table) or names
+    x = st.multiselect("Covariates", names, numeric[:1], help="One to three numeric columns.", **kept(f"{form}_x"))
+    y = st.selectbox("Response", names, names.index(numeric[-1]), help="What is smoothed.", **kept(f"{form}_y"))
+    return table_points(table, x, y)
+
+
+def _weights_control() -> bytes | None:
+    runs = {run.id: run for run in runner().store.runs(Pretraining) if run.has_result}
+    labels = {run_id: f"{number}. {run.name}" for number, (run_id, run) in enumerate(runs.items(), 1)}
+    why = "The shipped ones were trained on a broad prior. Yours appear here once trained."
+    options = [_SHIPPED, *runs, _FROM_FILE]
+    choice = st.selectbox(
+        "Trained transformer", options, 0, lambda o: labels.get(o, o), help=why, **kept("icl_weights")
+    )
+    if choice == _FROM_FILE:
+        upload = kept_upload("Transformer file", "icl_model_file", "One downloaded from Train your own.")
+        return upload.data if upload else None
+    return runs[choice].model_bytes() if choice in runs else None
+
+
+@st.cache_resource(max_entries=8, show_spinner="Choosing the bandwidth")
+def _smoother(digest: str, settings: Settings, _points: Points) -> Smoother:
+    return Smoother(_points, settings, room=ROOM)
+
+
+@st.cache_resource(show_spinner="Loading the example")
+def _example_points(name: str) -> Points:
+    return EXAMPLES[name].points()
+
+
+@st.cache_resource(max_entries=2, show_spinner="Reading the file")
+def _table(digest: str, _upload: Upload) -> Table:
+    return read_table(_upload.data)
+
+
+@st.cache_resource(max_entries=4, show_spinner=False)
+def _load(weights: bytes) -> Pretrained:
+    return load_pretrained(weights)

@@ -1,0 +1,119 @@
+"""Background jobs of any kind: starting one, watching it, and the list of stored ones."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from core.errors import IDATLabError
+from core.jobs.job import J, Job, Order
+from core.jobs.runner import Runner
+from core.jobs.store import RunStore
+from core.text import for_markdown
+
+from .memory import recall, remember
+from .messages import errors_shown, show_error
+
+History = list[dict[str, Any]]
+
+
+@st.cache_resource(show_spinner=False, on_release=Runner.close)
+def runner() -> Runner:
+    return Runner(RunStore())
+
+
+def current(kind: type[J]) -> J | None:
+    """The run of this kind last started or opened here, or else one that is still going."""
+    store = runner().store
+    run = store.get(kind, recall(f"run_{kind.kind}")) or next((run for run in store.runs(kind) if run.is_live), None)
+    if run is not None:
+        make_current(run)
+    return run
+
+
+def make_current(run: Job) -> None:
+    remember(f"run_{run.kind}", run.id)
+
+
+def start(order: Order[J]) -> J:
+    run, is_new = runner().submit(order)
+    if not is_new and not run.is_live:
+        st.toast("This run was already stored, and has been reopened.")
+    make_current(run)
+    return run
+
+
+def show_heading(run: Job) -> None:
+    st.subheader(for_markdown(run.name), anchor=False)
+    if run.state != "failed" and (text := run.description):
+        st.caption(for_markdown(f"{text[0].upper()}{text[1:]}."))
+
+
+def show_unfinished(
+    run: Job, status: Callable[[dict[str, Any]], str], draw: Callable[[History], None], stop_keeps: str
+) -> None:
+    """Why it failed, or its live progress: ``status`` in words, and ``draw`` for the results so far."""
+    if run.state == "failed":
+        show_error(run.failure)
+    else:
+        _show_progress(run, status, draw, stop_keeps)
+
+
+@st.fragment(run_every=0.7)
+def _show_progress(
+    run: Job, status: Callable[[dict[str, Any]], str], draw: Callable[[History], None], stop_keeps: str
+) -> None:
+    if not run.is_live:
+        st.rerun()  # the whole page, which also ends the polling
+    progress, stopping = run.progress(), run.stop_requested
+    if progress is None:
+        others = any(other.state == "running" for other in runner().store.runs(Job))
+        done, text = 0.0, "Waiting for another run to finish" if others else "Starting"
+    else:
+        done, text = progress["step"] / progress["steps"], status(progress)
+        if (left := progress["seconds_left"]) is not None:
+            text += f": about {left / 60:.0f} minutes left" if left > 100 else f": about {max(left, 1):.0f} s left"
+    with st.container(horizontal=True, vertical_alignment="center"), errors_shown():
+        st.progress(done, "Stopping" if stopping else text)
+        if st.button("Stop", icon=":material/stop:", disabled=stopping, help=f"Keeps {stop_keeps} so far."):
+            runner().stop(run)
+    if progress is not None and progress["history"]:
+        draw(progress["history"])
+    st.caption("You can leave this page or refresh it: the work goes on.")
+
+
+def show_stored(kind: type[J], result: Callable[[J], str], on_open: Callable[[J], None] = make_current) -> None:
+    store = runner().store
+    runs = {run.id: run for run in store.runs(kind)}
+    if not runs:
+        st.info("Every run is stored, and can be reopened here.")
+        return
+    rows = [_row(number, run, result) for number, run in enumerate(runs.values(), 1)]
+    st.table(pd.DataFrame(rows).set_index("#").map(for_markdown), border="horizontal")
+    labels = {run_id: f"{number}. {run.name}" for number, (run_id, run) in enumerate(runs.items(), 1)}
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        run = runs[st.selectbox("Run", list(runs), format_func=lambda run_id: labels[run_id])]
+        st.button("Open", on_click=on_open, args=(run,))
+        with st.popover("Rename"), errors_shown():
+            name = st.text_input("New name", run.name, key=f"name_{run.id}")
+            if st.button("Save the name"):
+                run.rename(name)
+                st.rerun()
+        with st.popover("Delete", key=f"delete_{run.id}"), errors_shown():
+            st.markdown(f"Delete **{for_markdown(run.name)}**, with all that it stored?")
+            if st.button("Delete for good", type="primary"):
+                run.delete()
+                st.rerun()
+    st.caption(f"Runs are kept in {for_markdown(str(store.folder))}, each with a copy of any data that it used.")
+
+
+def _row(number: int, run: J, result: Callable[[J], str]) -> dict[str, Any]:
+    try:
+        details = run.description
+        outcome = result(run) + ", stopped early" * (run.state == "stopped") if run.has_result else run.state
+    except IDATLabError:
+        details, outcome = "", "failed"
+    started = f"{datetime.fromtimestamp(run.created):%Y-%m-%d %H:%M}" if run.created else ""
+    return {"#": number, "Run": run.name, "Details": details, "Result": outcome, "Started": started}
