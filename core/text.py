@@ -30,6 +30,14 @@ def number_label(value: float) -> str:
     return repr(float(value) + 0.0).removesuffix(".0")
 
 
+def roughly(value: float) -> str:
+    """One significant digit of a small number, such as ``3 × 10⁻¹²``."""
+    if not 0 < abs(value) < 0.01:
+        return f"{value:.2g}"
+    digit, exponent = f"{value:.0e}".split("e")
+    return f"{digit} × 10{str(int(exponent)).translate(str.maketrans('-0123456789', '⁻⁰¹²³⁴⁵⁶⁷⁸⁹'))}"
+
+
 def for_markdown(text: str) -> str:
     escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
     # Bare addresses become links even when escaped; an invisible word joiner breaks them.

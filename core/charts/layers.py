@@ -19,17 +19,20 @@ _SMALLEST_ERROR = 1e-16
 
 
 def _heatmap(values: np.ndarray, scale: np.ndarray | float, x: list[str], y: list[str], titles: list[str]) -> go.Figure:
-    figure = new_figure(titles[0], titles[1], height=380)
-    hover = "Row %{y}, column %{x}: %{customdata:.4g}<extra></extra>"
-    figure.add_heatmap(z=values / scale, customdata=values, x=x, y=y, hovertemplate=hover, **_SIGNED)
-    ticks = {"type": "category", "dtick": 1, "showgrid": False, "tickfont": {"size": 12 if len(x) < 20 else 10}}
-    return figure.update_xaxes(tickangle=-60, **ticks).update_yaxes(autorange="reversed", **ticks)
+    figure = new_figure(titles[0], titles[1], height=350)
+    figure.add_heatmap(z=values / scale, customdata=values, hovertemplate="%{customdata:.4g}<extra></extra>", **_SIGNED)
+    # Positions, not categories, since tied rows have one name.
+    ticks = {"showgrid": False, "tickfont": {"size": 12 if len(x) < 16 else 10}}
+    figure.update_xaxes(tickvals=list(range(len(x))), ticktext=x, tickangle=-60, **ticks)
+    return figure.update_yaxes(tickvals=list(range(len(y))), ticktext=y, autorange="reversed", **ticks)
 
 
 def matrix(trace: Trace, position: int) -> go.Figure:
     """Z after a block, with the columns that it changed outlined."""
     z, before = trace.frames[position].z, trace.frames[max(position - 1, 0)].z
-    figure = _heatmap(z, np.maximum(np.abs(z).max(axis=0), 1), trace.columns, trace.rows, ["column", "row"])
+    figure = _heatmap(
+        z, np.maximum(np.abs(z).max(axis=0), 1), trace.columns, trace.rows, ["column", f"rows, by {trace.row_name}"]
+    )
     changed = np.r_[0, (np.abs(z - before) > 1e-14).any(axis=0), 0]
     for start, end in np.flatnonzero(np.diff(changed)).reshape(-1, 2):
         box = {"x0": start - 0.5, "x1": end - 0.5, "y0": -0.5, "y1": len(z) - 0.5}
@@ -66,4 +69,4 @@ def error_by_depth(traces: dict[str, Trace], exact: float, scale: float) -> go.F
         depths = np.unique(np.geomspace(1, len(trace.estimates), 300).round().astype(int))
         errors = np.maximum(np.abs(trace.estimates[depths - 1] - exact), _SMALLEST_ERROR * scale)
         figure.add_scatter(x=depths, y=errors, mode="lines", name=SOLVERS[solver], line_color=method_colour(solver))
-    return log_axes(figure)
+    return log_axes(figure, decades=True)

@@ -10,7 +10,7 @@ from ..experiments.metrics import Estimate
 from ..icl.construction import SOLVERS
 from ..icl.rates import Row, Study, select, slope
 from ..icl.risk import LABELS
-from .style import GREY, GUIDE, interval_rows, log_axes, method_colour, new_figure
+from .style import GREY, GUIDE, LOG_AXIS, interval_rows, log_axes, method_colour, new_figure
 
 _RISK = "excess risk"
 
@@ -31,7 +31,7 @@ def comparison(risks: dict[str, Estimate]) -> go.Figure:
     ranked = sorted(risks, key=lambda name: risks[name].value)
     rows = [(LABELS[name], asdict(risks[name]), method_colour(name)) for name in ranked]
     figure = interval_rows(new_figure(f"{_RISK} with 95% CI (lower is better)", "", height=260), rows)
-    return figure.update_xaxes(type="log", showgrid=True, minorloglabels="complete")
+    return figure.update_xaxes(LOG_AXIS, showgrid=True)
 
 
 def risk_by_size(rows: list[Row], study: Study) -> go.Figure:
@@ -70,7 +70,7 @@ def size_needed(rows: list[Row], study: Study, parameters: bool) -> go.Figure:
         for name, (growth, dash) in orders.items():
             line, y = {"color": GREY, "dash": dash, "width": 1.5}, solvers["whitening"][0][key] * growth / growth[0]
             figure.add_scatter(x=n, y=y, mode="lines", name=name, line=line, hoverinfo="skip")
-    return log_axes(figure, study.sizes).update_yaxes(dtick=1)
+    return log_axes(figure, study.sizes, decades=True).update_yaxes(dtick=1)
 
 
 def _add_band(figure: go.Figure, rows: list[Row], method: str, label: str) -> None:

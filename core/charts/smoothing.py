@@ -26,7 +26,7 @@ def drawn_rows(smoother: Smoother) -> np.ndarray:
 
 def curves(smoother: Smoother, scene: Scene, fit: LocalFit, action: Action) -> go.Figure:
     points, rows, (j,) = smoother.points, drawn_rows(smoother), drawn_columns(smoother)
-    figure, at, reach = new_figure(points.x_names[j], points.y_name, height=400), fit.query[j], fit.reach[0]
+    figure, at, reach = new_figure(points.x_names[j], points.y_name, height=340), fit.query[j], fit.reach[0]
     figure.add_vrect(at - reach, at + reach, fillcolor=_WINDOW, line_width=0, layer="below")
     figure.add_vline(at, line={"color": VERMILION, "width": 1})
     marker = {"color": GREY, "size": _sizes(fit.weights[rows]), "opacity": 0.6, "line": {"width": 0}}

@@ -10,6 +10,11 @@ BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE, YELLOW = PALETTE = (
 GREY = "#8A8F98"
 GUIDE = {"color": GREY, "dash": "dash", "width": 1.5}
 """The line of a reference value."""
+LOG_AXIS = {
+    "type": "log",
+    "tickvals": [float(f"{k}e{e}") for e in range(-9, 10) for k in (1, 2, 5)],
+    "tickformat": "~g",
+}
 
 _METHOD_COLOURS = {
     "idat": BLUE,
@@ -68,6 +73,7 @@ def interval_rows(figure: go.Figure, rows: list[tuple[str, dict[str, float], str
     return figure.update_layout(showlegend=False).update_yaxes(range=[len(rows) - 0.5, -0.5], type="category")
 
 
-def log_axes(figure: go.Figure, ticks: list[int] | None = None) -> go.Figure:
+def log_axes(figure: go.Figure, ticks: list[int] | None = None, decades: bool = False) -> go.Figure:
+    """``ticks`` are the x axis's. Over many ``decades``, the y axis marks only powers of ten."""
     figure.update_xaxes(type="log", tickvals=ticks, dtick=None if ticks else 1)
-    return figure.update_yaxes(type="log", exponentformat="power", minorloglabels="complete")
+    return figure.update_yaxes({"type": "log", "exponentformat": "power", "nticks": 7} if decades else LOG_AXIS)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..errors import IDATLabError
 from ..experiments.report import figure
+from ..text import roughly
 from .flags import explain, is_gap
 from .polynomial import basis, exponents, solve_at
 from .pretrained import Pretrained
@@ -68,7 +69,9 @@ def make_scene(smoother: Smoother, query: np.ndarray, pretrained: Pretrained | N
         add("constructed", *smoother.constructed(grid_points(smoother, [a[::stride] for a in axes], query)), stride)
         apart = np.abs(curves["constructed"].values - curves["exact"].values[(slice(None, None, stride),) * len(axes)])
         if not np.isnan(apart).all():
-            sentences.append(f"The constructed transformer is within {np.nanmax(apart):.0e} of the exact estimator.")
+            sentences.append(
+                f"The constructed transformer is within {roughly(np.nanmax(apart))} of the exact estimator."
+            )
     try:
         pretrained = smoother.transformer_for(pretrained)
         add("trained", *smoother.trained(grid, pretrained))
@@ -92,7 +95,7 @@ def _errors(curves: dict[str, Curve]) -> list[str]:
         return []
     errors = {name: np.sqrt(np.mean((curves[name].values - curves["truth"].values)[answered] ** 2)) for name in names}
     listed = ", ".join(f"{LABELS[name].lower()} {figure(error)}" for name, error in errors.items())
-    return [f"RMSE from the true function, on this sample: {listed}."]
+    return [f"RMSE from the truth: {listed}."]
 
 
 @dataclass(frozen=True, eq=False)

@@ -59,8 +59,8 @@ def whitening(layout: Layout, n: int, floor: float = RESOLVED) -> Solver:
     """Scaled Newton–Schulz steps make G the identity, while gradient steps build the fitted values f."""
     fitted, steps = layout.work[0], [_enter_query(layout)]
     words = (
-        "Rows attend to similar rows. That moves the fitted values w₁ towards s·y, and also makes the basis "
-        "more nearly orthonormal, so that each step gains more than the last."
+        "Rows attend to rows with a similar basis a. That moves the fitted values f, in column w₁, towards s·y. "
+        "It also makes the basis more nearly orthonormal, which speeds up the later blocks."
     )
     formula = (
         r"f_i \leftarrow f_i + \frac{%.3g}{n} \sum_j (a_i^\top a_j)(s_j y_j - f_j), \quad "

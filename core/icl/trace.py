@@ -12,12 +12,12 @@ from . import learner, solvers
 from .construction import Construction
 from .layout import QUERY, WEIGHTED_Y, Step, Y
 from .pretrained import Pretrained
-from .scene import MOST_CONSTRUCTED_POINTS
+from .scene import MOST_CONSTRUCTED_POINTS, drawn_columns
 from .smoothing import Smoother
 from .transformer import embed
 from .windows import root_kernel
 
-_INSIDE, _OUTSIDE = 14, 4
+_INSIDE, _OUTSIDE = 12, 3
 """The most examples shown from inside the window, and from outside it."""
 
 
@@ -41,6 +41,7 @@ class Frame:
 @dataclass(frozen=True, eq=False)
 class Trace:
     columns: list[str]
+    row_name: str
     rows: list[str]
     frames: list[Frame]
     estimates: np.ndarray
@@ -66,7 +67,7 @@ def constructed_trace(smoother: Smoother, query: np.ndarray, solver: str, depth:
             gain = built.solver.gain if block > first else 1.0
             estimate = float(estimates[block - first - 1]) if block > first else None
             frames.append(_frame(block, step, states[block], scores[block - 1], estimate, gain, light))
-    return Trace(layout.columns, _row_names(shown), frames, estimates)
+    return Trace(layout.columns, *_row_names(smoother, shown), frames, estimates)
 
 
 def trained_trace(smoother: Smoother, query: np.ndarray, pretrained: Pretrained) -> Trace:
@@ -92,7 +93,7 @@ def trained_trace(smoother: Smoother, query: np.ndarray, pretrained: Pretrained)
         result = estimate if is_last else None
         frames.append(_frame(block, step, states[block], scores[block - 1], result, 1 / learner.FEATHER, light))
     columns = [*(["x"] if d == 1 else ["x₁", "x₂"]), Y, *map(str, range(d + 2, width - 1)), "scale", QUERY]
-    return Trace(columns, _row_names(shown), frames, np.array([estimate]))
+    return Trace(columns, *_row_names(smoother, shown), frames, np.array([estimate]))
 
 
 def _shown_rows(smoother: Smoother, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -150,5 +151,9 @@ def _frame(
     return Frame(block, step.stage, step.words, step.formula, z, scores, estimate, gain != 1)
 
 
-def _row_names(shown: np.ndarray) -> list[str]:
-    return [*(f"#{row + 1}" for row in shown), "query"]
+def _row_names(smoother: Smoother, shown: np.ndarray) -> tuple[str, list[str]]:
+    j = drawn_columns(smoother)[0]
+    return smoother.points.x_names[j], [
+        *(f"{x:.3g}" if abs(x) < 1000 else f"{x:.0f}" for x in smoother.points.x[shown, j]),
+        "query",
+    ]

@@ -1,6 +1,7 @@
 """The real app, started by its own command, in a real Chromium."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -109,8 +110,17 @@ class Tab:
             self.page.get_by_role("button", name=label).click()
         return download.value.path()
 
+    def click_chart(self, across, down):
+        """At these shares of the first chart's plotting area."""
+        box = self.page.locator(".js-plotly-plot .nsewdrag").first.bounding_box()
+        x, y = box["x"] + across * box["width"], box["y"] + down * box["height"]
+        self.page.mouse.move(x, y, steps=3)
+        expect(self.page.locator(".hovertext")).to_be_attached()
+        self.page.mouse.click(x, y)
+        self.settle()
+
     def button(self, label):
-        return self.page.get_by_role("button", name=label).filter(visible=True).last
+        return self.page.get_by_role("button", name=re.compile(f"{label}$")).filter(visible=True).last
 
     def shows(self, text):
         expect(self.page.get_by_text(text).filter(visible=True).first).to_be_visible()

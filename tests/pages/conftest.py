@@ -29,7 +29,7 @@ class Lab:
 
     def control(self, label):
         kinds = ("selectbox", "multiselect", "number_input", "slider", "toggle", "checkbox", "radio", "button")
-        kinds += ("segmented_control", "file_uploader", "text_input")
+        kinds += ("select_slider", "segmented_control", "file_uploader", "text_input")
         (found,) = (element for kind in kinds for element in getattr(self.test, kind) if element.label == label)
         return found
 

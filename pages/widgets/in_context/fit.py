@@ -40,7 +40,7 @@ def show() -> None:
         query_controls(setup)
         if action == "add" and len(columns) == 2:
             label = f"New point's {for_markdown(smoother.points.y_name)}"
-            st.number_input(label, value=float(setup.base.points.y.max()), width=190, **kept("icl_new_y"))
+            st.number_input(label, value=float(setup.base.points.y.max()), width=190, **kept(_new_y(setup)))
         if is_edited(setup.base.points):
             st.button("Undo my edits", icon=":material/undo:", on_click=setup.set_rows, args=(None,))
 
@@ -132,7 +132,11 @@ def _clicked(setup: Setup, action: charts.Action, click: Click) -> None:
         setup.set_rows(np.delete(rows, charts.drawn_rows(setup.smoother)[click["point_index"]], axis=0))
     else:
         x = [place.get(j, value) for j, value in enumerate(setup.query)]
-        setup.set_rows(np.r_[rows, [[*x, click["y"] if len(columns) == 1 else recall("icl_new_y")]]])
+        setup.set_rows(np.r_[rows, [[*x, click["y"] if len(columns) == 1 else recall(_new_y(setup))]]])
+
+
+def _new_y(setup: Setup) -> str:
+    return f"icl_new_y_{setup.base.points.digest}"
 
 
 def _curve_table(setup: Setup, scene: Scene) -> pd.DataFrame:

@@ -9,37 +9,38 @@ from core.errors import IDATLabError
 from core.icl.construction import SOLVERS
 from core.icl.flags import explain, is_gap
 from core.icl.trace import Trace, constructed_trace, trained_trace
-from core.text import for_markdown
+from core.text import for_markdown, roughly
 
 from ..display import show_chart
 from ..memory import kept, recall, remember
 from ..messages import show_notes
 from .setup import Setup, controls, query_controls
 
-_NETWORKS = {**SOLVERS, "trained": "Trained"}
+_NETWORKS = {"whitening": "Constructed, whitening", "gradient-descent": "Constructed, descent", "trained": "Trained"}
 _SECONDS_A_FRAME = 1.2
 _POSITION, _PLAYING = "icl_position", "icl_playing"
 
 
 def show() -> None:
+    top = st.sidebar.container()
     setup = controls()
     if setup is None:
         return
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        network = st.segmented_control(
+    with top:
+        network = st.selectbox(
             "Transformer",
             list(_NETWORKS),
-            default="whitening",
             format_func=lambda key: _NETWORKS[key],
-            required=True,
-            help="Two constructed ones, which differ in their solver, and a trained one.",
+            help="The constructed ones differ in how they solve the least-squares problem.",
             on_change=_go_to,
             args=(0,),
             **kept("icl_network"),
         )
-        query_controls(setup)
-        why = "Blocks of gradient descent."
-        depth = st.selectbox("Descent steps", [10, 100, 1_000, 10_000], 2, help=why, width=150, **kept("icl_depth"))
+        why = "Each is a block. Error against depth uses this too."
+        depth = st.select_slider(
+            "Gradient descent steps", [10, 100, 1_000, 10_000], 1_000, help=why, **kept("icl_depth")
+        )
+        query_controls(setup, "stretch")
     trace = _trace(setup.key, tuple(setup.query), network, depth if network == "gradient-descent" else 1, setup)
     (exact,), flags = setup.smoother.exact(setup.query[None])
     show_notes(explain(flags))
@@ -79,7 +80,8 @@ def _player(setup: Setup, trace: Trace, depths: dict[str, Trace], exact: float) 
     # Of one height, so that the charts do not jump between frames.
     with st.container(height=122, border=False, gap=None):
         where = f"Block {frame.block:,} of {trace.frames[-1].block:,}: " if frame.block else ""
-        st.markdown(f"**{where}{frame.stage}.** {for_markdown(frame.words)}")
+        so_far = "" if frame.estimate is None else f" **Estimate: {frame.estimate:.7g}.**"
+        st.markdown(f"**{where}{frame.stage}.** {for_markdown(frame.words)}{so_far}")
         st.latex(frame.formula)
     left, right = st.columns([3, 2], gap="medium")
     with left:
@@ -97,13 +99,13 @@ def _player(setup: Setup, trace: Trace, depths: dict[str, Trace], exact: float) 
 
 def _show_convergence(setup: Setup, trace: Trace, position: int, depths: dict[str, Trace], exact: float) -> None:
     frame, (left, right) = trace.frames[position], st.columns(2, gap="medium")
-    so_far = "There is no estimate yet." if frame.estimate is None else f"The estimate is {frame.estimate:.7g}."
     with left:
         figure = charts.approach(trace, frame, exact, setup.smoother.points.y_name)
-        show_chart(figure, "Closing on the exact estimate", f"{so_far} The exact one is {exact:.7g}.")
+        show_chart(figure, "Closing on the exact estimate", f"The exact estimate is {exact:.7g}.")
     with right:
         caption = " ".join(
-            f"{SOLVERS[solver]} ends {abs(t.estimates[-1] - exact):.0e} away, after {len(t.estimates) - 1:,} blocks."
+            f"{SOLVERS[solver]} ends {roughly(abs(t.estimates[-1] - exact))} away, "
+            f"after {len(t.estimates) - 1:,} blocks."
             for solver, t in depths.items()
         )
         show_chart(charts.error_by_depth(depths, exact, setup.smoother.scale or 1.0), "Error against depth", caption)

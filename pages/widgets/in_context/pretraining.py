@@ -115,7 +115,7 @@ def _show_result(run: Pretraining) -> None:
     name, seen = f"test_{run.id}", plan.problem
     cells = st.columns(4, gap="medium")
     with cells[0]:
-        family = problem.family(name, seen.family, "Test family")
+        family = problem.family(name, "gp" if seen.family == "holder" else "holder", "Test family")
     with cells[1]:
         law = problem.noise_law(name, seen.noise_law, "Test noise law")
     with cells[2]:

@@ -1,6 +1,7 @@
 """What Fit and Step through the layers share: the data, the settings, the user's edits and the query."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import streamlit as st
@@ -56,9 +57,7 @@ class Setup:
 def controls() -> Setup | None:
     """None while an upload is awaited."""
     with st.sidebar:
-        source = st.segmented_control(
-            "Data", ["Simulate", "Example", "Upload"], default="Simulate", required=True, **kept("icl_source")
-        )
+        source = st.selectbox("Data", ["Simulated", "Real example", "Upload"], **kept("icl_source"))
         data, smoothing, advanced = st.container(), st.container(), st.expander("Advanced")
     with smoothing:
         alpha = problem.smoothness("icl")
@@ -66,7 +65,7 @@ def controls() -> Setup | None:
         rule = st.segmented_control(
             "Bandwidth",
             list(_RULES),
-            default="theorem" if source == "Simulate" else "cv",
+            default="theorem" if source == "Simulated" else "cv",
             format_func=lambda key: _RULES[key],
             required=True,
             help=why,
@@ -78,7 +77,11 @@ def controls() -> Setup | None:
         weights = _weights_control()
     with data:
         points = (
-            _simulated(alpha, advanced) if source == "Simulate" else _example() if source == "Example" else _upload()
+            _simulated(alpha, advanced)
+            if source == "Simulated"
+            else _example()
+            if source == "Real example"
+            else _upload()
         )
     if points is None:
         st.info("Upload a CSV in the sidebar, with one row a point: one to three covariates and a response.")
@@ -106,12 +109,12 @@ def controls() -> Setup | None:
     )
 
 
-def query_controls(setup: Setup) -> None:
+def query_controls(setup: Setup, width: int | Literal["stretch"] = 190) -> None:
     setup.set_query(dict(enumerate(setup.query)))
     for j, name in enumerate(setup.smoother.points.x_names):
         step = float(setup.smoother.high[j] - setup.smoother.low[j]) / 50 or 1.0
         label, state = f"Query: {for_markdown(name)}", kept(_query_name(setup.base.points, j))
-        st.number_input(label, step=step, format="%.4g", width=190, **state)
+        st.number_input(label, step=step, format="%.4g", width=width, **state)
 
 
 def is_edited(points: Points) -> bool:

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+
+
+def tiles(lab):
+    return {metric.label: metric.value for metric in lab.test.metric}
+
+
+def test_it_opens_with_a_fit_and_the_sliders_move_it(lab):
+    before = tiles(lab.open("in_context"))
+    assert lab.charts == ["the-fit-and-the-query-s-window"] and f"bandwidth {128**-0.2:.3g}" in lab.text
+    assert before["Exact"] == before["Constructed"] != before["Trained"]
+    assert f"Degree 1, bandwidth {64 ** (-1 / 2.5):.3g}" in lab.set("Examples, n", 64).set("Smoothness, α", 0.75).text
+    assert "No estimate at" in lab.set("Bandwidth, h", 0.01).text and lab.control("Bandwidth").value == "mine"
+
+
+@pytest.mark.parametrize(("example", "charts"), [("mcycle", 1), ("ethanol", 2)])
+def test_the_examples_are_fitted_by_all_three(lab, rdata, example, charts):
+    found = tiles(lab.open("in_context").set("Data", "Real example").set("Example", example))
+    assert len(lab.charts) == charts and found["Exact"] == found["Constructed"] and "Trained" in found
+
+
+def test_an_upload_with_three_covariates_and_then_four(lab):
+    x = np.random.default_rng(0).random((150, 4)).round(3)
+    data = "a,b,c,e,y\n" + "".join(f"{a},{b},{c},{e},{a + 2 * b - c}\n" for a, b, c, e in x) + "NA,1,1,1,1\n"
+    lab.open("in_context").set("Data", "Upload").upload("Data file", data.encode()).set("Covariates", ["a", "b", "c"])
+    lab.set("Query: a", 0.5).set("Query: b", 0.25).set("Query: c", 0.75)
+    assert tiles(lab)["Constructed"] == "0.25000"
+    assert "No trained curve" in lab.text and "1 row of 151" in lab.text
+    assert "limit of 3" in lab.set("Covariates", ["a", "b", "c", "e"]).errors
+
+
+@pytest.mark.parametrize("data", [b"x,y\n1,2\n", b"x,y\n1,2\n1,5\n", b"x,y\n1,2\n2,2\n9,2\n"])
+def test_degenerate_data_draw_in_both_sections(lab, data):
+    lab.open("in_context").set("Data", "Upload").upload("Data file", data)
+    assert tiles(lab)["Exact"] == tiles(lab)["Constructed"]
+    assert "the-matrix-z" in lab.set("Section", "Step through the layers").press("Read out").charts
+
+
+@pytest.mark.parametrize("network", ["whitening", "trained"])
+@pytest.mark.parametrize("d", [1, 2])
+def test_the_last_block_holds_the_estimate_that_fit_shows(lab, network, d):
+    expected = tiles(lab.open("in_context").set("Covariates, d", d))["Trained" if network == "trained" else "Exact"]
+    lab.set("Section", "Step through the layers").set("Transformer", network).press("Read out")
+    assert float(lab.text.split("Estimate: ")[1].split(".**")[0]) == pytest.approx(float(expected), abs=2e-5)
+    assert lab.control("Step").disabled and "**Prompt.**" in lab.press("Reset").text
+
+
+def test_a_transformer_is_trained_tested_elsewhere_and_used_in_fit(lab):
+    shipped = tiles(lab.open("in_context"))["Trained"]
+    lab.set("Section", "Train your own").set("Steps", 20).press("Train").wait_for("Test it on something else")
+    assert lab.charts == ["learning", "on-the-test-problem"] and "clearly above" in lab.set("Test n", 20).text
+    lab.set("Section", "Fit").control("Trained transformer").select_index(1)
+    assert tiles(lab.run())["Trained"] != shipped
+
+
+def test_rates_are_shipped_and_other_settings_can_be_computed_and_stopped(lab):
+    assert "minimax slope, −2α/(2α + d), is **-0.67**" in lab.open("in_context").set("Section", "Rates").text
+    assert len(lab.charts) == 4
+    lab.set("Smoothness, α", 1.5).press("Compute").wait_for("**-0.75**").press("Stop").wait_for("not been computed")
+    assert lab.charts[0] == "risk-against-n"
