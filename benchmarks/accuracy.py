@@ -25,8 +25,8 @@ from core.data.building import build_cohort
 from core.data.examples import EXAMPLES, example_table
 from core.data.export import to_csv
 from core.files import ROOT, write_json
-from core.jobs.store import code_version
 from core.models.registry import make_model
+from core.version import code_version
 
 SEEDS = range(5)
 """The defaults were tuned on seeds from 100 up."""

@@ -13,7 +13,8 @@ import typer
 
 from . import __version__
 from .errors import IDATLabError
-from .text import quote
+from .models.registry import METHODS
+from .text import count, duration, parse_value, quote
 
 # Each command imports what it needs, so that --help and read do not wait for torch.
 if TYPE_CHECKING:
@@ -29,6 +30,8 @@ def _column(flag: str, text: str) -> Any:
     return typer.Option(flag, metavar="COLUMN", help=text)
 
 
+_MODEL_NAMES = f"One of {', '.join(METHODS)}."
+
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A CSV file.")]
 Id = Annotated[str | None, _column("--id", "The subject. Default: the column called id.")]
 Time = Annotated[str | None, _column("--time", "The time of the visit. Default: the column called time.")]
@@ -40,6 +43,10 @@ Categorical = Annotated[
     _column("--categorical", "A covariate, or the outcome, whose numbers are labels; repeats."),
 ]
 Wide = Annotated[bool, typer.Option("--wide", help="One row a subject, with times in the headers (bmi_0, bmi_12).")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="A model setting, such as epochs=20; repeats."),
+]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 
 
@@ -110,12 +117,9 @@ def _fit(
     covariate: Covariates = None,
     categorical: Categorical = None,
     wide: Wide = False,
-    model: Annotated[str, typer.Option(help="idat, idat-time-only, idat-paper, summary or mean.")] = "idat",
+    model: Annotated[str, typer.Option(help=_MODEL_NAMES)] = "idat",
     seed: Seed = 0,
-    settings: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="A model setting, such as epochs=20; repeats."),
-    ] = None,
+    settings: Settings = None,
 ) -> None:
     """Fit a model to the whole file, save it, and print a JSON summary."""
     _check_destination(out, file)
@@ -160,6 +164,69 @@ def _predict(
     _print_table(table)
 
 
+@_cli.command("sweep")
+def _sweep(
+    vary: Annotated[
+        list[str], typer.Option(metavar="KEY=A,B", help="Such as observed=0.1,0.2, grid=… or batch_size=…; repeats.")
+    ],
+    model: Annotated[list[str], typer.Option(help=f"{_MODEL_NAMES} Repeats.")],
+    file: Annotated[Path | None, typer.Argument(metavar="FILE", help="A CSV file. Without one, simulates.")] = None,
+    case: Annotated[str | None, typer.Option(help="I (the default), II or III.")] = None,
+    noise: Annotated[float | None, typer.Option(help="Default: 0.3. For a file, added noise in sd; 0.")] = None,
+    observed: Annotated[float | None, typer.Option(help="Default: 0.1. For a file, the visits kept; 1.")] = None,
+    mechanism: Annotated[str | None, typer.Option(help="Default: the case's own. For a file, uniform.")] = None,
+    n: Annotated[int | None, typer.Option(help="Subjects to fit. Default: 900. For a file, all not tested.")] = None,
+    seeds: Annotated[int, typer.Option(help="Seeds 0, 1, … each draw new subjects or a new split.")] = 3,
+    settings: Settings = None,
+    mesh: Annotated[str, typer.Option(help="What grid changes: rebin, or fixed-fraction.")] = "rebin",
+    batch: Annotated[str, typer.Option(help="Vary batch_size at fixed-epochs, or fixed-steps.")] = "fixed-epochs",
+    folds: Annotated[int | None, typer.Option(help="Cross-validate a file. Default: an 80/20 split a seed.")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None,
+    workers: Annotated[int | None, typer.Option(min=1, help="Local processes. Default: one a core.")] = None,
+    subject: Id = None,
+    at: Time = None,
+    value: Values = None,
+    outcome: Outcome = None,
+    covariate: Covariates = None,
+    categorical: Categorical = None,
+    wide: Wide = False,
+) -> None:
+    """Print each method's test error at each setting and seed. Finished fits are kept, so a sweep resumes."""
+    from .sweeps.plan import Sweep
+    from .sweeps.running import SweepRun
+    from .sweeps.summary import Results
+
+    columns = (subject, at, value, outcome, covariate, categorical, wide)
+    if file is None and any(columns):
+        raise IDATLabError("Columns are named, but no file. Give the file, or leave the columns out.")
+    if file is not None and case is not None:
+        raise IDATLabError("--case is for simulations. Give a case or a file, not both.")
+    varied = dict(_key_and_text(text, "--vary", "observed=0.1,0.2") for text in vary)
+    if len(varied) < len(vary):
+        raise IDATLabError("A setting is varied twice. List all its values in one --vary.")
+    flags = {"case": case and case.upper(), "noise": noise, "observed": observed, "mechanism": mechanism, "n": n}
+    fixed = {name: given for name, given in flags.items() if given is not None} | dict(map(_setting, settings or []))
+    values = {name: [parse_value(part) for part in text.split(",")] for name, text in varied.items()}
+    sweep = Sweep(values, model, seeds, fixed, mesh, batch, folds)
+    run = SweepRun(sweep, None if file is None else _cohort(file, *columns))
+    estimate = "" if scheduler or not run.missing else f", about {duration(run.seconds_left(workers))}"
+    print(f"{count(run.fits, 'fit')}: {len(run.missing):,} to compute{estimate}.", file=sys.stderr)
+    shown = len(run.rows)
+
+    def show(progress: "Progress") -> bool:
+        nonlocal shown
+        if len(progress.history) > shown:
+            shown = len(progress.history)
+            print(f"{len(run.missing):,} left", file=sys.stderr)
+        return False
+
+    results = Results(sweep, run.run(scheduler, workers, show), simulated=file is None)
+    _print_notes(results.failures())
+    if results.scored().empty:
+        raise IDATLabError("Every fit failed, for the reasons above.")
+    _print_table(results.table())
+
+
 @_cli.command("smooth")
 def _smooth(
     file: File,
@@ -175,10 +242,11 @@ def _smooth(
     model: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own trained transformer.")] = None,
 ) -> None:
     """Print a local polynomial or transformer estimate at each query. A gap is empty, and a note says why."""
-    from .icl.smoothing import Settings
+    from .icl import smoothing
     from .icl.tables import smooth_file
 
-    table, notes = smooth_file(file, x, y, at, method, Settings(alpha, degree, _value(bandwidth)), model)
+    settings = smoothing.Settings(alpha, degree, parse_value(bandwidth))
+    table, notes = smooth_file(file, x, y, at, method, settings, model)
     _print_notes(notes)
     _print_table(table)
 
@@ -216,20 +284,16 @@ def _check_destination(out: Path, file: Path) -> None:
         raise IDATLabError(f"Cannot save the model as '{out}'. Give a file name in a folder that you can write to.")
 
 
-def _setting(text: str) -> tuple[str, Any]:
+def _key_and_text(text: str, flag: str, example: str) -> tuple[str, str]:
     key, equals, value = (part.strip() for part in text.partition("="))
     if not (key and equals):
-        raise IDATLabError(f"--set takes KEY=VALUE, such as epochs=20, not {quote(text)}.")
-    return key, _value(value)
+        raise IDATLabError(f"{flag} takes KEY=VALUE, such as {example}, not {quote(text)}.")
+    return key, value
 
 
-def _value(text: str) -> Any:
-    for convert in (int, float):
-        try:
-            return convert(text)
-        except ValueError:
-            continue
-    return {"true": True, "false": False, "none": None}.get(text.lower(), text)
+def _setting(text: str) -> tuple[str, Any]:
+    key, value = _key_and_text(text, "--set", "epochs=20")
+    return key, parse_value(value)
 
 
 def _show_progress(progress: "Progress") -> bool:

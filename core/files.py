@@ -7,12 +7,20 @@ import uuid
 from pathlib import Path
 from typing import IO, Any
 
+import platformdirs
+
 from . import limits
 from .errors import IDATLabError
 
 Source = str | os.PathLike[str] | bytes | IO[bytes]
 
 ROOT = Path(__file__).resolve().parents[1]
+
+
+def home_folder(given: Path | None = None) -> Path:
+    """Where runs and results are kept."""
+    home = given or Path(os.environ.get("IDATLAB_HOME") or platformdirs.user_data_dir("idatlab", appauthor=False))
+    return home.expanduser().resolve()
 
 
 def read_bytes(source: Source) -> bytes:

@@ -6,6 +6,9 @@ FILE_BYTES = 200 * 2**20
 ROWS = 5_000_000
 SUBJECTS = 200_000
 GRID_POINTS = 1_000
+GRID_CELLS = 100_000_000
+"""Subjects × variables × grid points, for the methods that fill in the whole grid."""
+SWEEP_CELLS = 20_000
 CLASSES = 50
 CATEGORIES = 200
 PROMPT_POINTS = 100_000

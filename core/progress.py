@@ -11,6 +11,8 @@ class Progress:
     steps: int
     history: list[dict[str, Any]]
     """The results so far, for drawing: each finished epoch's losses, for example."""
+    seconds_left: float | None = None
+    """Where the work knows better than its pace so far."""
 
 
 Watcher = Callable[[Progress], bool]

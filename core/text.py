@@ -25,9 +25,36 @@ def listing(items: Iterable[Any], most: int = 8) -> str:
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
 
+def joined(names: list[str], word: str = "and") -> str:
+    return f" {word} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
 def number_label(value: float) -> str:
     """The shortest text that reads back as ``value``, without a trailing ``.0``."""
     return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} minutes" if seconds < 6_000 else f"{seconds / 3_600:.1f} hours"
+
+
+def parse_value(text: str) -> Any:
+    """A setting as typed: a number, a percentage, true, false, none, or else text."""
+    text = text.strip()
+    if re.fullmatch(f"{NUMBER} *%", text):
+        return float(text[:-1]) / 100
+    for convert in (int, float):
+        try:
+            return convert(text)
+        except ValueError:
+            continue
+    return {"true": True, "false": False, "none": None}.get(text.lower(), text)
+
+
+def five_digits(value: float) -> str:
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:#.5g}"
 
 
 def roughly(value: float) -> str:

@@ -14,6 +14,7 @@ st.markdown(
 with st.container(horizontal=True):
     link("data", "Choose a cohort: simulate, upload or pick a real one", ":material/table_chart:")
     link("train", "Train IDAT", ":material/play_arrow:")
+    link("sweeps", "Ask what if", ":material/ssid_chart:")
     link("in_context", "See a transformer do regression in context", ":material/school:")
 show_chart(
     trajectories(default_dataset().cohort, subjects=3),

@@ -8,7 +8,7 @@ from ..icl.trace import Frame, Trace
 from .style import BLUE, GUIDE, ORANGE, VERMILION, log_axes, method_colour, new_figure
 
 _SIGNED = {
-    "colorscale": [[0, BLUE], [0.5, "#F4F4F4"], [1, VERMILION]],
+    "colorscale": [[0, BLUE], [0.5, "rgba(160, 160, 160, 0.14)"], [1, VERMILION]],
     "zmin": -1,
     "zmax": 1,
     "showscale": False,
@@ -44,8 +44,9 @@ def attention(trace: Trace, frame: Frame) -> go.Figure:
     scores = np.zeros((len(trace.rows),) * 2) if frame.scores is None else frame.scores
     figure = _heatmap(scores, np.abs(scores).max() or 1.0, trace.rows, trace.rows, ["attends to this row", "this row"])
     if frame.scores is None:
+        figure.update_traces(xgap=0, ygap=0, hoverinfo="skip", hovertemplate=None)
         figure.add_annotation(text="No attention<br>in this block", x=0.5, y=0.5, xref="paper", yref="paper")
-        figure.update_annotations(showarrow=False, font={"color": "#555555", "size": 15})
+        figure.update_annotations(showarrow=False, font={"size": 15})
     return figure
 
 
@@ -54,7 +55,13 @@ def approach(trace: Trace, frame: Frame, exact: float, y_name: str) -> go.Figure
     done = [f for f in trace.frames if f.estimate is not None]
     values = np.array([exact, *(f.estimate for f in done)], dtype=float)
     figure = new_figure("block", f"estimate of {y_name}")
-    figure.add_scatter(x=[done[0].block, done[-1].block], y=[exact] * 2, mode="lines", line=GUIDE, name="Exact")
+    figure.add_scatter(
+        x=[min(done[0].block, done[-1].block - 6), done[-1].block],
+        y=[exact] * 2,
+        mode="lines",
+        line=GUIDE,
+        name="Exact",
+    )
     shown = [f for f in done if f.block <= frame.block]
     points = {"x": [f.block for f in shown], "y": [f.estimate for f in shown]}
     figure.add_scatter(**points, mode="lines+markers", line={"color": BLUE}, name="Transformer")
@@ -69,4 +76,4 @@ def error_by_depth(traces: dict[str, Trace], exact: float, scale: float) -> go.F
         depths = np.unique(np.geomspace(1, len(trace.estimates), 300).round().astype(int))
         errors = np.maximum(np.abs(trace.estimates[depths - 1] - exact), _SMALLEST_ERROR * scale)
         figure.add_scatter(x=depths, y=errors, mode="lines", name=SOLVERS[solver], line_color=method_colour(solver))
-    return log_axes(figure, decades=True)
+    return log_axes(figure, decades=True).update_yaxes(tickvals=[10.0**e for e in range(-30, 31, 3)])

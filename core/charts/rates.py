@@ -70,7 +70,7 @@ def size_needed(rows: list[Row], study: Study, parameters: bool) -> go.Figure:
         for name, (growth, dash) in orders.items():
             line, y = {"color": GREY, "dash": dash, "width": 1.5}, solvers["whitening"][0][key] * growth / growth[0]
             figure.add_scatter(x=n, y=y, mode="lines", name=name, line=line, hoverinfo="skip")
-    return log_axes(figure, study.sizes, decades=True).update_yaxes(dtick=1)
+    return log_axes(figure, study.sizes, decades=max(row[key] for own in solvers.values() for row in own) > 3_000)
 
 
 def _add_band(figure: go.Figure, rows: list[Row], method: str, label: str) -> None:

@@ -26,7 +26,7 @@ def drawn_rows(smoother: Smoother) -> np.ndarray:
 
 def curves(smoother: Smoother, scene: Scene, fit: LocalFit, action: Action) -> go.Figure:
     points, rows, (j,) = smoother.points, drawn_rows(smoother), drawn_columns(smoother)
-    figure, at, reach = new_figure(points.x_names[j], points.y_name, height=340), fit.query[j], fit.reach[0]
+    figure, at, reach = new_figure(points.x_names[j], points.y_name, height=320), fit.query[j], fit.reach[0]
     figure.add_vrect(at - reach, at + reach, fillcolor=_WINDOW, line_width=0, layer="below")
     figure.add_vline(at, line={"color": VERMILION, "width": 1})
     marker = {"color": GREY, "size": _sizes(fit.weights[rows]), "opacity": 0.6, "line": {"width": 0}}
@@ -66,7 +66,7 @@ def curves(smoother: Smoother, scene: Scene, fit: LocalFit, action: Action) -> g
 def window_map(smoother: Smoother, fit: LocalFit, action: Action) -> go.Figure:
     """The points from above, with the query's window."""
     points, rows, (j, k) = smoother.points, drawn_rows(smoother), drawn_columns(smoother)
-    figure = new_figure(points.x_names[j], points.x_names[k], height=400)
+    figure = new_figure(points.x_names[j], points.x_names[k], height=380)
     corners = fit.query[[j, k]] + fit.reach * np.array([[1, 0], [0, 1], [-1, 0], [0, -1], [1, 0]])
     outline = {"x": corners[:, 0], "y": corners[:, 1], "line": {"color": VERMILION, "width": 1}}
     figure.add_scatter(**outline, mode="lines", fill="toself", fillcolor=_WINDOW, hoverinfo="skip")
@@ -86,7 +86,7 @@ def surface(smoother: Smoother, curve: Curve, fit: LocalFit | None) -> go.Figure
     """Over the data, and with the local polynomial if ``fit`` is given."""
     points, rows, (j, k) = smoother.points, drawn_rows(smoother), drawn_columns(smoother)
     low, high = _padded(points.y, 0.12)
-    figure = new_figure("", "", height=400)
+    figure = new_figure("", "", height=330)
     colours = {"colorscale": "Viridis", "cmin": points.y.min(), "cmax": points.y.max(), "opacity": 0.85}
     figure.add_surface(x=curve.axes[0], y=curve.axes[1], z=curve.values.T, showscale=False, name="", **colours)
     dots = {"mode": "markers", "marker": {"size": 2, "color": GREY}, "name": "Data"}

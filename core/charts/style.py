@@ -1,4 +1,4 @@
-"""What every figure shares. Colours are Okabe and Ito's colour-blind-safe set."""
+"""What every figure shares. Colours are Okabe and Ito's colour-blind-safe set, and three more for methods."""
 
 import plotly.graph_objects as go
 
@@ -15,6 +15,7 @@ LOG_AXIS = {
     "tickvals": [float(f"{k}e{e}") for e in range(-9, 10) for k in (1, 2, 5)],
     "tickformat": "~g",
 }
+_DECADES = [10.0**e for e in range(-30, 31)]
 
 _METHOD_COLOURS = {
     "idat": BLUE,
@@ -23,6 +24,11 @@ _METHOD_COLOURS = {
     "summary": ORANGE,
     "mean": GREY,
     "bayes": GREEN,
+    "pace-linear": VERMILION,
+    "pace-kernel": "#AA4499",
+    "pace-nn": "#EE99AA",
+    "linear": YELLOW,
+    "boosting": "#A6761D",
     "truth": GREY,
     "exact": ORANGE,
     "theorem": ORANGE,
@@ -76,4 +82,6 @@ def interval_rows(figure: go.Figure, rows: list[tuple[str, dict[str, float], str
 def log_axes(figure: go.Figure, ticks: list[int] | None = None, decades: bool = False) -> go.Figure:
     """``ticks`` are the x axis's. Over many ``decades``, the y axis marks only powers of ten."""
     figure.update_xaxes(type="log", tickvals=ticks, dtick=None if ticks else 1)
-    return figure.update_yaxes({"type": "log", "exponentformat": "power", "nticks": 7} if decades else LOG_AXIS)
+    return figure.update_yaxes(
+        {"type": "log", "exponentformat": "power", "tickvals": _DECADES} if decades else LOG_AXIS
+    )

@@ -14,8 +14,10 @@ _JITTER = 1e-10
 _CHUNK = 500
 
 
-def bayes_prediction(case: str, mechanism: str, noise: float, measured: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """``measured`` and the mask ``seen`` are subjects × times.
+def bayes_prediction(
+    case: str, mechanism: str, noise: float, measured: np.ndarray, seen: np.ndarray, possible: np.ndarray
+) -> np.ndarray:
+    """``measured`` and the mask ``seen`` are subjects × times. Visits could fall on the ``possible`` times.
 
     Only cluster sampling makes the visit pattern evidence. Dropout depends on values that were observed,
     so it is ignorable.
@@ -32,7 +34,7 @@ def bayes_prediction(case: str, mechanism: str, noise: float, measured: np.ndarr
                 other, other_log_likelihood = _condition(case, -1.0, noise, at, values)
                 log_odds = log_likelihood - other_log_likelihood
                 if mechanism == "cluster":
-                    log_odds += _pattern_log_odds(at)
+                    log_odds += _pattern_log_odds(at, possible)
                 prediction[chunk] = other + expit(log_odds) * (prediction[chunk] - other)
     return prediction
 
@@ -51,7 +53,7 @@ def _condition(
     return expected, -0.5 * np.sum(residual * solved[:, :, 0], axis=1)
 
 
-def _pattern_log_odds(at: np.ndarray) -> np.ndarray:
+def _pattern_log_odds(at: np.ndarray, possible: np.ndarray) -> np.ndarray:
     """log P(visit times | group 1) / P(visit times | group 2).
 
     Weighted draws without replacement make the number of late visits Wallenius-distributed, and given
@@ -61,8 +63,9 @@ def _pattern_log_odds(at: np.ndarray) -> np.ndarray:
 
     is_late = cases.TIMES >= 0.5
     late, subject = np.unique(is_late[at].sum(axis=1), return_inverse=True)
+    urn = len(possible), is_late[possible].sum()
     first, second = (
-        np.log(np.maximum(nchypergeom_wallenius.pmf(late, len(is_late), is_late.sum(), at.shape[1], odds), 1e-300))
+        np.log(np.maximum(nchypergeom_wallenius.pmf(late, *urn, at.shape[1], odds), 1e-300))
         for odds in (1 + GAMMA, 1 / (1 + GAMMA))
     )
     return (first - second)[subject]

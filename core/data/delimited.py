@@ -8,7 +8,6 @@ from collections import Counter
 from itertools import islice
 
 import charset_normalizer
-import numpy as np
 import pandas as pd
 
 from .. import limits
@@ -22,7 +21,7 @@ _SAVE_AS_CSV = "Save it as CSV, with the column names in the first row."
 
 
 def read_delimited(data: bytes, keep_rows: bool = False) -> Table:
-    """With ``keep_rows``, for a list of queries, one column is enough and a row of empty cells is a row."""
+    """With ``keep_rows``, for queries, one column is enough and an empty row stays, unless it ends the file."""
     notes: list[str] = []
     text = _decode(data, notes).replace("\r\n", "\n").replace("\r", "\n")
     if not text.strip():
@@ -35,7 +34,7 @@ def read_delimited(data: bytes, keep_rows: bool = False) -> Table:
         header = _find_header(sample)
     if any(any(row) for row in sample[:header]):
         notes.append(f"The column names are in row {header + 1}; the {count(header, 'row')} above were skipped.")
-    frame = _parse(text, separator, header, keep_rows)
+    frame = _parse(text.rstrip("\n "), separator, header, keep_rows)
     decimal = _decimal_mark(sample[header + 1 :], separator)
     if decimal == ",":
         notes.append("Numbers were read with a decimal comma.")
@@ -117,10 +116,7 @@ def _parse(text: str, separator: str, header: int, keep_rows: bool) -> pd.DataFr
     names = [name.strip() or f"column {number + 1}" for number, name in enumerate(frame.iloc[0])]
     filled = (frame != "").to_numpy()
     frame.columns = names
-    rows = filled.any(axis=1)
-    if keep_rows:
-        rows |= np.array([line.strip() != "" for line in text.split("\n")[header:]])[: len(rows)]
-    frame = frame.loc[rows, filled.any(axis=0)].iloc[1:]
+    frame = frame.loc[filled.any(axis=1) | keep_rows, filled.any(axis=0)].iloc[1:]
     if frame.empty:
         raise IDATLabError("The file has column names but no rows of data. Choose a file with one row a visit.")
     return frame

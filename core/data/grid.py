@@ -1,7 +1,15 @@
 """The grid of times to which visits are aligned."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from .. import limits
+from ..errors import Range
+from .cohort import Cohort
+from .ragged import group_mean, offsets_of
+
+GRID_SIZES = Range(1, limits.GRID_POINTS, whole=True)
 _FEW_TIMES = 128
 _DEFAULT_BINS = 64
 
@@ -17,3 +25,26 @@ def make_grid(times: np.ndarray, points: int | None = None) -> np.ndarray:
 
 def nearest_point(grid: np.ndarray, times: np.ndarray) -> np.ndarray:
     return np.searchsorted((grid[:-1] + grid[1:]) / 2, times, side="right")
+
+
+def binned(cohort: Cohort, grid: np.ndarray) -> Cohort:
+    """Each visit moved to its grid point, and averaged with any that it meets there."""
+    cell = cohort.subject_of_visit * len(grid) + nearest_point(grid, cohort.times)
+    cells, cell_of_visit = np.unique(cell, return_inverse=True)
+    return replace(
+        cohort,
+        times=grid[cells % len(grid)],
+        values=np.stack([group_mean(cell_of_visit, values, len(cells)) for values in cohort.values.T], axis=1),
+        offsets=offsets_of(np.bincount(cells // len(grid))),
+        bayes=None,
+    )
+
+
+def on_grid(cohort: Cohort, grid: np.ndarray) -> np.ndarray:
+    """Subjects × (variables · grid points), with NaN for unobserved."""
+    limits.check_size(
+        len(cohort) * len(cohort.variables) * len(grid), limits.GRID_CELLS, "grid cells", "Use fewer grid points."
+    )
+    cohort, table = binned(cohort, grid), np.full((len(cohort), len(cohort.variables), len(grid)), np.nan)
+    table[cohort.subject_of_visit, :, np.searchsorted(grid, cohort.times)] = cohort.values
+    return table.reshape(len(cohort), -1)

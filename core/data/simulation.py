@@ -8,7 +8,7 @@ from . import cases
 from .bayes import bayes_prediction
 from .cohort import Cohort
 from .ragged import offsets_of
-from .sparsity import FRACTIONS, Candidates, keep_visits
+from .sparsity import FRACTIONS, MECHANISMS, Candidates, keep_visits
 
 
 def simulate(
@@ -26,13 +26,33 @@ def simulate(
     "uniform", "informative", "cluster", "dropout" or "scheduled"; by default the paper's for the case.
     One seed gives the same subjects whatever the noise, the fraction and the mechanism.
     """
+    return draw_cohort(case, n, observed, noise, mechanism, seed)
+
+
+def check_simulation(case: str, n: int, observed: float, noise: float, mechanism: str | None, mesh: int) -> None:
     check_choice("The case", case, cases.CASES)
     Range(1, limits.SUBJECTS, whole=True).check("The number of subjects", n)
     FRACTIONS.check("The observed fraction", observed)
     Range(0, 100).check("The noise", noise)
+    if mechanism is not None:
+        check_choice("The mechanism", mechanism, MECHANISMS)
+    Range(2, len(cases.TIMES), whole=True).check("The mesh of a simulation's possible visits", mesh)
+    limits.check_size(n * round(observed * mesh), limits.ROWS, "visits", "Lower n or the observed fraction.")
+
+
+def draw_cohort(
+    case: str,
+    n: int,
+    observed: float,
+    noise: float,
+    mechanism: str | None,
+    seed: int,
+    mesh: int = len(cases.TIMES),
+    with_bayes: bool = True,
+) -> Cohort:
+    """Visits can fall on ``mesh`` of the 101 times, evenly spread. Bayes predictions are most of the cost."""
+    check_simulation(case, n, observed, noise, mechanism, mesh)
     SEEDS.check("The seed", seed)
-    points = len(cases.TIMES)
-    limits.check_size(n * round(observed * points), limits.ROWS, "visits", "Lower n or the observed fraction.")
     mechanism = cases.CASES[case].mechanism if mechanism is None else mechanism
     score_rng, group_rng, outcome_rng, noise_rng, visit_rng = np.random.default_rng(seed).spawn(5)
 
@@ -45,16 +65,18 @@ def simulate(
     outcome += cases.OUTCOME_NOISE * outcome_rng.standard_normal(n)
     measured = curves + noise * noise_rng.standard_normal(curves.shape)
 
-    subject, time = np.repeat(np.arange(n), points), np.tile(cases.TIMES, n)
-    kept = keep_visits(Candidates(subject, time, measured.ravel(), group[subject]), mechanism, observed, visit_rng)
-    seen = kept.reshape(n, points)
+    possible = np.linspace(0, len(cases.TIMES) - 1, mesh).round().astype(int)
+    subject, time = np.repeat(np.arange(n), mesh), np.tile(cases.TIMES[possible], n)
+    candidates = Candidates(subject, time, measured[:, possible].ravel(), group[subject])
+    kept, seen = keep_visits(candidates, mechanism, observed, visit_rng), np.zeros(curves.shape, dtype=bool)
+    seen[:, possible] = kept.reshape(n, mesh)
     return Cohort(
         ids=np.arange(1, n + 1).astype(str).astype(object),
         times=time[kept],
         values=measured[seen][:, None],
         offsets=offsets_of(seen.sum(axis=1)),
         outcome=outcome,
-        bayes=bayes_prediction(case, mechanism, noise, measured, seen),
+        bayes=bayes_prediction(case, mechanism, noise, measured, seen, possible) if with_bayes else None,
         group=group,
         curves=curves,
     )

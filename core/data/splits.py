@@ -17,3 +17,9 @@ def hold_out(
     members = np.bincount(strata)
     quota = np.minimum(np.maximum(np.rint(members * size / n), 1), members - spare)
     return rank_within(strata, rng.random(n)) < quota[strata]
+
+
+def folds_of(n: int, folds: int, rng: np.random.Generator, classes: np.ndarray | None = None) -> np.ndarray:
+    """Each subject's fold. Subjects are dealt in turn, class after class."""
+    order = np.lexsort((rng.random(n), np.zeros(n) if classes is None else classes))
+    return np.argsort(order) % folds

@@ -1,4 +1,4 @@
-"""Fit a model and the simple methods on the same subjects, and score them on the rest."""
+"""Fit a model and its rivals on the same subjects, and score them on the rest."""
 
 import time
 from dataclasses import asdict, dataclass, replace
@@ -22,7 +22,8 @@ from ..models.registry import make_model
 from ..progress import Progress, Watcher
 from ..text import count
 from . import metrics
-from .report import Interval, Report, Request
+from .losses import subject_losses
+from .report import Interval, Report, Request, method_label
 
 TEST_FRACTIONS = Range(0.05, 0.5)
 _FEWEST_TESTED = 2
@@ -72,9 +73,14 @@ def evaluate(cohort: Cohort, request: Request, watch: Watcher | None = None) -> 
     seconds = time.perf_counter() - start
 
     outputs = {request.model: model._outputs(test)}
-    for name in ("summary", "mean"):
-        if name not in outputs:
-            outputs[name] = make_model(name, cohort.has_classes, request.seed).fit(fitting)._outputs(test)
+    notes = [*model._notes, *model._schema.cautions(test)]
+    for name in (*request.rivals, "summary", "mean"):
+        settings = request.rivals.get(name)
+        try:
+            if name not in outputs:
+                outputs[name] = make_model(name, cohort.has_classes, request.seed, settings).fit(fitting)._outputs(test)
+        except IDATLabError as error:
+            notes.append(f"{method_label(name)} is left out. {error}")
     if test.bayes is not None:
         outputs["bayes"] = test.bayes
 
@@ -84,7 +90,7 @@ def evaluate(cohort: Cohort, request: Request, watch: Watcher | None = None) -> 
     classes = list(getattr(model, "classes_", []))
     observed = predictions["observed"].to_numpy()[is_test]
     truth = np.array([classes.index(label) for label in observed]) if classes else observed
-    losses = {name: metrics.subject_losses(truth, output) for name, output in outputs.items()}
+    losses = {name: subject_losses(truth, output) for name, output in outputs.items()}
     report = Report(
         model=request.model,
         outcome_name=cohort.outcome_name,
@@ -104,7 +110,7 @@ def evaluate(cohort: Cohort, request: Request, watch: Watcher | None = None) -> 
         test_outputs={name: output.tolist() for name, output in outputs.items()},
         history=getattr(model, "history_", []),
         facts={**model._summary(), "half_width": getattr(model, "_half_width", None)},
-        notes=[*model._notes, *model._schema.cautions(test)],
+        notes=notes,
         seconds=seconds,
         stopped=stopped,
     )

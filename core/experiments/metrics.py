@@ -6,6 +6,8 @@ import numpy as np
 from scipy.special import expit, logit, ndtri
 from scipy.stats import binomtest, rankdata
 
+from .losses import subject_losses
+
 _RESAMPLES = 2_000
 _Z = ndtri(0.975)
 
@@ -60,13 +62,6 @@ def auc(codes: np.ndarray, probabilities: np.ndarray) -> Estimate:
         return Estimate(area, float(bound), 1.0) if area >= 1 else Estimate(area, 0.0, float(1 - bound))
     margin = _Z * np.sqrt(np.sum(influence**2)) / (area * (1 - area))
     return Estimate(area, float(expit(logit(area) - margin)), float(expit(logit(area) + margin)))
-
-
-def subject_losses(truth: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-    """Squared errors, or for subjects × classes of probabilities and class codes, log losses."""
-    if outputs.ndim == 1:
-        return (truth - outputs) ** 2
-    return -np.log(np.maximum(outputs[np.arange(len(truth)), truth], 1e-15))
 
 
 def scores(truth: np.ndarray, outputs: np.ndarray) -> dict[str, Estimate]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..data.cohort import Cohort
 from ..models.registry import METHODS
-from ..text import count
+from ..text import count, joined
 
 Interval = dict[str, float]
 """``value``, ``low`` and ``high``."""
@@ -18,7 +18,7 @@ FEW_TEST_SUBJECTS = 20
 
 
 def method_label(name: str) -> str:
-    return "Bayes floor" if name == "bayes" else METHODS[name].label if name in METHODS else name
+    return METHODS[name].label if name in METHODS else name
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,12 @@ class Request:
     settings: dict[str, Any] = field(default_factory=dict)
     seed: int = 0
     test_fraction: float = 0.2
+    rivals: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Methods to compare besides ``summary`` and ``mean``, each with its settings."""
 
     def describe(self) -> str:
         parts = {**self.settings, "seed": self.seed, "test share": f"{self.test_fraction:.0%}"}
+        parts |= {f"{method} {name}": value for method, own in self.rivals.items() for name, value in own.items()}
         return ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in parts.items())
 
 
@@ -66,23 +69,28 @@ class Report:
         return "Log loss" if self.classes else "RMSE"
 
     def verdict(self) -> str:
-        """The model's error, and whether it beats each simple method."""
+        """The model's error, and whether it beats each other method."""
         name, n, own = method_label(self.model), len(self.test_ids), self.scores[self.model]
         metric = "log loss" if self.classes else "RMSE"
         sentences = [f"On {count(n, 'test subject')}, the {metric} of {name} is {describe(own[self.metric])}."]
         auc = [f"The AUC of {name} is {describe(own['AUC'])}."] if self.classes else []
         if n < FEW_TEST_SUBJECTS:
             return " ".join([*sentences, "That is too few subjects to tell the methods apart.", *auc])
-        for rival in ("summary", "mean"):
-            if rival not in self.differences:
-                continue
+        better, level, worse = [], [], []
+        for rival in sorted(self.differences.keys() - {"bayes"}, key=lambda m: self.scores[m][self.metric]["value"]):
             other = f"{method_label(rival)} ({figure(self.scores[rival][self.metric]['value'])})"
             if self.differences[rival]["low"] > 0:
-                sentences.append(f"{other} is clearly better.")
+                better.append(other)
             elif self.differences[rival]["high"] >= 0:
-                sentences.append(f"There is no clear difference from {other}.")
-            elif rival == "summary":
-                sentences.append(f"It is clearly better than {other}.")
+                level.append(other)
+            elif rival != "mean":
+                worse.append(other)
+        if better:
+            sentences.append(f"{joined(better)} {'is' if len(better) == 1 else 'are'} clearly better.")
+        if level:
+            sentences.append(f"There is no clear difference from {joined(level, 'or')}.")
+        if worse:
+            sentences.append(f"{name if better or level else 'It'} is clearly better than {joined(worse)}.")
         if "bayes" in self.scores:
             ratio = own["MSE"]["value"] / self.scores["bayes"]["MSE"]["value"]
             sentences.append(f"Its MSE is {ratio:.2f} times the Bayes floor.")

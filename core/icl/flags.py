@@ -9,17 +9,21 @@ class Flag(IntEnum):
     """From ``EMPTY`` on, there is no estimate. Where two apply, the later one is reported."""
 
     FINE = 0
-    OUTSIDE = 1
-    TRUNCATED = 2
-    UNDERDETERMINED = 3
-    EMPTY = 4
-    UNSTABLE = 5
-    DIVERGED = 6
-    TOO_FAR = 7
-    MISSING = 8
+    ISOLATED = 1
+    OUTSIDE = 2
+    UNFINISHED = 3
+    TRUNCATED = 4
+    UNDERDETERMINED = 5
+    EMPTY = 6
+    UNSTABLE = 7
+    DIVERGED = 8
+    TOO_FAR = 9
+    MISSING = 10
 
 
 REASONS = {
+    Flag.ISOLATED: "far from every point, in a hole in the data",
+    Flag.UNFINISHED: "gradient descent has not converged. Raise the depth, or use whitening",
     Flag.OUTSIDE: "outside the range of the data, so extrapolated",
     Flag.TRUNCATED: "the fit strays far from every observed y, and was truncated. Try a wider bandwidth",
     Flag.UNDERDETERMINED: "too few distinct points in the window for the degree, so this is the minimum-norm "

@@ -69,9 +69,7 @@ def make_scene(smoother: Smoother, query: np.ndarray, pretrained: Pretrained | N
         add("constructed", *smoother.constructed(grid_points(smoother, [a[::stride] for a in axes], query)), stride)
         apart = np.abs(curves["constructed"].values - curves["exact"].values[(slice(None, None, stride),) * len(axes)])
         if not np.isnan(apart).all():
-            sentences.append(
-                f"The constructed transformer is within {roughly(np.nanmax(apart))} of the exact estimator."
-            )
+            sentences.append(f"Constructed is within {roughly(np.nanmax(apart))} of exact.")
     try:
         pretrained = smoother.transformer_for(pretrained)
         add("trained", *smoother.trained(grid, pretrained))

@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from .. import limits
 from ..errors import IDATLabError, Range, check_choice
@@ -25,7 +27,7 @@ METHODS = ("exact", "constructed", "trained")
 BOUND = 3.0
 """M, where y runs from −1 to 1: an estimate may pass the observed values by their whole range."""
 BANDWIDTHS = Range(1e-4, 100)
-_ROUNDING = 1e-9
+_ROUNDING, _CONVERGED = 1e-9, 1e-3
 
 Estimates = tuple[np.ndarray, np.ndarray]
 """A value for each query, NaN for a gap, and its flag."""
@@ -104,7 +106,7 @@ class Smoother:
         return self._local(queries, None)
 
     def constructed(self, queries: np.ndarray, construction: "Construction | None" = None) -> Estimates:
-        """The values come from the forward pass alone. The design's singular values only decide the flags."""
+        """The values come from the forward pass alone. The exact estimator only decides the flags."""
         return self._local(queries, construction or self.construction())
 
     def transformer_for(self, pretrained: "Pretrained | None", device: str = "cpu") -> "Pretrained":
@@ -136,19 +138,38 @@ class Smoother:
         return centre, scale if pretrained.plan.broad else scale / pretrained.spread
 
     def cautions_for(self, pretrained: "Pretrained") -> list[str]:
-        n, plan = len(self.x), pretrained.plan
+        n, plan, notes = len(self.x), pretrained.plan, []
         fewest, most = SIZES if plan.broad else (plan.problem.n // 2, plan.problem.n * 2)
-        if fewest <= n <= most:
-            return []
-        seen = f"{fewest} to {most:,}" if plan.broad else plan.problem.n
-        return [f"The transformer was trained on prompts of {seen} points, and this one has {n:,}. Trust it less."]
+        if not fewest <= n <= most:
+            seen = f"{fewest} to {most:,}" if plan.broad else plan.problem.n
+            notes.append(f"The transformer was trained on {seen} points a prompt, and has {n:,} here. Trust it less.")
+        if self._misses_a_pattern(pretrained):
+            notes.append(
+                "The trained transformer misses a pattern in these data: its residuals are large, and neighbours' "
+                "are alike. Use the exact estimator with a cross-validated bandwidth."
+            )
+        return notes
+
+    def _misses_a_pattern(self, pretrained: "Pretrained") -> bool:
+        rows = np.random.default_rng(0).permutation(len(self.x))[:500]
+        two_nearest = self._tree.query(self.x[rows], k=2)[1]
+        pairs = np.r_[rows, np.where(two_nearest[:, 0] == rows, two_nearest[:, 1], two_nearest[:, 0])]
+        residuals = np.nan_to_num(self.points.y[pairs] - self.trained(self.points.x[pairs], pretrained)[0])
+        # Independent noise has no covariance between neighbours, so what there is was left unfitted.
+        products = residuals.reshape(2, -1).prod(axis=0)
+        return bool(products.mean() > max(0.1 * self.points.y.var(), 4 * products.std() / np.sqrt(len(rows))))
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree(self.x, balanced_tree=False)
 
     def _local(self, queries: np.ndarray, construction: "Construction | None") -> Estimates:
         at, flags = self._place(queries, self.bandwidth)
         usable, values = ~is_gap(flags), np.zeros(len(queries))
         exact, found = local_polynomial(self.x, self.y, at[usable], self.degree, self.bandwidth, n=self.capacity)
         values[usable] = exact if construction is None else construction.predict(self.x, self.y, at[usable])
-        flags[usable] = np.maximum(flags[usable], found)
+        unfinished = np.abs(values[usable].clip(-BOUND, BOUND) - exact.clip(-BOUND, BOUND)) > _CONVERGED
+        flags[usable] = np.max([flags[usable], found, unfinished * Flag.UNFINISHED], axis=0)
         return self._finish(values, flags)
 
     def _place(self, queries: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
@@ -157,7 +178,12 @@ class Smoother:
         beyond = np.maximum(-at, at - 1).max(axis=1)
         elsewhere = ~np.isclose(queries, self.low, rtol=1e-12, atol=0)[:, ~self.varying].all(axis=1)
         cases = [np.isnan(queries).any(axis=1), elsewhere | (beyond > reach), beyond > _ROUNDING]
-        return at, np.select(cases, [Flag.MISSING, Flag.TOO_FAR, Flag.OUTSIDE], Flag.FINE)
+        flags = np.select(cases, [Flag.MISSING, Flag.TOO_FAR, Flag.OUTSIDE], Flag.FINE)
+        # Well past the widest space that evenly scattered points would leave.
+        n, inside = len(self.x), flags == Flag.FINE
+        far = max(0.1, (np.log(n + 1) / n) ** (1 / self.d))
+        flags[inside] = Flag.ISOLATED * (self._tree.query(at[inside])[0] > far)
+        return at, flags
 
     def _finish(self, values: np.ndarray, flags: np.ndarray) -> Estimates:
         strayed = np.select([~np.isfinite(values), np.abs(values) > BOUND], [Flag.DIVERGED, Flag.TRUNCATED], Flag.FINE)

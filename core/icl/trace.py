@@ -130,8 +130,14 @@ def _running_estimates(built: Construction, states: list[np.ndarray]) -> np.ndar
 
 
 def _prompt_frame(z: np.ndarray) -> Frame:
-    words = "The prompt is a matrix Z: a row for each example, and one for the query, whose y is to be filled in."
-    formula = r"z_i = (x_i,\ y_i,\ 0, \dots, 0,\ 0), \quad z_{\text{query}} = (x_{\text{query}},\ 0,\ 0, \dots, 0,\ 1)"
+    words = (
+        "The prompt is a matrix Z: a row for each example, and one for the query, whose y is to be filled in. "
+        "The local polynomial estimate is the intercept of a least-squares fit that weighs nearby examples most."
+    )
+    formula = (
+        r"\min_w \sum_i K(u_i)\,\big(y_i - w^\top P(u_i)\big)^2, \quad u_i = (x_i - x_{\text{query}})/h, "
+        r"\quad P(u) = (1, u, u^2/2, \dots)"
+    )
     return Frame(0, "Prompt", words, formula, z, None, None, False)
 
 

@@ -12,7 +12,6 @@ from ..data.cohort import Cohort
 from ..data.splits import hold_out
 from ..device import choose_device, memory_guard, seeded, threads_for
 from ..errors import SEEDS
-from ..models import conformal
 from ..models.base import Classifier, Model, Regressor, Target
 from ..progress import Watcher
 from .inference import infer
@@ -21,7 +20,6 @@ from .settings import resolve_settings
 from .tokens import Tokenizer, Tokens
 from .training import Sample, train
 
-_MOST_VALIDATION = 2_000
 _TOKEN_FIELDS = [field.name for field in fields(Tokens)]
 
 
@@ -83,8 +81,7 @@ class _IDAT(Model):
         settings, device, n = resolve_settings(self.get_params()), choose_device(self.device), len(cohort)
         seed = self.random_state
         rng = np.random.default_rng(seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed)
-        size = max(round(settings.validation_fraction * n), min(conformal.FEWEST_SUBJECTS, n // 3), 2)
-        held_out = hold_out(n, min(size, _MOST_VALIDATION), rng, target.values if target.n_classes else None)
+        held_out = hold_out(n, settings.validation_size(n), rng, target.values if target.n_classes else None)
 
         tokenizer = Tokenizer.fit(cohort, target, self._schema, settings.grid)
         tokens, outcome = tokenizer.tokenize(cohort), tokenizer.scale_outcome(target)
@@ -104,7 +101,7 @@ class _IDAT(Model):
         with seeded(int(rng.integers(2**63)), device), threads_for(a_batch), memory_guard():
             self._network = Network(settings, tokenizer).to(device)
             self.history_ = train(self._network, training, validation, self._reference, rng, watch)
-        self._facts = {
+        self._facts: dict[str, Any] = {
             "device": device.type,
             "training_subjects": int((~held_out).sum()),
             "validation_subjects": int(held_out.sum()),
@@ -126,6 +123,7 @@ class _IDAT(Model):
             "grid_points": len(self._network.tokenizer.grid),
             "parameters": sum(p.numel() for p in self._network.parameters()),
             "epochs": len(self.history_),
+            "steps": len(self.history_) * self._network.settings.batches_for(self._facts["training_subjects"]),
             "best_epoch": best["epoch"],
             "validation_loss": best["validation_loss"],
             "settings": asdict(self._network.settings),

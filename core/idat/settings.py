@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from .. import limits
+from ..data.grid import GRID_SIZES
 from ..errors import IDATLabError, Range, check_choice
+from ..models import conformal
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,18 @@ class Settings:
     show_outcome: float = 0.0
     validation_fraction: float = 0.2
 
+    def validation_size(self, n: int) -> int:
+        """Of n subjects: enough for conformal intervals where a third of them allows, and at most 2,000."""
+        return min(max(round(self.validation_fraction * n), min(conformal.FEWEST_SUBJECTS, n // 3), 2), 2_000)
+
+    def batches_for(self, n_training: int) -> int:
+        return math.ceil(n_training / self.batch_size)
+
     def epochs_for(self, n_training: int) -> int:
         """Unless set: 40 epochs, but enough for 150 steps and no more than 600 steps need; at least 3."""
         if self.epochs is not None:
             return self.epochs
-        batches = math.ceil(n_training / self.batch_size)
+        batches = self.batches_for(n_training)
         return max(min(max(40, math.ceil(150 / batches)), math.ceil(600 / batches)), 3)
 
 
@@ -59,7 +67,7 @@ RANGES = {
     "hidden": Range(1, 4096, whole=True),
     "blocks": Range(1, 12, whole=True),
     "heads": Range(1, 32, whole=True),
-    "grid": Range(1, limits.GRID_POINTS, whole=True),
+    "grid": GRID_SIZES,
     "epochs": Range(1, 100_000, whole=True),
     "batch_size": Range(1, 4096, whole=True),
     "learning_rate": Range(1e-6, 1),

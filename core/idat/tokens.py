@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from ..data.cohort import Cohort
-from ..data.grid import make_grid, nearest_point
-from ..data.ragged import gather, group_mean, offsets_of, rank_within
+from ..data.grid import binned, make_grid
+from ..data.ragged import gather, offsets_of, rank_within
 from ..models.base import Target
 from ..models.scaling import centre_and_scale
 from ..models.schema import Schema
@@ -94,12 +94,11 @@ class Tokenizer:
     def tokenize(self, cohort: Cohort) -> Tokens:
         """Values that share a grid point are averaged. Every outcome is hidden."""
         n, points = len(cohort), len(self.grid)
-        cell = cohort.subject_of_visit * points + nearest_point(np.array(self.grid), cohort.times)
-        cells, cell_of_visit = np.unique(cell, return_inverse=True)
+        cohort = binned(cohort, np.array(self.grid))
+        subject, point = cohort.subject_of_visit, np.searchsorted(self.grid, cohort.times)
         parts = []
         for v, (centre, scale) in enumerate(self.variable_scaling):
-            value = (group_mean(cell_of_visit, cohort.values[:, v], len(cells)) - centre) / scale
-            parts.append((cells // points, v * points + cells % points, np.full(len(cells), v), value))
+            parts.append((subject, v * points + point, np.full(len(point), v), (cohort.values[:, v] - centre) / scale))
         for c, column in enumerate(cohort.covariates.values()):
             kind, (centre, scale) = np.full(n, self._first_kinds[c]), self.covariate_scaling[c]
             if self.categories[c] is None:

@@ -34,7 +34,7 @@ def train(
 ) -> list[dict[str, float]]:
     """Leave ``network`` at its best validation epoch, and return each epoch's losses in the outcome's units."""
     settings, n = network.settings, training.tokens.n_subjects
-    epochs, batches = settings.epochs_for(n), math.ceil(n / settings.batch_size)
+    epochs, batches = settings.epochs_for(n), settings.batches_for(n)
     parameters = list(network.parameters())
     optimiser = torch.optim.AdamW(parameters, settings.learning_rate, weight_decay=settings.weight_decay, fused=True)
     units = network.tokenizer.outcome_scaling[1] ** 2

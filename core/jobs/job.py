@@ -72,6 +72,11 @@ class Job:
         return self.state in ("finished", "stopped")
 
     @property
+    def is_complete(self) -> bool:
+        """Whether running it again could add nothing."""
+        return self.state == "finished"
+
+    @property
     def failure(self) -> str:
         return self._state()[1]
 

@@ -6,31 +6,20 @@ import os
 import shutil
 import time
 import uuid
-from functools import cache
 from pathlib import Path
 
-import platformdirs
 import psutil
 from filelock import FileLock
 
 from ..errors import IDATLabError
-from ..files import ROOT, write_bytes, write_json
+from ..files import home_folder, write_bytes, write_json
+from ..version import code_version
 from .job import FORMAT_VERSION, J, Job, Order
-
-
-@cache
-def code_version() -> str:
-    """A hash of the code and shipped weights, so that a stored result never stands in for one that would now differ."""
-    digest = hashlib.sha256()
-    for path in sorted([*(ROOT / "core").rglob("*.py"), *(ROOT / "assets").glob("*.idat")]):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
 
 
 class RunStore:
     def __init__(self, home: Path | None = None) -> None:
-        home = home or Path(os.environ.get("IDATLAB_HOME") or platformdirs.user_data_dir("idatlab", appauthor=False))
-        self.folder = home.expanduser().resolve() / "runs"
+        self.folder = home_folder(home) / "runs"
 
     def runs(self, kind: type[J]) -> list[J]:
         """Newest first. The kind ``Job`` gives all."""
@@ -51,7 +40,7 @@ class RunStore:
             self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
             with FileLock(self.folder / ".lock"):
                 for run in self.find(order):
-                    if run.state == "finished" or (run.is_live and not run.stop_requested):
+                    if run.is_complete or (run.is_live and not run.stop_requested):
                         return run, False
                 return self._create(order), True
         except OSError as error:

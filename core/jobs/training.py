@@ -24,7 +24,8 @@ class Run(Job):
         from ..models.registry import make_model
 
         choose_test_subjects(cohort, request)
-        make_model(request.model, cohort.has_classes, request.seed, request.settings)
+        for model, settings in (request.rivals | {request.model: request.settings}).items():
+            make_model(model, cohort.has_classes, request.seed, settings)
         description = f"{describe_task(cohort)}; {request.describe()}"
         return Order(cls, asdict(request), name, description, {"cohort.zip": cohort_to_bytes(cohort)})
 

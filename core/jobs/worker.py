@@ -1,16 +1,11 @@
-"""The worker process. It reads run folders from standard input and answers each with one line."""
+"""The worker process. It is sent the folders of runs, and does their work."""
 
-import json
-import os
-import queue
-import signal
-import sys
-import threading
 import time
 import traceback
 from pathlib import Path
 
 from ..errors import IDATLabError
+from ..process import serve
 from ..progress import Progress
 from .job import Job
 
@@ -35,18 +30,19 @@ class _Reporter:
         self._reported = now
         timed_steps = progress.step - 1
         left = (now - self._started) / timed_steps * (progress.steps - progress.step) if timed_steps else None
-        self._run.write_progress({**vars(progress), "seconds_left": left})
+        self._run.write_progress({**vars(progress), "seconds_left": progress.seconds_left or left})
         self.stopped = self._run.stop_requested and progress.step < progress.steps
         return self.stopped
 
 
-def execute(folder: Path) -> None:
+def execute(path: str) -> str:
     from .in_context import Pretraining, RateStudy
+    from .sweeping import SweepJob
     from .training import Run
 
-    run = Job(folder)
+    run = Job(folder := Path(path))
     try:
-        run = {kind.kind: kind for kind in (Run, Pretraining, RateStudy)}[run.recorded_kind](folder)
+        run = {kind.kind: kind for kind in (Run, Pretraining, RateStudy, SweepJob)}[run.recorded_kind](folder)
         reporter = _Reporter(run)
         run.finish(run.execute(reporter), reporter.stopped)
     except IDATLabError as error:
@@ -54,6 +50,7 @@ def execute(folder: Path) -> None:
     except Exception as error:
         traceback.print_exc()
         run.fail(f"The run failed on a fault in IDAT Lab ({error!r}). The terminal has details for a bug report.")
+    return run.state
 
 
 def _warm_up() -> None:
@@ -68,26 +65,5 @@ def _warm_up() -> None:
     evaluate(simulate(n=10), Request(settings={"epochs": 1, "device": "cpu"}))
 
 
-def main() -> None:
-    # Ctrl-C reaches the whole process group; the worker leaves when the app does, not before.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    answers, sys.stdout = sys.stdout, sys.stderr
-    folders: queue.Queue[str] = queue.Queue()
-
-    def listen() -> None:
-        for line in sys.stdin:
-            folders.put(json.loads(line))
-        # The pipe closes when the app ends, however it ends, so no worker outlives it.
-        os._exit(0)
-
-    listener = threading.Thread(target=listen, daemon=True)
-    # On Windows, loading some DLLs blocks while another thread is reading standard input.
-    for step in (_warm_up, listener.start) if os.name == "nt" else (listener.start, _warm_up):
-        step()
-    while True:
-        execute(Path(folders.get()))
-        print("done", file=answers, flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    serve(execute, _warm_up)

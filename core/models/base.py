@@ -74,7 +74,7 @@ class Model(BaseEstimator):
             names, fitted_names = _column_names(X), getattr(self, "feature_names_in_", None)
             if names is not None and fitted_names is not None and list(names) != list(fitted_names):
                 raise IDATLabError(f"The model was fitted to the columns {listing(fitted_names)}. Keep their order.")
-        outputs = self._predict(self._schema.encode(cohort))
+        outputs = self._predict(self._encode(cohort))
         if not (finite := np.isfinite(outputs).reshape(len(outputs), -1).all(axis=1)).all():
             raise IDATLabError(
                 f"The values of subject {quote(cohort.ids[finite.argmin()])} are too far from the training "
@@ -87,6 +87,9 @@ class Model(BaseEstimator):
         outcome = _outcome_of(X, y)
         known = ~pd.isna(outcome)
         return (X if known.all() else X[known]), outcome[known]
+
+    def _encode(self, cohort: Cohort) -> Cohort:
+        return self._schema.encode(cohort)
 
     def _check_settings(self) -> None:
         """Refuse bad parameters before any work starts."""
@@ -182,7 +185,7 @@ def fit_watched(model: Model, X: Any, y: Any = None, watch: Watcher | None = Non
     check_enough_subjects(len(order), FEWEST_SUBJECTS)
     target, cohort = model._target(outcome[order]), cohort[order]
     model._schema = Schema.of(cohort)
-    residuals = model._fit(model._schema.encode(cohort), target, watch)
+    residuals = model._fit(model._encode(cohort), target, watch)
     if not isinstance(X, Cohort):
         model.n_features_in_ = np.shape(X)[1]
         if (names := _column_names(X)) is not None:

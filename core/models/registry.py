@@ -19,6 +19,8 @@ class Method:
     """Imported on first use. It holds ``<prefix>Regressor`` and ``<prefix>Classifier``."""
     prefix: str
     settings: dict[str, Any] = field(default_factory=dict)
+    seconds: tuple[float, float] = (0.0, 0.02)
+    """A fit's rough cost on one core: a fixed part, and a part for each 1,000 subjects."""
 
     def estimator(self, classes: bool) -> "type[Model]":
         module = import_module(f"..{self.module}", __package__)
@@ -41,9 +43,34 @@ METHODS = {
         "IDAT",
         {"preset": "paper"},
     ),
+    "linear": Method(
+        "Linear", "Ridge or logistic regression on the imputed grid.", "baselines.gridded", "Linear", seconds=(0, 0.05)
+    ),
+    "boosting": Method(
+        "Boosting", "Gradient-boosted trees on the grid.", "baselines.gridded", "Boosting", seconds=(1.3, 0.8)
+    ),
+    "pace-linear": Method(
+        "PACE + linear",
+        "Regression on functional principal components.",
+        "baselines.pace",
+        "PaceLinear",
+        {},
+        (0.1, 0.5),
+    ),
+    "pace-kernel": Method(
+        "PACE + kernel", "Kernel regression on those components.", "baselines.pace", "PaceKernel", {}, (0.1, 1.3)
+    ),
+    "pace-nn": Method(
+        "PACE + network", "A neural network on those components.", "baselines.pace", "PaceNetwork", {}, (0.5, 2.5)
+    ),
     "summary": Method("Summary", "Regression on each subject's mean and last value.", "baselines.simple", "Summary"),
     "mean": Method("Mean", "The average outcome, or the classes' shares, for everyone.", "baselines.simple", "Mean"),
+    "bayes": Method(
+        "Bayes floor", "The best possible prediction. Simulations only.", "baselines.bayes", "Bayes", {}, (0.2, 0.1)
+    ),
 }
+SIMULATIONS_ONLY = "The method bayes needs the true model, so it works on simulations only. Choose another."
+IMPUTATIONS = {"mean": "Mean at each time", "mice": "MICE", "locf": "Last value carried forward"}
 
 
 def make_model(name: str, classes: bool, seed: int, settings: dict[str, Any] | None = None) -> "Model":

@@ -77,6 +77,17 @@ class Schema:
             covariates={name: self._codes(name, cohort) for name in self.covariates},
         )
 
+    def blank_subject(self) -> Cohort:
+        """Encoded: one visit with zeros, and no covariate known."""
+        return Cohort(
+            ids=np.array([""], dtype=object),
+            times=np.array(self.time_range[:1]),
+            values=np.zeros((1, len(self.variables))),
+            offsets=np.array([0, 1]),
+            variables=tuple(self.variables),
+            covariates={name: np.array([np.nan]) for name in self.covariates},
+        )
+
     def cautions(self, cohort: Cohort) -> list[str]:
         """Where these subjects differ from what the model has seen."""
         notes = []

@@ -10,6 +10,7 @@ from core.data.sparsity import MECHANISMS
 from core.experiments.report import describe_cohort
 from core.text import for_markdown
 
+from .curve_view import show_curves
 from .datasets import Dataset
 from .display import download_table, link, show_chart
 from .memory import kept
@@ -28,7 +29,7 @@ def show_cohort(dataset: Dataset) -> None:
         if trainable:
             link("train", "Next: train", ":material/arrow_forward:")
 
-    _show_trajectories(cohort)
+    variable = _show_trajectories(cohort)
     cells = iter([*st.columns(2, gap="medium"), *st.columns(2, gap="medium")])
     with next(cells):
         shown = min(len(cohort), charts.DESIGN_SUBJECTS)
@@ -42,6 +43,7 @@ def show_cohort(dataset: Dataset) -> None:
     if trainable:
         with next(cells):
             show_chart(charts.outcome(cohort), "The outcome")
+    show_curves(cohort, variable)
     download_table(
         "Download the cohort",
         lambda: simulation_frame(whole),
@@ -50,7 +52,8 @@ def show_cohort(dataset: Dataset) -> None:
     )
 
 
-def _show_trajectories(cohort: Cohort) -> None:
+def _show_trajectories(cohort: Cohort) -> int:
+    """Returns the variable that the user chose."""
     chart, controls = st.columns([5, 1], vertical_alignment="center")
     subjects = controls.number_input("Subjects drawn", 1, 100, 4, help="The first in the cohort.", **kept("drawn"))
     variable = cohort.variables[0]
@@ -62,3 +65,4 @@ def _show_trajectories(cohort: Cohort) -> None:
         caption = f"{variable} was never measured in the input window."
     with chart:
         show_chart(charts.trajectories(cohort, v, subjects), "Trajectories", caption)
+    return v

@@ -4,11 +4,23 @@ import streamlit as st
 
 from core.errors import SEEDS
 
-from .memory import kept
+from .memory import kept, recall, remember
 
 
 def seed_control(name: str, help: str) -> int:
     return st.number_input("Seed", 0, int(SEEDS.high), 0, help=help, **kept(name))
+
+
+def optional_number(label: str, most: int, start: int | None, help: str, name: str) -> int | None:
+    """Starts at ``start``, and can still be emptied."""
+    if not recall(f"{name}_started"):
+        remember(f"{name}_started", True)
+        remember(name, start)
+    return st.number_input(label, 1, most, None, placeholder="automatic", help=help, **kept(name))
+
+
+def has_accelerator() -> bool:
+    return len(_devices()) > 1
 
 
 def device_control() -> str:

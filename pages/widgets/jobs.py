@@ -11,7 +11,7 @@ from core.errors import IDATLabError
 from core.jobs.job import J, Job, Order
 from core.jobs.runner import Runner
 from core.jobs.store import RunStore
-from core.text import for_markdown
+from core.text import duration, for_markdown
 
 from .memory import recall, remember
 from .messages import errors_shown, show_error
@@ -74,7 +74,7 @@ def _show_progress(
     else:
         done, text = progress["step"] / progress["steps"], status(progress)
         if (left := progress["seconds_left"]) is not None:
-            text += f": about {left / 60:.0f} minutes left" if left > 100 else f": about {max(left, 1):.0f} s left"
+            text += f": about {duration(left)} left"
     with st.container(horizontal=True, vertical_alignment="center"), errors_shown():
         st.progress(done, "Stopping" if stopping else text)
         if st.button("Stop", icon=":material/stop:", disabled=stopping, help=f"Keeps {stop_keeps} so far."):

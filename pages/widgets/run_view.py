@@ -42,7 +42,7 @@ def _show_result(run: Run, report: Report) -> None:
 
     left, right = st.columns(2, gap="medium")
     with left:
-        rivals = " ".join(f"{METHODS[m].label}: {METHODS[m].description}" for m in report.differences if m in METHODS)
+        rivals = " ".join(f"{METHODS[m].label}: {METHODS[m].description}" for m in report.differences if m != "bayes")
         show_chart(charts.comparison(report), "Test error", rivals)
     with right:
         caption = "Training loss is measured with some inputs hidden, so it can lie above validation loss."

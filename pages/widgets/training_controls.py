@@ -7,10 +7,12 @@ import streamlit as st
 
 from core.experiments.report import Request
 from core.idat.settings import CHOICES, PRESETS, RANGES
+from core.models.registry import IMPUTATIONS, METHODS
 
 from .controls import device_control, seed_control
 from .memory import kept
 
+_ALWAYS_COMPARED = ("summary", "mean", "bayes")
 _PRESET_LABELS = {
     "default": "Default: seconds",
     "paper": "Paper: minutes",
@@ -49,6 +51,22 @@ def training_request() -> Request:
             help="Lets a subject borrow from others seen at the same time.",
             **kept("inter"),
         )
+        baselines = [name for name, m in METHODS.items() if m.prefix != "IDAT" and name not in _ALWAYS_COMPARED]
+        rivals: dict[str, dict[str, Any]] = {
+            name: {}
+            for name in st.multiselect(
+                "Also compare with",
+                baselines,
+                format_func=lambda name: METHODS[name].label,
+                help="Fitted to the same subjects, after IDAT. Summary and Mean always are.",
+                placeholder="More baselines",
+                **kept("rivals"),
+            )
+        }
+        if "linear" in rivals:
+            why = "How Linear fills in unobserved times."
+            how = st.selectbox("Imputation", list(IMPUTATIONS), 0, IMPUTATIONS.__getitem__, help=why, **kept("impute"))
+            rivals["linear"]["imputation"] = how
         seed = seed_control("seed", "Decides the split and the start.")
         device = device_control()
         with st.expander("Advanced"):
@@ -63,7 +81,7 @@ def training_request() -> Request:
             )
             changed = _advanced_settings(preset)
     settings = {"preset": preset, **changed, "device": device}
-    return Request("idat" if inter_sample else "idat-time-only", settings, seed, tested / 100)
+    return Request("idat" if inter_sample else "idat-time-only", settings, seed, tested / 100, rivals)
 
 
 def _advanced_settings(preset: str) -> dict[str, Any]:

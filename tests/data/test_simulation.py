@@ -1,9 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
-from scipy.stats import multivariate_normal
+from scipy.stats import chi2, multivariate_normal
 
 from core import IDATLabError, simulate
 from core.data.bayes import _pattern_log_odds
+from core.data.simulation import draw_cohort
 from core.data.sparsity import MECHANISMS, thin
 
 # The model, written out again from its definition in docs/methods.md.
@@ -65,6 +67,18 @@ def test_bayes_is_calibrated_under_every_mechanism(case, mechanism):
         assert abs(product.mean()) < 4 * product.std() / np.sqrt(4000)
 
 
+@pytest.mark.parametrize("mechanism", MECHANISMS)
+@pytest.mark.parametrize("case", ["I", "II", "III"])
+def test_on_a_small_grid_bayes_is_the_average_outcome_of_lookalikes(case, mechanism):
+    """Plain Monte Carlo, with no model: group the subjects by when they were seen, and roughly at what values."""
+    cohort = draw_cohort(case, 12_000, 0.4, 0.3, mechanism, seed=2, mesh=5)
+    assert set(cohort.times) == {0, 0.25, 0.5, 0.75, 1}
+    level = 1 + np.digitize(cohort.values[:, 0], [-0.5, 0.5])
+    look = np.bincount(cohort.subject_of_visit, level * 4 ** (4 * cohort.times))
+    groups = pd.Series(cohort.outcome - cohort.bayes).groupby(look).agg(["mean", "sem", "size"]).query("size >= 100")
+    assert len(groups) >= 10 and chi2.sf(np.sum((groups["mean"] / groups["sem"]) ** 2), len(groups)) > 1e-4
+
+
 def test_the_evidence_in_the_visit_pattern_matches_the_draws_one_by_one():
     def chance(late_weight, early_weight):  # of one early and one late visit, in either order
         total = 51 * late_weight + 50 * early_weight
@@ -72,7 +86,7 @@ def test_the_evidence_in_the_visit_pattern_matches_the_draws_one_by_one():
 
     both_late = np.log((4 / 254 * 4 / 250) / (1 / 251 * 1 / 250))
     expected = [np.log(chance(4, 1) / chance(1, 4)), both_late]
-    np.testing.assert_allclose(_pattern_log_odds(np.array([[3, 70], [50, 99]])), expected, atol=1e-6)
+    np.testing.assert_allclose(_pattern_log_odds(np.array([[3, 70], [50, 99]]), np.arange(101)), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("case", ["I", "II", "III"])

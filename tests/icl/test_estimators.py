@@ -136,7 +136,7 @@ def smooth(idatlab, data, tmp_path):
 
 @pytest.mark.parametrize("method", MODELS)
 def test_the_command_equals_the_api_and_keeps_every_query(smooth, data, method):
-    status, out, err = smooth('dose\n2.5\nNA\n""\n99\n7\n', "--method", method, "--alpha=1", "--bandwidth=0.3")
+    status, out, err = smooth("dose\n2.5\nNA\n\n99\n7\n", "--method", method, "--alpha=1", "--bandwidth=0.3")
     table = pd.read_csv(io.StringIO(out))
     expected = clone(MODELS[method]).set_params(bandwidth=0.3).fit(*data[:2]).predict([[0.25], [0.7]])
     assert (status, list(table)) == (0, ["Dose", "prediction"])
@@ -174,3 +174,18 @@ def test_a_model_of_the_other_kind_is_told_where_it_belongs(smooth, idatlab, roo
     assert "idatlab smooth" in idatlab("predict", root / "assets/in-context-1d.idat", inputs / "clean.csv")[2]
     with pytest.raises(IDATLabError, match="trained for d = 2"):
         InContextRegressor("trained", weights=root / "assets/in-context-2d.idat").fit([[0], [1]], [0, 1])
+
+
+@every_model
+def test_a_query_in_a_hole_gets_a_caution(model):
+    x = np.r_[np.linspace(0, 3, 60), np.linspace(7, 10, 60)]
+    flags = clone(model).set_params(bandwidth=0.5).fit(np.c_[x], np.sin(x))._estimate(np.c_[[2.0, 5.0]])[1]
+    assert list(flags) == [Flag.FINE, Flag.ISOLATED]
+
+
+def test_a_transformer_that_cannot_follow_the_data_says_so(data):
+    months = np.arange(480.0)
+    with pytest.warns(UserWarning, match="misses a pattern"):
+        InContextRegressor("trained").fit(np.c_[months], np.sin(2 * np.pi * months / 12))
+    with pytest.warns(UserWarning, match="has not converged"):
+        InContextRegressor(solver="gradient-descent", depth=5).fit(*data[:2]).predict([[0.3]])

@@ -2,7 +2,6 @@ import json
 import shutil
 import subprocess
 import sys
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -20,13 +19,6 @@ QUICK = Request(settings={"epochs": 3, "device": "cpu"})
 ENDLESS = Request(settings={"epochs": 100_000, "device": "cpu"})
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.05)
-
-
 @pytest.fixture(scope="module")
 def cohort():
     return simulate(n=60)
@@ -39,7 +31,7 @@ def runner(tmp_path_factory):
     runner.close()
 
 
-def test_a_background_run_equals_a_direct_one_and_is_not_repeated(runner, cohort):
+def test_a_background_run_equals_a_direct_one_and_is_not_repeated(runner, cohort, wait_until):
     run, is_new = runner.submit(Run.order(cohort, QUICK, "first"))
     assert is_new and runner.submit(Run.order(cohort, QUICK, "from another tab")) == (run, False)
     wait_until(lambda: not run.is_live)
@@ -50,7 +42,7 @@ def test_a_background_run_equals_a_direct_one_and_is_not_repeated(runner, cohort
     assert runner.submit(Run.order(cohort, QUICK, "again")) == (run, False)
 
 
-def test_stop_keeps_a_model_and_cancels_what_waits(runner, cohort):
+def test_stop_keeps_a_model_and_cancels_what_waits(runner, cohort, wait_until):
     run, waiting = (runner.submit(Run.order(cohort, replace(ENDLESS, seed=seed), "long"))[0] for seed in (0, 1))
     wait_until(lambda: len((run.progress() or {}).get("history", [])) > 2)
     assert (run.state, waiting.state) == ("running", "waiting") and run.progress()["seconds_left"] > 0
@@ -63,7 +55,7 @@ def test_stop_keeps_a_model_and_cancels_what_waits(runner, cohort):
     assert run.state == "stopped" and np.isfinite(load_model(run.model_bytes()).predict(cohort)).all()
 
 
-def test_a_killed_worker_fails_its_run_and_the_next_goes_on(runner, cohort):
+def test_a_killed_worker_fails_its_run_and_the_next_goes_on(runner, cohort, wait_until):
     run = runner.submit(Run.order(cohort, replace(ENDLESS, seed=2), "killed"))[0]
     following = runner.submit(Run.order(cohort, replace(QUICK, seed=2), "next"))[0]
     wait_until(lambda: run.state == "running")
@@ -79,7 +71,7 @@ def test_bad_settings_store_nothing(runner, cohort):
     assert runner.store.runs(Run) == before
 
 
-def test_no_worker_outlives_a_killed_app(root):
+def test_no_worker_outlives_a_killed_app(root, wait_until):
     script = (
         "import time; from core import simulate; from core.experiments.report import Request\n"
         "from core.jobs.runner import Runner; from core.jobs.store import RunStore\n"

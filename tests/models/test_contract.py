@@ -9,17 +9,21 @@ import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
-from core import IDATLabError, load_model
+from core import IDATLabError, load_model, read_cohort
 from core.data.export import to_csv
 from core.models.predictions import predict_file
 from core.models.registry import METHODS, make_model
 
 QUICK = {"epochs": 20, "batch_size": 48, "learning_rate": 3e-3, "device": "cpu"}
-MODELS = [(name, QUICK if name.startswith("idat") else {}) for name in METHODS]
+# The clinic's few visits would leave the columns of a finer grid nearly empty.
+COARSE = {"linear": {"grid": 2}, "boosting": {"grid": 1}}
+MODELS = [(name, QUICK if name.startswith("idat") else COARSE.get(name, {})) for name in METHODS if name != "bayes"]
 CASES = [(name, settings, "outcome") for name, settings in MODELS]
-CASES += [(name, dict(MODELS)[name], outcome) for name in ("idat", "summary", "mean") for outcome in ("two", "three")]
+CASES += [(name, settings, y) for name, settings in MODELS if not name.startswith("idat-") for y in ("two", "three")]
 CASES += [
     ("idat-paper", QUICK, "three"),
+    ("linear", {"imputation": "mice", "grid": 3}, "outcome"),
+    ("boosting", {"imputation": "locf", "grid": 3}, "outcome"),
     ("idat", QUICK | {"unobserved": "zero", "grid": 4, "pooling": "attention"}, "outcome"),
 ]
 
@@ -135,3 +139,12 @@ def test_pandas_labels_are_respected(clinic, clinic_frame, tmp_path):
     model.fit(wide, wide["late"]).save(tmp_path / "m")
     with pytest.raises(IDATLabError, match="Keep their order"):
         load_model(tmp_path / "m").predict(wide[["late", "early"]])
+
+
+@pytest.mark.parametrize("name", [name for name, _ in MODELS if not name.startswith("idat")])
+@pytest.mark.parametrize("times", [[0], [0, 1]])
+def test_the_smallest_and_flattest_cohorts_can_be_fitted(name, times):
+    rows = [(i, t, 3.0, np.nan, i % 2) for i in range(6) for t in times]
+    cohort = read_cohort(pd.DataFrame(rows, columns=["id", "time", "a", "b", "outcome"]), value=["a", "b"])
+    np.testing.assert_allclose(make_model(name, True, 0).fit(cohort).predict_proba(cohort), 0.5, atol=0.05)
+    np.testing.assert_allclose(make_model(name, False, 0).fit(cohort, np.arange(6.0)).predict(cohort), 2.5, atol=0.05)

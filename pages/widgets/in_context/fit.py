@@ -9,7 +9,7 @@ import streamlit as st
 from core.charts import smoothing as charts
 from core.icl.risk import LABELS
 from core.icl.scene import LocalFit, Scene, drawn_columns, grid_points, local_fit, make_scene
-from core.text import count, for_markdown
+from core.text import count, five_digits, for_markdown
 
 from ..display import Click, download_table, show_chart
 from ..memory import kept, recall
@@ -17,6 +17,10 @@ from ..messages import show_notes
 from .setup import Setup, controls, is_edited, query_controls
 
 _ACTIONS: dict[charts.Action, str] = {"query": "Moves the query", "add": "Adds a point", "remove": "Removes a point"}
+_IDEA = (
+    "A transformer reads the points as its prompt, and estimates the curve with no weight changed. **Exact** is local "
+    "polynomial regression, **constructed** has weights set by hand to compute it, and **trained** learned its own."
+)
 _MOST_EDITABLE = 5_000
 
 
@@ -27,7 +31,7 @@ def show() -> None:
     smoother, columns = setup.smoother, drawn_columns(setup.smoother)
     scene = _scene(setup.key, tuple(np.delete(setup.query, columns)), setup)
     fit = local_fit(smoother, setup.query, setup.pretrained, list(scene.curves))
-    st.markdown(for_markdown(scene.sentence))
+    st.markdown(f"{_IDEA} {for_markdown(scene.sentence)}")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         action = st.segmented_control(
             "A click on the chart",
@@ -60,7 +64,6 @@ def _show_surfaces(setup: Setup, scene: Scene, fit: LocalFit, action: charts.Act
         figure = charts.window_map(setup.smoother, fit, action)
         show_chart(figure, "The points, and the query's window", on_click=partial(_clicked, setup, action))
     with right:
-        chart = st.container()
         name = st.segmented_control(
             "Surface",
             list(scene.curves),
@@ -72,7 +75,7 @@ def _show_surfaces(setup: Setup, scene: Scene, fit: LocalFit, action: charts.Act
         )
     is_local = name in ("exact", "constructed")
     title = LABELS[name] + ", with the local polynomial in red" * is_local
-    with chart:
+    with right:
         show_chart(charts.surface(setup.smoother, scene.curves[name], fit if is_local else None), title)
 
 
@@ -80,7 +83,7 @@ def _show_query(setup: Setup, scene: Scene, fit: LocalFit) -> None:
     smoother = setup.smoother
     with st.container(horizontal=True):
         for name, value in fit.estimates.items():
-            st.metric(LABELS[name], "none" if np.isnan(value) else f"{value:#.5g}", border=True)
+            st.metric(LABELS[name], "none" if np.isnan(value) else five_digits(value), border=True)
         if "constructed" in scene.curves:
             why = (
                 "A checksum of every weight. The weights follow n, d, the degree and h, and never the points: "

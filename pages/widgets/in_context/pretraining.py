@@ -98,6 +98,8 @@ def _show_learning(plan: Plan, history: jobs.History, title: str) -> None:
         f"Excess risk is the mean squared distance from the true function, here on {TEST_PROMPTS} new prompts. "
         "A transformer can beat methods that suit every smooth function by learning this family."
     )
+    if plan.problem.family == "holder":
+        caption += " This one is narrow: its frequencies are fixed, and can be learned."
     show_chart(charts.learning(history, baselines, plan.steps), title, caption)
 
 

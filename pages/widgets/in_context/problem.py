@@ -13,7 +13,10 @@ def dimension(name: str) -> int:
 
 
 def family(name: str, start: str = "holder", label: str = "Function family") -> str:
-    why = "Hölder: waves whose roughness is set by α. Gaussian process: very smooth. Jumps: flat, with three steps."
+    why = (
+        "Hölder: seven fixed frequencies, whose sizes α sets, with random phases. "
+        "Gaussian process: very smooth. Jumps: flat, with three steps."
+    )
     options = list(FAMILIES)
     return st.selectbox(
         label, options, options.index(start), lambda key: FAMILIES[key].label, help=why, **kept(f"{name}_family")

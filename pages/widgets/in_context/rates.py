@@ -57,6 +57,10 @@ def _show_rows(rows: list[Row], study: Study) -> None:
         f"Hölder functions; {study.repetitions:,} prompts a point, with 95% Monte Carlo bands. Trained is the shipped "
         "transformer, which was never told α and has seen no n past 1,024. Its width is fixed, so it must level off."
     )
+    caption += (
+        " Minimax is the worst case over all α-smooth functions, in the limit. An average over one family, "
+        "at these sizes, can fall faster or slower."
+    )
     caption += " Queries keep 0.25 from the boundary." * (study.d > 1)
     show_chart(charts.risk_by_size(rows, study), "Risk against n", caption)
     if rates.select(rows, "depth"):
@@ -64,7 +68,8 @@ def _show_rows(rows: list[Row], study: Study) -> None:
         with left:
             caption = (
                 "Until 99% of queries are within 1/n of the exact estimate. Whitening is tuned to each case. "
-                "These depths come from the designs' singular values, since millions of blocks cannot be run."
+                "These depths come from the designs' singular values, since millions of blocks cannot be run. "
+                "They can fall as n grows, because fuller windows are better conditioned."
             )
             show_chart(charts.size_needed(rows, study, False), "Blocks needed for error 1/n", caption)
         with right:

@@ -60,7 +60,7 @@ def controls() -> Setup | None:
         source = st.selectbox("Data", ["Simulated", "Real example", "Upload"], **kept("icl_source"))
         data, smoothing, advanced = st.container(), st.container(), st.expander("Advanced")
     with smoothing:
-        alpha = problem.smoothness("icl")
+        alpha = problem.smoothness("icl", 2.0) if source == "Simulated" else problem.smoothness("icl_real", 1.0)
         why = "The theorem's is n^(−1/(2α+d)). CV is leave-one-out cross-validation. Each x is scaled to [0, 1]."
         rule = st.segmented_control(
             "Bandwidth",
@@ -76,13 +76,7 @@ def controls() -> Setup | None:
         degree = st.selectbox("Degree", ["α, rounded up", 0, 1, 2, 3], help=why, **kept("icl_degree"))
         weights = _weights_control()
     with data:
-        points = (
-            _simulated(alpha, advanced)
-            if source == "Simulated"
-            else _example()
-            if source == "Real example"
-            else _upload()
-        )
+        points = _simulated(alpha, advanced) if source == "Simulated" else _real(source)
     if points is None:
         st.info("Upload a CSV in the sidebar, with one row a point: one to three covariates and a response.")
         return None
@@ -91,9 +85,10 @@ def controls() -> Setup | None:
     settings = Settings(alpha, degree if isinstance(degree, int) else None, bandwidth)
     base = _smoother(points.digest, settings, points)
     with smoothing:
-        remember("icl_bandwidth", float(np.clip(base.bandwidth, 0.01, 1.5)))
+        ends = min(0.01, base.bandwidth), max(1.0, base.bandwidth)
+        remember("icl_bandwidth", base.bandwidth)
         mine = {"on_change": remember, "args": (f"icl_rule_{source}", "mine"), **kept("icl_bandwidth")}
-        st.slider("Bandwidth, h", 0.01, 1.5, step=0.005, format="h = %.3f", label_visibility="collapsed", **mine)
+        st.slider("Bandwidth, h", *ends, step=0.005, format="h = %.3f", label_visibility="collapsed", **mine)
     smoother = base
     if is_edited(points):
         try:
@@ -101,6 +96,8 @@ def controls() -> Setup | None:
         except IDATLabError as error:
             remember("icl_edits", None)
             st.warning(f"{for_markdown(str(error))} The original points are back.")
+    elif recall("icl_edits"):
+        st.sidebar.caption("Your edits were made to other points. They return with the settings that drew those.")
     middle = (base.low + base.high) / 2
     query = np.array([recall(_query_name(points, j), centre) for j, centre in enumerate(middle)], dtype=float)
     key = repr((points.digest, smoother.points.digest, settings, hash(weights)))
@@ -112,9 +109,9 @@ def controls() -> Setup | None:
 def query_controls(setup: Setup, width: int | Literal["stretch"] = 190) -> None:
     setup.set_query(dict(enumerate(setup.query)))
     for j, name in enumerate(setup.smoother.points.x_names):
-        step = float(setup.smoother.high[j] - setup.smoother.low[j]) / 50 or 1.0
+        low, high = float(setup.smoother.low[j]), float(setup.smoother.high[j])
         label, state = f"Query: {for_markdown(name)}", kept(_query_name(setup.base.points, j))
-        st.number_input(label, step=step, format="%.4g", width=width, **state)
+        st.number_input(label, low, high, step=(high - low) / 50 or 1.0, format="%.6g", width=width, **state)
 
 
 def is_edited(points: Points) -> bool:
@@ -139,7 +136,9 @@ def _simulated(alpha: float, advanced: DeltaGenerator) -> Points:
     return simulated_points(Problem(d, family, alpha, n, noise, law), seed)
 
 
-def _example() -> Points:
+def _real(source: str) -> Points | None:
+    if source == "Upload":
+        return _upload()
     name = st.selectbox("Example", list(EXAMPLES), format_func=lambda key: EXAMPLES[key].label, **kept("icl_example"))
     st.caption(EXAMPLES[name].source)
     return _example_points(name)

@@ -1,0 +1,46 @@
+"""The Bayes floor as a method, so that it can stand in any comparison on simulated data."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..archive import Arrays
+from ..data.cohort import Cohort
+from ..errors import IDATLabError
+from ..models.base import Classifier, Model, Regressor, Target
+from ..models.registry import SIMULATIONS_ONLY
+from ..progress import Watcher
+
+
+class _Bayes(Model):
+    _family = "bayes"
+
+    def _encode(self, cohort: Cohort) -> Cohort:
+        """The one method that is shown the simulator's prediction."""
+        if cohort.bayes is None or isinstance(self, Classifier):
+            raise IDATLabError(SIMULATIONS_ONLY)
+        return replace(super()._encode(cohort), bayes=cohort.bayes)
+
+    def _fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> np.ndarray:
+        return target.values - self._predict(cohort)
+
+    def _predict(self, cohort: Cohort) -> np.ndarray:
+        return np.asarray(cohort.bayes)
+
+    def _summary(self) -> dict[str, Any]:
+        return {"parameters": 0}
+
+    def _export(self) -> tuple[dict[str, Any], Arrays]:
+        return {}, {}
+
+    def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
+        """It has no state."""
+
+
+class BayesRegressor(Regressor, _Bayes):
+    """E[outcome | visits] under the true model."""
+
+
+class BayesClassifier(Classifier, _Bayes):
+    """Refuses all data: no simulation has classes."""

@@ -1,0 +1,87 @@
+"""Methods that see a subject as a row with a column for each variable and grid time."""
+
+import numpy as np
+
+from ..archive import Arrays
+from ..data.cohort import Cohort
+from ..data.grid import GRID_SIZES, make_grid, on_grid
+from ..errors import SEEDS, check_choice
+from ..models.base import Classifier, Regressor, Target
+from ..models.registry import IMPUTATIONS
+from ..progress import Watcher
+from .heads import LINEAR
+from .imputation import impute, learn_imputation
+from .pipeline import Pipeline
+from .trees import TREES
+
+_COARSER = (12, 3)
+
+
+class _Gridded(Pipeline):
+    grid: int | None
+    imputation: str | None
+
+    def _check_settings(self) -> None:
+        if self.grid is not None:
+            GRID_SIZES.check("grid", self.grid)
+        check_choice("imputation", self.imputation, [*IMPUTATIONS, *[None] * self._head.takes_nan])
+        SEEDS.check("The seed", getattr(self, "random_state", 0))
+
+    def _learn(self, cohort: Cohort) -> Arrays:
+        return self._learn_grid(cohort, self.grid)
+
+    def _learn_grid(self, cohort: Cohort, points: int | None) -> Arrays:
+        grid = make_grid(cohort.times, points)
+        learned = learn_imputation(on_grid(cohort, grid), len(grid), self.imputation) if self.imputation else {}
+        return {"grid": grid, **learned}
+
+    def _features(self, cohort: Cohort) -> np.ndarray:
+        grid = self._fitted["grid"]
+        table = on_grid(cohort, grid)
+        return impute(self._fitted, table, len(grid), self.imputation) if self.imputation else table
+
+
+class _Linear(_Gridded):
+    _family, _head = "linear", LINEAR
+
+    def __init__(self, *, imputation: str = "mean", grid: int | None = None) -> None:
+        self.imputation = imputation
+        self.grid = grid
+
+    def _scaling(self, inputs: np.ndarray) -> np.ndarray:
+        # A scale for each time would magnify those at which hardly anyone is seen.
+        return self._shared_scaling(inputs, [len(self._fitted["grid"])] * len(self._schema.variables), total=False)
+
+
+class _Boosting(_Gridded):
+    _family, _head = "boosting", TREES
+
+    def __init__(self, *, imputation: str | None = None, grid: int | None = None, random_state: int = 0) -> None:
+        self.imputation = imputation
+        self.grid = grid
+        self.random_state = random_state
+
+    def _fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> np.ndarray:
+        """Trees cannot pool neighbouring times, so unless the grid is set, validation subjects choose it."""
+        fits, finest = [], len(make_grid(cohort.times, self.grid))
+        for size in [finest, *(size for size in _COARSER if self.grid is None and size < finest)]:
+            residuals = self._fit_head(cohort, target, self._learn_grid(cohort, size))
+            fits.append((self._fitted, residuals))
+        self._fitted, residuals = min(fits, key=lambda fit: fit[0]["held_out_loss"][0])
+        return residuals
+
+
+class LinearRegressor(Regressor, _Linear):
+    """Ridge regression on the imputed grid and the covariates."""
+
+
+class LinearClassifier(Classifier, _Linear):
+    """Logistic regression on the imputed grid and the covariates."""
+
+
+class BoostingRegressor(Regressor, _Boosting):
+    """Gradient-boosted trees on the grid, with NaN for unobserved unless an imputation is chosen."""
+
+
+class BoostingClassifier(Classifier, _Boosting):
+    """The same, for classes."""

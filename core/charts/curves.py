@@ -1,0 +1,54 @@
+"""Charts of PACE's model of the curves, in the data's units."""
+
+import numpy as np
+import plotly.graph_objects as go
+
+from ..baselines.fpca import CurveModel
+from ..data.cohort import Cohort
+from ..text import for_plotly
+from .style import BLUE, GREY, colour, new_figure
+
+_MOST_VISITS, _MOST_FUNCTIONS = 1_500, 4
+
+
+def _times(model: CurveModel) -> np.ndarray:
+    return np.linspace(model.span[0], model.span[1], 80)
+
+
+def covariance_of(model: CurveModel, times: np.ndarray) -> np.ndarray:
+    basis = model.basis(times)
+    return np.asarray(model.scaling[1] ** 2 * basis @ model.covariance @ basis.T)
+
+
+def mean_curve(model: CurveModel, cohort: Cohort, variable: int) -> go.Figure:
+    times, shown = _times(model), np.random.default_rng(0).permutation(len(cohort.times))[:_MOST_VISITS]
+    mean = model.scaling[0] + model.scaling[1] * model.basis(times) @ model.mean
+    sd = np.sqrt(np.diag(covariance_of(model, times)))
+    figure, dots = new_figure(cohort.time_name, cohort.variables[variable]), {"size": 3, "color": GREY, "opacity": 0.4}
+    figure.add_scatter(
+        x=cohort.times[shown], y=cohort.values[shown, variable], mode="markers", marker=dots, name="Visits"
+    )
+    band = {"x": np.r_[times, times[::-1]], "y": np.r_[mean - sd, (mean + sd)[::-1]], "fill": "toself"}
+    figure.add_scatter(**band, mode="none", fillcolor="rgba(0, 114, 178, 0.18)", name="± 1 sd", hoverinfo="skip")
+    return figure.add_scatter(x=times, y=mean, mode="lines", line={"color": BLUE, "width": 3}, name="Mean")
+
+
+def covariance_surface(model: CurveModel, cohort: Cohort) -> go.Figure:
+    times, name = _times(model), for_plotly(cohort.time_name)
+    return new_figure(cohort.time_name, cohort.time_name).add_heatmap(
+        x=times,
+        y=times,
+        z=covariance_of(model, times),
+        colorscale="Viridis",
+        colorbar={"thickness": 10},
+        hovertemplate=f"{name} %{{x:.3g}} and %{{y:.3g}}: %{{z:.3g}}<extra></extra>",
+    )
+
+
+def eigenfunctions(model: CurveModel, cohort: Cohort) -> go.Figure:
+    times, (shares, coefficients, _) = _times(model), model.components
+    figure = new_figure(cohort.time_name, "eigenfunction")
+    for k, share in enumerate(shares[:_MOST_FUNCTIONS]):
+        curve = model.basis(times) @ coefficients[:, k]
+        figure.add_scatter(x=times, y=curve, mode="lines", line={"color": colour(k)}, name=f"{k + 1}: {share:.0%}")
+    return figure.update_layout(showlegend=True).update_yaxes(zeroline=True)

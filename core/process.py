@@ -1,0 +1,88 @@
+"""A child process that answers one JSON message at a time, and never outlives its parent.
+
+A plain subprocess, because it can die or be killed without harming its parent or its siblings.
+"""
+
+import contextlib
+import json
+import os
+import queue
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from .files import ROOT
+
+
+class Child:
+    """Runs ``python -m core.<module>``, which calls ``serve``. If it dies, the next message starts another."""
+
+    def __init__(self, module: str, environment: dict[str, str] | None = None) -> None:
+        self._module, self._environment = module, environment or {}
+        self._process: subprocess.Popen[str] | None = None
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def start(self) -> subprocess.Popen[str]:
+        with self._lock:
+            if self._process is None or (self._process.poll() is not None and not self._closed):
+                self._end()
+                self._process = subprocess.Popen(
+                    [sys.executable, "-m", f"core.{self._module}"],
+                    cwd=ROOT,
+                    env=os.environ | self._environment,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    text=True,
+                )
+            return self._process
+
+    def ask(self, message: Any) -> Any:
+        """The answer, or None if the child died first."""
+        with contextlib.suppress(OSError, ValueError):
+            if not self._closed:
+                process = self.start()
+                assert process.stdin and process.stdout
+                process.stdin.write(json.dumps(message) + "\n")
+                process.stdin.flush()
+                if line := process.stdout.readline():
+                    return json.loads(line)
+                process.wait()
+        return None
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._end()
+
+    def _end(self) -> None:
+        if self._process is not None:
+            self._process.kill()
+            self._process.wait()
+            for pipe in filter(None, (self._process.stdin, self._process.stdout)):
+                with contextlib.suppress(OSError):
+                    pipe.close()
+
+
+def serve(answer: Callable[[Any], Any], warm_up: Callable[[], None]) -> None:
+    # Ctrl-C reaches the whole process group; a child leaves when its parent does, not before.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Whatever a library prints, from C too, must not be taken for an answer.
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    messages: queue.Queue[Any] = queue.Queue()
+
+    def listen() -> None:
+        for line in sys.stdin:
+            messages.put(json.loads(line))
+        os._exit(0)  # the pipe closes when the parent ends, however it ends
+
+    listener = threading.Thread(target=listen, daemon=True)
+    # On Windows, loading some DLLs blocks while another thread is reading standard input.
+    for step in (warm_up, listener.start) if os.name == "nt" else (listener.start, warm_up):
+        step()
+    while True:
+        print(json.dumps(answer(messages.get())), file=answers, flush=True)

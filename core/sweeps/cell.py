@@ -1,0 +1,125 @@
+"""Computing one cell. Run as a module, this is a local worker."""
+
+import threading
+import time
+import traceback
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+from threadpoolctl import threadpool_limits
+
+from ..data.cohort import Cohort
+from ..data.grid import binned, make_grid
+from ..data.simulation import draw_cohort
+from ..data.sparsity import thin
+from ..data.splits import folds_of, hold_out
+from ..data.storage import cohort_from_bytes
+from ..errors import IDATLabError
+from ..experiments.losses import subject_losses
+from ..models.registry import make_model
+from ..models.scaling import centre_and_scale
+from ..process import serve
+from .plan import TEST_SHARE, TESTED, Cell
+
+# torch's random stream and every library's thread count belong to the whole process.
+_one_at_a_time = threading.Lock()
+
+
+def run_cell(content: dict[str, Any], cohort: bytes | None) -> dict[str, Any]:
+    """The scores and costs, or an ``error``. On one thread, so that the numbers do not depend on the machine's size."""
+    try:
+        with _one_at_a_time:
+            cell = Cell(**content)
+            return _score(cell, *(_simulated(cell) if cohort is None else _split(cell, _opened(cohort))))
+    except IDATLabError as error:
+        return {"error": str(error)}
+    except Exception as error:
+        traceback.print_exc()
+        return {"error": f"A fault in IDAT Lab or a library ({error!r}). The terminal has details."}
+
+
+def _simulated(cell: Cell) -> tuple[Cohort, Cohort]:
+    """The test subjects come first, so that they are the same for every n."""
+    settings = cell.data | {"n": TESTED + cell.data["n"]}
+    cohort = draw_cohort(**settings, seed=cell.seed, with_bayes=cell.model == "bayes")
+    return cohort[TESTED:], cohort[:TESTED]
+
+
+def _split(cell: Cell, cohort: Cohort) -> tuple[Cohort, Cohort]:
+    data, n = cell.data, len(cohort)
+    split, sample, noise = (np.random.default_rng([cell.seed, stream]) for stream in (1, 2, 3))
+    if data["noise"]:
+        scales = np.array([centre_and_scale(values)[1] for values in cohort.values.T])
+        cohort = replace(cohort, values=cohort.values + data["noise"] * scales * noise.normal(size=cohort.values.shape))
+    if data["mesh"]:
+        cohort = binned(cohort, make_grid(cohort.times, data["mesh"]))
+    if data["observed"] < 1:
+        cohort = thin(cohort, data["mechanism"], data["observed"], cell.seed)
+    classes = np.unique(np.asarray(cohort.outcome), return_inverse=True)[1] if cohort.has_classes else None
+    if cell.folds:
+        is_test = folds_of(n, cell.folds, split, classes) == cell.fold
+    else:
+        is_test = hold_out(n, max(round(TEST_SHARE * n), 2), split, classes, spare=2)
+    return cohort[sample.permutation(np.flatnonzero(~is_test))[: data["n"]]], cohort[is_test]
+
+
+def _score(cell: Cell, fitting: Cohort, test: Cohort) -> dict[str, Any]:
+    truth = np.asarray(test.outcome)
+    model = make_model(cell.model, fitting.has_classes, cell.seed, cell.settings)
+    with threadpool_limits(1):
+        if cell.model.startswith("idat"):
+            _load_torch()
+        start = _clocks()
+        model.fit(fitting)
+        fitted = _clocks()
+        outputs = model._outputs(replace(test, outcome=None))
+        predicted = _clocks()
+    if fitting.has_classes:
+        classes = list(getattr(model, "classes_", []))
+        if set(truth) != set(classes):
+            raise IDATLabError("A class is missing from the fitted or the tested subjects. Use more, or fewer folds.")
+        codes = np.array([classes.index(label) for label in truth])
+        indicators = np.eye(len(classes))[codes]
+        scores = {
+            "mse": np.mean((indicators - outputs) ** 2),
+            "log_loss": subject_losses(codes, outputs).mean(),
+            "auc": roc_auc_score(indicators, outputs),
+        }
+    else:
+        scores = {"mse": subject_losses(truth, outputs).mean()}
+    facts = model._summary()
+    # Processor time is unmoved by whatever else the machine is doing, but it does not see a GPU's work.
+    fit, prediction = np.diff([start, fitted, predicted], axis=0)[:, int(facts.get("device", "cpu") != "cpu")].tolist()
+    return {name: float(value) for name, value in scores.items()} | {
+        "fit_seconds": round(fit, 4),
+        "prediction_microseconds": round(1e6 * prediction / len(test), 2),
+        "parameters": int(facts["parameters"]),
+        "steps": facts.get("steps"),
+    }
+
+
+def _clocks() -> tuple[float, float]:
+    return time.thread_time(), time.perf_counter()
+
+
+@lru_cache(maxsize=1)
+def _load_torch() -> None:
+    """Its first optimiser takes seconds to import, which must not count as the first cell's fit."""
+    make_model("idat", False, 0, {"epochs": 1, "device": "cpu"}).fit(draw_cohort("I", 10, 0.05, 0.3, None, 0))
+
+
+@lru_cache(maxsize=1)
+def _opened(cohort: bytes) -> Cohort:
+    return cohort_from_bytes(cohort)
+
+
+def _answer(message: dict[str, Any]) -> dict[str, Any]:
+    return run_cell(message["cell"], Path(message["cohort"]).read_bytes() if message["cohort"] else None)
+
+
+if __name__ == "__main__":
+    serve(_answer, warm_up=lambda: None)

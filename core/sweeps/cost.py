@@ -1,0 +1,27 @@
+"""Roughly how long a cell takes on one core of the benchmark machine. ``CellStore.pace`` corrects it for this one."""
+
+from ..data.cohort import Cohort
+from ..idat.settings import resolve_settings
+from ..models.registry import METHODS
+from .plan import TESTED, Cell, fitted_subjects
+
+_A_CELL = 0.08
+_A_STEP, _A_TOKEN = 0.007, 2.1e-5
+_MICE = 4.0
+
+
+def expected_seconds(cell: Cell, cohort: Cohort | None) -> float:
+    method, n = METHODS[cell.model], fitted_subjects(cell.data, cell.folds, cohort)
+    if method.prefix != "IDAT":
+        imputing = _MICE * (cell.settings.get("imputation") == "mice")
+        return _A_CELL + method.seconds[0] + method.seconds[1] * n / 1_000 + imputing
+    settings, mesh = resolve_settings(method.settings | cell.settings), cell.data["mesh"] or 64
+    possible, tested = (mesh, TESTED) if cohort is None else (cohort.values.size / len(cohort), len(cohort) - n)
+    tokens = 1 + min(max(1, cell.data["observed"] * possible), settings.grid or possible)
+    if settings.unobserved == "zero":
+        tokens = settings.grid or mesh
+    training = n - settings.validation_size(n)
+    epochs, size = settings.epochs_for(training), (settings.width / 32) ** 1.3
+    work = _A_TOKEN * tokens * size * (epochs * (training + 0.4 * (n - training)) + 0.4 * tested)
+    layers = settings.blocks / 2 * (1 if settings.inter_sample else 0.55)
+    return _A_CELL + layers * (work + _A_STEP * epochs * settings.batches_for(training))

@@ -1,0 +1,42 @@
+"""Sweeps: what if there were fewer visits, a coarser mesh or a larger batch?"""
+
+import streamlit as st
+
+from core.jobs.sweeping import SweepJob
+from core.sweeps import shipped
+from core.sweeps.plan import describe_sweep
+from core.sweeps.summary import Results
+from core.text import for_markdown
+from pages.widgets import jobs
+from pages.widgets.memory import kept
+from pages.widgets.messages import errors_shown
+from pages.widgets.sweeps import runs
+from pages.widgets.sweeps.form import sweep_form
+from pages.widgets.sweeps.view import show_results
+
+title, start = st.columns([1, 6], vertical_alignment="center")
+title.title("Sweeps", anchor=False)
+jobs.runner().warm_up()
+with start, errors_shown():
+    runs.show_start(sweep_form())
+
+run = jobs.current(SweepJob)
+st.session_state.setdefault(runs.TAB_KEY, runs.TABS[run is not None])
+precomputed, own, stored = st.tabs(runs.TABS, key=runs.TAB_KEY, on_change="rerun")
+if precomputed.open:
+    with precomputed:
+        sweeps = shipped.load()
+        choice, about = st.columns([1, 2], vertical_alignment="center")
+        name = choice.selectbox("Precomputed sweep", list(sweeps), label_visibility="collapsed", **kept("shipped"))
+        sweep, rows = sweeps[name]
+        about.caption(
+            f"**Precomputed** by `{shipped.COMMAND}`, on our reconstruction of the paper's cases: "
+            f"{for_markdown(describe_sweep(sweep))}."
+        )
+        show_results(Results(sweep, rows, simulated=True), name)
+if own.open:
+    with own, errors_shown():
+        runs.show_current(run)
+if stored.open:
+    with stored, errors_shown():
+        runs.show_stored()

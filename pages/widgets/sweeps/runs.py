@@ -1,0 +1,66 @@
+"""Starting a sweep, and the current one: live, stopped or finished."""
+
+import streamlit as st
+
+from core.jobs.job import Order
+from core.jobs.sweeping import SweepJob
+from core.sweeps.local import local_workers
+from core.sweeps.plan import planned_rows
+from core.sweeps.running import SweepRun
+from core.sweeps.summary import Results
+from core.text import count, duration
+
+from .. import jobs
+from .form import Form
+from .view import show_results, show_so_far
+
+TABS = ["Precomputed", "Your sweep", "Stored sweeps"]
+TAB_KEY = "sweeps_tab"
+
+
+def show_start(form: Form) -> None:
+    plan = SweepRun(form.sweep, form.cohort)
+    missing, workers = len(plan.missing), local_workers()
+    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+        if st.button("Run the sweep", type="primary", icon=":material/play_arrow:"):
+            _start(SweepJob.order(form.sweep, form.cohort, form.name, form.scheduler))
+        stored = f", of which {plan.fits - missing:,} are stored" * (missing < plan.fits)
+        where = f"{count(workers, 'core')} here" + ", less on a larger cluster" * bool(form.scheduler)
+        estimate = f": about {duration(plan.seconds_left())} on {where}" * bool(missing)
+        st.markdown(f"The sidebar's sweep has {count(plan.fits, 'fit')}{stored}{estimate}.")
+
+
+def show_current(run: SweepJob | None) -> None:
+    if run is None:
+        st.info("Set up a sweep in the sidebar, and press Run the sweep.")
+        return
+    jobs.show_heading(run)
+    if not run.has_result:
+        jobs.show_unfinished(
+            run,
+            lambda progress: f"{len(progress['history']):,} of {planned_rows(run.sweep):,} results",
+            lambda rows: show_so_far(Results(run.sweep, rows, run.is_simulated)),
+            "the results",
+        )
+    if run.is_live:
+        return
+    results = run.results()
+    if not run.is_complete:
+        with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+            st.button("Resume", icon=":material/resume:", on_click=lambda: _start(run.again()))
+            done = len(results.scored())
+            st.markdown(f"{done:,} of {planned_rows(run.sweep):,} results are in. Resume computes only the rest.")
+    show_results(results, run.name, run.cohort(), run.scheduler)
+
+
+def show_stored() -> None:
+    jobs.show_stored(SweepJob, lambda run: count(len(run.results().scored()), "result"), _open)
+
+
+def _start(order: Order[SweepJob]) -> None:
+    _open(jobs.start(order))
+
+
+def _open(run: SweepJob) -> None:
+    jobs.make_current(run)
+    st.session_state[TAB_KEY] = TABS[1]

@@ -1,0 +1,34 @@
+import pandas as pd
+from playwright.sync_api import expect
+
+
+def test_start_a_sweep_see_points_arrive_stop_and_resume(tab, server):
+    def stored():
+        return {path: path.stat().st_mtime_ns for path in server.home.glob("cells/*.json") if path.stem != "pace"}
+
+    tab.open("/sweeps")
+    tab.shows("Precomputed by")
+    tab.page.get_by_test_id("stMultiSelect").filter(has_text="Methods").get_by_label("Clear all").click()
+    tab.settle()
+    for method in ("Summary", "PACE + network"):
+        tab.choose("Methods", method)
+    tab.choose("And also", "Nothing else")
+    tab.shows("30 fits: about")
+
+    tab.button("Run the sweep").click()
+    tab.shows("Results so far")
+    expect(tab.page.locator(".scatterlayer .point").first).to_be_visible()
+    tab.button("Stop").click()
+    tab.shows("Resume computes only the rest")
+    before = stored()
+    assert 0 < len(before) < 30
+    tab.page.reload()
+    tab.shows(f"{len(before)} of 30 results are in")
+
+    tab.button("Resume").click()
+    tab.shows("30 fits, of which 30 are stored")
+    tab.shows("PACE + network is clearly the best")
+    tab.settle()
+    assert len(stored()) == 30 and before.items() <= stored().items()
+    table = pd.read_csv(tab.download("Download the results"))
+    assert table.groupby(["model", "observed"])["mse"].count().tolist() == [3] * 10

@@ -1,0 +1,42 @@
+import pytest
+
+from core.sweeps import presets, shipped
+from core.sweeps.running import SweepRun
+from core.text import duration
+
+ASK = "What if we change"
+
+
+@pytest.mark.parametrize("name", shipped.SWEEPS)
+def test_it_opens_on_precomputed_results(lab, name):
+    lab.open("sweeps").set("Precomputed sweep", name)
+    assert f"**Precomputed** by `{shipped.COMMAND}`" in lab.text and "times the floor" in lab.text
+    assert len(lab.charts) == 2 and lab.test.code[0].value.startswith("idatlab sweep --case")
+
+
+def test_the_first_sweep_is_the_one_that_is_benchmarked(lab):
+    plan = SweepRun(presets.FIRST_SWEEP, None)
+    assert f"{plan.fits} fits: about {duration(plan.seconds_left())}" in lab.open("sweeps").text
+
+
+def test_a_heatmap_over_two_settings(lab):
+    lab.open("sweeps").set("Methods", ["summary", "mean"]).set(ASK, "mechanism").set("And also", "n").set("Seeds", 2)
+    lab.press("Run the sweep").wait_for("Summary is clearly the best").set("As a heatmap", True).set("Minus", "mean")
+    assert lab.charts == ["summary-minus-mean", "what-it-costs"] and "60 fits, of which 60 are stored" in lab.text
+
+
+def test_classes_of_the_data_pages_cohort(lab, rdata):
+    lab.open("data").set("Source", "Real examples").set("Real example", "liver-event")
+    lab.open("sweeps").set("Data", "The Data page's cohort").set("Methods", ["summary", "mean"]).set(ASK, "n")
+    assert "from 5 to 158" in lab.errors
+    lab.set("Values of sample size", ["50", "100"]).press("Run the sweep").wait_for("splits share subjects")
+    assert lab.set("Metric", "auc").charts[0] == "auc-against-sample-size"
+    assert "cohort.csv '--value=log bili' --categorical=outcome" in lab.test.code[0].value
+
+
+def test_baselines_join_the_train_page_and_pace_the_data_page(lab):
+    lab.open("data").set("Subjects", 150).test.session_state["pace"] = True
+    assert lab.run().charts[-3:] == ["mean-curve", "covariance-surface", "eigenfunctions"]
+    lab.open("train").set("Epochs", 1).set("Also compare with", ["pace-linear", "linear"]).set("Imputation", "locf")
+    lab.press("Train").wait_for("are clearly better")
+    assert list(lab.test.dataframe[0].value["Method"])[:3] == ["IDAT", "PACE + linear", "Linear"]

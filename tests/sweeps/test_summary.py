@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from core.charts import sweeps as charts
+from core.sweeps.plan import Sweep
+from core.sweeps.summary import Results
+
+SHARED = np.array([0.0, 3.0, -2.0, 1.0])
+"""What a seed does to every method: far more than sets them apart."""
+
+
+def results(logs, simulated=True, metric="mse"):
+    """From method → settings × seeds of log MSE, or of AUC."""
+    costs = {"fit_seconds": 1.0, "prediction_microseconds": 2.0, "parameters": 3}
+    rows = [
+        {"model": model, "seed": seed, "observed": observed, "n": 50, "mse": np.exp(value), metric: value, **costs}
+        | ({"mse": np.exp(value)} if metric == "mse" else {"log_loss": 1.0})
+        for model, table in logs.items()
+        for observed, values in zip((0.1, 0.5), np.broadcast_to(table, (2, 4)), strict=True)
+        for seed, value in enumerate(values)
+    ]
+    return Results(Sweep({"observed": [0.1, 0.5], "n": [50]}, list(logs), 4), rows, simulated)
+
+
+def test_bands_are_t_intervals_and_wider_for_splits_of_one_cohort():
+    expected = stats.ttest_1samp(SHARED, 0).confidence_interval()
+    fresh, split = (results({"idat": SHARED}, simulated).means("log_mse").iloc[0] for simulated in (True, False))
+    np.testing.assert_allclose([fresh["low"], fresh["high"]], expected)
+    assert split["high"] - split["low"] == pytest.approx(np.ptp(expected) * np.sqrt(1 + 4 * 20 / 80))
+
+
+def test_the_table_pairs_by_seed_and_counts_places():
+    gap = np.array([[0.1, 0.2, 0.15, -0.05], [0.3, 0.2, 0.25, 0.35]])
+    logs = {"idat": SHARED + gap, "linear": SHARED, "mean": SHARED + 2, "summary": SHARED + 1, "bayes": SHARED - 1}
+    table = results(logs).scoreboard("log_mse").set_index("Method")
+    low, high = stats.ttest_rel(logs["idat"].mean(axis=0), SHARED).confidence_interval()
+    assert list(table.index) == ["Linear", "IDAT", "Summary", "Mean", "Bayes floor"]
+    assert table.loc["IDAT", "Minus the best (95% CI)"] == f"+0.188 ({low:+.3f} to {high:+.3f})"
+    assert list(table["Top-1"]) == ["7 of 8", "1 of 8", "0 of 8", "0 of 8", ""]
+    assert list(table["Top-3"]) == ["8 of 8", "8 of 8", "8 of 8", "0 of 8", ""]
+    assert f"Linear is clearly the best of these methods. The MSE of Linear averages {np.e:.2f}" in results(
+        logs
+    ).verdict("log_mse")
+
+
+@pytest.mark.parametrize(
+    ("gap", "phrase"),
+    [
+        ([0.3, -0.2, 0.1, -0.1], "Linear leads, but there is no clear difference from IDAT."),
+        ([[0.9, 1.0, 1.1, 1.0], [-0.2, -0.21, -0.2, -0.19]], "IDAT clearly beats it at 1 of 2 settings."),
+    ],
+)
+def test_the_sentence(gap, phrase):
+    assert phrase in results({"idat": SHARED + gap, "linear": SHARED}).verdict("log_mse")
+
+
+def test_a_higher_auc_is_better():
+    found = results({"idat": np.array([0.7, 0.71, 0.7, 0.72]), "linear": np.full(4, 0.8)}, metric="auc")
+    assert "Linear is clearly the best" in found.verdict("auc")
+
+
+def test_unfinished_and_failed_cells_do_not_flatter_a_method():
+    whole = results({"idat": SHARED + 0.5, "linear": SHARED})
+    rows = [row for row in whole.rows if row["model"] == "linear" or row["seed"] == 2]
+    partial = Results(
+        whole.sweep, [*rows, {"model": "idat", "seed": 0, "observed": 0.1, "n": 50, "error": "Why."}], True
+    )
+    assert partial.verdict("log_mse") == "Linear leads, but one seed cannot show whether that is chance."
+    assert partial.failures() == ["IDAT failed 1 time, first at observed = 0.1, n = 50: Why."]
+
+
+def test_the_charts_hold_the_means():
+    found = results({"idat": SHARED + np.array([[1], [2]]), "linear": SHARED})
+    line = next(trace for trace in charts.lines(found, "log_mse").data if trace.name == "IDAT")
+    np.testing.assert_allclose([line.x, line.y], [[0.1, 0.5], [1.5, 2.5]])
+    np.testing.assert_allclose(charts.heatmap(found, "log_mse", "idat", "linear").data[0].z, [[1, 2]])
