@@ -15,6 +15,7 @@ def main() -> None:
         st.Page(ROOT / "pages/home.py", title="Home", default=True),
         st.Page(ROOT / "pages/data.py", title="Data", url_path="data"),
         st.Page(ROOT / "pages/train.py", title="Train", url_path="train"),
+        st.Page(ROOT / "pages/inspection.py", title="Inspect", url_path="inspect"),
         st.Page(ROOT / "pages/sweeps.py", title="Sweeps", url_path="sweeps"),
         st.Page(ROOT / "pages/in_context.py", title="In-context regression", url_path="in-context"),
     ]

@@ -33,6 +33,8 @@ def _column(flag: str, text: str) -> Any:
 _MODEL_NAMES = f"One of {', '.join(METHODS)}."
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A CSV file.")]
+Saved = Annotated[Path, typer.Argument(metavar="MODEL", help="A file saved by fit or the app.")]
+Device = Annotated[str, typer.Option(help="auto, cuda, mps or cpu.")]
 Id = Annotated[str | None, _column("--id", "The subject. Default: the column called id.")]
 Time = Annotated[str | None, _column("--time", "The time of the visit. Default: the column called time.")]
 Values = Annotated[list[str] | None, _column("--value", "A measured variable; repeat for more. Default: value.")]
@@ -150,11 +152,7 @@ def _fit(
 
 
 @_cli.command("predict")
-def _predict(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file saved by fit or the app.")],
-    file: File,
-    device: Annotated[str, typer.Option(help="auto, cuda, mps or cpu.")] = "auto",
-) -> None:
+def _predict(model: Saved, file: File, device: Device = "auto") -> None:
     """Print a prediction for each subject, with its 90% interval or class probabilities."""
     from .models.predictions import predict_file
     from .models.storage import load_cohort_model
@@ -162,6 +160,17 @@ def _predict(
     table, notes = predict_file(load_cohort_model(model, device), file)
     _print_notes(notes)
     _print_table(table)
+
+
+@_cli.command("explain")
+def _explain(model: Saved, file: File, device: Device = "auto") -> None:
+    """Print, as JSON, an IDAT model's attention and measured effect over time, and its subjects' clusters."""
+    from .explain.summary import explain_file
+    from .models.storage import load_cohort_model
+
+    result, notes = explain_file(load_cohort_model(model, device), file)
+    _print_notes(notes)
+    print(json.dumps(result, indent=2, ensure_ascii=False))
 
 
 @_cli.command("sweep")

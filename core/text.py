@@ -34,6 +34,10 @@ def number_label(value: float) -> str:
     return repr(float(value) + 0.0).removesuffix(".0")
 
 
+def moment(time: float, time_name: str) -> str:
+    return f"time {time:.3g}" if time_name == "time" else f"{time:.3g} ({time_name})"
+
+
 def duration(seconds: float) -> str:
     if seconds < 100:
         return f"{max(seconds, 1):.0f} s"

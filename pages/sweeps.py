@@ -14,11 +14,11 @@ from pages.widgets.sweeps import runs
 from pages.widgets.sweeps.form import sweep_form
 from pages.widgets.sweeps.view import show_results
 
-title, start = st.columns([1, 6], vertical_alignment="center")
-title.title("Sweeps", anchor=False)
 jobs.runner().warm_up()
-with start, errors_shown():
-    runs.show_start(sweep_form())
+with st.container(horizontal=True, wrap=False, vertical_alignment="center", gap="large"):
+    st.title("Sweeps", width="content", anchor=False)
+    with errors_shown():
+        runs.show_start(sweep_form())
 
 run = jobs.current(SweepJob)
 st.session_state.setdefault(runs.TAB_KEY, runs.TABS[run is not None])

@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 from ..baselines.fpca import CurveModel
 from ..data.cohort import Cohort
 from ..text import for_plotly
-from .style import BLUE, GREY, colour, new_figure
+from .style import BLUE, GREY, band, colour, new_figure
 
 _MOST_VISITS, _MOST_FUNCTIONS = 1_500, 4
 
@@ -28,8 +28,7 @@ def mean_curve(model: CurveModel, cohort: Cohort, variable: int) -> go.Figure:
     figure.add_scatter(
         x=cohort.times[shown], y=cohort.values[shown, variable], mode="markers", marker=dots, name="Visits"
     )
-    band = {"x": np.r_[times, times[::-1]], "y": np.r_[mean - sd, (mean + sd)[::-1]], "fill": "toself"}
-    figure.add_scatter(**band, mode="none", fillcolor="rgba(0, 114, 178, 0.18)", name="± 1 sd", hoverinfo="skip")
+    figure.add_trace(band(times, mean - sd, mean + sd, BLUE).update(name="± 1 sd", showlegend=True))
     return figure.add_scatter(x=times, y=mean, mode="lines", line={"color": BLUE, "width": 3}, name="Mean")
 
 

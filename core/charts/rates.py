@@ -4,13 +4,12 @@ from dataclasses import asdict
 
 import numpy as np
 import plotly.graph_objects as go
-from plotly.colors import hex_to_rgb
 
 from ..experiments.metrics import Estimate
 from ..icl.construction import SOLVERS
 from ..icl.rates import Row, Study, select, slope
 from ..icl.risk import LABELS
-from .style import GREY, GUIDE, LOG_AXIS, interval_rows, log_axes, method_colour, new_figure
+from .style import GREY, GUIDE, LOG_AXIS, band, interval_rows, log_axes, method_colour, new_figure
 
 _RISK = "excess risk"
 
@@ -80,8 +79,5 @@ def _add_band(figure: go.Figure, rows: list[Row], method: str, label: str) -> No
         ring = {"symbol": "circle-open", "size": 12, "color": shade, "line": {"width": 2}}
         figure.add_scatter(x=size, y=value, mode="markers", marker=ring, name=label)
         return
-    fill = {"fill": "toself", "fillcolor": f"rgba{(*hex_to_rgb(shade), 0.2)}", "line": {"width": 0}}
-    figure.add_scatter(
-        x=size + size[::-1], y=low + high[::-1], mode="lines", showlegend=False, hoverinfo="skip", **fill
-    )
+    figure.add_trace(band(size, low, high, shade))
     figure.add_scatter(x=size, y=value, mode="lines+markers", name=label, line={"color": shade})

@@ -1,9 +1,11 @@
 """Charts of a training run."""
 
 import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
 
-from ..experiments.report import Report, method_label
+from ..data.cohort import Cohort
+from ..experiments.report import Interval, Report, method_label
 from ..text import for_plotly
 from .style import BLUE, GREY, GUIDE, VERMILION, colour, interval_rows, method_colour, new_figure
 
@@ -103,3 +105,29 @@ def confusion(report: Report) -> go.Figure:
         hovertemplate="Observed %{y}, predicted %{x}: %{z}<extra></extra>",
     )
     return figure.update_xaxes(type="category").update_yaxes(type="category", autorange="reversed", showgrid=False)
+
+
+def paired_differences_chart(differences: dict[str, Interval], loss: str) -> go.Figure:
+    axis = f"test {loss} with inter-sample attention, minus without (left of zero, it helps)"
+    figure = new_figure(axis, "", height=110 + 32 * len(differences))
+    interval_rows(figure, [(for_plotly(group), estimate, BLUE) for group, estimate in differences.items()])
+    return figure.add_vline(0, line=GUIDE).update_xaxes(showgrid=True)
+
+
+def predictions_chart(tables: dict[str, pd.DataFrame], subject: Cohort) -> go.Figure:
+    """One subject's predictions, each a row of ``prediction_table``. The last is the one that counts."""
+    shades = dict(zip(reversed(tables), (BLUE, GREY), strict=False))
+    if subject.has_classes:
+        figure = new_figure("class", "probability", height=220)
+        for label, table in tables.items():
+            classes = [for_plotly(name.removeprefix("p_")) for name in table.columns[2:]]
+            figure.add_bar(x=classes, y=table.iloc[0, 2:].tolist(), name=label, marker_color=shades[label])
+        return figure.update_xaxes(type="category").update_yaxes(range=[0, 1])
+    rows = [
+        (label, dict(zip(("value", "low", "high"), table.iloc[0, 1:], strict=True)), shades[label])
+        for label, table in tables.items()
+    ]
+    figure = interval_rows(new_figure(f"{subject.outcome_name}, with its 90% interval", "", height=170), rows)
+    if subject.has_outcome[0]:
+        figure.add_vline(np.asarray(subject.outcome)[0], line=GUIDE, annotation_text="observed")
+    return figure.update_xaxes(showgrid=True)

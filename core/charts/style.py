@@ -1,6 +1,9 @@
 """What every figure shares. Colours are Okabe and Ito's colour-blind-safe set, and three more for methods."""
 
+import numpy as np
 import plotly.graph_objects as go
+from numpy.typing import ArrayLike
+from plotly.colors import hex_to_rgb
 
 from ..text import for_plotly
 
@@ -77,6 +80,14 @@ def interval_rows(figure: go.Figure, rows: list[tuple[str, dict[str, float], str
             hovertemplate=f"{label}: {value:.4g} ({low:.4g} to {high:.4g})<extra></extra>",
         )
     return figure.update_layout(showlegend=False).update_yaxes(range=[len(rows) - 0.5, -0.5], type="category")
+
+
+def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, shade: str) -> go.Scatter:
+    x, low, high = np.array([x, low, high], dtype=float)
+    fill = {"fill": "toself", "fillcolor": f"rgba{(*hex_to_rgb(shade), 0.17)}"}
+    return go.Scatter(
+        x=np.r_[x, x[::-1]], y=np.r_[low, high[::-1]], mode="none", showlegend=False, hoverinfo="skip", **fill
+    )
 
 
 def log_axes(figure: go.Figure, ticks: list[int] | None = None, decades: bool = False) -> go.Figure:

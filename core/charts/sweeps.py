@@ -3,12 +3,11 @@
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
-from plotly.colors import hex_to_rgb
 
 from ..experiments.report import method_label
 from ..sweeps.plan import setting_label, value_label
 from ..sweeps.summary import FLOOR, METRICS, Results
-from .style import LOG_AXIS, method_colour, new_figure
+from .style import LOG_AXIS, band, method_colour, new_figure
 
 _LOGARITHMIC = ("grid", "batch_size", "n", "learning_rate", "width", "epochs")
 _PANELS_A_ROW = 3
@@ -83,17 +82,7 @@ def _traces(part: pd.DataFrame, model: str, joined: bool, banded: bool, named: b
         return [line]
     if not joined or len(known) == 1:
         return [line.update(error_y={"array": part["high"] - part["value"], "color": shade, "width": 0})]
-    band = go.Scatter(
-        x=np.r_[known["x"], known["x"][::-1]],
-        y=np.r_[known["low"], known["high"][::-1]],
-        mode="none",
-        fill="toself",
-        fillcolor=f"rgba{(*hex_to_rgb(shade), 0.13)}",
-        legendgroup=model,
-        showlegend=False,
-        hoverinfo="skip",
-    )
-    return [band, line]
+    return [band(known["x"], known["low"], known["high"], shade).update(legendgroup=model), line]
 
 
 def heatmap(results: Results, metric: str, model: str, minus: str | None) -> go.Figure:

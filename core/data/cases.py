@@ -62,3 +62,11 @@ def expected_outcome(
         return sign * (GROUP_LEVEL + integrals[:, 0])
     first, second, third = (integrals + MEAN_CURVE @ FUNCTIONALS).T
     return first if case == "I" else 0.5 * second + 4 * (third**2 + third_variance)
+
+
+def sensitivity(case: str, curves: np.ndarray) -> np.ndarray:
+    """β(t) at ``TIMES``: the mean size of the outcome's derivative in X(t), within a group."""
+    if case != "II":
+        return beta1(TIMES)
+    derivative = 0.5 * beta2(TIMES) + 8 * (curves @ FUNCTIONALS[:, 2:]) * beta3(TIMES)
+    return np.abs(derivative).mean(axis=0)

@@ -45,6 +45,8 @@ class Cohort:
     """Simulations only: the true group, 1 or 2."""
     curves: np.ndarray | None = None
     """Simulations only: the true curves, subjects × equally spaced times on [0, 1]."""
+    case: str | None = None
+    """Simulations only."""
 
     def __post_init__(self) -> None:
         n, visits = len(self.ids), len(self.times)

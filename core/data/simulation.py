@@ -79,4 +79,5 @@ def draw_cohort(
         bayes=bayes_prediction(case, mechanism, noise, measured, seen, possible) if with_bayes else None,
         group=group,
         curves=curves,
+        case=case,
     )

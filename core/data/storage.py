@@ -23,6 +23,7 @@ def cohort_to_bytes(cohort: Cohort) -> bytes:
         "time_name": cohort.time_name,
         "outcome_name": cohort.outcome_name,
         "notes": cohort.notes,
+        "case": cohort.case,
         "recipe": cohort.recipe.to_json(),
     }
     return pack("cohort", FORMAT_VERSION, header, arrays)
@@ -37,6 +38,7 @@ def cohort_from_bytes(data: bytes) -> Cohort:
         variables=tuple(header["variables"]),
         time_name=header["time_name"],
         outcome_name=header["outcome_name"],
+        case=header["case"],
         notes=tuple(header["notes"]),
         recipe=Recipe.from_json(header["recipe"]),
     )

@@ -159,7 +159,5 @@ def _frame(
 
 def _row_names(smoother: Smoother, shown: np.ndarray) -> tuple[str, list[str]]:
     j = drawn_columns(smoother)[0]
-    return smoother.points.x_names[j], [
-        *(f"{x:.3g}" if abs(x) < 1000 else f"{x:.0f}" for x in smoother.points.x[shown, j]),
-        "query",
-    ]
+    digits = max(0, 2 - int(np.floor(np.log10(smoother.high[j] - smoother.low[j] or 1))))
+    return smoother.points.x_names[j], [*(f"{x:.{digits}f}" for x in smoother.points.x[shown, j]), "query"]

@@ -23,7 +23,7 @@ from .training import Sample, train
 _TOKEN_FIELDS = [field.name for field in fields(Tokens)]
 
 
-class _IDAT(Model):
+class IDAT(Model):
     _family = "idat"
 
     def __init__(
@@ -89,9 +89,12 @@ class _IDAT(Model):
             Sample(tokens.of_subjects(np.flatnonzero(part)), outcome[part]) for part in (~held_out, held_out)
         )
         self._reference: Tokens | None = None
+        self._reference_rows: list[int] = []
+        """The reference subjects' places among the fitted ones, in order of id."""
         if settings.inter_sample:
             # As many as a training batch, so that attention meets the company it was trained in.
             chosen = np.sort(rng.permutation(len(training.outcome))[: settings.batch_size])
+            self._reference_rows = np.flatnonzero(~held_out)[chosen].tolist()
             shown = rng.random(len(chosen)) < settings.show_outcome
             self._reference = tokenizer.show_outcomes(
                 training.tokens.of_subjects(chosen), training.outcome[chosen], shown
@@ -109,9 +112,12 @@ class _IDAT(Model):
         return np.empty(0) if target.n_classes else target.values[held_out] - self._predict(cohort[held_out])
 
     def _predict(self, cohort: Cohort) -> np.ndarray:
+        return self._predict_tokens(self._network.tokenizer.tokenize(cohort))
+
+    def _predict_tokens(self, tokens: Tokens) -> np.ndarray:
         tokenizer = self._network.tokenizer
         with memory_guard():
-            outputs = infer(self._network, tokenizer.tokenize(cohort), self._reference).cpu().numpy().astype(float)
+            outputs = infer(self._network, tokens, self._reference).cpu().numpy().astype(float)
         centre, scale = tokenizer.outcome_scaling
         return softmax(outputs, axis=1) if tokenizer.n_classes else centre + scale * outputs[:, 0]
 
@@ -136,6 +142,7 @@ class _IDAT(Model):
             "tokenizer": asdict(network.tokenizer),
             "history": self.history_,
             "facts": self._facts,
+            "reference_rows": self._reference_rows,
         }
         arrays = {f"network.{name}": tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
         if self._reference is not None:
@@ -148,12 +155,12 @@ class _IDAT(Model):
             network = Network(settings, Tokenizer(**state["tokenizer"]))
         network.load_state_dict({name: torch.tensor(arrays[f"network.{name}"]) for name in network.state_dict()})
         self._network, self.history_, self._facts = network.to(device), state["history"], state["facts"]
-        self._reference = None
+        self._reference, self._reference_rows = None, state["reference_rows"]
         if settings.inter_sample:
             self._reference = Tokens(*(arrays[f"reference.{name}"].copy() for name in _TOKEN_FIELDS))
 
 
-class IDATRegressor(Regressor, _IDAT):
+class IDATRegressor(Regressor, IDAT):
     """The dual-attention transformer for a numeric outcome, with 90% conformal intervals.
 
     A parameter left at None takes its value from the preset.
@@ -181,5 +188,5 @@ class IDATRegressor(Regressor, _IDAT):
     """
 
 
-class IDATClassifier(Classifier, _IDAT):
+class IDATClassifier(Classifier, IDAT):
     """The dual-attention transformer for two or more classes. Parameters are those of ``IDATRegressor``."""

@@ -14,9 +14,12 @@ def infer(network: Network, tokens: Tokens, reference: Tokens | None) -> torch.T
     """Subjects × outputs. Inter-sample attention reaches the reference subjects, never the others predicted."""
     network.eval()
     remembered = None if reference is None else network.as_reference(reference)
+    return torch.cat([network(tokens.of_subjects(chunk), remembered) for chunk in chunks(network, tokens)])
+
+
+def chunks(network: Network, tokens: Tokens, at_once: int = _TOKENS_AT_ONCE) -> list[np.ndarray]:
+    """Runs of subjects with about that many tokens."""
     sizes = np.diff(tokens.offsets)
     if network.settings.unobserved == "zero":
         sizes = np.full_like(sizes, network.tokenizer.outcome_slot + 1)
-    cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // _TOKENS_AT_ONCE)) + 1
-    chunks = np.split(np.arange(tokens.n_subjects), cuts)
-    return torch.cat([network(tokens.of_subjects(chunk), remembered) for chunk in chunks])
+    return np.split(np.arange(tokens.n_subjects), np.flatnonzero(np.diff(np.cumsum(sizes) // at_once)) + 1)

@@ -5,7 +5,7 @@ the state is a flat tokens × width matrix, regrouped by subject for one attenti
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -28,6 +28,21 @@ class Reference:
     keys_values: list[Tensor]
 
 
+Weights = tuple[Packing, list[Tensor]]
+"""One attention layer's packing, and for each bucket groups × heads × queries × keys."""
+
+
+@dataclass(frozen=True)
+class Record:
+    """What a forward pass did, block by block."""
+
+    over_time: list[Weights] = field(default_factory=list)
+    over_subjects: list[Weights] = field(default_factory=list)
+    """With reference subjects, each token's weight on itself comes first."""
+    embeddings: list[Tensor] = field(default_factory=list)
+    """Subjects × width, pooled: of the input tokens, and after each block."""
+
+
 def sinusoids(times: np.ndarray, width: int) -> Tensor:
     """P(τ) for times on [0, 1]. It depends on time, not on the index, so it is the same on every mesh."""
     angle = times[:, None] * np.geomspace(_SLOWEST, _FASTEST, width // 2)
@@ -43,25 +58,35 @@ class Attention(nn.Module):
         self.merge = nn.Linear(settings.width, settings.width)
         self.dropout = nn.Dropout(settings.dropout)
 
-    def forward(self, x: Tensor, packing: Packing, reference: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, x: Tensor, packing: Packing, reference: Tensor | None = None, record: list[Weights] | None = None
+    ) -> tuple[Tensor, Tensor]:
         """The new state, and the tokens' keys and values.
 
         A token attends to its group, or, given the keys and values of reference tokens, to those of its
-        group and to itself.
+        group and to itself. With ``record``, the weights are computed explicitly, used, and added to it.
         """
         projected = self.project(self.norm(x))
         rows = []
+        used: list[Tensor] = []
         for bucket in packing.buckets:
             query, key, value = self._split(projected, bucket.queries, 3)
-            if reference is None:
+            if reference is None and record is None:
                 mixed = F.scaled_dot_product_attention(query, key, value, attn_mask=bucket.real_keys)
+            elif reference is None:
+                scores = (query @ key.mT).masked_fill(~bucket.real_keys, -math.inf)
+                used.append((scores / math.sqrt(query.shape[-1])).softmax(dim=-1))
+                mixed = used[-1] @ value
             else:
                 other_key, other_value = self._split(reference, bucket.keys, 2)
                 to_others = (query @ other_key.mT).masked_fill(~bucket.real_keys, -math.inf)
                 to_self = (query * key).sum(dim=-1, keepdim=True)
                 weights = (torch.cat([to_self, to_others], dim=-1) / math.sqrt(query.shape[-1])).softmax(dim=-1)
                 mixed = weights[..., :1] * value + weights[..., 1:] @ other_value
+                used.append(weights)
             rows.append(mixed.transpose(1, 2).reshape(-1, x.shape[1]))
+        if record is not None:
+            record.append((packing, used))
         update = self.merge(torch.cat(rows).index_select(0, packing.unpack))
         return x + self.dropout(update), projected[:, x.shape[1] :]
 
@@ -94,11 +119,11 @@ class Block(nn.Module):
         self.second = FeedForward(settings)
 
     def forward(
-        self, x: Tensor, by_subject: Packing, by_slot: Packing | None, reference: Tensor | None
+        self, x: Tensor, by_subject: Packing, by_slot: Packing | None, reference: Tensor | None, record: Record | None
     ) -> tuple[Tensor, Tensor | None]:
-        x, keys_values = self.first(self.over_time(x, by_subject)[0]), None
+        x, keys_values = self.first(self.over_time(x, by_subject, None, record and record.over_time)[0]), None
         if self.over_subjects is not None:
-            x, keys_values = self.over_subjects(x, by_slot, reference)
+            x, keys_values = self.over_subjects(x, by_slot, reference, record and record.over_subjects)
         return self.second(x), keys_values
 
 
@@ -121,19 +146,21 @@ class Network(nn.Module):
             nn.Linear(settings.hidden, max(tokenizer.n_classes, 1)),
         )
 
-    def forward(self, tokens: Tokens, reference: Reference | None = None) -> Tensor:
+    def forward(self, tokens: Tokens, reference: Reference | None = None, record: Record | None = None) -> Tensor:
         """Subjects × outputs. Subjects attend to each other, unless ``reference`` takes their place."""
-        tokens = self._filled(tokens)
-        return self.head(self._pool(self._encode(tokens, reference)[0], tokens))
+        tokens = self.filled(tokens)
+        return self.head(self._pool(self._encode(tokens, reference, record)[0], tokens))
 
     def as_reference(self, tokens: Tokens) -> Reference:
-        tokens = self._filled(tokens)
+        tokens = self.filled(tokens)
         return Reference(tokens.slot, self._encode(tokens, None)[1])
 
-    def _filled(self, tokens: Tokens) -> Tokens:
+    def filled(self, tokens: Tokens) -> Tokens:
         return self.tokenizer.zero_fill(tokens) if self.settings.unobserved == "zero" else tokens
 
-    def _encode(self, tokens: Tokens, reference: Reference | None) -> tuple[Tensor, list[Tensor]]:
+    def _encode(
+        self, tokens: Tokens, reference: Reference | None, record: Record | None = None
+    ) -> tuple[Tensor, list[Tensor]]:
         device = self.position.device
         slot, kind, value = (torch.as_tensor(a, device=device) for a in (tokens.slot, tokens.kind, tokens.value))
         x = value[:, None] * self.slope.index_select(0, kind) + self.intercept.index_select(0, kind)
@@ -141,10 +168,13 @@ class Network(nn.Module):
         by_subject, by_slot = pack(tokens.subject, tokens.subject, device), None
         if self.settings.inter_sample:
             by_slot = pack(tokens.slot, tokens.slot if reference is None else reference.slot, device)
-        remembered = []
+        remembered, states = [], [x]
         for number, block in enumerate(self.blocks):
-            x, keys_values = block(x, by_subject, by_slot, reference.keys_values[number] if reference else None)
+            x, keys_values = block(x, by_subject, by_slot, reference.keys_values[number] if reference else None, record)
             remembered.append(keys_values)
+            states.append(x)
+        if record is not None:
+            record.embeddings.extend(self._pool(state, tokens) for state in states)
         return x, remembered
 
     def _pool(self, x: Tensor, tokens: Tokens) -> Tensor:

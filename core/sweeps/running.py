@@ -27,7 +27,7 @@ def with_outcomes(cohort: Cohort) -> Cohort:
     from ..experiments.report import Request
 
     choose_test_subjects(cohort, Request())
-    return replace(cohort[cohort.has_outcome], curves=None, bayes=None, group=None, notes=())
+    return replace(cohort[cohort.has_outcome], curves=None, bayes=None, group=None, case=None, notes=())
 
 
 class SweepRun:

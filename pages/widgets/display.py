@@ -1,8 +1,9 @@
 """Charts, links and downloads, alike on every page."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
@@ -16,23 +17,51 @@ Click = dict[str, Any]
 
 
 def show_chart(
-    figure: go.Figure, title: str, caption: str = "", on_click: Callable[[Click], None] | None = None
+    figure: go.Figure,
+    title: str,
+    caption: str = "",
+    on_click: Callable[[Click], None] | None = None,
+    on_select: Callable[[list[Click]], None] | None = None,
 ) -> None:
+    """``on_select`` gets the points inside a lasso or box."""
     key = f"chart_{for_file_name(title)}"
 
-    def clicked() -> None:
-        if on_click and (points := st.session_state[key].selection.points):
+    def selected() -> None:
+        points = st.session_state[key].selection.points
+        if on_select:
+            on_select(points)
+        elif on_click and points:
             on_click(points[0])
 
     st.markdown(f"**{title}**")
-    config = {
-        "displaylogo": False,
-        "toImageButtonOptions": {"format": "svg", "filename": for_file_name(title)},
-    }
-    on_select: Any = clicked if on_click else "ignore"
-    st.plotly_chart(figure, config=config, key=key, alt=title, on_select=on_select, selection_mode="points")
+    st.plotly_chart(
+        figure,
+        config={"displaylogo": False, "toImageButtonOptions": {"format": "svg", "filename": for_file_name(title)}},
+        key=key,
+        alt=title,
+        on_select=selected if on_click or on_select else "ignore",
+        selection_mode=("points", "box", "lasso") if on_select else "points",
+    )
     if caption:
         st.caption(for_markdown(caption))
+
+
+def edit_numbers(rows: np.ndarray, names: Sequence[str], on_change: Callable[[np.ndarray], None]) -> None:
+    """A table whose cells can be edited, and whose rows added and deleted. An empty cell is NaN."""
+    key = f"numbers_{hash(rows.tobytes())}"
+
+    def apply() -> None:
+        changes, edited = st.session_state[key], rows.copy()
+        for row, cells in changes["edited_rows"].items():
+            for column, value in cells.items():
+                edited[int(row), int(column)] = np.nan if value is None else value
+        added = [[cells.get(str(j)) for j in range(len(names))] for cells in changes["added_rows"]]
+        remaining = np.delete(edited, changes["deleted_rows"], axis=0)
+        on_change(np.r_[remaining, np.array(added, dtype=float).reshape(-1, len(names))])
+
+    labels = {str(j): st.column_config.NumberColumn(name) for j, name in enumerate(names)}
+    frame = pd.DataFrame(rows, columns=list(labels))
+    st.data_editor(frame, key=key, on_change=apply, num_rows="dynamic", column_config=labels, height=320)
 
 
 def link(page: str, label: str, icon: str) -> None:

@@ -47,8 +47,12 @@ def start(order: Order[J]) -> J:
 
 def show_heading(run: Job) -> None:
     st.subheader(for_markdown(run.name), anchor=False)
+    show_description(run)
+
+
+def show_description(run: Job, with_name: bool = False) -> None:
     if run.state != "failed" and (text := run.description):
-        st.caption(for_markdown(f"{text[0].upper()}{text[1:]}."))
+        st.caption(for_markdown(f"{run.name}: {text}." if with_name else f"{text[0].upper()}{text[1:]}."))
 
 
 def show_unfinished(

@@ -9,7 +9,7 @@ from core.models.registry import METHODS
 from core.text import count, for_markdown
 
 from .datasets import Dataset
-from .display import download_model, download_table, show_chart
+from .display import download_model, download_table, link, show_chart
 from .jobs import History, show_heading, show_unfinished
 from .messages import show_notes
 
@@ -72,6 +72,7 @@ def _show_downloads(run: Run, report: Report) -> None:
         download_table("Download predictions", run.predictions, f"predictions {run.name}", why)
         why = "Fitted without the test subjects. It opens under Predict a new file, and in idatlab predict."
         download_model(run.model_bytes, run.name, why)
+        link("inspection", "Inspect this model", ":material/search:")
         if held := report.facts["reference_subjects"]:
             st.caption(
                 f"The model file holds data of {count(held, 'training subject')}, without ids. "

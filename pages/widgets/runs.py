@@ -3,6 +3,7 @@
 import streamlit as st
 
 from core.experiments.report import Request, figure, method_label
+from core.jobs.job import Order
 from core.jobs.training import Run
 
 from . import jobs
@@ -12,10 +13,13 @@ TABS = ["Result", "Predict a new file", "Stored runs"]
 TAB_KEY = "train_tab"
 
 
+def order(dataset: Dataset, request: Request) -> Order[Run]:
+    return Run.order(dataset.cohort, request, f"{method_label(request.model)} on {dataset.label}")
+
+
 def start(dataset: Dataset, request: Request) -> None:
     with st.spinner("Checking the data and settings"):
-        order = Run.order(dataset.cohort, request, f"{method_label(request.model)} on {dataset.label}")
-    _open(jobs.start(order))
+        _open(jobs.start(order(dataset, request)))
 
 
 def show_stored_runs() -> None:

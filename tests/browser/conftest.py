@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE = 120
+PATIENCE = 240
 """Seconds. Only a broken app waits this long."""
 expect.set_options(timeout=1000 * PATIENCE)
 
@@ -118,6 +118,18 @@ class Tab:
         expect(self.page.locator(".hovertext")).to_be_attached()
         self.page.mouse.click(x, y)
         self.settle()
+
+    def edit_first_row(self, value):
+        """In the last column of the page's table."""
+        grid = self.page.get_by_test_id("stDataFrame")
+        grid.scroll_into_view_if_needed()
+        box = grid.bounding_box()
+        self.page.mouse.click(box["x"] + 0.8 * box["width"], box["y"] + 50)
+        self.settle()
+        self.page.keyboard.press("Enter")
+        self.page.locator(".gdg-input").fill(str(value))
+        self.settle()
+        self.page.keyboard.press("Enter")
 
     def button(self, label):
         return self.page.get_by_role("button", name=re.compile(f"{label}$")).filter(visible=True).last

@@ -56,7 +56,18 @@ def test_absurd_values_are_refused_not_predicted_as_nan(saved):
         predict_file(load_model(saved), b"id,time,value\na,0,1\nb,0,1e300\n")
 
 
-@pytest.mark.parametrize("name", ["idat-outcome", "idat-three", "summary-outcome"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "idat-outcome",
+        "idat-three",
+        "summary-outcome",
+        "linear-outcome",
+        "boosting-three",
+        "pace-kernel-outcome",
+        "pace-nn-two",
+    ],
+)
 def test_format_1_files_still_predict_the_same(root, name):
     folder = root / "tests/fixtures/format-1"
     table, _ = predict_file(load_model(folder / f"{name}.idat", device="cpu"), folder / "new.csv")

@@ -11,7 +11,7 @@ from core.icl.risk import LABELS
 from core.icl.scene import LocalFit, Scene, drawn_columns, grid_points, local_fit, make_scene
 from core.text import count, five_digits, for_markdown
 
-from ..display import Click, download_table, show_chart
+from ..display import Click, download_table, edit_numbers, show_chart
 from ..memory import kept, recall
 from ..messages import show_notes
 from .setup import Setup, controls, is_edited, query_controls
@@ -103,24 +103,11 @@ def _show_query(setup: Setup, scene: Scene, fit: LocalFit) -> None:
 
 
 def _show_table(setup: Setup) -> None:
-    rows, key = setup.rows, f"icl_table_{hash(setup.rows.tobytes())}"
-
-    def apply() -> None:
-        changes, edited = st.session_state[key], rows.copy()
-        for row, cells in changes["edited_rows"].items():
-            for column, value in cells.items():
-                edited[int(row), int(column)] = np.nan if value is None else value
-        added = [[cells.get(str(j)) for j in range(rows.shape[1])] for cells in changes["added_rows"]]
-        kept_rows = np.delete(edited, changes["deleted_rows"], axis=0)
-        setup.set_rows(np.r_[kept_rows, np.array(added, dtype=float).reshape(-1, rows.shape[1])])
-
     with st.expander("Edit the points as a table", key="icl_table_open"):
-        if len(rows) > _MOST_EDITABLE:
+        if len(setup.rows) > _MOST_EDITABLE:
             st.caption(f"The table takes up to {_MOST_EDITABLE:,} points. Click on the chart, or edit the file.")
-            return
-        labels = {str(j): st.column_config.NumberColumn(name) for j, name in enumerate(setup.base.points.names)}
-        frame = pd.DataFrame(rows, columns=list(labels))
-        st.data_editor(frame, key=key, on_change=apply, num_rows="dynamic", column_config=labels, height=280)
+        else:
+            edit_numbers(setup.rows, setup.base.points.names, setup.set_rows)
 
 
 def _clicked(setup: Setup, action: charts.Action, click: Click) -> None:

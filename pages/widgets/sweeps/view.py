@@ -68,8 +68,8 @@ def _heatmap_controls(results: Results) -> tuple[str, str | None] | None:
         return None
     models = list(results.scored()["model"].unique())
     model = st.selectbox("Heatmap of", models, 0, method_label, width=200)
-    others = [other for other in models if other != model]
-    return model, st.selectbox("Minus", others, None, method_label, placeholder="Nothing", width=200)
+    minus = st.selectbox("Minus", ["Nothing", *(m for m in models if m != model)], 0, method_label, width=200)
+    return model, minus if minus in models else None
 
 
 def _show_table(results: Results, metric: str) -> None:
@@ -84,5 +84,6 @@ def _show_table(results: Results, metric: str) -> None:
     st.table(table.set_index("Method").map(for_markdown), border="horizontal")
     st.caption(
         "Differences are paired, since the methods share subjects within a seed. Top-1 and Top-3 count settings × "
-        "seeds that every method finished. No interval allows for the number of comparisons."
+        "seeds that every method finished. No interval allows for the number of comparisons. For PACE, the "
+        "parameters are those of its head."
     )

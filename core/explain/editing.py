@@ -1,0 +1,20 @@
+"""One subject, with visits that the user has changed."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..data.cohort import Cohort
+from ..errors import IDATLabError
+
+
+def with_visits(subject: Cohort, rows: np.ndarray) -> Cohort:
+    """Each row is a time, then a value of each variable. Unfinished rows are skipped, and equal times averaged."""
+    visits = pd.DataFrame(rows[:, 1:]).groupby(rows[:, 0]).mean().dropna(how="all")
+    if visits.empty:
+        raise IDATLabError("A prediction needs a visit with a time and a value. Add one, or undo the edits.")
+    offsets = np.array([0, len(visits)])
+    return replace(
+        subject, times=visits.index.to_numpy(float), values=visits.to_numpy(float), offsets=offsets, bayes=None
+    )

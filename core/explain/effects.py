@@ -1,0 +1,77 @@
+"""What moves the predictions: hide some inputs, predict again, and measure the change."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..data.ragged import group_mean
+from .attention import cohort_attention
+from .subjects import Inspected
+
+WINDOWS = 12
+_RESAMPLES = 1_000
+
+
+@dataclass(frozen=True, eq=False)
+class Importance:
+    """Each array is things × (mean, low, high), with a 95% bootstrap interval over subjects; NaN if nobody counts."""
+
+    attention: np.ndarray
+    effect: np.ndarray
+    subjects: np.ndarray
+    """How many each effect was measured on."""
+
+
+def time_importance(inspected: Inspected) -> tuple[np.ndarray, Importance]:
+    """The centres of up to 12 windows, and each one's importance, over all variables."""
+    windows = (attention := cohort_attention(inspected, WINDOWS)).windows
+    column = np.arange(windows.columns)
+    thing = np.where(column < windows.visit_columns, column % len(windows.times), -1)
+    return windows.times, _importance(inspected, attention.received, thing, windows.column_of_slot)
+
+
+def input_importance(inspected: Inspected) -> tuple[list[str], Importance]:
+    """Of each covariate and, where there are several, each variable as a whole."""
+    attention, schema = cohort_attention(inspected, 1), inspected.model._schema
+    skipped = int(len(schema.variables) == 1)
+    names = [*schema.variables, *schema.covariates][skipped:]
+    thing = np.r_[np.arange(attention.windows.columns - 1) - skipped, -1]
+    return names, _importance(inspected, attention.received, thing, attention.windows.column_of_slot)
+
+
+def with_interval(values: np.ndarray) -> np.ndarray:
+    """The mean of those that are not NaN, and its percentile bootstrap interval."""
+    known = values[~np.isnan(values)]
+    if len(known) == 0:
+        return np.full(3, np.nan)
+    means = np.random.default_rng(0).choice(known, (_RESAMPLES, len(known))).mean(axis=1)
+    return np.r_[known.mean(), np.quantile(means, [0.025, 0.975])]
+
+
+def _importance(
+    inspected: Inspected, received: np.ndarray, thing: np.ndarray, column_of_slot: np.ndarray
+) -> Importance:
+    """``thing`` says, for each column, what it belongs to; −1 for nothing."""
+    n, things, of_token = len(received), range(thing.max() + 1), thing[column_of_slot][inspected.tokens.slot]
+    attention = [
+        group_mean(np.arange(n).repeat(np.sum(thing == k)), received[:, thing == k].ravel(), n) for k in things
+    ]
+    moves = [movements(inspected, of_token == k) for k in things]
+    summaries = (np.reshape([with_interval(values) for values in rows], (-1, 3)) for rows in (attention, moves))
+    return Importance(next(summaries), next(summaries), np.array([np.sum(~np.isnan(values)) for values in moves]))
+
+
+def movements(inspected: Inspected, hidden: np.ndarray) -> np.ndarray:
+    """How far each subject's prediction moves without these tokens; for classes, the probability that shifts.
+
+    NaN for a subject who has none of them, so that rarely observed inputs do not look weak, and for one
+    who would be left without a visit.
+    """
+    tokens, n = inspected.tokens, len(inspected.cohort)
+    remains = ~hidden & (tokens.slot < inspected.tokenizer.visit_slots)
+    affected = np.flatnonzero(np.bincount(tokens.subject, hidden, n) * np.bincount(tokens.subject, remains, n))
+    moved = np.full(n, np.nan)
+    if len(affected):
+        change = np.abs(inspected.predict(tokens.where(~hidden).of_subjects(affected)) - inspected.outputs[affected])
+        moved[affected] = change if change.ndim == 1 else change.sum(axis=1) / 2
+    return moved

@@ -1,0 +1,97 @@
+"""A fitted IDAT with the subjects that it is inspected on, and the stretches of time that results are given for."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..data.cohort import Cohort
+from ..data.grid import make_grid, nearest_point
+from ..device import threads_for
+from ..errors import IDATLabError
+from ..idat.estimators import IDAT
+from ..idat.tokens import Tokenizer, Tokens
+from ..idat.tracing import Trace, traces
+from ..models.base import Model
+
+_FEWEST, _MOST, _TOKENS = 300, 2_000, 40_000
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """A few stretches of time, for each variable. Covariates and the outcome token follow as one column each."""
+
+    times: np.ndarray
+    """Their centres: the model's own grid where that is short."""
+    column_of_slot: np.ndarray
+    variables: int
+
+    @classmethod
+    def of(cls, tokenizer: Tokenizer, most: int) -> "Windows":
+        grid, variables = np.array(tokenizer.grid), len(tokenizer.variable_scaling)
+        times = make_grid(grid, most)
+        visits = (np.arange(variables)[:, None] * len(times) + nearest_point(times, grid)).ravel()
+        others = variables * len(times) + np.arange(len(tokenizer.categories) + 1)
+        return cls(times, np.r_[visits, others], variables)
+
+    @property
+    def columns(self) -> int:
+        return int(self.column_of_slot[-1]) + 1
+
+    @property
+    def visit_columns(self) -> int:
+        return self.variables * len(self.times)
+
+    def of_variable(self, variable: int) -> slice:
+        return slice(variable * len(self.times), (variable + 1) * len(self.times))
+
+
+@dataclass(frozen=True, eq=False)
+class Inspected:
+    model: IDAT
+    cohort: Cohort
+
+    @classmethod
+    def of(cls, model: Model, cohort: Cohort) -> "Inspected":
+        if not isinstance(model, IDAT):
+            raise IDATLabError(f"The method {model._family} has no attention or embeddings. Use an IDAT model.")
+        return cls(model, cohort)
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self.model._network.tokenizer
+
+    @cached_property
+    def tokens(self) -> Tokens:
+        return self.tokenizer.tokenize(self.model._encode(self.cohort))
+
+    @cached_property
+    def outputs(self) -> np.ndarray:
+        with self._threads():
+            return self.model._outputs(self.cohort)
+
+    def predict(self, tokens: Tokens) -> np.ndarray:
+        with self._threads():
+            return self.model._predict_tokens(tokens)
+
+    def traces(self) -> Iterator[Trace]:
+        with self._threads():
+            yield from traces(self.model._network, self.tokens, self.model._reference)
+
+    def embeddings(self) -> np.ndarray:
+        """(1 + blocks) × subjects × width."""
+        return np.concatenate([trace.embeddings for trace in self.traces()], axis=1)
+
+    def only(self, subjects: np.ndarray | int) -> "Inspected":
+        return Inspected(self.model, self.cohort[subjects])
+
+    def sample(self) -> np.ndarray:
+        """The positions of up to 2,000 subjects, or fewer if they have many visits, so that work takes seconds."""
+        n, zero_filled = len(self.cohort), self.model._network.settings.unobserved == "zero"
+        each = self.tokenizer.outcome_slot if zero_filled else self.cohort.values.size / n
+        return np.sort(np.random.default_rng(0).permutation(n)[: int(np.clip(_TOKENS / each, _FEWEST, _MOST))])
+
+    def _threads(self) -> AbstractContextManager[None]:
+        return threads_for(2_048 * self.model._network.settings.width)

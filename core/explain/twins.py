@@ -1,0 +1,40 @@
+"""What borrowing from other subjects gains or costs: two runs that differ only in inter-sample attention."""
+
+import numpy as np
+
+from ..experiments.metrics import Estimate, mean_with_interval
+from ..experiments.report import FEW_TEST_SUBJECTS, figure
+from ..text import count, joined
+from .stored import OpenedRun
+
+
+def paired_differences(with_it: OpenedRun, without: OpenedRun) -> dict[str, Estimate]:
+    """The test loss with it, minus without: for all test subjects, then for groups of them that are large enough."""
+    differences = with_it.test_losses - without.test_losses
+    test = with_it.everyone.only(np.flatnonzero(with_it.predictions["subset"] == "test"))
+    visits, labels = test.cohort.visit_counts, with_it.clustering(-1, None).labels(test.embeddings()[-1])
+    median = int(np.median(visits))
+    groups = {f"Up to {count(median, 'visit')}": visits <= median, "More visits": visits > median}
+    groups |= {f"Cluster {label}": labels == label for label in np.unique(labels)}
+    if test.cohort.has_classes:
+        groups |= {
+            f"Class {label}": test.cohort.outcome == label for label in np.unique(np.asarray(test.cohort.outcome))
+        }
+    else:
+        outcome = np.asarray(test.cohort.outcome)
+        third = 3 * np.argsort(np.argsort(outcome)) // len(outcome)
+        groups |= {f"{name} outcomes": third == k for k, name in enumerate(("Low", "Middle", "High"))}
+    parts = {name: differences[mask] for name, mask in groups.items() if FEW_TEST_SUBJECTS <= mask.sum() < len(mask)}
+    return {name: mean_with_interval(part) for name, part in ({"All": differences} | parts).items()}
+
+
+def verdict(differences: dict[str, Estimate], loss: str, tested: int) -> str:
+    overall = differences["All"]
+    change = f"{figure(overall.value)} (95% CI {figure(overall.low)} to {figure(overall.high)})"
+    if tested < FEW_TEST_SUBJECTS:
+        return f"Inter-sample attention changes the test {loss} by {change}, on too few subjects to tell if it helps."
+    finding = "it helps" if overall.high < 0 else "it hurts" if overall.low > 0 else "no clear difference"
+    sentence = f"Inter-sample attention changes the test {loss} by {change}: {finding}."
+    if hurt := [name.lower() for name, estimate in differences.items() if name != "All" and estimate.low > 0]:
+        sentence += f" It may hurt in {'this group' if len(hurt) == 1 else 'these groups'}: {joined(hurt)}."
+    return sentence

@@ -1,0 +1,57 @@
+"""One subject: change its visits, and see the prediction move."""
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from core.charts import embeddings as charts
+from core.charts.results import predictions_chart
+from core.experiments.report import figure
+from core.explain.editing import with_visits
+from core.explain.stored import OpenedRun
+from core.models.predictions import prediction_table
+from core.text import for_markdown
+
+from ..display import edit_numbers, show_chart
+from ..memory import recall, remember
+from ..messages import errors_shown, show_notes
+from .choices import subject_control, variable_control
+
+_WIDTH = "The interval moves with the prediction. Its width is the same for every subject."
+
+
+def show(opened: OpenedRun) -> None:
+    position, variable, model = subject_control(opened), variable_control(opened), opened.everyone.model
+    subject, name = opened.everyone.cohort[position], f"visits_{opened.run.id}_{position}"
+    rows, stored, edited = np.c_[subject.times, subject.values], recall(name), None
+    sentence, (left, right) = st.empty(), st.columns([2, 3], gap="medium")
+    with left:
+        st.markdown("**The visits**")
+        rows = rows if stored is None else np.frombuffer(stored).reshape(-1, rows.shape[1])
+        edit_numbers(rows, [subject.time_name, *subject.variables], lambda new: remember(name, new.tobytes()))
+        st.caption("Edit a cell, add a visit in the last row, or tick a row and delete it.")
+        st.button(
+            "Undo my edits", icon=":material/undo:", disabled=stored is None, on_click=remember, args=(name, None)
+        )
+
+    tables = {"As recorded": prediction_table(model, subject)}
+    with errors_shown(sentence):
+        if stored is not None:
+            edited = with_visits(subject, rows)
+            tables["As edited"] = prediction_table(model, edited)
+        known = subject.has_outcome[0] and np.asarray(subject.outcome)[0]
+        observed = (
+            f" Its outcome was {known if subject.has_classes else figure(known)}." if subject.has_outcome[0] else ""
+        )
+        said = [f"{label}, the prediction is {_in_words(table.iloc[0])}." for label, table in tables.items()]
+        sentence.markdown(for_markdown(" ".join(said) + observed))
+    with right:
+        show_chart(predictions_chart(tables, subject), "The prediction", "" if subject.has_classes else _WIDTH)
+        show_chart(charts.edited(subject, edited, variable), "The curve")
+    show_notes(model._schema.cautions(edited or subject))
+
+
+def _in_words(row: pd.Series) -> str:
+    if "lower" in row:
+        return f"{figure(row['prediction'])} (90% interval {figure(row['lower'])} to {figure(row['upper'])})"
+    return f"{row['prediction']}, with probability {row['p_' + row['prediction']]:.2f}"

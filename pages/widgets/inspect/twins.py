@@ -1,0 +1,88 @@
+"""With and without inter-sample attention, side by side."""
+
+from dataclasses import asdict
+
+import streamlit as st
+
+from core.charts import embeddings as charts
+from core.charts.results import loss_curves, paired_differences_chart
+from core.experiments.metrics import Estimate
+from core.experiments.report import method_label
+from core.explain import twins
+from core.explain.stored import OpenedRun
+from core.jobs.training import Run
+from core.text import for_markdown
+
+from .. import jobs
+from ..display import show_chart
+from ..memory import kept, recall, remember
+from .choices import open_run, variable_control
+from .clusters import count_control, describe
+from .maps import map_controls, map_of, swap_when_ready
+
+
+def show(opened: OpenedRun) -> None:
+    twin = _find_twin(opened)
+    if twin is None:
+        return
+    pair = sorted((opened, open_run(twin.id, twin)), key=lambda run: not run.settings.inter_sample)
+    top, k, variable, settings = st.sidebar.container(), count_control(), variable_control(opened), map_controls(opened)
+    cohort, differences = opened.shown.cohort, _differences(pair[0].run.id, pair[1].run.id, pair)
+    loss = "log loss" if cohort.has_classes else "MSE"
+    st.markdown(for_markdown(twins.verdict(differences, loss, len(opened.test_losses))))
+    if opened.run.state == "stopped":
+        st.warning("This run was stopped early and its twin was not, so they differ in more than their attention.")
+    name = top.selectbox("Colour by", list(opened.colourings(opened.labels(settings.layer, k))), **kept("colour_by"))
+    pictures = [map_of(run, settings) for run in pair]
+    for column, side, run, picture in zip(
+        st.columns(2, gap="medium"), ("With", "Without"), pair, pictures, strict=True
+    ):
+        labels = run.labels(settings.layer, k)
+        with column:
+            figure = charts.scatter(picture.points, picture.axes, cohort.ids, name, run.colourings(labels)[name])
+            show_chart(figure.update_layout(dragmode="zoom"), f"{side}: embeddings, by {picture.method}")
+            st.container(height=52, border=False).markdown(describe(run.clustering(settings.layer, k), labels))
+            for measure, title in (("attention", "mean attention"), ("value", "mean trajectory")):
+                show_chart(
+                    charts.profiles(run.profiles(labels, variable), measure, cohort, variable), f"{side}: {title}"
+                )
+    caption = (
+        "Paired by test subject. The intervals leave out the luck of training, and the groups are not corrected for "
+        "their number: a sweep of both methods over several seeds is the firmer test."
+    )
+    estimates = {group: asdict(estimate) for group, estimate in differences.items()}
+    show_chart(paired_differences_chart(estimates, loss), "Where borrowing helps, and where it hurts", caption)
+    if any(picture.waiting for picture in pictures):
+        swap_when_ready(pair, settings)
+
+
+def _find_twin(opened: OpenedRun) -> Run | None:
+    """The finished twin. Until there is one, this offers to train it, or shows its progress."""
+    store, started = jobs.runner().store, f"twin_{opened.run.id}"
+    twin = next(filter(opened.is_twin, store.runs(Run)), None) or store.get(Run, recall(started))
+    if twin is not None and twin.is_complete:
+        return twin
+    if twin is not None and not twin.has_result:
+        classes = opened.shown.cohort.has_classes
+        jobs.show_unfinished(
+            twin,
+            lambda _: "Training the twin",
+            lambda h: show_chart(loss_curves(h, classes), "Loss so far"),
+            "its model",
+        )
+    if twin is None or not twin.is_live:
+        switched = "without" if opened.settings.inter_sample else "with"
+        st.info(
+            f"This needs the run's twin: the same data, split, settings and seed, {switched} inter-sample attention."
+        )
+        if st.button("Train the twin", type="primary", icon=":material/play_arrow:"):
+            request = opened.twin_request
+            name = f"{method_label(request.model)}, the twin of {opened.run.name}"
+            remember(started, jobs.runner().submit(Run.order(opened.everyone.cohort, request, name))[0].id)
+            st.rerun()
+    return None
+
+
+@st.cache_resource(max_entries=4, show_spinner="Comparing the two")
+def _differences(with_id: str, without_id: str, _pair: list[OpenedRun]) -> dict[str, Estimate]:
+    return twins.paired_differences(*_pair)

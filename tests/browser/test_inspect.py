@@ -1,0 +1,40 @@
+import re
+
+import pandas as pd
+from playwright.sync_api import expect
+from sklearn.metrics import silhouette_score
+
+
+def test_get_a_real_umap_select_points_see_their_curves_and_edit_a_visit(tab):
+    tab.open("/inspect")
+    tab.button("in about ten seconds").click()
+    tab.shows("In focus")
+    tab.click("Clusters")
+    tab.shows("Embeddings, by PCA")
+    tab.shows("Embeddings, by UMAP")
+    tab.settle()
+    chart = tab.page.locator(".js-plotly-plot").first
+    expect(chart.locator(".xtitle")).to_have_text("UMAP 1")
+    table = pd.read_csv(tab.download("Download embeddings"))
+    assert len(table) == 600 and silhouette_score(table[["umap_1", "umap_2"]], table["cluster"]) > 0.5
+
+    chart.scroll_into_view_if_needed()
+    box = chart.locator(".nsewdrag").bounding_box()
+    left, top, middle, bottom = box["x"] + 2, box["y"] + 2, box["x"] + box["width"] / 2, box["y"] + box["height"] - 2
+    tab.page.mouse.move(left + 10, top + 10)
+    tab.page.mouse.down()
+    for x, y in ((left, top), (middle, top), (middle, bottom), (left, bottom), (left, top)):
+        tab.page.mouse.move(x, y, steps=6)
+    tab.page.mouse.up()
+    heading = tab.page.get_by_text(re.compile(r"The curves of \d+ selected"))
+    expected = (table["umap_1"] < (table["umap_1"].min() + table["umap_1"].max()) / 2).sum()
+    assert abs(int(heading.inner_text().split()[3]) - expected) <= 20
+    expect(tab.page.locator(".js-plotly-plot").nth(1).locator(".scatterlayer .js-line")).to_have_count(60)
+
+    tab.choose("Colour by", "Outcome")
+    pd.testing.assert_frame_equal(pd.read_csv(tab.download("Download embeddings")), table)
+
+    tab.click("One subject")
+    tab.edit_first_row(9)
+    tab.shows("As edited, the prediction is")
+    tab.shows("outside its training range")

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+from core.explain import layouts
+from core.idat.network import Network
+from core.jobs.store import RunStore
+from core.jobs.training import Run
+
+
+@pytest.fixture(autouse=True)
+def umap_is_never_ready(monkeypatch):
+    """The browser test waits for the real one."""
+    monkeypatch.setattr(layouts.Layouts, "umap", lambda *_: None)
+
+
+def test_the_demo_opens_every_section(lab, monkeypatch):
+    assert "no trained model" in lab.open("inspection").text
+    lab.press("Train a demo: two hidden groups, in about ten seconds").wait_for("Attention is not an effect")
+    assert "There are **2 clusters**" in lab.set("Section", "Clusters").text
+    assert lab.charts[0] == "embeddings-by-pca" and "until UMAP is ready" in lab.text
+    assert "You chose **3 clusters**, where the test supports 2" in lab.set("Clusters", 3).text
+    lab.set("Section", "Borrowing")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Network, "forward", lambda *_: pytest.fail("the network was run again"))
+        assert "averages over" in lab.set("Block", 2).set("Head", 2).text
+        assert "In block 2, head 2" in lab.set("Section", "Attention").text
+        lab.set("Section", "Clusters").set("Layer", 1)
+        for colour in lab.control("Colour by").options:
+            assert len(lab.set("Colour by", colour).charts) == 5
+    assert lab.set("Section", "What matters").charts == ["measured-effect", "attention-received"]
+
+
+def test_classes_with_covariates_and_the_twin(lab, clinic_frame):
+    lab.open("data").set("Source", "Upload").upload("Cohort file", clinic_frame.to_csv(index=False).encode())
+    lab.set("Outcome column", "three").set("Measured variables", ["weight", "pressure"])
+    lab.set("Baseline covariates", ["age", "arm"]).open("train").set("Epochs", 3).press("Train").wait_for("log loss")
+    lab.open("inspection").set("Variable", "pressure").set("Attention of", "One subject")
+    assert len(lab.set("Section", "What matters").charts) == 4
+    assert len(lab.set("Section", "Borrowing").charts) == 3
+    assert "with probability" in lab.set("Section", "One subject").text
+    for colour in lab.set("Section", "Clusters").control("Colour by").options:
+        assert len(lab.set("Colour by", colour).charts) == 5
+
+    lab.set("Section", "With and without").press("Train the twin").wait_for("changes the test log loss")
+    without, with_it = (run.report() for run in RunStore().runs(Run)[:2])
+    assert without.test_ids == with_it.test_ids and not without.facts["settings"]["inter_sample"]
+    difference = np.subtract(*(r.scores[r.model]["Log loss"]["value"] for r in (with_it, without)))
+    assert f"by {difference:#.3g} (95% CI" in lab.text and len(lab.charts) == 7
+
+
+def test_a_tiny_cohort_keeps_pca(lab, inputs):
+    lab.open("data").set("Source", "Upload").upload(
+        "Cohort file", (inputs / "subject-without-outcome.csv").read_bytes()
+    )
+    lab.open("train").set("Epochs", 2).press("Train").wait_for("too few subjects").open("inspection")
+    for section in ("Borrowing", "What matters", "One subject", "Clusters"):
+        assert lab.set("Section", section).charts and not lab.errors
+    assert "stays PCA" in lab.text and "**one cluster**" in lab.text
