@@ -202,14 +202,16 @@ def _sweep(
 ) -> None:
     """Print each method's test error at each setting and seed. Finished fits are kept, so a sweep resumes."""
     from .sweeps.plan import Sweep
-    from .sweeps.running import SweepRun
+    from .sweeps.running import SweepRun, cautions
     from .sweeps.summary import Results
 
     columns = (subject, at, value, outcome, covariate, categorical, wide)
     if file is None and any(columns):
         raise IDATLabError("Columns are named, but no file. Give the file, or leave the columns out.")
     if file is not None and case is not None:
-        raise IDATLabError("--case is for simulations. Give a case or a file, not both.")
+        raise IDATLabError(
+            f"{quote(file)} was taken for a file. Give a case or a file, not both, and put no space between values."
+        )
     varied = dict(_key_and_text(text, "--vary", "observed=0.1,0.2") for text in vary)
     if len(varied) < len(vary):
         raise IDATLabError("A setting is varied twice. List all its values in one --vary.")
@@ -217,7 +219,9 @@ def _sweep(
     fixed = {name: given for name, given in flags.items() if given is not None} | dict(map(_setting, settings or []))
     values = {name: [parse_value(part) for part in text.split(",")] for name, text in varied.items()}
     sweep = Sweep(values, model, seeds, fixed, mesh, batch, folds)
-    run = SweepRun(sweep, None if file is None else _cohort(file, *columns))
+    cohort = None if file is None else _cohort(file, *columns)
+    run = SweepRun(sweep, cohort)
+    _print_notes([] if cohort is None else cautions(sweep, cohort))
     estimate = "" if scheduler or not run.missing else f", about {duration(run.seconds_left(workers))}"
     print(f"{count(run.fits, 'fit')}: {len(run.missing):,} to compute{estimate}.", file=sys.stderr)
     shown = len(run.rows)

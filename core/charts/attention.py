@@ -61,11 +61,11 @@ def focus(attention: Attention, cohort: Cohort, variable: int, layer: tuple[int,
         1, 2, shared_yaxes=True, column_widths=[1 - share, share], horizontal_spacing=0.05
     )
     hover = "From %{y:.3g} to %{x}: %{z:.3g}<extra></extra>"
-    times, names = windows.times, [for_plotly(name).replace("outcome token", "outcome<br>token") for name in others]
+    times, names = windows.times, [for_plotly(name) for name in others]
     figure.add_heatmap(x=times, y=times, z=rows[:, own], hovertemplate=hover, xhoverformat=".3g", row=1, col=1)
     figure.add_heatmap(x=names, y=times, z=np.array(list(others.values())).T, hovertemplate=hover, row=1, col=2)
     figure.update_xaxes(title_text=for_plotly(f"{cohort.time_name} of the visit attended to"), col=1)
-    figure.update_xaxes(type="category", dtick=1, side="top", col=2)
+    figure.update_xaxes(type="category", dtick=1, side="top", tickangle=-45, col=2)
     return _finish(figure, rows[:, own], "weight" if is_subject else "× an even share")
 
 

@@ -20,8 +20,8 @@ def over_time(times: np.ndarray, values: np.ndarray, cohort: Cohort, is_effect: 
         new_figure(cohort.time_name, effect_axis(cohort) if is_effect else ATTENTION_AXIS, 360),
         BLUE if is_effect else ORANGE,
     )
-    known = ~np.isnan(values[:, 0])
-    figure.add_trace(band(times[known], values[known, 1], values[known, 2], shade))
+    known, banded = ~np.isnan(values[:, 0]), ~np.isnan(values[:, 1])
+    figure.add_trace(band(times[banded], values[banded, 1], values[banded, 2], shade))
     name = "Effect of hiding" if is_effect else "Attention"
     figure.add_scatter(x=times, y=values[:, 0], mode="lines+markers", line={"color": shade}, name=name)
     if cohort.case is not None and cohort.curves is not None and known.any():

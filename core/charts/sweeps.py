@@ -56,7 +56,7 @@ def lines(results: Results, column: str) -> go.Figure:
     figure.update_yaxes(title_text=METRICS.get(column, "seconds a fit"), col=1).update_yaxes(zeroline=False)
     if is_cost:
         figure.update_yaxes(LOG_AXIS, tickvals=[10.0**e for e in range(-4, 6)])
-    elif len(means):
+    elif (means["replicates"] == 2).any():
         # An interval from two seeds can be huge. The means set the scale.
         room = 0.15 * np.ptp(means["value"]) + float(np.nan_to_num((means["high"] - means["value"]).median()))
         figure.update_yaxes(range=[means["value"].min() - room, means["value"].max() + room] if room else None)

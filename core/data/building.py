@@ -55,7 +55,7 @@ def build_cohort(table: Table, recipe: Recipe) -> tuple[Cohort, list[Step]]:
         steps.append(Step("With an outcome", int((~unknown).sum())))
         if unknown.any():
             notes.append(
-                f"Without an outcome, so left out of fitting but still predicted: "
+                f"Without an outcome, so left out of fitting and testing: "
                 f"{count(int(unknown.sum()), 'subject')} ({listing(visits.ids[kept][unknown], 3)})."
             )
 

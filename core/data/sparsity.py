@@ -21,6 +21,11 @@ _JITTER = 0.15
 """The sd of a scheduled visit's time, in gaps between planned visits."""
 
 
+def visit_quota(possible: np.ndarray, fraction: float) -> np.ndarray:
+    """How many visits each subject keeps: never none."""
+    return np.maximum(np.rint(fraction * possible), 1)
+
+
 @dataclass(frozen=True)
 class Candidates:
     """Possible visits, subject after subject, in order of time."""
@@ -31,8 +36,7 @@ class Candidates:
     group: np.ndarray
 
     def quota(self, fraction: float) -> np.ndarray:
-        """How many visits each subject keeps: never none."""
-        return np.maximum(np.rint(fraction * np.bincount(self.subject)), 1)
+        return visit_quota(np.bincount(self.subject), fraction)
 
     def lowest(self, key: np.ndarray, fraction: float) -> np.ndarray:
         return rank_within(self.subject, key) < self.quota(fraction)[self.subject]

@@ -9,6 +9,7 @@ from .attention import cohort_attention
 from .subjects import Inspected
 
 WINDOWS = 12
+FEWEST_FOR_BANDS = 5
 _RESAMPLES = 1_000
 
 
@@ -20,6 +21,8 @@ class Importance:
     effect: np.ndarray
     subjects: np.ndarray
     """How many each effect was measured on."""
+    seen: np.ndarray
+    """And each attention."""
 
 
 def time_importance(inspected: Inspected) -> tuple[np.ndarray, Importance]:
@@ -44,8 +47,19 @@ def with_interval(values: np.ndarray) -> np.ndarray:
     known = values[~np.isnan(values)]
     if len(known) == 0:
         return np.full(3, np.nan)
+    if len(known) < FEWEST_FOR_BANDS:
+        return np.array([known.mean(), np.nan, np.nan])
     means = np.random.default_rng(0).choice(known, (_RESAMPLES, len(known))).mean(axis=1)
     return np.r_[known.mean(), np.quantile(means, [0.025, 0.975])]
+
+
+def clear_peak(values: np.ndarray) -> int | None:
+    """The highest row of (mean, low, high), if its band lies above those of at least half of the others."""
+    banded = np.flatnonzero(~np.isnan(values[:, 1]))
+    if len(banded) < 2:
+        return None
+    peak = int(banded[values[banded, 0].argmax()])
+    return peak if 2 * np.sum(values[banded, 2] < values[peak, 1]) >= len(banded) - 1 else None
 
 
 def _importance(
@@ -57,8 +71,9 @@ def _importance(
         group_mean(np.arange(n).repeat(np.sum(thing == k)), received[:, thing == k].ravel(), n) for k in things
     ]
     moves = [movements(inspected, of_token == k) for k in things]
-    summaries = (np.reshape([with_interval(values) for values in rows], (-1, 3)) for rows in (attention, moves))
-    return Importance(next(summaries), next(summaries), np.array([np.sum(~np.isnan(values)) for values in moves]))
+    attended, effect = (np.reshape([with_interval(v) for v in rows], (-1, 3)) for rows in (attention, moves))
+    seen, measured = (np.array([np.sum(~np.isnan(v)) for v in rows]) for rows in (attention, moves))
+    return Importance(attended, effect, measured, seen)
 
 
 def movements(inspected: Inspected, hidden: np.ndarray) -> np.ndarray:

@@ -29,12 +29,13 @@ def explain_file(model: Model, source: Source) -> tuple[dict[str, Any], list[str
     if unmeasured := int(np.sum(by_time.subjects == 0)):
         notes.append(
             f"The effect could not be measured in {count(unmeasured, 'window')}, and is given as 0: "
-            "no subject has visits both there and elsewhere."
+            "no subject has visits both there and elsewhere. Attention, too, is 0 where attention_subjects is."
         )
     result = {
         "time": times.tolist(),
         "attention": np.nan_to_num(by_time.attention[:, 0]).tolist(),
         "effect": np.nan_to_num(by_time.effect[:, 0]).tolist(),
+        "attention_subjects": by_time.seen.tolist(),
         "effect_subjects": by_time.subjects.tolist(),
         "input_effect": dict(zip(names, np.nan_to_num(by_input.effect[:, 0]).tolist(), strict=True)),
         "n_clusters": len(clustering.centres),

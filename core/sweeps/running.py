@@ -8,8 +8,10 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from ..data.cohort import Cohort
+from ..data.sparsity import visit_quota
 from ..data.storage import cohort_to_bytes
 from ..progress import Progress, Watcher
+from ..text import joined
 from .cluster import run_on_cluster
 from .cost import expected_seconds
 from .local import local_workers, run_locally
@@ -28,6 +30,18 @@ def with_outcomes(cohort: Cohort) -> Cohort:
 
     choose_test_subjects(cohort, Request())
     return replace(cohort[cohort.has_outcome], curves=None, bayes=None, group=None, case=None, notes=())
+
+
+def cautions(sweep: Sweep, cohort: Cohort) -> list[str]:
+    """Where thinning cannot come near the fraction asked for, since subjects keep whole visits and at least one."""
+    visits, missed = cohort.visit_counts[cohort.has_outcome], []
+    for fraction in sweep.vary.get("observed", [sweep.fixed.get("observed", 1)]):
+        kept = visit_quota(visits, fraction).sum() / visits.sum()
+        if abs(kept - fraction) > 0.15 * fraction:
+            missed.append(f"{fraction:.0%} keeps {kept:.0%}")
+    return (
+        [f"Every subject keeps whole visits, and at least one. So, of all visits, {joined(missed)}."] if missed else []
+    )
 
 
 class SweepRun:

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 
 from ..experiments.report import figure, method_label
 from ..text import count, joined
-from .plan import Row, Sweep, tested_share
+from .plan import Row, Sweep, planned_rows, tested_share
 
 FLOOR = "bayes"
 METRICS = {"log_mse": "log MSE", "log_loss": "log loss", "auc": "AUC"}
@@ -82,7 +82,15 @@ class Results:
         return low > 0 or high < 0
 
     def verdict(self, metric: str) -> str:
-        paired = self.paired(metric)
+        """Who is best, and first what that leaves out."""
+        paired, caveat = self.paired(metric), ""
+        if absent := [method_label(model) for model in self.sweep.models if model not in paired]:
+            caveat = f"{joined(absent)} {'has' if len(absent) == 1 else 'have'} no results, and cannot be compared. "
+        if 0 < len(paired) < (planned := planned_rows(self.sweep) // len(self.sweep.models)):
+            caveat += f"This rests on the {len(paired)} of {planned} fits that every method finished. "
+        return caveat + self._comparison(paired, metric)
+
+    def _comparison(self, paired: pd.DataFrame, metric: str) -> str:
         ranked = self.ranking(paired, metric) if len(paired) else []
         if len(ranked) < 2:
             return "Two methods must finish the same fits before they can be compared."
@@ -99,9 +107,8 @@ class Results:
         for other, times in ahead.most_common():
             sentence += f" {method_label(other)} clearly beats it at {times} of {len(points)} settings."
         if FLOOR in paired:
-            sentence += (
-                f" The MSE of {name} averages {np.exp((paired[best] - paired[FLOOR]).mean()):.2f} times the floor."
-            )
+            ratio = np.exp((paired[best] - paired[FLOOR]).mean())
+            sentence += f" The MSE of {name} is {ratio:.2f} times the floor, as a geometric mean."
         return sentence
 
     def scoreboard(self, metric: str, point: dict[str, object] | None = None) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from core import IDATLabError, read_cohort, simulate
 from core.data import cases
 from core.data.export import to_csv
 from core.explain.editing import with_visits
-from core.explain.effects import input_importance, time_importance, with_interval
+from core.explain.effects import clear_peak, input_importance, time_importance, with_interval
 
 
 def test_a_windows_effect_is_the_change_on_deleting_its_rows_from_the_file(fitted, clinic, clinic_frame):
@@ -67,3 +67,12 @@ def test_the_command(fitted, idatlab, root, tmp_path, monkeypatch):
         assert min(result["effect"]) >= 0 and len(set(result["cluster"].values())) == result["n_clusters"]
     status, _, err = idatlab("explain", root / "tests/fixtures/format-1/summary-outcome.idat", data)
     assert status == 2 and "Use an IDAT model" in err
+
+
+def test_a_peak_is_named_only_where_the_bands_support_it():
+    def rows(margin):
+        return np.array(
+            [*([mean, mean - margin, mean + margin] for mean in (1, 2, 1.1)), with_interval(np.array([9.0]))]
+        )
+
+    assert (clear_peak(rows(0.1)), clear_peak(rows(0.6))) == (1, None)

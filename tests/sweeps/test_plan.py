@@ -8,7 +8,7 @@ from core.models.registry import make_model
 from core.sweeps import cell as cells
 from core.sweeps import shipped
 from core.sweeps.plan import Sweep, plan_cells
-from core.sweeps.running import SweepRun
+from core.sweeps.running import SweepRun, cautions
 
 
 def planned(sweep, cohort=None):
@@ -85,3 +85,8 @@ def test_the_shipped_sweeps_are_whole_and_are_what_the_code_gives(name):
     for model in {"pace-linear", "linear", "bayes"} & set(sweep.models):
         row, cell = next((row, cell) for row, (_, cell) in zip(rows, plan, strict=True) if cell.model == model)
         assert cells.run_cell(asdict(cell), None)["mse"] == pytest.approx(row["mse"], rel=1e-3)
+
+
+def test_a_fraction_that_thinning_cannot_reach_is_reported():
+    (note,) = cautions(Sweep({"observed": [0.1, 0.5]}, ["mean"]), simulate(n=10, observed=0.04))
+    assert note.endswith("of all visits, 10% keeps 25%.")

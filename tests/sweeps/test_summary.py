@@ -39,9 +39,9 @@ def test_the_table_pairs_by_seed_and_counts_places():
     assert table.loc["IDAT", "Minus the best (95% CI)"] == f"+0.188 ({low:+.3f} to {high:+.3f})"
     assert list(table["Top-1"]) == ["7 of 8", "1 of 8", "0 of 8", "0 of 8", ""]
     assert list(table["Top-3"]) == ["8 of 8", "8 of 8", "8 of 8", "0 of 8", ""]
-    assert f"Linear is clearly the best of these methods. The MSE of Linear averages {np.e:.2f}" in results(
-        logs
-    ).verdict("log_mse")
+    assert f"Linear is clearly the best of these methods. The MSE of Linear is {np.e:.2f}" in results(logs).verdict(
+        "log_mse"
+    )
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,12 @@ def test_unfinished_and_failed_cells_do_not_flatter_a_method():
     partial = Results(
         whole.sweep, [*rows, {"model": "idat", "seed": 0, "observed": 0.1, "n": 50, "error": "Why."}], True
     )
-    assert partial.verdict("log_mse") == "Linear leads, but one seed cannot show whether that is chance."
+    assert partial.verdict("log_mse") == (
+        "This rests on the 2 of 8 fits that every method finished. "
+        "Linear leads, but one seed cannot show whether that is chance."
+    )
+    stopped = Results(whole.sweep, [row for row in whole.rows if row["model"] == "linear"], True)
+    assert stopped.verdict("log_mse").startswith("IDAT has no results")
     assert partial.failures() == ["IDAT failed 1 time, first at observed = 0.1, n = 50: Why."]
 
 

@@ -67,11 +67,14 @@ def show_borrowing(opened: OpenedRun) -> None:
         f"subjects in effect, of the {found.available.mean():.1f} that it can reach: itself, and those of the model's "
         f"{len(opened.reference)} reference subjects who were seen at that time."
     )
+    if found.effective_number(*layer).sum() > 0.9 * found.available.sum():
+        st.caption("These weights are nearly even, so the heaviest subjects are just those who share its visit times.")
     left, right = st.columns(2, gap="medium")
     with left:
         outcomes = [value if isinstance(value, str) else f"{value:.3g}" for value in np.asarray(lenders.outcome)]
         names = [f"{name} (outcome {outcome})" for name, outcome in zip(lenders.ids, outcomes, strict=True)]
         caption = f"The {len(chosen)} with the most weight in all; the others have the rest. Grey: not seen then."
+        caption += " Times are the model's grid points."
         show_chart(charts.lenders(found, layer, chosen, names, own.time_name), "Whom it borrows from", caption)
     with right:
         caption = "" if opened.settings.show_outcome else "Their outcomes are shown to you, and not to the model."

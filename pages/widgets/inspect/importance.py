@@ -5,7 +5,7 @@ import pandas as pd
 import streamlit as st
 
 from core.charts import importance as charts
-from core.explain.effects import Importance
+from core.explain.effects import Importance, clear_peak
 from core.explain.stored import OpenedRun
 from core.text import for_markdown, moment
 
@@ -17,14 +17,12 @@ def show(opened: OpenedRun) -> None:
     cohort = opened.shown.cohort
     with st.spinner("Hiding visits, and predicting again"):
         (times, by_time), (names, by_input) = opened.by_time, opened.by_input
-    sentence = "No subject has visits in two windows, so no window's effect can be measured."
-    if by_time.subjects.any():
-        peaks = (times[np.nanargmax(values[:, 0])] for values in (by_time.effect, by_time.attention))
-        moved, attended = (f"near **{for_markdown(moment(time, cohort.time_name))}**" for time in peaks)
-        sentence = (
-            f"Predictions move most when the visits {moved} are hidden, and attention peaks "
-            f"{'there too' if moved == attended else attended}."
-        )
+    moved, attended = (
+        None if peak is None else f"near **{for_markdown(moment(times[peak], cohort.time_name))}**"
+        for peak in map(clear_peak, (by_time.effect, by_time.attention))
+    )
+    sentence = f"Predictions move most when the visits {moved} are hidden" if moved else "No window's effect stands out"
+    sentence += f", and attention is highest {attended}." if attended else ", and attention has no clear peak."
     st.markdown(
         f"{sentence} **Attention is not an effect,** and its weights are not coefficients: they have no sign, "
         "and a visit can be attended to without changing the prediction."
@@ -32,7 +30,8 @@ def show(opened: OpenedRun) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
         caption = (
-            "Among the subjects seen both in that window and elsewhere, with 95% bootstrap bands over them. "
+            f"Among the {by_time.subjects.min():,} to {by_time.subjects.max():,} subjects seen both in a window and "
+            "elsewhere, with 95% bootstrap bands over them. "
             f"It is what this model uses, not what causes the outcome.{sample_note(opened)}"
         )
         show_chart(charts.over_time(times, by_time.effect, cohort, True), "Measured effect", caption)

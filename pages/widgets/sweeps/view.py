@@ -9,10 +9,12 @@ from core.data.cohort import Cohort
 from core.experiments.report import method_label
 from core.sweeps.command import COHORT_FILE, sweep_command
 from core.sweeps.plan import TESTED, setting_label, value_label
+from core.sweeps.running import cautions
 from core.sweeps.summary import METRICS, Results
 from core.text import count, for_markdown
 
 from ..display import download_table, show_chart
+from ..memory import kept
 from ..messages import show_error
 
 
@@ -27,12 +29,15 @@ def show_results(results: Results, name: str, cohort: Cohort | None = None, sche
     for failure in results.failures():
         show_error(failure)
     if not results.scored().empty:
-        top, metric = st.container(), results.metrics[0]
+        metric = results.metrics[0]
+        if len(results.metrics) > 1:
+            metric = st.selectbox("Metric", results.metrics, 0, METRICS.__getitem__, width=160, **kept("sweep_metric"))
+        top = st.container()
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            if len(results.metrics) > 1:
-                metric = st.selectbox("Metric", results.metrics, 0, METRICS.__getitem__, width=160)
             heat = _heatmap_controls(results)
         with top:
+            for caution in [] if cohort is None else cautions(results.sweep, cohort):
+                st.warning(for_markdown(caution))
             st.markdown(for_markdown(results.verdict(metric)))
             if heat is None:
                 title = f"{METRICS[metric][0].upper()}{METRICS[metric][1:]} against {setting_label(results.varied[0])}"
