@@ -87,7 +87,8 @@ def time_the_page() -> None:
 
     from core.files import ROOT
 
-    test, measured = AppTest.from_function(_script, default_timeout=120).run(), {}
+    test = AppTest.from_function(_script, default_timeout=120).run()
+    measured: dict[str, float] = {}
     test.switch_page(str(ROOT / "pages/inspection.py"))
     for view in ("First view, with the import of torch", "Another head", "What matters", "Clusters, with PCA"):
         if view == "Another head":

@@ -67,7 +67,8 @@ class Child:
                     pipe.close()
 
 
-def serve(answer: Callable[[Any], Any], warm_up: Callable[[], None]) -> None:
+def serve(answer: Callable[[Any], Any], *warm_ups: Callable[[], None]) -> None:
+    """The first of ``warm_ups`` always runs; the others give way to a waiting message."""
     # Ctrl-C reaches the whole process group; a child leaves when its parent does, not before.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Whatever a library prints, from C too, must not be taken for an answer.
@@ -79,6 +80,11 @@ def serve(answer: Callable[[Any], Any], warm_up: Callable[[], None]) -> None:
         for line in sys.stdin:
             messages.put(json.loads(line))
         os._exit(0)  # the pipe closes when the parent ends, however it ends
+
+    def warm_up() -> None:
+        for number, step in enumerate(warm_ups):
+            if number == 0 or messages.empty():
+                step()
 
     listener = threading.Thread(target=listen, daemon=True)
     # On Windows, loading some DLLs blocks while another thread is reading standard input.

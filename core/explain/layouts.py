@@ -81,4 +81,4 @@ def _umap(message: dict[str, Any]) -> list[list[float]] | str:
 
 
 if __name__ == "__main__":
-    serve(_umap, warm_up=lambda: None)
+    serve(_umap)

@@ -53,17 +53,21 @@ def execute(path: str) -> str:
     return run.state
 
 
-def _warm_up() -> None:
-    """A tiny fit pays for every lazy import before the first real run."""
+def _leave_a_core() -> None:
+    """To the app and the browser."""
     import torch
 
+    torch.set_num_threads(max(1, torch.get_num_threads() - 1))
+
+
+def _warm_up() -> None:
+    """A tiny fit pays for every lazy import before the first real run."""
     from ..data.simulation import simulate
     from ..experiments.evaluation import evaluate
     from ..experiments.report import Request
 
-    torch.set_num_threads(max(1, torch.get_num_threads() - 1))  # leave a core to the app and the browser
     evaluate(simulate(n=10), Request(settings={"epochs": 1, "device": "cpu"}))
 
 
 if __name__ == "__main__":
-    serve(execute, _warm_up)
+    serve(execute, _leave_a_core, _warm_up)

@@ -122,4 +122,4 @@ def _answer(message: dict[str, Any]) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    serve(_answer, warm_up=lambda: None)
+    serve(_answer)
