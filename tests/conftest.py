@@ -16,6 +16,11 @@ settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=
 settings.load_profile("seeded")
 
 
+def pytest_configure():
+    """Test processes inherit this. Threads that wait for a busy core would make them many times slower."""
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """No test touches the user's own run store."""

@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.neural_network import MLPClassifier, MLPRegressor
+from threadpoolctl import threadpool_limits
 
 from ..archive import Arrays
 from ..data.splits import hold_out
@@ -109,7 +110,8 @@ def _fit_network(x: np.ndarray, target: Target, seed: int) -> Fit:
 
     def fitted(rows: np.ndarray, penalty: float) -> MLPRegressor | MLPClassifier:
         kind = MLPClassifier if target.n_classes else MLPRegressor
-        with warnings.catch_warnings():
+        # numpy's and scipy's thread pools take turns here, and several threads make it many times slower.
+        with warnings.catch_warnings(), threadpool_limits(1):
             warnings.simplefilter("ignore", ConvergenceWarning)  # the limit on steps is part of the method
             model = kind(hidden_layer_sizes=(64, 64), solver="lbfgs", alpha=penalty, max_iter=150, random_state=seed)
             return model.fit(x[rows], y[rows])

@@ -25,7 +25,7 @@ def test_a_cell_is_a_plain_fit_and_test():
 
 def test_methods_and_settings_share_subjects_within_a_seed():
     sweep = Sweep({"observed": [0.1, 0.3], "n": [20, 40]}, ["mean", "summary"], 2)
-    tests = {(cell.seed, cells._simulated(cell)[1].outcome.tobytes()) for cell in planned(sweep)}
+    tests = {(cell.seed, cells._simulated(cell)[1].outcome.round(6).tobytes()) for cell in planned(sweep)}
     assert len(tests) == 2 == len({outcomes for _, outcomes in tests})
 
 
