@@ -13,6 +13,8 @@ from .errors import IDATLabError
 Arrays = dict[str, np.ndarray]
 
 _HEADER, _ARRAYS = "header.json", "arrays.safetensors"
+_MOST_HEADER_BYTES = 30 * 2**20
+"""JSON can take thirty times its size in memory."""
 
 
 def pack(kind: str, version: int, header: dict[str, Any], arrays: Arrays) -> bytes:
@@ -37,16 +39,27 @@ def unpack(data: bytes, kind: str, version: int, most_bytes: int | None = None) 
                     f"The {kind} file unpacks to more than the limit of {most_bytes >> 20} MB. "
                     "Choose a file that IDAT Lab saved."
                 )
-            header = json.loads(archive.read(_HEADER))
+            if most_bytes and archive.getinfo(_HEADER).file_size > _MOST_HEADER_BYTES:
+                raise damaged(kind)
+            header = json.loads(read_member(archive, _HEADER))
             if header["format"] != f"idatlab-{kind}":
                 raise damaged(kind)
             if header["format_version"] > version:
                 raise newer_format(kind, header["format_version"], version)
-            return header, safetensors.numpy.load(archive.read(_ARRAYS))
+            return header, safetensors.numpy.load(read_member(archive, _ARRAYS))
     except IDATLabError:
         raise
     except Exception as error:  # zipfile, zlib, json and safetensors each raise their own kinds
         raise damaged(kind) from error
+
+
+def read_member(archive: zipfile.ZipFile, name: str) -> bytes:
+    """Never unpacks more than the member claims to hold, which zipfile ensures for two methods only."""
+    member = archive.getinfo(name)
+    if member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise IDATLabError("The zip is encrypted, damaged or packed in an unusual way. Pack it again as a plain zip.")
+    with archive.open(member) as content:
+        return content.read(member.file_size + 1)
 
 
 def damaged(kind: str) -> IDATLabError:

@@ -1,11 +1,14 @@
 """Where and how torch computes: the device, its threads, its seed and its memory."""
 
+import gc
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 
 from .errors import IDATLabError, check_choice
+from .memory import free_memory
 from .text import listing
 
 DEVICES = ("auto", "cuda", "mps", "cpu")
@@ -52,12 +55,32 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
         yield
 
 
+def free_on(device: torch.device) -> float:
+    """Bytes, with those that torch holds for reuse."""
+    if device.type == "cuda":
+        return float(torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved() - torch.cuda.memory_allocated())
+    if device.type == "mps":
+        return min(free_memory(), torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory())
+    return free_memory()
+
+
+def release_memory() -> None:
+    """So that a process which waits for its next run does not keep the GPU from others."""
+    gc.collect()
+    if torch.cuda.is_initialized():
+        torch.cuda.empty_cache()
+
+
 @contextmanager
 def memory_guard() -> Iterator[None]:
     try:
         yield
     except (MemoryError, RuntimeError) as error:
         # torch reports exhausted CPU and MPS memory as a plain RuntimeError.
-        if isinstance(error, RuntimeError) and not any(s in str(error) for s in ("out of memory", "allocate memory")):
+        if isinstance(error, RuntimeError) and not re.search("out of memory|allocate memory|ALLOC_FAILED", str(error)):
             raise
-        raise IDATLabError("The model ran out of memory. Lower the batch size or the number of grid points.") from error
+        on_gpu = bool(re.search("CUDA|CUBLAS|MPS", str(error)))
+        raise IDATLabError(
+            f"The model ran out of memory{' on the GPU' * on_gpu}. Lower the batch size or the size of the model"
+            f"{', or choose the device cpu' * on_gpu}."
+        ) from error

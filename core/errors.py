@@ -4,13 +4,29 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 from .text import listing
 
 
 class IDATLabError(ValueError):
     """Bad input. The message names the cause and the remedy, and is shown without a traceback."""
+
+
+class Choice(NamedTuple):
+    """An answer that the app offers as a button: it gives a reading option this value, or adds it to its list."""
+
+    label: str
+    option: str
+    value: Any
+
+
+class Undecided(IDATLabError):
+    """Input that can be read once the user has made a choice."""
+
+    def __init__(self, message: str, *choices: Choice) -> None:
+        super().__init__(message)
+        self.choices = choices
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A child process that answers one JSON message at a time, and never outlives its parent.
+"""A child process that answers one message at a time, and never outlives its parent.
 
 A plain subprocess, because it can die or be killed without harming its parent or its siblings.
 """
@@ -11,8 +11,8 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import IO, Any
 
 from .files import ROOT
 
@@ -22,11 +22,11 @@ class Child:
 
     def __init__(self, module: str, environment: dict[str, str] | None = None) -> None:
         self._module, self._environment = module, environment or {}
-        self._process: subprocess.Popen[str] | None = None
+        self._process: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
         self._closed = False
 
-    def start(self) -> subprocess.Popen[str]:
+    def start(self) -> subprocess.Popen[bytes]:
         with self._lock:
             if self._process is None or (self._process.poll() is not None and not self._closed):
                 self._end()
@@ -36,20 +36,22 @@ class Child:
                     env=os.environ | self._environment,
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
-                    text=True,
                 )
             return self._process
 
     def ask(self, message: Any) -> Any:
-        """The answer, or None if the child died first."""
+        """The answer to a message that JSON can hold, or None if the child died first."""
+        answer = self.exchange(json.dumps(message).encode())
+        return None if answer is None else json.loads(answer[0])
+
+    def exchange(self, *parts: bytes) -> list[bytes] | None:
         with contextlib.suppress(OSError, ValueError):
             if not self._closed:
                 process = self.start()
                 assert process.stdin and process.stdout
-                process.stdin.write(json.dumps(message) + "\n")
-                process.stdin.flush()
-                if line := process.stdout.readline():
-                    return json.loads(line)
+                _send(process.stdin, parts)
+                if answer := _receive(process.stdout):
+                    return answer
                 process.wait()
         return None
 
@@ -67,18 +69,37 @@ class Child:
                     pipe.close()
 
 
+def _send(pipe: IO[bytes], parts: Sequence[bytes]) -> None:
+    pipe.write(json.dumps([len(part) for part in parts]).encode() + b"\n")
+    pipe.writelines(parts)
+    pipe.flush()
+
+
+def _receive(pipe: IO[bytes]) -> list[bytes] | None:
+    """None once the other end has gone."""
+    line = pipe.readline()
+    sizes = json.loads(line) if line.endswith(b"\n") else []
+    parts = [pipe.read(size) for size in sizes]
+    return parts if parts and sizes == [len(part) for part in parts] else None
+
+
 def serve(answer: Callable[[Any], Any], *warm_ups: Callable[[], None]) -> None:
+    """The other end of ``Child.ask``."""
+    serve_bytes(lambda message: [json.dumps(answer(json.loads(message))).encode()], *warm_ups)
+
+
+def serve_bytes(answer: Callable[..., Sequence[bytes]], *warm_ups: Callable[[], None]) -> None:
     """The first of ``warm_ups`` always runs; the others give way to a waiting message."""
     # Ctrl-C reaches the whole process group; a child leaves when its parent does, not before.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Whatever a library prints, from C too, must not be taken for an answer.
-    answers = os.fdopen(os.dup(1), "w")
+    answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    messages: queue.Queue[Any] = queue.Queue()
+    messages: queue.Queue[list[bytes]] = queue.Queue()
 
     def listen() -> None:
-        for line in sys.stdin:
-            messages.put(json.loads(line))
+        while message := _receive(sys.stdin.buffer):
+            messages.put(message)
         os._exit(0)  # the pipe closes when the parent ends, however it ends
 
     def warm_up() -> None:
@@ -91,4 +112,4 @@ def serve(answer: Callable[[Any], Any], *warm_ups: Callable[[], None]) -> None:
     for step in (warm_up, listener.start) if os.name == "nt" else (listener.start, warm_up):
         step()
     while True:
-        print(json.dumps(answer(messages.get())), file=answers, flush=True)
+        _send(answers, answer(*messages.get()))

@@ -2,6 +2,7 @@
 
 import html
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,13 +15,16 @@ def count(n: int, noun: str) -> str:
 
 
 def quote(value: Any) -> str:
-    text = str(value)
+    """Shortened, and with no character that a terminal would obey."""
+    text = "".join(c if c.isprintable() or c == "\xa0" else repr(c)[1:-1] for c in str(value)[:61])
     return f"'{text if len(text) <= 60 else text[:57] + '...'}'"
 
 
-def listing(items: Iterable[Any], most: int = 8) -> str:
-    """The first few items, quoted, and how many more there are."""
+def listing(items: Iterable[Any], most: int = 8, word: str = "") -> str:
+    """The first few items, quoted, and how many more there are. A ``word`` stands before the last of few."""
     values = list(items)
+    if word and len(values) <= most:
+        return joined([quote(value) for value in values], word)
     shown = ", ".join(quote(value) for value in values[:most])
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
@@ -36,6 +40,15 @@ def number_label(value: float) -> str:
 
 def moment(time: float, time_name: str) -> str:
     return f"time {time:.3g}" if time_name == "time" else f"{time:.3g} ({time_name})"
+
+
+def gigabytes(size: float) -> str:
+    return f"{size / 2**30:,.1f} GB"
+
+
+def folded(name: str) -> str:
+    """Equal for names that differ only in letter case, spacing or the encoding of accents."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 def duration(seconds: float) -> str:

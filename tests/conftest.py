@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import settings
+from hypothesis import strategies as st
 
 from core import cli, read_cohort
 
@@ -78,6 +79,24 @@ def wait_until():
             time.sleep(0.05)
 
     return wait
+
+
+@pytest.fixture(scope="session")
+def damage():
+    """Cuts, overwrites, inserts or removes a few bytes, as drawn from Hypothesis's ``data``."""
+
+    def damaged(content, data):
+        rng = np.random.default_rng(data.draw(st.integers(0, 2**32)))
+        for _ in range(rng.integers(1, 4)):
+            at, size = rng.integers(len(content) + 1), rng.choice([1, 1, 4, 40])
+            noise = [rng.bytes(size), b"\xff" * size, bytes(rng.choice(list(b'09,;."-\n e/'), size).tolist())][
+                rng.integers(3)
+            ]
+            ends = [noise + content[at + size :]] * 4 + [noise + content[at:], content[at + size :], b""]
+            content = content[:at] + ends[rng.integers(len(ends))]
+        return content
+
+    return damaged
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ from ..archive import Arrays
 from ..data.cohort import Cohort
 from ..data.grid import GRID_SIZES, make_grid, on_grid
 from ..errors import SEEDS, check_choice
+from ..memory import check_memory
 from ..models.base import Classifier, Regressor, Target
 from ..models.registry import IMPUTATIONS
 from ..progress import Watcher
@@ -26,6 +27,13 @@ class _Gridded(Pipeline):
             GRID_SIZES.check("grid", self.grid)
         check_choice("imputation", self.imputation, [*IMPUTATIONS, *[None] * self._head.takes_nan])
         SEEDS.check("The seed", getattr(self, "random_state", 0))
+
+    def _check_memory(self, cohort: Cohort) -> None:
+        def need(grid: int) -> float:
+            columns = grid * len(cohort.variables)
+            return self._footprint(cohort, columns) + 8 * 8 * columns**2 * (self.imputation == "mice")
+
+        check_memory(need, {"grid": len(make_grid(cohort.times, self.grid))})
 
     def _learn(self, cohort: Cohort) -> Arrays:
         return self._learn_grid(cohort, self.grid)

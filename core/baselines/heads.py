@@ -34,6 +34,8 @@ class Head:
     weights: tuple[str, ...] = ("slopes", "intercepts")
     """How the names of the arrays that count as parameters start."""
     takes_nan: bool = False
+    adds: int = 0
+    """How many numbers it makes of each subject."""
 
 
 def validation_mask(target: Target, seed: int) -> np.ndarray:
@@ -138,5 +140,5 @@ def _network_scores(state: Arrays, x: np.ndarray) -> np.ndarray:
 
 
 LINEAR = Head(_fit_linear, _linear_scores)
-KERNEL = Head(_fit_kernel, _kernel_scores)
-NETWORK = Head(_fit_network, _network_scores, ("layer",))
+KERNEL = Head(_fit_kernel, _kernel_scores, adds=_LANDMARKS // 2)
+NETWORK = Head(_fit_network, _network_scores, ("layer",), adds=64)

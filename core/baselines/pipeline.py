@@ -7,10 +7,13 @@ from scipy.special import softmax
 
 from ..archive import Arrays
 from ..data.cohort import Cohort
+from ..memory import check_memory
 from ..models.base import Classifier, Model, Target
 from ..models.scaling import centre_and_scale
 from ..progress import Watcher
 from .heads import Head
+
+_FEATURES_A_VARIABLE = 16
 
 
 class Pipeline(Model):
@@ -25,6 +28,15 @@ class Pipeline(Model):
     def _features(self, cohort: Cohort) -> np.ndarray:
         """Subjects × features of the visits."""
         raise NotImplementedError
+
+    def _check_memory(self, cohort: Cohort) -> None:
+        check_memory(lambda: self._footprint(cohort, _FEATURES_A_VARIABLE * len(cohort.variables)), {})
+
+    def _footprint(self, cohort: Cohort, features: int) -> float:
+        """Bytes: some copies of the inputs as the head expands them, and of their cross products."""
+        levels = sum(len(set(cells)) if cells.dtype == object else 1 for cells in cohort.covariates.values())
+        n, columns = len(cohort), features + levels + len(cohort.covariates) + self._head.adds
+        return 8.0 * (8 * n * columns + 4 * min(n, columns) ** 2)
 
     def _scaling(self, inputs: np.ndarray) -> np.ndarray:
         """Columns × (centre, scale)."""
@@ -72,5 +84,3 @@ class Pipeline(Model):
 
     def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
         self._fitted = arrays
-        # A prediction for one made-up subject shows now, not later, whether an array is missing or misshapen.
-        self._predict(self._schema.blank_subject())

@@ -1,18 +1,26 @@
 """From a table and a recipe to a cohort, counting the subjects that each step keeps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from ..errors import IDATLabError
-from ..text import count, listing, quote
+from ..text import count, folded, listing, quote
+from .cells.column import Column
+from .cells.values import date_order, read_labels, read_typed
 from .cohort import Cohort
-from .columns import resolve
-from .outcomes import first_known, logarithm, make_outcome, typed_column
+from .columns import find_subject, resolve
+from .guessing import guess_flags
+from .joining import Second, join
+from .notes import Notes
+from .occasions import Occasion, occasions_of
+from .outcomes import first_known, logarithm, make_outcome
 from .ragged import offsets_of
 from .recipe import TIME_CONVERSIONS, Recipe
+from .subjects import Subjects, read_subjects
 from .table import Table
+from .times import set_clock
 from .visits import Visits, read_visits
 from .wide import names_for
 
@@ -23,43 +31,48 @@ class Step:
     subjects: int
 
 
-def build_cohort(table: Table, recipe: Recipe) -> tuple[Cohort, list[Step]]:
+def build_cohort(table: Table, recipe: Recipe, second: Second | None = None) -> tuple[Cohort, list[Step]]:
     """Subjects with inputs but no outcome stay in the cohort: they cannot be fitted, but can be predicted."""
-    notes = list(table.notes)
+    notes, id_column = Notes(table.notes), find_subject(table, recipe.columns)
+    subjects = read_subjects(table[id_column], notes)
+    if second is not None:
+        table = join(table, id_column, subjects, second, notes)
     recipe = resolve(table, recipe, notes)
     columns, task = recipe.columns, recipe.task
-    steps = [Step("In the file", len(pd.unique(table.text(columns.id or "id"))))]
-    if task.only:
-        table = _matching_rows(table, *task.only)
     summarised = [task.variable] if task.variable and task.rule not in ("column", "event") else []
     variables = list(dict.fromkeys([*columns.values, *summarised]))
-    visits = read_visits(table, columns, variables, task.time_divisor, notes)
+    occasions = occasions_of(table, columns, variables)
+    # Before any rows are set aside, so that a subject's first visit does not depend on the task.
+    times = [occasion.time for occasion in occasions if isinstance(occasion.time, Column)]
+    clock = set_clock(table, times, columns.origin, subjects, notes)
+    order = next(filter(None, (date_order(column) for column in times if column.is_dates)), table.conventions.dates)
+    recipe = replace(recipe, conventions=replace(table.conventions, dates=order))
+    _note_unused(table, recipe, occasions, notes)
+
+    steps = [Step("In the file", len(subjects.ids))]
     if task.only:
-        steps.append(Step(f"With rows where {task.only[0]} is {task.only[1]}", len(visits.ids)))
+        match = _matching_rows(table, *task.only, notes)
+        table, subjects = table.rows_where(match), Subjects(subjects.ids, subjects.of_row[match])
+    present = np.bincount(subjects.of_row, minlength=len(subjects.ids)) > 0
+    if task.only:
+        steps.append(Step(f"With rows where {task.only[0]} is {task.only[1]}", int(present.sum())))
+    visits = read_visits(table, recipe, variables, subjects, clock, notes)
 
     is_input = _input_visits(visits, recipe)
     sizes = np.bincount(visits.subject[is_input], minlength=len(visits.ids))
     kept = sizes > 0
     where = f" in [{task.window[0]:g}, {task.window[1]:g}]" if task.window else ""
     steps.append(Step(f"With a visit{where}", int(kept.sum())))
-    if not kept.all():
-        notes.append(
-            f"Left out, with no measured visit{where}: {count(int((~kept).sum()), 'subject')} "
-            f"({listing(visits.ids[~kept], 3)})."
-        )
+    _note_subjects(f"Left out, with no measured visit{where}", visits.ids[present & ~kept], notes)
 
-    outcome, outcome_name = make_outcome(table, visits, recipe, notes)
+    outcome, outcome_name = make_outcome(table, visits, recipe, clock, notes)
     if outcome is not None:
         outcome = outcome[kept]
-        unknown = pd.isna(outcome)
-        steps.append(Step("With an outcome", int((~unknown).sum())))
-        if unknown.any():
-            notes.append(
-                f"Without an outcome, so left out of fitting and testing: "
-                f"{count(int(unknown.sum()), 'subject')} ({listing(visits.ids[kept][unknown], 3)})."
-            )
+        unknown = visits.ids[kept][pd.isna(outcome)]
+        steps.append(Step("With an outcome", len(outcome) - len(unknown)))
+        _note_subjects("Without an outcome, so left out of fitting and testing", unknown, notes)
 
-    time_name, names = names_for(columns.values) if columns.wide else (columns.time or "time", columns.values)
+    time_name, names = names_for(columns.values) if columns.wide else ("time", columns.values)
     inputs = {}
     for column, name in zip(columns.values, names, strict=True):
         values = visits.values[column][is_input]
@@ -67,6 +80,13 @@ def build_cohort(table: Table, recipe: Recipe) -> tuple[Cohort, list[Step]]:
             name, values = f"log {name}", logarithm(values, column)
         inputs[name] = values
     covariates = {name: _baseline(table, visits, recipe, name, notes)[kept] for name in columns.covariates}
+    for name, cells in covariates.items():
+        _note_subjects(f"Without a value of {quote(name)}", visits.ids[kept][pd.isna(cells)], notes)
+    summary = (
+        f"Read {count(len(table.sheet.rows), 'row')} of {table.sheet.kind}: "
+        f"{count(int(kept.sum()), 'subject')} with {count(int(is_input.sum()), 'visit')}{where}."
+    )
+    time_name = clock.name or columns.time or time_name
     cohort = Cohort(
         ids=visits.ids[kept],
         times=visits.time[is_input],
@@ -77,19 +97,37 @@ def build_cohort(table: Table, recipe: Recipe) -> tuple[Cohort, list[Step]]:
         variables=tuple(inputs),
         time_name=TIME_CONVERSIONS[task.time_conversion][1] if task.time_conversion else time_name,
         outcome_name=outcome_name,
-        notes=tuple(notes),
+        notes=(summary, *notes),
         recipe=recipe,
     )
     return cohort, steps
 
 
-def _matching_rows(table: Table, column: str, value: str) -> Table:
-    labels = table.labels(table.require(column, f"choosing the rows marked {quote(value)}", "Add that column."))
-    if not (match := labels == value).any():
-        raise IDATLabError(
-            f"No row has {quote(value)} in column {quote(column)}. Choose among {listing(pd.unique(labels))}."
+def _note_subjects(what: str, ids: np.ndarray, notes: Notes) -> None:
+    if len(ids):
+        notes.add(f"{what}: {count(len(ids), 'subject')} ({listing(ids, 3)}).")
+
+
+def _note_unused(table: Table, recipe: Recipe, occasions: list[Occasion], notes: Notes) -> None:
+    columns, task = recipe.columns, recipe.task
+    used = {*columns.named(), task.variable, task.follow_up, *(task.only or ())[:1]}
+    used |= {column.name for occasion in occasions for column in occasion.columns.values()}
+    if unused := [name for name in table.names if name not in used]:
+        notes.add(f"Not used: {count(len(unused), 'column')} ({listing(unused, 6)}).")
+    for variable, flag in guess_flags(unused, columns.values):
+        notes.add(
+            f"If {quote(flag)} marks the values of {quote(variable)} that were really measured, say so (--measured)."
         )
-    return table.rows_where(match)
+
+
+def _matching_rows(table: Table, column: str, value: str, notes: Notes) -> np.ndarray:
+    name = table.require(column, f"choosing the rows marked {quote(value)}", "Add that column.")
+    labels = pd.Series(read_labels(table[name], notes), dtype=object)
+    levels = list(labels.dropna().unique())
+    found = [value] if value in levels else [level for level in levels if folded(level) == folded(value)]
+    if len(found) != 1:
+        raise IDATLabError(f"No row has {quote(value)} in column {quote(column)}. Choose among {listing(levels)}.")
+    return np.asarray(labels == found[0])
 
 
 def _input_visits(visits: Visits, recipe: Recipe) -> np.ndarray:
@@ -108,16 +146,14 @@ def _input_visits(visits: Visits, recipe: Recipe) -> np.ndarray:
     return inside
 
 
-def _baseline(table: Table, visits: Visits, recipe: Recipe, name: str, notes: list[str]) -> np.ndarray:
+def _baseline(table: Table, visits: Visits, recipe: Recipe, name: str, notes: Notes) -> np.ndarray:
     """Each subject's earliest value of a covariate. Rows after the input window would leak, and are not read."""
-    cells = typed_column(table, name, name in recipe.columns.categorical)
+    cells = read_typed(table[name], name in recipe.columns.categorical, notes)
     end = recipe.task.window[1] if recipe.task.window else np.inf
     rows = np.lexsort((pd.factorize(cells, sort=True)[0], visits.time_of_row))
     rows = rows[~(visits.time_of_row[rows] > end)]
     subject, cells = visits.subject_of_row[rows], cells[rows]
     baseline = first_known(subject, cells, len(visits.ids))
     if changing := len(np.unique(subject[~pd.isna(cells) & (cells != baseline[subject])])):
-        notes.append(
-            f"Covariate {quote(name)} changes within {count(changing, 'subject')}; the earliest value is used."
-        )
+        notes.add(f"Covariate {quote(name)} changes within {count(changing, 'subject')}; the earliest value is used.")
     return baseline

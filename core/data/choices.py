@@ -1,14 +1,22 @@
 """What a table offers to the task builder's controls. Nothing here refuses a table: building does that."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
 from ..errors import IDATLabError
+from .cells.column import Column
+from .cells.values import read_labels
 from .cohort import label_order
+from .joining import Second, join
+from .notes import Notes
+from .occasions import occasions_of
 from .recipe import Columns
+from .subjects import read_subjects
 from .table import Table
+from .times import set_clock
 from .wide import measurement_columns
 
 _MOST_LEVELS = 500
@@ -19,34 +27,49 @@ def variables(table: Table, wide: bool) -> list[str]:
     return list(measurement_columns(table.names)) if wide else list(dict.fromkeys(table.names))
 
 
-def levels(table: Table, column: str) -> list[str]:
+def levels(column: Column) -> list[str]:
     """A column's commonest values, sorted."""
-    common = pd.Series(table.labels(column)).value_counts().index[:_MOST_LEVELS].to_numpy(dtype=object)
+    rows = np.flatnonzero(np.isin(column.code, np.argsort(-column.uses)[:_MOST_LEVELS]))
+    try:
+        common = pd.Series(read_labels(column.at(lambda: rows), Notes())).dropna().unique().astype(object)
+    except IDATLabError:
+        common = np.unique(column.text()[rows])
     return list(common[label_order(common)])
 
 
-def time_landmarks(table: Table, columns: Columns, divisor: float) -> tuple[float, float, float]:
+def time_landmarks(table: Table, columns: Columns, divisor: float, second: Second | None) -> tuple[float, float, float]:
     """Round numbers at or before the first time, near the median, and at or after the last."""
+    roles = Columns(columns.id, columns.time, wide=columns.wide, origin=columns.origin)
     try:
-        if columns.wide:
-            times = np.array([time for stem in measurement_columns(table.names).values() for time in stem])
-        else:
-            times = table.numbers(columns.time or "time")
+        first, middle, last = _time_range(table, roles, columns.values if columns.wide else (), second) / divisor
     except IDATLabError:
-        times = np.empty(0)
-    times = times[~np.isnan(times)] / divisor
-    if len(times) == 0 or np.ptp(times) == 0:
+        first = middle = last = 0.0
+    if not 1e-300 < last - first < 1e300:
         return 0.0, 0.5, 1.0
-    digits = 1 - math.floor(math.log10(np.ptp(times)))
+    digits = 1 - math.floor(math.log10(last - first))
     step = 10.0**-digits
     return (
-        round(math.floor(times.min() / step) * step, digits),
-        round(float(np.median(times)), digits),
-        round(math.ceil(times.max() / step) * step, digits),
+        round(math.floor(first / step) * step, digits),
+        round(float(middle), digits),
+        round(math.ceil(last / step) * step, digits),
     )
 
 
+@lru_cache(maxsize=1)
+def _time_range(table: Table, roles: Columns, stems: tuple[str, ...], second: Second | None) -> np.ndarray:
+    notes, subject = Notes(), roles.id or "id"
+    subjects = read_subjects(table[subject], notes)
+    if second is not None:
+        table = join(table, subject, subjects, second, notes)
+    found = [occasion.time for occasion in occasions_of(table, roles, list(stems))]
+    clock = set_clock(table, [time for time in found if isinstance(time, Column)], roles.origin, subjects, notes)
+    times = np.hstack(
+        [np.nan, *(clock.elapsed(t, subjects.of_row, notes) if isinstance(t, Column) else t for t in found)]
+    )
+    return np.zeros(3) if np.isnan(times).all() else np.nanquantile(times, [0, 0.5, 1])
+
+
 def preview(table: Table, rows: int = 50) -> pd.DataFrame:
-    """The first rows, as written."""
-    frame = table.frame.head(rows)
-    return frame.loc[:, ~frame.columns.duplicated()]
+    """The first rows as written, under their numbers in the file."""
+    sheet = table.sheet.head(rows)
+    return pd.DataFrame({n: c.to_pylist() for n, c in zip(sheet.names, sheet.columns, strict=True)}, index=sheet.rows)

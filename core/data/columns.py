@@ -1,61 +1,103 @@
-"""Matching the roles in a recipe to a table's columns, and guessing them for the user to correct."""
+"""Matching the roles in a recipe to a table's columns."""
 
-import re
 from collections import Counter
 from dataclasses import replace
 
-import pandas as pd
-
 from ..errors import IDATLabError
-from ..text import listing, quote
+from ..text import folded, listing, quote
+from .guessing import stacked_variables
+from .notes import Notes
+from .options import Pairs
 from .recipe import Columns, Recipe, Task
 from .table import Table
-from .wide import TIME_WORDS, measurement_columns
-
-_ID_WORDS = ("id", "subject", "patient", "participant", "person", "child", "pid", "subj", "usubjid", "subjid")
-_OUTCOME_WORDS = ("outcome", "y", "response", "target", "label", "class")
-_ROW_NAMES = ("rownames", "column 1", "unnamed: 0", "index")
+from .times import FIRST_VISIT
+from .wide import measurement_columns, stem_of
 
 
-def resolve(table: Table, recipe: Recipe, notes: list[str]) -> Recipe:
+def find_subject(table: Table, columns: Columns) -> str:
+    return _find(table, columns.id, "id", "the subject")
+
+
+def resolve(table: Table, recipe: Recipe, notes: Notes) -> Recipe:
     """The recipe with every role filled by a column that exists, under the table's own spelling."""
     columns, task = recipe.columns, recipe.task
+    subject, origin = find_subject(table, columns), columns.origin
+    has_outcome = columns.outcome and task.rule == "column"
+    outcome = _find(table, columns.outcome, "outcome", "the outcome") if has_outcome else None
+    covariates = tuple(_find(table, name, "covariate", "a covariate") for name in columns.covariates)
+    if origin not in (None, FIRST_VISIT):
+        origin = _find(table, origin, "origin", "time zero")
+    taken = [subject, outcome, origin, *covariates]
 
-    def find(name: str | None, default: str, role: str) -> str:
-        return table.require(name or default, role, f"Say which one holds {role} (--{default}).")
+    def repeated(name: str | None, default: str, role: str) -> str:
+        """A column or, in a wide table, a stem."""
+        return _wide_values(table, (name or default,), taken)[0] if columns.wide else _find(table, name, default, role)
 
-    subject = find(columns.id, "id", "the subject")
-    outcome = find(columns.outcome, "outcome", "the outcome") if columns.outcome and task.rule == "column" else None
-    covariates = tuple(find(name, "covariate", "a covariate") for name in columns.covariates)
-    if columns.wide:
-        time = None
-        values = _wide_values(table, columns.values, [subject, outcome, *covariates])
+    def flags(pairs: Pairs, role: str) -> Pairs:
+        return tuple(
+            (name and repeated(name, role, "a variable"), repeated(flag, role, "a flag")) for name, flag in pairs
+        )
+
+    time = None if columns.wide and not columns.time else repeated(columns.time, "time", "the time")
+    measured, imputed = flags(columns.measured, "measured"), flags(columns.imputed, "imputed")
+    if columns.values or not (columns.wide or table.conventions.names_from):
+        values = tuple(repeated(name, "value", "the measurement") for name in columns.values or ("value",))
     else:
-        time = find(columns.time, "time", "the time")
-        values = tuple(find(name, "value", "the measurement") for name in columns.values or ("value",))
-    categorical = tuple(found for name in columns.categorical if (found := table.find(name)) in (outcome, *covariates))
+        offered = _wide_values(table, (), taken) if columns.wide else stacked_variables(table)
+        others = {*taken, time, *(flag for _, flag in (*measured, *imputed))}
+        values = tuple(name for name in offered if name not in others)
+    if not values:
+        raise IDATLabError("No measured variable is left. Name one (--value).")
+    labelled = filter(None, map(table.find, columns.categorical))
+    categorical = tuple(name for name in labelled if name in (outcome, *covariates))
 
-    sources = [task.variable, task.follow_up] if task.rule == "event" else [outcome]
-    for name in sources:
-        if name is not None and name in (*values, *covariates):
-            raise IDATLabError(
-                f"Leakage: {quote(name)} gives the outcome and is also an input. Take it out of the inputs, "
-                "or define the outcome from a later window."
-            )
-    roles = Counter(name for name in (subject, time, outcome, *values, *covariates) if name is not None)
-    if repeated := [name for name, uses in roles.items() if uses > 1]:
-        raise IDATLabError(f"Column {quote(repeated[0])} is chosen twice. Give each column one role.")
-    if columns.wide:
+    _check_roles(task, [subject, time, outcome], (*values, *covariates), outcome)
+    _check_missing_codes(table)
+    if columns.wide and time and outcome and stem_of(outcome) in values:
+        raise IDATLabError(
+            f"Leakage: the outcome {quote(outcome)} is one of the measurements, at a time of each subject's own. "
+            "Define the outcome from a later window on the app's Data page."
+        )
+    if columns.wide and not time:
+        if origin:
+            raise IDATLabError("The times are in the headers, so they have no other zero. Name none (--origin).")
         task = _without_the_future(table, task, values, outcome, covariates, notes)
     logged = {name.casefold() for name in task.log_inputs}
     return Recipe(
-        Columns(subject, time, values, outcome, covariates, tuple(filter(None, categorical)), columns.wide),
+        Columns(subject, time, values, outcome, covariates, categorical, columns.wide, origin, measured, imputed),
         replace(task, log_inputs=tuple(name for name in values if name.casefold() in logged)),
     )
 
 
+def _find(table: Table, name: str | None, default: str, role: str) -> str:
+    stacked = table.conventions.names_from and default == "value"
+    remedy = "Beside --names-from, --value names a variable, and --values-from the column." if stacked else ""
+    return table.require(name or default, role, remedy or f"Say which one holds {role} (--{default}).")
+
+
+def _check_roles(task: Task, singles: list[str | None], inputs: tuple[str, ...], outcome: str | None) -> None:
+    for name in [task.variable, task.follow_up] if task.rule == "event" else [outcome]:
+        if name is not None and name in inputs:
+            raise IDATLabError(
+                f"Leakage: {quote(name)} gives the outcome and is also an input. Take it out of the inputs, "
+                "or define the outcome from a later window."
+            )
+    roles = Counter(name for name in (*singles, *inputs) if name is not None)
+    if repeated := [name for name, uses in roles.items() if uses > 1]:
+        raise IDATLabError(f"Column {quote(repeated[0])} is chosen twice. Give each column one role.")
+
+
+def _check_missing_codes(table: Table) -> None:
+    """A mistyped column would leave its code to be read as a value."""
+    for name, code in table.conventions.missing:
+        spellings = (n for column in table.columns for n in (column.name, column.cells.name, stem_of(column.name)))
+        if name and folded(name) not in map(folded, spellings):
+            table.require(name, f"the missing code {quote(code)}", "Name one of those (--missing).")
+
+
 def _wide_values(table: Table, wanted: tuple[str, ...], taken: list[str | None]) -> tuple[str, ...]:
-    stems = list(measurement_columns((name for name in table.names if name not in taken), wanted))
+    own = [column.name for column in table.columns if wanted or not column.cells.file.is_second]
+    stems = list(measurement_columns((name for name in own if name not in taken), wanted))
     if not stems and not wanted:
         raise IDATLabError(
             "No two headers carry a time, as bmi_0 and bmi_12 do. "
@@ -72,7 +114,7 @@ def _wide_values(table: Table, wanted: tuple[str, ...], taken: list[str | None])
 
 
 def _without_the_future(
-    table: Table, task: Task, stems: tuple[str, ...], outcome: str | None, covariates: tuple[str, ...], notes: list[str]
+    table: Table, task: Task, stems: tuple[str, ...], outcome: str | None, covariates: tuple[str, ...], notes: Notes
 ) -> Task:
     """In a wide table, an outcome or covariate such as bmi_11 has a time, which the inputs must respect."""
     headers = measurement_columns(table.names, stems)
@@ -87,71 +129,10 @@ def _without_the_future(
         if task.window is None:
             task = replace(task, window=(min(earlier), max(earlier)))
             if later := [name for name, time in when.items() if time >= when[outcome] and name != outcome]:
-                notes.append(f"Not used as inputs, since they do not precede the outcome: {listing(later, 4)}.")
+                notes.add(f"Not used as inputs, since they do not precede the outcome: {listing(later, 4)}.")
     for name in covariates:
         if task.window and when.get(name, task.window[1]) > task.window[1]:
             raise IDATLabError(
                 f"Leakage: the covariate {quote(name)} is measured after the input window. Leave it out."
             )
     return task
-
-
-def guess_columns(table: Table) -> Columns:
-    """A first choice of roles, by name and by content. No column is guessed to be a covariate."""
-    unique = [name for name, uses in Counter(table.names).items() if uses == 1]
-    names = [name for name in unique if name.casefold() not in _ROW_NAMES] or unique
-    if not names:
-        raise IDATLabError("Every column name is repeated. Give each column its own name.")
-    subject = _named(names, _ID_WORDS) or next((n for n in names if n.casefold().endswith("id")), None)
-    subject = subject or _subject_by_content(table, names)
-    outcome = _named([name for name in names if name != subject], _OUTCOME_WORDS)
-    rest = [name for name in names if name not in (subject, outcome)]
-    ids = pd.Series(table.text(subject))
-    if ids.is_unique and (stems := measurement_columns(rest)):
-        return Columns(subject, None, tuple(stems), outcome, wide=True)
-
-    numeric = [name for name in rest if table.is_numeric(name)]
-    # How well a column tells a subject's rows apart: near 1 for time, 0 for a baseline covariate.
-    repeats = max(len(ids) - ids.nunique(), 1)
-    spread = {n: (pd.Series(table.text(n)).groupby(ids).nunique().sum() - ids.nunique()) / repeats for n in numeric}
-    varying = [name for name in numeric if spread[name] > 0] or numeric
-    rising = [name for name in varying if _rises_within(ids, table.text(name))]
-    time = _named(varying, TIME_WORDS) or _named(rest, ("time", "date")) or next(iter(rising or varying), None)
-    candidates = [name for name in varying if name != time]
-    value = _named([n for n in rest if n != time], ("value",))
-    value = value or next((n for n in candidates if spread[n] > 0.5), next(iter(candidates), None))
-    return Columns(subject, time, (value,) if value else (), outcome)
-
-
-def _subject_by_content(table: Table, names: list[str]) -> str:
-    """In a long table, the column that cuts the rows into the most unbroken runs. Failing that, the first."""
-    if pd.Series(table.text(names[0])).is_unique and measurement_columns(names):
-        return names[0]
-    runs = {}
-    for name in names:
-        cells = table.text(name)
-        distinct = len(pd.unique(cells))
-        if 1 < distinct == 1 + (cells[1:] != cells[:-1]).sum() <= len(cells) / 1.5:
-            runs[name] = distinct
-    return max(runs, key=lambda name: runs[name], default=names[0])
-
-
-def _named(names: list[str], words: tuple[str, ...]) -> str | None:
-    """The column called by one of the words, or else one with such a word in its name."""
-    for word in words:
-        for name in names:
-            if name.casefold() == word:
-                return name
-    parts = {name: re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()) for name in names}
-    return next((name for word in words if len(word) > 1 for name in names if word in parts[name]), None)
-
-
-def _rises_within(ids: pd.Series, cells: object) -> bool:
-    steps = pd.to_numeric(pd.Series(cells), errors="coerce").groupby(ids).diff().dropna()
-    return bool(len(steps) and (steps > 0).mean() > 0.95)
-
-
-def measurement_candidates(table: Table) -> list[str]:
-    """The numeric columns that are neither ids nor row numbers."""
-    names = [name for name, uses in Counter(table.names).items() if uses == 1]
-    return [name for name in names if name.casefold() not in (*_ROW_NAMES, *_ID_WORDS) and table.is_numeric(name)]

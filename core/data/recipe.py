@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from ..errors import IDATLabError, check_choice
+from .options import Conventions, Pairs
 
 Window = tuple[float, float]
 
@@ -42,6 +43,19 @@ class Columns:
     categorical: tuple[str, ...] = ()
     """Covariates, or the outcome, whose numbers are labels."""
     wide: bool = False
+    """If a wide file names a time, it is the stem of the columns that hold each visit's own: ``age`` for ``age_1``."""
+    origin: str | None = None
+    """The column with each subject's time zero, or ``first-visit``, which is the default for dates."""
+    measured: Pairs = ()
+    """Variables, each with the flag that is set where its value was really measured."""
+    imputed: Pairs = ()
+    """Likewise, but set where it was not."""
+
+    def named(self) -> list[str]:
+        flags = [flag for _, flag in (*self.measured, *self.imputed)]
+        return list(
+            filter(None, [self.id, self.time, self.outcome, self.origin, *self.values, *self.covariates, *flags])
+        )
 
     def required(self) -> list[str]:
         """The named columns without which there are no visits."""
@@ -107,6 +121,7 @@ class Task:
 class Recipe:
     columns: Columns = field(default_factory=Columns)
     task: Task = field(default_factory=Task)
+    conventions: Conventions = field(default_factory=Conventions)
 
     def inputs_only(self) -> "Recipe":
         """The recipe for a file to be predicted, which needs no outcome."""
@@ -114,6 +129,7 @@ class Recipe:
         return Recipe(
             replace(self.columns, outcome=None),
             Task(task.only, task.time_conversion, task.window, task.log_inputs),
+            self.conventions,
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -121,7 +137,10 @@ class Recipe:
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Recipe":
-        def with_tuples(part: dict[str, Any]) -> dict[str, Any]:
-            return {name: tuple(value) if isinstance(value, list) else value for name, value in part.items()}
+        def frozen(value: Any) -> Any:
+            return tuple(map(frozen, value)) if isinstance(value, list) else value
 
-        return cls(Columns(**with_tuples(content["columns"])), Task(**with_tuples(content["task"])))
+        def part(name: str) -> dict[str, Any]:
+            return {key: frozen(value) for key, value in content.get(name, {}).items()}
+
+        return cls(Columns(**part("columns")), Task(**part("task")), Conventions(**part("conventions")))

@@ -6,16 +6,18 @@ import numpy as np
 import pandas as pd
 
 from .. import limits
-from ..errors import IDATLabError
-from ..text import count, quote
-from .cohort import label_order
+from ..errors import Choice, Undecided
+from ..text import count, folded, listing, quote
+from .cells.column import Column
+from .notes import Notes
+from .occasions import occasions_of
 from .ragged import group_mean
-from .recipe import Columns
+from .recipe import Recipe
+from .subjects import Subjects
 from .table import Table
-from .wide import measurement_columns
+from .times import Clock
 
-_TIME_REMEDY = "Time must be a number, such as days since the first visit."
-_SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "mean", "average", "median", "overall"}
+_NAMING_WORDS = ("variable", "test", "param", "paramcd", "parameter", "measure", "analyte", "marker", "lbtestcd")
 
 
 @dataclass(frozen=True)
@@ -31,75 +33,96 @@ class Visits:
     """NaN for a row without a time, and so for all rows of a wide table."""
 
 
-def read_visits(table: Table, columns: Columns, variables: list[str], time_divisor: float, notes: list[str]) -> Visits:
-    ids, subject_of_row = _subjects(table, columns.id or "id")
-    if columns.wide:
-        time_of_row = np.full(len(table), np.nan)
-        row, time, values = _unstack(table, columns, variables)
-    else:
-        time = time_of_row = table.numbers(columns.time or "time", _TIME_REMEDY)
-        row, values = np.arange(len(table)), np.stack([table.numbers(name) for name in variables], axis=1)
+def read_visits(
+    table: Table, recipe: Recipe, variables: list[str], subjects: Subjects, clock: Clock, notes: Notes
+) -> Visits:
+    roles, time_of_row = recipe.columns, np.full(len(table), np.nan)
+    rows, times, entries = [], [], 0
+    # For each variable: its values, and their places among the rows and times above.
+    found: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {name: [] for name in variables}
+    for occasion in occasions_of(table, roles, variables):
+        if isinstance(occasion.time, Column):
+            time = clock.elapsed(occasion.time, subjects.of_row, notes)
+        else:
+            time = np.full(len(table), occasion.time)
+        measured, has_value = {}, np.zeros(len(table), dtype=bool)
+        for name in (name for name in variables if name in occasion.columns):
+            values = occasion.values(name, roles, notes)
+            has_value |= ~np.isnan(values)
+            at = np.flatnonzero(~np.isnan(values) & ~np.isnan(time))
+            measured[name] = (at, values[at])
+        if roles.wide:
+            _note_timeless(occasion.time, has_value & np.isnan(time), notes)
+        else:
+            time_of_row = time
+            is_theirs = np.logical_or.reduce([occasion.columns[name].places >= 0 for name in variables])
+            _note_rows(table, is_theirs & ~has_value, has_value & np.isnan(time), notes)
+        usable = np.flatnonzero(has_value & ~np.isnan(time))
+        for name, (at, values) in measured.items():
+            found[name].append((entries + np.searchsorted(usable, at), values))
+        rows.append(usable)
+        times.append(time[usable])
+        entries += len(usable)
 
-    no_value = np.isnan(values).all(axis=1)
-    no_time = np.isnan(time) & ~no_value
-    for mask, lack in ((no_value & (not columns.wide), "value"), (no_time, "time")):
+    row, (moment, moments) = np.concatenate(rows), pd.factorize(np.concatenate(times) + 0.0, sort=True)
+    keys, visit = np.unique(subjects.of_row[row] * max(len(moments), 1) + moment, return_inverse=True)
+    subject, time = keys // max(len(moments), 1), moments[keys % max(len(moments), 1)]
+    limits.check_size(len(keys) * len(variables), limits.CELLS, "visits × variables", "Choose fewer variables.")
+    merged, is_repeated = {}, np.zeros(len(keys), dtype=bool)
+    for name, parts in found.items():
+        at, values = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+        repeats = np.bincount(visit[at], minlength=len(keys)) > 1
+        # In order of value, so that their average does not depend on the order of rows, to the last bit.
+        order = np.argsort(values) if repeats.any() else slice(None)
+        merged[name], is_repeated = group_mean(visit[at][order], values[order], len(keys)), is_repeated | repeats
+    if not (roles.wide or table.conventions.names_from or table.conventions.pool) and len(variables) == 1:
+        _ask_if_stacked(table, recipe, variables[0], row, visit, subjects.of_row[row])
+    if is_repeated.any():
+        first = is_repeated.argmax()
+        notes.add(
+            f"{count(int(is_repeated.sum()), 'visit')} had several values at one time, which were averaged "
+            f"(the first: subject {quote(subjects.ids[subject[first]])} at {time[first]:g})."
+        )
+    divisor = recipe.task.time_divisor
+    return Visits(subjects.ids, subject, time / divisor, merged, subjects.of_row, time_of_row / divisor)
+
+
+def _note_rows(table: Table, no_value: np.ndarray, no_time: np.ndarray, notes: Notes) -> None:
+    for mask, lack in ((no_value, "value"), (no_time, "time")):
         if mask.any():
-            notes.append(
+            notes.add(
                 f"{count(int(mask.sum()), 'row')} had no {lack} and gave no visit "
-                f"(the first is row {table.row(row[mask.argmax()])})."
+                f"(the first is row {table.columns[0].row(mask.argmax())})."
             )
-    usable = ~(no_value | no_time)
-    subject, time, values = subject_of_row[row[usable]], time[usable], values[usable]
-    # Sorting on the values too makes their average independent of the order of rows, to the last bit.
-    order = np.lexsort((*values.T, time, subject))
-    subject, time, values = subject[order], time[order], values[order]
-
-    first = (np.diff(subject, prepend=-1) != 0) | (np.diff(time, prepend=-np.inf) != 0)
-    visit = np.cumsum(first) - 1
-    repeated = np.unique(np.concatenate([np.flatnonzero(np.bincount(visit[~np.isnan(v)]) > 1) for v in values.T]))
-    if len(repeated):
-        at = np.flatnonzero(first)[repeated[0]]
-        notes.append(
-            f"{count(len(repeated), 'visit')} had several values at one time, which were averaged "
-            f"(the first: subject {quote(ids[subject[at]])} at {time[at]:g})."
-        )
-    merged = {name: group_mean(visit, v, int(first.sum())) for name, v in zip(variables, values.T, strict=True)}
-    return Visits(ids, subject[first], time[first] / time_divisor, merged, subject_of_row, time_of_row / time_divisor)
 
 
-def _subjects(table: Table, column: str) -> tuple[np.ndarray, np.ndarray]:
-    labels = table.text(column)
-    if (blank := labels == "").any():
-        raise IDATLabError(
-            f"Column {quote(column)}, row {table.row(blank.argmax())}: the subject is blank. "
-            "Write the subject on every row, or delete the row."
-        )
-    code, ids = pd.factorize(labels)
-    limits.check_size(len(ids), limits.SUBJECTS, "subjects", f"Check that {quote(column)} names the subject.")
-    for number in np.flatnonzero(np.bincount(code) == 1):
-        if ids[number].casefold().rstrip(": ") in _SUMMARY_ROWS:
-            raise IDATLabError(
-                f"Column {quote(column)}, row {table.row((code == number).argmax())}: {quote(ids[number])} looks like "
-                "a summary of the other rows. Delete the row or, if it is a subject, rename it."
+def _note_timeless(time: Column | float, no_time: np.ndarray, notes: Notes) -> None:
+    if isinstance(time, Column) and no_time.any():
+        notes.tally("No time, and so no visit", time.name, int(no_time.sum()), time.row(no_time.argmax()))
+
+
+def _ask_if_stacked(
+    table: Table, recipe: Recipe, variable: str, row: np.ndarray, visit: np.ndarray, subject: np.ndarray
+) -> None:
+    """Another column may say what each row measured: one that tells apart many rows of one visit, or is so named."""
+    visits = int(visit.max(initial=-1)) + 1
+    many_repeats = len(row) > 1.2 * visits
+    for column in table.columns:
+        is_so_named = folded(column.name) in _NAMING_WORDS
+        if not (many_repeats or is_so_named) or column.name in recipe.columns.named():
+            continue
+        code = column.code[row]
+        levels = np.unique(code)
+        if not 1 < len(levels) <= min(limits.VARIABLES, len(row) / 2) or (column.is_numeric and not is_so_named):
+            continue
+        groups = subject if is_so_named else visit
+        pairs = len(np.unique(groups * len(column.uses) + code))
+        if pairs > 1.2 * len(np.unique(groups)) and (is_so_named or pairs > 0.95 * len(row)):
+            names = listing(column.cells.text.take(levels).to_pylist(), 4)
+            raise Undecided(
+                f"{column.place(column.row(row[(code != code[0]).argmax()]))}: the column tells a subject's rows "
+                f"apart ({names}), so {quote(variable)} may hold several variables. Say that it names them "
+                "(--names-from), or that all rows measure the same thing (--pool).",
+                Choice(f"{quote(column.name)} names the variables", "stack", (column.name, variable)),
+                Choice("They are one variable", "pool", True),
             )
-    order = label_order(ids)
-    return np.asarray(ids, dtype=object)[order], np.argsort(order)[code]
-
-
-def _unstack(table: Table, columns: Columns, stems: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The row, time and values of every cell that a wide table could hold."""
-    taken = (columns.id, columns.outcome, *columns.covariates)
-    headers = measurement_columns((name for name in table.names if name not in taken), stems)
-    for stem in stems:
-        if stem not in headers:
-            raise IDATLabError(f"No header carries {quote(stem)} and a time. Choose another variable.")
-    times = sorted({time for stem in stems for time in headers[stem]})
-    values = np.full((len(table), len(times), len(stems)), np.nan)
-    for v, stem in enumerate(stems):
-        for time, name in headers[stem].items():
-            values[:, times.index(time), v] = table.numbers(name)
-    return (
-        np.repeat(np.arange(len(table)), len(times)),
-        np.tile(times, len(table)),
-        values.reshape(-1, len(stems)),
-    )

@@ -35,6 +35,11 @@ def measurement_columns(names: Iterable[str], named: Iterable[str] = ()) -> dict
     return {stem: dict(sorted(at)) for stem, at in found.items() if len(at) > 1 or stem.casefold() in wanted}
 
 
+def stem_of(name: str) -> str:
+    match = _HEADER.fullmatch(name)
+    return (match["stem"] or "value") if match else name
+
+
 def names_for(stems: tuple[str, ...]) -> tuple[str, tuple[str, ...]]:
     """The name of time and of the variables. In day_0 and day_14 the stem names the time."""
     if len(stems) == 1 and stems[0].casefold() in TIME_WORDS:

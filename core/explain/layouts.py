@@ -44,8 +44,8 @@ class Layouts:
         settings = {"n_neighbors": min(neighbours, len(np.unique(embeddings, axis=0)) - 1), "min_dist": distance}
         digest = hashlib.sha256(embeddings.tobytes() + json.dumps(settings).encode()).hexdigest()[:16]
         path = folder / f"layout-{digest}.json"
-        with contextlib.suppress(OSError, ValueError):
-            return np.array(json.loads(path.read_bytes()))
+        with contextlib.suppress(OSError, ValueError, TypeError):  # a damaged layout is made again
+            return np.array(json.loads(path.read_bytes()), dtype=float).reshape(len(embeddings), 2)
         if path not in self._answers:
             self._answers[path] = None
             message = {"x": embeddings.tolist(), "settings": settings}

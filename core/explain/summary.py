@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.reading import read_new_subjects
+from ..data.reading import Reading, read_new_subjects
 from ..files import Source
 from ..models.base import Model
 from ..text import count
@@ -13,9 +13,9 @@ from .effects import input_importance, time_importance
 from .subjects import Inspected
 
 
-def explain_file(model: Model, source: Source) -> tuple[dict[str, Any], list[str]]:
+def explain_file(model: Model, source: Source, reading: Reading | None = None) -> tuple[dict[str, Any], list[str]]:
     """The result, and the notes to show with it."""
-    everyone = Inspected.of(model, read_new_subjects(source, model._schema.recipe))
+    everyone = Inspected.of(model, read_new_subjects(source, model._schema.recipe, reading))
     cohort, rows = everyone.cohort, everyone.sample()
     notes, sample = [*cohort.notes, *model._schema.cautions(cohort)], everyone.only(rows)
     times, by_time = time_importance(sample)

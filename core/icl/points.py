@@ -8,7 +8,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from ..data.cells.values import read_quantity
 from ..data.examples import load_table
+from ..data.notes import Notes
 from ..data.table import Table
 from ..errors import IDATLabError
 from ..text import count, quote
@@ -73,8 +75,9 @@ def table_points(table: Table, x: Sequence[str], y: str) -> Points:
     names = [*(table.require(name, "a covariate") for name in x), table.require(y, "the response")]
     if len(set(names)) < len(names):
         raise IDATLabError(f"Column {quote(max(names, key=names.count))} is chosen twice. Give each column one role.")
-    values = np.stack([table.numbers(name) for name in names], axis=1)
-    return complete_points(values[:, :-1], values[:, -1], names[:-1], names[-1], table.notes)
+    notes = Notes(table.notes)
+    values = np.stack([read_quantity(table[name], notes) for name in names], axis=1)
+    return complete_points(values[:, :-1], values[:, -1], names[:-1], names[-1], tuple(notes))
 
 
 def simulated_points(problem: Problem, seed: int) -> Points:

@@ -6,8 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..device import choose_device, memory_guard, seeded, threads_for
+from ..device import choose_device, free_on, memory_guard, seeded, threads_for
 from ..errors import IDATLabError
+from ..memory import check_memory
 from ..progress import Progress, Watcher
 from .families import Prompt
 from .learner import Learner
@@ -34,6 +35,16 @@ def training_prompts(plan: Plan, rng: np.random.Generator) -> list[Prompt]:
     return [plan.problem.prompt(np.random.default_rng([plan.seed, 1, number]), plan.queries) for number in chosen]
 
 
+def check_footprint(plan: Plan, device: torch.device) -> None:
+    shape = plan.architecture
+
+    def need(blocks: int, n: int) -> float:
+        scores = {"linear": 0, "softmax": 3, "relu": 6}[shape.attention] * n
+        return 4.0 * BATCH * (n + plan.queries) * blocks * (12 * shape.width + 3 * shape.hidden + scores)
+
+    check_memory(need, {"blocks": shape.blocks, "n": plan.problem.n}, free_on(device))
+
+
 def pretrain_on(
     plan: Plan, held_out: Sequence[Prompt] = (), watch: Watcher | None = None
 ) -> tuple[Pretrained, list[dict[str, float]]]:
@@ -42,6 +53,7 @@ def pretrain_on(
     Those choose nothing, so that overfitting to a small Γ shows.
     """
     device, rng = choose_device(plan.device), np.random.default_rng([plan.seed, 0])
+    check_footprint(plan, device)
     learner = Learner(plan.problem.d, plan.architecture)
     numbers = 0 if plan.broad else BATCH * (plan.problem.n + plan.queries) * plan.architecture.width
     with seeded(plan.seed, device), threads_for(numbers), memory_guard():

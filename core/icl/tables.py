@@ -1,30 +1,44 @@
 """Smoothing one file at the points of another."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from ..data.delimited import read_delimited
-from ..data.reading import read_table
+from ..data.arranging import arrange
+from ..data.cells.values import date_order, read_quantity
+from ..data.formats.opening import open_sheet
+from ..data.notes import Notes
+from ..data.reading import Reading
 from ..errors import IDATLabError, check_choice
-from ..files import Source, read_bytes
+from ..files import Source
 from .flags import explain
 from .points import table_points
 from .smoothing import METHODS, Settings, Smoother
 
 
 def smooth_file(
-    data: Source, x: Sequence[str], y: str, at: Source, method: str, settings: Settings, model: Source | None = None
+    data: Source,
+    x: Sequence[str],
+    y: str,
+    at: Source,
+    method: str,
+    settings: Settings,
+    model: Source | None = None,
+    reading: Reading | None = None,
 ) -> tuple[pd.DataFrame, list[str]]:
     """The query columns and ``prediction``, a row for each query, and the notes to show with them."""
     check_choice("The method", method, METHODS)
     if model is not None and method != "trained":
         raise IDATLabError("--model holds trained weights. Add --method trained.")
-    points = table_points(read_table(data), x, y)
+    known = (reading or Reading()).table(data)
+    points, read = table_points(known, x, y), Notes()
+    order = next((date_order(known[name]) for name in points.x_names if known[name].is_dates), None)
     try:
-        table = read_delimited(read_bytes(at), keep_rows=True)
-        queries = np.stack([table.numbers(table.require(name, "a covariate")) for name in points.x_names], axis=1)
+        table = arrange(open_sheet(at, keep_rows=True), usual=replace(known.conventions, dates=order))
+        columns = [table[table.require(name, "a covariate")] for name in points.x_names]
+        queries = np.stack([read_quantity(column, read) for column in columns], axis=1)
     except IDATLabError as error:
         raise IDATLabError(f"In the file of queries (--at): {error}") from None
 
@@ -41,4 +55,5 @@ def smooth_file(
         notes = [f"Degree {smoother.degree}, bandwidth {smoother.bandwidth:.6g}."]
     names = [name + "_" * (name == "prediction") for name in points.x_names]
     result = pd.DataFrame(np.c_[queries, values], columns=[*names, "prediction"])
-    return result, [*smoother.notes, *notes, *explain(flags, table.frame.index.to_numpy())]
+    notes += [f"In the queries: {note}" for note in read if note not in smoother.notes]
+    return result, [*smoother.notes, *notes, *explain(flags, table.sheet.rows)]

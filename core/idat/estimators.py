@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from scipy.special import softmax
 
-from ..archive import Arrays
+from ..archive import Arrays, damaged
 from ..data.cohort import Cohort
 from ..data.splits import hold_out
 from ..device import choose_device, memory_guard, seeded, threads_for
 from ..errors import SEEDS
 from ..models.base import Classifier, Model, Regressor, Target
 from ..progress import Watcher
+from .footprint import check_footprint
 from .inference import infer
 from .network import Network
 from .settings import resolve_settings
@@ -76,6 +77,9 @@ class IDAT(Model):
         choose_device(self.device)
         if self.random_state is not None and not isinstance(self.random_state, np.random.RandomState):
             SEEDS.check("The seed (random_state)", self.random_state)
+
+    def _check_memory(self, cohort: Cohort) -> None:
+        check_footprint(cohort, resolve_settings(self.get_params()), choose_device(self.device))
 
     def _fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> np.ndarray:
         settings, device, n = resolve_settings(self.get_params()), choose_device(self.device), len(cohort)
@@ -151,8 +155,13 @@ class IDAT(Model):
 
     def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
         settings, device = resolve_settings(state["settings"]), choose_device(self.device)
+        tokenizer = Tokenizer(**state["tokenizer"])
+        # A header that claims a far larger network than the file holds must not get it built.
+        least = settings.width * (tokenizer.n_kinds + tokenizer.outcome_slot + settings.blocks * settings.hidden)
+        if least > sum(array.size for array in arrays.values()):
+            raise damaged("model")
         with seeded(0, device):
-            network = Network(settings, Tokenizer(**state["tokenizer"]))
+            network = Network(settings, tokenizer)
         network.load_state_dict({name: torch.tensor(arrays[f"network.{name}"]) for name in network.state_dict()})
         self._network, self.history_, self._facts = network.to(device), state["history"], state["facts"]
         self._reference, self._reference_rows = None, state["reference_rows"]

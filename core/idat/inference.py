@@ -6,7 +6,7 @@ import torch
 from .network import Network
 from .tokens import Tokens
 
-_TOKENS_AT_ONCE = 8_192
+TOKENS_AT_ONCE = 8_192
 
 
 @torch.no_grad()
@@ -17,7 +17,7 @@ def infer(network: Network, tokens: Tokens, reference: Tokens | None) -> torch.T
     return torch.cat([network(tokens.of_subjects(chunk), remembered) for chunk in chunks(network, tokens)])
 
 
-def chunks(network: Network, tokens: Tokens, at_once: int = _TOKENS_AT_ONCE) -> list[np.ndarray]:
+def chunks(network: Network, tokens: Tokens, at_once: int = TOKENS_AT_ONCE) -> list[np.ndarray]:
     """Runs of subjects with about that many tokens."""
     sizes = np.diff(tokens.offsets)
     if network.settings.unobserved == "zero":

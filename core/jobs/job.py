@@ -1,5 +1,6 @@
 """One run's folder, whatever the work. Every file in it is written atomically; docs/formats.md lists them."""
 
+import contextlib
 import json
 import shutil
 from dataclasses import dataclass, field
@@ -10,14 +11,18 @@ import psutil
 
 from ..archive import newer_format
 from ..errors import IDATLabError
-from ..files import write_bytes, write_json
+from ..files import write_bytes
 from ..progress import Watcher
+from .seals import checksum, first_damaged, is_intact, write_sealed
 
 FORMAT_VERSION = 1
 
 State = Literal["waiting", "running", "finished", "stopped", "failed"]
 
 _INTERRUPTED = "The app was closed before this run finished. Start it again."
+_NO_ROOM = "This run's results could not be written. Free some space on the disk, and start it again."
+_SPARE_END = "spare-end.json"
+_RECORD = {"name": str, "created": int | float, "request": dict, "owner": list}
 
 
 @dataclass(frozen=True)
@@ -87,56 +92,82 @@ class Job:
     def progress(self) -> dict[str, Any] | None:
         """``step``, ``steps``, ``seconds_left`` and ``history``, once the work has begun."""
         try:
-            return self._json("progress.json")
+            return self._json("progress.json", "step", "steps", "seconds_left", "history")
         except IDATLabError:
             return None
 
     def rename(self, name: str) -> None:
         if not name.strip():
             raise IDATLabError("A run's name cannot be blank. Type a name.")
-        write_json(self.folder / "run.json", {**self._record(), "name": name.strip()})
+        write_sealed(self.folder / "run.json", {**self._record(), "name": name.strip()})
 
     def request_stop(self) -> None:
         write_bytes(self.folder / "stop", b"")
 
     def write_progress(self, progress: dict[str, Any]) -> None:
-        write_json(self.folder / "progress.json", progress)
+        write_sealed(self.folder / "progress.json", progress)
 
     def execute(self, watch: Watcher) -> dict[str, bytes]:
         """Do the work, in the worker, and return the files of its result."""
         raise NotImplementedError
 
     def finish(self, files: dict[str, bytes], stopped: bool) -> None:
-        for name, content in files.items():
-            write_bytes(self.folder / name, content)
-        # Written last: a run counts as finished only once all its files are in place.
-        write_json(self.folder / "end.json", {"state": "stopped" if stopped else "finished"})
+        try:
+            checksums = self._write_all(files)
+            # Written last: a run counts as finished only once all its files are in place.
+            write_sealed(self.folder / "end.json", {"state": "stopped" if stopped else "finished", "files": checksums})
+        except IDATLabError:
+            for name in files:
+                (self.folder / name).unlink(missing_ok=True)
+            raise
+        (self.folder / _SPARE_END).unlink(missing_ok=True)
 
     def fail(self, message: str) -> None:
-        write_json(self.folder / "end.json", {"state": "failed", "message": message})
+        try:
+            write_sealed(self.folder / "end.json", {"state": "failed", "message": message})
+        except IDATLabError:
+            with contextlib.suppress(OSError):
+                (self.folder / _SPARE_END).replace(self.folder / "end.json")
+
+    def begin(self, record: dict[str, Any], files: dict[str, bytes]) -> None:
+        # On a full disk nothing can be written, but a file can still be renamed.
+        write_sealed(self.folder / _SPARE_END, {"state": "failed", "message": _NO_ROOM})
+        write_sealed(self.folder / "run.json", {**record, "files": self._write_all(files)})
 
     def delete(self) -> None:
         if self.is_live:
             raise IDATLabError("This run is still going. Stop it before deleting it.")
         shutil.rmtree(self.folder, ignore_errors=True)
 
+    def _write_all(self, files: dict[str, bytes]) -> dict[str, int]:
+        for name, content in files.items():
+            write_bytes(self.folder / name, content)
+        return {name: checksum(content) for name, content in files.items()}
+
     def _state(self) -> tuple[State, str]:
         try:
             record = self._record()
             if (self.folder / "end.json").exists():
                 end = self._json("end.json", "state")
+                if end["state"] not in ("finished", "stopped", "failed"):
+                    raise self._damaged("end.json")
+                if name := first_damaged(self.folder, record.get("files", {}) | end.get("files", {})):
+                    raise self._damaged(name)
                 return end["state"], end.get("message", "")
         except IDATLabError as error:
             return "failed", str(error)
-        if not _is_alive(*record["owner"]):
+        if not _is_alive(record["owner"]):
             return "failed", _INTERRUPTED
         return "running" if (self.folder / "progress.json").exists() else "waiting", ""
 
     def _record(self) -> dict[str, Any]:
-        version = self._json("run.json", "format_version")["format_version"]
+        version = self._json("run.json", "format_version", sealed=False)["format_version"]
         if isinstance(version, int) and version > FORMAT_VERSION:
             raise newer_format("run", version, FORMAT_VERSION)
-        return self._json("run.json", "name", "created", "request", "owner")
+        record = self._json("run.json")
+        if not all(isinstance(record.get(key), kind) for key, kind in _RECORD.items()):
+            raise self._damaged("run.json")
+        return record
 
     def _bytes(self, name: str) -> bytes:
         try:
@@ -144,12 +175,14 @@ class Job:
         except OSError:
             raise self._damaged(name) from None
 
-    def _json(self, name: str, *required: str) -> dict[str, Any]:
+    def _json(self, name: str, *required: str, sealed: bool = True) -> dict[str, Any]:
         try:
             content = json.loads(self._bytes(name))
         except ValueError:
             raise self._damaged(name) from None
         if not isinstance(content, dict) or any(key not in content for key in required):
+            raise self._damaged(name)
+        if sealed and not is_intact(content):
             raise self._damaged(name)
         return content
 
@@ -171,10 +204,11 @@ class Order(Generic[J]):
     files: dict[str, bytes] = field(default_factory=dict)
 
 
-def _is_alive(pid: int, started: float) -> bool:
+def _is_alive(owner: list[Any]) -> bool:
     """The start time tells the owner from a later process that was given the same id."""
     try:
+        pid, started = owner
         process = psutil.Process(pid)
         return abs(process.create_time() - started) < 5 and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.Error:
+    except (psutil.Error, TypeError, ValueError):
         return False

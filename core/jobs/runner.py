@@ -1,11 +1,9 @@
 """Hands runs, one at a time, to a warm worker process."""
 
-import contextlib
 import queue
 import subprocess
 import threading
 
-from ..errors import IDATLabError
 from ..process import Child
 from .job import J, Job, Order
 from .store import RunStore
@@ -21,7 +19,7 @@ class Runner:
         self._dispatcher = threading.Thread(target=self._dispatch, name="idatlab-runner", daemon=True)
         self._dispatcher.start()
 
-    def warm_up(self) -> subprocess.Popen[str]:
+    def warm_up(self) -> subprocess.Popen[bytes]:
         """Start the worker unless it is running: importing torch takes it a few seconds."""
         return self._worker.start()
 
@@ -51,8 +49,7 @@ class Runner:
             if run.is_live:
                 self._worker.ask(str(run.folder))
             if run.is_live:
-                with contextlib.suppress(IDATLabError):
-                    run.fail(
-                        "The worker process ended unexpectedly, perhaps for lack of memory. "
-                        "Start the run again, with smaller settings if it recurs."
-                    )
+                run.fail(
+                    "The worker process ended unexpectedly, perhaps for lack of memory. "
+                    "Start the run again, with smaller settings if it recurs."
+                )

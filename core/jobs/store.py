@@ -12,7 +12,7 @@ import psutil
 from filelock import FileLock
 
 from ..errors import IDATLabError
-from ..files import home_folder, write_bytes, write_json
+from ..files import home_folder
 from ..version import code_version
 from .job import FORMAT_VERSION, J, Job, Order
 
@@ -61,12 +61,12 @@ class RunStore:
             "code_version": code_version(),
             "owner": [os.getpid(), psutil.Process().create_time()],
         }
+        for abandoned in self.folder.glob(".*-*"):  # by a killed app, since drafts are made under the lock
+            shutil.rmtree(abandoned, ignore_errors=True)
         draft = self.folder / f".{run_id}"
         draft.mkdir()
         try:
-            for name, content in order.files.items():
-                write_bytes(draft / name, content)
-            write_json(draft / "run.json", record)
+            Job(draft).begin(record, order.files)
             return order.kind(draft.rename(self.folder / run_id))
         finally:
             shutil.rmtree(draft, ignore_errors=True)

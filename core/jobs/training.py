@@ -20,12 +20,17 @@ class Run(Job):
     @classmethod
     def order(cls, cohort: Cohort, request: Request, name: str) -> Order["Run"]:
         """Bad settings or data are refused here, before anything is stored."""
+        from ..device import choose_device
         from ..experiments.evaluation import choose_test_subjects
         from ..models.registry import make_model
 
-        choose_test_subjects(cohort, request)
-        for model, settings in (request.rivals | {request.model: request.settings}).items():
-            make_model(model, cohort.has_classes, request.seed, settings)
+        is_test = choose_test_subjects(cohort, request)
+        for rival, settings in request.rivals.items():
+            make_model(rival, cohort.has_classes, request.seed, settings)
+        model = make_model(request.model, cohort.has_classes, request.seed, request.settings)
+        # To ask a GPU what is free would claim some of it for the app. The worker asks, before it trains.
+        if choose_device(getattr(model, "device", "cpu")).type == "cpu":
+            model._check_memory(cohort[cohort.has_outcome & ~is_test])
         description = f"{describe_task(cohort)}; {request.describe()}"
         return Order(cls, asdict(request), name, description, {"cohort.zip": cohort_to_bytes(cohort)})
 

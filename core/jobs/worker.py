@@ -36,6 +36,7 @@ class _Reporter:
 
 
 def execute(path: str) -> str:
+    from ..device import release_memory
     from .in_context import Pretraining, RateStudy
     from .sweeping import SweepJob
     from .training import Run
@@ -47,9 +48,12 @@ def execute(path: str) -> str:
         run.finish(run.execute(reporter), reporter.stopped)
     except IDATLabError as error:
         run.fail(str(error))
+    except MemoryError:
+        run.fail("The computer ran out of memory. Close other programs, or use smaller settings.")
     except Exception as error:
         traceback.print_exc()
         run.fail(f"The run failed on a fault in IDAT Lab ({error!r}). The terminal has details for a bug report.")
+    release_memory()
     return run.state
 
 

@@ -94,6 +94,9 @@ class Model(BaseEstimator):
     def _check_settings(self) -> None:
         """Refuse bad parameters before any work starts."""
 
+    def _check_memory(self, cohort: Cohort) -> None:
+        """Refuse a fit to these subjects that would need more than is free."""
+
     def _target(self, outcome: np.ndarray) -> Target:
         raise NotImplementedError
 
@@ -185,6 +188,7 @@ def fit_watched(model: Model, X: Any, y: Any = None, watch: Watcher | None = Non
     check_enough_subjects(len(order), FEWEST_SUBJECTS)
     target, cohort = model._target(outcome[order]), cohort[order]
     model._schema = Schema.of(cohort)
+    model._check_memory(cohort)
     residuals = model._fit(model._encode(cohort), target, watch)
     if not isinstance(X, Cohort):
         model.n_features_in_ = np.shape(X)[1]

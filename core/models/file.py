@@ -25,7 +25,7 @@ def reading_model() -> Iterator[None]:
         yield
     except IDATLabError:
         raise
-    except (LookupError, TypeError, ValueError, AttributeError, RuntimeError) as error:
+    except Exception as error:
         raise damaged("model") from error
 
 

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from ..data.cohort import Cohort
-from ..data.reading import read_new_subjects
+from ..data.reading import Reading, read_new_subjects
 from ..files import Source
 from .base import Classifier, Model
 
@@ -23,7 +23,7 @@ def prediction_table(model: Model, cohort: Cohort) -> pd.DataFrame:
     return pd.DataFrame({"id": cohort.ids, **columns})
 
 
-def predict_file(model: Model, source: Source) -> tuple[pd.DataFrame, list[str]]:
+def predict_file(model: Model, source: Source, reading: Reading | None = None) -> tuple[pd.DataFrame, list[str]]:
     """Predictions for a file laid out like the model's training file, and the notes to show with them."""
-    cohort = read_new_subjects(source, model._schema.recipe)
+    cohort = read_new_subjects(source, model._schema.recipe, reading)
     return prediction_table(model, cohort), [*cohort.notes, *model._schema.cautions(cohort), *model._notes]

@@ -54,6 +54,8 @@ class Schema:
         columns, task = self.recipe.columns, self.recipe.task
         names = [*columns.required(), *columns.covariates, *(task.only or ())[:1]]
         sentence = f"This model predicts {self.outcome_name} from the columns {listing(names, 30)}"
+        if stack := self.recipe.conventions.names_from:
+            sentence += f", with the variables named in {quote(stack)}"
         if columns.wide:
             sentence += f" and headers that join {listing(columns.values)} with a time"
         if task.window or task.log_inputs or task.time_conversion:
@@ -137,7 +139,10 @@ class Schema:
         cells, levels = self._cells(name, cohort), self.covariates[name]
         if levels is not None:
             code = {level: float(number) for number, level in enumerate(levels)}
-            return np.array([code.get(number_label(c) if isinstance(c, float) else c, np.nan) for c in cells])
+            written = [number_label(c) if isinstance(c, float) else c for c in cells]
+            if self.recipe.conventions.letter_case != "keep":
+                code = {c: code.get(_match(c, tuple(levels)) or "", np.nan) for c in set(written) - {None}}
+            return np.array([code.get(c, np.nan) for c in written])
         try:
             return cells.astype(float)
         except ValueError:

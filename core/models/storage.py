@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .. import __version__
-from ..archive import pack
+from ..archive import damaged, pack
 from ..errors import IDATLabError
 from ..files import Source
 from ..text import quote
@@ -63,7 +63,18 @@ def load_model(source: Source, *, device: str = "auto") -> Any:
             model._half_width = float(header["half_width"])
         model._restore(header["state"], arrays)
         model._notes = list(header["notes"])
+        _try_out(model)
     return model
+
+
+def _try_out(model: Model) -> None:
+    """A prediction for one made-up subject shows now, not later, whether a part is missing or misshapen."""
+    subject = model._schema.blank_subject()
+    outputs = model._predict(subject)
+    model._schema.describe(), model._schema.cautions(subject)
+    shape = (1, len(model.classes_)) if isinstance(model, Classifier) else (1,)
+    if outputs.shape != shape or not np.isfinite(outputs + getattr(model, "_half_width", 0)).all():
+        raise damaged("model")
 
 
 def load_cohort_model(source: Source, device: str) -> Model:

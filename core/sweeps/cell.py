@@ -1,11 +1,11 @@
 """Computing one cell. Run as a module, this is a local worker."""
 
+import json
 import threading
 import time
 import traceback
 from dataclasses import replace
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ from ..errors import IDATLabError
 from ..experiments.losses import subject_losses
 from ..models.registry import make_model
 from ..models.scaling import centre_and_scale
-from ..process import serve
+from ..process import serve_bytes
 from .plan import TEST_SHARE, TESTED, Cell
 
 # torch's random stream and every library's thread count belong to the whole process.
@@ -117,9 +117,9 @@ def _opened(cohort: bytes) -> Cohort:
     return cohort_from_bytes(cohort)
 
 
-def _answer(message: dict[str, Any]) -> dict[str, Any]:
-    return run_cell(message["cell"], Path(message["cohort"]).read_bytes() if message["cohort"] else None)
+def _answer(cell: bytes, cohort: bytes) -> list[bytes]:
+    return [json.dumps(run_cell(json.loads(cell), cohort or None)).encode()]
 
 
 if __name__ == "__main__":
-    serve(_answer)
+    serve_bytes(_answer)

@@ -64,6 +64,12 @@ def edit_numbers(rows: np.ndarray, names: Sequence[str], on_change: Callable[[np
     st.data_editor(frame, key=key, on_change=apply, num_rows="dynamic", column_config=labels, height=320)
 
 
+def show_table(table: pd.DataFrame) -> None:
+    """For a few rows of text. Streamlit reads every cell as Markdown, and the headers too."""
+    escaped = table.astype(str).map(for_markdown).rename(columns=for_markdown)
+    st.table(escaped.set_index(escaped.columns[0]), border="horizontal")
+
+
 def link(page: str, label: str, icon: str) -> None:
     st.page_link(ROOT / f"pages/{page}.py", label=label, icon=icon)
 

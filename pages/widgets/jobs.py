@@ -13,6 +13,7 @@ from core.jobs.runner import Runner
 from core.jobs.store import RunStore
 from core.text import duration, for_markdown
 
+from .display import show_table
 from .memory import recall, remember
 from .messages import errors_shown, show_error
 
@@ -39,8 +40,10 @@ def make_current(run: Job) -> None:
 
 def start(order: Order[J]) -> J:
     run, is_new = runner().submit(order)
-    if not is_new and not run.is_live:
-        st.toast("This run was already stored, and has been reopened.")
+    if not is_new:
+        st.toast(
+            f"This run was already {'started, and is shown here' if run.is_live else 'stored, and has been reopened'}."
+        )
     make_current(run)
     return run
 
@@ -95,7 +98,7 @@ def show_stored(kind: type[J], result: Callable[[J], str], on_open: Callable[[J]
         st.info("Every run is stored, and can be reopened here.")
         return
     rows = [_row(number, run, result) for number, run in enumerate(runs.values(), 1)]
-    st.table(pd.DataFrame(rows).set_index("#").map(for_markdown), border="horizontal")
+    show_table(pd.DataFrame(rows))
     labels = {run_id: f"{number}. {run.name}" for number, (run_id, run) in enumerate(runs.items(), 1)}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         run = runs[st.selectbox("Run", list(runs), format_func=lambda run_id: labels[run_id])]
@@ -120,4 +123,4 @@ def _row(number: int, run: J, result: Callable[[J], str]) -> dict[str, Any]:
     except IDATLabError:
         details, outcome = "", "failed"
     started = f"{datetime.fromtimestamp(run.created):%Y-%m-%d %H:%M}" if run.created else ""
-    return {"#": number, "Run": run.name, "Details": details, "Result": outcome, "Started": started}
+    return {"No.": number, "Run": run.name, "Details": details, "Result": outcome, "Started": started}

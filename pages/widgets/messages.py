@@ -1,21 +1,67 @@
 """Errors and notes on the page. They may quote users' text, so all of it is escaped."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from core.errors import IDATLabError
+from core.errors import Choice, IDATLabError, Undecided
 from core.text import for_markdown
+
+CONTROLS = {
+    "sheet": "Sheet",
+    "header_row": "Row of column names",
+    "skip_rows": "Rows to skip",
+    "encoding": "Text encoding",
+    "decimal": "Decimal mark",
+    "dates": "Order of dates",
+    "missing": "Codes for missing",
+    "detection_limit": "Beyond a detection limit",
+    "letter_case": "Letter case",
+    "fill_ids": "A blank subject is the one above",
+    "names_from": "Variables are named in",
+    "values_from": "Their values are in",
+    "pool": "All rows measure the same thing",
+    "join": "Second file",
+    "join_id": "Its subject column",
+    "join_sheet": "Second sheet",
+}
+"""The labels of the reading options."""
+_FLAGS = {name.replace("_", "-"): f"Reading options: {label}" for name, label in CONTROLS.items()} | {
+    **{name.replace("_", "-"): CONTROLS[name] for name in ("sheet", "join", "join_id", "join_sheet")},
+    "skip-row": f"Reading options: {CONTROLS['skip_rows']}",
+    "id": "Subject",
+    "time": "Time",
+    "value": "Measured variables",
+    "outcome": "Outcome column",
+    "origin": "Time zero",
+    "measured": "Flags",
+    "categorical": "Numbers that are categories",
+}
+_MOST_ANSWERS = 12
+
+
+class Question(Undecided):
+    """A refusal whose choices can be made on the spot."""
+
+    def __init__(self, error: Undecided, answer: Callable[[Choice], None]) -> None:
+        super().__init__(str(error), *error.choices)
+        self.answer = getattr(error, "answer", answer)
+
+
+def _for_page(message: str) -> str:
+    """Where a message names a flag of the command line, the page names its control."""
+    return for_markdown(re.sub(r"\(--([a-z-]+)\)", lambda m: f"({_FLAGS.get(m[1], '--' + m[1])})", message))
 
 
 def show_error(message: str) -> None:
-    st.error(for_markdown(message), icon=":material/error:")
+    st.error(_for_page(message), icon=":material/error:")
 
 
 def show_notes(notes: Iterable[str]) -> None:
-    if lines := [f"- {for_markdown(note)}" for note in notes]:
+    if lines := [f"- {_for_page(note)}" for note in notes]:
         st.caption("\n".join(lines))
 
 
@@ -25,8 +71,12 @@ def errors_shown(place: DeltaGenerator | None = None) -> Iterator[None]:
     try:
         yield
     except IDATLabError as error:
-        with place or nullcontext():
+        with place or nullcontext(), st.container():
             show_error(str(error))
+            if isinstance(error, Question):
+                with st.container(horizontal=True):
+                    for choice in error.choices[:_MOST_ANSWERS]:
+                        st.button(for_markdown(choice.label), on_click=error.answer, args=(choice,))
 
 
 def show_unexpected_error(error: Exception) -> bool:

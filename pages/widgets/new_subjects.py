@@ -3,12 +3,14 @@
 import pandas as pd
 import streamlit as st
 
+from core.data.reading import Reading
 from core.jobs.training import Run
 from core.text import count, for_markdown
 
 from .display import download_table
 from .memory import kept
 from .messages import show_notes
+from .reading import Reader
 from .uploads import kept_upload
 
 _CURRENT, _UPLOADED = "The current run", "A model file"
@@ -17,14 +19,18 @@ _CURRENT, _UPLOADED = "The current run", "A model file"
 def predict_new_file(run: Run | None) -> None:
     left, right = st.columns(2, gap="medium")
     with right:
-        file = kept_upload("New subjects", "new_file", "A CSV laid out like the training file. It needs no outcome.")
+        file = kept_upload("New subjects", "new_file", "Laid out like the training file. It needs no outcome.")
     with left:
         model = _choose_model(run)
     if model is None:
         return
     left.caption(for_markdown(_describe(model)))
     if file is not None:
-        table, notes = _predict(model, file.data)
+        reader = Reader("new", file)
+        with reader.asking():
+            with right:
+                opened = reader.open()
+            table, notes = _predict(model, opened.key, file.data, opened.reading)
         st.markdown(f"Predictions for {count(len(table), 'subject')}.")
         show_notes(notes)
         download_table("Download new predictions", lambda: table, f"predictions {file.name.rsplit('.', 1)[0]}")
@@ -50,8 +56,8 @@ def _describe(model: bytes) -> str:
 
 
 @st.cache_data(max_entries=4, show_spinner="Predicting")
-def _predict(model: bytes, file: bytes) -> tuple[pd.DataFrame, list[str]]:
+def _predict(model: bytes, key: str, _file: bytes, _reading: Reading) -> tuple[pd.DataFrame, list[str]]:
     from core.models.predictions import predict_file
     from core.models.storage import load_cohort_model
 
-    return predict_file(load_cohort_model(model, "cpu"), file)
+    return predict_file(load_cohort_model(model, "cpu"), _file, _reading)

@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import streamlit as st
 
 from core.data import choices
+from core.data.joining import Second
 from core.data.recipe import OUTCOME_RULES, TIME_CONVERSIONS, Columns, Recipe, Task, Window
 from core.data.table import Table
+from core.data.times import FIRST_VISIT
 from core.errors import IDATLabError
+from core.text import for_markdown
 
 from .memory import kept, recall, remember
 
@@ -19,12 +23,18 @@ class _Form:
     """Controls that are kept for one table, and start from one recipe."""
 
     table: Table
+    second: Second | None
     start: Recipe
     key: str
 
+    @cached_property
+    def offered(self) -> Table:
+        """Both files' columns, not yet joined, and so of different lengths."""
+        return Table((*self.table.columns, *(self.second.columns_for(self.table) if self.second else ())))
+
     @property
     def names(self) -> list[str]:
-        return list(dict.fromkeys(self.table.names))
+        return list(dict.fromkeys(self.offered.names))
 
     def kept(self, name: str) -> dict[str, Any]:
         return kept(f"{self.key}_{name}")
@@ -55,9 +65,9 @@ class _Form:
         )
 
 
-def recipe_form(table: Table, start: Recipe, key: str) -> Recipe:
+def recipe_form(table: Table, second: Second | None, start: Recipe, key: str) -> Recipe:
     """Every control is drawn before anything is checked, so that a refusal leaves them all in place."""
-    form = _Form(table, start, key)
+    form = _Form(table, second, start, key)
     roles, inputs, outcome = st.columns(3, gap="medium")
     with roles:
         st.markdown("**1. Columns**")
@@ -97,9 +107,15 @@ def _column_controls(form: _Form) -> Columns:
     start = form.start.columns
     layouts = ["Long: one row a visit", "Wide: one row a subject"]
     wide = layouts[1] == form.one("Layout", layouts, layouts[start.wide], "A wide file has its times in the headers.")
-    subject = form.one("Subject", form.names, start.id, "The column that says whose row it is.")
-    time = None if wide else form.one("Time", form.names, start.time, "When the visit was, as a number.")
+    subject = form.one(
+        "Subject", choices.variables(form.table, False), start.id, "The column that says whose row it is."
+    )
     variables = choices.variables(form.table, wide)
+    if wide:
+        why = "If columns such as age_1 and age_2 say when each subject's visits were."
+        time = form.optional("Times", variables, start.time if start.wide else None, why, "in the headers")
+    else:
+        time = form.one("Time", variables, start.time, "When the visit was: a number or a date.")
     values = form.several("Measured variables", variables, start.values, "What is measured at visits.", f"_{wide}")
     covariates = form.several(
         "Baseline covariates",
@@ -108,11 +124,34 @@ def _column_controls(form: _Form) -> Columns:
         "One value a subject; if it changes, the earliest.",
     )
     categorical: tuple[str, ...] = ()
-    if coded := [name for name in covariates if form.table.is_numeric(name)]:
+    if coded := [name for name in covariates if form.offered[name].is_numeric]:
         categorical = form.several(
             "Numbers that are categories", coded, start.categorical, "Codes, such as a centre's."
         )
-    return Columns(subject, time, values, None, covariates, categorical, wide)
+    columns = Columns(subject, time, values, None, covariates, categorical, wide)
+    with st.popover("Time zero and flags", icon=":material/tune:"):
+        return _with_flags(form, _with_origin(form, columns), variables)
+
+
+def _with_origin(form: _Form, columns: Columns) -> Columns:
+    if columns.time is None:
+        return columns
+    why = "Such as the date of birth or of enrolment. Unless you choose, dates count from each subject's first visit."
+    origin = form.optional("Time zero", ["(first visit)", *form.names], None, why, "as it stands")
+    return replace(columns, origin=FIRST_VISIT if origin == "(first visit)" else origin)
+
+
+def _with_flags(form: _Form, columns: Columns, offered: list[str]) -> Columns:
+    guessed, pairs = dict(form.start.columns.measured), []
+    why = "A column of 1 and 0, or yes and no, that says which values were really measured. The others are left out."
+    # The outcome's variable is chosen further down, and need not be an input.
+    later = recall(f"{form.key}_Outcome variable") if recall(f"{form.key}_rule") not in ("column", "event") else None
+    for variable in (name for name in offered if name in (*columns.values, later)):
+        if flag := form.optional(f"Flag of {for_markdown(variable)}", offered, guessed.get(variable), why, "none"):
+            pairs.append((variable, flag))
+    if pairs and st.checkbox("Flags mark the imputed values instead", **form.kept("imputed")):
+        return replace(columns, imputed=tuple(pairs))
+    return replace(columns, measured=tuple(pairs))
 
 
 def _input_controls(form: _Form, columns: Columns, needs_window: bool) -> tuple[dict[str, Any], Window]:
@@ -124,7 +163,8 @@ def _input_controls(form: _Form, columns: Columns, needs_window: bool) -> tuple[
         "Windows are given in the new unit.",
         "no",
     )
-    first, middle, last = choices.time_landmarks(form.table, columns, Task(time_conversion=conversion).time_divisor)
+    divisor = Task(time_conversion=conversion).time_divisor
+    first, middle, last = choices.time_landmarks(form.table, columns, divisor, form.second)
     as_started = conversion == start.time_conversion
     default = (start.window if as_started else None) or ((first, middle) if needs_window else (None, None))
     why = f"The model sees the visits in this window, ends included. Times run from about {first:g} to {last:g}."
@@ -138,7 +178,7 @@ def _input_controls(form: _Form, columns: Columns, needs_window: bool) -> tuple[
     with st.container(horizontal=True, wrap=False):
         why = "For a file that stacks several tests or groups: use only the rows of one."
         if column := form.optional("Only rows where", form.names, start_column, why, "all rows"):
-            levels = choices.levels(form.table, column)
+            levels = choices.levels(form.offered[column])
             value = form.one("equals", levels, start_value if start_value in levels else next(iter(levels), None), why)
             only = None if value is None else (column, value)
     task = {"only": only, "time_conversion": conversion, "window": window, "log_inputs": logged}
@@ -149,7 +189,7 @@ def _outcome_column_controls(form: _Form, columns: Columns) -> tuple[Columns, di
     why = "One value a subject. Text, or a number with just two values, gives classes."
     name = form.optional("Outcome column", form.names, form.start.columns.outcome, why, "none")
     columns = replace(columns, outcome=name)
-    if name is None or not form.table.is_numeric(name):
+    if name is None or not form.offered[name].is_numeric:
         return columns, {}
     if st.checkbox("Its numbers are classes", help="Such as stages 1 to 4.", **form.kept(f"classes_{name}")):
         return replace(columns, categorical=(*columns.categorical, name)), {}
@@ -163,8 +203,10 @@ def _later_outcome_controls(
     if rule == "event":
         with st.container(horizontal=True, wrap=False):
             status = form.one("Status column", form.names, start.variable, "How each subject's follow-up ended.")
-            fields["follow_up"] = form.one("Follow-up time", form.names, start.follow_up, "When, in the file's unit.")
-        levels = choices.levels(form.table, status) if status else []
+            fields["follow_up"] = form.one(
+                "Follow-up time", form.names, start.follow_up, "When, as a date or in the file's unit."
+            )
+        levels = choices.levels(form.offered[status]) if status else []
         why = "Any other status is censoring. A subject censored before the window ends has no outcome."
         fields |= {
             "variable": status,

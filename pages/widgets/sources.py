@@ -1,6 +1,7 @@
 """The three sources of a cohort: their controls, and the dataset that those describe."""
 
 import hashlib
+from dataclasses import replace
 
 import streamlit as st
 
@@ -8,9 +9,9 @@ from core import limits
 from core.data.building import Step, build_cohort
 from core.data.cases import CASES
 from core.data.cohort import Cohort
-from core.data.columns import guess_columns
 from core.data.examples import EXAMPLES, example_table
-from core.data.reading import read_table
+from core.data.guessing import guess_columns, guess_outcome
+from core.data.joining import Second
 from core.data.recipe import Recipe
 from core.data.sparsity import MECHANISMS, thin
 from core.data.table import Table
@@ -20,12 +21,13 @@ from .controls import seed_control
 from .datasets import Dataset, Simulation, simulated_dataset
 from .memory import kept
 from .messages import show_notes
+from .reading import FORMATS, Opened, Reader
 from .recipe_form import recipe_form
-from .uploads import Upload, kept_upload
+from .uploads import kept_upload
 
 _MECHANISM_HELP = "\n".join(f"- **{m.label}.** {m.description}" for m in MECHANISMS.values())
-_FILE_LAYOUTS = """\
-Upload a CSV in the sidebar. It stays on this computer. Two layouts are read:
+_FILE_LAYOUTS = f"""\
+Upload a file in the sidebar: {FORMATS} It stays on this computer. Two layouts are read:
 
 - **Long:** one row a visit, with columns for the subject, the time and one or more measurements.
 - **Wide:** one row a subject, with the times in the headers, such as `bmi_7`, `bmi_11`, `bmi_16`.
@@ -72,12 +74,16 @@ def simulated() -> Dataset:
 
 def uploaded() -> Dataset | None:
     with st.sidebar:
-        upload = kept_upload("Cohort file", "cohort_file", "A CSV or TSV file, long or wide.")
+        upload = kept_upload("Cohort file", "cohort_file", FORMATS)
     if upload is None:
         st.info(_FILE_LAYOUTS)
         return None
-    table, guess = _read_upload(upload.digest, upload)
-    return _from_table(upload.name, upload.digest, table, guess, expanded=True)
+    reader = Reader("cohort", upload)
+    with reader.asking():
+        with st.sidebar:
+            opened = reader.open()
+        start = _guess(opened.key, opened)
+        return _from_table(upload.name, opened.key, opened.table, start, expanded=True, second=opened.second)
 
 
 def example() -> Dataset:
@@ -93,15 +99,21 @@ def example() -> Dataset:
     return _from_table(chosen.label, name, _example_table(name), chosen.recipe, expanded=False)
 
 
-def _from_table(label: str, key: str, table: Table, start: Recipe, expanded: bool) -> Dataset:
+def _from_table(
+    label: str, key: str, table: Table, start: Recipe, expanded: bool, second: Second | None = None
+) -> Dataset:
     # An upload's settings follow its headers, so that they stay when a corrected file replaces it.
-    form = hashlib.sha256(repr(table.names).encode()).hexdigest()[:16] if expanded else key
+    form = (
+        hashlib.sha256(repr((table.names, second and second.table.names)).encode()).hexdigest()[:16]
+        if expanded
+        else key
+    )
     # Drawn first, so that these controls stay on the page when the task is refused.
     with st.sidebar:
         thinning = _thinning_controls(form)
     with st.expander("Columns and task", expanded=expanded, key=f"form_{form}"):
-        recipe = recipe_form(table, start, form)
-    cohort, steps = _build(key, recipe, table)
+        recipe = recipe_form(table, second, start, form)
+    cohort, steps = _build(key, recipe, table, second)
     with st.container(horizontal=True):
         for step in steps:
             st.metric(for_markdown(step.description), count(step.subjects, "subject"), width="content", border=True)
@@ -137,9 +149,10 @@ def _mechanism(name: str, default: str) -> str:
 
 
 @st.cache_resource(max_entries=3, show_spinner="Reading the file")
-def _read_upload(digest: str, _upload: Upload) -> tuple[Table, Recipe]:
-    table = read_table(_upload.data)
-    return table, Recipe(guess_columns(table))
+def _guess(key: str, _opened: Opened) -> Recipe:
+    columns = guess_columns(_opened.table)
+    joined = [column.name for column in _opened.second.columns_for(_opened.table)] if _opened.second else []
+    return Recipe(replace(columns, outcome=columns.outcome or guess_outcome(joined)))
 
 
 @st.cache_resource(show_spinner="Loading the example")
@@ -148,5 +161,5 @@ def _example_table(name: str) -> Table:
 
 
 @st.cache_resource(max_entries=8, show_spinner="Building the cohort")
-def _build(key: str, recipe: Recipe, _table: Table) -> tuple[Cohort, list[Step]]:
-    return build_cohort(_table, recipe)
+def _build(key: str, recipe: Recipe, _table: Table, _second: Second | None) -> tuple[Cohort, list[Step]]:
+    return build_cohort(_table, recipe, _second)

@@ -27,4 +27,5 @@ def kept_upload(label: str, name: str, help: str) -> Upload | None:
     upload: Upload | None = recall(name)
     if upload is not None and in_control is None:
         st.caption(f"Using {for_markdown(upload.name)}, uploaded earlier.")
+        st.button("Remove it", key=f"remove_{name}", type="tertiary", on_click=remember, args=(name, None))
     return upload

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core import IDATLabError, limits, read_cohort
-from core.data.columns import guess_columns
 from core.data.export import to_csv, to_spreadsheet_csv
+from core.data.guessing import guess_columns
 from core.data.reading import read_new_subjects, read_table
 from core.data.recipe import Columns
 from core.data.storage import cohort_from_bytes, cohort_to_bytes
@@ -23,7 +23,8 @@ def test_a_clean_file_is_read_as_pandas_reads_it(inputs):
     expected = pd.read_csv(inputs / "clean.csv", dtype={"id": str})
     cohort = read_cohort(inputs / "clean.csv")
     assert rows(cohort) == expected.to_numpy().tolist()
-    assert (len(cohort), cohort.notes, cohort.ids[2], cohort.visit_counts[2]) == (8, (), "003", 1)
+    assert (len(cohort), cohort.ids[2], cohort.visit_counts[2]) == (8, "003", 1)
+    assert cohort.notes == ("Read 25 rows of text separated by commas: 8 subjects with 25 visits.",)
 
 
 @pytest.mark.parametrize(
@@ -37,6 +38,7 @@ def test_a_clean_file_is_read_as_pandas_reads_it(inputs):
         ("missing-markers.csv", {}, "5 rows had no value"),
         ("repeated-visit.csv", {}, "averaged"),
         ("wide.csv", {"wide": True}, ""),
+        ("dates-day-first.csv", {}, "days since each subject's first visit"),
     ],
 )
 def test_other_ways_to_save_it_give_the_same_cohort(inputs, name, columns, note):
@@ -77,7 +79,7 @@ def test_only_named_columns_are_used_and_covariates_keep_their_type():
     np.testing.assert_array_equal(cohort.covariates["age"], [40, np.nan, 9])
     assert list(cohort.covariates["sex"]) == ["f", "m", None]
     assert list(cohort.covariates["site"]) == ["3", "4", "4"]
-    assert "earliest value" in cohort.notes[0]
+    assert "earliest value" in cohort.notes[1]
 
 
 @pytest.mark.parametrize(
@@ -122,19 +124,18 @@ def test_times_are_read_from_headers(headers, stem, times):
     [
         (b"", {}, "empty"),
         (b"id,time,value\n", {}, "no rows"),
-        (b"just some words\n", {}, "No columns"),
-        (b"PK\x03\x04\x00\x00", {}, "not a text file"),
+        (b"words\nonly\n", {}, "No columns"),
+        (b"PK\x03\x04\x00\x00", {}, "damaged or cut short"),
+        (b"%PDF-1.7", {}, "not a table in a format"),
         (b"who,time,value\n1,0,1\n", {}, "no column 'id'.*'who'.*--id"),
         (b"id,time,value\n1,0,1\n", {"outcome": "y"}, "no column 'y'"),
         (b"id,time,value,value\n1,0,1,2\n", {}, "2 columns are called 'value'"),
-        (b"id,time,value\n1,0,1\n1,1,2,3\n", {}, "Row 3 has 4 cells"),
+        (b"id,time,value\n1,0,1\n1,1,2,3\n", {}, "Row 3 has more cells than the 3"),
         (b'id,time,value\n1,0,1\n1,1,"2\n', {}, "quotation mark"),
         (b"id,time,value\n1,0,1\n\n,1,2\n", {}, "row 4: the subject is blank"),
         (b"id,time,value\n1,0,inf\n", {}, "row 2: 'inf' is not a number"),
         (b"id,time,value\n1,0,1e999\n", {}, "'1e999' is not a number"),
-        (b'id,time,value\n1,0,"1,234"\n', {}, "'1,234' is not a number"),
-        (b"id;time;value\n1;0;1,5\n1;1;2,5\n1;2;1.234\n", {}, "'1.234' is not a number in a file with decimal commas"),
-        (b"id,time,value\n1,01/02/2021,3\n", {}, "Time must be a number"),
+        (b"id,time,value\n1,spring,3\n", {}, "Time must be a number or a date"),
         (b"id,time,value\n1,0,NA\n", {}, "No row has both"),
         (b"id,time,value,outcome\n1,0,1,2\n2,0,1,3\n3,0,1,>9\n", {}, "row 4: '>9'"),
         (b"id,time,value,outcome\n1,0,1,2\n", {"covariate": "outcome"}, "Leakage"),

@@ -7,8 +7,7 @@ import numpy as np
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from core.data.columns import measurement_candidates
-from core.data.reading import read_table
+from core.data.guessing import measurement_candidates
 from core.data.table import Table
 from core.errors import IDATLabError
 from core.icl.families import Problem
@@ -21,7 +20,8 @@ from core.text import for_markdown
 from ..controls import seed_control
 from ..jobs import runner
 from ..memory import kept, recall, remember
-from ..uploads import Upload, kept_upload
+from ..reading import FORMATS, Reader
+from ..uploads import kept_upload
 from . import problem
 
 ROOM = 50
@@ -78,7 +78,7 @@ def controls() -> Setup | None:
     with data:
         points = _simulated(alpha, advanced) if source == "Simulated" else _real(source)
     if points is None:
-        st.info("Upload a CSV in the sidebar, with one row a point: one to three covariates and a response.")
+        st.info("Upload a file in the sidebar, with one row a point: one to three covariates and a response.")
         return None
 
     bandwidth = recall("icl_bandwidth", 0.2) if rule == "mine" else rule
@@ -145,10 +145,18 @@ def _real(source: str) -> Points | None:
 
 
 def _upload() -> Points | None:
-    upload = kept_upload("Data file", "icl_file", "A CSV or TSV file. It stays on this computer.")
+    upload = kept_upload("Data file", "icl_file", f"{FORMATS} It stays on this computer.")
     if upload is None:
         return None
-    table = _table(upload.digest, upload)
+    reader = Reader("icl", upload)
+    with reader.asking():
+        choice_of_columns = st.container()
+        table = reader.open(of_subjects=False).table
+        with choice_of_columns:
+            return _chosen_points(table)
+
+
+def _chosen_points(table: Table) -> Points:
     names, form = list(dict.fromkeys(table.names)), f"icl_{hash(tuple(table.names))}"
     numeric = measurement_candidates(table) or names
     x = st.multiselect("Covariates", names, numeric[:1], help="One to three numeric columns.", **kept(f"{form}_x"))
@@ -178,11 +186,6 @@ def _smoother(digest: str, settings: Settings, _points: Points) -> Smoother:
 @st.cache_resource(show_spinner="Loading the example")
 def _example_points(name: str) -> Points:
     return EXAMPLES[name].points()
-
-
-@st.cache_resource(max_entries=2, show_spinner="Reading the file")
-def _table(digest: str, _upload: Upload) -> Table:
-    return read_table(_upload.data)
 
 
 @st.cache_resource(max_entries=4, show_spinner=False)

@@ -13,7 +13,7 @@ from core.sweeps.running import cautions
 from core.sweeps.summary import METRICS, Results
 from core.text import count, for_markdown
 
-from ..display import download_table, show_chart
+from ..display import download_table, show_chart, show_table
 from ..memory import kept
 from ..messages import show_error
 
@@ -86,7 +86,7 @@ def _show_table(results: Results, metric: str) -> None:
     if table.empty:
         st.info("No fit there has been finished by every method.")
         return
-    st.table(table.set_index("Method").map(for_markdown), border="horizontal")
+    show_table(table)
     st.caption(
         "Differences are paired, since the methods share subjects within a seed. Top-1 and Top-3 count settings × "
         "seeds that every method finished. No interval allows for the number of comparisons. For PACE, the "

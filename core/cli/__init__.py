@@ -1,0 +1,21 @@
+"""The command line. Results go to standard output; notes and progress go to standard error."""
+
+import io
+import sys
+
+from ..errors import IDATLabError
+from .commands import cli
+
+
+def main() -> None:
+    """The ``idatlab`` command."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+    try:
+        cli(prog_name="idatlab")
+    except IDATLabError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        raise SystemExit(2) from None
+    except MemoryError:
+        print("Error: The computer ran out of memory. Close other programs, or use fewer subjects.", file=sys.stderr)
+        raise SystemExit(2) from None

@@ -1,0 +1,47 @@
+"""What commands print."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from ..errors import IDATLabError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ..progress import Progress
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(f"Note: {note}", file=sys.stderr)
+
+
+def print_table(table: "pd.DataFrame") -> None:
+    from ..data.export import to_csv
+
+    _write(to_csv(table))
+
+
+def print_json(content: Any) -> None:
+    _write(json.dumps(content, indent=2, ensure_ascii=False) + "\n")
+
+
+def show_training(progress: "Progress") -> bool:
+    done = progress.step / progress.steps
+    if progress.history and int(10 * done) > int(10 * (progress.step - 1) / progress.steps):
+        print(f"Training {done:4.0%}: validation loss {progress.history[-1]['validation_loss']:.4g}", file=sys.stderr)
+    return False
+
+
+def _write(text: str) -> None:
+    try:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as after | head; typer then ends quietly
+        raise
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries again as it exits
+        raise IDATLabError(f"Cannot write the output: {error.strerror}. Free some space, and run it again.") from None

@@ -1,0 +1,75 @@
+"""From a sheet to a table with a column for each variable, and with times that are numbers in wide headers."""
+
+import re
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from .. import limits
+from ..text import count, listing, number_label, quote
+from .cells.dates import DAY, parse_dates
+from .cells.values import day_label, read_dates, read_labels
+from .formats.sheet import Sheet
+from .notes import Notes
+from .options import Conventions
+from .table import Table
+
+_DATED_HEADER = re.compile(
+    r"(.*?)[\s_.X]*(\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\d\d?[- ]?[A-Za-z]{3}[- ]?\d{2,4})( 00:00:00)?"
+)
+
+
+def arrange(
+    sheet: Sheet, conventions: Conventions | None = None, usual: Conventions | None = None, is_second: bool = False
+) -> Table:
+    """``usual`` are the conventions of a model's training file."""
+    usual = usual or Conventions()
+    conventions = (conventions or Conventions()).after(usual)
+    table = Table.of(sheet, conventions, usual, is_second)
+    if is_second:
+        return table
+    return _spread(table) if conventions.names_from else _date_headers(table)
+
+
+def _spread(table: Table) -> Table:
+    """Each variable that ``names_from`` lists becomes a column, blank on the rows of the others."""
+    conventions, notes = table.conventions, Notes(table.notes)
+    names = table[table.require(conventions.names_from or "", "the names of variables", "Name one (--names-from).")]
+    values = table[table.require(conventions.values_from or "value", "their values", "Name one (--values-from).")]
+    limits.check_size(
+        int((names.uses > 0).sum()), limits.VARIABLES, "variables", f"Check that {quote(names.name)} names them."
+    )
+    variable, levels = pd.factorize(read_labels(names, notes), sort=True)
+    if len(nameless := np.flatnonzero((variable < 0) & values.filled[values.code])):
+        notes.tally("Left out, for want of a variable's name", values.name, len(nameless), values.row(nameless[0]))
+    notes.add(f"Column {quote(names.name)} names {count(len(levels), 'variable')}: {listing(levels)}.")
+    rest = [column for column in table.columns if column not in (names, values)]
+    taken = {column.name for column in rest}
+
+    def rows_of(number: int) -> np.ndarray:
+        return np.where(variable == number, np.arange(len(variable)), -1)
+
+    spread = [
+        values.at(partial(rows_of, number), f"{level} ({names.name})" if level in taken else level)
+        for number, level in enumerate(levels)
+    ]
+    return Table((*rest, *spread), tuple(notes))
+
+
+def _date_headers(table: Table) -> Table:
+    """Headers such as ``bmi 2021-01-15`` become ``bmi_0``, in days since the earliest."""
+    found = {number: match for number, name in enumerate(table.names) if (match := _DATED_HEADER.fullmatch(name))}
+    written = pa.array([match[2] for match in found.values()], pa.string())
+    if len(found) < 2 or not parse_dates(written).readable.all():
+        return table
+    row = np.full(len(found), table.sheet.rows[0] - 1)
+    headers = Table.of(Sheet(["column names"], [written], row, ""), table.conventions, table.columns[0].usual)
+    notes = Notes(table.notes)
+    seconds, columns = read_dates(headers.columns[0], notes), list(table.columns)
+    for (number, match), days in zip(found.items(), (seconds - seconds.min()) / DAY, strict=True):
+        columns[number] = replace(columns[number], name=f"{match[1] or 'day'}_{number_label(days)}")
+    notes.add(f"The dates in the headers were read as days since {day_label(seconds.min())}.")
+    return Table(tuple(columns), tuple(notes))

@@ -1,0 +1,1 @@
+"""What text cells mean: numbers, dates, labels, or nothing."""

@@ -1,0 +1,30 @@
+"""The report of what reading assumed, merged or left out."""
+
+from collections.abc import Iterable, Iterator
+
+from ..text import count, quote
+
+_COLUMNS_NAMED = 3
+
+
+class Notes:
+    """Each thing is said once, however many columns it concerns."""
+
+    def __init__(self, lines: Iterable[str] = ()) -> None:
+        self._lines: dict[str, dict[str, tuple[int, int]]] = {line: {} for line in lines}
+
+    def add(self, line: str) -> None:
+        self._lines.setdefault(line, {})
+
+    def tally(self, heading: str, column: str, cells: int, first_row: int) -> None:
+        self._lines.setdefault(heading, {})[column] = (cells, first_row)
+
+    def __iter__(self) -> Iterator[str]:
+        for line, columns in self._lines.items():
+            places = [
+                f"{count(cells, 'cell')} of {quote(name)} ({'from ' * (cells > 1)}row {row})"
+                for name, (cells, row) in list(columns.items())[:_COLUMNS_NAMED]
+            ]
+            if rest := list(columns.values())[_COLUMNS_NAMED:]:
+                places.append(f"and {sum(cells for cells, _ in rest):,} in {count(len(rest), 'more column')}")
+            yield f"{line}: {', '.join(places)}." if places else line
