@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 
 from .errors import IDATLabError
-from .text import gigabytes, joined
+from .text import joined, size_label
 
 _HEADROOM = 0.8
 """A suggestion uses at most this share of what is free, which changes from moment to moment."""
@@ -38,7 +38,7 @@ def check_memory(need: Callable[..., float], settings: dict[str, int], free: flo
     remedy = "Close other programs, or use fewer subjects or variables."
     if lower:
         remedy = f"With {joined([f'{name}={value}' for name, value in lower.items()])}, it would fit."
-    raise IDATLabError(f"This fit needs about {gigabytes(needed)} of memory, and {gigabytes(free)} is free. {remedy}")
+    raise IDATLabError(f"This fit needs about {size_label(needed)} of memory, and {size_label(free)} is free. {remedy}")
 
 
 def _lowered(need: Callable[..., float], settings: dict[str, int], names: list[str], free: float) -> dict[str, int]:

@@ -42,8 +42,9 @@ def moment(time: float, time_name: str) -> str:
     return f"time {time:.3g}" if time_name == "time" else f"{time:.3g} ({time_name})"
 
 
-def gigabytes(size: float) -> str:
-    return f"{size / 2**30:,.1f} GB"
+def size_label(size: float) -> str:
+    """Of bytes."""
+    return f"{size / 2**30:,.1f} GB" if size >= 2**30 else f"{size / 2**20:,.0f} MB"
 
 
 def folded(name: str) -> str:

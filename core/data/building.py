@@ -15,7 +15,7 @@ from .guessing import guess_flags
 from .joining import Second, join
 from .notes import Notes
 from .occasions import Occasion, occasions_of
-from .outcomes import first_known, logarithm, make_outcome
+from .outcomes import logarithm, make_outcome
 from .ragged import offsets_of
 from .recipe import TIME_CONVERSIONS, Recipe
 from .subjects import Subjects, read_subjects
@@ -150,10 +150,14 @@ def _baseline(table: Table, visits: Visits, recipe: Recipe, name: str, notes: No
     """Each subject's earliest value of a covariate. Rows after the input window would leak, and are not read."""
     cells = read_typed(table[name], name in recipe.columns.categorical, notes)
     end = recipe.task.window[1] if recipe.task.window else np.inf
-    rows = np.lexsort((pd.factorize(cells, sort=True)[0], visits.time_of_row))
-    rows = rows[~(visits.time_of_row[rows] > end)]
-    subject, cells = visits.subject_of_row[rows], cells[rows]
-    baseline = first_known(subject, cells, len(visits.ids))
-    if changing := len(np.unique(subject[~pd.isna(cells) & (cells != baseline[subject])])):
+    code, levels = pd.factorize(cells, sort=True)
+    rows, n = np.flatnonzero((code >= 0) & ~(visits.time_of_row > end)), len(visits.ids)
+    subject, code, time = visits.subject_of_row[rows], code[rows], np.nan_to_num(visits.time_of_row[rows], nan=np.inf)
+    # Of two values at one time the lower wins, so that the order of rows does not matter.
+    earliest, first = np.full(n, np.inf), np.full(n, len(levels))
+    np.minimum.at(earliest, subject, time)
+    np.minimum.at(first, subject, np.where(time == earliest[subject], code, len(levels)))
+    baseline = np.append(levels, np.array([None], dtype=cells.dtype))[first]
+    if changing := len(np.unique(subject[code != first[subject]])):
         notes.add(f"Covariate {quote(name)} changes within {count(changing, 'subject')}; the earliest value is used.")
     return baseline

@@ -37,6 +37,7 @@ class Reading:
     def of(cls, *, missing: Any = (), skip_row: Any = (), **options: Any) -> "Reading":
         """From options named as in ``read_cohort``."""
         options |= {"missing": as_pairs(missing), "skip_rows": as_tuple(skip_row)}
+        options |= {name: bool(options.get(name)) for name in ("pool", "fill_ids")}
         place, conventions = (
             kind(**{f.name: options.pop(f.name) for f in fields(kind) if f.name in options})
             for kind in (Place, Conventions)
@@ -125,7 +126,7 @@ def read_cohort(
     if stray := [name for name in labelled if name.casefold() not in in_use]:
         raise IDATLabError(f"Only a covariate or the outcome can be categorical. Name {listing(stray)} as one too.")
     columns = Columns(
-        id, time, values, outcome, covariates, labelled, wide, origin, as_pairs(measured), as_pairs(imputed)
+        id, time, values, outcome, covariates, labelled, bool(wide), origin, as_pairs(measured), as_pairs(imputed)
     )
     return build_cohort(table, Recipe(columns), second)[0]
 

@@ -5,9 +5,10 @@ A model stores its recipe, and prepares new files by it.
 
 import math
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from typing import Any, get_type_hints
 
 from ..errors import IDATLabError, check_choice
+from ..shapes import checked
 from .options import Conventions, Pairs
 
 Window = tuple[float, float]
@@ -143,4 +144,4 @@ class Recipe:
         def part(name: str) -> dict[str, Any]:
             return {key: frozen(value) for key, value in content.get(name, {}).items()}
 
-        return cls(Columns(**part("columns")), Task(**part("task")), Conventions(**part("conventions")))
+        return cls(*(checked(kind, part(name)) for name, kind in get_type_hints(cls).items()))

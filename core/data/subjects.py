@@ -11,7 +11,7 @@ from ..text import listing, quote
 from .cells.column import Column
 from .cells.values import merge_spellings
 from .cohort import label_order
-from .formats.delimited import skip_choice
+from .formats.splitting import skip_choice
 from .notes import Notes
 
 _SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "mean", "average", "median", "overall"}
@@ -26,10 +26,8 @@ class Subjects:
 
 
 def read_subjects(column: Column, notes: Notes) -> Subjects:
-    used = column.uses > 0
-    limits.check_size(
-        int(used.sum()), limits.SUBJECTS, "subjects", f"Check that {quote(column.name)} names the subject."
-    )
+    used, remedy = column.uses > 0, f"Check that {quote(column.name)} names the subject."
+    limits.check_size(int(used.sum()), limits.SUBJECTS, "subjects", remedy)
     labels = np.full(len(used), "", dtype=object)
     labels[used] = column.cells.text.filter(used).to_pylist()
     known = labels != ""

@@ -48,6 +48,7 @@ class Table:
 
     def find(self, name: str) -> str | None:
         """The column of this name, or failing that the one that differs only in letter case or spacing."""
+        name = str(name)  # a data frame's columns may be numbered
         found = self._by_name.get(name) or [column for column in self.columns if folded(column.name) == folded(name)]
         if len(found) > 1:
             raise IDATLabError(f"{len(found)} columns are called {quote(name)}. Rename all but one.")

@@ -5,11 +5,14 @@ Run as a module, this is that process.
 
 import contextlib
 import hashlib
+import inspect
 import json
 import threading
 import warnings
+from functools import cache
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -19,6 +22,8 @@ from ..process import Child, serve
 
 FEWEST_FOR_UMAP = 30
 """Distinct subjects. With fewer, their neighbourhoods say nothing."""
+_SHORT_KERNEL = 600
+"""Bytes of Python bytecode."""
 
 
 def principal_components(embeddings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -66,15 +71,31 @@ class Layouts:
             self._answers[path] = self._child.ask(message) or "its process ended unexpectedly"
 
 
+@cache
+def _load_umap() -> Any:
+    """Importing umap compiles dozens of long kernels, for minutes. Here each waits until it is used, and few are."""
+    import numba
+
+    eager = numba.njit
+
+    def lazy(*given: Any, **options: Any) -> Any:
+        if given and inspect.isfunction(given[0]):
+            return eager(*given, **options)
+        # The short ones keep their signatures, by which their results are cut to size.
+        return lambda kernel: eager(*given * (len(kernel.__code__.co_code) <= _SHORT_KERNEL), **options)(kernel)
+
+    with patch.object(numba, "njit", lazy):
+        from umap import UMAP
+    return UMAP
+
+
 def _umap(message: dict[str, Any]) -> list[list[float]] | str:
     try:
-        from umap import UMAP
-
         # Subjects with the same visits share a point. As separate ones, they would fill each other's neighbourhoods.
         distinct, subject = np.unique(np.array(message["x"], dtype=np.float32), axis=0, return_inverse=True)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            layout = UMAP(**message["settings"], init="pca", random_state=0, n_jobs=1).fit_transform(distinct)
+            layout = _load_umap()(**message["settings"], init="pca", random_state=0, n_jobs=1).fit_transform(distinct)
     except Exception as error:
         return repr(error)
     return list(layout[subject.ravel()].tolist())

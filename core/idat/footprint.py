@@ -34,13 +34,13 @@ def footprint(shares: np.ndarray, n: int, settings: Settings, batch: int, blocks
     tokens, company = batch * a_subject, batch * (shares @ shares) / a_subject * settings.inter_sample
     # The weights, their gradients, Adam's two moments, and the best epoch's copy as it is replaced.
     weights = 6 * blocks * (8 * width**2 + 4 * width * hidden)
-    a_token = (26 if settings.inter_sample else 16) * width + 3 * hidden + 6 * width * (settings.dropout > 0)
+    a_token = (27 if settings.inter_sample else 19) * width + 3 * hidden + 6 * width * (settings.dropout > 0)
     training = tokens * (blocks + 0.75) * a_token
     if device.type == "mps":  # elsewhere attention is fused, and its weights are never held
         training += 2 * tokens * blocks * settings.heads * (a_subject + company)
     at_once = min(TOKENS_AT_ONCE + a_subject, n * a_subject)
     predicting = at_once * (a_token + 4 * settings.heads * company) + tokens * (3 * blocks + 4) * width
-    data = 40 * n * a_subject * (device.type == "cpu" and settings.unobserved == "mask")
+    data = 40 * n * a_subject * (settings.unobserved == "mask") * (device.type == "cpu")
     return float(_FLOAT * (weights + max(training, predicting) + data))
 
 

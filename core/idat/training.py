@@ -15,6 +15,8 @@ from .network import Network
 from .tokens import Tokens
 
 _WARM_UP = 0.15
+_DIVERGED = 100.0
+"""A constant prediction has a training loss of about 1."""
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,10 @@ def train(
 
         training_loss = torch.stack(losses).mean().item()
         validation_loss = _loss(infer(network, validation.tokens, reference), validation.outcome).item()
-        if not math.isfinite(training_loss + validation_loss):
+        if not (training_loss < _DIVERGED and math.isfinite(validation_loss)):
             raise IDATLabError(
-                f"Training diverged in epoch {epoch}: the loss is not finite. Lower the learning rate, "
-                "and check the data for extreme values."
+                f"Training diverged in epoch {epoch}: the loss grew without bound. Lower the learning rate from "
+                f"{settings.learning_rate:g}, and check the data for extreme values."
             )
         history.append(
             {

@@ -10,6 +10,7 @@ from .. import limits
 from ..data.cohort import Cohort
 from ..data.recipe import Recipe
 from ..errors import IDATLabError
+from ..shapes import checked
 from ..text import count, listing, number_label, quote
 
 
@@ -47,7 +48,7 @@ class Schema:
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Schema":
-        return cls(**{**content, "recipe": Recipe.from_json(content["recipe"])})
+        return checked(cls, {**content, "recipe": Recipe.from_json(content["recipe"])})
 
     def describe(self) -> str:
         """What the model predicts, and what a new file must hold."""

@@ -58,6 +58,8 @@ def load_model(source: Source, *, device: str = "auto") -> Any:
             model.feature_names_in_ = np.array(header["array_names"], dtype=object)
         if isinstance(model, Classifier):
             labels = header["classes"]
+            if len(set(labels)) < len(labels) or len(set(map(type, labels))) > 1:
+                raise damaged("model")
             model.classes_ = np.array(labels, dtype=object if isinstance(labels[0], str) else None)
         elif isinstance(model, Regressor):
             model._half_width = float(header["half_width"])

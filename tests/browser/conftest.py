@@ -13,6 +13,9 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from core.jobs.job import Job
+from core.jobs.store import RunStore
+
 PATIENCE = 240
 """Seconds. Only a broken app waits this long."""
 expect.set_options(timeout=1000 * PATIENCE)
@@ -80,7 +83,7 @@ class Tab:
 
     def go(self, title):
         self.page.get_by_test_id("stTopNavLink").filter(has_text=title).click()
-        expect(self.page.locator("h1")).to_have_text(title)
+        expect(self.page.locator("h1")).to_have_text([title])
         self.settle()
 
     def click(self, text):
@@ -154,4 +157,7 @@ def tab(browser, server):
     yield Tab(page, server.url)
     faults = page.get_by_test_id("stException").count() + page.get_by_text("a fault of its own").count()
     context.close()
+    for run in RunStore(server.home).runs(Job):  # what a failed test left going would hold up the next
+        if run.is_live:
+            run.request_stop()
     assert (foreign, faults) == ([], 0)

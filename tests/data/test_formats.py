@@ -99,7 +99,7 @@ def test_rs_kinds_of_column(packages):
 
 def test_an_rdata_file_offers_its_data_frames(packages, is_clean):
     file = packages / "study.RData"
-    with pytest.raises(IDATLabError, match="2 data frames: 'visits', 'subjects'.*--sheet"):
+    with pytest.raises(IDATLabError, match=r"2 data frames: 'visits', 'subjects'.*--sheet"):
         read_cohort(file)
     assert is_clean(read_cohort(file, sheet="visits", join=file, join_sheet="subjects"))
 

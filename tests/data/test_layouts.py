@@ -1,13 +1,17 @@
 """Tables of other shapes give the cohort of the clean one."""
 
 import csv
+import io
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from core import IDATLabError, read_cohort
 from core.data.building import build_cohort
+from core.data.formats.splitting import split_cells
 from core.data.reading import Reading, read_new_subjects, read_table
 from core.data.recipe import Columns, Recipe, Task
 
@@ -44,10 +48,20 @@ def test_rs_write_table(clean, is_clean, separator):
 
 
 def test_a_row_that_runs_over_is_refused_wherever_a_chunk_starts(monkeypatch):
-    monkeypatch.setattr("core.data.formats.delimited._CELLS_AT_ONCE", 4 * 300)
+    monkeypatch.setattr("core.data.formats.splitting._CELLS_AT_ONCE", 4 * 300)
     for row in (600, 601, 602):
         with pytest.raises(IDATLabError, match=f"Row {row + 1} has more cells"):
             read_cohort(b"id,time,value\n" + b"1,0,1\n" * (row - 1) + b"1,0,23,8,9\n1,0,1")
+
+
+@settings(max_examples=100)
+@given(st.lists(st.lists(st.text('a1 ,"\n', max_size=3), max_size=2), min_size=1, max_size=5), st.sampled_from([0, 1]))
+def test_cells_are_split_as_python_writes_them(rows, quoting):
+    buffer = io.StringIO()
+    csv.writer(buffer, lineterminator="\n", quoting=quoting).writerows([["a\nb", "c"][len(rows) % 2 :], *rows, "yz"])
+    found = split_cells(buffer.getvalue().encode(), ",", 2, np.array([0]))
+    expected = [tuple(cell.strip() for cell in [*row, "", ""][:2]) for row in [*rows, "yz"]]
+    assert list(zip(*(column.to_pylist() for column in found[:2]), strict=True)) == expected
 
 
 def test_an_encoding_can_be_named():

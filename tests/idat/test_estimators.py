@@ -141,7 +141,10 @@ def test_bad_settings_are_refused_at_fit(cohort, settings, message):
 
 @pytest.mark.parametrize(
     ("fault", "message"),
-    [(torch.OutOfMemoryError("CUDA out of memory"), "Lower the batch size"), (None, "diverged in epoch 1")],
+    [
+        (torch.OutOfMemoryError("CUDA out of memory"), "on the GPU. Lower the batch size.*device cpu"),
+        (None, "diverged in epoch 1"),
+    ],
 )
 def test_faults_in_training_are_explained(cohort, monkeypatch, fault, message):
     forward = Network.forward
@@ -154,6 +157,11 @@ def test_faults_in_training_are_explained(cohort, monkeypatch, fault, message):
     monkeypatch.setattr(Network, "forward", faulty)
     with pytest.raises(IDATLabError, match=message):
         IDATRegressor().fit(cohort)
+
+
+def test_a_loss_that_explodes_but_stays_finite_gives_no_model(cohort):
+    with pytest.raises(IDATLabError, match=r"diverged in epoch \d.*learning rate from 1,"):
+        IDATRegressor(learning_rate=1, schedule="constant", epochs=9, device="cpu").fit(cohort)
 
 
 @pytest.mark.parametrize(("cuda", "mps", "chosen"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")])

@@ -1,16 +1,21 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import psutil
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from core import IDATLabError, load_model, simulate
 from core.experiments.evaluation import evaluate
 from core.experiments.report import Request
+from core.jobs import worker
 from core.jobs.runner import Runner
 from core.jobs.store import RunStore
 from core.jobs.training import Run
@@ -64,6 +69,75 @@ def test_a_killed_worker_fails_its_run_and_the_next_goes_on(runner, cohort, wait
     assert "ended unexpectedly" in run.failure and following.state == "finished"
 
 
+@pytest.mark.skipif(not hasattr(psutil.Process, "rlimit"), reason="needs Linux's limit on another process's files")
+@pytest.mark.parametrize("room", [0, 30_000], ids=["not even for progress", "not for the model"])
+def test_a_full_disk_fails_the_run_and_no_other(runner, cohort, wait_until, room):
+    earlier = runner.submit(Run.order(cohort, QUICK, "first"))[0]
+    wait_until(lambda: not earlier.is_live)
+    process = psutil.Process(runner.warm_up().pid)
+    usual = process.rlimit(psutil.RLIMIT_FSIZE)
+    process.rlimit(psutil.RLIMIT_FSIZE, (room, usual[1]))
+    order = Run.order(cohort, replace(QUICK, seed=3 + room), "no room")
+    try:
+        run = runner.submit(order)[0]
+        wait_until(lambda: not run.is_live)
+    finally:
+        process.rlimit(psutil.RLIMIT_FSIZE, usual)
+    assert ("has room" if room else "Free some space") in run.failure
+    assert not [*run.folder.glob("*.part"), *run.folder.glob("model.*")] and earlier.report().test_ids
+    again = runner.submit(order)[0]
+    wait_until(lambda: not again.is_live)
+    assert again.state == "finished"
+
+
+def test_a_diverging_run_says_so(runner, cohort, wait_until):
+    settings = {"learning_rate": 1, "schedule": "constant", "device": "cpu"}
+    run = runner.submit(Run.order(cohort, Request(settings=settings), "diverging"))[0]
+    wait_until(lambda: not run.is_live)
+    assert "Training diverged" in run.failure
+
+
+def test_tabs_that_start_a_run_at_once_share_it(cohort):
+    order = Run.order(cohort, QUICK, "run")
+    with ThreadPoolExecutor(8) as tabs:
+        started = list(tabs.map(lambda _: RunStore().find_or_create(order), range(8)))
+    assert sum(is_new for _, is_new in started) == 1 and {run for run, _ in started} == set(RunStore().runs(Run))
+
+
+@pytest.fixture(scope="module")
+def finished(cohort, tmp_path_factory):
+    store = RunStore(tmp_path_factory.mktemp("finished"))
+    orders = [Run.order(cohort, replace(QUICK, seed=seed), "run") for seed in (0, 1)]
+    runs = [store.find_or_create(order)[0] for order in orders]
+    assert [worker.execute(str(run.folder)) for run in runs] == ["finished"] * 2
+    return store, orders[0], *runs
+
+
+@pytest.mark.parametrize(
+    "name", ["run.json", "end.json", "cohort.zip", "model.idat", "report.json", "predictions.json"]
+)
+@given(data=st.data())
+def test_damage_to_any_file_of_a_run_is_noticed_or_harmless(finished, damage, name, data):
+    store, _, run, other = finished
+
+    def contents():
+        return run.name, run.request, run.report(), run.predictions().to_json(), run.model_bytes(), run.cohort_bytes()
+
+    before, original = contents(), (run.folder / name).read_bytes()
+    (run.folder / name).write_bytes(damage(original, data))
+    try:
+        assert contents() == before if run.has_result else re.search("damaged|newer", run.failure)
+        assert set(store.runs(Run)) == {run, other} and other.state == "finished"
+    finally:
+        (run.folder / name).write_bytes(original)
+
+
+def test_a_run_that_has_lost_a_file_is_computed_again(finished):
+    store, order, run, _ = finished
+    (run.folder / "model.idat").unlink()
+    assert "model.idat is missing or damaged" in run.failure and store.find_or_create(order)[1]
+
+
 def test_bad_settings_store_nothing(runner, cohort):
     before = runner.store.runs(Run)
     with pytest.raises(IDATLabError, match="multiple of heads"):
@@ -81,13 +155,13 @@ def test_no_worker_outlives_a_killed_app(root, wait_until):
     with subprocess.Popen([sys.executable, "-c", script], cwd=root) as app:
         try:
             wait_until(lambda: [run.state for run in RunStore().runs(Run)] == ["running"])
-            (worker,) = psutil.Process(app.pid).children()
+            (child,) = psutil.Process(app.pid).children()
         finally:
             app.kill()
 
     def has_ended():
         try:
-            return worker.status() == psutil.STATUS_ZOMBIE
+            return child.status() == psutil.STATUS_ZOMBIE
         except psutil.NoSuchProcess:
             return True
 

@@ -1,13 +1,17 @@
 import io
 import json
+import pickle
 import zipfile
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.stats import t as student
 
 from core import IDATLabError, IDATRegressor, load_model, simulate
+from core.data.storage import cohort_to_bytes
 from core.models.conformal import half_width
 from core.models.predictions import predict_file
 from core.models.storage import model_to_bytes
@@ -32,6 +36,8 @@ def with_header(data, change):
         (lambda data: data[: len(data) // 2], "damaged or cut short"),
         (lambda data: data[:9000] + b"????" + data[9004:], "damaged"),
         (lambda _: b"id,time,value\n", "not an IDAT Lab model"),
+        (lambda _: pickle.dumps({"weights": [1.0]}), "not an IDAT Lab model"),
+        (lambda _: cohort_to_bytes(simulate(n=5)), "not an IDAT Lab model"),
         (lambda data: with_header(data, {"format_version": 2}), "newer IDAT Lab"),
         (lambda data: with_header(data, {"state": {}}), "damaged"),
         (lambda data: with_header(data, {"method": "future"}), "Upgrade"),
@@ -40,6 +46,45 @@ def with_header(data, change):
 def test_a_bad_model_file_is_refused_by_cause(saved, damage, message):
     with pytest.raises(IDATLabError, match=message):
         load_model(damage(saved))
+
+
+FILES = ["idat-three", "idat-outcome", "boosting-three", "pace-kernel-outcome", "linear-outcome", "trained", "exact"]
+
+
+@pytest.mark.parametrize("name", FILES)
+@given(data=st.data())
+def test_damaged_bytes_give_the_same_model_or_our_own_error(root, damage, name, data):
+    original = (root / f"tests/fixtures/format-1/{name}.idat").read_bytes()
+    try:
+        model = load_model(damage(original, data), device="cpu")
+    except IDATLabError as error:
+        assert "damaged" in str(error) or "limit" in str(error)
+    else:
+        assert model.get_params() == load_model(original, device="cpu").get_params()
+
+
+@pytest.mark.parametrize("name", FILES)
+@settings(max_examples=25)
+@given(seed=st.integers(0, 2**32))
+def test_a_wrong_header_gives_predictions_or_our_own_error(root, name, seed):
+    folder, rng = root / "tests/fixtures/format-1", np.random.default_rng(seed)
+    original = (folder / f"{name}.idat").read_bytes()
+    header = json.loads(zipfile.ZipFile(io.BytesIO(original)).read("header.json"))
+    part = header
+    while True:
+        key = list(part)[rng.integers(len(part))] if isinstance(part, dict) else rng.integers(len(part))
+        if not (part[key] and isinstance(part[key], dict | list) and rng.random() < 0.85):
+            break
+        part = part[key]
+    part[key] = [None, -1, 10**9, 0.5, "text", [], {}, [[1]]][rng.integers(8)]
+    try:
+        model = load_model(with_header(original, header), device="cpu")
+        if name in ("trained", "exact"):
+            assert model.predict([[0.5]]).shape == (1,)
+        else:
+            assert predict_file(model, folder / "new.csv")[0].notna().all().all()
+    except IDATLabError as error:
+        assert str(error).endswith(".")
 
 
 def test_a_model_trained_on_a_gpu_opens_without_one(saved):

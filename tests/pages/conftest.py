@@ -30,7 +30,7 @@ class Lab:
     def control(self, label):
         kinds = ("selectbox", "multiselect", "number_input", "slider", "toggle", "checkbox", "radio", "button")
         kinds += ("select_slider", "segmented_control", "file_uploader", "text_input")
-        (found,) = (element for kind in kinds for element in getattr(self.test, kind) if element.label == label)
+        (found,) = (element for kind in kinds for element in getattr(self.test, kind) if _plain(element.label) == label)
         return found
 
     def set(self, label, value):

@@ -50,7 +50,7 @@ def test_columns_are_guessed(lab, inputs, name):
     ("content", "message"),
     [
         (b"", "The file is empty"),
-        (b"PK\x03\x04\x00", "not a text file"),
+        (b"PK\x03\x04\x00", "damaged or cut short"),
         (b"id,time,value\n", "no rows of data"),
         (b"id,time,value\n1,0,2\n1,1,high\n2,0,3\n", "row 3: 'high' is not a number"),
         (b"name,colour\nann,red\nann,blue\n", "Choose the time column"),

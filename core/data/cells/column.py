@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from ...errors import Choice, Undecided
 from ...text import folded, listing, quote
-from ..formats.delimited import skip_choice
+from ..formats.splitting import skip_choice
 from ..notes import Notes
 from ..options import CHOICES, Conventions
 from ..wide import stem_of

@@ -54,7 +54,9 @@ class Cells:
     @cached_property
     def is_no_number(self) -> np.ndarray:
         """Missing where numbers or dates are expected, though a dash or "None" can be a category."""
-        return self.is_missing | matches(self.text, _MISSING_AMONG_NUMBERS, ignore_case=True)
+        short, found = np.asarray(pc.binary_length(self.text)) <= 9, self.is_missing.copy()
+        found[short] |= matches(self.text.filter(short), _MISSING_AMONG_NUMBERS, ignore_case=True)
+        return found
 
     @cached_property
     def numbers(self) -> Numbers:

@@ -1,28 +1,25 @@
-"""Splitting text into cells, and finding the table among them."""
+"""Finding the table in a text file: its separator, its header, and the rows that are no part of it."""
 
 import csv
 import io
 import re
-import warnings
 from collections import Counter
 from itertools import islice
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from ... import limits
-from ...errors import Choice, IDATLabError, Undecided
+from ...errors import IDATLabError
 from ...text import count
 from ..options import Place
 from .decoding import FORMATS, as_utf8
-from .sheet import Sheet, column_names, trimmed
+from .sheet import Sheet, column_names
+from .splitting import open_quote, split_cells, too_many_cells
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _SAMPLE_ROWS, _SAMPLE_BYTES = 500, 2**21
 _MOST_TITLE_ROWS = 30
-_CELLS_AT_ONCE = 2_000_000
 
 
 def read_delimited(data: bytes, place: Place, keep_rows: bool) -> Sheet:
@@ -52,18 +49,18 @@ def read_grid(data: bytes, separator: str, kind: str, place: Place, keep_rows: b
     if _has_row_names(headers, body):
         headers = ["rownames", *headers]
         notes.append("Each row has one cell more than the header, so its first cell was taken for a row name.")
-    width = 1 + max(map(len, [headers, *body]))
+    width = max(map(len, [headers, *body]))
     lines = data.count(b"\n")
-    limits.check_table(lines, width - 1)
+    limits.check_table(lines, width)
     skipped = np.union1d(np.arange(header), np.array(place.skip_rows, dtype=np.int64) - 1)
-    columns = _parse(data, separator, width, skipped)
+    columns = split_cells(data, separator, width, skipped)
     rows = np.setdiff1d(np.arange(len(columns[0]) + len(skipped)), skipped, assume_unique=True)[: len(columns[0])] + 1
 
     filled, is_used = np.zeros(len(rows), dtype=np.int32), []
     for number, column in enumerate(columns):
         has_text = np.asarray(pc.not_equal(column, ""))
         if number >= len(headers) and has_text.any():
-            raise _too_many_cells(int(rows[has_text.argmax()]), len(headers))
+            raise too_many_cells(int(rows[has_text.argmax()]), len(headers))
         filled += has_text
         is_used.append(bool(has_text.any()) or (number < len(headers) and headers[number] != ""))
     used, names = np.flatnonzero(is_used), column_names(headers)
@@ -83,7 +80,7 @@ def _sample(data: bytes, separator: str, rows: int = _SAMPLE_ROWS) -> list[list[
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         return [[cell.strip() for cell in row] for row in islice(reader, rows)]
     except csv.Error:
-        raise _open_quote() from None
+        raise open_quote() from None
 
 
 def _is_one_column(data: bytes) -> bool:
@@ -139,33 +136,6 @@ def _has_row_names(headers: list[str], body: list[list[str]]) -> bool:
     return longer and len(body) > 1 and len({row[0] for row in body}) == len(body)
 
 
-def _parse(data: bytes, separator: str, width: int, skipped: np.ndarray) -> list[pa.Array]:
-    """``width`` has a column to spare, because pandas lets the first row of a chunk run over."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", pd.errors.ParserWarning)
-            chunks = pd.read_csv(
-                io.BytesIO(data),
-                sep=separator,
-                names=range(width),
-                index_col=False,
-                skiprows=set(skipped.tolist()),
-                dtype=pd.ArrowDtype(pa.string()),
-                na_filter=False,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-                chunksize=max(_CELLS_AT_ONCE // width, 1),
-                low_memory=False,
-            )
-            parts = [[trimmed(pa.array(chunk[j].array)) for j in range(width)] for chunk in chunks]
-    except pd.errors.ParserError as error:
-        if found := re.search(r"Expected \d+ fields in line (\d+)", str(error)):
-            raise _too_many_cells(int(found[1]), width - 1) from None
-        raise _open_quote() from None
-    empty = pa.array([], pa.string())
-    return [pa.concat_arrays([empty, *(part.pop(0) for part in parts)]) for _ in range(width)]
-
-
 def _repeated_headers(sheet: Sheet, headers: list[str]) -> np.ndarray:
     """Left by pasting files together."""
     same = np.ones(len(sheet.rows), dtype=bool)
@@ -185,19 +155,3 @@ def _footnotes(sheet: Sheet, filled: np.ndarray) -> np.ndarray:
     if lone.any():
         sheet.notes.append(f"Skipped, as footnotes: {count(int(lone.sum()), 'row')}, from row {sheet.rows[lone][0]}.")
     return lone
-
-
-def _too_many_cells(row: int, names: int) -> Undecided:
-    return Undecided(
-        f"Row {row} has more cells than the {names} column names. Name every column, put quotes around a cell "
-        "that contains the separator, or skip the row (--skip-row).",
-        skip_choice(row),
-    )
-
-
-def skip_choice(row: int) -> Choice:
-    return Choice(f"Skip row {row}", "skip_rows", row)
-
-
-def _open_quote() -> IDATLabError:
-    return IDATLabError("A quotation mark is opened and never closed. Close or remove it.")

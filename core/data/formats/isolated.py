@@ -14,7 +14,7 @@ import psutil
 
 from ...errors import Choice, IDATLabError, Undecided
 from ...process import Child
-from ...text import gigabytes
+from ...text import size_label
 from ..options import Place
 from .sheet import Sheet
 
@@ -49,7 +49,7 @@ class _Reader:
             self._idle.start()
         if too_large.is_set():
             raise IDATLabError(
-                f"The file unpacks to more than the limit of {gigabytes(MOST_MEMORY)} of memory. Keep only the "
+                f"The file unpacks to more than the limit of {size_label(MOST_MEMORY)} of memory. Keep only the "
                 "columns and subjects that you need and, in a workbook, delete stray cells far from the table."
             )
         return answer

@@ -2,11 +2,19 @@
 
 import csv
 import io
+import re
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
-from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from ... import limits
 from ...errors import IDATLabError
@@ -17,11 +25,18 @@ from .sheet import Sheet, cell_text, choose_part
 
 
 def read_workbook(data: bytes, place: Place, keep_rows: bool) -> Sheet:
-    """Unless one is named, the sheet is the only visible one that holds a table."""
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        return _read(CalamineWorkbook.from_filelike(io.BytesIO(data)), place, keep_rows)
     except PasswordError:
         raise IDATLabError("The workbook is protected by a password. Save a copy without one.") from None
+    except CalamineError as error:
+        if found := re.search(r"(\d+) cells requested", str(error)):
+            limits.check_size(int(found[1]), limits.CELLS, "cells", "Delete any stray cells far from the table.")
+        raise
+
+
+def _read(book: CalamineWorkbook, place: Place, keep_rows: bool) -> Sheet:
+    """Unless one is named, the sheet is the only visible one that holds a table."""
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names, tables = [sheet.name for sheet in sheets], {}
     if place.sheet is None:

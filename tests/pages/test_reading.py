@@ -1,0 +1,55 @@
+import io
+
+import pandas as pd
+import pytest
+
+
+def upload(lab, content, name="cohort.csv"):
+    return lab.open("data").set("Source", "Upload").upload("Cohort file", content, name)
+
+
+@pytest.mark.parametrize(
+    ("name", "question", "answer", "control", "value", "note"),
+    [
+        ("dates-ambiguous.csv", "Order of dates", "Month first", "Order of dates", "month-first", "read month first"),
+        ("below-detection-limit.csv", "row 6: '<0.5'", "Zero", "Beyond a detection limit", "zero", "read as zero"),
+    ],
+)
+def test_a_question_is_answered_by_a_button_that_sets_its_control(
+    lab, inputs, name, question, answer, control, value, note
+):
+    assert question in upload(lab, (inputs / name).read_bytes(), name).errors and "--" not in lab.errors
+    assert note in lab.press(answer).text and lab.control(control).value == value and lab.charts
+
+
+def test_answers_add_up_and_a_corrected_file_skips_no_row(lab, inputs):
+    data = (inputs / "clean.csv").read_bytes().replace(b"27.1", b"BLQ")
+    upload(lab, data + b"Total,1,2,3\n").press("Skip row 27").press("Read 'BLQ' as missing")
+    assert "8 subjects with 24 visits" in lab.text
+    assert "9 subjects with 25 visits" in lab.upload("Cohort file", data + b"009,1,2,3\n").text
+
+
+def test_a_workbook_with_stacked_variables_and_a_sheet_of_outcomes(lab, clinic_frame):
+    with pd.ExcelWriter(buffer := io.BytesIO()) as book:
+        visits = clinic_frame[:80].melt(["id", "time"], ["weight", "pressure"], "test", "result")
+        visits.to_excel(book, sheet_name="Visits", index=False)
+        clinic_frame.groupby("id")[["arm", "outcome"]].first()[1:].to_excel(book, sheet_name="Subjects")
+    upload(lab, buffer.getvalue(), "study.xlsx").press("Visits").press("'test' names the variables")
+    assert lab.control("Measured variables").value == ["pressure", "weight"]
+    lab.set("Second sheet", "Subjects").set("Baseline covariates", ["arm"])
+    assert "Not in the second file: 1 subject ('000')" in lab.text and "the-outcome" in lab.charts
+
+
+def test_flags_are_guessed_and_a_second_file_is_joined(lab):
+    upload(lab, b"id,time,CD4,CD4 (M)\n1,0,5,1\n1,1,6,0\n2,0,7,1\n2,1,8,1\n")
+    assert "2 subjects with 3 visits" in lab.text
+    assert "2 subjects with 4 visits" in lab.set("Flag of CD4", "(none)").text
+    assert "No id is in both" in lab.upload("Second file", b"patient,y\n8,1\n9,2\n").errors
+    assert lab.upload("Second file", b"patient,y\n1,1\n2,2\n").control("Outcome column").value == "y"
+
+
+def test_the_smoothing_page_has_the_same_reader(lab):
+    rows = "".join(f"{x};{x % 7},5\n" for x in range(30))
+    lab.open("in_context").set("Data", "Upload").upload("Data file", f"x;y\n{rows}30;<1\n".encode())
+    assert "row 32: '<1'" in lab.errors
+    assert lab.press("Half the limit").charts and not lab.errors
