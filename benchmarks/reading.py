@@ -36,7 +36,7 @@ def made_up_table(rows: int) -> pd.DataFrame:
     rng, subject = np.random.default_rng(0), np.arange(rows) // VISITS
     columns = {name: rng.lognormal(5, 1, rows) for name in VARIABLES}
     columns |= {name: rng.choice(["first", "second", "third"], subject[-1] + 1)[subject] for name in CATEGORIES}
-    columns |= {flag: 1 * (rng.random(rows) < 0.3) for flag in FLAGS.values()}
+    columns |= {flag: 1.0 * (rng.random(rows) < 0.3) for flag in FLAGS.values()}
     outcome = rng.normal(size=subject[-1] + 1)[subject]
     return pd.DataFrame({**columns, "outcome": outcome, "PatientID": subject, "Timestep": np.arange(rows) % VISITS})
 

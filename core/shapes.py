@@ -19,7 +19,8 @@ def _is_a(value: Any, hint: Any) -> bool:
     kind, parts = get_origin(hint) or hint, get_args(hint)
     if kind is UnionType:
         return any(_is_a(value, part) for part in parts)
-    if not isinstance(value, int | float if kind is float else kind):
+    allowed: Any = int | float if kind is float else kind
+    if not isinstance(value, allowed):
         return False
     if kind is dict:
         return all(_is_a(item, parts[1]) for item in value.values())

@@ -85,8 +85,8 @@ def roughly(value: float) -> str:
 
 def for_markdown(text: str) -> str:
     escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
-    # Bare addresses become links even when escaped; an invisible word joiner breaks them.
-    return re.sub(r"(\\:(?=\\/)|www(?=\\\.)|\\@)", "\\1\u2060", escaped)
+    # Even when escaped, bare addresses become links, and -> and <= become symbols. An invisible word joiner stops it.
+    return re.sub(r"(\\:(?=\\/)|www(?=\\\.)|\\@|(?<!\S)(?:\\[-<>=~]){2,3}(?!\S))", "\\1\u2060", escaped)
 
 
 def for_plotly(text: str) -> str:
@@ -96,10 +96,11 @@ def for_plotly(text: str) -> str:
 
 def for_spreadsheet(cell: Any) -> Any:
     """Text that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
-    if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) and not re.fullmatch(NUMBER, cell):
+    if isinstance(cell, str) and re.match(r"[\t\r]|\s*[-=+@＝＋－＠]", cell) and not re.fullmatch(NUMBER, cell):
         return f"'{cell}"
     return cell
 
 
 def for_file_name(text: str) -> str:
-    return re.sub(r"[^\w]+", "-", text).strip("-").lower()[:60] or "idatlab"
+    name = re.sub(r"[^\w]+", "-", text).strip("-").lower()[:60] or "idatlab"
+    return name + "-data" * bool(re.fullmatch(r"con|prn|aux|nul|(com|lpt)\d", name))  # which Windows reserves

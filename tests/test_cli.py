@@ -1,12 +1,18 @@
+import errno
+import inspect
 import io
 import json
 import socket
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from core import IDATRegressor, simulate
+from core import IDATRegressor, read_cohort, simulate
+from core.cli.reading import CELLS, ROLES, SUBJECTS
 
 
 def table(text):
@@ -55,7 +61,42 @@ def test_read_prints_the_data_as_understood(idatlab, inputs, tmp_path):
     (tmp_path / "f.csv").write_text("Sex,b,a,Day,Id,unused\nf,1,2,7,10,x\nm,,3,0,9,x\nf,4,5,0,10,x\n")
     status, out, _ = idatlab("read", tmp_path / "f.csv", "--time=day", "--value=a", "--value=b", "--covariate=sex")
     assert (status, out) == (0, "id,time,a,b,Sex,outcome\n9,0,3,,m,\n10,0,5,4,f,\n10,7,2,1,f,\n")
-    assert idatlab("read", inputs / "wide.csv", "--wide") == idatlab("read", inputs / "clean.csv")
+    assert idatlab("read", inputs / "wide.csv", "--wide")[:2] == idatlab("read", inputs / "clean.csv")[:2]
+
+
+def test_every_argument_of_read_cohort_is_a_flag():
+    assert list(inspect.signature(read_cohort).parameters.keys() ^ (ROLES | CELLS | SUBJECTS).keys()) == ["source"]
+
+
+def test_reading_flags_reach_the_fit_and_the_model_remembers_them(idatlab, inputs, tmp_path):
+    visits = pd.read_csv(inputs / "dates-day-first.csv", dtype=str).replace({"value": {"27.1": "<0.5", "24.1": "-99"}})
+    visits[["id", "outcome"]].drop_duplicates().to_excel(tmp_path / "outcomes.xlsx", index=False)
+    visits.drop(columns="outcome").to_csv(tmp_path / "visits.csv.gz", index=False)
+    flags = ["--join", tmp_path / "outcomes.xlsx", "--missing", -99, "--detection-limit", "half", "--model", "summary"]
+    status, out, _ = idatlab("fit", tmp_path / "visits.csv.gz", *flags, "--out", tmp_path / "m")
+    assert (status, json.loads(out)["visits"]) == (0, (visits["value"] != "-99").sum())
+    (tmp_path / "odd.csv").write_text("id,time,value\n1,01/02/2021,<60\n1,01/03/2021,-99\n1,02/03/2021,-1\n")
+    (tmp_path / "plain.csv").write_text("id,time,value\n1,0,30\n")
+    odd, plain = (idatlab("predict", tmp_path / "m", tmp_path / f"{n}.csv", "--missing=-1") for n in ("odd", "plain"))
+    assert odd[:2] == plain[:2] and odd[0] == 0
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs Linux's full device")
+def test_output_to_a_full_disk_is_an_error(root, inputs):
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "core.cli", "read", inputs / "clean.csv"]
+        done = subprocess.run(command, cwd=root, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 2 and done.stderr.splitlines()[-1].startswith("Error: Cannot write the output: No space")
+
+
+def test_a_model_that_cannot_be_saved_leaves_the_old_one(idatlab, inputs, tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (tmp_path / "m").write_text("old")
+    monkeypatch.setattr("os.fsync", full)
+    status, _, err = idatlab("fit", inputs / "clean.csv", "--model=mean", "--out", tmp_path / "m")
+    assert status == 2 and "No space left" in err and [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
 def test_a_subject_without_an_outcome_is_left_out_and_still_predicted(idatlab, inputs, tmp_path):

@@ -82,6 +82,14 @@ def test_names_with_markup_stay_text(tab, inputs, tmp_path):
     assert main.locator("img, a[href$='/y'], a[href$='m2']").count() == 0
     ids = pd.read_csv(tab.download("Download predictions"), dtype=str)["id"]
     assert "'=1+1" in set(ids)
+    tab.click("Stored runs")
+    tab.click("Rename")
+    tab.page.get_by_label("New name").fill(name := "# a -> b :smile: :red[c] <= www.example.org")
+    tab.page.keyboard.press("Enter")
+    tab.settle()
+    tab.button("Save the name").click()
+    cell = main.locator("td").filter(has_text="smile")
+    assert cell.inner_text().replace("\u2060", "").strip() == name and main.locator("table :is(h1, a)").count() == 0
 
 
 def test_the_app_listens_on_loopback_only(tab, server):
