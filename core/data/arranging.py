@@ -11,14 +11,16 @@ import pyarrow as pa
 from .. import limits
 from ..text import count, listing, number_label, quote
 from .cells.dates import DAY, parse_dates
-from .cells.values import day_label, read_dates, read_labels
+from .cells.values import date_order, day_label, read_dates, read_labels
 from .formats.sheet import Sheet
 from .notes import Notes
 from .options import Conventions
 from .table import Table
 
 _DATED_HEADER = re.compile(
-    r"(.*?)[\s_.X]*(\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\d\d?[- ]?[A-Za-z]{3}[- ]?\d{2,4})( 00:00:00)?"
+    r"(.*?)[\s_.X]*?((?<!\d)(?:\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\d\d?[- ]?[A-Za-z]{3}[- ]?\d{2,4}"
+    r"|(?:19|20)\d\d-(?:0[1-9]|1[0-2])|(?<![A-Za-z])[A-Z][a-z]{2}(?:-\d\d|[- ]\d{4})"
+    r"|\d\d?:\d\d(?::\d\d)?))( 00:00:00)?"
 )
 
 
@@ -60,16 +62,24 @@ def _spread(table: Table) -> Table:
 
 
 def _date_headers(table: Table) -> Table:
-    """Headers such as ``bmi 2021-01-15`` become ``bmi_0``, in days since the earliest."""
+    """Headers such as ``bmi 2021-01-15`` become ``bmi_0``, in days since the earliest. Times of day become hours."""
     found = {number: match for number, name in enumerate(table.names) if (match := _DATED_HEADER.fullmatch(name))}
-    written = pa.array([match[2] for match in found.values()], pa.string())
-    if len(found) < 2 or not parse_dates(written).readable.all():
+    written, zero = pa.array([match[2] for match in found.values()], pa.string()), table.conventions.day_zero
+    if len(found) < (2 if zero is None else 1) or not (dates := parse_dates(written)).readable.all():
         return table
-    row = np.full(len(found), table.sheet.rows[0] - 1)
+    row, notes = np.full(len(found), table.sheet.rows[0] - 1), Notes(table.notes)
     headers = Table.of(Sheet(["column names"], [written], row, ""), table.conventions, table.columns[0].usual)
-    notes = Notes(table.notes)
-    seconds, columns = read_dates(headers.columns[0], notes), list(table.columns)
-    for (number, match), days in zip(found.items(), (seconds - seconds.min()) / DAY, strict=True):
-        columns[number] = replace(columns[number], name=f"{match[1] or 'day'}_{number_label(days)}")
-    notes.add(f"The dates in the headers were read as days since {day_label(seconds.min())}.")
+    seconds, conventions = read_dates(headers.columns[0], notes), table.conventions
+    if dates.is_clock.all():
+        unit, times = "hour", seconds / 3_600
+        notes.add("The times of day in the headers were read as hours.")
+    else:
+        zero = float(seconds.min()) if zero is None else zero
+        unit, times = "day", (seconds - zero) / DAY
+        conventions = replace(conventions, day_zero=zero, dates=date_order(headers.columns[0]))
+        notes.add(f"The dates in the headers were read as days since {day_label(zero)}.")
+    names = {
+        j: f"{match[1] or unit}_{number_label(time)}" for (j, match), time in zip(found.items(), times, strict=True)
+    }
+    columns = (replace(c, name=names.get(j, c.name), conventions=conventions) for j, c in enumerate(table.columns))
     return Table(tuple(columns), tuple(notes))

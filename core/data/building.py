@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import IDATLabError
-from ..text import count, folded, listing, quote
+from ..text import count, folded, listing, number_label, quote
 from .cells.column import Column
 from .cells.values import date_order, read_labels, read_typed
 from .cohort import Cohort
@@ -20,7 +20,7 @@ from .ragged import offsets_of
 from .recipe import TIME_CONVERSIONS, Recipe
 from .subjects import Subjects, read_subjects
 from .table import Table
-from .times import set_clock
+from .times import is_calendar, set_clock
 from .visits import Visits, read_visits
 from .wide import names_for
 
@@ -46,7 +46,12 @@ def build_cohort(table: Table, recipe: Recipe, second: Second | None = None) -> 
     times = [occasion.time for occasion in occasions if isinstance(occasion.time, Column)]
     clock = set_clock(table, times, columns.origin, subjects, notes)
     order = next(filter(None, (date_order(column) for column in times if column.is_dates)), table.conventions.dates)
-    recipe = replace(recipe, conventions=replace(table.conventions, dates=order))
+    labels = tuple((name, *pair) for name in columns.covariates for pair in table[name].value_labels.items())
+    found = replace(table.conventions, dates=order, dated=any(map(is_calendar, times)), value_labels=labels)
+    recipe = replace(recipe, conventions=found)
+    if columns.wide and not times:
+        headed = listing((number_label(o.time) for o in occasions if isinstance(o.time, float)), 12).replace("'", "")
+        notes.add(f"The headers give {listing(variables)} at the times {headed}.")
     _note_unused(table, recipe, occasions, notes)
 
     steps = [Step("In the file", len(subjects.ids))]

@@ -19,6 +19,7 @@ from .table import Table
 from .times import set_clock
 from .wide import measurement_columns
 
+UNKNOWN_TIMES = (0.0, 0.5, 1.0)
 _MOST_LEVELS = 500
 
 
@@ -45,7 +46,7 @@ def time_landmarks(table: Table, columns: Columns, divisor: float, second: Secon
     except IDATLabError:
         first = middle = last = 0.0
     if not 1e-300 < last - first < 1e300:
-        return 0.0, 0.5, 1.0
+        return UNKNOWN_TIMES
     digits = 1 - math.floor(math.log10(last - first))
     step = 10.0**-digits
     return (

@@ -15,7 +15,8 @@ from .wide import measurement_columns, stem_of
 
 
 def find_subject(table: Table, columns: Columns) -> str:
-    return _find(table, columns.id, "id", "the subject")
+    remedy = "Say which one holds the subject (--id) or, if those are no names, which row does (--header-row)."
+    return table.require(columns.id or "id", "the subject", remedy)
 
 
 def resolve(table: Table, recipe: Recipe, notes: Notes) -> Recipe:
@@ -99,6 +100,7 @@ def _wide_values(table: Table, wanted: tuple[str, ...], taken: list[str | None])
     own = [column.name for column in table.columns if wanted or not column.cells.file.is_second]
     stems = list(measurement_columns((name for name in own if name not in taken), wanted))
     if not stems and not wanted:
+        measurement_columns(own, map(stem_of, own))  # says so, if times repeat or units are mixed
         raise IDATLabError(
             "No two headers carry a time, as bmi_0 and bmi_12 do. "
             "Rename the measurement columns that way, or read the file as long, with one row a visit."

@@ -75,9 +75,10 @@ def stacked_variables(table: Table) -> list[str]:
 
 
 def measurement_candidates(table: Table) -> list[str]:
-    """The numeric columns that are neither ids nor row numbers."""
+    """The columns of numbers or dates that are neither ids nor row numbers."""
     sample = _sample(table)
-    return [n for n in _plain_names(table)[:_MOST_COLUMNS] if n.casefold() not in _ID_WORDS and sample[n].is_numeric]
+    names = [name for name in _plain_names(table)[:_MOST_COLUMNS] if name.casefold() not in _ID_WORDS]
+    return [name for name in names if sample[name].is_numeric or sample[name].is_dates]
 
 
 def _plain_names(table: Table) -> list[str]:

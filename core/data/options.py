@@ -60,6 +60,13 @@ class Conventions:
     names_from: str | None = None
     values_from: str | None = None
     pool: bool = False
+    # The rest is not chosen, but found in a training file.
+    dated: bool | None = None
+    """Whether times were dates."""
+    day_zero: float | None = None
+    """The earliest of a wide file's dated headers, in seconds since 1970."""
+    value_labels: tuple[tuple[str, str, str], ...] = ()
+    """Covariate, code and label."""
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():

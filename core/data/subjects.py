@@ -46,8 +46,9 @@ def read_subjects(column: Column, notes: Notes) -> Subjects:
 
 
 def as_numbers(ids: np.ndarray) -> pd.Series:
-    """``007`` and ``7.0`` as ``7``. Other ids are unchanged."""
-    return pd.Series(ids, dtype=object).str.replace(r"^0*(\d+)(\.0+)?$", r"\1", regex=True)
+    """``007`` and ``7.0`` as ``7``, and R's ``1e+05`` in full. Other ids are unchanged."""
+    plain = pd.Series(ids, dtype=object).str.replace(r"^0*(\d+)(\.0+)?$", r"\1", regex=True)
+    return plain.str.replace(r"^\d(\.\d+)?e\+(0\d|1[0-4])$", lambda found: f"{float(found[0]):.0f}", regex=True)
 
 
 def _same_numbers(ids: np.ndarray) -> np.ndarray:

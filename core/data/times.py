@@ -35,6 +35,13 @@ class Clock:
                 f"Column {quote(column.name)} holds dates, but time zero is no date. "
                 "Name a column with the date at which each subject's time starts (--origin)."
             )
+        if self.zero_is_date and not is_date:
+            if is_calendar(column):
+                raise IDATLabError(
+                    f"Column {quote(column.name)} holds dates as day numbers, which each program counts from another "
+                    "day, and time zero is a date. Save both as dates."
+                )
+            notes.add(f"Column {quote(column.name)} holds numbers, which were taken to count from time zero already.")
         if self.zero is None or is_date != self.zero_is_date:
             return values
         return np.asarray((values - self.zero[subject]) / (DAY if is_date else 1))
@@ -51,15 +58,17 @@ def set_clock(table: Table, times: list[Column], since: str | None, subjects: Su
                 f"{origin.place(origin.row(differs.argmax()))}: subject "
                 f"{quote(subjects.ids[subjects.of_row[differs.argmax()]])} has a second time zero. Give each one."
             )
-    elif not times or not (since or any(map(_is_calendar, times))):
-        if times and _are_day_numbers(times[0]):
+    elif not times or not (since or any(map(is_calendar, times))):
+        if times and times[0].usual.dated is None and _are_day_numbers(times[0]):
             notes.add(f"If {quote(times[0].name)} holds dates saved as numbers, count from the first visit (--origin).")
         return Clock()
     else:
         read = [_read(column, notes) for column in times]
         is_date, since = any(dated for _, dated in read), "first visit"
         zero = _earliest([values for values, _ in read], subjects)
-    in_days = any(map(_is_calendar, times))
+    in_days = any(map(is_calendar, times))
+    if in_days and times[0].usual.dated is False:
+        notes.add("The model was fitted to times that were numbers, not dates. Check that their unit was days.")
     if in_days or not is_date:
         start = f"each subject's {since if origin is None else quote(since)}"
         known = zero[~np.isnan(zero)] if is_date else []
@@ -73,16 +82,18 @@ def _read(column: Column, notes: Notes) -> tuple[np.ndarray, bool]:
     if not column.is_dates:
         return read_numbers(column, notes, "Time must be a number or a date.", zero="baseline"), False
     seconds = read_dates(column, notes)
-    if _is_calendar(column):
+    if is_calendar(column):
         return seconds, True
     notes.add(f"The times in {quote(column.name)} were read as hours and minutes, and are counted in hours.")
     return seconds / 3_600, False
 
 
-def _is_calendar(column: Column) -> bool:
+def is_calendar(column: Column) -> bool:
     if column.is_dates:
         return not column.cells.dates.is_clock[column.filled].all()
-    return bool(re.search("date|datum|fecha", column.name.casefold())) and _are_day_numbers(column)
+    return bool(column.usual.dated or re.search("date|datum|fecha", column.name.casefold())) and _are_day_numbers(
+        column
+    )
 
 
 def _are_day_numbers(column: Column) -> bool:

@@ -13,30 +13,44 @@ TIME_WORDS = (
 )
 # A hyphen is a minus sign only at the start or after another separator: day_-7, but bmi-7.
 _HEADER = re.compile(r"(?P<stem>.*?)[\s_.-]*?(?P<time>(?:(?<![^\s_.-])-)?\d+(?:[.,]\d+)?)(?P<unit>[\s_]*[^\W\d_]*)")
+# R's reshape writes cd4.12 for cd4 at 12, which could also be cd at 4.12.
+_ENDS_IN_DIGIT = re.compile(r"(?P<stem>.*[^\W\d_][1-9]\d*)\.(?P<time>-?\d+(?:\.\d+)?)(?P<unit>)")
 
 
 def measurement_columns(names: Iterable[str], named: Iterable[str] = ()) -> dict[str, dict[float, str]]:
-    """Stem → time → column, for the stems that are ``named`` or that two headers share, as bmi_7 and bmi_11 do."""
+    """Stem → time → column, for the stems that are ``named`` or that two headers share, as bmi_7 and bmi_11 do.
+
+    Headers such as q1a and q1b are no series of times, which is an error only for a stem that is named.
+    """
+    wanted, names = {name.casefold() for name in named}, list(names)
     found: dict[str, list[tuple[float, str]]] = defaultdict(list)
     units: dict[str, set[str]] = defaultdict(set)
-    for name in names:
-        if match := _HEADER.fullmatch(name):
-            stem = match["stem"] or "value"
-            found[stem].append((float(match["time"].replace(",", ".")), name))
-            if unit := match["unit"].strip(" _").casefold().removesuffix("s"):
-                units[stem].add(unit)
+    matches = [match for name in names if (match := _HEADER.fullmatch(name))]
+    plain = {match["stem"] for match in matches if not _ENDS_IN_DIGIT.fullmatch(match[0])}
+    for match in matches:
+        other = _ENDS_IN_DIGIT.fullmatch(match[0])
+        is_likelier = match["stem"] not in plain and match["stem"].casefold() not in (*wanted, *TIME_WORDS, "x")
+        if other and (other["stem"].casefold() in wanted or is_likelier):
+            match = other
+        stem = match["stem"] or "value"
+        found[stem].append((float(match["time"].replace(",", ".")), match[0]))
+        if unit := match["unit"].strip(" _").casefold().removesuffix("s"):
+            units[stem].add(unit)
+    series = {}
     for stem, columns in found.items():
-        if len(dict(columns)) < len(columns) or len(units[stem]) > 1:
+        is_series = len(dict(columns)) == len(columns) and len(units[stem]) <= 1
+        if stem.casefold() in wanted and not is_series:
             raise IDATLabError(
                 f"The headers of {quote(stem)} repeat a time or mix units. "
                 f"Name them like {stem}_0 and {stem}_12, each with its own time in one unit."
             )
-    wanted = {name.casefold() for name in named}
-    return {stem: dict(sorted(at)) for stem, at in found.items() if len(at) > 1 or stem.casefold() in wanted}
+        if is_series and (len(columns) > 1 or stem.casefold() in wanted):
+            series[stem] = dict(sorted(columns))
+    return series
 
 
 def stem_of(name: str) -> str:
-    match = _HEADER.fullmatch(name)
+    match = _ENDS_IN_DIGIT.fullmatch(name) or _HEADER.fullmatch(name)
     return (match["stem"] or "value") if match else name
 
 

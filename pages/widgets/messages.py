@@ -38,7 +38,7 @@ _FLAGS = {name.replace("_", "-"): f"Reading options: {label}" for name, label in
     "outcome": "Outcome column",
     "origin": "Time zero",
     "measured": "Flags",
-    "categorical": "Numbers that are categories",
+    "categorical": "Numbers that are categories, or Its numbers are classes",
 }
 _MOST_ANSWERS = 12
 

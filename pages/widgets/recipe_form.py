@@ -84,12 +84,12 @@ def recipe_form(table: Table, second: Second | None, start: Recipe, key: str) ->
         )
     with inputs:
         st.markdown("**2. Inputs**")
-        task, suggested_later = _input_controls(form, columns, needs_window=rule != "column")
+        task, scale, suggested_later = _input_controls(form, columns, needs_window=rule != "column")
     with outcome:
         if rule == "column":
             columns, outcome_fields = _outcome_column_controls(form, columns)
         else:
-            outcome_fields = _later_outcome_controls(form, columns, rule, task["time_conversion"], suggested_later)
+            outcome_fields = _later_outcome_controls(form, columns, rule, scale, suggested_later)
     with st.popover("Preview the file", icon=":material/table_rows:"):
         st.dataframe(choices.preview(table), height=260)
 
@@ -154,7 +154,7 @@ def _with_flags(form: _Form, columns: Columns, offered: list[str]) -> Columns:
     return replace(columns, measured=tuple(pairs))
 
 
-def _input_controls(form: _Form, columns: Columns, needs_window: bool) -> tuple[dict[str, Any], Window]:
+def _input_controls(form: _Form, columns: Columns, needs_window: bool) -> tuple[dict[str, Any], str, Window]:
     start = form.start.task
     conversion = form.optional(
         "Convert time",
@@ -165,11 +165,13 @@ def _input_controls(form: _Form, columns: Columns, needs_window: bool) -> tuple[
     )
     divisor = Task(time_conversion=conversion).time_divisor
     first, middle, last = choices.time_landmarks(form.table, columns, divisor, form.second)
+    # A window belongs to one scale of time, and starts afresh on another.
+    scale = f"{conversion}_{columns.time}_{columns.origin}_{(first, middle, last) == choices.UNKNOWN_TIMES}"
     as_started = conversion == start.time_conversion
     default = (start.window if as_started else None) or ((first, middle) if needs_window else (None, None))
     why = f"The model sees the visits in this window, ends included. Times run from about {first:g} to {last:g}."
-    low = form.number("Inputs from", f"from_{conversion}", default[0], why, "first visit")
-    high = form.number("Inputs until", f"until_{conversion}", default[1], why, "last visit")
+    low = form.number("Inputs from", f"from_{scale}", default[0], why, "first visit")
+    high = form.number("Inputs until", f"until_{scale}", default[1], why, "last visit")
     window = None if low is None and high is None else (first if low is None else low, last if high is None else high)
     logged = form.several("Log-transform", columns.values, start.log_inputs, "Natural logarithms of these inputs.")
 
@@ -182,7 +184,7 @@ def _input_controls(form: _Form, columns: Columns, needs_window: bool) -> tuple[
             value = form.one("equals", levels, start_value if start_value in levels else next(iter(levels), None), why)
             only = None if value is None else (column, value)
     task = {"only": only, "time_conversion": conversion, "window": window, "log_inputs": logged}
-    return task, (start.later if as_started else None) or (middle if high is None else high, last)
+    return task, scale, (start.later if as_started else None) or (middle if high is None else high, last)
 
 
 def _outcome_column_controls(form: _Form, columns: Columns) -> tuple[Columns, dict[str, Any]]:
@@ -196,9 +198,7 @@ def _outcome_column_controls(form: _Form, columns: Columns) -> tuple[Columns, di
     return columns, {"log_outcome": _log_outcome(form)}
 
 
-def _later_outcome_controls(
-    form: _Form, columns: Columns, rule: str, conversion: str | None, suggested: Window
-) -> dict[str, Any]:
+def _later_outcome_controls(form: _Form, columns: Columns, rule: str, scale: str, suggested: Window) -> dict[str, Any]:
     start, fields = form.start.task, dict[str, Any]()
     if rule == "event":
         with st.container(horizontal=True, wrap=False):
@@ -222,8 +222,8 @@ def _later_outcome_controls(
         )
     why = "The outcome comes from after the first time, up to and including the second."
     fields["later"] = (
-        form.number("Outcome after", f"after_{conversion}", suggested[0], why),
-        form.number("Outcome until", f"later_until_{conversion}", suggested[1], why),
+        form.number("Outcome after", f"after_{scale}", suggested[0], why),
+        form.number("Outcome until", f"later_until_{scale}", suggested[1], why),
     )
     if rule in ("below", "above"):
         fields["threshold"] = form.number("Threshold", "threshold", start.threshold, "On the file's scale, not logged.")

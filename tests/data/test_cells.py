@@ -75,7 +75,14 @@ def test_a_mark_that_could_be_either_is_asked_about(cells, separator, point, com
     ]
 
 
+@pytest.mark.parametrize(("cells", "code"), [(["3.123", "-999.000"], -999), (["3.5", "9,999"], 9999)])
+def test_a_declared_code_is_found_in_the_columns_own_convention(cells, code):
+    assert list(with_values([*cells, "9.999"], missing=code).values[:, 0]) == [float(cells[0]), 9.999]
+
+
 def test_another_column_shows_the_files_decimal_mark():
+    with pytest.raises(IDATLabError, match="--decimal"):
+        read_cohort(b'id,time,value,visits\n1,0,1.234,"1,2"\n')
     assert read_cohort(b"id\ttime\tvalue\n1\t0,5\t1.234\n").values[0, 0] == 1234
 
 
@@ -140,6 +147,7 @@ def test_dates_become_days_since_the_first_visit(layout):
         (["2020q1", "2020q2"], [0, 91]),
         (["Jan 2021", "Sept 2021"], [0, 243]),
         (["2021-01", "2021-02"], [0, 31]),
+        (["Dec-20", "Jan-21"], [0, 31]),
         (["202112", "202201"], [0, 31]),
         (["1st March 2021", "2nd March 2021"], [0, 1]),
         (["31/12/99", "01/01/00"], [0, 1]),
@@ -183,6 +191,11 @@ def test_the_ambiguous_dates_are_read_as_told(inputs):
         read_cohort(inputs / "dates-ambiguous.csv")
     assert list(read_cohort(inputs / "dates-ambiguous.csv", dates="day-first").times) == [0, 61, 0, 63]
     assert list(read_cohort(inputs / "dates-ambiguous.csv", dates="month-first").times) == [0, 61, 0, 63]
+
+
+def test_day_numbers_cannot_be_counted_from_a_date():
+    with pytest.raises(IDATLabError, match="Save both as dates"):
+        read_cohort(b"id,date,value,born\n1,44000,3,1950-01-01\n", time="date", origin="born")
 
 
 def test_time_zero_may_be_a_column_that_also_shows_the_order_of_dates():

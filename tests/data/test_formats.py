@@ -17,6 +17,8 @@ from hypothesis import strategies as st
 
 from core import IDATLabError, limits, read_cohort
 from core.data.formats import isolated
+from core.data.reading import read_new_subjects
+from core.data.recipe import Recipe
 
 
 def zipped(members, method=zipfile.ZIP_DEFLATED):
@@ -82,7 +84,7 @@ def test_each_format_is_known_by_its_content(clean, tmp_path, kind, dated):
 
 @pytest.mark.parametrize(
     ("name", "time"),
-    [("visits.rds", time) for time in ("time", "date", "moment", "elapsed")]
+    [("visits.rds", time) for time in ("time", "date", "moment", "listed", "elapsed")]
     + [("visits.sas7bdat.gz", time) for time in ("time", "date", "moment")],
 )
 def test_what_r_wrote(packages, is_clean, name, time):
@@ -117,6 +119,19 @@ def test_value_labels_name_categories_but_not_ids_or_measurements(tmp_path, writ
     ]
     assert "'-9 = refused'" in " ".join(cohort.notes)
     assert list(read_cohort(tmp_path / "file", missing="Refused").ids) == ["3", "12345678901"]
+
+
+def test_a_new_files_codes_get_the_training_files_labels(tmp_path):
+    frame = pd.DataFrame({"id": [1, 2], "time": 0, "value": 1, "sex": [1, 2]})
+    pyreadstat.write_dta(frame, tmp_path / "file", variable_value_labels={"sex": {1: "male", 2: "female"}})
+    recipe = Recipe.from_json(read_cohort(tmp_path / "file", covariate="sex").recipe.to_json())
+    assert list(read_new_subjects(frame, recipe).covariates["sex"]) == ["male", "female"]
+
+
+def test_spss_durations_do_not_wrap_at_midnight(tmp_path):
+    frame = pd.DataFrame({"id": 1, "time": [0, 43_200, 172_800], "value": 1})
+    pyreadstat.write_sav(frame, tmp_path / "file", variable_format={"time": "TIME8"})
+    assert list(read_cohort(tmp_path / "file").times) == [0, 12, 48]
 
 
 def test_a_files_own_missing_codes_apply(tmp_path):

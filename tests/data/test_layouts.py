@@ -25,7 +25,8 @@ def said(cohort):
     [
         (lambda lines: ["sep=,", *lines], {}, "row 2"),
         (lambda lines: ["Study:,ABC,2021", *lines], {}, "row 2"),
-        (lambda lines: ["a,b,c,d", *lines], {"header_row": 2}, "row 2"),
+        (lambda lines: ["Study,ABC,wave,two", "", *lines], {}, "row 3"),
+        (lambda lines: ["time,b,c,d", *lines], {"header_row": 2}, "row 2"),
         (lambda lines: [lines[0], ",days,kg,kg", *lines[1:]], {"skip_row": 2}, "Skipped as asked: 1 row (2)"),
         (lambda lines: [*lines[:3], "1,2,3,4,5,6,7", *lines[3:]], {"skip_row": [4]}, "Skipped as asked"),
         (lambda lines: [*lines[:9], lines[0], *lines[9:]], {}, "repeats of the column names: 1 row, from row 10"),
@@ -138,6 +139,21 @@ def test_a_wide_file_may_give_each_visit_its_own_time(clean, is_clean, dated):
 )
 def test_wide_headers_may_be_dates(headers):
     assert list(read_cohort(f"id,{headers}\n1,5,6\n".encode(), wide=True).times) == [0, 3]
+
+
+@pytest.mark.parametrize(("headers", "times"), [("2020-12,2021-01", [0, 31]), ("08:00,08:30", [8, 8.5])])
+def test_wide_headers_may_be_months_or_times_of_day(headers, times):
+    assert list(read_cohort(f"id,{headers}\n1,5,6\n".encode(), wide=True).times) == times
+
+
+def test_a_model_remembers_what_time_meant():
+    wide = read_cohort(b"id,b 2021-01-01,b 2021-02-01,b 2021-03-01\n1,1,2,3\n", wide=True).recipe
+    assert list(read_new_subjects(b"id,b 2021-03-01\n2,3\n", wide).times) == [59]
+    dates, numbers = b"id,time,value\n1,2021-01-01,1\n", b"id,time,value\n1,44200,1.234\n1,44231,2.125\n"
+    assert list(read_new_subjects(numbers, read_cohort(dates).recipe).times) == [0, 31]
+    recipe = read_cohort(b"id;time;value\n1;0;1.234\n", decimal="comma").recipe
+    assert "Check that their unit was days" in said(read_new_subjects(dates, recipe))
+    assert list(read_new_subjects(numbers, recipe).values[:, 0]) == [1.234, 2.125]
 
 
 def test_an_events_follow_up_may_be_a_date():

@@ -22,6 +22,11 @@ def test_a_question_is_answered_by_a_button_that_sets_its_control(
     assert note in lab.press(answer).text and lab.control(control).value == value and lab.charts
 
 
+def test_windows_follow_the_times_once_they_can_be_read(lab, inputs):
+    upload(lab, (inputs / "dates-ambiguous.csv").read_bytes()).set("The outcome is", "mean").press("Day first")
+    assert lab.control("Outcome until").value == 63 and not lab.errors
+
+
 def test_answers_add_up_and_a_corrected_file_skips_no_row(lab, inputs):
     data = (inputs / "clean.csv").read_bytes().replace(b"27.1", b"BLQ")
     upload(lab, data + b"Total,1,2,3\n").press("Skip row 27").press("Read 'BLQ' as missing")

@@ -48,6 +48,12 @@ class Column:
     def uses(self) -> np.ndarray:
         return np.bincount(self.code, minlength=len(self.cells.text))
 
+    @cached_property
+    def value_labels(self) -> dict[str, str]:
+        """By code: the file's own, or else those that a model's training file had."""
+        usual = {code: label for name, code, label in self.usual.value_labels if folded(name) == folded(self.name)}
+        return self.cells.file.sheet.value_labels.get(self.cells.name) or usual
+
     def at(self, rows: Callable[[], np.ndarray], name: str | None = None) -> "Column":
         """These rows, where −1 is a blank one."""
         return replace(self, name=name or self.name, pick=lambda: np.append(self.places, -1)[rows()])
@@ -64,10 +70,12 @@ class Column:
         if not codes:
             return np.zeros(len(self.uses), dtype=bool)
         words = {code.lower() for code in codes}
-        words |= {code.lower() for code, label in self.cells.value_labels.items() if label.lower() in words}
+        words |= {code.lower() for code, label in self.value_labels.items() if label.lower() in words}
         found, given = self.cells.numbers, parse_numbers(pa.array(codes))
         values = np.where(np.isnan(given.point), given.comma, given.point)[(given.limit == 0) & (given.unit == 0)]
-        by_value = np.isin(np.fmin(found.point, found.comma), values) & ~found.ambiguous
+        shown = list(found.shown_by(self.uses > 0)) or ["comma" if self.cells.file.sheet.separator == ";" else "point"]
+        is_comma = np.isnan(found.point) | (found.ambiguous & ((self.conventions.decimal or shown[0]) == "comma"))
+        by_value = np.isin(np.where(is_comma, found.comma, found.point), values)
         by_word = np.asarray(pc.is_in(pc.utf8_lower(self.cells.text), pa.array(words)))
         return (by_word | by_value & (found.limit == 0) & (found.unit == 0)) & ~self.cells.is_missing
 
@@ -87,9 +95,9 @@ class Column:
         if not filled.any():
             return not ((self.uses > 0) & ~self.cells.is_missing & ~self.declared).any()
         is_number = filled & numbers.readable & np.isin(numbers.units, _QUANTITIES)[numbers.unit]
-        if filled.sum() <= max(_SAMPLE, len(self.cells.value_labels)):
+        if filled.sum() <= max(_SAMPLE, len(self.value_labels)):
             written = self.cells.text.filter(filled).to_pylist()
-            if all(cell in self.cells.value_labels for cell in written):
+            if all(cell in self.value_labels for cell in written):
                 return False
             if not is_number[filled].all() and all(plain_label(cell).casefold() in YES_OR_NO for cell in written):
                 return False

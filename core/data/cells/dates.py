@@ -95,6 +95,8 @@ def _tokens(day: str) -> str:
         return " ".join(filter(None, found.groups()))
     if found := re.fullmatch(r"(\d{4})[ -]?([mq])(\d\d?)", day):  # Stata's months and quarters
         return f"{found[1]} {int(found[3]) if found[2] == 'm' else 3 * int(found[3]) - 2}"
+    if re.fullmatch(r"[a-z]{3}-\d\d", day) and day[:3] in _WORDS:  # how Excel shows a month
+        return f"1 {_WORDS[day[:3]]} {day[4:]}"
     if len(day) > 40 or re.fullmatch(r"\d+[., ]\d+", day) or re.search(r"[^a-z\d /.,年月日-]", day):
         return ""
     return " ".join(filter(None, (_WORDS.get(token, token) for token in re.findall(r"\d+|[a-z]+", day))))

@@ -1,5 +1,6 @@
 """A sheet's columns, each distinct cell of which is parsed once, and what they show of the file's habits."""
 
+import string
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,8 +12,12 @@ from ..formats.sheet import Sheet, matches
 from .dates import Dates, looks_like_dates, parse_dates
 from .numbers import Numbers, parse_numbers
 
-MISSING = ("", "na", "n/a", "#n/a", "#na", "<na>", "nan", "nat", "null", "#null!", "\\n", ".")
-_MISSING_AMONG_NUMBERS = r"[-–—?]+|\.+[a-z_]?|none|missing|n\.a\.?|-nan|#(div/0!|value!|num!|ref!|nv|n/v|n/d)"
+_MISSING = [
+    *("", "na", "n/a", "<na>", "nan", "nat", "null", "\\n", "?", "."),
+    *("#n/a", "#na", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#nv", "#n/v", "#n/d"),
+    *(f".{letter}" for letter in string.ascii_lowercase + "_"),
+]
+_MISSING_AMONG_NUMBERS = r"[-–—?.]+|none|missing|n\.a\.?|-nan"
 _SAMPLE = 500
 _SAMPLE_COLUMNS = 200
 
@@ -44,12 +49,8 @@ class Cells:
         return self._distinct[1]
 
     @cached_property
-    def value_labels(self) -> dict[str, str]:
-        return self.file.sheet.value_labels.get(self.name, {})
-
-    @cached_property
     def is_missing(self) -> np.ndarray:
-        return np.asarray(pc.is_in(pc.ascii_lower(self.text), pa.array(MISSING)))
+        return np.asarray(pc.is_in(pc.ascii_lower(self.text), pa.array(_MISSING)))
 
     @cached_property
     def is_no_number(self) -> np.ndarray:

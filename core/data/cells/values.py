@@ -39,9 +39,7 @@ def _settle_marks(column: Column, filled: np.ndarray, notes: Notes) -> np.ndarra
     ambiguous, mark = filled & found.ambiguous, None
     if ambiguous.any():
         mark = column.conventions.decimal or (next(iter(shown)) if len(shown) == 1 else None)
-        mark = mark or (
-            None if shown else column.cells.file.decimal or column.usual.decimal or _presumed(column, notes)
-        )
+        mark = mark or (None if shown else _presumed(column, notes))
         if mark is None or (not column.conventions.decimal and _dwarfs_the_rest(column, mark, filled)):
             raise column.question(ambiguous, "has either a decimal mark or a thousands separator.", "decimal")
     values = np.where(np.isnan(found.point) | (ambiguous & (mark == "comma")), found.comma, found.point)
@@ -63,14 +61,17 @@ def _dwarfs_the_rest(column: Column, mark: str, filled: np.ndarray) -> bool:
 
 
 def _presumed(column: Column, notes: Notes) -> str | None:
-    """Semicolons exist to free the comma for decimals. With any other separator, a point is a decimal one."""
-    found, separator = column.cells.numbers, column.cells.file.sheet.separator
+    """For a column that does not show its mark. Semicolons exist to free the comma, and commas imply a point."""
+    found, file = column.cells.numbers, column.cells.file
     has_comma = (np.abs(found.comma) < np.abs(found.point))[column.filled & found.ambiguous]
-    if separator == ";":
-        return "comma" if has_comma.all() else None
-    if separator not in ("", ",") and not has_comma.any():
-        notes.add("Numbers such as 1.234 were read with a decimal point. If they are thousands, say so (--decimal).")
-    return None if has_comma.any() else "point"
+    if file.sheet.separator in ("", ",") and not has_comma.any():
+        return None if file.decimal == "comma" else "point"
+    if file.sheet.separator == ";" and has_comma.all():
+        return file.decimal or "comma"
+    if (hint := file.decimal or column.usual.decimal) or file.sheet.separator == ";" or has_comma.any():
+        return hint
+    notes.add("Numbers such as 1.234 were read with a decimal point. If they are thousands, say so (--decimal).")
+    return "point"
 
 
 def _settle_limits(column: Column, values: np.ndarray, filled: np.ndarray, notes: Notes) -> np.ndarray:
@@ -88,7 +89,7 @@ def _settle_limits(column: Column, values: np.ndarray, filled: np.ndarray, notes
 
 def _note_codes(column: Column, values: np.ndarray, notes: Notes) -> None:
     """Numbers that may stand for something else."""
-    labels, text = column.cells.value_labels, column.cells.text
+    labels, text = column.value_labels, column.cells.text
     if labels and (coded := [code for code in text.filter(column.filled).to_pylist() if code in labels]):
         pairs = listing((f"{code} = {labels[code]}" for code in coded), 4)
         notes.add(
@@ -107,7 +108,9 @@ def read_labels(column: Column, notes: Notes) -> np.ndarray:
     cells = column.cells
     known = (column.uses > 0) & ~cells.is_missing & ~column.declared
     labels = np.full(len(known), None, dtype=object)
-    labels[known] = [cells.value_labels.get(text) or plain_label(text) for text in cells.text.filter(known).to_pylist()]
+    labels[known] = [
+        column.value_labels.get(text) or plain_label(text) for text in cells.text.filter(known).to_pylist()
+    ]
     column.note_declared(notes)
     return merge_spellings(column, labels, known, notes, are_ids=False)[column.code]
 

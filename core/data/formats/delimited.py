@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from ... import limits
 from ...errors import IDATLabError
-from ...text import count
+from ...text import NUMBER, count
 from ..options import Place
 from .decoding import FORMATS, as_utf8
 from .sheet import Sheet, column_names
@@ -46,6 +46,8 @@ def read_grid(data: bytes, separator: str, kind: str, place: Place, keep_rows: b
     if any(map(any, sample[: header - 1])):
         notes.append(f"The column names are in row {header}; the {count(header - 1, 'row')} above were skipped.")
     headers, body = sample[header - 1], [row for row in sample[header:] if any(row)]
+    if all(re.fullmatch(NUMBER, cell) for cell in headers):
+        notes.append(f"Row {header} holds only numbers, but was taken for the column names. If it is data, add names.")
     if _has_row_names(headers, body):
         headers = ["rownames", *headers]
         notes.append("Each row has one cell more than the header, so its first cell was taken for a row name.")
@@ -118,16 +120,25 @@ def _is_data(row: list[str]) -> bool:
 
 
 def _find_header(rows: list[list[str]], fewest: int) -> int:
-    """The number of the first row that is mostly filled, unless a longer row of names follows before any data."""
+    """The number of the first row that is mostly filled, unless a likelier row of names follows before any data."""
     filled = [sum(map(bool, row)) for row in rows]
     extent = [max((j + 1 for j, cell in enumerate(row) if cell), default=0) for row in rows]
     first = next((n for n, cells in enumerate(filled) if cells >= fewest and 2 * cells > max(filled)), None)
     if first is None:
         raise IDATLabError("No row holds two or more column names. Put them above the data, one a column.")
     for later in range(first + 1, min(len(rows), first + _MOST_TITLE_ROWS)):
-        if extent[later] > max(extent[:later]) and not any(re.match(r"[-+<.]?\d", cell) for cell in rows[later]):
-            first = later
+        if any(re.match(r"[-+<.]?\d", cell) for cell in rows[later]):
+            if extent[later] == max(extent):
+                break
+            continue
+        is_set_off = not filled[later - 1] or _has_usual_name(rows[later])
+        if extent[later] > max(extent[:later]) - is_set_off and filled[later] >= fewest:
+            first = later if extent[later] > extent[first] or not _has_usual_name(rows[first]) else first
     return first + 1
+
+
+def _has_usual_name(row: list[str]) -> bool:
+    return any(cell.casefold() in ("id", "subject", "patient", "time", "value", "outcome") for cell in row)
 
 
 def _has_row_names(headers: list[str], body: list[list[str]]) -> bool:

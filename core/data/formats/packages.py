@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import replace
+from datetime import time
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyreadstat
 
 from ... import limits
 from ...text import listing
-from .sheet import Sheet, as_text, column_names, frame_sheet
+from .sheet import Sheet, as_text, clock_text, column_names, frame_sheet
 
 _READERS = {
     "a Stata file": pyreadstat.read_dta,
@@ -37,6 +38,11 @@ def read_package(data: bytes, kind: str, encoding: str | None, catalog: bytes) -
     for name, stored in meta.readstat_variable_types.items():
         if stored == "float" and frame[name].dtype == float:
             frame[name] = frame[name].astype(np.float32)  # so that 23.8 is not 23.799999237
+    # pyreadstat makes times of day of durations, so that 36 hours become 12.
+    clocks = [name for name in frame if isinstance(next(iter(frame[name].dropna()[:1]), None), time)]
+    if clocks and kind != "a Stata file":
+        seconds = read(usecols=clocks, disable_datetime_conversion=True)[0]
+        frame[clocks] = seconds[clocks].map(clock_text, na_action="ignore")
     labels = meta.variable_value_labels
     if catalog:
         sets = pyreadstat.read_sas7bcat(io.BytesIO(catalog))[1].value_labels

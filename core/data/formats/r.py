@@ -68,7 +68,8 @@ def _sheet(frame: _Frame, kind: str) -> Sheet:
     limits.check_table(max(map(len, columns.values()), default=0), len(columns))
     nested = [name for name, vector in vectors.items() if vector is None]
     notes = [f"Not read, being lists or matrices: the columns {listing(nested)}."] if nested else []
-    return replace(typed_sheet(list(columns), columns.values(), kind), notes=notes, value_labels=labels_by_text(labels))
+    sheet = typed_sheet(list(columns), columns.values(), kind)
+    return replace(sheet, notes=[*sheet.notes, *notes], value_labels=labels_by_text(labels))
 
 
 def _vector(column: Any) -> Any:
@@ -89,6 +90,14 @@ def _floats(values: Any) -> np.ndarray:
 def _moments(seconds: np.ndarray) -> pd.Index:
     known = np.abs(seconds) < 1e11
     return pd.Index((np.where(known, seconds, 0) * 1_000).round().astype("datetime64[ms]")).where(known)
+
+
+def _listed_moments(parts: Mapping[str, Any], _: Mapping[str, Any]) -> pd.Index:
+    year, month, day, hour, minute, second = (
+        _floats(parts[key]) for key in ("year", "mon", "mday", "hour", "min", "sec")
+    )
+    days = pd.to_datetime({"year": year + 1900, "month": month + 1, "day": day}, errors="coerce")
+    return pd.Index(days + pd.to_timedelta(3_600 * hour + 60 * minute + second, unit="s"))
 
 
 def _labelled(values: Any, attributes: Mapping[str, Any]) -> _Labelled:
@@ -118,7 +127,8 @@ _CLASSES: dict[Any, Any] = {
     "factor": _factor,
     "Date": lambda days, _: _moments(_floats(days) * _SECONDS["days"]),
     "POSIXct": lambda seconds, _: _moments(_floats(seconds)),
-    "difftime": lambda values, attributes: _floats(values) * _SECONDS[attributes["units"][0]] / _SECONDS["days"],
+    "POSIXlt": _listed_moments,
+    "difftime": lambda values, facts: pd.to_timedelta(_floats(values) * _SECONDS[facts["units"][0]], unit="s"),
     "haven_labelled": _labelled,
     "integer64": _integer64,
 }

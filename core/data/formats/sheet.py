@@ -73,10 +73,14 @@ def matches(text: pa.Array, pattern: str, ignore_case: bool = False) -> np.ndarr
 
 def typed_sheet(names: Sequence[Any], columns: Iterable[Any], kind: str) -> Sheet:
     """From columns of numbers, dates or text, as Arrow, pandas or NumPy holds them."""
+    columns = list(columns)
     text = [as_text(column) for column in columns]
+    kinds = (str(getattr(column, "dtype", getattr(column, "type", ""))) for column in columns)
+    spans = [name for name, held in zip(names, kinds, strict=True) if held.startswith(("timedelta", "duration"))]
+    notes = [f"The lengths of time in {listing(spans)} were read as days."] if spans else []
     if not text or len(text[0]) == 0:
         raise IDATLabError("The table is empty. Choose one with column names and one row a visit.")
-    return Sheet(column_names(names), text, np.arange(1, len(text[0]) + 1, dtype=np.int64), kind)
+    return Sheet(column_names(names), text, np.arange(1, len(text[0]) + 1, dtype=np.int64), kind, notes)
 
 
 def frame_sheet(frame: pd.DataFrame, kind: str = "a data frame") -> Sheet:
@@ -120,6 +124,11 @@ def cell_text(cell: Any) -> str:
         return str(cell)
     text = number_label(cell)
     return text + "0" * (text[-4:-3] == "." and "e" not in text)
+
+
+def clock_text(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds, 3), 60)
+    return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
 
 
 def _number_text(column: pa.Array) -> pa.Array:

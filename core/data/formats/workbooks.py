@@ -21,7 +21,7 @@ from ...errors import IDATLabError
 from ...text import listing, quote
 from ..options import Place
 from .delimited import read_grid
-from .sheet import Sheet, cell_text, choose_part
+from .sheet import Sheet, cell_text, choose_part, clock_text
 
 
 def read_workbook(data: bytes, place: Place, keep_rows: bool) -> Sheet:
@@ -71,7 +71,4 @@ def _as_csv(sheet: CalamineSheet, notes: list[str]) -> bytes:
 
 
 def _text(cell: Any) -> str:
-    if isinstance(cell, timedelta):
-        minutes, seconds = divmod(cell.total_seconds(), 60)
-        return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
-    return cell_text(cell)
+    return clock_text(cell.total_seconds()) if isinstance(cell, timedelta) else cell_text(cell)
