@@ -8,7 +8,7 @@ import numpy as np
 from ..archive import Arrays
 from ..data.cohort import Cohort
 from ..errors import IDATLabError
-from ..models.base import Classifier, Model, Regressor, Target
+from ..models.base import Classifier, Model, Regressor, Target, held_out
 from ..models.registry import SIMULATIONS_ONLY
 from ..progress import Watcher
 
@@ -18,15 +18,16 @@ class _Bayes(Model):
 
     def _encode(self, cohort: Cohort) -> Cohort:
         """The one method that is shown the simulator's prediction."""
-        if cohort.bayes is None or isinstance(self, Classifier):
+        if cohort.bayes is None:
             raise IDATLabError(SIMULATIONS_ONLY)
         return replace(super()._encode(cohort), bayes=cohort.bayes)
 
     def _fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> np.ndarray:
-        return target.values - self._predict(cohort)
+        return held_out(target.values, self._predict(cohort))
 
     def _predict(self, cohort: Cohort) -> np.ndarray:
-        return np.asarray(cohort.bayes)
+        expected = np.asarray(cohort.bayes)
+        return np.c_[1 - expected, expected] if isinstance(self, Classifier) else expected
 
     def _summary(self) -> dict[str, Any]:
         return {"parameters": 0}
@@ -43,4 +44,4 @@ class BayesRegressor(Regressor, _Bayes):
 
 
 class BayesClassifier(Classifier, _Bayes):
-    """Refuses all data: no simulation has classes."""
+    """The same, as the probabilities of a simulated outcome of 0 or 1."""

@@ -15,17 +15,15 @@ from .imputation import impute, learn_imputation
 from .pipeline import Pipeline
 from .trees import TREES
 
-_COARSER = (12, 3)
 
-
-class _Gridded(Pipeline):
+class Gridded(Pipeline):
     grid: int | None
     imputation: str | None
 
     def _check_settings(self) -> None:
         if self.grid is not None:
             GRID_SIZES.check("grid", self.grid)
-        check_choice("imputation", self.imputation, [*IMPUTATIONS, *[None] * self._head.takes_nan])
+        check_choice("imputation", self.imputation, [*IMPUTATIONS, *[None] * self._takes_nan])
         SEEDS.check("The seed", getattr(self, "random_state", 0))
 
     def _check_memory(self, cohort: Cohort) -> None:
@@ -48,35 +46,43 @@ class _Gridded(Pipeline):
         table = on_grid(cohort, grid)
         return impute(self._fitted, table, len(grid), self.imputation) if self.imputation else table
 
+    def _scaling(self, inputs: np.ndarray) -> np.ndarray:
+        if self._takes_nan:
+            return super()._scaling(inputs)
+        # A scale for each time would magnify those at which hardly anyone is seen.
+        return self._shared_scaling(inputs, [len(self._fitted["grid"])] * len(self._schema.variables), total=False)
 
-class _Linear(_Gridded):
+
+class ChosenGrid(Gridded):
+    """Trees and networks for tables do not know which times are neighbours, so validation subjects choose the grid."""
+
+    _grids: tuple[int | None, ...] = (None, 12, 3)
+    """The most points of those tried, unless ``grid`` is set. None is IDAT's grid."""
+
+    def _fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> np.ndarray:
+        fits = []
+        for size in dict.fromkeys(len(make_grid(cohort.times, self.grid or most)) for most in self._grids):
+            residuals = self._fit_head(cohort, target, self._learn_grid(cohort, size))
+            fits.append((self._fitted, residuals))
+        self._fitted, residuals = min(fits, key=lambda fit: fit[0]["held_out_loss"][0])
+        return residuals
+
+
+class _Linear(Gridded):
     _family, _head = "linear", LINEAR
 
     def __init__(self, *, imputation: str = "mean", grid: int | None = None) -> None:
         self.imputation = imputation
         self.grid = grid
 
-    def _scaling(self, inputs: np.ndarray) -> np.ndarray:
-        # A scale for each time would magnify those at which hardly anyone is seen.
-        return self._shared_scaling(inputs, [len(self._fitted["grid"])] * len(self._schema.variables), total=False)
 
-
-class _Boosting(_Gridded):
-    _family, _head = "boosting", TREES
+class _Boosting(ChosenGrid):
+    _family, _head, _takes_nan = "boosting", TREES, True
 
     def __init__(self, *, imputation: str | None = None, grid: int | None = None, random_state: int = 0) -> None:
         self.imputation = imputation
         self.grid = grid
         self.random_state = random_state
-
-    def _fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> np.ndarray:
-        """Trees cannot pool neighbouring times, so unless the grid is set, validation subjects choose it."""
-        fits, finest = [], len(make_grid(cohort.times, self.grid))
-        for size in [finest, *(size for size in _COARSER if self.grid is None and size < finest)]:
-            residuals = self._fit_head(cohort, target, self._learn_grid(cohort, size))
-            fits.append((self._fitted, residuals))
-        self._fitted, residuals = min(fits, key=lambda fit: fit[0]["held_out_loss"][0])
-        return residuals
 
 
 class LinearRegressor(Regressor, _Linear):

@@ -8,18 +8,19 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, RidgeCV
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_predict
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from threadpoolctl import threadpool_limits
 
 from ..archive import Arrays
 from ..data.splits import hold_out
 from ..experiments.losses import subject_losses
-from ..models.base import Target
+from ..models.base import Target, held_out
+from ..models.decisions import has_rare_class
 from ..models.scaling import centre_and_scale
 
 Fit = tuple[Arrays, np.ndarray]
-"""The state and, for regression, residuals of subjects that were held out."""
+"""The state and ``held_out`` of the subjects that were."""
 
 _LANDMARKS = 300
 _MOST_TUNED = 3_000
@@ -33,7 +34,6 @@ class Head:
     """Subjects × 1 of predictions, or subjects × classes of log probabilities up to a constant."""
     weights: tuple[str, ...] = ("slopes", "intercepts")
     """How the names of the arrays that count as parameters start."""
-    takes_nan: bool = False
     adds: int = 0
     """How many numbers it makes of each subject."""
 
@@ -60,7 +60,10 @@ def _logistic(x: np.ndarray, y: np.ndarray, strengths: np.ndarray) -> Fit:
     search = GridSearchCV(LogisticRegression(max_iter=1000), {"C": strengths}, scoring="neg_log_loss", cv=folds)
     best = search.fit(x, y).best_estimator_
     state = {"slopes": best.coef_, "intercepts": best.intercept_}
-    return {name: against_first_class(a, 0) if len(a) == 1 else a for name, a in state.items()}, np.empty(0)
+    state = {name: against_first_class(a, 0) if len(a) == 1 else a for name, a in state.items()}
+    if not has_rare_class(np.bincount(y) / len(y)):  # so that no threshold is chosen
+        return state, np.empty(0)
+    return state, held_out(y, cross_val_predict(best, x, y, cv=folds, method="predict_proba"))
 
 
 def _fit_linear(x: np.ndarray, target: Target, _: int) -> Fit:
@@ -128,7 +131,7 @@ def _fit_network(x: np.ndarray, target: Target, seed: int) -> Fit:
     layers = [np.r_[weights, biases[None]] for weights, biases in zip(model.coefs_, model.intercepts_, strict=True)]
     layers[-1] = against_first_class(layers[-1], 1) if target.n_classes == 2 else scale * layers[-1]
     layers[-1][-1] += centre
-    residuals = np.empty(0) if target.n_classes else scale * (y[held] - outputs[penalty])
+    residuals = scale * held_out(y[held], outputs[penalty])
     return {f"layer.{number}": layer for number, layer in enumerate(layers)}, residuals
 
 

@@ -11,7 +11,7 @@ from ..memory import check_memory
 from ..models.base import Classifier, Model, Target
 from ..models.scaling import centre_and_scale
 from ..progress import Watcher
-from .heads import Head
+from .heads import LINEAR, Fit, Head
 
 _FEATURES_A_VARIABLE = 16
 
@@ -19,7 +19,8 @@ _FEATURES_A_VARIABLE = 16
 class Pipeline(Model):
     """All fitted state is in the arrays ``_fitted``, so every such method can be saved."""
 
-    _head: ClassVar[Head]
+    _head: ClassVar[Head] = LINEAR
+    _takes_nan = False
 
     def _learn(self, cohort: Cohort) -> Arrays:
         """Whatever ``_features`` needs to know of the training subjects."""
@@ -59,7 +60,7 @@ class Pipeline(Model):
 
     def _standardised(self, inputs: np.ndarray) -> np.ndarray:
         scaled = (inputs - self._fitted["centre"]) / self._fitted["scale"]
-        return scaled if self._head.takes_nan else np.nan_to_num(scaled)
+        return scaled if self._takes_nan else np.nan_to_num(scaled)
 
     def _fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> np.ndarray:
         return self._fit_head(cohort, target, self._learn(cohort))
@@ -68,12 +69,18 @@ class Pipeline(Model):
         self._fitted = learned
         inputs = self._inputs(cohort)
         self._fitted["centre"], self._fitted["scale"] = self._scaling(inputs).T
-        state, residuals = self._head.fit(self._standardised(inputs), target, getattr(self, "random_state", 0))
+        state, residuals = self._fit_inputs(self._standardised(inputs), target, getattr(self, "random_state", 0))
         self._fitted |= state
         return residuals
 
+    def _fit_inputs(self, x: np.ndarray, target: Target, seed: int) -> Fit:
+        return self._head.fit(x, target, seed)
+
+    def _scores(self, x: np.ndarray) -> np.ndarray:
+        return self._head.scores(self._fitted, x)
+
     def _predict(self, cohort: Cohort) -> np.ndarray:
-        scores = self._head.scores(self._fitted, self._standardised(self._inputs(cohort)))
+        scores = self._scores(self._standardised(self._inputs(cohort)))
         return softmax(scores, axis=1) if isinstance(self, Classifier) else scores[:, 0]
 
     def _summary(self) -> dict[str, Any]:

@@ -19,7 +19,7 @@ class _Mean(Model):
     def _fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> np.ndarray:
         y, n = target.values, len(cohort)
         self._level = np.bincount(y) / n if target.n_classes else np.array([y.mean()])
-        return (y - y.mean()) * n / (n - 1)  # leave-one-out residuals
+        return np.empty(0) if target.n_classes else (y - y.mean()) * n / (n - 1)  # leave-one-out residuals
 
     def _predict(self, cohort: Cohort) -> np.ndarray:
         level = np.tile(self._level, (len(cohort), 1))

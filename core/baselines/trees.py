@@ -7,7 +7,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 
 from ..archive import Arrays
 from ..experiments.losses import subject_losses
-from ..models.base import Target
+from ..models.base import Target, held_out
 from .heads import Fit, Head, against_first_class, validation_mask
 
 _FIELDS = {
@@ -51,7 +51,7 @@ def _fit(x: np.ndarray, target: Target, seed: int) -> Fit:
     losses = np.array([subject_losses(y[held], outputs).mean() for outputs in stages])
     best = int(losses.argmin())
     state = as_arrays(*fit_trees(x, y, classes, best + 1, seed)) | {"held_out_loss": losses[[best]]}
-    return state, np.empty(0) if classes else y[held] - stages[best]
+    return state, held_out(y[held], stages[best])
 
 
 def as_arrays(model: Any, columns: np.ndarray) -> Arrays:
@@ -83,4 +83,4 @@ def _scores(state: Arrays, x: np.ndarray) -> np.ndarray:
     return against_first_class(np.concatenate(parts), 1) if state["two_classes"][0] else np.concatenate(parts)
 
 
-TREES = Head(_fit, _scores, ("value",), takes_nan=True)
+TREES = Head(_fit, _scores, ("value",))

@@ -12,7 +12,7 @@ from .. import __version__
 from ..errors import IDATLabError
 from ..models.registry import METHODS
 from ..text import count, duration, parse_value, quote
-from .output import print_json, print_notes, print_table, show_training
+from .output import print_json, print_notes, print_rows, print_table, show_training
 from .reading import CELLS, ROLES, SUBJECTS, cohort_of, with_flags
 
 # Each command imports what it needs, so that --help and read do not wait for torch.
@@ -26,7 +26,7 @@ def _column(flag: str, text: str) -> Any:
     return typer.Option(flag, metavar="COLUMN", help=text)
 
 
-_MODEL_NAMES = f"One of {', '.join(METHODS)}."
+_MODEL_NAMES = "One that idatlab models lists."
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, Excel, Parquet, Stata, SPSS, SAS or R.")]
 Saved = Annotated[Path, typer.Argument(metavar="MODEL", help="A file saved by fit or the app.")]
@@ -35,6 +35,7 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="A model setting, such as epochs=20; repeats."),
 ]
+Prevalence = Annotated[float | None, typer.Option(help="Makes the simulated outcome 1 for this share, and else 0.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 
 
@@ -70,12 +71,15 @@ def _simulate(
         str | None,
         typer.Option(help="uniform, informative, cluster, dropout or scheduled. Default: the case's own."),
     ] = None,
+    prevalence: Prevalence = None,
 ) -> None:
     """Print a simulated cohort, with each subject's Bayes prediction and group."""
     from ..data.export import simulation_frame
     from ..data.simulation import simulate
 
-    cohort = simulate(case.upper(), n=n, observed=observed, noise=noise, mechanism=mechanism, seed=seed)
+    cohort = simulate(
+        case.upper(), n=n, observed=observed, noise=noise, mechanism=mechanism, seed=seed, prevalence=prevalence
+    )
     print_table(simulation_frame(cohort))
 
 
@@ -98,6 +102,8 @@ def _fit(
 ) -> None:
     """Fit a model to the whole file, save it, and print a JSON summary."""
     _check_destination(out, [file, flags.get("join", file)])
+    if model in METHODS and METHODS[model].package:
+        raise METHODS[model].cannot_be_saved()
     overrides = dict(_setting(text) for text in settings or [])
     cohort = cohort_of(file, flags)
 
@@ -120,6 +126,7 @@ def _fit(
         "seed": seed,
         "seconds": round(seconds, 2),
         "interval_half_width": getattr(estimator, "_half_width", None),
+        "threshold": getattr(estimator, "threshold_", None),
     }
     print_json(summary | estimator._summary())
 
@@ -163,6 +170,7 @@ def _sweep(
     observed: Annotated[float | None, typer.Option(help="Default: 0.1. For a file, the visits kept; 1.")] = None,
     mechanism: Annotated[str | None, typer.Option(help="Default: the case's own. For a file, uniform.")] = None,
     n: Annotated[int | None, typer.Option(help="Subjects to fit. Default: 900. For a file, all not tested.")] = None,
+    prevalence: Prevalence = None,
     seeds: Annotated[int, typer.Option(help="Seeds 0, 1, … each draw new subjects or a new split.")] = 3,
     settings: Settings = None,
     mesh: Annotated[str, typer.Option(help="What grid changes: rebin, or fixed-fraction.")] = "rebin",
@@ -187,6 +195,7 @@ def _sweep(
     if len(varied) < len(vary):
         raise IDATLabError("A setting is varied twice. List all its values in one --vary.")
     drawn = {"case": case and case.upper(), "noise": noise, "observed": observed, "mechanism": mechanism, "n": n}
+    drawn["prevalence"] = prevalence
     fixed = {name: given for name, given in drawn.items() if given is not None} | dict(map(_setting, settings or []))
     values = {name: [parse_value(part) for part in text.split(",")] for name, text in varied.items()}
     sweep = Sweep(values, model, seeds, fixed, mesh, batch, folds)
@@ -236,6 +245,16 @@ def _smooth(
     table, notes = smooth_file(file, x, y, at, method, settings, model, Reading.of(**flags))
     print_notes(notes)
     print_table(table)
+
+
+@cli.command("models")
+def _models() -> None:
+    """Print every method, whether it is installed, and what it is or how to install it."""
+    rows = [
+        (name, str(m.is_installed).lower(), m.note if m.is_installed else f"Not installed. Run: {m.install}")
+        for name, m in METHODS.items()
+    ]
+    print_rows([("name", "available", "note"), *rows])
 
 
 def _check_destination(out: Path, files: list[Path]) -> None:

@@ -1,5 +1,7 @@
 """What commands print."""
 
+import csv
+import io
 import json
 import os
 import sys
@@ -23,6 +25,13 @@ def print_table(table: "pd.DataFrame") -> None:
     from ..data.export import to_csv
 
     _write(to_csv(table))
+
+
+def print_rows(rows: Iterable[Iterable[str]]) -> None:
+    """CSV, without waiting for pandas."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    _write(text.getvalue())
 
 
 def print_json(content: Any) -> None:

@@ -4,20 +4,29 @@ import numpy as np
 from scipy.special import expit
 
 from . import cases
+from .events import chance_above
 from .sparsity import GAMMA
 
 _COVARIANCE = cases.BASIS.T @ (cases.VARIANCES[:, None] * cases.BASIS)
 _CROSS = _COVARIANCE @ cases.FUNCTIONALS
-_THIRD_VARIANCE = cases.FUNCTIONALS[:, 2] @ _CROSS[:, 2]
+_PRIOR = cases.FUNCTIONALS.T @ _CROSS
 # The curves have rank 50, so more noise-free visits than that have a singular covariance.
 _JITTER = 1e-10
 _CHUNK = 500
 
 
 def bayes_prediction(
-    case: str, mechanism: str, noise: float, measured: np.ndarray, seen: np.ndarray, possible: np.ndarray
+    case: str,
+    mechanism: str,
+    noise: float,
+    measured: np.ndarray,
+    seen: np.ndarray,
+    possible: np.ndarray,
+    cut: float | None = None,
 ) -> np.ndarray:
     """``measured`` and the mask ``seen`` are subjects × times. Visits could fall on the ``possible`` times.
+
+    With a ``cut``, the outcome is whether Y exceeds it, and so its expectation is a probability.
 
     Only cluster sampling makes the visit pattern evidence. Dropout depends on values that were observed,
     so it is ignorable.
@@ -29,9 +38,9 @@ def bayes_prediction(
         for chunk in np.split(subjects, np.arange(_CHUNK, len(subjects), _CHUNK)):
             at = np.nonzero(seen[chunk])[1].reshape(len(chunk), visits)
             values = np.take_along_axis(measured[chunk], at, axis=1)
-            prediction[chunk], log_likelihood = _condition(case, 1.0, noise, at, values)
+            prediction[chunk], log_likelihood = _condition(case, 1.0, noise, at, values, cut)
             if case == "III":
-                other, other_log_likelihood = _condition(case, -1.0, noise, at, values)
+                other, other_log_likelihood = _condition(case, -1.0, noise, at, values, cut)
                 log_odds = log_likelihood - other_log_likelihood
                 if mechanism == "cluster":
                     log_odds += _pattern_log_odds(at, possible)
@@ -40,16 +49,19 @@ def bayes_prediction(
 
 
 def _condition(
-    case: str, sign: float, noise: float, at: np.ndarray, values: np.ndarray
+    case: str, sign: float, noise: float, at: np.ndarray, values: np.ndarray, cut: float | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Gaussian conditioning within one group: E[Y], and the log likelihood up to a shared constant."""
     covariance = _COVARIANCE[at[:, :, None], at[:, None, :]] + max(noise**2, _JITTER) * np.eye(at.shape[1])
     residual = values - cases.mean_curve(case, np.array([sign]))[0][at]
     cross = _CROSS[at]
-    solved = np.linalg.solve(covariance, np.stack([residual, cross[:, :, 2]], axis=2))
+    solved = np.linalg.solve(covariance, np.concatenate([residual[:, :, None], cross], axis=2))
     integrals = np.einsum("svf,sv->sf", cross, solved[:, :, 0])
-    third_variance = _THIRD_VARIANCE - np.sum(cross[:, :, 2] * solved[:, :, 1], axis=1)
-    expected = cases.expected_outcome(case, np.full(len(at), sign), integrals, third_variance)
+    remaining = _PRIOR - cross.transpose(0, 2, 1) @ solved[:, :, 1:]
+    if cut is None:
+        expected = cases.expected_outcome(case, np.full(len(at), sign), integrals, remaining[:, 2, 2])
+    else:
+        expected = chance_above(case, sign, integrals, remaining, cut)
     return expected, -0.5 * np.sum(residual * solved[:, :, 0], axis=1)
 
 

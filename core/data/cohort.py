@@ -40,7 +40,7 @@ class Cohort:
     """What reading merged, assumed or left out."""
     recipe: Recipe = field(default_factory=Recipe)
     bayes: np.ndarray | None = None
-    """Simulations only: E[outcome | visits] under the true model."""
+    """Simulations only: E[outcome | visits] under the true model; for classes, the probability of the second."""
     group: np.ndarray | None = None
     """Simulations only: the true group, 1 or 2."""
     curves: np.ndarray | None = None

@@ -7,6 +7,7 @@ from ..errors import SEEDS, Range, check_choice
 from . import cases
 from .bayes import bayes_prediction
 from .cohort import Cohort
+from .events import cut_point
 from .ragged import offsets_of
 from .sparsity import FRACTIONS, MECHANISMS, Candidates, keep_visits
 
@@ -19,21 +20,27 @@ def simulate(
     noise: float = 0.3,
     mechanism: str | None = None,
     seed: int = 0,
+    prevalence: float | None = None,
 ) -> Cohort:
     """A cohort of ``n`` subjects, each seen at the fraction ``observed`` of 101 times on [0, 1].
 
     ``case`` is "I", "II" or "III", and ``noise`` the sd of the measurement error. ``mechanism`` is
     "uniform", "informative", "cluster", "dropout" or "scheduled"; by default the paper's for the case.
-    One seed gives the same subjects whatever the noise, the fraction and the mechanism.
+    One seed gives the same subjects whatever the noise, the fraction and the mechanism. With a ``prevalence``,
+    the outcome is "1" for that share of the population with the highest numeric outcomes, and otherwise "0".
     """
-    return draw_cohort(case, n, observed, noise, mechanism, seed)
+    return draw_cohort(case, n, observed, noise, mechanism, seed, prevalence=prevalence)
 
 
-def check_simulation(case: str, n: int, observed: float, noise: float, mechanism: str | None, mesh: int) -> None:
+def check_simulation(
+    case: str, n: int, observed: float, noise: float, mechanism: str | None, mesh: int, prevalence: float | None
+) -> None:
     check_choice("The case", case, cases.CASES)
     Range(1, limits.SUBJECTS, whole=True).check("The number of subjects", n)
     FRACTIONS.check("The observed fraction", observed)
     Range(0, 100).check("The noise", noise)
+    if prevalence is not None:
+        Range(0.005, 0.995).check("The prevalence", prevalence)
     if mechanism is not None:
         check_choice("The mechanism", mechanism, MECHANISMS)
     Range(2, len(cases.TIMES), whole=True).check("The mesh of a simulation's possible visits", mesh)
@@ -49,9 +56,10 @@ def draw_cohort(
     seed: int,
     mesh: int = len(cases.TIMES),
     with_bayes: bool = True,
+    prevalence: float | None = None,
 ) -> Cohort:
     """Visits can fall on ``mesh`` of the 101 times, evenly spread. Bayes predictions are most of the cost."""
-    check_simulation(case, n, observed, noise, mechanism, mesh)
+    check_simulation(case, n, observed, noise, mechanism, mesh, prevalence)
     SEEDS.check("The seed", seed)
     mechanism = cases.CASES[case].mechanism if mechanism is None else mechanism
     score_rng, group_rng, outcome_rng, noise_rng, visit_rng = np.random.default_rng(seed).spawn(5)
@@ -63,6 +71,7 @@ def draw_cohort(
     curves = cases.mean_curve(case, sign) + deviation
     outcome = cases.expected_outcome(case, sign, deviation @ cases.FUNCTIONALS)
     outcome += cases.OUTCOME_NOISE * outcome_rng.standard_normal(n)
+    cut = None if prevalence is None else cut_point(case, prevalence)
     measured = curves + noise * noise_rng.standard_normal(curves.shape)
 
     possible = np.linspace(0, len(cases.TIMES) - 1, mesh).round().astype(int)
@@ -75,8 +84,8 @@ def draw_cohort(
         times=time[kept],
         values=measured[seen][:, None],
         offsets=offsets_of(seen.sum(axis=1)),
-        outcome=outcome,
-        bayes=bayes_prediction(case, mechanism, noise, measured, seen, possible) if with_bayes else None,
+        outcome=outcome if cut is None else np.where(outcome > cut, "1", "0").astype(object),
+        bayes=bayes_prediction(case, mechanism, noise, measured, seen, possible, cut) if with_bayes else None,
         group=group,
         curves=curves,
         case=case,

@@ -4,6 +4,7 @@ from dataclasses import asdict, fields
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from scipy.special import softmax
 
@@ -12,9 +13,11 @@ from ..data.cohort import Cohort
 from ..data.splits import hold_out
 from ..device import choose_device, memory_guard, seeded, threads_for
 from ..errors import SEEDS
+from ..models import base
 from ..models.base import Classifier, Model, Regressor, Target
 from ..progress import Watcher
 from .footprint import check_footprint
+from .imbalance import Imbalance
 from .inference import infer
 from .network import Network
 from .settings import resolve_settings
@@ -48,6 +51,9 @@ class IDAT(Model):
         hide_visits: float | None = None,
         show_outcome: float | None = None,
         validation_fraction: float | None = None,
+        balance: float | None = None,
+        logit_adjustment: bool | None = None,
+        threshold: float | None = None,
         device: str = "auto",
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
@@ -69,6 +75,9 @@ class IDAT(Model):
         self.hide_visits = hide_visits
         self.show_outcome = show_outcome
         self.validation_fraction = validation_fraction
+        self.balance = balance
+        self.logit_adjustment = logit_adjustment
+        self.threshold = threshold
         self.device = device
         self.random_state = random_state
 
@@ -92,12 +101,14 @@ class IDAT(Model):
         training, validation = (
             Sample(tokens.of_subjects(np.flatnonzero(part)), outcome[part]) for part in (~held_out, held_out)
         )
+        imbalance = Imbalance.of(target.values, settings) if target.n_classes else None
         self._reference: Tokens | None = None
         self._reference_rows: list[int] = []
         """The reference subjects' places among the fitted ones, in order of id."""
         if settings.inter_sample:
             # As many as a training batch, so that attention meets the company it was trained in.
-            chosen = np.sort(rng.permutation(len(training.outcome))[: settings.batch_size])
+            order = rng.permutation(n - held_out.sum()) if imbalance is None else imbalance.draw(training.outcome, rng)
+            chosen = np.sort(pd.unique(order)[: settings.batch_size])
             self._reference_rows = np.flatnonzero(~held_out)[chosen].tolist()
             shown = rng.random(len(chosen)) < settings.show_outcome
             self._reference = tokenizer.show_outcomes(
@@ -107,13 +118,19 @@ class IDAT(Model):
         a_batch = min(settings.batch_size, n) * a_subject * settings.width
         with seeded(int(rng.integers(2**63)), device), threads_for(a_batch), memory_guard():
             self._network = Network(settings, tokenizer).to(device)
-            self.history_ = train(self._network, training, validation, self._reference, rng, watch)
+            self.history_ = train(self._network, training, validation, self._reference, rng, watch, imbalance)
+            if imbalance is not None:
+                logits = infer(self._network, tokens, self._reference).cpu().numpy().astype(float)
+                self._network.rescale_outputs(*imbalance.calibration(logits, target.values, held_out))
         self._facts: dict[str, Any] = {
             "device": device.type,
             "training_subjects": int((~held_out).sum()),
             "validation_subjects": int(held_out.sum()),
         }
-        return np.empty(0) if target.n_classes else target.values[held_out] - self._predict(cohort[held_out])
+        return base.held_out(target.values[held_out], self._predict(cohort[held_out]))
+
+    def _set_threshold(self) -> float | None:
+        return self._network.settings.threshold
 
     def _predict(self, cohort: Cohort) -> np.ndarray:
         return self._predict_tokens(self._network.tokenizer.tokenize(cohort))
@@ -188,6 +205,10 @@ class IDATRegressor(Regressor, IDAT):
     hide_visits : the share of inputs hidden at random at each training step.
     show_outcome : the share of training subjects that see their own outcome, as in the paper.
     validation_fraction : the share of subjects held out to choose the epoch and calibrate intervals.
+    balance : for classes, 0 draws batches in the real shares and 1 in equal ones. By default 0.5 if a class is rare.
+    logit_adjustment : whether, if a class is rare, the loss adds the batch's log shares to the logits.
+    threshold : for two classes, the probability from which the rare one (or else the second) is predicted.
+        By default validation subjects choose it if a class is rare. ``threshold_`` holds it, or None.
     device : "auto" (CUDA, then MPS, then CPU), "cuda", "mps" or "cpu".
     random_state : on a CPU, the same seed gives the same model.
 

@@ -151,6 +151,12 @@ class Network(nn.Module):
         tokens = self.filled(tokens)
         return self.head(self._pool(self._encode(tokens, reference, record)[0], tokens))
 
+    @torch.no_grad()
+    def rescale_outputs(self, factor: float, offsets: np.ndarray) -> None:
+        weight, bias = self.head[-1].parameters()
+        weight.mul_(factor)
+        bias.mul_(factor).add_(torch.tensor(offsets, dtype=bias.dtype, device=bias.device))
+
     def as_reference(self, tokens: Tokens) -> Reference:
         tokens = self.filled(tokens)
         return Reference(tokens.slot, self._encode(tokens, None)[1])

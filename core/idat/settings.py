@@ -30,6 +30,9 @@ class Settings:
     hide_visits: float = 0.2
     show_outcome: float = 0.0
     validation_fraction: float = 0.2
+    balance: float | None = None
+    logit_adjustment: bool = True
+    threshold: float | None = None
 
     def validation_size(self, n: int) -> int:
         """Of n subjects: enough for conformal intervals where a third of them allows, and at most 2,000."""
@@ -55,6 +58,9 @@ _PAPER = Settings(
     hide_visits=0.0,
     show_outcome=0.9,
     validation_fraction=2 / 9,  # 70/20/10, once the test subjects are set aside
+    balance=0.0,
+    logit_adjustment=False,
+    threshold=0.5,
 )
 PRESETS = {
     "default": Settings(),
@@ -76,9 +82,12 @@ RANGES = {
     "hide_visits": Range(0, 0.9),
     "show_outcome": Range(0, 1),
     "validation_fraction": Range(0.01, 0.5),
+    "balance": Range(0, 1),
+    "threshold": Range(0, 1),
 }
 CHOICES: dict[str, tuple[Any, ...]] = {
     "inter_sample": (True, False),
+    "logit_adjustment": (True, False),
     "pooling": ("mean", "attention"),
     "unobserved": ("mask", "zero"),
     "schedule": ("one-cycle", "constant"),

@@ -10,6 +10,7 @@ from torch.nn import functional as F
 
 from ..errors import IDATLabError
 from ..progress import Progress, Watcher
+from .imbalance import Imbalance
 from .inference import infer
 from .network import Network
 from .tokens import Tokens
@@ -33,6 +34,7 @@ def train(
     reference: Tokens | None,
     rng: np.random.Generator,
     watch: Watcher | None,
+    imbalance: Imbalance | None = None,
 ) -> list[dict[str, float]]:
     """Leave ``network`` at its best validation epoch, and return each epoch's losses in the outcome's units."""
     settings, n = network.settings, training.tokens.n_subjects
@@ -40,17 +42,20 @@ def train(
     parameters = list(network.parameters())
     optimiser = torch.optim.AdamW(parameters, settings.learning_rate, weight_decay=settings.weight_decay, fused=True)
     units = network.tokenizer.outcome_scaling[1] ** 2
+    offsets = np.zeros((2, 1)) if imbalance is None else np.array([imbalance.in_training, imbalance.in_use])
+    in_training, in_use = torch.tensor(offsets, dtype=torch.float32, device=parameters[0].device)
     history: list[dict[str, float]] = []
     best_loss, best_state, step, stopped = math.inf, {}, 0, False
 
     for epoch in range(1, epochs + 1):
         network.train()
         losses = []
-        for subjects in np.array_split(rng.permutation(n), batches):
+        order = rng.permutation(n) if imbalance is None else imbalance.draw(training.outcome, rng)
+        for subjects in np.array_split(order, batches):
             if settings.schedule == "one-cycle":
                 optimiser.param_groups[0]["lr"] = settings.learning_rate * _one_cycle(step, epochs * batches)
             batch = _training_batch(network, training, subjects, rng)
-            loss = _loss(network(batch.tokens), batch.outcome)
+            loss = _loss(network(batch.tokens) + in_training, batch.outcome)
             optimiser.zero_grad()
             loss.backward()
             torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=parameters[0].device.type != "mps")
@@ -61,7 +66,7 @@ def train(
                 break
 
         training_loss = torch.stack(losses).mean().item()
-        validation_loss = _loss(infer(network, validation.tokens, reference), validation.outcome).item()
+        validation_loss = _loss(infer(network, validation.tokens, reference) + in_use, validation.outcome).item()
         if not (training_loss < _DIVERGED and math.isfinite(validation_loss)):
             raise IDATLabError(
                 f"Training diverged in epoch {epoch}: the loss grew without bound. Lower the learning rate from "

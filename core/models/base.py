@@ -16,7 +16,7 @@ from ..errors import IDATLabError
 from ..files import write_bytes
 from ..progress import Watcher
 from ..text import count, listing, quote
-from . import conformal
+from . import conformal, decisions
 from .schema import Schema
 
 FEWEST_SUBJECTS = 5
@@ -28,6 +28,11 @@ class Target:
     """Floats, or class codes from 0."""
     n_classes: int = 0
     """0 for regression."""
+
+
+def held_out(truth: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    """What calibration needs of subjects that were not fitted: residuals, or their codes beside their probabilities."""
+    return truth - outputs if outputs.ndim == 1 else np.c_[truth, outputs]
 
 
 class Model(BaseEstimator):
@@ -101,12 +106,16 @@ class Model(BaseEstimator):
         raise NotImplementedError
 
     def _fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> np.ndarray:
-        """Fit to an encoded cohort. For regression, return residuals on subjects held out of the fit."""
+        """Fit to an encoded cohort. Return ``held_out``, which for classes may be empty."""
         raise NotImplementedError
 
     def _calibrate(self, residuals: np.ndarray) -> list[str]:
         """Use the held-out residuals, and return any notes for the user."""
         return []
+
+    def _set_threshold(self) -> float | None:
+        """One that the user has chosen."""
+        return None
 
     def _predict(self, cohort: Cohort) -> np.ndarray:
         """For an encoded cohort: a prediction a subject, or subjects × classes of probabilities."""
@@ -155,15 +164,19 @@ class Regressor(RegressorMixin, Model):
 
 class Classifier(ClassifierMixin, Model):
     classes_: np.ndarray
+    threshold_: float | None = None
+    _positive = 1
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Subjects × classes, in the order of ``classes_``."""
         return self._outputs(X)
 
     def predict(self, X: Any) -> np.ndarray:
-        """The most probable class of each subject."""
-        most_probable = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[most_probable]
+        """The most probable class of each subject or, if there is a ``threshold_``, the class by that."""
+        return self._decide(self.predict_proba(X))
+
+    def _decide(self, probabilities: np.ndarray) -> np.ndarray:
+        return self.classes_[decisions.decide(probabilities, self._positive, self.threshold_)]
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Accuracy, against ``y`` or the cohort's outcome."""
@@ -171,7 +184,23 @@ class Classifier(ClassifierMixin, Model):
 
     def _target(self, outcome: np.ndarray) -> Target:
         self.classes_, target = class_target(outcome, fewest=2)
+        self._shares = np.bincount(target.values) / len(outcome)
         return target
+
+    def _calibrate(self, residuals: np.ndarray) -> list[str]:
+        self._positive, self.threshold_ = decisions.positive_class(self._shares), None
+        if len(self.classes_) != 2:
+            return []
+        self.threshold_ = self._set_threshold()
+        if self.threshold_ is None and len(residuals) and decisions.has_rare_class(self._shares):
+            codes, probability = residuals[:, 0], residuals[:, 1 + self._positive]
+            self.threshold_ = decisions.choose_threshold(codes == self._positive, probability)
+        if self.threshold_ in (None, 0.5):
+            return []
+        return [
+            f"{self._shares[self._positive]:.1%} of subjects had {quote(self.classes_[self._positive])}, and it is "
+            f"predicted from a probability of {self.threshold_:.3f} on."
+        ]
 
 
 def fit_watched(model: Model, X: Any, y: Any = None, watch: Watcher | None = None) -> None:

@@ -12,7 +12,7 @@ def prediction_table(model: Model, cohort: Cohort) -> pd.DataFrame:
     """``id, prediction, lower, upper``, or for classes ``id, prediction, p_<class>…``."""
     outputs = model._outputs(cohort)
     if isinstance(model, Classifier):
-        columns = {"prediction": model.classes_[outputs.argmax(axis=1)]}
+        columns = {"prediction": model._decide(outputs)}
         columns |= {f"p_{label}": p for label, p in zip(model.classes_, outputs.T, strict=True)}
     else:
         columns = {

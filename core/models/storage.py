@@ -1,5 +1,6 @@
 """The model file. docs/formats.md describes it."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ def model_to_bytes(model: Model) -> bytes:
     }
     if isinstance(model, Classifier):
         header["classes"] = [plain(label) for label in model.classes_]
+        header["decision"] = {"positive": model._positive, "threshold": model.threshold_}
     elif isinstance(model, Regressor):
         header["half_width"] = model._half_width
     return pack("model", FORMAT_VERSION, header, arrays)
@@ -46,7 +48,7 @@ def load_model(source: Source, *, device: str = "auto") -> Any:
             from ..icl.estimators import restore
 
             return restore(header, arrays, device)
-        if header["method"] not in METHODS:
+        if header["method"] not in METHODS or METHODS[header["method"]].package:
             raise IDATLabError(f"This version has no method {quote(header['method'])}. Upgrade IDAT Lab.")
         model = METHODS[header["method"]].estimator("classes" in header)(**header["parameters"])
         if "device" in header["parameters"]:
@@ -61,6 +63,11 @@ def load_model(source: Source, *, device: str = "auto") -> Any:
             if len(set(labels)) < len(labels) or len(set(map(type, labels))) > 1:
                 raise damaged("model")
             model.classes_ = np.array(labels, dtype=object if isinstance(labels[0], str) else None)
+            decision = header.get("decision", {"positive": 1, "threshold": None})
+            model._positive = (0, 1).index(decision["positive"]) if len(labels) == 2 else 1
+            model.threshold_ = (
+                None if decision["threshold"] is None or len(labels) > 2 else float(decision["threshold"])
+            )
         elif isinstance(model, Regressor):
             model._half_width = float(header["half_width"])
         model._restore(header["state"], arrays)
@@ -72,7 +79,7 @@ def load_model(source: Source, *, device: str = "auto") -> Any:
 def _try_out(model: Model) -> None:
     """A prediction for one made-up subject shows now, not later, whether a part is missing or misshapen."""
     subject = model._schema.blank_subject()
-    outputs = model._predict(subject)
+    outputs = model._predict(replace(subject, bayes=np.zeros(1)))
     model._schema.describe(), model._schema.cautions(subject)
     shape = (1, len(model.classes_)) if isinstance(model, Classifier) else (1,)
     if outputs.shape != shape or not np.isfinite(outputs + getattr(model, "_half_width", 0)).all():

@@ -1,11 +1,14 @@
 """Computing one cell. Run as a module, this is a local worker."""
 
+import contextlib
 import json
+import sys
 import threading
 import time
 import traceback
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -20,7 +23,7 @@ from ..data.splits import folds_of, hold_out
 from ..data.storage import cohort_from_bytes
 from ..errors import IDATLabError
 from ..experiments.losses import subject_losses
-from ..models.registry import make_model
+from ..models.registry import METHODS, make_model
 from ..models.scaling import centre_and_scale
 from ..process import serve_bytes
 from .plan import TEST_SHARE, TESTED, Cell
@@ -70,9 +73,8 @@ def _split(cell: Cell, cohort: Cohort) -> tuple[Cohort, Cohort]:
 def _score(cell: Cell, fitting: Cohort, test: Cohort) -> dict[str, Any]:
     truth = np.asarray(test.outcome)
     model = make_model(cell.model, fitting.has_classes, cell.seed, cell.settings)
+    _load(cell.model)
     with threadpool_limits(1):
-        if cell.model.startswith("idat"):
-            _load_torch()
         start = _clocks()
         model.fit(fitting)
         fitted = _clocks()
@@ -82,19 +84,21 @@ def _score(cell: Cell, fitting: Cohort, test: Cohort) -> dict[str, Any]:
         classes = list(getattr(model, "classes_", []))
         if set(truth) != set(classes):
             raise IDATLabError("A class is missing from the fitted or the tested subjects. Use more, or fewer folds.")
-        codes = np.array([classes.index(label) for label in truth])
-        indicators = np.eye(len(classes))[codes]
+        truth = np.array([classes.index(label) for label in truth])
+        indicators = np.eye(len(classes))[truth]
         scores = {
             "mse": np.mean((indicators - outputs) ** 2),
-            "log_loss": subject_losses(codes, outputs).mean(),
+            "log_loss": subject_losses(truth, outputs).mean(),
             "auc": roc_auc_score(indicators, outputs),
         }
     else:
         scores = {"mse": subject_losses(truth, outputs).mean()}
     facts = model._summary()
     # Processor time is unmoved by whatever else the machine is doing, but it does not see a GPU's work.
-    fit, prediction = np.diff([start, fitted, predicted], axis=0)[:, int(facts.get("device", "cpu") != "cpu")].tolist()
+    fit, prediction = np.diff([start, fitted, predicted], axis=0)[:, int(_uses_gpu(model))].tolist()
+    details = {"truth": truth.tolist(), "outputs": outputs.tolist()} if cell.detailed else {}
     return {name: float(value) for name, value in scores.items()} | {
+        **details,
         "fit_seconds": round(fit, 4),
         "prediction_microseconds": round(1e6 * prediction / len(test), 2),
         "parameters": int(facts["parameters"]),
@@ -102,14 +106,27 @@ def _score(cell: Cell, fitting: Cohort, test: Cohort) -> dict[str, Any]:
     }
 
 
+def _uses_gpu(model: Any) -> bool:
+    if getattr(model, "device", "cpu") == "cpu":
+        return False
+    from ..device import choose_device
+
+    return choose_device(model.device).type != "cpu"
+
+
 def _clocks() -> tuple[float, float]:
-    return time.thread_time(), time.perf_counter()
+    return time.process_time(), time.perf_counter()
 
 
-@lru_cache(maxsize=1)
-def _load_torch() -> None:
-    """Its first optimiser takes seconds to import, which must not count as the first cell's fit."""
-    make_model("idat", False, 0, {"epochs": 1, "device": "cpu"}).fit(draw_cohort("I", 10, 0.05, 0.3, None, 0))
+@cache
+def _load(model: str) -> None:
+    """A library, and torch's first optimiser, take seconds to import, which must not count as the first cell's fit."""
+    if package := METHODS[model].package:
+        with contextlib.suppress(Exception):  # the fit will say what is wrong
+            import_module(f"{package}.models" if package == "deeptab" else package)
+    if "torch" in sys.modules:
+        torch = sys.modules["torch"]
+        torch.optim.AdamW([torch.zeros(1, requires_grad=True)], fused=True).step()
 
 
 @lru_cache(maxsize=1)

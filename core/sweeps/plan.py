@@ -18,9 +18,16 @@ from ..text import count, listing
 TESTED = 2_000
 """Fresh subjects that score a fit to simulated data."""
 TEST_SHARE = 0.2
-SIMULATED = {"case": "I", "observed": 0.1, "noise": 0.3, "mechanism": None, "n": 900}
+SIMULATED: dict[str, Any] = {
+    "case": "I",
+    "observed": 0.1,
+    "noise": 0.3,
+    "mechanism": None,
+    "n": 900,
+    "prevalence": None,
+}
 """The data's settings, and their defaults. ``n`` counts the subjects that are fitted."""
-UPLOADED = {"observed": 1.0, "noise": 0.0, "mechanism": "uniform", "n": None}
+UPLOADED: dict[str, Any] = {"observed": 1.0, "noise": 0.0, "mechanism": "uniform", "n": None}
 MESHES = {"rebin": "The same visits, re-binned", "fixed-fraction": "A fixed fraction of the mesh"}
 BUDGETS = {"fixed-epochs": "Fixed epochs", "fixed-steps": "Fixed steps"}
 _LABELS = {"observed": "observed fraction", "grid": "mesh size", "n": "sample size"}
@@ -52,6 +59,8 @@ class Cell:
     seed: int
     fold: int | None = None
     folds: int | None = None
+    detailed: bool = False
+    """Whether the result also holds each test subject's ``truth`` and ``outputs``."""
 
 
 def setting_label(name: str) -> str:
@@ -95,7 +104,8 @@ def plan_cells(sweep: Sweep, cohort: Cohort | None) -> list[tuple[Row, Cell]]:
     ``cohort`` is None for simulations. Whatever is wrong with the sweep as a whole is refused here.
     """
     _check(sweep, cohort)
-    defaults, classes = (SIMULATED, False) if cohort is None else (UPLOADED, cohort.has_classes)
+    defaults = SIMULATED if cohort is None else UPLOADED
+    classes = "prevalence" in sweep.fixed | sweep.vary if cohort is None else cohort.has_classes
     known = {name: settings_of(name) for name in sweep.models}
     usable = set(defaults).union(*known.values(), ["grid"] * (sweep.mesh == "fixed-fraction"))
     if unknown := [name for name in (*sweep.vary, *sweep.fixed) if name not in usable]:
@@ -152,7 +162,15 @@ def _data(sweep: Sweep, data: dict[str, Any], chosen: dict[str, Any], cohort: Co
         Range(5, most, whole=True).check("The number of subjects to fit, n,", data["n"])
     if cohort is None:
         mesh = 101 if mesh is None else mesh
-        check_simulation(data["case"], data["n"] + TESTED, data["observed"], data["noise"], data["mechanism"], mesh)
+        check_simulation(
+            data["case"],
+            data["n"] + TESTED,
+            data["observed"],
+            data["noise"],
+            data["mechanism"],
+            mesh,
+            data["prevalence"],
+        )
     else:
         FRACTIONS.check("The observed fraction", data["observed"])
         Range(0, 100).check("The added noise", data["noise"])

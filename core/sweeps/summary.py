@@ -106,7 +106,7 @@ class Results:
         ahead = Counter(leader for leader, part in leaders if leader != best and self._is_clear(part, best, leader))
         for other, times in ahead.most_common():
             sentence += f" {method_label(other)} clearly beats it at {times} of {len(points)} settings."
-        if FLOOR in paired:
+        if FLOOR in paired and metric == "log_mse":
             ratio = np.exp((paired[best] - paired[FLOOR]).mean())
             sentence += f" The MSE of {name} is {ratio:.2f} times the floor, as a geometric mean."
         return sentence

@@ -1,0 +1,97 @@
+"""XGBoost, LightGBM and CatBoost, on the grid with NaN for unobserved. Validation subjects stop them early."""
+
+from typing import Any
+
+import numpy as np
+
+from .library import Library, Split, Trained
+
+_MOST_ROUNDS, _PATIENCE, _RATE = 1_500, 50, 0.06
+
+
+class _Booster(Library):
+    """Shallow trees on a share of the columns, as suits a few hundred noisy subjects."""
+
+    _takes_nan = True
+
+    def __init__(self, *, imputation: str | None = None, grid: int | None = None, random_state: int = 0) -> None:
+        self.imputation = imputation
+        self.grid = grid
+        self.random_state = random_state
+
+
+def _predictor(model: Any, split: Split) -> Any:
+    return model.predict_proba if split.n_classes else model.predict
+
+
+def _leaf_size(split: Split) -> int:
+    return int(np.clip(len(split.x) // 50, 2, 20))
+
+
+class XGBoost(_Booster):
+    _family = "xgboost"
+
+    def _train(self, split: Split) -> Trained:
+        import xgboost
+
+        model = (xgboost.XGBClassifier if split.n_classes else xgboost.XGBRegressor)(
+            n_estimators=_MOST_ROUNDS,
+            early_stopping_rounds=_PATIENCE,
+            learning_rate=_RATE,
+            max_depth=3,
+            min_child_weight=1 if split.n_classes else _leaf_size(split) / 2,
+            subsample=0.7,
+            colsample_bynode=0.4,
+            max_bin=64,
+            n_jobs=split.threads,
+            random_state=split.seed,
+        )
+        model.fit(split.x, split.y, eval_set=[(split.x_validation, split.y_validation)], verbose=False)
+        leaves = sum(tree.count("leaf") for tree in model.get_booster()[: model.best_iteration + 1].get_dump())
+        return Trained(_predictor(model, split), leaves)
+
+
+class LightGBM(_Booster):
+    _family = "lightgbm"
+
+    def _train(self, split: Split) -> Trained:
+        import lightgbm
+
+        model = (lightgbm.LGBMClassifier if split.n_classes else lightgbm.LGBMRegressor)(
+            n_estimators=_MOST_ROUNDS,
+            learning_rate=_RATE,
+            num_leaves=6,
+            min_child_samples=_leaf_size(split),
+            subsample=0.7 if len(split.x) > 20 else 1.0,
+            subsample_freq=1,
+            colsample_bynode=0.4,
+            max_bin=64,
+            n_jobs=split.threads,
+            random_state=split.seed % 2**31,
+            verbose=-1,
+        )
+        stop = lightgbm.early_stopping(_PATIENCE, verbose=False)
+        model.fit(split.x, split.y, eval_set=[(split.x_validation, split.y_validation)], callbacks=[stop])
+        leaves = sum(tree["num_leaves"] for tree in model.booster_.dump_model()["tree_info"])
+        return Trained(_predictor(model, split), leaves)
+
+
+class CatBoost(_Booster):
+    _family = "catboost"
+
+    def _train(self, split: Split) -> Trained:
+        import catboost
+
+        model = (catboost.CatBoostClassifier if split.n_classes else catboost.CatBoostRegressor)(
+            iterations=_MOST_ROUNDS,
+            early_stopping_rounds=_PATIENCE,
+            learning_rate=_RATE,
+            depth=4,
+            border_count=64,
+            thread_count=split.threads,
+            random_seed=split.seed,
+            verbose=False,
+            allow_writing_files=False,
+        )
+        model.fit(split.x, split.y, eval_set=(split.x_validation, split.y_validation))
+        return Trained(_predictor(model, split), int(model.get_tree_leaf_counts().sum()))

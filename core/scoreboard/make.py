@@ -1,0 +1,117 @@
+"""Runs every installed method on every task, and writes assets/scoreboard.json.
+
+    python -m core.scoreboard.make [--model NAME]… [--task NAME]… [--weights PATH]
+
+It resumes where it was interrupted. Rows of methods that it does not run are kept, so one that needs its own
+environment can be added from there.
+"""
+
+import argparse
+import hashlib
+import json
+import os
+import platform
+import sys
+from contextlib import closing
+from dataclasses import asdict
+from importlib.metadata import packages_distributions, version
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+
+from ..data.storage import cohort_to_bytes
+from ..experiments import metrics
+from ..experiments.losses import subject_losses
+from ..files import write_bytes
+from ..models.registry import METHODS
+from ..sweeps.cost import expected_seconds
+from ..sweeps.local import local_workers, run_locally
+from ..sweeps.running import with_outcomes
+from ..sweeps.store import CellStore, cell_key
+from .board import PATH, REFERENCE, Row, load
+from .tasks import TASKS, cells_of, cohort_of
+
+Result = dict[str, Any]
+
+
+def results_of(task: str, models: list[str], settings: dict[str, str], workers: int) -> dict[str, list[Result]]:
+    """For each method, a result for each fold."""
+    cohort, store = cohort_of(task), CellStore()
+    cohort = None if cohort is None else with_outcomes(cohort)
+    stored = None if cohort is None else cohort_to_bytes(cohort)
+    digest = hashlib.sha256(stored or b"").hexdigest()
+    cells = {cell_key(cell, digest): cell for model in models for cell in cells_of(task, model, settings)}
+    results = {key: result for key in cells if (result := store.get(key))}
+    # The slowest first, so that no worker is left with it at the end.
+    missing = sorted(cells.keys() - results.keys(), key=lambda key: (-expected_seconds(cells[key], cohort), key))
+    store.prepare()
+    with closing(run_locally({key: asdict(cells[key]) for key in missing}, stored, workers)) as running:
+        for key, result in filter(None, running):
+            results[key] = result
+            if "error" not in result:
+                store.put(key, result)
+    return {model: [results[key] for key, cell in cells.items() if cell.model == model] for model in models}
+
+
+def summarise(task: str, model: str, folds: list[Result], reference: list[Result]) -> Row:
+    """Intervals are over the test subjects of all folds."""
+    truth, outputs, theirs = (
+        np.concatenate([fold[key] for fold in source])
+        for source, key in ((folds, "truth"), (folds, "outputs"), (reference, "outputs"))
+    )
+    scores = metrics.scores(truth, outputs)
+    gap = metrics.mean_with_interval(subject_losses(truth, outputs) - subject_losses(truth, theirs))
+    package = METHODS[model].package
+    names = packages_distributions().get(package.split(".")[0], []) if package else []
+    return {
+        "task": task,
+        "model": model,
+        "scores": {name: _rounded(scores[name]) for name in (TASKS[task].metric, "AUC") if name in scores},
+        "minus_idat": _rounded(gap),
+        "tested": len(truth),
+        "fit_seconds": round(float(np.mean([fold["fit_seconds"] for fold in folds])), 2),
+        "prediction_microseconds": round(float(np.mean([fold["prediction_microseconds"] for fold in folds])), 1),
+        "parameters": round(np.mean([fold["parameters"] for fold in folds])),
+        "library": f"{package} {version(names[0])}" if names else None,
+    }
+
+
+def _rounded(estimate: metrics.Estimate) -> dict[str, float]:
+    return {name: float(f"{value:.5g}") for name, value in asdict(estimate).items()}
+
+
+def _save(rows: list[Row]) -> None:
+    with FileLock(CellStore().folder / "scoreboard.lock"):
+        every = {(row["task"], row["model"]): row for row in [*(load().rows if PATH.exists() else []), *rows]}
+        ordered = [every[task, model] for task in TASKS for model in METHODS if (task, model) in every]
+        machine = json.dumps(f"{os.cpu_count()} {platform.machine()} cores")
+        lines = ",\n".join(json.dumps(row) for row in ordered)
+        write_bytes(PATH, f'{{"machine": {machine}, "rows": [\n{lines}\n]}}\n'.encode())
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--model", action="append", choices=list(METHODS))
+    parser.add_argument("--task", action="append", choices=list(TASKS))
+    parser.add_argument("--weights", help="For TabPFN, which is left out without them: a path, or hub.")
+    parser.add_argument("--workers", type=int, default=local_workers())
+    given, failures = parser.parse_args(), 0
+    # The paper's recipe is the same network, trained for many minutes.
+    left_out = {"idat-paper", *([] if given.weights else ["tabpfn"])}
+    chosen = given.model or [name for name, method in METHODS.items() if method.is_installed and name not in left_out]
+    for task in given.task or TASKS:
+        models = [model for model in dict.fromkeys([REFERENCE, *chosen]) if model != "bayes" or TASKS[task].case]
+        results = results_of(task, models, {"weights": given.weights}, given.workers)
+        failed = {model: fold["error"] for model, folds in results.items() for fold in folds if "error" in fold}
+        if REFERENCE not in failed:
+            _save(
+                [summarise(task, m, results[m], results[REFERENCE]) for m in models if m in chosen and m not in failed]
+            )
+        print(f"{task}: {len(models) - len(failed)} methods", *map(str, failed.items()), sep="\n", file=sys.stderr)
+        failures += len(failed)
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
