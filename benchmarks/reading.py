@@ -34,9 +34,9 @@ print(json.dumps([len(cohort.times), time.perf_counter() - start, before / 1e6])
 def made_up_table(rows: int) -> pd.DataFrame:
     """Laid out like Health Gym's HIV table. No two measurements are equal, which is the slowest case."""
     rng, subject = np.random.default_rng(0), np.arange(rows) // VISITS
-    columns = {name: rng.lognormal(5, 1, rows) for name in VARIABLES}
+    columns: dict[str, np.ndarray] = {name: rng.lognormal(5, 1, rows) for name in VARIABLES}
     columns |= {name: rng.choice(["first", "second", "third"], subject[-1] + 1)[subject] for name in CATEGORIES}
-    columns |= {flag: 1.0 * (rng.random(rows) < 0.3) for flag in FLAGS.values()}
+    columns |= {flag: 1 * (rng.random(rows) < 0.3) for flag in FLAGS.values()}
     outcome = rng.normal(size=subject[-1] + 1)[subject]
     return pd.DataFrame({**columns, "outcome": outcome, "PatientID": subject, "Timestep": np.arange(rows) % VISITS})
 

@@ -13,6 +13,8 @@ class Progress:
     """The results so far, for drawing: each finished epoch's losses, for example."""
     seconds_left: float | None = None
     """Where the work knows better than its pace so far."""
+    stage: str = ""
+    """What is being done, once it is no longer the work's first part."""
 
 
 Watcher = Callable[[Progress], bool]

@@ -12,6 +12,7 @@ from pages.widgets.memory import kept
 from pages.widgets.messages import errors_shown
 from pages.widgets.sweeps import runs
 from pages.widgets.sweeps.form import sweep_form
+from pages.widgets.sweeps.scoreboard import show_scoreboard
 from pages.widgets.sweeps.view import show_results
 
 jobs.runner().warm_up()
@@ -22,7 +23,7 @@ with st.container(horizontal=True, wrap=False, vertical_alignment="center", gap=
 
 run = jobs.current(SweepJob)
 st.session_state.setdefault(runs.TAB_KEY, runs.TABS[run is not None])
-precomputed, own, stored = st.tabs(runs.TABS, key=runs.TAB_KEY, on_change="rerun")
+precomputed, own, stored, scoreboard = st.tabs(runs.TABS, key=runs.TAB_KEY, on_change="rerun")
 if precomputed.open:
     with precomputed:
         sweeps = shipped.load()
@@ -40,3 +41,6 @@ if own.open:
 if stored.open:
     with stored, errors_shown():
         runs.show_stored()
+if scoreboard.open:
+    with scoreboard:
+        show_scoreboard()

@@ -15,7 +15,7 @@ from pages.widgets.training_controls import training_request
 st.title("Train")
 jobs.runner().warm_up()
 dataset = datasets.current()
-request = training_request()
+request = training_request(dataset is not None and dataset.cohort.has_classes)
 subjects = 0 if dataset is None else int(dataset.cohort.has_outcome.sum())
 
 with st.container(horizontal=True, vertical_alignment="center"):

@@ -131,6 +131,7 @@ def clinic_frame():
                     "arm": arm,
                     "outcome": outcome,
                     "two": "high" if outcome > 0.7 else "low",
+                    "rare": "event" if outcome > 2.8 else "none",
                     "three": "high" if outcome > 1.6 else "middle" if outcome > -0.3 else "low",
                 }
             )

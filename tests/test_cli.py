@@ -13,6 +13,7 @@ import pytest
 
 from core import IDATRegressor, read_cohort, simulate
 from core.cli.reading import CELLS, ROLES, SUBJECTS
+from core.scoreboard import paper
 
 
 def table(text):
@@ -133,6 +134,16 @@ def test_bad_input_exits_2_with_its_cause(idatlab, inputs, tmp_path, monkeypatch
     status, out, err = idatlab(*(word.format(**files) for word in command.split()))
     assert (status, out, list(tmp_path.iterdir())) == (2, "", [])
     assert pd.Series([err]).str.contains(message).item() and "Traceback" not in err
+
+
+def test_models_lists_what_is_installed_and_how_to_get_the_rest(idatlab, inputs, tmp_path, monkeypatch):
+    monkeypatch.setattr("core.models.registry._is_installed", lambda package: package == "xgboost")
+    models = pd.read_csv(io.StringIO(idatlab("models")[1]), index_col="name")
+    assert list(models) == ["available", "note"] and set(paper.TABLE_3) <= set(models.index)
+    assert models["available"][["idat", "sand-nn", "xgboost", "saint"]].tolist() == [True, True, True, False]
+    assert [models["note"][name].split()[-1] for name in ("saint", "tabpfn")] == ['".[baselines]"', '".[tabpfn]"']
+    assert 'pip install ".[autogluon]"' in idatlab("sweep", "--vary=noise=0", "--model=autogluon")[2]
+    assert "not saved" in idatlab("fit", inputs / "clean.csv", "--model=xgboost", "--out", tmp_path / "m")[2]
 
 
 def test_a_busy_port_is_named(idatlab):

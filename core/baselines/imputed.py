@@ -1,4 +1,4 @@
-"""VT + NN and SAND + NN: a transformer learns to fill in curves, without the outcome, and a network predicts from them."""
+"""VT + NN and SAND + NN: a transformer fills in curves, blind to the outcome, and a network predicts from them."""
 
 from typing import Any, ClassVar
 

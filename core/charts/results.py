@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 from ..data.cohort import Cohort
 from ..experiments.report import Interval, Report, method_label
 from ..text import for_plotly
-from .style import BLUE, GREY, GUIDE, VERMILION, colour, interval_rows, method_colour, new_figure
+from .style import BLUE, GREY, GUIDE, VERMILION, interval_rows, method_colour, new_figure
 
 MOST_POINTS = 2_000
 
@@ -30,6 +30,7 @@ def comparison(report: Report) -> go.Figure:
     ranked = sorted(report.scores, key=lambda method: report.scores[method][report.metric]["value"])
     rows = [(method_label(m), report.scores[m][report.metric], method_colour(m)) for m in ranked]
     figure = new_figure(f"test {'log loss' if report.classes else 'RMSE'} with 95% CI (lower is better)", "")
+    figure.update_layout(height=max(320, 70 + 22 * len(rows))).update_yaxes(dtick=1)
     return interval_rows(figure, rows).update_xaxes(rangemode="tozero", showgrid=True)
 
 
@@ -68,43 +69,6 @@ def residuals(report: Report) -> go.Figure:
     figure.add_scatter(**band, mode="lines", line=GUIDE, name="90% interval", hoverinfo="skip")
     _subjects(figure, report, predicted, np.array(report.test_truth) - predicted)
     return figure.update_layout(showlegend=True).update_yaxes(zeroline=True)
-
-
-def roc(report: Report) -> go.Figure:
-    """With two classes, a curve for each method; with more, the model's curve for each class against the rest."""
-    from sklearn.metrics import roc_curve  # slow to import, and needed by classification alone
-
-    if len(report.classes) == 2:
-        curves = [(method_label(m), m, 1, method_colour(m)) for m in report.test_outputs if m != "mean"]
-    else:
-        curves = [(for_plotly(label), report.model, k, colour(k)) for k, label in enumerate(report.classes)]
-    figure = new_figure("false positive rate", "true positive rate", height=360)
-    figure.add_scatter(x=[0, 1], y=[0, 1], mode="lines", line=GUIDE, name="Chance", hoverinfo="skip")
-    for name, method, code, shade in curves:
-        x, y, _ = roc_curve(np.array(report.test_truth) == code, np.array(report.test_outputs[method])[:, code])
-        figure.add_scatter(x=x, y=y, mode="lines", name=name, line={"color": shade, "width": 2.5})
-    return figure
-
-
-def confusion(report: Report) -> go.Figure:
-    n = len(report.classes)
-    counts = np.zeros((n, n), dtype=int)
-    np.add.at(counts, (np.array(report.test_truth), np.argmax(report.test_outputs[report.model], axis=1)), 1)
-    labels = [for_plotly(label) for label in report.classes]
-    figure = new_figure("predicted class", "observed class", height=360).add_heatmap(
-        z=counts.tolist(),
-        x=labels,
-        y=labels,
-        zmin=0,
-        colorscale=[[0, "#EAF3F9"], [1, BLUE]],
-        showscale=False,
-        texttemplate="%{z}",
-        textfont={"size": 18 if n <= 6 else 11},
-        xgap=2,
-        ygap=2,
-        hovertemplate="Observed %{y}, predicted %{x}: %{z}<extra></extra>",
-    )
-    return figure.update_xaxes(type="category").update_yaxes(type="category", autorange="reversed", showgrid=False)
 
 
 def paired_differences_chart(differences: dict[str, Interval], loss: str) -> go.Figure:

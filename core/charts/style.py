@@ -1,4 +1,4 @@
-"""What every figure shares. Colours are Okabe and Ito's colour-blind-safe set, and three more for methods."""
+"""What every figure shares. The main colours are Okabe and Ito's colour-blind-safe set; there are more methods."""
 
 import numpy as np
 import plotly.graph_objects as go
@@ -32,6 +32,22 @@ _METHOD_COLOURS = {
     "pace-nn": "#EE99AA",
     "linear": YELLOW,
     "boosting": "#A6761D",
+    "adafnn": "#44AA99",
+    "vt-nn": "#882255",
+    "sand-nn": "#CC6677",
+    "xgboost": "#999933",
+    "lightgbm": "#66A61E",
+    "catboost": "#C9A66B",
+    "mlp": "#7570B3",
+    "resnet": "#A6A1E0",
+    "saint": "#E7298A",
+    "ft-transformer": "#6A3D9A",
+    "autoint": "#C77CFF",
+    "node": "#117733",
+    "tabnet": "#B15928",
+    "xrfm": "#17BECF",
+    "autogluon": "#E31A1C",
+    "tabpfn": "#FF7F50",
     "truth": GREY,
     "exact": ORANGE,
     "theorem": ORANGE,

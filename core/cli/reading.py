@@ -25,6 +25,7 @@ ROLES: Flags = {
     "covariate": (_TEXTS, "COLUMN", "A baseline covariate; repeat for more."),
     "categorical": (_TEXTS, "COLUMN", "A covariate, or the outcome, whose numbers are labels; repeats."),
     "wide": (bool, "", "One row a subject, with times in the headers (bmi_0, bmi_12)."),
+    "only": (_TEXT, "COLUMN=VALUE", "Keep one group of subjects, or the rows of one test."),
     "origin": (_TEXT, "COLUMN", "Time zero, such as the date of birth, or first-visit, the default for dates."),
     "measured": (_TEXTS, "[VARIABLE=]COLUMN", "A flag that is set where a value was really measured; repeats."),
     "imputed": (_TEXTS, "[VARIABLE=]COLUMN", "A flag that is set where it was not; repeats."),

@@ -56,11 +56,14 @@ def build_cohort(table: Table, recipe: Recipe, second: Second | None = None) -> 
 
     steps = [Step("In the file", len(subjects.ids))]
     if task.only:
-        match = _matching_rows(table, *task.only, notes)
+        match = _matching_rows(table, subjects, *task.only, notes)
         table, subjects = table.rows_where(match), Subjects(subjects.ids, subjects.of_row[match])
     present = np.bincount(subjects.of_row, minlength=len(subjects.ids)) > 0
     if task.only:
-        steps.append(Step(f"With rows where {task.only[0]} is {task.only[1]}", int(present.sum())))
+        steps.append(Step(f"Where {task.only[0]} is {task.only[1]}", int(present.sum())))
+        _note_subjects(
+            f"Left out, as {quote(task.only[0])} is not {quote(task.only[1])}", subjects.ids[~present], notes
+        )
     visits = read_visits(table, recipe, variables, subjects, clock, notes)
 
     is_input = _input_visits(visits, recipe)
@@ -125,14 +128,17 @@ def _note_unused(table: Table, recipe: Recipe, occasions: list[Occasion], notes:
         )
 
 
-def _matching_rows(table: Table, column: str, value: str, notes: Notes) -> np.ndarray:
+def _matching_rows(table: Table, subjects: Subjects, column: str, value: str, notes: Notes) -> np.ndarray:
+    """If no subject has two values, the column describes subjects, and it need not be filled on all their rows."""
     name = table.require(column, f"choosing the rows marked {quote(value)}", "Add that column.")
     labels = pd.Series(read_labels(table[name], notes), dtype=object)
     levels = list(labels.dropna().unique())
     found = [value] if value in levels else [level for level in levels if folded(level) == folded(value)]
     if len(found) != 1:
         raise IDATLabError(f"No row has {quote(value)} in column {quote(column)}. Choose among {listing(levels)}.")
-    return np.asarray(labels == found[0])
+    match = np.asarray(labels == found[0])
+    has_it, has_other = (np.bincount(subjects.of_row, rows) > 0 for rows in (match, labels.notna() & ~match))
+    return match if (has_it & has_other).any() else has_it[subjects.of_row]
 
 
 def _input_visits(visits: Visits, recipe: Recipe) -> np.ndarray:

@@ -15,7 +15,7 @@ from .cohort import Cohort
 from .formats.opening import open_sheet
 from .joining import Second, in_second_file
 from .options import Conventions, Place, as_pairs, as_tuple
-from .recipe import Columns, Recipe
+from .recipe import Columns, Recipe, Task
 from .table import Table
 from .times import FIRST_VISIT
 
@@ -71,6 +71,7 @@ def read_cohort(
     covariate: str | Sequence[str] = (),
     categorical: str | Sequence[str] = (),
     wide: bool = False,
+    only: str | Mapping[str, Any] | None = None,
     origin: str | None = None,
     measured: str | Sequence[str] | Mapping[str, str] = (),
     imputed: str | Sequence[str] | Mapping[str, str] = (),
@@ -95,7 +96,8 @@ def read_cohort(
 
     Columns called id, time, value and outcome, in any letter case, need not be named; no other column is
     used unless it is. ``categorical`` names covariates, or the outcome, whose numbers are labels. A ``wide``
-    table has one row a subject and the times in its headers. The cohort's ``notes`` say what was read, merged
+    table has one row a subject and the times in its headers. ``only="sex=female"`` keeps one group.
+    The cohort's ``notes`` say what was read, merged
     and left out.
 
     The other arguments settle what a file leaves open, and are needed only when an error or a note asks for one.
@@ -128,7 +130,10 @@ def read_cohort(
     columns = Columns(
         id, time, values, outcome, covariates, labelled, bool(wide), origin, as_pairs(measured), as_pairs(imputed)
     )
-    return build_cohort(table, Recipe(columns), second)[0]
+    kept = as_pairs(only)
+    if len(kept) > 1 or not all(name for name, _ in kept):
+        raise IDATLabError("Name one column and one of its values to keep, such as sex=female (--only).")
+    return build_cohort(table, Recipe(columns, Task(only=next(iter(kept), None))), second)[0]
 
 
 def read_new_subjects(source: Data, recipe: Recipe, reading: Reading | None = None) -> Cohort:

@@ -1,6 +1,7 @@
 """Fit a model and its rivals on the same subjects, and score them on the rest."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
@@ -18,7 +19,7 @@ from ..models.base import (
     numeric_target,
 )
 from ..models.predictions import prediction_table
-from ..models.registry import make_model
+from ..models.registry import METHODS, make_model
 from ..progress import Progress, Watcher
 from ..text import count
 from . import metrics
@@ -72,17 +73,13 @@ def evaluate(cohort: Cohort, request: Request, watch: Watcher | None = None) -> 
     fit_watched(model, fitting, watch=watch_for_stop)
     seconds = time.perf_counter() - start
 
-    outputs = {request.model: model._outputs(test)}
     notes = [*model._notes, *model._schema.cautions(test)]
-    for name in (*request.rivals, "summary", "mean"):
-        settings = request.rivals.get(name)
+    outputs, thresholds = {request.model: model._outputs(test)}, {request.model: getattr(model, "threshold_", None)}
+    for name, rival in _fitted_rivals(fitting, request, getattr(model, "history_", []), watch, notes):
         try:
-            if name not in outputs:
-                outputs[name] = make_model(name, cohort.has_classes, request.seed, settings).fit(fitting)._outputs(test)
+            outputs[name], thresholds[name] = rival._outputs(test), getattr(rival, "threshold_", None)
         except IDATLabError as error:
             notes.append(f"{method_label(name)} is left out. {error}")
-    if test.bayes is not None:
-        outputs["bayes"] = test.bayes
 
     predictions = prediction_table(model, cohort)
     predictions["observed"] = cohort.outcome
@@ -90,13 +87,14 @@ def evaluate(cohort: Cohort, request: Request, watch: Watcher | None = None) -> 
     classes = list(getattr(model, "classes_", []))
     observed = predictions["observed"].to_numpy()[is_test]
     truth = np.array([classes.index(label) for label in observed]) if classes else observed
+    positive = getattr(model, "_positive", 1)
     losses = {name: subject_losses(truth, output) for name, output in outputs.items()}
     report = Report(
         model=request.model,
         outcome_name=cohort.outcome_name,
         classes=classes,
         scores={
-            name: {metric: asdict(estimate) for metric, estimate in metrics.scores(truth, output).items()}
+            name: {k: asdict(v) for k, v in metrics.scores(truth, output, positive, thresholds[name]).items()}
             for name, output in outputs.items()
         },
         differences={
@@ -113,8 +111,27 @@ def evaluate(cohort: Cohort, request: Request, watch: Watcher | None = None) -> 
         notes=notes,
         seconds=seconds,
         stopped=stopped,
+        positive=positive,
+        thresholds={name: threshold for name, threshold in thresholds.items() if threshold is not None},
     )
     return Evaluation(model, report, predictions)
+
+
+def _fitted_rivals(
+    fitting: Cohort, request: Request, history: list[dict[str, float]], watch: Watcher | None, notes: list[str]
+) -> Iterator[tuple[str, Model]]:
+    """After a stop, only the quick ones that every run has."""
+    always = ["summary", "mean", *["bayes"] * (fitting.bayes is not None)]
+    names = [name for name in dict.fromkeys([*request.rivals, *always]) if name != request.model]
+    for number, name in enumerate(names):
+        left = sum(METHODS[n].seconds[0] + METHODS[n].seconds[1] * len(fitting) / 1_000 for n in names[number:])
+        progress = Progress(number, len(names), history, left, f"Fitting {method_label(name)}")
+        try:
+            if name not in always and watch and watch(progress):
+                raise IDATLabError("The run was stopped before its turn.")
+            yield name, make_model(name, fitting.has_classes, request.seed, request.rivals.get(name)).fit(fitting)
+        except IDATLabError as error:
+            notes.append(f"{method_label(name)} is left out. {error}")
 
 
 def _coverage(predictions: pd.DataFrame, visits: np.ndarray) -> dict[str, Interval]:

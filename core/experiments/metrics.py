@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import expit, logit, ndtri
 from scipy.stats import binomtest, rankdata
 
+from ..models.decisions import decide
 from .losses import subject_losses
 
 _RESAMPLES = 2_000
@@ -64,13 +65,19 @@ def auc(codes: np.ndarray, probabilities: np.ndarray) -> Estimate:
     return Estimate(area, float(expit(logit(area) - margin)), float(expit(logit(area) + margin)))
 
 
-def scores(truth: np.ndarray, outputs: np.ndarray) -> dict[str, Estimate]:
+def f1(is_positive: np.ndarray, called: np.ndarray) -> Estimate:
+    """F1 is 2J / (1 + J), where J is the share of hits among hits and errors. The interval is Wilson's for J."""
+    share = proportion((is_positive & called)[is_positive | called])
+    return Estimate(*(2 * j / (1 + j) for j in (share.value, share.low, share.high)))
+
+
+def scores(
+    truth: np.ndarray, outputs: np.ndarray, positive: int = 1, threshold: float | None = None
+) -> dict[str, Estimate]:
     """By metric. The first is the one that leads a report."""
     loss = mean_with_interval(subject_losses(truth, outputs), at_least=0.0)
     if outputs.ndim == 2:
-        return {
-            "Log loss": loss,
-            "AUC": auc(truth, outputs),
-            "Accuracy": proportion(outputs.argmax(axis=1) == truth),
-        }
+        called = decide(outputs, positive, threshold)
+        found = {"Log loss": loss, "AUC": auc(truth, outputs), "Accuracy": proportion(called == truth)}
+        return found | ({"F1": f1(truth == positive, called == positive)} if outputs.shape[1] == 2 else {})
     return {"RMSE": Estimate(loss.value**0.5, loss.low**0.5, loss.high**0.5), "MSE": loss}

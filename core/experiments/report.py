@@ -60,6 +60,10 @@ class Report:
     notes: list[str]
     seconds: float
     stopped: bool
+    positive: int = 1
+    """Of two classes."""
+    thresholds: dict[str, float] = field(default_factory=dict)
+    """For the methods that do not simply call the likelier class."""
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -68,12 +72,29 @@ class Report:
     def metric(self) -> str:
         return "Log loss" if self.classes else "RMSE"
 
+    def against_the_rest(self, method: str, code: int) -> tuple[np.ndarray, np.ndarray]:
+        """Whether each test subject is of this class, and the method's probability of that."""
+        return np.array(self.test_truth) == code, np.array(self.test_outputs[method])[:, code]
+
+    def describe_calibration(self) -> str:
+        if len(self.classes) > 2:
+            return "Each class against the rest. Dots are groups of test subjects with similar probabilities."
+        observed, predicted = (values.mean() for values in self.against_the_rest(self.model, self.positive))
+        return f"The mean probability is {predicted:.1%}, and {observed:.1%} of the test subjects are positive."
+
+    def _ranking_and_accuracy(self) -> list[str]:
+        own, majority = self.scores[self.model], np.bincount(np.array(self.test_truth)).max() / len(self.test_truth)
+        return [
+            f"The AUC of {method_label(self.model)} is {describe(own['AUC'])}.",
+            f"Its accuracy is {own['Accuracy']['value']:.1%}, where the commonest class alone gives {majority:.1%}.",
+        ]
+
     def verdict(self) -> str:
         """The model's error, and whether it beats each other method."""
         name, n, own = method_label(self.model), len(self.test_ids), self.scores[self.model]
         metric = "log loss" if self.classes else "RMSE"
         sentences = [f"On {count(n, 'test subject')}, the {metric} of {name} is {describe(own[self.metric])}."]
-        auc = [f"The AUC of {name} is {describe(own['AUC'])}."] if self.classes else []
+        auc = self._ranking_and_accuracy() if self.classes else []
         if n < FEW_TEST_SUBJECTS:
             return " ".join([*sentences, "That is too few subjects to tell the methods apart.", *auc])
         better, level, worse = [], [], []
@@ -91,7 +112,7 @@ class Report:
             sentences.append(f"There is no clear difference from {joined(level, 'or')}.")
         if worse:
             sentences.append(f"{name if better or level else 'It'} is clearly better than {joined(worse)}.")
-        if "bayes" in self.scores:
+        if "bayes" in self.scores and not self.classes:
             ratio = own["MSE"]["value"] / self.scores["bayes"]["MSE"]["value"]
             sentences.append(f"Its MSE is {ratio:.2f} times the Bayes floor.")
         return " ".join([*sentences, *auc])
@@ -134,6 +155,13 @@ def describe_cohort(cohort: Cohort) -> str:
     )
     if cohort.bayes is None or cohort.outcome is None:
         return sentence
+    if cohort.has_classes:
+        is_one = cohort.outcome == "1"
+        loss = -np.log(np.maximum(np.where(is_one, cohort.bayes, 1 - cohort.bayes), 1e-15)).mean()
+        return (
+            f"{sentence} {is_one.mean():.1%} have the outcome 1; "
+            f"the best possible prediction, the Bayes floor, leaves a log loss of {figure(loss)}."
+        )
     floor = np.mean((cohort.outcome - cohort.bayes) ** 2)
     return (
         f"{sentence} The outcome's variance is {figure(cohort.outcome.var())}; "

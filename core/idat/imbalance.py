@@ -51,7 +51,7 @@ class Imbalance:
     def calibration(self, logits: np.ndarray, codes: np.ndarray, held: np.ndarray) -> tuple[float, np.ndarray]:
         """A factor and offsets for the logits.
 
-        The subjects in the mask ``held`` choose the factor. The offsets make everyone's mean probabilities the real shares.
+        The subjects in the mask ``held`` choose the factor. With the offsets, mean probabilities are the real shares.
         """
 
         def offsets(factor: float) -> np.ndarray:

@@ -16,8 +16,8 @@ from .network import Network
 from .tokens import Tokens
 
 _WARM_UP = 0.15
-_DIVERGED = 100.0
-"""A constant prediction has a training loss of about 1."""
+_EXPLODED, _MOST_EXPLODED_EPOCHS = 100.0, 3
+"""A constant prediction has a training loss of about 1. From a brief spike, training can recover."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def train(
     offsets = np.zeros((2, 1)) if imbalance is None else np.array([imbalance.in_training, imbalance.in_use])
     in_training, in_use = torch.tensor(offsets, dtype=torch.float32, device=parameters[0].device)
     history: list[dict[str, float]] = []
-    best_loss, best_state, step, stopped = math.inf, {}, 0, False
+    best_loss, best_state, step, stopped, exploded = math.inf, {}, 0, False, 0
 
     for epoch in range(1, epochs + 1):
         network.train()
@@ -67,7 +67,8 @@ def train(
 
         training_loss = torch.stack(losses).mean().item()
         validation_loss = _loss(infer(network, validation.tokens, reference) + in_use, validation.outcome).item()
-        if not (training_loss < _DIVERGED and math.isfinite(validation_loss)):
+        exploded = (exploded + 1) * (training_loss > _EXPLODED)
+        if exploded >= min(_MOST_EXPLODED_EPOCHS, epochs) or not math.isfinite(training_loss + validation_loss):
             raise IDATLabError(
                 f"Training diverged in epoch {epoch}: the loss grew without bound. Lower the learning rate from "
                 f"{settings.learning_rate:g}, and check the data for extreme values."

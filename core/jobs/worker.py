@@ -25,7 +25,7 @@ class _Reporter:
     def __call__(self, progress: Progress) -> bool:
         now = time.monotonic()
         self._started = self._started or now
-        if now - self._reported < _REPORT_EVERY:
+        if now - self._reported < _REPORT_EVERY and not progress.stage:
             return False
         self._reported = now
         timed_steps = progress.step - 1

@@ -25,6 +25,6 @@ TABLE_3 = {
     "autogluon": ("AutoGluon", 0.0116, 0.0031, 0.0131, 0.0074, 0.0022, 0.0357),
     "xrfm": ("xRFM", 0.0080, 0.0025, 0.0128, 0.0100, 0.0046, 0.0342),
     "idat": ("IDAT", 0.0063, 0.0008, 0.0019, 0.0070, 0.0015, 0.0139),
-    "idat-time-only": ("IDAT without inter-sample attention", 0.0077, 0.0018, 0.0020, 0.0069, 0.0007, 0.0207),
+    "idat-time-only": ("IDAT w/o A_I", 0.0077, 0.0018, 0.0020, 0.0069, 0.0007, 0.0207),
 }
 BASELINES = [name for name in TABLE_3 if not name.startswith("idat")]

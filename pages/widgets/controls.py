@@ -19,6 +19,13 @@ def optional_number(label: str, most: int, start: int | None, help: str, name: s
     return st.number_input(label, 1, most, None, placeholder="automatic", help=help, **kept(name))
 
 
+def prevalence_control(name: str) -> float | None:
+    why = "The outcome is then 1 for the subjects with the highest numeric outcome, and otherwise 0."
+    if not st.toggle("A yes-or-no outcome", help=why, **kept(f"{name}_on")):
+        return None
+    return st.slider("Prevalence", 1, 50, 6, format="%d%%", help="In the population.", **kept(name)) / 100
+
+
 def has_accelerator() -> bool:
     return len(_devices()) > 1
 

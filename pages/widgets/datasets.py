@@ -36,6 +36,7 @@ class Simulation:
     noise: float = 0.3
     mechanism: str | None = None
     seed: int = 0
+    prevalence: float | None = None
 
 
 @st.cache_resource(max_entries=8, show_spinner="Simulating")
@@ -48,8 +49,10 @@ def simulated_dataset(setup: Simulation) -> Dataset:
         noise=setup.noise,
         mechanism=mechanism,
         seed=setup.seed,
+        prevalence=setup.prevalence,
     )
     label = f"Case {setup.case} ({setup.percent}% observed, {mechanism}, noise {setup.noise:g}, seed {setup.seed})"
+    label += "" if setup.prevalence is None else f", prevalence {setup.prevalence:.0%}"
     return Dataset(label, cohort, mechanism)
 
 

@@ -178,8 +178,8 @@ def _input_controls(form: _Form, columns: Columns, needs_window: bool) -> tuple[
     only = None
     start_column, start_value = start.only or (None, None)
     with st.container(horizontal=True, wrap=False):
-        why = "For a file that stacks several tests or groups: use only the rows of one."
-        if column := form.optional("Only rows where", form.names, start_column, why, "all rows"):
+        why = "Keep one group of subjects, such as one sex, or the rows of one test."
+        if column := form.optional("Only where", form.names, start_column, why, "everyone"):
             levels = choices.levels(form.offered[column])
             value = form.one("equals", levels, start_value if start_value in levels else next(iter(levels), None), why)
             only = None if value is None else (column, value)

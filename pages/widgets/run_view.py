@@ -1,5 +1,7 @@
 """One run: live while it trains, then its result."""
 
+from typing import Any
+
 import streamlit as st
 
 from core.charts import results as charts
@@ -28,7 +30,10 @@ def show_run(run: Run, dataset: Dataset | None) -> None:
     def draw(history: History) -> None:
         show_chart(charts.loss_curves(history, classes), "Loss so far")
 
-    show_unfinished(run, lambda progress: f"Training, epoch {len(progress['history']) + 1}", draw, "the best model")
+    def status(progress: dict[str, Any]) -> str:
+        return progress.get("stage") or f"Training, epoch {len(progress['history']) + 1}"
+
+    show_unfinished(run, status, draw, "the best model")
 
 
 def _show_result(run: Run, report: Report) -> None:
@@ -43,9 +48,11 @@ def _show_result(run: Run, report: Report) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
         rivals = " ".join(f"{METHODS[m].label}: {METHODS[m].description}" for m in report.differences if m != "bayes")
+        rivals *= len(report.differences) <= 6
         show_chart(charts.comparison(report), "Test error", rivals)
     with right:
         caption = "Training loss is measured with some inputs hidden, so it can lie above validation loss."
+        caption += " It also sees more of the rare class." * (report.model in report.thresholds)
         show_chart(charts.loss_curves(report.history, bool(report.classes)), "Learning", caption)
     st.dataframe(report.score_table(), hide_index=True)
     st.caption(
@@ -53,7 +60,9 @@ def _show_result(run: Run, report: Report) -> None:
         "A paired difference above zero favours the other method."
     )
     if report.classes:
-        _show_classes(report)
+        from .class_view import show_classes  # imports scikit-learn, which regression need not wait for
+
+        show_classes(report, run.id)
     else:
         _show_regression(report)
     show_notes(
@@ -95,16 +104,3 @@ def _show_regression(report: Report) -> None:
         f"The 90% intervals cover {covered['value']:.0%} of the test outcomes (95% CI {covered['low']:.0%} to "
         f"{covered['high']:.0%}). They aim at 90% overall, not within every group.",
     )
-
-
-def _show_classes(report: Report) -> None:
-    left, right = st.columns(2, gap="medium")
-    with left:
-        caption = (
-            f"The positive class is {report.classes[1]}."
-            if len(report.classes) == 2
-            else "Each class against the rest."
-        )
-        show_chart(charts.roc(report), "ROC", caption)
-    with right:
-        show_chart(charts.confusion(report), "Confusion matrix", "Each test subject gets its most probable class.")

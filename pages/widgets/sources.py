@@ -17,7 +17,7 @@ from core.data.sparsity import MECHANISMS, thin
 from core.data.table import Table
 from core.text import count, for_markdown
 
-from .controls import seed_control
+from .controls import prevalence_control, seed_control
 from .datasets import Dataset, Simulation, simulated_dataset
 from .memory import kept
 from .messages import show_notes
@@ -68,8 +68,9 @@ def simulated() -> Dataset:
         with st.container(horizontal=True, wrap=False):
             n = st.number_input("Subjects", 10, limits.SUBJECTS, start.n, 100, help="The sample size.", **kept("n"))
             seed = seed_control("simulation_seed", "One seed gives the same subjects under every sparsity.")
+        prevalence = prevalence_control("prevalence")
         st.caption("The cases are our reconstruction. The IDAT paper does not give its curves or outcomes.")
-    return simulated_dataset(Simulation(case, n, percent, noise, mechanism, seed))
+    return simulated_dataset(Simulation(case, n, percent, noise, mechanism, seed, prevalence))
 
 
 def uploaded() -> Dataset | None:

@@ -8,9 +8,11 @@ import streamlit as st
 from core.experiments.report import Request
 from core.idat.settings import CHOICES, PRESETS, RANGES
 from core.models.registry import IMPUTATIONS, METHODS
+from core.sweeps.plan import settings_of
 
 from .controls import device_control, seed_control
 from .memory import kept
+from .methods import IMPUTATION_HELP, method_control, weights_control
 
 _ALWAYS_COMPARED = ("summary", "mean", "bayes")
 _PRESET_LABELS = {
@@ -34,9 +36,17 @@ _ADVANCED = {
         "mask skips them; zero keeps them as zeros, as the paper prints it (slow).",
     ),
 }
+_FOR_CLASSES = {
+    "balance": (
+        "Class balance",
+        "0 draws batches in the real shares, and 1 in equal ones. Left empty, 0.5 if one is rare.",
+    ),
+    "logit_adjustment": ("Logit adjustment", "If a class is rare, the loss allows for the classes' shares."),
+    "threshold": ("Threshold", "For two classes. Left empty, validation subjects choose it if one is rare."),
+}
 
 
-def training_request() -> Request:
+def training_request(has_classes: bool) -> Request:
     with st.sidebar:
         preset = st.selectbox(
             "Preset",
@@ -52,21 +62,8 @@ def training_request() -> Request:
             **kept("inter"),
         )
         baselines = [name for name, m in METHODS.items() if m.prefix != "IDAT" and name not in _ALWAYS_COMPARED]
-        rivals: dict[str, dict[str, Any]] = {
-            name: {}
-            for name in st.multiselect(
-                "Also compare with",
-                baselines,
-                format_func=lambda name: METHODS[name].label,
-                help="Fitted to the same subjects, after IDAT. Summary and Mean always are.",
-                placeholder="More baselines",
-                **kept("rivals"),
-            )
-        }
-        if "linear" in rivals:
-            why = "How Linear fills in unobserved times."
-            how = st.selectbox("Imputation", list(IMPUTATIONS), 0, IMPUTATIONS.__getitem__, help=why, **kept("impute"))
-            rivals["linear"]["imputation"] = how
+        why = "Fitted to the same subjects, after IDAT. Summary and Mean always are."
+        rivals = _rival_settings(method_control("Also compare with", baselines, [], why, "rivals"))
         seed = seed_control("seed", "Decides the split and the start.")
         device = device_control()
         with st.expander("Advanced"):
@@ -79,15 +76,27 @@ def training_request() -> Request:
                 help="Set aside until training is over.",
                 **kept(f"{preset}_tested"),
             )
-            changed = _advanced_settings(preset)
+            changed = _advanced_settings(preset, _ADVANCED | (_FOR_CLASSES if has_classes else {}))
     settings = {"preset": preset, **changed, "device": device}
     return Request("idat" if inter_sample else "idat-time-only", settings, seed, tested / 100, rivals)
 
 
-def _advanced_settings(preset: str) -> dict[str, Any]:
+def _rival_settings(chosen: list[str]) -> dict[str, dict[str, Any]]:
+    shared = {"weights": weights_control(chosen)}
+    if any("imputation" in settings_of(name) for name in chosen):
+        how = st.selectbox(
+            "Imputation", list(IMPUTATIONS), 0, IMPUTATIONS.__getitem__, help=IMPUTATION_HELP, **kept("impute")
+        )
+        shared["imputation"] = None if how == "mean" else how
+    return {
+        name: {key: value for key, value in shared.items() if value and key in settings_of(name)} for name in chosen
+    }
+
+
+def _advanced_settings(preset: str, controls: dict[str, tuple[str, str]]) -> dict[str, Any]:
     """Those that differ from the preset."""
     defaults, chosen = asdict(PRESETS[preset]), {}
-    for name, (label, why) in _ADVANCED.items():
+    for name, (label, why) in controls.items():
         shared: dict[str, Any] = {"help": why, **kept(f"{preset}_{name}")}
         if name in CHOICES:
             chosen[name] = st.selectbox(label, CHOICES[name], CHOICES[name].index(defaults[name]), **shared)
@@ -98,6 +107,13 @@ def _advanced_settings(preset: str) -> dict[str, Any]:
         else:
             step = 0.001 if name == "learning_rate" else 0.05
             chosen[name] = st.number_input(
-                label, float(limits.low), float(limits.high), defaults[name], step, "%g", **shared
+                label,
+                float(limits.low),
+                float(limits.high),
+                defaults[name],
+                step,
+                "%g",
+                placeholder="automatic",
+                **shared,
             )
     return {name: value for name, value in chosen.items() if value != defaults[name]}

@@ -7,7 +7,7 @@ from core.jobs.store import RunStore
 from core.jobs.training import Run
 
 
-def test_upload_define_the_bilirubin_task_train_refresh_and_download(tab, server, rdata, tmp_path):
+def test_upload_define_the_bilirubin_task_train_refresh_and_download(tab, server, rdata, tmp_path, wait_until):
     pbc = rdata("survival", "pbcseq")
     pbc.to_csv(tmp_path / "pbcseq.csv", index=False)
     tab.open("/data")
@@ -40,6 +40,7 @@ def test_upload_define_the_bilirubin_task_train_refresh_and_download(tab, server
     tab.shows("165 subjects")
     tab.go("Train")
     (run,) = RunStore(server.home).runs(Run)
+    wait_until(lambda: len(run.progress()["history"]) > 60)
     assert run.state == "running"
     tab.button("Stop").click()
     tab.shows("This is the best model up to then")

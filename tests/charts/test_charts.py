@@ -3,8 +3,8 @@ import pytest
 from sklearn.metrics import confusion_matrix
 
 from core import read_cohort, simulate
+from core.charts import classes, results
 from core.charts import cohort as cohort_charts
-from core.charts import results
 from core.experiments.evaluation import evaluate
 from core.experiments.report import Request
 
@@ -41,9 +41,9 @@ def test_users_text_is_not_markup(inputs):
 def test_class_charts_agree_with_the_predictions(clinic, outcome):
     result = evaluate(clinic(outcome), Request(settings={"epochs": 5}))
     test = result.predictions.query("subset == 'test'")
-    matrix = results.confusion(result.report).data[0].z
+    matrix = classes.confusion(result.report).data[0].z
     np.testing.assert_array_equal(matrix, confusion_matrix(test["observed"], test["prediction"]))
-    curves = results.roc(result.report).data[1 : 2 if outcome == "two" else None]
+    curves = classes.roc(result.report).data[1 : 2 if outcome == "two" else None]
     area = np.mean([np.trapezoid(curve.y, curve.x) for curve in curves])
     assert area == pytest.approx(result.report.scores["idat"]["AUC"]["value"])
 

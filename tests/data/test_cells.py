@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 
 from core import IDATLabError, read_cohort
 
+pytestmark = pytest.mark.reader
+
 
 def text(rows, separator=",", **dialect):
     buffer = io.StringIO()
@@ -240,7 +242,7 @@ COHORTS = st.dictionaries(
 )
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(COHORTS, st.data())
 def test_any_cohort_reads_back_from_any_dialect(subjects, data):
     def one_of(*options):

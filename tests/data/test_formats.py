@@ -20,6 +20,8 @@ from core.data.formats import isolated
 from core.data.reading import read_new_subjects
 from core.data.recipe import Recipe
 
+pytestmark = pytest.mark.reader
+
 
 def zipped(members, method=zipfile.ZIP_DEFLATED):
     buffer = io.BytesIO()

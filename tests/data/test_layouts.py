@@ -15,6 +15,8 @@ from core.data.formats.splitting import split_cells
 from core.data.reading import Reading, read_new_subjects, read_table
 from core.data.recipe import Columns, Recipe, Task
 
+pytestmark = pytest.mark.reader
+
 
 def said(cohort):
     return " ".join(cohort.notes)
@@ -219,3 +221,9 @@ def test_a_data_frame_may_hold_any_type():
         [str(2**60 + 1), 1.5, 2.5, "TRUE"],
     ]
     assert [list(read_cohort(frame, time=time).times) for time in ("seen", "month")] == [[0, 47 / 24], [0, 31]]
+
+
+def test_a_group_is_kept_whole_though_it_is_named_on_one_row():
+    data = b"id,time,value,sex\n1,0,1,F\n1,1,2,\n2,0,3,M\n3,0,4,\n"
+    cohort = read_cohort(data, only="sex=f")
+    assert list(cohort.values[:, 0]) == [1, 2] and "as 'sex' is not 'f': 2 subjects ('2', '3')" in said(cohort)

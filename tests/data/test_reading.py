@@ -14,6 +14,8 @@ from core.data.recipe import Columns
 from core.data.storage import cohort_from_bytes, cohort_to_bytes
 from core.data.wide import measurement_columns
 
+pytestmark = pytest.mark.reader
+
 
 def rows(cohort):
     return cohort.to_frame().to_numpy().tolist()

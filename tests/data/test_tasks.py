@@ -7,6 +7,8 @@ from core.data.examples import EXAMPLES, example_table
 from core.data.reading import read_new_subjects, read_table
 from core.data.recipe import Columns, Recipe, Task
 
+pytestmark = pytest.mark.reader
+
 FILE = b"""id,time,value,other,dose,end,status
 a,0,1,10,,5,dead
 a,2,2,20,,5,dead

@@ -77,7 +77,7 @@ def test_a_classifier_returns_the_labels_it_was_given(cohort, tmp_path):
 def test_chunks_do_not_change_predictions(cohort, monkeypatch):
     model = IDATRegressor(epochs=2).fit(cohort)
     whole = model.predict(cohort)
-    monkeypatch.setattr(inference, "_TOKENS_AT_ONCE", 3)
+    monkeypatch.setattr(inference, "TOKENS_AT_ONCE", 3)
     np.testing.assert_allclose(model.predict(cohort), whole, atol=1e-5)
 
 

@@ -11,7 +11,19 @@ ASK = "What if we change"
 def test_it_opens_on_precomputed_results(lab, name):
     lab.open("sweeps").set("Precomputed sweep", name)
     assert f"**Precomputed** by `{shipped.COMMAND}`" in lab.text and "times the floor" in lab.text
-    assert len(lab.charts) == 2 and lab.test.code[0].value.startswith("idatlab sweep --case")
+    assert len(lab.charts) == 2 and lab.test.main.code[0].value.startswith("idatlab sweep --case")
+
+
+def test_the_scoreboard_keeps_the_papers_figures_apart(lab):
+    lab.open("sweeps").test.session_state["sweeps_tab"] = "Scoreboard"
+    assert lab.run().charts == ["measured-here-mse-at-20-observed", "measured-here-the-real-tasks"]
+    for control, value, shown in (
+        ("View", "One task", "IDAT is number"),
+        ("View", "The paper's claims", "not measured here"),
+    ):
+        lab.control(control).set_value(value)
+        lab.test.session_state["sweeps_tab"] = "Scoreboard"
+        assert shown in lab.run().text and len(lab.test.table) == 1
 
 
 def test_the_first_sweep_is_the_one_that_is_benchmarked(lab):
@@ -31,7 +43,7 @@ def test_classes_of_the_data_pages_cohort(lab, rdata):
     assert "from 5 to 158" in lab.errors
     lab.set("Values of sample size", ["50", "100"]).press("Run the sweep").wait_for("splits share subjects")
     assert lab.set("Metric", "auc").charts[0] == "auc-against-sample-size"
-    assert "cohort.csv '--value=log bili' --categorical=outcome" in lab.test.code[0].value
+    assert "cohort.csv '--value=log bili' --categorical=outcome" in lab.test.main.code[0].value
 
 
 def test_baselines_join_the_train_page_and_pace_the_data_page(lab):

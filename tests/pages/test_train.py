@@ -1,3 +1,5 @@
+import numpy as np
+
 from core.jobs.store import RunStore
 from core.jobs.training import Run
 
@@ -21,11 +23,29 @@ def test_classes_get_a_roc_and_a_confusion_matrix_and_new_files_are_predicted(la
     lab.open("data").set("Source", "Upload").upload("Cohort file", data).set("Outcome column", "three")
     lab.set("Baseline covariates", ["age", "arm"]).open("train").set("Epochs", 3).set("Inter-sample attention", False)
     lab.press("Train").wait_for("the log loss of IDAT, time only")
-    assert lab.charts == ["test-error", "learning", "roc", "confusion-matrix"]
+    assert lab.charts == ["test-error", "learning", "precision-and-recall", "confusion-matrix", "roc", "calibration"]
 
     assert "lacks 'time', 'weight'" in lab.upload("New subjects", b"id,day\n1,2\n").errors
     assert "Predictions for 240 subjects" in lab.upload("New subjects", data).text
     assert "not an IDAT Lab model" in lab.set("Model", "A model file").upload("Model file", data).errors
+
+
+def test_the_threshold_slider_trades_precision_for_recall(lab):
+    lab.open("data").set("Subjects", 200).set("A yes-or-no outcome", True).set("Prevalence", 10)
+    lab.open("train").set("Epochs", 2).press("Train").wait_for("the commonest class alone gives")
+    report = RunStore().runs(Run)[0].report()
+    for threshold in (0.01, 0.99):
+        called = np.array(report.test_outputs["idat"])[:, 1] >= threshold
+        tiles = {tile.label: tile.value for tile in lab.set("Call 1 from a probability of", threshold).test.metric}
+        assert tiles["Accuracy"] == f"{np.mean(called == report.test_truth):.1%}"
+    assert tiles["Accuracy"] == tiles["Always the commoner class"] and tiles["Recall"] == "0%"
+
+
+def test_methods_that_are_not_installed_are_listed_with_their_line(lab, monkeypatch):
+    monkeypatch.setattr("core.models.registry._is_installed", lambda package: package == "tabpfn")
+    assert "XGBoost, LightGBM" in lab.open("train").text and "XGBoost" not in lab.control("Also compare with").options
+    assert [code.value for code in lab.test.code] == ['pip install ".[baselines]"', 'pip install ".[autogluon]"']
+    assert "downloaded unasked" in lab.set("Also compare with", ["tabpfn"]).press("Train").errors
 
 
 def test_bad_settings_are_refused_and_kept(lab):

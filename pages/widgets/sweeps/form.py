@@ -16,8 +16,9 @@ from core.sweeps.plan import BUDGETS, MESHES, Sweep, setting_label, settings_of,
 from core.text import parse_value
 
 from .. import datasets
-from ..controls import device_control, has_accelerator, optional_number
+from ..controls import device_control, has_accelerator, optional_number, prevalence_control
 from ..memory import kept
+from ..methods import IMPUTATION_HELP, method_control, weights_control
 
 _SIMULATED, _CURRENT = "Fresh simulations", "The Data page's cohort"
 _MESH_HELP = "Re-binning changes only the model's grid. At a fixed fraction, a finer mesh also brings more visits."
@@ -44,20 +45,15 @@ def sweep_form() -> Form:
         mesh = _choice("The mesh changes", MESHES, _MESH_HELP) if "grid" in texts else Sweep.mesh
         batch = _choice("Batches are compared at", BUDGETS, _BATCH_HELP) if "batch_size" in texts else Sweep.batch
         options = [name for name in METHODS if simulated or name != "bayes"]
-        models = st.multiselect(
-            "Methods",
-            options,
-            [name for name in presets.METHODS if name in options],
-            lambda name: METHODS[name].label,
-            help="\n".join(f"- **{METHODS[name].label}.** {METHODS[name].description}" for name in options),
-            **kept(f"sweep_methods_{simulated}"),
-        )
+        why = "All get the same subjects and splits."
+        models = method_control("Methods", options, presets.METHODS, why, f"sweep_methods_{simulated}")
+        weights = weights_control(models)
         with st.expander("Advanced"):
             why = "Each draws new subjects, or a new split. Bands need at least two."
             seeds = st.number_input("Seeds", 1, 1_000, Sweep.seeds, help=why, **kept("sweep_seeds"))
             folds = None if simulated else _folds()
             fixed |= _data_controls(simulated, texts)
-            model_settings = _model_controls(simulated, texts)
+            model_settings = _model_controls(simulated, texts) | {"weights": weights}
             why = "Empty uses this computer. Dask is unauthenticated without TLS, and a cohort is sent to it."
             scheduler = st.text_input("Dask scheduler", placeholder="tcp://host:8786", help=why, **kept("scheduler"))
 
@@ -134,6 +130,8 @@ def _data_controls(simulated: bool, varied: dict[str, list[str]]) -> dict[str, A
     if "mechanism" not in varied:
         labels = {"": "The case's own"} if simulated else {}
         fixed["mechanism"] = _choice("Mechanism", labels | {k: m.label for k, m in MECHANISMS.items()}, "") or None
+    if simulated:
+        fixed["prevalence"] = prevalence_control("sweep_prevalence")
     if "n" not in varied and simulated:
         most = limits.SUBJECTS - 2_000
         fixed["n"] = st.number_input("Subjects to fit", 5, most, presets.SUBJECTS, 100, **kept("sweep_n"))
@@ -141,7 +139,7 @@ def _data_controls(simulated: bool, varied: dict[str, list[str]]) -> dict[str, A
 
 
 def _model_controls(simulated: bool, varied: dict[str, list[str]]) -> dict[str, Any]:
-    imputation = _choice("Imputation", IMPUTATIONS, "For Linear. With MICE or last value, also for Boosting.")
+    imputation = _choice("Imputation", IMPUTATIONS, IMPUTATION_HELP)
     chosen: dict[str, Any] = {"imputation": None if imputation == "mean" else imputation}
     why = "Empty is IDAT's default. The starting values suit 200 subjects, and keep the first sweep short."
     for name, label, most in (("epochs", "IDAT epochs", 100_000), ("batch_size", "IDAT batch size", 4_096)):

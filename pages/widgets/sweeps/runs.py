@@ -14,7 +14,7 @@ from .. import jobs
 from .form import Form
 from .view import show_results, show_so_far
 
-TABS = ["Precomputed", "Your sweep", "Stored sweeps"]
+TABS = ["Precomputed", "Your sweep", "Stored sweeps", "Scoreboard"]
 TAB_KEY = "sweeps_tab"
 
 
