@@ -16,10 +16,10 @@ _MOST_CONTEXT = 10_000
 
 
 class AutoGluon(Library):
-    _family, _grids = "autogluon", (16,)
+    _family, _takes_nan, _grids = "autogluon", True, (16, 3)
 
     def __init__(
-        self, *, imputation: str = "mean", grid: int | None = None, time_limit: int = 120, random_state: int = 0
+        self, *, imputation: str | None = None, grid: int | None = None, time_limit: int = 60, random_state: int = 0
     ) -> None:
         self.imputation = imputation
         self.grid = grid
@@ -28,7 +28,7 @@ class AutoGluon(Library):
 
     def _check_settings(self) -> None:
         super()._check_settings()
-        Range(5, 86_400, whole=True).check("time_limit, in seconds,", self.time_limit)
+        Range(5, 86_400, whole=True).check("time_limit, in seconds a grid,", self.time_limit)
 
     def _train(self, split: Split) -> Trained:
         from autogluon.tabular import TabularPredictor

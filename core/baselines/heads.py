@@ -126,7 +126,11 @@ def _fit_network(x: np.ndarray, target: Target, seed: int) -> Fit:
     for penalty in (30.0, 6.0, 1.2, 0.2, 0.02):
         model = fitted(rows, penalty)
         outputs[penalty] = model.predict_proba(x[held]) if target.n_classes else model.predict(x[held])
-    penalty = min(outputs, key=lambda penalty: subject_losses(y[held], outputs[penalty]).mean())
+    losses = {penalty: subject_losses(y[held], output) for penalty, output in outputs.items()}
+    best = min(losses.values(), key=np.mean)
+    # One confident error can outweigh all other log losses, so for classes a weaker penalty must be clearly better.
+    slack = bool(target.n_classes) / np.sqrt(len(best))
+    penalty = next(p for p, loss in losses.items() if np.mean(loss - best) <= slack * np.std(loss - best))
     model = fitted(np.arange(len(x)), penalty)
     layers = [np.r_[weights, biases[None]] for weights, biases in zip(model.coefs_, model.intercepts_, strict=True)]
     layers[-1] = against_first_class(layers[-1], 1) if target.n_classes == 2 else scale * layers[-1]

@@ -123,6 +123,7 @@ class Report:
             {
                 "Method": method_label(method),
                 **{metric: describe(estimate, "") for metric, estimate in by_metric.items()},
+                **({"Threshold": f"{self.thresholds.get(method, 0.5):.2f}"} if self.thresholds else {}),
                 paired: describe(self.differences[method], "") if method in self.differences else "",
             }
             for method, by_metric in self.scores.items()

@@ -190,7 +190,7 @@ class Classifier(ClassifierMixin, Model):
     def _calibrate(self, residuals: np.ndarray) -> list[str]:
         self._positive, self.threshold_ = decisions.positive_class(self._shares), None
         if len(self.classes_) != 2:
-            return []
+            return ["The threshold is for two classes, and was not used."] * (self._set_threshold() not in (None, 0.5))
         self.threshold_ = self._set_threshold()
         if self.threshold_ is None and len(residuals) and decisions.has_rare_class(self._shares):
             codes, probability = residuals[:, 0], residuals[:, 1 + self._positive]

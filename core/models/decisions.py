@@ -4,6 +4,7 @@ import numpy as np
 
 RARE = 0.2
 """Of two classes. With k, a class is rare below 2/k times this share."""
+_IMAGINED, _USUAL_F1 = 4, 0.4
 
 
 def has_rare_class(shares: np.ndarray) -> bool:
@@ -16,12 +17,14 @@ def positive_class(shares: np.ndarray) -> int:
 
 
 def choose_threshold(is_positive: np.ndarray, probability: np.ndarray) -> float:
-    """Half the best F1 on these subjects, which is the best threshold for calibrated probabilities.
+    """Half the best F1 on these subjects. For calibrated probabilities, that threshold gives the best F1.
 
-    That result is Lipton, Elkan and Naryanaswamy's (2014). It is steadier than the threshold at which the best F1 fell.
+    It is steadier than the threshold at which the best F1 fell. With one or two positives the best F1 is often 1 by
+    luck, so they are joined by a few imagined ones.
     """
     order = np.argsort(-probability, kind="stable")
-    f1 = 2 * np.cumsum(is_positive[order]) / (np.arange(1, len(order) + 1) + is_positive.sum())
+    hits = np.cumsum(is_positive[order]) + _USUAL_F1 * _IMAGINED
+    f1 = 2 * hits / (np.arange(1, len(order) + 1) + is_positive.sum() + 2 * _IMAGINED)
     ends_a_tie = np.diff(probability[order], append=-1) < 0
     return float(f1[ends_a_tie].max() / 2)
 

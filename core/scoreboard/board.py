@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..experiments.report import describe, figure, method_label
+from ..experiments.report import Interval, describe, figure, method_label
 from ..files import ROOT
 from ..text import joined
 from . import paper
@@ -14,7 +14,8 @@ from .tasks import TASKS
 
 COMMAND = "python -m core.scoreboard.make"
 PATH = ROOT / "assets/scoreboard.json"
-REFERENCE, FLOOR = "idat", "bayes"
+REFERENCE, TIME_ONLY, FLOOR = "idat", "idat-time-only", "bayes"
+TWIN_SEEDS = 5
 
 Row = dict[str, Any]
 
@@ -23,6 +24,8 @@ Row = dict[str, Any]
 class Board:
     machine: str
     rows: list[Row]
+    time_only_ratios: dict[str, Interval]
+    """By case: the MSE without inter-sample attention ÷ that with it, over several training sets."""
 
     def of(self, task: str) -> dict[str, Row]:
         """By method, best first."""
@@ -51,12 +54,13 @@ class Board:
     def verdict(self, task: str) -> str:
         ranked = {model: row for model, row in self.of(task).items() if model != FLOOR}
         better = [method_label(model) for model, row in ranked.items() if row["minus_idat"]["high"] < 0]
+        better = [name.replace("IDAT, time only", "its time-only variant") for name in better]
         worse = sum(row["minus_idat"]["low"] > 0 for row in ranked.values())
         ahead = "No method is clearly better"
         if better:
             ahead = f"{joined(better)} {'is' if len(better) == 1 else 'are'} clearly better"
         place = list(ranked).index(REFERENCE) + 1
-        return f"IDAT is number {place} of {len(ranked)}. {ahead}, and {worse} are clearly worse."
+        return f"IDAT is number {place} of {len(ranked)}. {ahead[0].upper()}{ahead[1:]}, and {worse} are clearly worse."
 
     def unmeasured(self) -> list[str]:
         """Among the paper's baselines."""

@@ -8,10 +8,9 @@ import pandas as pd
 from ..experiments.report import method_label
 from ..text import joined
 from . import paper
-from .board import REFERENCE, Board, Row, error
+from .board import REFERENCE, TIME_ONLY, TWIN_SEEDS, Board, Row, error
 
 _CLEAN, _NOISY = paper.CASES[:3], paper.CASES[3:]
-_TIME_ONLY = "idat-time-only"
 _CLASSICAL = ("linear", "pace-linear", "pace-nn", "xgboost", "lightgbm", "catboost")
 
 Finding = tuple[list[bool | None], str]
@@ -37,17 +36,17 @@ def _idat_is_best(board: Board) -> Finding:
 
 
 def _idat_stays_near_the_top(board: Board) -> Finding:
-    places = [1 + [m for m in _field(board, case) if m != _TIME_ONLY].index(REFERENCE) for case in _NOISY]
+    places = [1 + [m for m in _field(board, case) if m != TIME_ONLY].index(REFERENCE) for case in _NOISY]
     said = [f"{place} in {case}" for place, case in zip(places, _NOISY, strict=True)]
     return [place <= 3 for place in places], f"IDAT's place: {joined(said)}."
 
 
 def _borrowing(cases: tuple[str, ...], helps: bool) -> Callable[[Board], Finding]:
     def judge(board: Board) -> Finding:
-        rows = {case: board.of(case) for case in cases}
-        found = [_is_worse_than_idat(of[_TIME_ONLY]) for of in rows.values()]
-        ratios = [f"{error(of[_TIME_ONLY]) / error(of[REFERENCE]):.2f} in {case}" for case, of in rows.items()]
-        return [None if worse is None else worse == helps for worse in found], f"Time only ÷ IDAT: {joined(ratios)}."
+        ratios = {case: board.time_only_ratios[case] for case in cases}
+        found = [helps if r["low"] > 1 else not helps if r["high"] < 1 else None for r in ratios.values()]
+        said = [f"{r['value']:.2f} ({r['low']:.2f} to {r['high']:.2f}) in {case}" for case, r in ratios.items()]
+        return found, f"Time only ÷ IDAT, over {TWIN_SEEDS} seeds: {joined(said)}."
 
     return judge
 
@@ -99,5 +98,5 @@ def _verdict(cases: list[bool | None]) -> str:
     if not cases:
         return "Not tested"
     if True in cases:
-        return "Holds" if all(cases) else "Holds in part"
+        return "Holds" if all(cases) else f"Holds in {cases.count(True)} of {len(cases)}"
     return "Does not hold" if False in cases else "No clear difference"

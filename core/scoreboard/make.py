@@ -18,19 +18,21 @@ from importlib.metadata import packages_distributions, version
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
 
 from ..data.storage import cohort_to_bytes
 from ..experiments import metrics
 from ..experiments.losses import subject_losses
+from ..experiments.report import Interval
 from ..files import write_bytes
 from ..models.registry import METHODS
 from ..sweeps.cost import expected_seconds
 from ..sweeps.local import local_workers, run_locally
-from ..sweeps.running import with_outcomes
+from ..sweeps.plan import Sweep
+from ..sweeps.running import SweepRun, with_outcomes
 from ..sweeps.store import CellStore, cell_key
-from .board import PATH, REFERENCE, Row, load
-from .tasks import TASKS, cells_of, cohort_of
+from ..sweeps.summary import Results
+from .board import PATH, REFERENCE, TIME_ONLY, TWIN_SEEDS, Row
+from .tasks import OBSERVED, TASKS, cells_of, cohort_of
 
 Result = dict[str, Any]
 
@@ -77,17 +79,29 @@ def summarise(task: str, model: str, folds: list[Result], reference: list[Result
     }
 
 
-def _rounded(estimate: metrics.Estimate) -> dict[str, float]:
+def _rounded(estimate: metrics.Estimate) -> Interval:
     return {name: float(f"{value:.5g}") for name, value in asdict(estimate).items()}
 
 
-def _save(rows: list[Row]) -> None:
-    with FileLock(CellStore().folder / "scoreboard.lock"):
-        every = {(row["task"], row["model"]): row for row in [*(load().rows if PATH.exists() else []), *rows]}
-        ordered = [every[task, model] for task in TASKS for model in METHODS if (task, model) in every]
-        machine = json.dumps(f"{os.cpu_count()} {platform.machine()} cores")
-        lines = ",\n".join(json.dumps(row) for row in ordered)
-        write_bytes(PATH, f'{{"machine": {machine}, "rows": [\n{lines}\n]}}\n'.encode())
+def time_only_ratio(name: str, workers: int) -> Interval:
+    """The two differ by less than one training run does from the next, so this interval is over seeds."""
+    task = TASKS[name]
+    fixed = {"case": task.case, "noise": task.noise, "device": "cpu"}
+    sweep = Sweep({"observed": [OBSERVED]}, [REFERENCE, TIME_ONLY], TWIN_SEEDS, fixed)
+    results = Results(sweep, SweepRun(sweep, None).run(workers=workers), simulated=True)
+    return _rounded(metrics.Estimate(*np.exp(results.difference(results.paired("log_mse"), TIME_ONLY, REFERENCE))))
+
+
+def _save(rows: list[Row], ratios: dict[str, Interval]) -> None:
+    """One row a line, so that a change shows in a diff."""
+    old = json.loads(PATH.read_bytes()) if PATH.exists() else {}
+    every = {(row["task"], row["model"]): row for row in [*old.get("rows", []), *rows]}
+    lines = ",\n".join(json.dumps(every[task, m]) for task in TASKS for m in METHODS if (task, m) in every)
+    facts = {
+        "machine": f"{os.cpu_count()} {platform.machine()} cores",
+        "time_only_ratios": old.get("time_only_ratios", {}) | ratios,
+    }
+    write_bytes(PATH, f'{json.dumps(facts)[:-1]}, "rows": [\n{lines}\n]}}\n'.encode())
 
 
 def main() -> int:
@@ -105,8 +119,11 @@ def main() -> int:
         results = results_of(task, models, {"weights": given.weights}, given.workers)
         failed = {model: fold["error"] for model, folds in results.items() for fold in folds if "error" in fold}
         if REFERENCE not in failed:
+            rows = [
+                summarise(task, m, results[m], results[REFERENCE]) for m in models if m in chosen and m not in failed
+            ]
             _save(
-                [summarise(task, m, results[m], results[REFERENCE]) for m in models if m in chosen and m not in failed]
+                rows, {task: time_only_ratio(task, given.workers)} if TIME_ONLY in chosen and TASKS[task].case else {}
             )
         print(f"{task}: {len(models) - len(failed)} methods", *map(str, failed.items()), sep="\n", file=sys.stderr)
         failures += len(failed)

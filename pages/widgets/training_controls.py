@@ -78,6 +78,7 @@ def training_request(has_classes: bool) -> Request:
             )
             changed = _advanced_settings(preset, _ADVANCED | (_FOR_CLASSES if has_classes else {}))
     settings = {"preset": preset, **changed, "device": device}
+    rivals = {name: own | ({"device": device} if "device" in settings_of(name) else {}) for name, own in rivals.items()}
     return Request("idat" if inter_sample else "idat-time-only", settings, seed, tested / 100, rivals)
 
 

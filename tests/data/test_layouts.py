@@ -50,6 +50,16 @@ def test_rs_write_table(clean, is_clean, separator):
     assert is_clean(read_cohort(data))
 
 
+def test_a_gap_among_spaces_shifts_no_cell():
+    with pytest.raises(IDATLabError, match="Row 3 has too few cells"):
+        read_cohort(b"id time value outcome\n1 0 5 9\n1 1   9\n")
+
+
+def test_a_quotation_mark_inside_a_cell_is_text():
+    data = b'id,time,value,remark\n1,0,1,said "fine\n' + b"1,1,1,a long and unremarkable remark\n" * 5_000
+    assert list(read_cohort(data).times) == [0, 1]
+
+
 def test_a_row_that_runs_over_is_refused_wherever_a_chunk_starts(monkeypatch):
     monkeypatch.setattr("core.data.formats.splitting._CELLS_AT_ONCE", 4 * 300)
     for row in (600, 601, 602):

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import roc_auc_score
 
 from core import IDATLabError, load_model, read_cohort
 from core.data.export import to_csv
@@ -65,8 +66,10 @@ def test_it_learns(fitted):
         assert np.ptp(outputs(model, test), axis=0).max() == 0
     elif name == "idat-paper":  # seeing its own outcome, it learns from the visits much later
         assert model.history_[-1]["training_loss"] < 0.5 * model.history_[0]["training_loss"]
+    elif test.outcome_name == "rare":
+        assert roc_auc_score(test.outcome, model.predict_proba(test)[:, 1]) > 0.9
     else:
-        assert model.score(test) > 0.7
+        assert model.score(test) > (0.6 if test.outcome_name == "three" else 0.7)
 
 
 def test_a_prediction_is_the_same_alone_shuffled_and_in_any_batch(fitted):

@@ -13,16 +13,23 @@ def papers_own_board():
         for case, error, idat in zip(paper.CASES, errors, paper.TABLE_3["idat"][1:], strict=True):
             gap = {"low": error - 1.05 * idat, "high": error - 0.95 * idat}
             rows.append({"task": case, "model": model, "scores": {"MSE": {"value": error}}, "minus_idat": gap})
-    return board.Board("", rows)
+    ratios = np.divide(paper.TABLE_3["idat-time-only"][1:], paper.TABLE_3["idat"][1:])
+    intervals = [{"value": ratio, "low": ratio / 1.05, "high": ratio * 1.05} for ratio in ratios]
+    return board.Board("", rows, dict(zip(paper.CASES, intervals, strict=True)))
 
 
 def test_the_papers_claims_hold_on_its_own_table_and_fail_on_its_reverse():
     own = papers_own_board()
-    assert list(judge_claims(own)["Here"]) == ["Holds", "Holds", "Holds", "Holds in part", *["Holds"] * 4]
-    assert own.verdict("II*") == "IDAT is number 2 of 21. IDAT, time only is clearly better, and 19 are clearly worse."
+    assert list(judge_claims(own)["Here"]) == ["Holds", "Holds", "Holds", "Holds in 1 of 2", *["Holds"] * 4]
+    assert (
+        own.verdict("II*")
+        == "IDAT is number 2 of 21. Its time-only variant is clearly better, and 19 are clearly worse."
+    )
     for row in own.rows:
         row["scores"]["MSE"]["value"] **= -1
         row["minus_idat"] = {"low": -row["minus_idat"]["high"], "high": -row["minus_idat"]["low"]}
+    for ratio in own.time_only_ratios.values():
+        ratio |= {"low": 1 / ratio["high"], "high": 1 / ratio["low"]}
     assert list(judge_claims(own)["Here"]) == ["Does not hold"] * 8
 
 

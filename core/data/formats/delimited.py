@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow.compute as pc
 
 from ... import limits
-from ...errors import IDATLabError
+from ...errors import IDATLabError, Undecided
 from ...text import NUMBER, count
 from ..options import Place
 from .decoding import FORMATS, as_utf8
 from .sheet import Sheet, column_names
-from .splitting import open_quote, split_cells, too_many_cells
+from .splitting import open_quote, skip_choice, split_cells, too_many_cells
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _SAMPLE_ROWS, _SAMPLE_BYTES = 500, 2**21
@@ -65,6 +65,12 @@ def read_grid(data: bytes, separator: str, kind: str, place: Place, keep_rows: b
             raise too_many_cells(int(rows[has_text.argmax()]), len(headers))
         filled += has_text
         is_used.append(bool(has_text.any()) or (number < len(headers) and headers[number] != ""))
+    if separator == " " and (short := (filled > 1) & np.asarray(pc.equal(columns[len(headers) - 1], ""))).any():
+        raise Undecided(
+            f"Row {rows[short][0]} has too few cells, and spaces do not show which is missing. Write NA in its "
+            "place, or skip the row (--skip-row).",
+            skip_choice(int(rows[short][0])),
+        )
     used, names = np.flatnonzero(is_used), column_names(headers)
     sheet = Sheet([names[j] for j in used], [columns[j] for j in used], rows, kind, notes, separator)
     keep = (filled > 0) | keep_rows
@@ -96,7 +102,10 @@ def _choose_separator(data: bytes) -> str:
     """The one that splits the most rows into as many cells as a row of names has."""
     scores: dict[str, tuple[bool, int, int]] = {}
     for separator in _SEPARATORS:
-        rows = _sample(data, separator)
+        try:
+            rows = _sample(data, separator)
+        except IDATLabError:  # a quotation mark opens a cell only after the right separator
+            continue
         widths = Counter(len(row) for row in rows if len(row) > 1)
         if not widths:
             continue
@@ -104,11 +113,11 @@ def _choose_separator(data: bytes) -> str:
         has_names = any(len(row) > 1 and len(row) >= width - 1 and not _is_data(row) for row in rows)
         split = sum(n for cells, n in widths.items() if cells > 2) / max(sum(map(any, rows)), 1)
         # Spaces are in all kinds of text, and so count only if they split nearly every row and nothing else does.
-        if separator != " " or (
-            split > 0.8 and not any(score[0] and score[1] > len(rows) / 2 for score in scores.values())
-        ):
+        is_settled = any(named and agreeing > len(rows) / 2 for named, agreeing, _ in scores.values())
+        if separator != " " or (split > 0.8 and not is_settled):
             scores[separator] = (has_names, widths[width], width)
     if not scores:
+        _sample(data, ",")  # names an open quotation mark, if that is the cause
         raise IDATLabError(
             f"No columns separated by commas, semicolons, tabs or spaces were found. Save it as {FORMATS}."
         )
