@@ -21,8 +21,8 @@ from ..models.base import (
 from ..models.predictions import prediction_table
 from ..models.registry import METHODS, make_model
 from ..progress import Progress, Watcher
-from ..text import count
 from . import metrics
+from .groups import by_visits, thirds
 from .losses import subject_losses
 from .report import Interval, Report, Request, method_label
 
@@ -139,9 +139,5 @@ def _coverage(predictions: pd.DataFrame, visits: np.ndarray) -> dict[str, Interv
     inside = predictions["observed"].between(predictions["lower"], predictions["upper"]).to_numpy()
     groups = {"All": np.ones(len(inside), dtype=bool)}
     if len(inside) >= 30:
-        third = 3 * np.argsort(np.argsort(predictions["prediction"].to_numpy())) // len(inside)
-        groups |= {f"{name} predictions": third == k for k, name in enumerate(("Low", "Middle", "High"))}
-        median = int(np.median(visits))
-        if (visits > median).any():
-            groups |= {f"Up to {count(median, 'visit')}": visits <= median, "More visits": visits > median}
+        groups |= thirds(predictions["prediction"].to_numpy(), "predictions") | by_visits(visits)
     return {name: asdict(metrics.proportion(inside[mask])) for name, mask in groups.items()}

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from ..experiments.groups import by_visits, thirds
 from ..experiments.metrics import Estimate, mean_with_interval
 from ..experiments.report import FEW_TEST_SUBJECTS, figure
-from ..text import count, joined
+from ..text import joined
 from .stored import OpenedRun
 
 
@@ -13,17 +14,13 @@ def paired_differences(with_it: OpenedRun, without: OpenedRun) -> dict[str, Esti
     differences = with_it.test_losses - without.test_losses
     test = with_it.everyone.only(np.flatnonzero(with_it.predictions["subset"] == "test"))
     visits, labels = test.cohort.visit_counts, with_it.clustering(-1, None).labels(test.embeddings()[-1])
-    median = int(np.median(visits))
-    groups = {f"Up to {count(median, 'visit')}": visits <= median, "More visits": visits > median}
-    groups |= {f"Cluster {label}": labels == label for label in np.unique(labels)}
+    groups = by_visits(visits) | {f"Cluster {label}": labels == label for label in np.unique(labels)}
     if test.cohort.has_classes:
         groups |= {
             f"Class {label}": test.cohort.outcome == label for label in np.unique(np.asarray(test.cohort.outcome))
         }
     else:
-        outcome = np.asarray(test.cohort.outcome)
-        third = 3 * np.argsort(np.argsort(outcome)) // len(outcome)
-        groups |= {f"{name} outcomes": third == k for k, name in enumerate(("Low", "Middle", "High"))}
+        groups |= thirds(np.asarray(test.cohort.outcome), "outcomes")
     parts = {name: differences[mask] for name, mask in groups.items() if FEW_TEST_SUBJECTS <= mask.sum() < len(mask)}
     return {name: mean_with_interval(part) for name, part in ({"All": differences} | parts).items()}
 

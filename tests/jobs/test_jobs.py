@@ -199,9 +199,13 @@ def test_an_unwritable_store_is_explained(cohort, tmp_path):
         RunStore(tmp_path / "file").find_or_create(Run.order(cohort, QUICK, "run"))
 
 
-def test_a_format_1_run_still_opens(root, home):
+def test_format_1_runs_still_open(root, home):
     shutil.copytree(root / "tests/fixtures/format-1/runs", home / "runs")
-    (run,) = RunStore().runs(Run)
-    assert run.state == "finished" and "On 12 test subjects" in run.report().verdict()
-    predicted = load_model(run.model_bytes(), device="cpu").predict(run.cohort())
-    np.testing.assert_allclose(predicted, run.predictions()["prediction"], atol=1e-4)
+    classes, numbers = RunStore().runs(Run)
+    assert classes.state == numbers.state == "finished" and "On 12 test subjects" in numbers.report().verdict()
+    predicted = load_model(numbers.model_bytes(), device="cpu").predict(numbers.cohort())
+    np.testing.assert_allclose(predicted, numbers.predictions()["prediction"], atol=1e-4)
+    model, table = load_model(classes.model_bytes(), device="cpu"), classes.predictions()
+    np.testing.assert_allclose(model.predict_proba(classes.cohort()), table[["p_event", "p_none"]], atol=1e-4)
+    assert list(model.predict(classes.cohort())) == list(table["prediction"])
+    assert classes.report().thresholds["idat"] == model.threshold_ < 0.5

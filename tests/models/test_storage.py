@@ -48,7 +48,7 @@ def test_a_bad_model_file_is_refused_by_cause(saved, damage, message):
         load_model(damage(saved))
 
 
-FILES = ["idat-three", "idat-outcome", "boosting-three", "pace-kernel-outcome", "linear-outcome", "trained", "exact"]
+FILES = ["idat-three", "idat-rare", "boosting-three", "adafnn-three", "sand-nn-outcome", "trained", "exact"]
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -111,6 +111,10 @@ def test_absurd_values_are_refused_not_predicted_as_nan(saved):
         "boosting-three",
         "pace-kernel-outcome",
         "pace-nn-two",
+        "idat-rare",
+        "adafnn-three",
+        "vt-nn-two",
+        "sand-nn-outcome",
     ],
 )
 def test_format_1_files_still_predict_the_same(root, name):

@@ -45,7 +45,7 @@ def _show_one(scores: board.Board) -> None:
     show_table(scores.details(task))
     st.caption(
         "Intervals are over the test subjects, for one training set or one set of folds, and do not allow for "
-        "the number of comparisons. Times are processor time. Trees count their leaves, and AutoGluon's are not counted."
+        "the number of comparisons. Times are processor time. Trees count their leaves. AutoGluon has no count."
     )
 
 
