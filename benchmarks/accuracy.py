@@ -1,131 +1,135 @@
-"""IDAT's default settings against their targets: error, time, memory and interval coverage.
+"""The error and interval coverage of ``idat`` and ``auto`` with default settings. Part of ``benchmarks.idat``."""
 
-    python -m benchmarks.accuracy
-
-Each fit is a whole ``idatlab fit`` process on a CPU, start-up included. Finished fits are cached by code
-version, so an interrupted run resumes. Exits 1 if a target is missed.
-"""
-
-import json
-import subprocess
-import sys
-import tempfile
-import time
-from collections.abc import Callable
-from functools import partial
-from pathlib import Path
+from collections.abc import Callable, Iterable
+from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import KFold
+from joblib import Parallel, delayed
+from sklearn.metrics import roc_auc_score
+from threadpoolctl import threadpool_limits
 
-from benchmarks.output import print_table, report
-from core import Cohort, load_model, read_cohort, simulate
-from core.data.building import build_cohort
-from core.data.examples import EXAMPLES, example_table
-from core.data.export import to_csv
-from core.files import ROOT, write_json
-from core.models.registry import make_model
-from core.version import code_version
+from benchmarks.cache import cached
+from benchmarks.cohorts import FAMILIES, OTHER_TASKS, family_cohort, real_cohort
+from benchmarks.output import print_table
+from core import Cohort, simulate
+from core.data.examples import EXAMPLES
+from core.data.splits import folds_of
+from core.models.base import Regressor
+from core.models.registry import STACKED, make_model
+from core.sweeps.local import local_workers
 
-SEEDS = range(5)
-"""The defaults were tuned on seeds from 100 up."""
-FITTED, TESTED = 900, 2_000
-CACHE = ROOT / "benchmarks/.cache"
-
-# ru_maxrss starts at the size of the parent process, so a small process must stand between this one and the fit.
-_MEASURE = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-)
+CASES = ("I", "II", "III")
+FITTED, TESTED, FOLDS = 900, 2_000, 5
+PATHLESS = "idat, no linear path"
+Targets = dict[str, bool]
 
 
-def measure(fitting: Cohort, test: Cohort, seed: int) -> dict[str, float]:
-    """Fit through the command line, and score IDAT, the simple methods and the floor on ``test``."""
-    with tempfile.TemporaryDirectory() as folder:
-        data, saved = Path(folder, "cohort.csv"), Path(folder, "model.idat")
-        data.write_text(to_csv(fitting.to_frame()), encoding="utf-8")
-        fit = ["fit", str(data), "--value", fitting.variables[0], "--out", str(saved), "--seed", str(seed)]
-        command = [sys.executable, "-c", _MEASURE, sys.executable, "-m", "core.cli", *fit, "--set", "device=cpu"]
-        start = time.perf_counter()
-        peak = int(subprocess.run(command, cwd=ROOT, check=True, capture_output=True).stdout)
-        seconds = time.perf_counter() - start
-        model, fitting = load_model(saved, device="cpu"), read_cohort(data, value=fitting.variables[0])
-    predictions = {"idat": model.predict(test)}
-    predictions |= {name: make_model(name, False, seed).fit(fitting).predict(test) for name in ("summary", "mean")}
-    if test.bayes is not None:
-        predictions["floor"] = test.bayes
-    lower, upper = model.predict_interval(test).T
+def scores(fitting: Cohort, test: Cohort, seed: int, names: Iterable[str]) -> dict[str, float]:
+    """Each method's MSE, or AUC for classes, and as ``<name> covers`` its intervals' coverage."""
+    found = {}
+    for name in names:
+        settings: dict[str, Any] = {"device": "cpu"} if name in ("idat", "auto", PATHLESS) else {}
+        settings |= {"linear_path": False} if name == PATHLESS else {}
+        model = make_model(name.partition(",")[0], fitting.has_classes, seed, settings)
+        with threadpool_limits(1):
+            outputs = model.fit(fitting)._outputs(test)
+        if isinstance(model, Regressor):
+            errors = np.abs(np.asarray(test.outcome) - outputs)
+            found |= {name: float(np.mean(errors**2)), f"{name} covers": float(np.mean(errors <= model._half_width))}
+        else:
+            found[name] = float(roc_auc_score(test.outcome, outputs[:, 1]))
+    return found
+
+
+def simulated(case: str, observed: float, seed: int) -> dict[str, float]:
+    cohort = simulate(case, n=FITTED + TESTED, observed=observed, noise=0.3, seed=seed)
+    names = ("idat", "linear", "bayes", *(("auto", PATHLESS, "pace-kernel") if observed <= 0.2 else ()))
+    return scores(cohort[:FITTED], cohort[FITTED:], seed, names)
+
+
+def family(name: str, seed: int) -> dict[str, float]:
+    cohort = family_cohort(name, FITTED + TESTED, seed)
+    return scores(cohort[:FITTED], cohort[FITTED:], seed, ("auto", PATHLESS, "mean", *STACKED))
+
+
+def real(name: str, fold: int) -> dict[str, float]:
+    cohort = real_cohort(name)
+    classes = np.unique(np.asarray(cohort.outcome), return_inverse=True)[1] if cohort.has_classes else None
+    is_test = folds_of(len(cohort), FOLDS, np.random.default_rng(0), classes) == fold
+    return scores(cohort[~is_test], cohort[is_test], fold, ("auto", *STACKED)) | {"subjects": len(cohort)}
+
+
+def _all(measure: Callable[..., dict[str, float]], *values: Iterable[Any]) -> pd.DataFrame:
+    cells = list(product(*values))
+    rows = Parallel(local_workers(), batch_size=1)(delayed(cached)(measure, *cell) for cell in cells)
+    return pd.DataFrame(rows, pd.MultiIndex.from_tuples(cells))
+
+
+def _geometric(values: Any) -> Any:
+    return np.exp(np.log(values).mean())
+
+
+def sparse() -> Targets:
+    fits, names = _all(simulated, CASES, (0.1, 0.2), range(5)), ["idat", "auto", PATHLESS, "pace-kernel", "linear"]
+    ratios = fits[names].div(fits["bayes"], axis=0)
+    rows, targets = [], {}
+    for (case, observed), own in ratios.groupby(level=[0, 1]):
+        covered = fits.loc[own.index, ["idat covers", "auto covers"]].mean()
+        means = [f"{value:.2f}" for value in _geometric(own)]
+        means[0] += f" ({own['idat'].min():.2f}–{own['idat'].max():.2f})"
+        rows.append([f"{case}*, {observed:.0%}", *means, *(f"{share:.1%}" for share in covered)])
+        targets[f"{case}*, {observed:.0%}: idat covers {covered.iloc[0]:.1%}; 86–94%"] = 0.86 <= covered.iloc[0] <= 0.94
+    overall = _geometric(ratios)
+    rows.append(["Geometric mean", *(f"{value:.3f}" for value in overall), "", ""])
+    print_table(["MSE ÷ floor", *(f"`{name}`" for name in names), "`idat` covers", "`auto` covers"], rows)
+    for name, most in (("idat", 1.25), ("auto", 1.15)):
+        targets[f"{name}: {overall[name]:.3f} times the floor; at most {most}"] = overall[name] <= most
+    worst = ratios["idat"].max()
+    return targets | {f"idat's worst fit: {worst:.2f} times the floor; at most 1.6": worst <= 1.6}
+
+
+def dense() -> Targets:
+    shares = (0.5, 0.8, 1.0)
+    fits = _all(simulated, CASES, shares, range(3))
+    ratios = (fits["idat"] / fits["linear"]).groupby(level=[0, 1]).agg(_geometric)
+    rows = [[f"{case}*", *(f"{ratios[case, share]:.2f}" for share in shares)] for case in CASES]
+    print_table(["MSE of `idat` ÷ `linear`", *(f"{share:.0%} observed" for share in shares)], rows)
+    limits = {"I": 1.15, "II": 1, "III": 1}
     return {
-        **{name: float(np.mean((test.outcome - predicted) ** 2)) for name, predicted in predictions.items()},
-        "coverage": float(np.mean((lower <= test.outcome) & (test.outcome <= upper))),
-        "seconds": seconds,
-        "megabytes": peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024),
+        f"{case}*, {share:.0%}: idat has {ratio:.2f} times ridge's MSE; under {limits[case]}": ratio < limits[case]
+        for (case, share), ratio in ratios.items()
     }
 
 
-def cached(name: str, compute: Callable[[], dict[str, float]]) -> dict[str, float]:
-    path = CACHE / code_version() / f"{name}.json"
-    if not path.exists():
-        print(f"Fitting {name}", file=sys.stderr)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_json(path, compute())
-    return json.loads(path.read_text())
+def other_families() -> Targets:
+    fits, rows = _all(family, FAMILIES, range(2)), []
+    for name in FAMILIES:
+        shares = _geometric(fits.loc[name].div(fits.loc[name, "mean"], axis=0))
+        best = shares[list(STACKED[1:])].idxmin()
+        figures = [f"{shares[method]:.3f}" for method in ("idat", "auto", PATHLESS, best)]
+        rows.append([name, *figures[:-1], f"{figures[-1]}, `{best}`"])
+    print_table(["MSE ÷ that of `mean`", "`idat`", "`auto`", f"`{PATHLESS}`", "Best classical"], rows)
+    return {}
 
 
-def simulated_fits(case: str) -> pd.DataFrame:
-    rows = []
-    for seed in SEEDS:
-        cohort = simulate(case, n=FITTED + TESTED, observed=0.1, noise=0.3, seed=seed)
-        rows.append(cached(f"case-{case}-{seed}", partial(measure, cohort[:FITTED], cohort[FITTED:], seed)))
-    return pd.DataFrame(rows)
-
-
-def real_fits(name: str) -> tuple[int, pd.DataFrame]:
-    cohort = build_cohort(example_table(name), EXAMPLES[name].recipe)[0]
-    cohort = cohort[cohort.has_outcome]
-    folds = enumerate(KFold(5, shuffle=True, random_state=0).split(cohort.ids))
-    rows = [cached(f"{name}-{k}", partial(measure, cohort[fit], cohort[test], k)) for k, (fit, test) in folds]
-    return len(cohort), pd.DataFrame(rows)
-
-
-def shared_cells(fits: pd.DataFrame) -> list[str]:
-    coverage = fits["coverage"]
-    return [
-        f"{coverage.mean():.1%} ({coverage.min():.1%}–{coverage.max():.1%})",
-        f"{fits['seconds'].max():.1f}",
-        f"{fits['megabytes'].max():.0f}",
-    ]
-
-
-def main() -> int:
-    shared = ["Coverage (range)", "Slowest fit, s", "Peak memory, MB"]
-    targets: dict[str, bool] = {}
-    rows = []
-    for case in ("I", "II", "III"):
-        fits = simulated_fits(case)
-        ratio = fits["idat"] / fits["floor"]
-        errors = [f"{fits['floor'].mean():.4f}", f"{ratio.mean():.2f} ({ratio.min():.2f}–{ratio.max():.2f})"]
-        rows.append([case, *errors, f"{(fits['summary'] / fits['floor']).mean():.2f}", *shared_cells(fits)])
-        targets[f"Case {case}: MSE at most 1.6 times the floor, for every seed"] = ratio.max() <= 1.6
-        targets[f"Case {case}: every fit within 20 s"] = fits["seconds"].max() <= 20
-        targets[f"Case {case}: every fit within 1 GB"] = fits["megabytes"].max() <= 1000
-        targets[f"Case {case}: mean coverage 86–94%"] = 0.86 <= fits["coverage"].mean() <= 0.94
-    print_table(["Case", "Floor MSE", "IDAT ÷ floor (range)", "`summary` ÷ floor", *shared], rows)
-
-    rows = []
-    for name in ("wages", "cholesterol", "bilirubin"):
-        subjects, fits = real_fits(name)
-        rmse = fits[["mean", "summary", "idat"]].mean() ** 0.5
-        behind = rmse["idat"] / rmse["summary"]
-        rows.append([name, f"{subjects:,}", *(f"{x:#.4g}" for x in rmse), f"{behind:.3f}", *shared_cells(fits)])
-        if name != "bilirubin":
-            targets[f"{name}: RMSE at most 1.05 times summary's"] = behind <= 1.05
-            targets[f"{name}: mean coverage 86–94%"] = 0.86 <= fits["coverage"].mean() <= 0.94
-    print_table(["Task", "Subjects", "`mean` RMSE", "`summary` RMSE", "IDAT RMSE", "IDAT ÷ `summary`", *shared], rows)
-
-    return report(targets)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+def real_tasks() -> Targets:
+    fits, rows, targets = _all(real, [*EXAMPLES, *OTHER_TASKS], range(FOLDS)), [], {}
+    for name, mean in fits.groupby(level=0, sort=False).mean().iterrows():
+        is_auc = np.isnan(mean["idat covers"])
+        score = mean[["auto", *STACKED]] ** (1 if is_auc else 0.5)
+        best = score[list(STACKED)].idxmax() if is_auc else score[list(STACKED)].idxmin()
+        figures = [f"{score[method]:#.4g}" for method in ("idat", "auto", "summary", best)]
+        task = f"{name}, {'AUC' if is_auc else 'RMSE'}"
+        covers = "" if is_auc else f"{mean['idat covers']:.1%}"
+        rows.append([task, f"{mean['subjects']:,.0f}", *figures[:-1], f"{figures[-1]}, `{best}`", covers])
+        if is_auc:
+            gap = score[best] - score["auto"]
+            targets[f"{name}: auto's AUC is {gap:.3f} below the best; at most 0.01"] = gap <= 0.01
+            continue
+        for method, rival, most in (("auto", best, 1.02), ("idat", "summary", 1.05)):
+            ratio = score[method] / score[rival]
+            targets[f"{name}: {method} has {ratio:.3f} times {rival}'s RMSE; at most {most}"] = ratio <= most
+    print_table(["Task", "Subjects", "`idat`", "`auto`", "`summary`", "Best single method", "`idat` covers"], rows)
+    return targets

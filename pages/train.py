@@ -35,7 +35,7 @@ run = jobs.current(Run)
 result, new_file, stored = st.tabs(runs.TABS, key=runs.TAB_KEY, on_change="rerun")
 with result, errors_shown():
     if run is None:
-        st.info("Press Train. IDAT is fitted in the background, then tested beside two simple methods.")
+        st.info("Press Train. The model is fitted in the background, then tested beside two simple methods.")
     else:
         show_run(run, dataset)
 with new_file, errors_shown():

@@ -34,6 +34,21 @@ def comparison(report: Report) -> go.Figure:
     return interval_rows(figure, rows).update_xaxes(rangemode="tozero", showgrid=True)
 
 
+def weights(by_method: dict[str, float]) -> go.Figure:
+    names = sorted(by_method, key=lambda name: -by_method[name])
+    figure = new_figure("weight in the prediction", "").add_bar(
+        x=[by_method[name] for name in names],
+        y=[method_label(name) for name in names],
+        orientation="h",
+        marker_color=[method_colour(name) for name in names],
+        texttemplate="%{x:.0%}",
+        textposition="outside",
+        cliponaxis=False,
+        hovertemplate="%{y}: %{x:.1%}<extra></extra>",
+    )
+    return figure.update_xaxes(tickformat=".0%", range=[0, 1.1]).update_yaxes(autorange="reversed")
+
+
 def coverage(report: Report) -> go.Figure:
     rows = [(group, estimate, method_colour(report.model)) for group, estimate in report.coverage.items()]
     figure = interval_rows(new_figure("share inside their interval, with 95% CI", ""), rows)

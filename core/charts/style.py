@@ -24,6 +24,7 @@ _METHOD_COLOURS = {
     "idat": BLUE,
     "idat-time-only": SKY,
     "idat-paper": PURPLE,
+    "auto": "#5B5BD6",
     "summary": ORANGE,
     "mean": GREY,
     "bayes": GREEN,

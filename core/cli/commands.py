@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -112,7 +113,7 @@ def _fit(
 
     estimator = make_model(model, cohort.has_classes, seed, overrides)
     start = time.perf_counter()
-    fit_watched(estimator, cohort, watch=show_training)
+    fit_watched(estimator, cohort, watch=partial(show_training, set()))
     seconds = time.perf_counter() - start
     estimator.save(out)
     print_notes(estimator._notes)

@@ -38,9 +38,13 @@ def print_json(content: Any) -> None:
     _write(json.dumps(content, indent=2, ensure_ascii=False) + "\n")
 
 
-def show_training(progress: "Progress") -> bool:
+def show_training(stages: set[str], progress: "Progress") -> bool:
+    """``stages`` are those already shown."""
     done = progress.step / progress.steps
-    if progress.history and int(10 * done) > int(10 * (progress.step - 1) / progress.steps):
+    if progress.stage and progress.stage not in stages:
+        stages.add(progress.stage)
+        print(progress.stage, file=sys.stderr)
+    elif progress.history and int(10 * done) > int(10 * (progress.step - 1) / progress.steps):
         print(f"Training {done:4.0%}: validation loss {progress.history[-1]['validation_loss']:.4g}", file=sys.stderr)
     return False
 

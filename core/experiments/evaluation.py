@@ -24,7 +24,7 @@ from ..progress import Progress, Watcher
 from . import metrics
 from .groups import by_visits, thirds
 from .losses import subject_losses
-from .report import Interval, Report, Request, method_label
+from .report import Interval, Report, Request, describe_weights, method_label
 
 TEST_FRACTIONS = Range(0.05, 0.5)
 _FEWEST_TESTED = 2
@@ -78,6 +78,7 @@ def evaluate(cohort: Cohort, request: Request, watch: Watcher | None = None) -> 
     for name, rival in _fitted_rivals(fitting, request, getattr(model, "history_", []), watch, notes):
         try:
             outputs[name], thresholds[name] = rival._outputs(test), getattr(rival, "threshold_", None)
+            notes += [describe_weights(rival.weights_)] if hasattr(rival, "weights_") else []
         except IDATLabError as error:
             notes.append(f"{method_label(name)} is left out. {error}")
 

@@ -76,6 +76,19 @@ class Report:
         """Whether each test subject is of this class, and the method's probability of that."""
         return np.array(self.test_truth) == code, np.array(self.test_outputs[method])[:, code]
 
+    def describe_fit(self) -> str:
+        facts = self.facts
+        if self.model == "auto":
+            return (
+                f"The weights come from {count(facts['validation_subjects'], 'validation subject')} in "
+                f"{count(facts['folds'], 'fold')}. Fitting took {self.seconds:.1f} s."
+            )
+        return (
+            f"Trained on {count(facts['training_subjects'], 'subject')} and validated on "
+            f"{facts['validation_subjects']:,}, in {self.seconds:.1f} s on the {facts['device'].upper()}; "
+            f"{facts['parameters']:,} parameters, {count(facts['grid_points'], 'grid point')}."
+        )
+
     def describe_calibration(self) -> str:
         if len(self.classes) > 2:
             return "Each class against the rest. Dots are groups of test subjects with similar probabilities."
@@ -137,6 +150,11 @@ def figure(value: float) -> str:
 
 def describe(estimate: Interval, label: str = "95% CI ") -> str:
     return f"{figure(estimate['value'])} ({label}{figure(estimate['low'])} to {figure(estimate['high'])})"
+
+
+def describe_weights(weights: dict[str, float]) -> str:
+    kept = sorted((name for name in weights if weights[name]), key=lambda name: -weights[name])
+    return f"Auto's weights: {joined([f'{weights[name]:.0%} {method_label(name)}' for name in kept])}."
 
 
 def describe_task(cohort: Cohort) -> str:

@@ -45,6 +45,10 @@ class OpenedRun:
         return self.shown.embeddings()
 
     @cached_property
+    def attention_share(self) -> float | None:
+        return self.shown.attention_share()
+
+    @cached_property
     def by_time(self) -> tuple[np.ndarray, Importance]:
         return time_importance(self.shown)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import torch
 
 from ..data.cohort import Cohort
 from ..data.grid import make_grid, nearest_point
@@ -83,6 +84,20 @@ class Inspected:
     def embeddings(self) -> np.ndarray:
         """(1 + blocks) × subjects × width."""
         return np.concatenate([trace.embeddings for trace in self.traces()], axis=1)
+
+    def attention_share(self) -> float | None:
+        """The variance of what predictions lose if everyone has the mean embedding, as a share of their own."""
+        network = self.model._network
+        if network.features is None:
+            return None
+        own, features = (
+            torch.as_tensor(a, dtype=torch.float32, device=network.position.device)
+            for a in (self.embeddings()[-1], network.features(self.tokens))
+        )
+        with torch.no_grad():
+            outputs = network.read_out(own.mean(dim=0).expand_as(own), features).cpu().numpy()
+        change = self.outputs - self.model._as_predictions(outputs)
+        return min(float(change.var(axis=0).sum() / (self.outputs.var(axis=0).sum() or 1.0)), 1.0)
 
     def only(self, subjects: np.ndarray | int) -> "Inspected":
         return Inspected(self.model, self.cohort[subjects])

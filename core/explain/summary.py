@@ -38,6 +38,7 @@ def explain_file(model: Model, source: Source, reading: Reading | None = None) -
         "attention_subjects": by_time.seen.tolist(),
         "effect_subjects": by_time.subjects.tolist(),
         "input_effect": dict(zip(names, np.nan_to_num(by_input.effect[:, 0]).tolist(), strict=True)),
+        "attention_share": sample.attention_share(),
         "n_clusters": len(clustering.centres),
         "cluster": dict(zip(cohort.ids, clustering.labels(embeddings).tolist(), strict=True)),
     }

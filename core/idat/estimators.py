@@ -19,6 +19,7 @@ from ..progress import Watcher
 from .footprint import check_footprint
 from .imbalance import Imbalance
 from .inference import infer
+from .linear_path import Features, fit_path
 from .network import Network
 from .settings import resolve_settings
 from .tokens import Tokenizer, Tokens
@@ -39,6 +40,7 @@ class IDAT(Model):
         blocks: int | None = None,
         heads: int | None = None,
         inter_sample: bool | None = None,
+        linear_path: bool | None = None,
         pooling: str | None = None,
         unobserved: str | None = None,
         grid: int | None = None,
@@ -63,6 +65,7 @@ class IDAT(Model):
         self.blocks = blocks
         self.heads = heads
         self.inter_sample = inter_sample
+        self.linear_path = linear_path
         self.pooling = pooling
         self.unobserved = unobserved
         self.grid = grid
@@ -98,10 +101,13 @@ class IDAT(Model):
 
         tokenizer = Tokenizer.fit(cohort, target, self._schema, settings.grid)
         tokens, outcome = tokenizer.tokenize(cohort), tokenizer.scale_outcome(target)
-        training, validation = (
-            Sample(tokens.of_subjects(np.flatnonzero(part)), outcome[part]) for part in (~held_out, held_out)
-        )
         imbalance = Imbalance.of(target.values, settings) if target.n_classes else None
+        features, start, correction = None, None, np.zeros(1)
+        if settings.linear_path:
+            features, start, correction = fit_path(tokenizer, tokens, Target(outcome, target.n_classes), held_out)
+            start[-1] -= 0 if imbalance is None else imbalance.in_use
+        training = Sample(tokens.of_subjects(np.flatnonzero(~held_out)), outcome[~held_out])
+        validation = Sample(tokens.of_subjects(np.flatnonzero(held_out)), outcome[held_out], correction)
         self._reference: Tokens | None = None
         self._reference_rows: list[int] = []
         """The reference subjects' places among the fitted ones, in order of id."""
@@ -117,17 +123,22 @@ class IDAT(Model):
         a_subject = tokenizer.outcome_slot if settings.unobserved == "zero" else len(tokens.slot) / n
         a_batch = min(settings.batch_size, n) * a_subject * settings.width
         with seeded(int(rng.integers(2**63)), device), threads_for(a_batch), memory_guard():
-            self._network = Network(settings, tokenizer).to(device)
+            self._network = Network(settings, tokenizer, features).to(device)
+            if start is not None:
+                self._network.start_from(start)
             self.history_ = train(self._network, training, validation, self._reference, rng, watch, imbalance)
             if imbalance is not None:
-                logits = infer(self._network, tokens, self._reference).cpu().numpy().astype(float)
-                self._network.rescale_outputs(*imbalance.calibration(logits, target.values, held_out))
+                logits = self._raw_outputs(tokens)
+                factor, offsets = imbalance.calibration(logits, logits[held_out] + correction, target.values[held_out])
+                self._network.rescale_outputs(factor, offsets)
+                correction = factor * correction
         self._facts: dict[str, Any] = {
             "device": device.type,
             "training_subjects": int((~held_out).sum()),
             "validation_subjects": int(held_out.sum()),
         }
-        return base.held_out(target.values[held_out], self._predict(cohort[held_out]))
+        outputs = self._as_predictions(self._raw_outputs(validation.tokens) + correction)
+        return base.held_out(target.values[held_out], outputs)
 
     def _set_threshold(self) -> float | None:
         return self._network.settings.threshold
@@ -136,9 +147,14 @@ class IDAT(Model):
         return self._predict_tokens(self._network.tokenizer.tokenize(cohort))
 
     def _predict_tokens(self, tokens: Tokens) -> np.ndarray:
-        tokenizer = self._network.tokenizer
+        return self._as_predictions(self._raw_outputs(tokens))
+
+    def _raw_outputs(self, tokens: Tokens) -> np.ndarray:
         with memory_guard():
-            outputs = infer(self._network, tokens, self._reference).cpu().numpy().astype(float)
+            return infer(self._network, tokens, self._reference).cpu().numpy().astype(float)
+
+    def _as_predictions(self, outputs: np.ndarray) -> np.ndarray:
+        tokenizer = self._network.tokenizer
         centre, scale = tokenizer.outcome_scaling
         return softmax(outputs, axis=1) if tokenizer.n_classes else centre + scale * outputs[:, 0]
 
@@ -166,19 +182,22 @@ class IDAT(Model):
             "reference_rows": self._reference_rows,
         }
         arrays = {f"network.{name}": tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+        if network.features is not None:
+            arrays |= network.features.to_arrays()
         if self._reference is not None:
             arrays |= {f"reference.{name}": getattr(self._reference, name) for name in _TOKEN_FIELDS}
         return state, arrays
 
     def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
-        settings, device = resolve_settings(state["settings"]), choose_device(self.device)
+        settings, device = resolve_settings({"linear_path": False} | state["settings"]), choose_device(self.device)
         tokenizer = Tokenizer(**state["tokenizer"])
         # A header that claims a far larger network than the file holds must not get it built.
         least = settings.width * (tokenizer.n_kinds + tokenizer.outcome_slot + settings.blocks * settings.hidden)
         if least > sum(array.size for array in arrays.values()):
             raise damaged("model")
+        features = Features.from_arrays(tokenizer, arrays) if settings.linear_path else None
         with seeded(0, device):
-            network = Network(settings, tokenizer)
+            network = Network(settings, tokenizer, features)
         network.load_state_dict({name: torch.tensor(arrays[f"network.{name}"]) for name in network.state_dict()})
         self._network, self.history_, self._facts = network.to(device), state["history"], state["facts"]
         self._reference, self._reference_rows = None, state["reference_rows"]
@@ -197,6 +216,7 @@ class IDATRegressor(Regressor, IDAT):
     width, hidden, blocks, heads : the sizes of a token and of the feed-forward layers, the number of
         dual-attention blocks, and the heads of each attention.
     inter_sample : whether subjects attend to each other. False gives the time-only variant.
+    linear_path : whether curve scores and covariates also reach the head directly, with a regression on them.
     pooling : "mean" or "attention", over a subject's visit tokens.
     unobserved : "mask" skips unobserved grid points; "zero" keeps them, as zeros.
     grid : the most grid points. More distinct times than this are averaged into equal bins.

@@ -48,10 +48,10 @@ class Imbalance:
         members = (rng.permutation(np.flatnonzero(codes == code)) for code in range(len(sizes)))
         return rng.permutation(np.concatenate([np.resize(own, size) for own, size in zip(members, sizes, strict=True)]))
 
-    def calibration(self, logits: np.ndarray, codes: np.ndarray, held: np.ndarray) -> tuple[float, np.ndarray]:
+    def calibration(self, logits: np.ndarray, held: np.ndarray, codes: np.ndarray) -> tuple[float, np.ndarray]:
         """A factor and offsets for the logits.
 
-        The subjects in the mask ``held`` choose the factor. With the offsets, mean probabilities are the real shares.
+        Held-out logits and their codes choose the factor. With the offsets, mean probabilities are the real shares.
         """
 
         def offsets(factor: float) -> np.ndarray:
@@ -62,8 +62,8 @@ class Imbalance:
 
         def loss(log_factor: float) -> float:
             factor = np.exp(log_factor)
-            scores = log_softmax(factor * logits[held] + offsets(factor), axis=1)
-            return float(0.5 * (log_factor / _TEMPERATURE_SD) ** 2 - scores[np.arange(held.sum()), codes[held]].sum())
+            scores = log_softmax(factor * held + offsets(factor), axis=1)
+            return float(0.5 * (log_factor / _TEMPERATURE_SD) ** 2 - scores[np.arange(len(held)), codes].sum())
 
         factor = float(np.exp(minimize_scalar(loss, bounds=(-2, 2), options={"xatol": 0.01}).x))
         return factor, offsets(factor)

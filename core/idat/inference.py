@@ -14,7 +14,8 @@ def infer(network: Network, tokens: Tokens, reference: Tokens | None) -> torch.T
     """Subjects × outputs. Inter-sample attention reaches the reference subjects, never the others predicted."""
     network.eval()
     remembered = None if reference is None else network.as_reference(reference)
-    return torch.cat([network(tokens.of_subjects(chunk), remembered) for chunk in chunks(network, tokens)])
+    batches = (network.prepare(tokens.of_subjects(chunk), remembered) for chunk in chunks(network, tokens))
+    return torch.cat([network(batch, remembered) for batch in batches])
 
 
 def chunks(network: Network, tokens: Tokens, at_once: int = TOKENS_AT_ONCE) -> list[np.ndarray]:

@@ -12,11 +12,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .packing import Packing, pack
+from .batches import Batch
+from .linear_path import Features
+from .packing import Packing
 from .settings import Settings
 from .tokens import Tokenizer, Tokens
 
-_SLOWEST, _FASTEST = 1.0, 50.0
+_SLOWEST, _FASTEST = 1.0, 15.0
 """The range of the sinusoids' frequencies, in radians over the whole follow-up."""
 
 
@@ -127,71 +129,103 @@ class Block(nn.Module):
         return self.second(x), keys_values
 
 
+class GatedHead(nn.Module):
+    """A regression on the linear path's features, plus a gated layer on those and the pooled tokens.
+
+    The gate lets inputs multiply each other. It is bounded, so that far from the data the output grows linearly.
+    """
+
+    regression: Tensor
+
+    def __init__(self, settings: Settings, features: int, outputs: int) -> None:
+        super().__init__()
+        self.register_buffer("regression", torch.zeros(features + 1, outputs))
+        self.from_tokens = nn.Linear(settings.width, 2 * settings.hidden)
+        self.from_features = nn.Linear(features, 2 * settings.hidden, bias=False)
+        self.last = nn.Linear(settings.hidden, outputs)
+        for parameter in self.last.parameters():  # so that training starts from the regression
+            nn.init.zeros_(parameter)
+
+    def forward(self, pooled: Tensor, features: Tensor) -> Tensor:
+        gate, signal = (self.from_tokens(pooled) + self.from_features(features)).chunk(2, dim=1)
+        linear = torch.addmm(self.regression[-1], features, self.regression[:-1])
+        return linear + self.last(gate.tanh() * signal)
+
+
 class Network(nn.Module):
     position: Tensor
 
-    def __init__(self, settings: Settings, tokenizer: Tokenizer) -> None:
+    def __init__(self, settings: Settings, tokenizer: Tokenizer, features: Features | None = None) -> None:
         super().__init__()
-        self.settings, self.tokenizer = settings, tokenizer
-        width = settings.width
+        self.settings, self.tokenizer, self.features = settings, tokenizer, features
+        width, outputs = settings.width, max(tokenizer.n_classes, 1)
         self.slope = nn.Parameter(torch.empty(tokenizer.n_kinds, width).uniform_(-1, 1))
         self.intercept = nn.Parameter(torch.empty(tokenizer.n_kinds, width).uniform_(-0.5, 0.5))
         timeless = torch.zeros(tokenizer.outcome_slot + 1 - tokenizer.visit_slots, width)
         self.register_buffer("position", torch.cat([sinusoids(tokenizer.slot_times, width), timeless]))
         self.blocks = nn.ModuleList(Block(settings) for _ in range(settings.blocks))
         self.pool_score = nn.Linear(width, 1, bias=False) if settings.pooling == "attention" else None
-        self.head = nn.Sequential(
-            nn.Linear(width, settings.hidden),
-            nn.ReLU(),
-            nn.Linear(settings.hidden, max(tokenizer.n_classes, 1)),
+        self.head = (
+            nn.Sequential(nn.Linear(width, settings.hidden), nn.ReLU(), nn.Linear(settings.hidden, outputs))
+            if features is None
+            else GatedHead(settings, len(features), outputs)
         )
 
-    def forward(self, tokens: Tokens, reference: Reference | None = None, record: Record | None = None) -> Tensor:
+    def forward(self, batch: Batch, reference: Reference | None = None, record: Record | None = None) -> Tensor:
         """Subjects × outputs. Subjects attend to each other, unless ``reference`` takes their place."""
+        pooled = self._pool(self._encode(batch, reference, record)[0], batch)
+        with torch.autocast(pooled.device.type, enabled=False):  # half precision would show in the outputs
+            return self.read_out(pooled, batch.features)
+
+    def read_out(self, pooled: Tensor, features: Tensor) -> Tensor:
+        return self.head(pooled, features) if isinstance(self.head, GatedHead) else self.head(pooled)
+
+    def prepare(self, tokens: Tokens, reference: Reference | None = None) -> Batch:
+        features = np.empty((tokens.n_subjects, 0)) if self.features is None else self.features(tokens)
         tokens = self.filled(tokens)
-        return self.head(self._pool(self._encode(tokens, reference, record)[0], tokens))
+        key_slots = (reference or tokens).slot if self.settings.inter_sample else None
+        return Batch.of(tokens, self.tokenizer.visit_slots, key_slots, features, self.position)
+
+    @torch.no_grad()
+    def start_from(self, regression: np.ndarray) -> None:
+        assert isinstance(self.head, GatedHead)
+        self.head.regression.copy_(torch.tensor(regression, dtype=torch.float32))
 
     @torch.no_grad()
     def rescale_outputs(self, factor: float, offsets: np.ndarray) -> None:
-        weight, bias = self.head[-1].parameters()
-        weight.mul_(factor)
-        bias.mul_(factor).add_(torch.tensor(offsets, dtype=bias.dtype, device=bias.device))
+        *_, weight, bias = self.head.parameters()
+        for tensor in (weight, bias, *self.head.buffers()):
+            tensor.mul_(factor)
+        bias.add_(torch.tensor(offsets, dtype=bias.dtype, device=bias.device))
 
     def as_reference(self, tokens: Tokens) -> Reference:
-        tokens = self.filled(tokens)
-        return Reference(tokens.slot, self._encode(tokens, None)[1])
+        return Reference(self.filled(tokens).slot, self._encode(self.prepare(tokens), None)[1])
 
     def filled(self, tokens: Tokens) -> Tokens:
         return self.tokenizer.zero_fill(tokens) if self.settings.unobserved == "zero" else tokens
 
     def _encode(
-        self, tokens: Tokens, reference: Reference | None, record: Record | None = None
+        self, batch: Batch, reference: Reference | None, record: Record | None = None
     ) -> tuple[Tensor, list[Tensor]]:
-        device = self.position.device
-        slot, kind, value = (torch.as_tensor(a, device=device) for a in (tokens.slot, tokens.kind, tokens.value))
-        x = value[:, None] * self.slope.index_select(0, kind) + self.intercept.index_select(0, kind)
-        x = x + self.position[slot]
-        by_subject, by_slot = pack(tokens.subject, tokens.subject, device), None
-        if self.settings.inter_sample:
-            by_slot = pack(tokens.slot, tokens.slot if reference is None else reference.slot, device)
+        x = batch.value[:, None] * self.slope.index_select(0, batch.kind) + self.intercept.index_select(0, batch.kind)
+        x = x + self.position.index_select(0, batch.slot)
         remembered, states = [], [x]
         for number, block in enumerate(self.blocks):
-            x, keys_values = block(x, by_subject, by_slot, reference.keys_values[number] if reference else None, record)
+            keys_values = reference.keys_values[number] if reference else None
+            x, keys_values = block(x, batch.by_subject, batch.by_slot, keys_values, record)
             remembered.append(keys_values)
             states.append(x)
         if record is not None:
-            record.embeddings.extend(self._pool(state, tokens) for state in states)
+            record.embeddings.extend(self._pool(state, batch) for state in states)
         return x, remembered
 
-    def _pool(self, x: Tensor, tokens: Tokens) -> Tensor:
+    def _pool(self, x: Tensor, batch: Batch) -> Tensor:
         """The weighted mean of each subject's visit tokens."""
-        visits = np.flatnonzero(tokens.slot < self.tokenizer.visit_slots)
-        subject = torch.as_tensor(tokens.subject[visits], device=x.device)
-        x = x.index_select(0, torch.as_tensor(visits, device=x.device))
+        x, subject, n = x.index_select(0, batch.visits), batch.subject_of_visit, len(batch.features)
         weight = x.new_ones(len(x))
         if self.pool_score is not None:
-            score = self.pool_score(x)[:, 0]
-            highest = x.new_full((tokens.n_subjects,), -math.inf).scatter_reduce(0, subject, score.detach(), "amax")
-            weight = (score - highest[subject]).exp()
-        total = x.new_zeros(tokens.n_subjects).index_add(0, subject, weight)
-        return x.new_zeros(tokens.n_subjects, x.shape[1]).index_add(0, subject, weight[:, None] * x) / total[:, None]
+            score = self.pool_score(x)[:, 0].to(x.dtype)
+            highest = x.new_full((n,), -math.inf).scatter_reduce(0, subject, score.detach(), "amax")
+            weight = (score - highest.index_select(0, subject)).exp()
+        total = x.new_zeros(n).index_add(0, subject, weight)
+        return x.new_zeros(n, x.shape[1]).index_add(0, subject, weight[:, None] * x) / total[:, None]

@@ -18,16 +18,17 @@ class Settings:
     blocks: int = 2
     heads: int = 2
     inter_sample: bool = True
+    linear_path: bool = True
     pooling: str = "mean"
     unobserved: str = "mask"
     grid: int | None = None
     epochs: int | None = None
     batch_size: int = 128
-    learning_rate: float = 3e-3
+    learning_rate: float = 1e-2
     schedule: str = "one-cycle"
-    weight_decay: float = 0.1
+    weight_decay: float = 1.0
     dropout: float = 0.0
-    hide_visits: float = 0.2
+    hide_visits: float = 0.35
     show_outcome: float = 0.0
     validation_fraction: float = 0.2
     balance: float | None = None
@@ -42,14 +43,15 @@ class Settings:
         return math.ceil(n_training / self.batch_size)
 
     def epochs_for(self, n_training: int) -> int:
-        """Unless set: 40 epochs, but enough for 150 steps and no more than 600 steps need; at least 3."""
+        """Unless set: 22 epochs, but enough for 80 steps and no more than 600 steps need; at least 3."""
         if self.epochs is not None:
             return self.epochs
         batches = self.batches_for(n_training)
-        return max(min(max(40, math.ceil(150 / batches)), math.ceil(600 / batches)), 3)
+        return max(min(max(22, math.ceil(80 / batches)), math.ceil(600 / batches)), 3)
 
 
 _PAPER = Settings(
+    linear_path=False,
     epochs=500,
     learning_rate=1e-3,
     schedule="constant",
@@ -87,6 +89,7 @@ RANGES = {
 }
 CHOICES: dict[str, tuple[Any, ...]] = {
     "inter_sample": (True, False),
+    "linear_path": (True, False),
     "logit_adjustment": (True, False),
     "pooling": ("mean", "attention"),
     "unobserved": ("mask", "zero"),

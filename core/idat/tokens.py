@@ -81,7 +81,12 @@ class Tokenizer:
     def n_kinds(self) -> int:
         return int(self._first_kinds[-1]) + 1 + max(self.n_classes, 1)
 
-    @property
+    @cached_property
+    def kind_is_category(self) -> np.ndarray:
+        """For each of the covariates' kinds."""
+        return np.array([n is not None for n in self.categories for _ in range(n or 1)], dtype=bool)
+
+    @cached_property
     def slot_times(self) -> np.ndarray:
         """The time of each visit slot, on [0, 1]."""
         grid = np.array(self.grid)

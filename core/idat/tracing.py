@@ -53,7 +53,7 @@ def traces(network: Network, tokens: Tokens, reference: Tokens | None) -> Iterat
     remembered = None if reference is None else network.as_reference(reference)
     for subjects in chunks(network, tokens, _TOKENS_AT_ONCE):
         part, record = tokens.of_subjects(subjects), Record()
-        outputs = network(part, remembered, record)
+        outputs = network(network.prepare(part, remembered), remembered, record)
         yield Trace(subjects, network.filled(part), outputs.cpu().numpy(), record)
 
 

@@ -1,6 +1,7 @@
 """The training loop."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,12 +11,18 @@ from torch.nn import functional as F
 
 from ..errors import IDATLabError
 from ..progress import Progress, Watcher
+from .batches import Batch
 from .imbalance import Imbalance
 from .inference import infer
 from .network import Network
+from .optimiser import Optimiser
 from .tokens import Tokens
 
 _WARM_UP = 0.15
+_STEPS_AHEAD = 16
+"""A GPU gets this many batches at once, and then runs their steps without the host."""
+_HALF_PRECISION_WIDTH = 128
+"""Narrower steps are mostly the launching of kernels, to which casts would add."""
 _EXPLODED, _MOST_EXPLODED_EPOCHS = 100.0, 3
 """A constant prediction has a training loss of about 1. From a brief spike, training can recover."""
 
@@ -25,6 +32,8 @@ class Sample:
     tokens: Tokens
     outcome: np.ndarray
     """Standardised, or class codes."""
+    correction: np.ndarray | float = 0.0
+    """Added to the outputs, to undo what the linear path's regression learned from these subjects."""
 
 
 def train(
@@ -39,11 +48,14 @@ def train(
     """Leave ``network`` at its best validation epoch, and return each epoch's losses in the outcome's units."""
     settings, n = network.settings, training.tokens.n_subjects
     epochs, batches = settings.epochs_for(n), settings.batches_for(n)
-    parameters = list(network.parameters())
-    optimiser = torch.optim.AdamW(parameters, settings.learning_rate, weight_decay=settings.weight_decay, fused=True)
+    optimiser, device = Optimiser(network.parameters(), settings.weight_decay), network.position.device
     units = network.tokenizer.outcome_scaling[1] ** 2
-    offsets = np.zeros((2, 1)) if imbalance is None else np.array([imbalance.in_training, imbalance.in_use])
-    in_training, in_use = torch.tensor(offsets, dtype=torch.float32, device=parameters[0].device)
+    offsets = (0.0, 0.0) if imbalance is None else (imbalance.in_training, imbalance.in_use)
+    in_training, in_validation = (
+        torch.tensor(offset, dtype=torch.float32, device=device)
+        for offset in (offsets[0], offsets[1] + validation.correction)
+    )
+    validation_truth = torch.as_tensor(validation.outcome, device=device)
     history: list[dict[str, float]] = []
     best_loss, best_state, step, stopped, exploded = math.inf, {}, 0, False, 0
 
@@ -51,22 +63,15 @@ def train(
         network.train()
         losses = []
         order = rng.permutation(n) if imbalance is None else imbalance.draw(training.outcome, rng)
-        for subjects in np.array_split(order, batches):
-            if settings.schedule == "one-cycle":
-                optimiser.param_groups[0]["lr"] = settings.learning_rate * _one_cycle(step, epochs * batches)
-            batch = _training_batch(network, training, subjects, rng)
-            loss = _loss(network(batch.tokens) + in_training, batch.outcome)
-            optimiser.zero_grad()
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=parameters[0].device.type != "mps")
-            optimiser.step()
-            losses.append(loss.detach())
+        for batch, truth in _batches(network, training, np.array_split(order, batches), rng):
+            share = _one_cycle(step, epochs * batches) if settings.schedule == "one-cycle" else 1.0
+            losses.append(take_step(network, optimiser, batch, truth, in_training, share * settings.learning_rate))
             step += 1
             if stopped := bool(watch and watch(Progress(step, epochs * batches, history))):
                 break
 
         training_loss = torch.stack(losses).mean().item()
-        validation_loss = _loss(infer(network, validation.tokens, reference) + in_use, validation.outcome).item()
+        validation_loss = _loss(infer(network, validation.tokens, reference) + in_validation, validation_truth).item()
         exploded = (exploded + 1) * (training_loss > _EXPLODED)
         if exploded >= min(_MOST_EXPLODED_EPOCHS, epochs) or not math.isfinite(training_loss + validation_loss):
             raise IDATLabError(
@@ -88,18 +93,41 @@ def train(
     return history
 
 
-def _training_batch(network: Network, sample: Sample, subjects: np.ndarray, rng: np.random.Generator) -> Sample:
+def take_step(
+    network: Network, optimiser: Optimiser, batch: Batch, truth: Tensor, offsets: Tensor, learning_rate: float
+) -> Tensor:
+    """The loss. Nothing here moves between the host and the device."""
+    with _precision(network):
+        outputs = network(batch)
+    loss = _loss(outputs + offsets, truth)
+    optimiser.step(loss, learning_rate)
+    return loss.detach()
+
+
+def _precision(network: Network) -> torch.autocast:
+    is_wide = network.position.is_cuda and network.settings.width >= _HALF_PRECISION_WIDTH
+    return torch.autocast("cuda", torch.bfloat16, is_wide and torch.cuda.is_bf16_supported(including_emulation=False))
+
+
+def _batches(
+    network: Network, sample: Sample, members: list[np.ndarray], rng: np.random.Generator
+) -> Iterator[tuple[Batch, Tensor]]:
+    ahead = 1 if network.position.is_cpu else _STEPS_AHEAD
+    for start in range(0, len(members), ahead):
+        yield from [_batch(network, sample, subjects, rng) for subjects in members[start : start + ahead]]
+
+
+def _batch(network: Network, sample: Sample, subjects: np.ndarray, rng: np.random.Generator) -> tuple[Batch, Tensor]:
     settings, tokenizer = network.settings, network.tokenizer
     tokens, outcome = sample.tokens.of_subjects(subjects), sample.outcome[subjects]
     if settings.hide_visits:
         tokens = tokenizer.hide_inputs(tokens, settings.hide_visits, rng)
     if settings.show_outcome:
         tokens = tokenizer.show_outcomes(tokens, outcome, rng.random(len(subjects)) < settings.show_outcome)
-    return Sample(tokens, outcome)
+    return network.prepare(tokens), torch.as_tensor(outcome, device=network.position.device)
 
 
-def _loss(outputs: Tensor, outcome: np.ndarray) -> Tensor:
-    truth = torch.as_tensor(outcome, device=outputs.device)
+def _loss(outputs: Tensor, truth: Tensor) -> Tensor:
     return F.mse_loss(outputs[:, 0], truth) if outputs.shape[1] == 1 else F.cross_entropy(outputs, truth)
 
 

@@ -91,6 +91,9 @@ METHODS = {
         "IDAT",
         {"preset": "paper"},
     ),
+    "auto": Method(
+        "Auto", "IDAT and the classical methods, weighted by validation subjects.", "models.auto", "Auto", {}, (22, 8)
+    ),
     "linear": Method(
         "Linear", "Ridge or logistic regression on the imputed grid.", "baselines.gridded", "Linear", seconds=(0, 0.05)
     ),
@@ -145,6 +148,8 @@ METHODS = {
         "Bayes floor", "The best possible prediction. Simulations only.", "baselines.bayes", "Bayes", {}, (0.2, 0.1)
     ),
 }
+STACKED = ("idat", "pace-linear", "pace-kernel", "pace-nn", "summary", "linear", "boosting")
+"""The methods that ``auto`` mixes."""
 SIMULATIONS_ONLY = "The method bayes needs the true model, so it works on simulations only. Choose another."
 IMPUTATIONS = {"mean": "Mean at each time", "mice": "MICE", "locf": "Last value carried forward"}
 

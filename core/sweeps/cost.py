@@ -6,7 +6,9 @@ from ..models.registry import METHODS
 from .plan import TESTED, Cell, fitted_subjects
 
 _A_CELL = 0.08
-_A_STEP, _A_TOKEN = 0.007, 2.1e-5
+_A_STEP, _A_TOKEN = 0.008, 1.7e-5
+_CURVES = 0.2, 0.6
+"""A fixed part, and a part for each 1,000 subjects."""
 _MICE = 4.0
 
 
@@ -24,4 +26,5 @@ def expected_seconds(cell: Cell, cohort: Cohort | None) -> float:
     epochs, size = settings.epochs_for(training), (settings.width / 32) ** 1.3
     work = _A_TOKEN * tokens * size * (epochs * (training + 0.4 * (n - training)) + 0.4 * tested)
     layers = settings.blocks / 2 * (1 if settings.inter_sample else 0.55)
-    return _A_CELL + layers * (work + _A_STEP * epochs * settings.batches_for(training))
+    curves = (_CURVES[0] + _CURVES[1] * min(n / 1_000, 3)) * settings.linear_path
+    return _A_CELL + curves + layers * (work + _A_STEP * epochs * settings.batches_for(training))

@@ -16,8 +16,8 @@ VALUES: dict[str, list[Any]] = {
 SECOND_VALUES: dict[str, list[Any]] = {"noise": [0.0, 0.3], "observed": [0.1, 0.2, 0.5], "n": [100, 200, 400]}
 METHODS = ["idat", "pace-linear", "pace-kernel", "linear", "summary", "bayes"]
 SUBJECTS = 200
-QUICK_IDAT = {"epochs": 30, "batch_size": 32}
-"""As many steps as the defaults take for so few subjects, on a fifth of the arithmetic."""
+QUICK_IDAT = {"epochs": 16, "batch_size": 32}
+"""As many steps as the defaults take for so few subjects, on two fifths of the arithmetic."""
 
 FIRST_SWEEP = Sweep(
     {"observed": VALUES["observed"], "noise": SECOND_VALUES["noise"]},

@@ -39,7 +39,9 @@ def show_run(run: Run, dataset: Dataset | None) -> None:
 def _show_result(run: Run, report: Report) -> None:
     facts = report.facts
     st.markdown(for_markdown(report.verdict()))
-    if report.stopped:
+    if report.stopped and report.model == "auto":
+        st.warning(f"Stopped early. The weights come from {count(facts['folds'], 'fold')}.")
+    elif report.stopped:
         st.warning(
             f"Stopped in epoch {facts['epochs']}. This is the best model up to then, from epoch {facts['best_epoch']}."
         )
@@ -51,9 +53,7 @@ def _show_result(run: Run, report: Report) -> None:
         rivals *= len(report.differences) <= 6
         show_chart(charts.comparison(report), "Test error", rivals)
     with right:
-        caption = "Training loss is measured with some inputs hidden, so it can lie above validation loss."
-        caption += " It also sees more of the rare class." * (report.model in report.thresholds)
-        show_chart(charts.loss_curves(report.history, bool(report.classes)), "Learning", caption)
+        _show_fitting(report)
     st.dataframe(report.score_table(), hide_index=True)
     st.caption(
         "Brackets hold 95% confidence intervals over the test subjects, for this one split and seed. "
@@ -65,14 +65,17 @@ def _show_result(run: Run, report: Report) -> None:
         show_classes(report, run.id)
     else:
         _show_regression(report)
-    show_notes(
-        [
-            *report.notes,
-            f"Trained on {count(facts['training_subjects'], 'subject')} and validated on "
-            f"{facts['validation_subjects']:,}, in {report.seconds:.1f} s on the {facts['device'].upper()}; "
-            f"{facts['parameters']:,} parameters, {count(facts['grid_points'], 'grid point')}.",
-        ]
-    )
+    show_notes([*report.notes, report.describe_fit()])
+
+
+def _show_fitting(report: Report) -> None:
+    if report.model == "auto":
+        caption = "Similar methods share their weight, so a small one does not mean that a method predicts badly."
+        show_chart(charts.weights(report.facts["weights"]), "Weights", caption)
+    else:
+        caption = "Training loss is measured with some inputs hidden, so it can lie above validation loss."
+        caption += " It also sees more of the rare class." * (report.model in report.thresholds)
+        show_chart(charts.loss_curves(report.history, bool(report.classes)), "Learning", caption)
 
 
 def _show_downloads(run: Run, report: Report) -> None:
@@ -81,12 +84,11 @@ def _show_downloads(run: Run, report: Report) -> None:
         download_table("Download predictions", run.predictions, f"predictions {run.name}", why)
         why = "Fitted without the test subjects. It opens under Predict a new file, and in idatlab predict."
         download_model(run.model_bytes, run.name, why)
-        link("inspection", "Inspect this model", ":material/search:")
+        if report.model != "auto":
+            link("inspection", "Inspect this model", ":material/search:")
         if held := report.facts["reference_subjects"]:
-            st.caption(
-                f"The model file holds data of {count(held, 'training subject')}, without ids. "
-                "Share it as you would the data."
-            )
+            subjects = "up to " * (report.model == "auto") + count(held, "training subject")
+            st.caption(f"The model file holds data of {subjects}, without ids. Share it as you would the data.")
 
 
 def _show_regression(report: Report) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from core.experiments.report import Request
+from core.experiments.report import Request, method_label
 from core.idat.settings import CHOICES, PRESETS, RANGES
 from core.models.registry import IMPUTATIONS, METHODS
 from core.sweeps.plan import settings_of
@@ -30,6 +30,7 @@ _ADVANCED = {
     "heads": ("Heads", "Of each attention. They must divide the width."),
     "dropout": ("Dropout", "On what each layer adds."),
     "hide_visits": ("Visits hidden", "The share hidden at random at each step, against overfitting."),
+    "linear_path": ("Linear path", "Curve scores and covariates also reach the head directly. The paper has none."),
     "pooling": ("Pooling", "How a subject's visit tokens are averaged."),
     "unobserved": (
         "Unobserved times",
@@ -48,41 +49,66 @@ _FOR_CLASSES = {
 
 def training_request(has_classes: bool) -> Request:
     with st.sidebar:
-        preset = st.selectbox(
-            "Preset",
-            list(PRESETS),
-            format_func=lambda name: _PRESET_LABELS[name],
-            help="The default is tuned to finish in seconds. The paper's recipes run 500 epochs.",
-            **kept("preset"),
+        why = f"Auto: {METHODS['auto'].description} It is usually the most accurate, and takes about ten times as long."
+        model = st.segmented_control(
+            "Model",
+            ["idat", "auto"],
+            default="idat",
+            required=True,
+            format_func=method_label,
+            help=why,
+            **kept("model"),
         )
-        inter_sample = st.toggle(
-            "Inter-sample attention",
-            True,
-            help="Lets a subject borrow from others seen at the same time.",
-            **kept("inter"),
+        return _auto_request() if model == "auto" else _idat_request(has_classes)
+
+
+def _auto_request() -> Request:
+    rivals = _rivals([name for name in METHODS if name not in ("auto", "idat-paper")], ["idat"], "auto_rivals")
+    seed, device = seed_control("seed", "Decides the split and the start."), device_control()
+    return Request("auto", {"device": device}, seed, rivals=_on_device(rivals, device))
+
+
+def _idat_request(has_classes: bool) -> Request:
+    preset = st.selectbox(
+        "Preset",
+        list(PRESETS),
+        format_func=lambda name: _PRESET_LABELS[name],
+        help="The default is tuned to finish in seconds. The paper's recipes run 500 epochs.",
+        **kept("preset"),
+    )
+    inter_sample = st.toggle(
+        "Inter-sample attention",
+        True,
+        help="Lets a subject borrow from others seen at the same time.",
+        **kept("inter"),
+    )
+    rivals = _rivals([name for name, method in METHODS.items() if method.prefix != "IDAT"], [], "rivals")
+    seed = seed_control("seed", "Decides the split and the start.")
+    device = device_control()
+    with st.expander("Advanced"):
+        tested = st.slider(
+            "Test subjects",
+            5,
+            50,
+            20 if preset == "default" else 10,
+            format="%d%%",
+            help="Set aside until training is over.",
+            **kept(f"{preset}_tested"),
         )
-        baselines = [name for name, m in METHODS.items() if m.prefix != "IDAT" and name not in _ALWAYS_COMPARED]
-        why = "Fitted to the same subjects, after IDAT. Summary and Mean always are."
-        rivals = _rival_settings(method_control("Also compare with", baselines, [], why, "rivals"))
-        seed = seed_control("seed", "Decides the split and the start.")
-        device = device_control()
-        with st.expander("Advanced"):
-            tested = st.slider(
-                "Test subjects",
-                5,
-                50,
-                20 if preset == "default" else 10,
-                format="%d%%",
-                help="Set aside until training is over.",
-                **kept(f"{preset}_tested"),
-            )
-            changed = _advanced_settings(preset, _ADVANCED | (_FOR_CLASSES if has_classes else {}))
+        changed = _advanced_settings(preset, _ADVANCED | (_FOR_CLASSES if has_classes else {}))
     settings = {"preset": preset, **changed, "device": device}
-    rivals = {name: own | ({"device": device} if "device" in settings_of(name) else {}) for name, own in rivals.items()}
-    return Request("idat" if inter_sample else "idat-time-only", settings, seed, tested / 100, rivals)
+    model = "idat" if inter_sample else "idat-time-only"
+    return Request(model, settings, seed, tested / 100, _on_device(rivals, device))
 
 
-def _rival_settings(chosen: list[str]) -> dict[str, dict[str, Any]]:
+def _on_device(rivals: dict[str, dict[str, Any]], device: str) -> dict[str, dict[str, Any]]:
+    return {name: own | ({"device": device} if "device" in settings_of(name) else {}) for name, own in rivals.items()}
+
+
+def _rivals(names: list[str], start: list[str], key: str) -> dict[str, dict[str, Any]]:
+    """Each chosen method, with its settings."""
+    why = "Fitted to the same subjects, afterwards. Summary and Mean always are."
+    chosen = method_control("Also compare with", [n for n in names if n not in _ALWAYS_COMPARED], start, why, key)
     shared = {"weights": weights_control(chosen)}
     if any("imputation" in settings_of(name) for name in chosen):
         how = st.selectbox(

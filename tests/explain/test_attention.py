@@ -21,13 +21,22 @@ def test_the_explicit_path_predicts_what_the_fused_one_does_and_its_rows_sum_to_
     fused = infer(model._network, inspected.tokens, model._reference)
     np.testing.assert_allclose(np.concatenate([trace.outputs for trace in traces]), fused, atol=1e-5)
     with torch.no_grad():
-        np.testing.assert_allclose(model._network.head(torch.tensor(inspected.embeddings()[-1])), fused, atol=1e-5)
+        inputs = torch.tensor(inspected.embeddings()[-1]), model._network.prepare(inspected.tokens).features
+        np.testing.assert_allclose(model._network.read_out(*inputs), fused, atol=1e-5)
     for trace in traces:
         within = trace.over_time(1)
         assert (trace.tokens.subject[within.query] == trace.tokens.subject[within.key]).all()
         assert len(within.query) == np.sum(np.diff(trace.tokens.offsets) ** 2)
         for pairs in [within, *([trace.over_subjects(1)] if model._reference else [])]:
             np.testing.assert_allclose([np.bincount(pairs.query, head) for head in pairs.weight.T], 1, atol=1e-5)
+
+
+def test_attentions_share_is_none_of_the_variance_or_all_when_a_path_is_cut(fitted):
+    for cut, share in ((["from_tokens.weight"], 0), (["from_features.weight", "regression"], 1)):
+        model = copy.deepcopy(fitted.model)
+        for name in cut:
+            model._network.head.state_dict()[name].zero_()
+        assert Inspected(model, fitted.cohort).attention_share() == pytest.approx(share, abs=1e-4)
 
 
 def test_the_weights_are_those_of_torchs_own_attention(fitted):

@@ -27,13 +27,14 @@ def cohort():
 @pytest.fixture
 def batches(monkeypatch):
     """The tokens that the network is given, in training (True) and otherwise (False)."""
-    seen, forward = {True: [], False: []}, Network.forward
+    seen, prepare = {True: [], False: []}, Network.prepare
 
     def record(self, tokens, reference=None):
-        seen[self.training].append(tokens)
-        return forward(self, tokens, reference)
+        if self.training or reference is not None:
+            seen[self.training].append(tokens)
+        return prepare(self, tokens, reference)
 
-    monkeypatch.setattr(Network, "forward", record)
+    monkeypatch.setattr(Network, "prepare", record)
     return seen
 
 
@@ -62,7 +63,8 @@ def test_an_array_gives_the_model_that_its_cohort_gives(cohort):
 def test_it_works_in_cross_validation_and_grid_search(clinic):
     cohort = clinic()
     assert cross_val_score(IDATRegressor(epochs=30), cohort, cv=2).min() > 0.5
-    search = GridSearchCV(IDATClassifier(epochs=40), {"learning_rate": [1e-6, 5e-3]}, scoring="roc_auc", cv=2)
+    model = IDATClassifier(epochs=40, linear_path=False)
+    search = GridSearchCV(model, {"learning_rate": [1e-6, 5e-3]}, scoring="roc_auc", cv=2)
     search.fit(clinic("two"), clinic("two").outcome)
     assert search.best_params_ == {"learning_rate": 5e-3} and search.best_score_ > 0.85
 
@@ -91,7 +93,7 @@ def test_only_the_paper_preset_shows_outcomes_and_only_in_training(cohort, batch
 
 def test_the_interval_comes_from_the_validation_subjects_alone(batches):
     cohort = simulate(n=100, observed=0.01)
-    model = IDATRegressor(epochs=1, hide_visits=0).fit(cohort)
+    model = IDATRegressor(epochs=1, hide_visits=0, linear_path=False).fit(cohort)
     standardised = (cohort.values[:, 0] - cohort.values.mean()) / cohort.values.std()
     trained = np.isin(standardised.astype(np.float32), batches[True][0].value)
     assert trained.sum() == 80
@@ -161,7 +163,7 @@ def test_faults_in_training_are_explained(cohort, monkeypatch, fault, message):
 
 def test_a_loss_that_explodes_but_stays_finite_gives_no_model(cohort):
     with pytest.raises(IDATLabError, match=r"diverged in epoch \d.*learning rate from 1,"):
-        IDATRegressor(learning_rate=1, schedule="constant", epochs=9, device="cpu").fit(cohort)
+        IDATRegressor(learning_rate=1, weight_decay=0, schedule="constant", epochs=9, device="cpu").fit(cohort)
 
 
 @pytest.mark.parametrize(("cuda", "mps", "chosen"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")])
@@ -174,7 +176,9 @@ def test_the_best_device_is_chosen_unless_overridden(monkeypatch, cuda, mps, cho
             choose_device("cuda")
 
 
-@pytest.mark.parametrize("settings", [{}, {"pooling": "attention", "unobserved": "zero", "grid": 8}], ids=str)
+@pytest.mark.parametrize(
+    "settings", [{}, {"pooling": "attention", "unobserved": "zero", "grid": 8}, {"width": 128}], ids=str
+)
 @pytest.mark.parametrize("device", ["cuda", "mps"])
 def test_a_gpu_learns_and_agrees_with_the_cpu(clinic, tmp_path, device, settings):
     if device not in available_devices():

@@ -47,7 +47,7 @@ def test_a_network_that_knows_only_its_batches_shares_predicts_the_real_ones(set
 def test_calibration_undoes_overconfidence_and_a_shift(calibrated):
     codes, log_odds = calibrated[0].astype(int), calibrated[1]
     logits = np.c_[np.zeros(len(codes)), 3 * log_odds + 5]
-    factor, offsets = imbalance(codes).calibration(logits, codes, np.arange(len(codes)) % 2 == 0)
+    factor, offsets = imbalance(codes).calibration(logits, logits[::2], codes[::2])
     np.testing.assert_allclose(softmax(factor * logits + offsets, axis=1)[:, 1], expit(log_odds), atol=0.03)
 
 

@@ -61,7 +61,7 @@ def prepare(cohort, target, **settings):
 
 def assert_same_outputs_and_gradients(network, tokens):
     results = []
-    for outputs in (network(tokens), dense_forward(network, tokens)):
+    for outputs in (network(network.prepare(tokens)), dense_forward(network, tokens)):
         direction = torch.linspace(-1, 2, outputs.numel(), dtype=torch.float64).view_as(outputs)
         results.append((outputs, *torch.autograd.grad((outputs * direction).sum(), list(network.parameters()))))
     torch.testing.assert_close(*results, rtol=1e-8, atol=1e-9)
@@ -100,7 +100,8 @@ def test_at_prediction_a_subject_sees_itself_and_the_reference_only(clinic, monk
     reference, new = tokens.of_subjects(np.arange(3)), tokens.of_subjects(np.arange(3, 12))
     assert set(new.slot) - set(reference.slot), "some token must meet no reference token"
     expected = dense_forward(network, tokens, may_see=(torch.arange(12) < 3).expand(12, 12))[3:]
-    torch.testing.assert_close(network(new, network.as_reference(reference)), expected)
+    remembered = network.as_reference(reference)
+    torch.testing.assert_close(network(network.prepare(new, remembered), remembered), expected)
 
 
 def test_position_is_the_same_on_every_mesh():

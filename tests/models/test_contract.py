@@ -24,11 +24,13 @@ SETTINGS = {
     **{name: {"grid": 1, "max_epochs": 15} for name, m in METHODS.items() if m.module == "baselines.tabular"},
     **{name: {"grid": 3, "steps": 60, "device": "cpu"} for name in ("adafnn", "vt-nn", "sand-nn")},
     "linear": {"grid": 2},
+    "auto": {"epochs": 2, "device": "cpu"},
     "tabpfn": {"grid": 1, "weights": os.environ.get("IDATLAB_TABPFN_WEIGHTS")},
 }
 MODELS = [(name, SETTINGS.get(name, {})) for name in METHODS if name != "bayes"]
+FOR_NUMBERS = ("idat-time-only", "idat-paper", "auto")
 CASES = [(name, settings, "outcome") for name, settings in MODELS]
-CASES += [(name, settings, y) for name, settings in MODELS if not name.startswith("idat-") for y in ("two", "three")]
+CASES += [(name, settings, y) for name, settings in MODELS if name not in FOR_NUMBERS for y in ("two", "three")]
 CASES += [
     ("idat-paper", QUICK, "three"),
     ("idat", QUICK, "rare"),
@@ -169,7 +171,7 @@ def test_pandas_labels_are_respected(clinic, clinic_frame, tmp_path):
         load_model(tmp_path / "m").predict(wide[["late", "early"]])
 
 
-@pytest.mark.parametrize("method", [case(*model, label=model[0]) for model in MODELS if "idat" not in model[0]])
+@pytest.mark.parametrize("method", [case(*model, label=model[0]) for model in MODELS if model[0] not in FOR_NUMBERS])
 @pytest.mark.parametrize("times", [[0], [0, 1]])
 def test_the_smallest_and_flattest_cohorts_can_be_fitted(method, times):
     name, settings = method[0], {key: value for key, value in method[1].items() if key != "grid"}
@@ -177,5 +179,5 @@ def test_the_smallest_and_flattest_cohorts_can_be_fitted(method, times):
     cohort = read_cohort(pd.DataFrame(rows, columns=["id", "time", "a", "b", "outcome"]), value=["a", "b"])
     np.testing.assert_allclose(make_model(name, True, 0, settings).fit(cohort).predict_proba(cohort), 0.5, atol=0.1)
     predicted = make_model(name, False, 0, settings).fit(cohort, np.arange(6.0)).predict(cohort)
-    # AdaFNN stops where its two validation subjects are best predicted.
-    np.testing.assert_allclose(predicted, 2.5, atol=1.5 if name == "adafnn" else 0.05)
+    # Networks stop where their two validation subjects are best predicted.
+    np.testing.assert_allclose(predicted, 2.5, atol=1.5 if name in ("adafnn", "idat") else 0.05)

@@ -20,12 +20,12 @@ _MOST_LISTED = 2_000
 def choose_run() -> OpenedRun | None:
     """None while there is no finished run to inspect."""
     current = jobs.current(Run)
-    stored = {run.id: run for run in jobs.runner().store.runs(Run) if run.has_result or run.is_live}
+    stored = {run.id: run for run in jobs.runner().store.runs(Run) if _has_attention(run)}
     if not stored:
-        st.info("There is no trained model to inspect yet. Train one on the Train page, or start with a demo.")
+        st.info("There is no trained IDAT to inspect yet. Train one on the Train page, or start with a demo.")
         label = "Train a demo: two hidden groups, in about ten seconds"
         st.button(label, type="primary", icon=":material/play_arrow:", on_click=_start_demo)
-        if current is not None:
+        if current is not None and not current.has_result:
             show_run(current, None)
         return None
     labels = {run_id: f"{number}. {run.name}" for number, (run_id, run) in enumerate(stored.items(), 1)}
@@ -45,7 +45,19 @@ def choose_run() -> OpenedRun | None:
         return None
     with st.sidebar:
         jobs.show_description(run, with_name=True)
-    return open_run(run.id, run)
+    opened = open_run(run.id, run)
+    if (share := opened.attention_share) is not None:
+        st.sidebar.caption(
+            f"Attention accounts for **{f'{share:.0%}' if share >= 0.01 else 'under 1%'}** of the variance of this "
+            "model's predictions. The rest comes by the linear path, from curve scores and covariates."
+            + " So its maps and clusters say little about what it predicts."
+            * (share < 0.05)
+        )
+    return opened
+
+
+def _has_attention(run: Run) -> bool:
+    return (run.has_result or run.is_live) and run.request.model != "auto"
 
 
 @st.cache_resource(max_entries=4, show_spinner="Opening the run")

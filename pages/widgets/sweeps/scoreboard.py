@@ -51,7 +51,8 @@ def _show_one(scores: board.Board) -> None:
 
 def _show_claims(scores: board.Board) -> None:
     st.markdown(
-        "Among the paper's methods, on our reconstruction of its cases. Neither confirms nor refutes its own runs."
+        "Among the paper's methods, on our reconstruction of its cases. Neither confirms nor refutes its own runs. "
+        "**IDAT here is this app's default,** whose linear path from PACE scores the paper's does not have."
     )
     show_table(judge_claims(scores))
     left, right = st.columns(2, gap="medium")
