@@ -48,7 +48,7 @@ def test_a_bad_model_file_is_refused_by_cause(saved, damage, message):
         load_model(damage(saved))
 
 
-FILES = ["idat-three", "idat-rare", "boosting-three", "adafnn-three", "sand-nn-outcome", "trained", "exact"]
+FILES = ["idat-three", "idat-path-rare", "auto-outcome", "boosting-three", "adafnn-three", "sand-nn-outcome", "trained", "exact"]
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -112,6 +112,8 @@ def test_absurd_values_are_refused_not_predicted_as_nan(saved):
         "pace-kernel-outcome",
         "pace-nn-two",
         "idat-rare",
+        "idat-path-rare",
+        "auto-outcome",
         "adafnn-three",
         "vt-nn-two",
         "sand-nn-outcome",
