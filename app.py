@@ -4,26 +4,47 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from core.files import ROOT
-from pages.widgets import memory
+from pages.widgets import datasets, lessons, links, memory, serving
+from pages.widgets.display import page_path
 from pages.widgets.messages import show_unexpected_error
+from pages.widgets.status import show_status
+
+PAGES = {
+    "home": ("Home", ""),
+    "data": ("Data", "data"),
+    "train": ("Train", "train"),
+    "inspection": ("Inspect", "inspect"),
+    "sweeps": ("Sweeps", "sweeps"),
+    "in_context": ("In-context regression", "in-context"),
+}
 
 
 def main() -> None:
     st.set_page_config(page_title="IDAT Lab", page_icon=str(ROOT / "assets/favicon.svg"), layout="wide")
     st.logo(str(ROOT / "assets/logo.svg"), size="large")
+    st.html(ROOT / "assets/style.css")
     pages = [
-        st.Page(ROOT / "pages/home.py", title="Home", default=True),
-        st.Page(ROOT / "pages/data.py", title="Data", url_path="data"),
-        st.Page(ROOT / "pages/train.py", title="Train", url_path="train"),
-        st.Page(ROOT / "pages/inspection.py", title="Inspect", url_path="inspect"),
-        st.Page(ROOT / "pages/sweeps.py", title="Sweeps", url_path="sweeps"),
-        st.Page(ROOT / "pages/in_context.py", title="In-context regression", url_path="in-context"),
+        st.Page(page_path(name), title=title, url_path=path or None, default=not path)
+        for name, (title, path) in PAGES.items()
     ]
     page = st.navigation(pages, position="top")
     memory.synchronise()
-    page.run()
+    lessons.move()
+    status = st.container(key="status")
+    with st.container():
+        lessons.show_card()
+    with links.followed():
+        datasets.follow_link()
+        page.run()
+    with status:  # last, since the page may have changed the cohort or the run
+        show_status(next(name for name, (title, _) in PAGES.items() if title == page.title))
     memory.synchronise()
 
 
 # With a folder called pages/, a plain script would be skipped on a cold deep link; st.App is not.
-app = st.App(main, middleware=[Middleware(memory.VisitorCookie)], on_script_error=show_unexpected_error)
+app = st.App(
+    main,
+    lifespan=serving.lifespan,
+    middleware=[Middleware(memory.VisitorCookie)],
+    on_script_error=show_unexpected_error,
+)

@@ -44,9 +44,10 @@ def pace() -> dict[str, bool]:
 def first_sweep() -> dict[str, bool]:
     """Through the app's job runner, from a cold worker and an empty store."""
     with tempfile.TemporaryDirectory() as folder:
-        plan, runner = SweepRun(FIRST_SWEEP, None, CellStore(Path(folder))), Runner(RunStore(Path(folder)))
+        plan, runner = SweepRun(FIRST_SWEEP, None, CellStore(Path(folder))), Runner()
         estimate, start, first = plan.seconds_left(), time.perf_counter(), float("inf")
-        run, _ = runner.submit(SweepJob.order(FIRST_SWEEP, None, "benchmark", None))
+        run, _ = RunStore(Path(folder)).find_or_create(SweepJob.order(FIRST_SWEEP, None, "benchmark", None))
+        runner.add(run)
         while run.is_live:
             if run.results().rows:
                 first = min(first, time.perf_counter() - start)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .data.reading import read_cohort
     from .data.simulation import simulate
     from .errors import IDATLabError
+    from .experiments.evaluation import compare
     from .icl.estimators import InContextRegressor, LocalPolynomialRegressor, pretrain
     from .idat.estimators import IDATClassifier, IDATRegressor
     from .models.storage import load_model
@@ -24,6 +25,7 @@ __all__ = [
     "IDATRegressor",
     "InContextRegressor",
     "LocalPolynomialRegressor",
+    "compare",
     "load_model",
     "pretrain",
     "read_cohort",
@@ -37,6 +39,7 @@ _MODULES = {
     "IDATRegressor": ".idat.estimators",
     "InContextRegressor": ".icl.estimators",
     "LocalPolynomialRegressor": ".icl.estimators",
+    "compare": ".experiments.evaluation",
     "load_model": ".models.storage",
     "pretrain": ".icl.estimators",
     "read_cohort": ".data.reading",

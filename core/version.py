@@ -1,8 +1,11 @@
 """Which code computed a result."""
 
 import hashlib
+import platform
 from functools import cache
+from importlib.metadata import version
 
+from . import __version__
 from .files import ROOT
 
 
@@ -14,3 +17,10 @@ def code_version() -> str:
         content = path.read_bytes()
         digest.update(content.replace(b"\r\n", b"\n") if path.suffix == ".py" else content)
     return digest.hexdigest()[:16]
+
+
+@cache
+def versions() -> dict[str, str]:
+    own = {"IDAT Lab": f"{__version__} (code {code_version()})", "Python": platform.python_version()}
+    libraries = {name: version(name) for name in ("torch", "numpy", "scipy", "pandas", "scikit-learn")}
+    return own | libraries | {"System": f"{platform.system()} on {platform.machine()}"}

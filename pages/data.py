@@ -20,6 +20,7 @@ with errors_shown(st.empty()):  # above the form, which can fill the screen
     dataset = SOURCES[source]()
 # None too, so that Train never falls back on a cohort other than the one on this page.
 datasets.set_current(dataset)
+datasets.put_in_link(dataset)
 if dataset is not None:
     show_cohort(dataset)
 runner().warm_up()

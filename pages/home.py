@@ -1,23 +1,41 @@
-"""Home: what the lab is for, and the way in."""
+"""Home: what the lab is for, and the ways in."""
 
 import streamlit as st
 
 from core.charts.cohort import trajectories
-from pages.widgets.datasets import default_dataset
-from pages.widgets.display import link, show_chart
+from pages.widgets import datasets, jobs, lessons, runs
+from pages.widgets.display import link, page_path, show_chart
+from pages.widgets.messages import errors_shown
 
-st.title("Predict an outcome from a few irregular visits")
+WAYS = [
+    ("data", "Analyse my cohort", "table_chart", "Upload a file as it is, or start from a simulation or an example."),
+    ("in_context", "Learn in-context regression", "school", "Watch a transformer fit a curve, layer by layer."),
+    ("sweeps", "Ask what if", "ssid_chart", "Fewer visits, a coarser mesh or a larger batch, for every method."),
+]
+
+st.title("Predict an outcome from a few irregular visits", anchor=False)
 st.markdown(
     "IDAT Lab trains IDAT, a dual-attention transformer for sparse longitudinal data, in seconds on a laptop. "
-    "Every error comes with its uncertainty, beside simple classical methods, and the lab says so when they win."
+    "Every error comes with its uncertainty, beside strong classical methods, and the lab says so when they win."
 )
-with st.container(horizontal=True):
-    link("data", "Choose a cohort: simulate, upload or pick a real one", ":material/table_chart:")
-    link("train", "Train IDAT", ":material/play_arrow:")
-    link("sweeps", "Ask what if", ":material/ssid_chart:")
-    link("in_context", "See a transformer do regression in context", ":material/school:")
-show_chart(
-    trajectories(default_dataset().cohort, subjects=3),
-    "What sparse means",
-    "Three simulated subjects. A model sees only the dots, and the outcome depends on the whole curve.",
-)
+left, right = st.columns([2, 3], gap="large")
+with right:
+    show_chart(
+        trajectories(datasets.default_dataset().cohort, subjects=3).update_layout(height=310),
+        "What sparse means",
+        "Three simulated subjects. A model sees only the dots, and the outcome depends on the whole curve.",
+    )
+with left:
+    for page, label, icon, text in WAYS:
+        with st.container(border=True, gap=None):
+            link(page, f"**{label}**", f":material/{icon}:")
+            st.caption(text)
+    why = "With default settings, on the current cohort or, if that is not ready, a simulated one."
+    if st.button("Train a model now", type="primary", icon=":material/play_arrow:", width="stretch", help=why):
+        with errors_shown():
+            runs.start_with_defaults()
+            st.switch_page(page_path("train"))
+
+st.subheader("Five-minute lessons", anchor=False)
+lessons.show_choices()
+jobs.runner().warm_up()

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pages.widgets.jobs import runner
-from pages.widgets.memory import kept
+from pages.widgets.links import linked
 from pages.widgets.messages import errors_shown
 
 SECTIONS = ["Fit", "Step through the layers", "Train your own", "Rates"]
@@ -11,7 +11,12 @@ SECTIONS = ["Fit", "Step through the layers", "Train your own", "Rates"]
 with st.container(horizontal=True, vertical_alignment="center", gap="large"):
     st.title("In-context regression", width="content", anchor=False)
     section = st.segmented_control(
-        "Section", SECTIONS, default="Fit", required=True, label_visibility="collapsed", **kept("icl_section")
+        "Section",
+        SECTIONS,
+        default="Fit",
+        required=True,
+        label_visibility="collapsed",
+        **linked("icl_section", "section"),
     )
 with st.spinner("Loading the transformers"):  # torch takes seconds to import, so the title is drawn first
     from pages.widgets.in_context import departures, fit, layers, pretraining, rates

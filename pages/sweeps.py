@@ -7,8 +7,7 @@ from core.sweeps import shipped
 from core.sweeps.plan import describe_sweep
 from core.sweeps.summary import Results
 from core.text import for_markdown
-from pages.widgets import jobs
-from pages.widgets.memory import kept
+from pages.widgets import jobs, links
 from pages.widgets.messages import errors_shown
 from pages.widgets.sweeps import runs
 from pages.widgets.sweeps.form import sweep_form
@@ -22,13 +21,17 @@ with st.container(horizontal=True, wrap=False, vertical_alignment="center", gap=
         runs.show_start(sweep_form())
 
 run = jobs.current(SweepJob)
+if "precomputed" in (links.incoming() or {}):
+    st.session_state[runs.TAB_KEY] = runs.TABS[0]
 st.session_state.setdefault(runs.TAB_KEY, runs.TABS[run is not None])
 precomputed, own, stored, scoreboard = st.tabs(runs.TABS, key=runs.TAB_KEY, on_change="rerun")
 if precomputed.open:
     with precomputed:
         sweeps = shipped.load()
         choice, about = st.columns([1, 2], vertical_alignment="center")
-        name = choice.selectbox("Precomputed sweep", list(sweeps), label_visibility="collapsed", **kept("shipped"))
+        name = choice.selectbox(
+            "Precomputed sweep", list(sweeps), label_visibility="collapsed", **links.linked("shipped", "precomputed")
+        )
         sweep, rows = sweeps[name]
         about.caption(
             f"**Precomputed** by `{shipped.COMMAND}`, on our reconstruction of the paper's cases: "

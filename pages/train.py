@@ -12,13 +12,14 @@ from pages.widgets.new_subjects import predict_new_file
 from pages.widgets.run_view import show_run
 from pages.widgets.training_controls import training_request
 
-st.title("Train")
 jobs.runner().warm_up()
 dataset = datasets.current()
+datasets.put_in_link(dataset)
 request = training_request(dataset is not None and dataset.cohort.has_classes)
 subjects = 0 if dataset is None else int(dataset.cohort.has_outcome.sum())
 
-with st.container(horizontal=True, vertical_alignment="center"):
+with st.container(horizontal=True, wrap=False, vertical_alignment="center", gap="medium"):
+    st.title("Train", width="content", anchor=False)
     pressed = st.button("Train", type="primary", icon=":material/play_arrow:", disabled=not subjects)
     if dataset is None:
         st.markdown("The cohort on the Data page is not ready.")
@@ -26,7 +27,8 @@ with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{for_markdown(dataset.label)}** has no subject with an outcome yet.")
     else:
         st.markdown(f"**{for_markdown(dataset.label)}**: {for_markdown(describe_task(dataset.cohort))}.")
-    link("data", "Change the data" if subjects else "Set it up on the Data page", ":material/table_chart:")
+    if not subjects:
+        link("data", "Set it up on the Data page", ":material/table_chart:")
 with st.container(), errors_shown():
     if pressed and dataset is not None:
         runs.start(dataset, request)

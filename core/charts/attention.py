@@ -39,7 +39,7 @@ def overview(attention: Attention, variable: int, chosen: tuple[int, int]) -> go
     )
     for (b, h), name in zip(layers, names, strict=True):
         figure.add_heatmap(
-            x=times, y=times, z=matrices[b, h], hovertemplate=f"{name}<extra></extra>", row=b + 1, col=h + 1
+            x=times, y=times, z=matrices[b, h], name=name, hovertemplate=f"{name}<extra></extra>", row=b + 1, col=h + 1
         )
     figure.update_xaxes(visible=False).update_yaxes(visible=False)
     return _finish(figure, matrices, "").update_layout(coloraxis_showscale=False, margin_t=24)

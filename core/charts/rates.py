@@ -79,5 +79,5 @@ def _add_band(figure: go.Figure, rows: list[Row], method: str, label: str) -> No
         ring = {"symbol": "circle-open", "size": 12, "color": shade, "line": {"width": 2}}
         figure.add_scatter(x=size, y=value, mode="markers", marker=ring, name=label)
         return
-    figure.add_trace(band(size, low, high, shade))
+    figure.add_trace(band(size, low, high, shade, label))
     figure.add_scatter(x=size, y=value, mode="lines+markers", name=label, line={"color": shade})

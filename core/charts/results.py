@@ -34,7 +34,14 @@ def comparison(report: Report) -> go.Figure:
     return interval_rows(figure, rows).update_xaxes(rangemode="tozero", showgrid=True)
 
 
-def weights(by_method: dict[str, float]) -> go.Figure:
+def fitting(report: Report) -> tuple[str, go.Figure]:
+    """With its title."""
+    if report.model == "auto":
+        return "Weights", _weights(report.facts["weights"])
+    return "Learning", loss_curves(report.history, bool(report.classes))
+
+
+def _weights(by_method: dict[str, float]) -> go.Figure:
     names = sorted(by_method, key=lambda name: -by_method[name])
     figure = new_figure("weight in the prediction", "").add_bar(
         x=[by_method[name] for name in names],

@@ -20,7 +20,8 @@ def errors(table: pd.DataFrame, narrow: bool = False) -> go.Figure:
         x=[name.replace(": ", ":<br>").removeprefix("Case " * narrow) for name in table.columns],
         y=list(table.index),
         text=written.to_numpy(),
-        customdata=ratios.to_numpy(),
+        customdata=table.to_numpy(),
+        hovertext=ratios.map("{:.2f}".format).to_numpy(),
         texttemplate="%{text}",
         textfont={"color": "#222", "size": 11 if narrow else 13},
         colorscale=[[0, "#FFFFFF"], [0.1, "#FCF0D4"], [1, ORANGE]],
@@ -30,7 +31,7 @@ def errors(table: pd.DataFrame, narrow: bool = False) -> go.Figure:
         colorbar={"title": "× the best", "tickvals": [0, 1, 2, 3], "ticktext": ["1", "2", "4", "8+"], "len": 0.5},
         xgap=2,
         ygap=2,
-        hovertemplate="%{y}, %{x}: %{text}, %{customdata:.2f} times the best<extra></extra>",
+        hovertemplate="%{y}, %{x}: %{text}, %{hovertext} times the best<extra></extra>",
     )
     return figure.update_xaxes(side="top", tickangle=0).update_yaxes(autorange="reversed", showgrid=False, dtick=1)
 

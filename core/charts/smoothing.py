@@ -10,7 +10,7 @@ from ..icl.risk import LABELS
 from ..icl.scene import Curve, LocalFit, Scene, drawn_columns
 from ..icl.smoothing import Smoother
 from ..text import for_plotly
-from .style import GREY, GUIDE, VERMILION, method_colour, new_figure
+from .style import CLICK_TARGETS, GREY, GUIDE, VERMILION, method_colour, new_figure
 
 Action = Literal["query", "add", "remove"]
 
@@ -127,6 +127,7 @@ def _add_targets(figure: go.Figure, x: np.ndarray, y: np.ndarray, label: str = "
         y=up.ravel(),
         mode="markers",
         marker={"color": "rgba(0, 0, 0, 0)"},
+        meta=CLICK_TARGETS,
         hovertemplate=f"{label}<extra></extra>",
         showlegend=False,
     )

@@ -18,6 +18,8 @@ LOG_AXIS = {
     "tickvals": [float(f"{k}e{e}") for e in range(-9, 10) for k in (1, 2, 5)],
     "tickformat": "~g",
 }
+CLICK_TARGETS = "click targets"
+"""The ``meta`` of a trace that only catches clicks."""
 _DECADES = [10.0**e for e in range(-30, 31)]
 
 _METHOD_COLOURS = {
@@ -99,9 +101,9 @@ def interval_rows(figure: go.Figure, rows: list[tuple[str, dict[str, float], str
     return figure.update_layout(showlegend=False).update_yaxes(range=[len(rows) - 0.5, -0.5], type="category")
 
 
-def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, shade: str) -> go.Scatter:
+def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, shade: str, name: str | None = None) -> go.Scatter:
     x, low, high = np.array([x, low, high], dtype=float)
-    fill = {"fill": "toself", "fillcolor": f"rgba{(*hex_to_rgb(shade), 0.17)}"}
+    fill = {"name": name, "fill": "toself", "fillcolor": f"rgba{(*hex_to_rgb(shade), 0.17)}"}
     return go.Scatter(
         x=np.r_[x, x[::-1]], y=np.r_[low, high[::-1]], mode="none", showlegend=False, hoverinfo="skip", **fill
     )

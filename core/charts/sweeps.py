@@ -17,13 +17,14 @@ def lines(results: Results, column: str) -> go.Figure:
     """Against the first varied setting, with a panel for each value of a second. ``column`` is a metric or a cost."""
     (across, *split), means, is_cost = results.varied, results.means(column), column not in METRICS
     panels = results.sweep.vary[split[0]] if split else [None]
+    titles = [f"{setting_label(name)}: {value_label(name, value)}" for name in split for value in panels]
     columns, rows = min(len(panels), _PANELS_A_ROW), -(-len(panels) // _PANELS_A_ROW)
     figure = new_figure("", "", height=90 + (230 if is_cost else 290) * rows).set_subplots(
         rows,
         columns,
         shared_yaxes="all",
         horizontal_spacing=0.03,
-        subplot_titles=[f"{setting_label(split[0])}: {value_label(split[0], v)}" for v in panels] if split else None,
+        subplot_titles=titles or None,
     )
     values = results.sweep.vary[across]
     numeric = all(isinstance(value, int | float) and not isinstance(value, bool) for value in values)
@@ -39,6 +40,7 @@ def lines(results: Results, column: str) -> go.Figure:
             if len(part):
                 part = part.assign(x=part[across].map(place) + shift).sort_values("x")
                 for trace in _traces(part, model, numeric, banded=not is_cost, named=not named):
+                    trace.meta = {"panel": titles[number]} if split else None
                     figure.add_trace(trace, 1 + number // columns, 1 + number % columns)
                 named = True
 
@@ -82,7 +84,7 @@ def _traces(part: pd.DataFrame, model: str, joined: bool, banded: bool, named: b
         return [line]
     if not joined or len(known) == 1:
         return [line.update(error_y={"array": part["high"] - part["value"], "color": shade, "width": 0})]
-    return [band(known["x"], known["low"], known["high"], shade).update(legendgroup=model), line]
+    return [band(known["x"], known["low"], known["high"], shade, label).update(legendgroup=model), line]
 
 
 def heatmap(results: Results, metric: str, model: str, minus: str | None) -> go.Figure:

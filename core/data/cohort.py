@@ -131,6 +131,14 @@ class Cohort:
             columns[name] = column
         return pd.DataFrame({**columns, "outcome": outcome[subject]})
 
+    def _column_roles(self) -> dict[str, list[str]]:
+        """The arguments with which ``read_cohort`` reads ``to_frame()`` back."""
+        names = list(self[:1].to_frame().columns[2:-1])
+        values, covariates = names[: len(self.variables)], names[len(self.variables) :]
+        pairs = zip(covariates, self.covariates.values(), strict=True)
+        labelled = [name for name, cells in pairs if cells.dtype == object] + ["outcome"] * self.has_classes
+        return {"value": values, "covariate": covariates, "categorical": labelled}
+
 
 def cohort_from_array(array: Any) -> Cohort:
     """A subjects × times array, with NaN for unobserved. Ids and times are row and column numbers."""

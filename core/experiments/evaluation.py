@@ -1,8 +1,10 @@
 """Fit a model and its rivals on the same subjects, and score them on the rest."""
 
 import time
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,6 +23,7 @@ from ..models.base import (
 from ..models.predictions import prediction_table
 from ..models.registry import METHODS, make_model
 from ..progress import Progress, Watcher
+from ..version import versions
 from . import metrics
 from .groups import by_visits, thirds
 from .losses import subject_losses
@@ -55,6 +58,41 @@ def choose_test_subjects(cohort: Cohort, request: Request) -> np.ndarray:
     test[known] = hold_out(n, size, rng, target.values if target.n_classes else None, spare=2)
     check_enough_subjects(n - int(test.sum()), FEWEST_SUBJECTS)
     return test
+
+
+def compare(
+    cohort: Cohort,
+    model: str = "idat",
+    *,
+    settings: Mapping[str, Any] | None = None,
+    rivals: Sequence[str] | Mapping[str, Mapping[str, Any]] = (),
+    seed: int = 0,
+    test_fraction: float = 0.2,
+) -> pd.DataFrame:
+    """Fit a method, ``summary``, ``mean`` and any ``rivals``, and test them on one split, as the Train page does.
+
+    Methods go by their names in ``idatlab models``; ``rivals`` may map each to its settings. The result has the
+    columns ``method``, ``metric``, ``value``, and ``low`` and ``high`` for the 95% confidence interval.
+    """
+    if not isinstance(cohort, Cohort):
+        raise IDATLabError("compare needs a Cohort. Make one with read_cohort or simulate.")
+    named = (
+        rivals
+        if isinstance(rivals, Mapping)
+        else {name: {} for name in ([rivals] if isinstance(rivals, str) else rivals)}
+    )
+    for name, own in named.items():
+        make_model(name, cohort.has_classes, 0, dict(own))  # so that a typo is refused before anything is fitted
+    request = Request(model, dict(settings or {}), seed, test_fraction, {k: dict(v) for k, v in named.items()})
+    report = evaluate(cohort, request).report
+    for note in report.notes:
+        if "is left out" in note:
+            warnings.warn(note, stacklevel=2)
+    return pd.DataFrame(
+        {"method": method, "metric": metric, **estimate}
+        for method, by_metric in report.scores.items()
+        for metric, estimate in by_metric.items()
+    )
 
 
 def evaluate(cohort: Cohort, request: Request, watch: Watcher | None = None) -> Evaluation:
@@ -114,6 +152,7 @@ def evaluate(cohort: Cohort, request: Request, watch: Watcher | None = None) -> 
         stopped=stopped,
         positive=positive,
         thresholds={name: threshold for name, threshold in thresholds.items() if threshold is not None},
+        versions=versions(),
     )
     return Evaluation(model, report, predictions)
 

@@ -64,6 +64,7 @@ class Report:
     """Of two classes."""
     thresholds: dict[str, float] = field(default_factory=dict)
     """For the methods that do not simply call the likelier class."""
+    versions: dict[str, str] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

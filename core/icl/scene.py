@@ -76,7 +76,10 @@ def make_scene(smoother: Smoother, query: np.ndarray, pretrained: Pretrained | N
         notes += smoother.cautions_for(pretrained) + explain(curves["trained"].flags.ravel())
     except IDATLabError as error:
         notes.append(f"No trained curve. {error}")
-    return Scene(curves, " ".join(sentences + _errors(curves)), notes)
+    if errors := errors_from_truth(curves):
+        listed = ", ".join(f"{LABELS[name].lower()} {figure(error)}" for name, error in errors.items())
+        sentences.append(f"RMSE from the truth: {listed}.")
+    return Scene(curves, " ".join(sentences), notes)
 
 
 def _affordable_stride(smoother: Smoother, axes: int) -> int:
@@ -86,14 +89,13 @@ def _affordable_stride(smoother: Smoother, axes: int) -> int:
     return next((k for k in strides if (_GRID[axes] / k) ** axes * work <= _CONSTRUCTED_WORK), strides[-1])
 
 
-def _errors(curves: dict[str, Curve]) -> list[str]:
+def errors_from_truth(curves: dict[str, Curve]) -> dict[str, float]:
+    """RMSEs, where both estimators answer."""
     names = [name for name in ("exact", "trained") if name in curves]
     answered = ~np.any([is_gap(curves[name].flags) for name in names], axis=0)
     if "truth" not in curves or not answered.any():
-        return []
-    errors = {name: np.sqrt(np.mean((curves[name].values - curves["truth"].values)[answered] ** 2)) for name in names}
-    listed = ", ".join(f"{LABELS[name].lower()} {figure(error)}" for name, error in errors.items())
-    return [f"RMSE from the truth: {listed}."]
+        return {}
+    return {name: np.sqrt(np.mean((curves[name].values - curves["truth"].values)[answered] ** 2)) for name in names}
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 METHODS = ("exact", "constructed", "trained")
 BOUND = 3.0
 """M, where y runs from −1 to 1: an estimate may pass the observed values by their whole range."""
+ROOM = 50
+"""How many points a user can add before the constructed weights must be made for a larger n."""
 BANDWIDTHS = Range(1e-4, 100)
 _ROUNDING, _CONVERGED = 1e-9, 1e-3
 

@@ -1,21 +1,28 @@
-"""Hands runs, one at a time, to a warm worker process."""
+"""Hands runs, one at a time and in order, to a warm worker process."""
 
-import queue
+import contextlib
 import subprocess
 import threading
 
+from ..errors import IDATLabError
 from ..process import Child
-from .job import J, Job, Order
-from .store import RunStore
+from ..text import duration
+from .job import Job
+
+_GRACE = 0.1
+"""The share of the time limit that a run gets to stop by itself."""
 
 
 class Runner:
-    def __init__(self, store: RunStore) -> None:
-        self.store = store
-        self._waiting: queue.Queue[Job | None] = queue.Queue()
+    """With ``most_seconds``, a run that takes longer is stopped, and then killed."""
+
+    def __init__(self, most_seconds: float | None = None) -> None:
+        self._most_seconds = most_seconds
         self._worker = Child("jobs.worker")
-        self._lock = threading.Lock()
-        self._current: Job | None = None
+        self._changed = threading.Condition()
+        self._queue: list[Job] = []
+        """The first is being done."""
+        self._closed = False
         self._dispatcher = threading.Thread(target=self._dispatch, name="idatlab-runner", daemon=True)
         self._dispatcher.start()
 
@@ -23,33 +30,57 @@ class Runner:
         """Start the worker unless it is running: importing torch takes it a few seconds."""
         return self._worker.start()
 
-    def submit(self, order: Order[J]) -> tuple[J, bool]:
-        """The run, and whether it is new."""
-        run, is_new = self.store.find_or_create(order)
-        if is_new:
-            self._waiting.put(run)
-        return run, is_new
+    def add(self, run: Job) -> None:
+        with self._changed:
+            self._queue.append(run)
+            self._changed.notify()
+
+    def ahead_of(self, run: Job) -> int:
+        """How many runs must end before this one starts."""
+        with self._changed:
+            return next((place for place, other in enumerate(self._queue) if other.folder == run.folder), 0)
 
     def stop(self, run: Job) -> None:
         """A run in progress keeps what it has done; one that waits behind another is cancelled."""
-        with self._lock:
+        with self._changed:
             run.request_stop()
-            if run != self._current and run.state == "waiting":
-                run.fail("This run was stopped before it started. Start it again to run it.")
+            if place := self.ahead_of(run):
+                self._queue.pop(place).fail("This run was stopped before it started. Start it again to run it.")
 
     def close(self) -> None:
-        self._waiting.put(None)
+        with self._changed:
+            self._closed = True
+            self._changed.notify()
         self._worker.close()
         self._dispatcher.join()
 
     def _dispatch(self) -> None:
-        while (run := self._waiting.get()) is not None:
-            with self._lock:
-                self._current = run
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._queue or self._closed)
+                if not self._queue:
+                    return
+                run = self._queue[0]
             if run.is_live:
-                self._worker.ask(str(run.folder))
-            if run.is_live:
-                run.fail(
-                    "The worker process ended unexpectedly, perhaps for lack of memory. "
-                    "Start the run again, with smaller settings if it recurs."
-                )
+                self._execute(run)
+            with self._changed:
+                self._queue.pop(0)
+
+    def _execute(self, run: Job) -> None:
+        asking = threading.Thread(target=self._worker.ask, args=(str(run.folder),), daemon=True)
+        asking.start()
+        asking.join(self._most_seconds)
+        failure = (
+            "The worker process ended unexpectedly, perhaps for lack of memory. "
+            "Start the run again, with smaller settings if it recurs."
+        )
+        if self._most_seconds and asking.is_alive():
+            failure = f"This run passed the limit of {duration(self._most_seconds)}. Use smaller settings."
+            with contextlib.suppress(IDATLabError):
+                run.request_stop()
+            asking.join(_GRACE * self._most_seconds)
+            if asking.is_alive():
+                self.warm_up().kill()
+                asking.join()
+        if run.is_live:
+            run.fail(failure)

@@ -6,6 +6,7 @@ import os
 import shutil
 import time
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 
 import psutil
@@ -19,7 +20,8 @@ from .job import FORMAT_VERSION, J, Job, Order
 
 class RunStore:
     def __init__(self, home: Path | None = None) -> None:
-        self.folder = home_folder(home) / "runs"
+        self.home = home_folder(home)
+        self.folder = self.home / "runs"
 
     def runs(self, kind: type[J]) -> list[J]:
         """Newest first. The kind ``Job`` gives all."""
@@ -34,14 +36,16 @@ class RunStore:
         """The runs of the same data, settings, seed and code, newest first."""
         return sorted(map(order.kind, self.folder.glob(f"{_key(order)}-*")), key=lambda run: -run.created)
 
-    def find_or_create(self, order: Order[J]) -> tuple[J, bool]:
-        """The finished or live run of this order, or else a new one; and whether it is new."""
+    def find_or_create(self, order: Order[J], admit: Callable[[Order[J]], None] | None = None) -> tuple[J, bool]:
+        """The finished or live run of this order, or else a new one; and whether it is new. ``admit`` may refuse."""
         try:
             self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
             with FileLock(self.folder / ".lock"):
                 for run in self.find(order):
                     if run.is_complete or (run.is_live and not run.stop_requested):
                         return run, False
+                if admit:
+                    admit(order)
                 return self._create(order), True
         except OSError as error:
             raise IDATLabError(

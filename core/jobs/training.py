@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict
+from typing import Any
 
 import pandas as pd
 
@@ -18,8 +19,10 @@ class Run(Job):
     kind = "training"
 
     @classmethod
-    def order(cls, cohort: Cohort, request: Request, name: str) -> Order["Run"]:
-        """Bad settings or data are refused here, before anything is stored."""
+    def order(
+        cls, cohort: Cohort, request: Request, name: str, simulation: dict[str, Any] | None = None
+    ) -> Order["Run"]:
+        """Bad settings or data are refused here. ``simulation`` holds any arguments that made the cohort."""
         from ..device import choose_device
         from ..experiments.evaluation import choose_test_subjects
         from ..models.registry import make_model
@@ -32,7 +35,10 @@ class Run(Job):
         if choose_device(getattr(model, "device", "cpu")).type == "cpu":
             model._check_memory(cohort[cohort.has_outcome & ~is_test])
         description = f"{describe_task(cohort)}; {request.describe()}"
-        return Order(cls, asdict(request), name, description, {"cohort.zip": cohort_to_bytes(cohort)})
+        files = {"cohort.zip": cohort_to_bytes(cohort)}
+        if simulation is not None:
+            files["simulation.json"] = json.dumps(simulation).encode()
+        return Order(cls, asdict(request), name, description, files)
 
     def execute(self, watch: Watcher) -> dict[str, bytes]:
         from ..experiments.evaluation import evaluate
@@ -49,6 +55,10 @@ class Run(Job):
     @property
     def request(self) -> Request:
         return Request(**self._record()["request"])
+
+    @property
+    def simulation(self) -> dict[str, Any] | None:
+        return self._json("simulation.json") if (self.folder / "simulation.json").exists() else None
 
     def cohort_bytes(self) -> bytes:
         return self._bytes("cohort.zip")

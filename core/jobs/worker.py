@@ -4,9 +4,12 @@ import time
 import traceback
 from pathlib import Path
 
+import psutil
+
 from ..errors import IDATLabError
 from ..process import serve
 from ..progress import Progress
+from .classroom import is_shared
 from .job import Job
 
 _REPORT_EVERY = 0.25
@@ -58,7 +61,9 @@ def execute(path: str) -> str:
 
 
 def _leave_a_core() -> None:
-    """To the app and the browser."""
+    """To the app and the browser. A shared server's pages also come before its jobs."""
+    if is_shared():
+        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
     import torch
 
     torch.set_num_threads(max(1, torch.get_num_threads() - 1))

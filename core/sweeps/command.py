@@ -27,13 +27,7 @@ def sweep_command(sweep: Sweep, cohort: Cohort | None, scheduler: str | None = N
 
 
 def _column_flags(cohort: Cohort) -> list[str]:
-    names = list(cohort[:1].to_frame().columns[2:-1])
-    values, covariates = names[: len(cohort.variables)], names[len(cohort.variables) :]
-    labelled = [
-        name for name, cells in zip(covariates, cohort.covariates.values(), strict=True) if cells.dtype == object
-    ]
-    flags = {"value": values, "covariate": covariates, "categorical": labelled + ["outcome"] * cohort.has_classes}
-    return [f"--{flag}={name}" for flag, columns in flags.items() for name in columns]
+    return [f"--{flag}={name}" for flag, columns in cohort._column_roles().items() for name in columns]
 
 
 def _text(value: Any) -> str:

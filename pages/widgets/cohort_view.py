@@ -12,7 +12,7 @@ from core.text import for_markdown
 
 from .curve_view import show_curves
 from .datasets import Dataset
-from .display import download_table, link, show_chart
+from .display import download_table, show_chart
 from .memory import kept
 
 
@@ -24,10 +24,7 @@ def show_cohort(dataset: Dataset) -> None:
         st.info("There is no outcome yet. To train a model, choose or define one under Outcome, above.")
     elif not trainable:
         st.warning("No subject has an outcome. Check the outcome's column, or its window and the unit of time.")
-    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
-        st.markdown(for_markdown(describe_cohort(cohort)), width="stretch")
-        if trainable:
-            link("train", "Next: train", ":material/arrow_forward:")
+    st.markdown(for_markdown(describe_cohort(cohort)))
 
     variable = _show_trajectories(cohort)
     cells = iter([*st.columns(2, gap="medium"), *st.columns(2, gap="medium")])

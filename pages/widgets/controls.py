@@ -1,29 +1,41 @@
 """Controls that several pages have."""
 
+from typing import Any
+
 import streamlit as st
 
 from core.errors import SEEDS
 
+from .links import linked
 from .memory import kept, recall, remember
 
 
-def seed_control(name: str, help: str) -> int:
-    return st.number_input("Seed", 0, int(SEEDS.high), 0, help=help, **kept(name))
+def _state(name: str, parameter: str | None) -> dict[str, Any]:
+    return kept(name) if parameter is None else linked(name, parameter)
 
 
-def optional_number(label: str, most: int, start: int | None, help: str, name: str) -> int | None:
+def seed_control(name: str, help: str, parameter: str | None = None) -> int:
+    """With a ``parameter``, links carry it."""
+    return st.number_input("Seed", 0, int(SEEDS.high), 0, help=help, **_state(name, parameter))
+
+
+def optional_number(label: str, most: int, start: int | None, help: str, name: str, parameter: str) -> int | None:
     """Starts at ``start``, and can still be emptied."""
     if not recall(f"{name}_started"):
         remember(f"{name}_started", True)
         remember(name, start)
-    return st.number_input(label, 1, most, None, placeholder="automatic", help=help, **kept(name))
+    return st.number_input(label, 1, most, None, placeholder="automatic", help=help, **linked(name, parameter))
 
 
-def prevalence_control(name: str) -> float | None:
+def prevalence_control(name: str, parameter: str | None = None) -> float | None:
     why = "The outcome is then 1 for the subjects with the highest numeric outcome, and otherwise 0."
-    if not st.toggle("A yes-or-no outcome", help=why, **kept(f"{name}_on")):
+    if not st.toggle("A yes-or-no outcome", help=why, **_state(f"{name}_on", parameter and f"{parameter}_on")):
         return None
-    return st.slider("Prevalence", 1, 50, 6, format="%d%%", help="In the population.", **kept(name)) / 100
+    return st.slider("Prevalence", 1, 50, 6, format="%d%%", help="In the population.", **_state(name, parameter)) / 100
+
+
+def best_device() -> str:
+    return _devices()[0]
 
 
 def has_accelerator() -> bool:

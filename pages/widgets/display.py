@@ -1,6 +1,8 @@
 """Charts, links and downloads, alike on every page."""
 
+import mimetypes
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from core.data.export import to_spreadsheet_csv
+from core.export.chart_data import chart_table
 from core.files import ROOT
 from core.text import for_file_name, for_markdown
 
@@ -33,8 +36,12 @@ def show_chart(
         elif on_click and points:
             on_click(points[0])
 
-    st.markdown(f"**{title}**")
-    st.plotly_chart(
+    frame = st.container(gap=None)
+    with frame.container(horizontal=True, wrap=False, vertical_alignment="center"):
+        st.markdown(f"**{title}**", width="stretch")
+        why = "The numbers in this chart. For the picture, as SVG, point at the chart and press its camera."
+        download_table("CSV", lambda: chart_table(figure), title, why, type="tertiary", key=f"csv_{key}")
+    frame.plotly_chart(
         figure,
         config={"displaylogo": False, "toImageButtonOptions": {"format": "svg", "filename": for_file_name(title)}},
         key=key,
@@ -70,30 +77,25 @@ def show_table(table: pd.DataFrame) -> None:
     st.table(escaped.set_index(escaped.columns[0]), border="horizontal")
 
 
+def page_path(page: str) -> Path:
+    return ROOT / f"pages/{page}.py"
+
+
 def link(page: str, label: str, icon: str) -> None:
-    st.page_link(ROOT / f"pages/{page}.py", label=label, icon=icon)
+    st.page_link(page_path(page), label=label, icon=icon)
 
 
-def download_table(label: str, table: Callable[[], pd.DataFrame], name: str, help: str | None = None) -> None:
-    """The table is made only when the button is pressed."""
-    st.download_button(
-        label,
-        lambda: to_spreadsheet_csv(table()),
-        file_name=f"{for_file_name(name)}.csv",
-        mime="text/csv",
-        icon=":material/download:",
-        on_click="ignore",
-        help=help,
-    )
+def download(label: str, content: Callable[[], bytes | str], file: str, help: str | None, **look: Any) -> None:
+    """The content is made only when the button is pressed."""
+    kind = mimetypes.guess_type(file)[0] or "application/octet-stream"
+    st.download_button(label, content, file, kind, icon=":material/download:", on_click="ignore", help=help, **look)
+
+
+def download_table(
+    label: str, table: Callable[[], pd.DataFrame], name: str, help: str | None = None, **look: Any
+) -> None:
+    download(label, lambda: to_spreadsheet_csv(table()), f"{for_file_name(name)}.csv", help, **look)
 
 
 def download_model(content: Callable[[], bytes], name: str, help: str) -> None:
-    st.download_button(
-        "Download the model",
-        content,
-        file_name=f"{for_file_name(name)}.idat",
-        mime="application/octet-stream",
-        icon=":material/download:",
-        on_click="ignore",
-        help=help,
-    )
+    download("Download the model", content, f"{for_file_name(name)}.idat", help)

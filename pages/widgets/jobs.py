@@ -8,13 +8,14 @@ import pandas as pd
 import streamlit as st
 
 from core.errors import IDATLabError
+from core.jobs import classroom
 from core.jobs.job import J, Job, Order
 from core.jobs.runner import Runner
 from core.jobs.store import RunStore
-from core.text import duration, for_markdown
+from core.text import duration, for_markdown, size_label
 
 from .display import show_table
-from .memory import recall, remember
+from .memory import recall, remember, visitor
 from .messages import errors_shown, show_error
 
 History = list[dict[str, Any]]
@@ -22,13 +23,32 @@ History = list[dict[str, Any]]
 
 @st.cache_resource(show_spinner=False, on_release=Runner.close)
 def runner() -> Runner:
-    return Runner(RunStore())
+    """One for all visitors."""
+    return Runner(classroom.JOB_SECONDS if classroom.is_shared() else None)
+
+
+def store() -> RunStore:
+    """This visitor's. Pages reach runs through nothing else."""
+    if not classroom.is_shared():
+        return RunStore()
+    (workspace := classroom.Workspace.of(visitor())).touch()
+    return RunStore(workspace.home)
+
+
+def submit(order: Order[J]) -> tuple[J, bool]:
+    """The run, and whether it is new."""
+    own = store()
+    run, is_new = own.find_or_create(order, classroom.Workspace(own.home).admit if classroom.is_shared() else None)
+    if is_new:
+        runner().add(run)
+    return run, is_new
 
 
 def current(kind: type[J]) -> J | None:
     """The run of this kind last started or opened here, or else one that is still going."""
-    store = runner().store
-    run = store.get(kind, recall(f"run_{kind.kind}")) or next((run for run in store.runs(kind) if run.is_live), None)
+    run = store().get(kind, recall(f"run_{kind.kind}")) or next(
+        (run for run in store().runs(kind) if run.is_live), None
+    )
     if run is not None:
         make_current(run)
     return run
@@ -39,7 +59,7 @@ def make_current(run: Job) -> None:
 
 
 def start(order: Order[J]) -> J:
-    run, is_new = runner().submit(order)
+    run, is_new = submit(order)
     if not is_new:
         st.toast(
             f"This run was already {'started, and is shown here' if run.is_live else 'stored, and has been reopened'}."
@@ -49,8 +69,9 @@ def start(order: Order[J]) -> J:
 
 
 def show_heading(run: Job) -> None:
-    st.subheader(for_markdown(run.name), anchor=False)
-    show_description(run)
+    with st.container(gap=None):
+        st.subheader(for_markdown(run.name), anchor=False)
+        show_description(run)
 
 
 def show_description(run: Job, with_name: bool = False) -> None:
@@ -76,8 +97,8 @@ def _show_progress(
         st.rerun()  # the whole page, which also ends the polling
     progress, stopping = run.progress(), run.stop_requested
     if progress is None:
-        others = any(other.state == "running" for other in runner().store.runs(Job))
-        done, text = 0.0, "Waiting for another run to finish" if others else "Starting"
+        ahead = runner().ahead_of(run)
+        done, text = 0.0, f"Waiting, number {ahead} in the queue" if ahead else "Starting"
     else:
         done, text = progress["step"] / progress["steps"], status(progress)
         if (left := progress["seconds_left"]) is not None:
@@ -92,8 +113,7 @@ def _show_progress(
 
 
 def show_stored(kind: type[J], result: Callable[[J], str], on_open: Callable[[J], None] = make_current) -> None:
-    store = runner().store
-    runs = {run.id: run for run in store.runs(kind)}
+    runs = {run.id: run for run in store().runs(kind)}
     if not runs:
         st.info("Every run is stored, and can be reopened here.")
         return
@@ -113,7 +133,14 @@ def show_stored(kind: type[J], result: Callable[[J], str], on_open: Callable[[J]
             if st.button("Delete for good", type="primary"):
                 run.delete()
                 st.rerun()
-    st.caption(f"Runs are kept in {for_markdown(str(store.folder))}, each with a copy of any data that it used.")
+    if classroom.is_shared():
+        used, most = classroom.Workspace(store().home).stored_bytes(), classroom.STORED_BYTES
+        st.caption(
+            f"Only this browser can see these runs. They take {size_label(used)} of your {size_label(most)}, and are "
+            f"deleted after {classroom.IDLE_HOURS} idle hours. A job may take {duration(classroom.JOB_SECONDS)}."
+        )
+    else:
+        st.caption(f"Runs are kept in {for_markdown(str(store().folder))}, each with a copy of any data that it used.")
 
 
 def _row(number: int, run: J, result: Callable[[J], str]) -> dict[str, Any]:

@@ -1,11 +1,13 @@
 """State that survives a page switch and a browser refresh.
 
 A refresh starts a new Streamlit session. A cookie names the browser, and the kept part of its last
-session is held in this process's memory until the app ends.
+session is held in this process's memory. On a shared server the cookie is also the key to a workspace.
 """
 
+import re
 import secrets
 import threading
+import time
 from collections import OrderedDict
 from typing import Any
 
@@ -14,9 +16,13 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from core.jobs import classroom
+
 _COOKIE = "idatlab_visitor"
 _PREFIX = "kept_"
 _MOST_VISITORS = 16
+_MOST_IN_A_CLASS = 300
+_SEEN = "last_seen"
 
 _visitors: OrderedDict[str, dict[str, Any]] = OrderedDict()
 _lock = threading.Lock()
@@ -33,12 +39,36 @@ class VisitorCookie:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 if message["status"] == 304 or headers.get("content-type", "").startswith("text/html"):
-                    value = secrets.token_urlsafe(24)
-                    headers.append("set-cookie", f"{_COOKIE}={value}; Path=/; HttpOnly; SameSite=Lax")
+                    headers.append("set-cookie", _new_cookie(HTTPConnection(scope)))
+                    headers["cache-control"] = "private, no-store"  # or a proxy could hand one key to several
             await send(message)
 
-        is_new = scope["type"] == "http" and _COOKIE not in HTTPConnection(scope).cookies
+        is_new = scope["type"] == "http" and not _is_key(HTTPConnection(scope).cookies.get(_COOKIE))
         await self.app(scope, receive, send_with_cookie if is_new else send)
+
+
+def _new_cookie(request: HTTPConnection) -> str:
+    is_encrypted = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
+    lasting = f"; Max-Age={30 * 24 * 3_600}" * classroom.is_shared()
+    return f"{_COOKIE}={secrets.token_urlsafe(24)}; Path=/; HttpOnly; SameSite=Lax{lasting}{'; Secure' * is_encrypted}"
+
+
+def _is_key(text: object) -> bool:
+    return isinstance(text, str) and re.fullmatch(r"[\w-]{32}", text) is not None
+
+
+def visitor() -> str:
+    """The browser's key or, if it refuses cookies, one for this session alone."""
+    if "visitor" not in st.session_state:
+        cookie = st.context.cookies.get(_COOKIE)
+        st.session_state["visitor"] = cookie if _is_key(cookie) else secrets.token_urlsafe(24)
+    return str(st.session_state["visitor"])
+
+
+def forget_idle_visitors() -> None:
+    with _lock:
+        for key in [k for k, v in _visitors.items() if time.time() - v[_SEEN] > 3_600 * classroom.IDLE_HOURS]:
+            del _visitors[key]
 
 
 def kept(name: str) -> dict[str, Any]:
@@ -55,18 +85,23 @@ def remember(name: str, value: Any) -> None:
     synchronise()
 
 
+def forget(name: str) -> None:
+    st.session_state.pop(_PREFIX + name, None)
+    with _lock:
+        _visitors.get(visitor(), {}).pop(_PREFIX + name, None)
+
+
 def synchronise() -> None:
     """Fill a new session from its browser's last one; from then on, record what this session changes."""
-    visitor = st.context.cookies.get(_COOKIE)
-    if not isinstance(visitor, str):
-        return
+    name = visitor()
     if "restored" not in st.session_state:
-        st.session_state.update(_visitors.get(visitor, {}), restored=_visitors.get(visitor, {}))
+        last = dict(_visitors.get(name, {}))
+        st.session_state.update(last, restored=last)
     values = {key: value for key, value in st.session_state.to_dict().items() if key.startswith(_PREFIX)}
     # Only changes, so that a click in one tab does not undo the choices made in another.
     before, st.session_state["restored"] = st.session_state["restored"], values
     changed = {key: value for key, value in values.items() if key not in before or before[key] != value}
     with _lock:
-        _visitors[visitor] = values | _visitors.pop(visitor, {}) | changed
-        if len(_visitors) > _MOST_VISITORS:
+        _visitors[name] = values | _visitors.pop(name, {}) | changed | {_SEEN: time.time()}
+        if len(_visitors) > (_MOST_IN_A_CLASS if classroom.is_shared() else _MOST_VISITORS):
             _visitors.popitem(last=False)

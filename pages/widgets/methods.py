@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from core.jobs import classroom
 from core.models.registry import METHODS
 from core.text import joined
 
+from .links import linked
 from .memory import kept
 
 IMPUTATION_HELP = "How methods on the grid fill in unobserved times. In place of the mean, trees take them as missing."
@@ -15,6 +17,8 @@ IMPUTATION_HELP = "How methods on the grid fill in unobserved times. In place of
 
 def method_control(label: str, names: Sequence[str], start: Sequence[str], help: str, key: str) -> list[str]:
     """Those that are not installed are listed under it, in grey."""
+    if classroom.is_shared():  # TabPFN takes a path on the server, and visitors cannot install anything
+        names = [name for name in names if name != "tabpfn" and METHODS[name].is_installed]
     options = [name for name in names if METHODS[name].is_installed]
     described = "\n".join(f"- **{METHODS[name].label}.** {METHODS[name].description}" for name in options)
     chosen = st.multiselect(
@@ -24,7 +28,7 @@ def method_control(label: str, names: Sequence[str], start: Sequence[str], help:
         lambda name: METHODS[name].label,
         help=f"{help}\n\n{described}",
         placeholder="Choose methods",
-        **kept(key),
+        **linked(key, "methods", many=True),
     )
     absent = defaultdict(list)
     for method in (METHODS[name] for name in names if name not in options):

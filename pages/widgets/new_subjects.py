@@ -39,7 +39,7 @@ def predict_new_file(run: Run | None) -> None:
 
 def _choose_model(run: Run | None) -> bytes | None:
     why = "A model file is one downloaded from a run, or saved by idatlab fit."
-    if st.radio("Model", [_CURRENT, _UPLOADED], horizontal=True, help=why, **kept("model_source")) == _UPLOADED:
+    if st.radio("Predict with", [_CURRENT, _UPLOADED], horizontal=True, help=why, **kept("model_source")) == _UPLOADED:
         upload = kept_upload("Model file", "model_file", why)
         return upload.data if upload else None
     if run is None or not run.has_result:

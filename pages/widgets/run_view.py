@@ -1,17 +1,19 @@
 """One run: live while it trains, then its result."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from core.charts import results as charts
 from core.experiments.report import Report
+from core.export.script import DATA_FILE, run_data, run_script
 from core.jobs.training import Run
 from core.models.registry import METHODS
-from core.text import count, for_markdown
+from core.text import count, for_file_name, for_markdown
 
 from .datasets import Dataset
-from .display import download_model, download_table, link, show_chart
+from .display import download, download_model, download_table, show_chart
 from .jobs import History, show_heading, show_unfinished
 from .messages import show_notes
 
@@ -45,7 +47,6 @@ def _show_result(run: Run, report: Report) -> None:
         st.warning(
             f"Stopped in epoch {facts['epochs']}. This is the best model up to then, from epoch {facts['best_epoch']}."
         )
-    _show_downloads(run, report)
 
     left, right = st.columns(2, gap="medium")
     with left:
@@ -54,6 +55,7 @@ def _show_result(run: Run, report: Report) -> None:
         show_chart(charts.comparison(report), "Test error", rivals)
     with right:
         _show_fitting(report)
+    _show_downloads(run, report)
     st.dataframe(report.score_table(), hide_index=True)
     st.caption(
         "Brackets hold 95% confidence intervals over the test subjects, for this one split and seed. "
@@ -69,13 +71,12 @@ def _show_result(run: Run, report: Report) -> None:
 
 
 def _show_fitting(report: Report) -> None:
+    caption = "Training loss is measured with some inputs hidden, so it can lie above validation loss."
+    caption += " It also sees more of the rare class." * (report.model in report.thresholds)
     if report.model == "auto":
         caption = "Similar methods share their weight, so a small one does not mean that a method predicts badly."
-        show_chart(charts.weights(report.facts["weights"]), "Weights", caption)
-    else:
-        caption = "Training loss is measured with some inputs hidden, so it can lie above validation loss."
-        caption += " It also sees more of the rare class." * (report.model in report.thresholds)
-        show_chart(charts.loss_curves(report.history, bool(report.classes)), "Learning", caption)
+    title, figure = charts.fitting(report)
+    show_chart(figure, title, caption)
 
 
 def _show_downloads(run: Run, report: Report) -> None:
@@ -84,11 +85,20 @@ def _show_downloads(run: Run, report: Report) -> None:
         download_table("Download predictions", run.predictions, f"predictions {run.name}", why)
         why = "Fitted without the test subjects. It opens under Predict a new file, and in idatlab predict."
         download_model(run.model_bytes, run.name, why)
-        if report.model != "auto":
-            link("inspection", "Inspect this model", ":material/search:")
+        name, why = for_file_name(run.name), "One HTML file that opens offline. It shows some subjects' ids and values."
+        download("Download a report", partial(_report_page, run), f"{name}.html", why)
+        download("Download a script", partial(run_script, run), f"{name}.py", "Python that repeats this run.")
+        if run.simulation is None:
+            download("Download its data", partial(run_data, run), DATA_FILE, "Keep it beside the script.")
         if held := report.facts["reference_subjects"]:
             subjects = "up to " * (report.model == "auto") + count(held, "training subject")
             st.caption(f"The model file holds data of {subjects}, without ids. Share it as you would the data.")
+
+
+def _report_page(run: Run) -> bytes:
+    from core.export.page import run_page  # imports scikit-learn
+
+    return run_page(run)
 
 
 def _show_regression(report: Report) -> None:

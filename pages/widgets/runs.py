@@ -1,12 +1,15 @@
 """The Train page's runs."""
 
+from dataclasses import asdict
+
 import streamlit as st
 
 from core.experiments.report import Request, figure, method_label
 from core.jobs.job import Order
 from core.jobs.training import Run
 
-from . import jobs
+from . import datasets, jobs
+from .controls import best_device
 from .datasets import Dataset
 
 TABS = ["Result", "Predict a new file", "Stored runs"]
@@ -14,12 +17,21 @@ TAB_KEY = "train_tab"
 
 
 def order(dataset: Dataset, request: Request) -> Order[Run]:
-    return Run.order(dataset.cohort, request, f"{method_label(request.model)} on {dataset.label}")
+    simulation = None if dataset.simulation is None else asdict(dataset.simulation)
+    return Run.order(dataset.cohort, request, f"{method_label(request.model)} on {dataset.label}", simulation)
 
 
 def start(dataset: Dataset, request: Request) -> None:
     with st.spinner("Checking the data and settings"):
         _open(jobs.start(order(dataset, request)))
+
+
+def start_with_defaults() -> None:
+    """The run that the Train page's controls start with."""
+    dataset = datasets.current()
+    if dataset is None or not dataset.cohort.has_outcome.any():
+        dataset = datasets.default_dataset()
+    start(dataset, Request(settings={"preset": "default", "device": best_device()}))
 
 
 def show_stored_runs() -> None:

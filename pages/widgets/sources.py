@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import streamlit as st
 
-from core import limits
 from core.data.building import Step, build_cohort
 from core.data.cases import CASES
 from core.data.cohort import Cohort
@@ -18,16 +17,16 @@ from core.data.table import Table
 from core.text import count, for_markdown
 
 from .controls import prevalence_control, seed_control
-from .datasets import Dataset, Simulation, simulated_dataset
+from .datasets import FEWEST_SIMULATED, Dataset, Simulation, most_simulated, simulated_dataset
 from .memory import kept
 from .messages import show_notes
 from .reading import FORMATS, Opened, Reader
 from .recipe_form import recipe_form
-from .uploads import kept_upload
+from .uploads import WHERE_IT_STAYS, kept_upload
 
 _MECHANISM_HELP = "\n".join(f"- **{m.label}.** {m.description}" for m in MECHANISMS.values())
 _FILE_LAYOUTS = f"""\
-Upload a file in the sidebar: {FORMATS} It stays on this computer. Two layouts are read:
+Upload a file in the sidebar: {FORMATS} {WHERE_IT_STAYS} Two layouts are read:
 
 - **Long:** one row a visit, with columns for the subject, the time and one or more measurements.
 - **Wide:** one row a subject, with the times in the headers, such as `bmi_7`, `bmi_11`, `bmi_16`.
@@ -50,7 +49,7 @@ def simulated() -> Dataset:
             "Observed",
             1,
             100,
-            start.percent,
+            round(100 * start.observed),
             format="%d%%",
             help="The share of 101 times seen.",
             **kept("observed"),
@@ -66,11 +65,13 @@ def simulated() -> Dataset:
             **kept("noise"),
         )
         with st.container(horizontal=True, wrap=False):
-            n = st.number_input("Subjects", 10, limits.SUBJECTS, start.n, 100, help="The sample size.", **kept("n"))
+            n = st.number_input(
+                "Subjects", FEWEST_SIMULATED, most_simulated(), start.n, 100, help="The sample size.", **kept("n")
+            )
             seed = seed_control("simulation_seed", "One seed gives the same subjects under every sparsity.")
         prevalence = prevalence_control("prevalence")
         st.caption("The cases are our reconstruction. The IDAT paper does not give its curves or outcomes.")
-    return simulated_dataset(Simulation(case, n, percent, noise, mechanism, seed, prevalence))
+    return simulated_dataset(Simulation(case, n, percent / 100, noise, mechanism, seed, prevalence))
 
 
 def uploaded() -> Dataset | None:

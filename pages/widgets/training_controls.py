@@ -11,7 +11,7 @@ from core.models.registry import IMPUTATIONS, METHODS
 from core.sweeps.plan import settings_of
 
 from .controls import device_control, seed_control
-from .memory import kept
+from .links import linked
 from .methods import IMPUTATION_HELP, method_control, weights_control
 
 _ALWAYS_COMPARED = ("summary", "mean", "bayes")
@@ -57,14 +57,14 @@ def training_request(has_classes: bool) -> Request:
             required=True,
             format_func=method_label,
             help=why,
-            **kept("model"),
+            **linked("model", "model"),
         )
         return _auto_request() if model == "auto" else _idat_request(has_classes)
 
 
 def _auto_request() -> Request:
     rivals = _rivals([name for name in METHODS if name not in ("auto", "idat-paper")], ["idat"], "auto_rivals")
-    seed, device = seed_control("seed", "Decides the split and the start."), device_control()
+    seed, device = seed_control("seed", "Decides the split and the start.", "training_seed"), device_control()
     return Request("auto", {"device": device}, seed, rivals=_on_device(rivals, device))
 
 
@@ -74,16 +74,16 @@ def _idat_request(has_classes: bool) -> Request:
         list(PRESETS),
         format_func=lambda name: _PRESET_LABELS[name],
         help="The default is tuned to finish in seconds. The paper's recipes run 500 epochs.",
-        **kept("preset"),
+        **linked("preset", "preset"),
     )
     inter_sample = st.toggle(
         "Inter-sample attention",
         True,
         help="Lets a subject borrow from others seen at the same time.",
-        **kept("inter"),
+        **linked("inter", "inter_sample"),
     )
     rivals = _rivals([name for name, method in METHODS.items() if method.prefix != "IDAT"], [], "rivals")
-    seed = seed_control("seed", "Decides the split and the start.")
+    seed = seed_control("seed", "Decides the split and the start.", "training_seed")
     device = device_control()
     with st.expander("Advanced"):
         tested = st.slider(
@@ -93,7 +93,7 @@ def _idat_request(has_classes: bool) -> Request:
             20 if preset == "default" else 10,
             format="%d%%",
             help="Set aside until training is over.",
-            **kept(f"{preset}_tested"),
+            **linked(f"{preset}_tested", "tested"),
         )
         changed = _advanced_settings(preset, _ADVANCED | (_FOR_CLASSES if has_classes else {}))
     settings = {"preset": preset, **changed, "device": device}
@@ -112,7 +112,12 @@ def _rivals(names: list[str], start: list[str], key: str) -> dict[str, dict[str,
     shared = {"weights": weights_control(chosen)}
     if any("imputation" in settings_of(name) for name in chosen):
         how = st.selectbox(
-            "Imputation", list(IMPUTATIONS), 0, IMPUTATIONS.__getitem__, help=IMPUTATION_HELP, **kept("impute")
+            "Imputation",
+            list(IMPUTATIONS),
+            0,
+            IMPUTATIONS.__getitem__,
+            help=IMPUTATION_HELP,
+            **linked("impute", "imputation"),
         )
         shared["imputation"] = None if how == "mean" else how
     return {
@@ -124,8 +129,10 @@ def _advanced_settings(preset: str, controls: dict[str, tuple[str, str]]) -> dic
     """Those that differ from the preset."""
     defaults, chosen = asdict(PRESETS[preset]), {}
     for name, (label, why) in controls.items():
-        shared: dict[str, Any] = {"help": why, **kept(f"{preset}_{name}")}
-        if name in CHOICES:
+        shared: dict[str, Any] = {"help": why, **linked(f"{preset}_{name}", name)}
+        if isinstance(defaults[name], bool):
+            chosen[name] = st.toggle(label, defaults[name], **shared)
+        elif name in CHOICES:
             chosen[name] = st.selectbox(label, CHOICES[name], CHOICES[name].index(defaults[name]), **shared)
         elif (limits := RANGES[name]).whole:
             chosen[name] = st.number_input(

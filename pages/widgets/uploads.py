@@ -5,9 +5,16 @@ from dataclasses import dataclass
 
 import streamlit as st
 
+from core.jobs import classroom
 from core.text import for_markdown
 
 from .memory import recall, remember
+
+WHERE_IT_STAYS = (
+    f"It goes to your private workspace on this server, which is deleted after {classroom.IDLE_HOURS} idle hours."
+    if classroom.is_shared()
+    else "It stays on this computer."
+)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +15,6 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from core.jobs.job import Job
-from core.jobs.store import RunStore
 
 PATIENCE = 240
 """Seconds. Only a broken app waits this long."""
@@ -40,21 +40,33 @@ def browser(unavailable):
         browser.close()
 
 
+@pytest.fixture(scope="session")
+def serve(browser, root, tmp_path_factory):
+    @contextmanager
+    def start(*flags, program=(sys.executable, "-m", "core.cli"), folder=root, **environment):
+        home = tmp_path_factory.mktemp("app")
+        with socket.create_server(("127.0.0.1", 0)) as spare:
+            port = spare.getsockname()[1]
+        command = [*program, "app", "--port", str(port), "--no-browser", *flags]
+        with subprocess.Popen(
+            command, cwd=folder, env=os.environ | environment | {"IDATLAB_HOME": str(home)}
+        ) as process:
+            try:
+                deadline = time.monotonic() + PATIENCE
+                while not _answers(port):
+                    assert process.poll() is None and time.monotonic() < deadline, "the app did not start"
+                    time.sleep(0.1)
+                yield Server(f"http://127.0.0.1:{port}", process.pid, home)
+            finally:
+                process.kill()
+
+    return start
+
+
 @pytest.fixture(scope="module")
-def server(browser, root, tmp_path_factory):
-    home = tmp_path_factory.mktemp("app")
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
-    command = [sys.executable, "-m", "core.cli", "app", "--port", str(port), "--no-browser"]
-    with subprocess.Popen(command, cwd=root, env=os.environ | {"IDATLAB_HOME": str(home)}) as process:
-        try:
-            deadline = time.monotonic() + PATIENCE
-            while not _answers(port):
-                assert process.poll() is None and time.monotonic() < deadline, "the app did not start"
-                time.sleep(0.1)
-            yield Server(f"http://127.0.0.1:{port}", process.pid, home)
-        finally:
-            process.kill()
+def server(serve):
+    with serve() as started:
+        yield started
 
 
 def _answers(port):
@@ -134,6 +146,12 @@ class Tab:
         self.settle()
         self.page.keyboard.press("Enter")
 
+    def copy_link(self):
+        self.button("Link").click()
+        link = self.page.get_by_test_id("stPopoverBody").locator("code").inner_text()
+        self.page.keyboard.press("Escape")
+        return link.removeprefix(self.url)
+
     def button(self, label):
         return self.page.get_by_role("button", name=re.compile(f"{label}$")).filter(visible=True).last
 
@@ -142,22 +160,32 @@ class Tab:
 
 
 @pytest.fixture
-def tab(browser, server):
-    """Every test also checks that nothing was asked of another host, and that no traceback was shown."""
-    context = browser.new_context(viewport={"width": 1280, "height": 900})
-    context.set_default_timeout(1000 * PATIENCE)
-    foreign = []
+def visit(browser):
+    """Opens a tab as a new visitor. Nothing may be asked of another host, and no traceback shown."""
+    opened, foreign = [], []
 
     def refuse(route):
         foreign.append(route.request.url)
         route.abort()
 
-    context.route(lambda url: not url.startswith(server.url), refuse)
-    page = context.new_page()
-    yield Tab(page, server.url)
-    faults = page.get_by_test_id("stException").count() + page.get_by_text("a fault of its own").count()
-    context.close()
-    for run in RunStore(server.home).runs(Job):  # what a failed test left going would hold up the next
-        if run.is_live:
-            run.request_stop()
+    def new_tab(server):
+        context = browser.new_context(viewport={"width": 1280, "height": 900})
+        context.set_default_timeout(1000 * PATIENCE)
+        context.route(lambda url: not url.startswith((server.url, "file:")), refuse)
+        opened.append((context.new_page(), server))
+        return Tab(opened[-1][0], server.url)
+
+    yield new_tab
+    faults = 0
+    for page, server in opened:
+        faults += page.get_by_test_id("stException").count() + page.get_by_text("a fault of its own").count()
+        page.context.close()
+        for record in server.home.glob("**/runs/*/run.json"):  # what a failed test left going would hold up the next
+            if (run := Job(record.parent)).is_live:
+                run.request_stop()
     assert (foreign, faults) == ([], 0)
+
+
+@pytest.fixture
+def tab(server, visit):
+    return visit(server)

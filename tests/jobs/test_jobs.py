@@ -1,3 +1,4 @@
+import contextlib
 import json
 import re
 import shutil
@@ -24,6 +25,18 @@ QUICK = Request(settings={"epochs": 3, "device": "cpu"})
 ENDLESS = Request(settings={"epochs": 100_000, "device": "cpu"})
 
 
+class StoredRunner(Runner):
+    def __init__(self, store, most_seconds=None):
+        super().__init__(most_seconds)
+        self.store = store
+
+    def submit(self, order):
+        run, is_new = self.store.find_or_create(order)
+        if is_new:
+            self.add(run)
+        return run, is_new
+
+
 @pytest.fixture(scope="module")
 def cohort():
     return simulate(n=60)
@@ -31,7 +44,7 @@ def cohort():
 
 @pytest.fixture(scope="module")
 def runner(tmp_path_factory):
-    runner = Runner(RunStore(tmp_path_factory.mktemp("store")))
+    runner = StoredRunner(RunStore(tmp_path_factory.mktemp("store")))
     yield runner
     runner.close()
 
@@ -53,6 +66,7 @@ def test_stop_keeps_a_model_and_cancels_what_waits(runner, cohort, wait_until):
     assert (run.state, waiting.state) == ("running", "waiting") and run.progress()["seconds_left"] > 0
     with pytest.raises(IDATLabError, match="Stop it before"):
         run.delete()
+    assert (runner.ahead_of(run), runner.ahead_of(waiting)) == (0, 1)
     runner.stop(waiting)
     assert "stopped before it started" in waiting.failure
     runner.stop(run)
@@ -150,7 +164,7 @@ def test_no_worker_outlives_a_killed_app(root, wait_until):
         "import time; from core import simulate; from core.experiments.report import Request\n"
         "from core.jobs.runner import Runner; from core.jobs.store import RunStore\n"
         "from core.jobs.training import Run; request = Request(settings={'epochs': 100_000})\n"
-        "Runner(RunStore()).submit(Run.order(simulate(n=60), request, 'run')); time.sleep(150)"
+        "Runner().add(RunStore().find_or_create(Run.order(simulate(n=60), request, 'run'))[0]); time.sleep(150)"
     )
     with subprocess.Popen([sys.executable, "-c", script], cwd=root) as app:
         try:
@@ -209,3 +223,12 @@ def test_format_1_runs_still_open(root, home):
     np.testing.assert_allclose(model.predict_proba(classes.cohort()), table[["p_event", "p_none"]], atol=1e-4)
     assert list(model.predict(classes.cohort())) == list(table["prediction"])
     assert classes.report().thresholds["idat"] == model.threshold_ < 0.5
+
+
+@pytest.mark.parametrize(("grace", "state"), [(500, "stopped"), (0, "failed")])
+def test_a_run_past_the_time_limit_is_stopped_or_else_killed(cohort, wait_until, monkeypatch, grace, state):
+    monkeypatch.setattr("core.jobs.runner._GRACE", grace)
+    with contextlib.closing(StoredRunner(RunStore(), most_seconds=0.2)) as runner:
+        run = runner.submit(Run.order(cohort, ENDLESS, "long"))[0]
+        wait_until(lambda: not run.is_live)
+    assert run.state == state and ("passed the limit" in run.failure) == (state == "failed")

@@ -48,7 +48,16 @@ def test_a_bad_model_file_is_refused_by_cause(saved, damage, message):
         load_model(damage(saved))
 
 
-FILES = ["idat-three", "idat-path-rare", "auto-outcome", "boosting-three", "adafnn-three", "sand-nn-outcome", "trained", "exact"]
+FILES = [
+    "idat-three",
+    "idat-path-rare",
+    "auto-outcome",
+    "boosting-three",
+    "adafnn-three",
+    "sand-nn-outcome",
+    "trained",
+    "exact",
+]
 
 
 @pytest.mark.parametrize("name", FILES)

@@ -1,8 +1,12 @@
 import time
+from urllib.parse import parse_qsl
 
 import pytest
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 from streamlit.testing.v1 import AppTest
+
+from core.export.chart_data import chart_table
 
 
 def _script():
@@ -26,6 +30,16 @@ class Lab:
     def open(self, page):
         self.test.switch_page(str(self.root / f"pages/{page}.py"))
         return self.run()
+
+    def follow(self, page, query):
+        self.test.switch_page(str(self.root / f"pages/{page}.py"))
+        self.test.query_params.update(parse_qsl(query, keep_blank_values=True))
+        return self.run()
+
+    @property
+    def link(self):
+        """The query of the page's link, or None."""
+        return next((code.value[1:] for code in self.test.code if code.value.startswith("?")), None)
 
     def control(self, label):
         kinds = ("selectbox", "multiselect", "number_input", "slider", "toggle", "checkbox", "radio", "button")
@@ -78,6 +92,23 @@ def home(tmp_path_factory):
         st.cache_resource.clear()
 
 
+@pytest.fixture(autouse=True)
+def every_chart_exports(monkeypatch):
+    draw = DeltaGenerator.plotly_chart
+
+    def checked(place, figure, **options):
+        assert len(chart_table(figure)) > 0 or options["alt"] == "Loss so far", options["alt"]
+        return draw(place, figure, **options)
+
+    monkeypatch.setattr(DeltaGenerator, "plotly_chart", checked)
+
+
 @pytest.fixture
 def lab(root, home):
     return Lab(root)
+
+
+@pytest.fixture
+def another(root, home):
+    """Makes further visitors."""
+    return lambda: Lab(root)

@@ -11,7 +11,7 @@ ASK = "What if we change"
 def test_it_opens_on_precomputed_results(lab, name):
     lab.open("sweeps").set("Precomputed sweep", name)
     assert f"**Precomputed** by `{shipped.COMMAND}`" in lab.text and "times the floor" in lab.text
-    assert len(lab.charts) == 2 and lab.test.main.code[0].value.startswith("idatlab sweep --case")
+    assert len(lab.charts) == 2 and lab.test.main.code[-1].value.startswith("idatlab sweep --case")
 
 
 def test_the_scoreboard_keeps_the_papers_figures_apart(lab):
@@ -43,7 +43,7 @@ def test_classes_of_the_data_pages_cohort(lab, rdata):
     assert "from 5 to 158" in lab.errors
     lab.set("Values of sample size", ["50", "100"]).press("Run the sweep").wait_for("splits share subjects")
     assert lab.set("Metric", "auc").charts[0] == "auc-against-sample-size"
-    assert "cohort.csv '--value=log bili' --categorical=outcome" in lab.test.main.code[0].value
+    assert "cohort.csv '--value=log bili' --categorical=outcome" in lab.test.main.code[-1].value
 
 
 def test_baselines_join_the_train_page_and_pace_the_data_page(lab):

@@ -27,7 +27,7 @@ def test_classes_get_a_roc_and_a_confusion_matrix_and_new_files_are_predicted(la
 
     assert "lacks 'time', 'weight'" in lab.upload("New subjects", b"id,day\n1,2\n").errors
     assert "Predictions for 240 subjects" in lab.upload("New subjects", data).text
-    assert "not an IDAT Lab model" in lab.set("Model", "A model file").upload("Model file", data).errors
+    assert "not an IDAT Lab model" in lab.set("Predict with", "A model file").upload("Model file", data).errors
 
 
 def test_the_threshold_slider_trades_precision_for_recall(lab):
@@ -44,7 +44,10 @@ def test_the_threshold_slider_trades_precision_for_recall(lab):
 def test_methods_that_are_not_installed_are_listed_with_their_line(lab, monkeypatch):
     monkeypatch.setattr("core.models.registry._is_installed", lambda package: package == "tabpfn")
     assert "XGBoost, LightGBM" in lab.open("train").text and "XGBoost" not in lab.control("Also compare with").options
-    assert [code.value for code in lab.test.code] == ['pip install ".[baselines]"', 'pip install ".[autogluon]"']
+    assert [code.value for code in lab.test.sidebar.code] == [
+        'pip install ".[baselines]"',
+        'pip install ".[autogluon]"',
+    ]
     assert "downloaded unasked" in lab.set("Also compare with", ["tabpfn"]).press("Train").errors
 
 
@@ -57,3 +60,18 @@ def test_bad_settings_are_refused_and_kept(lab):
 def test_an_outcome_that_does_not_vary_is_refused(lab, inputs):
     lab.open("data").set("Source", "Upload").upload("Cohort file", (inputs / "constant-outcome.csv").read_bytes())
     assert "does not vary" in lab.open("train").press("Train").errors
+
+
+def test_auto_shows_its_weights_and_is_not_offered_for_inspection(lab):
+    lab.open("data").set("Subjects", 12).set("Observed", 2).open("train").set("Model", "auto")
+    lab.set("Also compare with", []).press("Train").wait_for("The weights come from 10 validation subjects")
+    assert lab.charts[:2] == ["test-error", "weights"]
+    assert not any("Auto" in option for box in lab.open("inspection").test.selectbox for option in box.options)
+
+
+def test_one_click_at_home_trains_a_model_and_every_page_then_names_it(lab):
+    assert "**Cohort:** Case I (10% observed" in lab.text
+    lab.open("data").set("Subjects", 30).open("home").press("Train a model now").open("train")
+    lab.wait_for("On 6 test subjects")
+    assert "already stored" in lab.press("Train").test.toast[0].value
+    assert all("**Run:** IDAT, finished" in lab.open(page).text for page in ("home", "data", "sweeps"))

@@ -31,7 +31,7 @@ def show() -> None:
     smoother, columns = setup.smoother, drawn_columns(setup.smoother)
     scene = _scene(setup.key, tuple(np.delete(setup.query, columns)), setup)
     fit = local_fit(smoother, setup.query, setup.pretrained, list(scene.curves))
-    st.markdown(f"{_IDEA} {for_markdown(scene.sentence)}")
+    st.markdown(f"{_IDEA * (recall('lesson') is None)} {for_markdown(scene.sentence)}")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         action = st.segmented_control(
             "A click on the chart",

@@ -12,7 +12,8 @@ from core.icl.trace import Trace, constructed_trace, trained_trace
 from core.text import for_markdown, roughly
 
 from ..display import show_chart
-from ..memory import kept, recall, remember
+from ..links import linked
+from ..memory import recall, remember
 from ..messages import show_notes
 from .setup import Setup, controls, query_controls
 
@@ -34,11 +35,11 @@ def show() -> None:
             help="The constructed ones differ in how they solve the least-squares problem.",
             on_change=_go_to,
             args=(0,),
-            **kept("icl_network"),
+            **linked("icl_network", "transformer"),
         )
         why = "Each is a block. Error against depth uses this too."
         depth = st.select_slider(
-            "Gradient descent steps", [10, 100, 1_000, 10_000], 1_000, help=why, **kept("icl_depth")
+            "Gradient descent steps", [10, 100, 1_000, 10_000], 1_000, help=why, **linked("icl_depth", "depth")
         )
         query_controls(setup, "stretch")
     trace = _trace(setup.key, tuple(setup.query), network, depth if network == "gradient-descent" else 1, setup)

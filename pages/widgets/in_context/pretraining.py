@@ -17,7 +17,7 @@ from core.text import for_markdown
 from .. import jobs
 from ..controls import device_control, seed_control
 from ..display import download_model, show_chart
-from ..memory import kept
+from ..links import linked
 from ..messages import errors_shown
 from . import problem
 
@@ -64,17 +64,19 @@ def _plan_controls() -> Plan:
         n = problem.size("own", 64, _MOST_EXAMPLES)
         why = "A fixed set of prompts can be memorised. A fresh stream cannot."
         counts = [4, 16, 64, 256, 1_024, 4_096, _FRESH]
-        prompts = st.select_slider("Pretraining prompts, Γ", counts, _FRESH, help=why, **kept("own_prompts"))
+        prompts = st.select_slider(
+            "Pretraining prompts, Γ", counts, _FRESH, help=why, **linked("own_prompts", "prompts")
+        )
         why = "The paper's is linear. The other two cost n² a prompt."
         attention = st.selectbox(
-            "Attention", list(ATTENTIONS), 0, ATTENTIONS.__getitem__, help=why, **kept("own_attention")
+            "Attention", list(ATTENTIONS), 0, ATTENTIONS.__getitem__, help=why, **linked("own_attention", "attention")
         )
         with st.expander("Advanced"):
             source = Problem(d, family, problem.smoothness("own"), n, problem.noise("own"), problem.noise_law("own"))
             starts, chosen = vars(Plan()) | vars(Architecture()), {}
             for name, (label, why) in _NUMBERS.items():
                 low, high = int(RANGES[name].low), int(RANGES[name].high)
-                chosen[name] = st.number_input(label, low, high, starts[name], help=why, **kept(f"own_{name}"))
+                chosen[name] = st.number_input(label, low, high, starts[name], help=why, **linked(f"own_{name}", name))
             limits, why = RANGES["learning_rate"], "Muon's, at its peak."
             rate = st.number_input(
                 "Learning rate",
@@ -84,9 +86,9 @@ def _plan_controls() -> Plan:
                 0.005,
                 "%g",
                 help=why,
-                **kept("own_rate"),
+                **linked("own_rate", "learning_rate"),
             )
-            seed, device = seed_control("own_seed", "Decides the start and the prompts."), device_control()
+            seed, device = seed_control("own_seed", "Decides the start and the prompts.", "seed"), device_control()
     architecture = Architecture(chosen["width"], chosen["hidden"], chosen["blocks"], attention)
     fixed = prompts if isinstance(prompts, int) else None
     return Plan(source, architecture, chosen["steps"], fixed, chosen["queries"], rate, seed, device)
@@ -114,7 +116,7 @@ def _show_result(run: Pretraining) -> None:
     download_model(run.model_bytes, f"transformer {run.name}", why)
 
     st.subheader("Test it on something else", anchor=False)
-    name, seen = f"test_{run.id}", plan.problem
+    name, seen = problem.OF_A_RUN + run.id, plan.problem
     cells = st.columns(4, gap="medium")
     with cells[0]:
         family = problem.family(name, "gp" if seen.family == "holder" else "holder", "Test family")

@@ -11,7 +11,7 @@ from core.jobs.in_context import RateStudy
 from .. import jobs
 from ..controls import seed_control
 from ..display import download_table, show_chart
-from ..memory import kept
+from ..links import linked
 from . import problem
 
 
@@ -20,15 +20,17 @@ def show() -> None:
         d, alpha, noise = problem.dimension("rates"), problem.smoothness("rates", 1.0), problem.noise("rates")
         with st.expander("Advanced"):
             why = "At each n. More narrow the bands."
-            count = st.number_input("Prompts", 10, 5_000, Study().repetitions, 50, help=why, **kept("rates_count"))
-            seed = seed_control("rates_seed", "Decides the prompts.")
+            count = st.number_input(
+                "Prompts", 10, 5_000, Study().repetitions, 50, help=why, **linked("rates_count", "prompts")
+            )
+            seed = seed_control("rates_seed", "Decides the prompts.", "seed")
         st.caption("Results for α = 1 and 2 ship with the app. Other settings are computed here, in a few minutes.")
     study = Study(d, alpha, round(noise, 6), count, seed)
     if (rows := rates.shipped_rows(study)) is not None:
         _show_rows(rows, study)
         return
     order = RateStudy.order(study)
-    run = next(iter(jobs.runner().store.find(order)), None)
+    run = next(iter(jobs.store().find(order)), None)
     if run is None or run.state in ("stopped", "failed"):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.button("Compute", type="primary", icon=":material/play_arrow:", on_click=jobs.start, args=(order,))
@@ -37,7 +39,7 @@ def show() -> None:
         _show_rows(run.rows(), study)
     elif run is not None:
         jobs.show_unfinished(run, _status, lambda rows: _show_rows(rows, study), "the points")
-    for other in jobs.runner().store.runs(RateStudy):
+    for other in jobs.store().runs(RateStudy):
         if other.is_live and other != run:
             st.button(f"Stop the other run: {other.name}", key=other.id, on_click=jobs.runner().stop, args=(other,))
 

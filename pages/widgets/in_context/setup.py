@@ -13,19 +13,18 @@ from core.errors import IDATLabError
 from core.icl.families import Problem
 from core.icl.points import EXAMPLES, Points, simulated_points, table_points
 from core.icl.pretrained import Pretrained, load_pretrained
-from core.icl.smoothing import Settings, Smoother
+from core.icl.smoothing import ROOM, Settings, Smoother
 from core.jobs.in_context import Pretraining
 from core.text import for_markdown
 
 from ..controls import seed_control
-from ..jobs import runner
+from ..jobs import store
+from ..links import incoming, linked, withhold
 from ..memory import kept, recall, remember
 from ..reading import FORMATS, Reader
-from ..uploads import kept_upload
+from ..uploads import WHERE_IT_STAYS, kept_upload
 from . import problem
 
-ROOM = 50
-"""How many points can be added before the constructed weights must be made for a larger n."""
 _RULES = {"theorem": "Theorem", "cv": "CV", "mine": "Mine"}
 _SHIPPED, _FROM_FILE = "The shipped one", "From a model file"
 
@@ -57,7 +56,7 @@ class Setup:
 def controls() -> Setup | None:
     """None while an upload is awaited."""
     with st.sidebar:
-        source = st.selectbox("Data", ["Simulated", "Real example", "Upload"], **kept("icl_source"))
+        source = st.selectbox("Data", ["Simulated", "Real example", "Upload"], **linked("icl_source", "data"))
         data, smoothing, advanced = st.container(), st.container(), st.expander("Advanced")
     with smoothing:
         alpha = problem.smoothness("icl", 2.0) if source == "Simulated" else problem.smoothness("icl_real", 1.0)
@@ -69,18 +68,23 @@ def controls() -> Setup | None:
             format_func=lambda key: _RULES[key],
             required=True,
             help=why,
-            **kept(f"icl_rule_{source}"),
+            **linked(f"icl_rule_{source}", "rule"),
         )
     with advanced:
         why = "Of the local polynomial."
-        degree = st.selectbox("Degree", ["α, rounded up", 0, 1, 2, 3], help=why, **kept("icl_degree"))
+        degree = st.selectbox("Degree", ["α, rounded up", 0, 1, 2, 3], help=why, **linked("icl_degree", "degree"))
         weights = _weights_control()
+    if source == "Upload" or weights is not None:
+        withhold("A link holds only simulated and example data, and the shipped transformer.")
     with data:
         points = _simulated(alpha, advanced) if source == "Simulated" else _real(source)
     if points is None:
         st.info("Upload a file in the sidebar, with one row a point: one to three covariates and a response.")
         return None
 
+    linked("icl_bandwidth", "bandwidth")
+    for j in range(len(points.x_names)):
+        linked(_query_name(points, j), f"query{j + 1}")
     bandwidth = recall("icl_bandwidth", 0.2) if rule == "mine" else rule
     settings = Settings(alpha, degree if isinstance(degree, int) else None, bandwidth)
     base = _smoother(points.digest, settings, points)
@@ -90,7 +94,10 @@ def controls() -> Setup | None:
         mine = {"on_change": remember, "args": (f"icl_rule_{source}", "mine"), **kept("icl_bandwidth")}
         st.slider("Bandwidth, h", *ends, step=0.005, format="h = %.3f", label_visibility="collapsed", **mine)
     smoother = base
+    if is_edited(points) and incoming() is not None:
+        remember("icl_edits", None)
     if is_edited(points):
+        withhold("A link cannot hold your edits to the points. Undo them first.")
         try:
             smoother = Smoother(points.with_rows(_edited_rows(points)), settings, like=base)
         except IDATLabError as error:
@@ -132,20 +139,22 @@ def _simulated(alpha: float, advanced: DeltaGenerator) -> Points:
     d, n, noise = problem.dimension("icl"), problem.size("icl", 128), problem.noise("icl", 0.1)
     with advanced:
         family, law = problem.family("icl"), problem.noise_law("icl")
-        seed = seed_control("icl_seed", "Decides the function and the points.")
+        seed = seed_control("icl_seed", "Decides the function and the points.", "seed")
     return simulated_points(Problem(d, family, alpha, n, noise, law), seed)
 
 
 def _real(source: str) -> Points | None:
     if source == "Upload":
         return _upload()
-    name = st.selectbox("Example", list(EXAMPLES), format_func=lambda key: EXAMPLES[key].label, **kept("icl_example"))
+    name = st.selectbox(
+        "Example", list(EXAMPLES), format_func=lambda key: EXAMPLES[key].label, **linked("icl_example", "example")
+    )
     st.caption(EXAMPLES[name].source)
     return _example_points(name)
 
 
 def _upload() -> Points | None:
-    upload = kept_upload("Data file", "icl_file", f"{FORMATS} It stays on this computer.")
+    upload = kept_upload("Data file", "icl_file", f"{FORMATS} {WHERE_IT_STAYS}")
     if upload is None:
         return None
     reader = Reader("icl", upload)
@@ -165,7 +174,7 @@ def _chosen_points(table: Table) -> Points:
 
 
 def _weights_control() -> bytes | None:
-    runs = {run.id: run for run in runner().store.runs(Pretraining) if run.has_result}
+    runs = {run.id: run for run in store().runs(Pretraining) if run.has_result}
     labels = {run_id: f"{number}. {run.name}" for number, (run_id, run) in enumerate(runs.items(), 1)}
     why = "The shipped ones were trained on a broad prior. Yours appear here once trained."
     options = [_SHIPPED, *runs, _FROM_FILE]

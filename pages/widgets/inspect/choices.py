@@ -13,17 +13,18 @@ from ..datasets import Simulation, simulated_dataset
 from ..memory import kept
 from ..run_view import show_run
 
-_DEMO = Simulation("III", n=600, percent=15)
+_DEMO = Simulation("III", n=600, observed=0.15)
 _MOST_LISTED = 2_000
+_SLIGHT_SHARE = 0.05
 
 
 def choose_run() -> OpenedRun | None:
     """None while there is no finished run to inspect."""
     current = jobs.current(Run)
-    stored = {run.id: run for run in jobs.runner().store.runs(Run) if _has_attention(run)}
+    stored = {run.id: run for run in jobs.store().runs(Run) if _has_attention(run)}
     if not stored:
         st.info("There is no trained IDAT to inspect yet. Train one on the Train page, or start with a demo.")
-        label = "Train a demo: two hidden groups, in about ten seconds"
+        label = "Train a demo: two hidden groups, in a few seconds"
         st.button(label, type="primary", icon=":material/play_arrow:", on_click=_start_demo)
         if current is not None and not current.has_result:
             show_run(current, None)
@@ -47,13 +48,17 @@ def choose_run() -> OpenedRun | None:
         jobs.show_description(run, with_name=True)
     opened = open_run(run.id, run)
     if (share := opened.attention_share) is not None:
-        st.sidebar.caption(
-            f"Attention accounts for **{f'{share:.0%}' if share >= 0.01 else 'under 1%'}** of the variance of this "
-            "model's predictions. The rest comes by the linear path, from curve scores and covariates."
-            + " So its maps and clusters say little about what it predicts."
-            * (share < 0.05)
-        )
+        _show_share(share)
     return opened
+
+
+def _show_share(share: float) -> None:
+    size = f"{share:.0%}" if share >= 0.01 else "under 1%"
+    sentence = f"Attention accounts for **{size}** of the variance of this model's predictions"
+    if share < _SLIGHT_SHARE:
+        st.caption(f"{sentence}, so its maps and clusters say little about them. Curve scores do the work.")
+    else:
+        st.sidebar.caption(f"{sentence}. The rest comes by the linear path, from curve scores and covariates.")
 
 
 def _has_attention(run: Run) -> bool:

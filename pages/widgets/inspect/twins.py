@@ -58,7 +58,7 @@ def show(opened: OpenedRun) -> None:
 
 def _find_twin(opened: OpenedRun) -> Run | None:
     """The finished twin. Until there is one, this offers to train it, or shows its progress."""
-    store, started = jobs.runner().store, f"twin_{opened.run.id}"
+    store, started = jobs.store(), f"twin_{opened.run.id}"
     twin = next(filter(opened.is_twin, store.runs(Run)), None) or store.get(Run, recall(started))
     if twin is not None and twin.is_complete:
         return twin
@@ -78,7 +78,9 @@ def _find_twin(opened: OpenedRun) -> Run | None:
         if st.button("Train the twin", type="primary", icon=":material/play_arrow:"):
             request = opened.twin_request
             name = f"{method_label(request.model)}, the twin of {opened.run.name}"
-            remember(started, jobs.runner().submit(Run.order(opened.everyone.cohort, request, name))[0].id)
+            remember(
+                started, jobs.submit(Run.order(opened.everyone.cohort, request, name, opened.run.simulation))[0].id
+            )
             st.rerun()
     return None
 

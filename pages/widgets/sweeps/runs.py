@@ -7,6 +7,7 @@ from core.jobs.sweeping import SweepJob
 from core.sweeps.local import local_workers
 from core.sweeps.plan import planned_rows
 from core.sweeps.running import SweepRun
+from core.sweeps.store import CellStore
 from core.sweeps.summary import Results
 from core.text import count, duration
 
@@ -19,7 +20,7 @@ TAB_KEY = "sweeps_tab"
 
 
 def show_start(form: Form) -> None:
-    plan = SweepRun(form.sweep, form.cohort)
+    plan = SweepRun(form.sweep, form.cohort, CellStore(jobs.store().home))
     missing, workers = len(plan.missing), local_workers()
     with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
         if st.button("Run the sweep", type="primary", icon=":material/play_arrow:"):

@@ -1,0 +1,135 @@
+"""How soon the app draws and answers, for one visitor in Chromium and for a class.
+
+    python -m benchmarks.app
+
+It takes about three minutes, on an otherwise idle machine. Exits 1 if a target is missed.
+"""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from playwright.sync_api import Browser, Page, sync_playwright
+
+from benchmarks.output import print_table, report
+from benchmarks.visitors import Visitor
+from core.files import ROOT
+from core.jobs.job import Job
+
+VISITORS, SECONDS, PAUSE = 20, 60, (2, 8)
+CONTROLS = [("data", "Seed"), ("in-context", "Seed"), ("in-context", "Query: x")]
+_DRAWN = ".js-plotly-plot .scatterlayer .trace"
+_DOTS = "[...document.querySelector('.js-plotly-plot').querySelectorAll('.point')].map(p => p.outerHTML).join()"
+
+
+@contextmanager
+def started(*flags: str) -> Iterator[tuple[int, Path]]:
+    """Its port and its home folder, once it answers."""
+    with tempfile.TemporaryDirectory() as home:
+        with socket.create_server(("127.0.0.1", 0)) as spare:
+            port = spare.getsockname()[1]
+        command = [sys.executable, "-m", "core.cli", "app", "--port", str(port), "--no-browser", *flags]
+        environment = os.environ | {"IDATLAB_HOME": home}
+        with subprocess.Popen(command, cwd=ROOT, env=environment, stdout=subprocess.DEVNULL) as server:
+            try:
+                while server.poll() is None and not _answers(port):
+                    time.sleep(0.05)
+                yield port, Path(home)
+            finally:
+                server.kill()
+
+
+def _answers(port: int) -> bool:
+    try:
+        with socket.create_connection(("127.0.0.1", port)) as client:
+            client.sendall(b"GET /_stcore/health HTTP/1.0\r\n\r\n")
+            return b" 200 " in client.recv(100)
+    except OSError:
+        return False
+
+
+def first_chart(browser: Browser, port: int, path: str) -> tuple[Page, float]:
+    """With an empty cache."""
+    page = browser.new_page(viewport={"width": 1280, "height": 720})
+    start = time.perf_counter()
+    page.goto(f"http://127.0.0.1:{port}/{path}", wait_until="commit")
+    page.wait_for_function(f"document.querySelector('{_DRAWN}')", polling=20, timeout=120_000)
+    return page, time.perf_counter() - start
+
+
+def answer_seconds(page: Page, label: str, value: float) -> float:
+    """From Enter until the first chart's points have moved."""
+    page.wait_for_timeout(2_000)
+    page.evaluate(f"window.before = {_DOTS}")
+    field = page.get_by_role("spinbutton", name=label, exact=True)
+    field.evaluate("field => field.closest('details')?.open === false && field.closest('details').firstChild.click()")
+    field.fill(f"{value:g}")
+    start = time.perf_counter()
+    field.press("Enter")
+    page.wait_for_function(f"window.before !== {_DOTS}", polling=20)
+    return time.perf_counter() - start
+
+
+def one_visitor() -> dict[str, bool]:
+    rows, targets = [], {}
+    with sync_playwright() as playwright:
+        path = shutil.which(os.environ.get("IDATLAB_CHROMIUM", "chromium"))
+        browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+        for name in ("", "data", "sweeps", "in-context"):
+            with started() as (port, _):
+                page, seconds = first_chart(browser, port, name)
+                rows.append([f"First chart at `/{name}`", f"{seconds:.1f}"])
+                targets[f"/{name}: the first chart within 3 s"] = seconds <= 3
+                for label in [label for where, label in CONTROLS if where == name]:
+                    page.wait_for_timeout(5_000)
+                    values = range(1, 8) if label == "Seed" else np.arange(1, 8) / 8.5
+                    seconds = float(np.median([answer_seconds(page, label, value) for value in values]))
+                    rows.append([f"{label} at `/{name}`", f"{seconds:.2f}"])
+                    targets[f"/{name}: {label} answers within 0.5 s"] = seconds <= 0.5
+                page.close()
+    print_table(["One visitor", "Seconds"], rows)
+    return targets
+
+
+def _move_controls(port: int, number: int) -> tuple[list[float], list[str]]:
+    """Every move is to a value that nobody has had, so no cache helps."""
+    rng, (page, label) = np.random.default_rng(number), CONTROLS[number % len(CONTROLS)]
+    visitor = Visitor(port, page)
+    times, end = [visitor.run()], time.monotonic() + SECONDS
+    while time.monotonic() < end:
+        time.sleep(rng.uniform(*PAUSE))
+        times.append(visitor.run(label, double_value=rng.integers(1, 10**6) if label == "Seed" else rng.random()))
+    visitor.leave()
+    return times, visitor.errors
+
+
+def a_class() -> dict[str, bool]:
+    with started("--shared") as (port, home):
+        trainer = Visitor(port, "train")
+        trainer.run(query="case=I&epochs=100000")
+        trainer.run("Train", trigger_value=True)
+        (run,) = map(Job, home.glob("workspaces/*/runs/*-*"))
+        while run.state == "waiting":
+            time.sleep(0.1)
+        with ThreadPoolExecutor(VISITORS) as pool:
+            found = list(pool.map(_move_controls, [port] * VISITORS, range(VISITORS)))
+        trained = run.state == "running"
+        trainer.leave()
+    moves, errors = np.concatenate([times[1:] for times, _ in found]), sum(len(own) for _, own in found)
+    median, slow = np.quantile(moves, [0.5, 0.95])
+    row = [str(len(moves)), f"{median:.2f}", f"{slow:.2f}", f"{max(times[0] for times, _ in found):.1f}", str(errors)]
+    print_table(["Moves", "Median, s", "95th percentile, s", "Slowest arrival, s", "Errors"], [row])
+    return {f"{VISITORS} visitors while one trains: no error, and 95% within 3 s": trained and not errors and slow < 3}
+
+
+if __name__ == "__main__":
+    sys.exit(report(one_visitor() | a_class()))

@@ -1,0 +1,37 @@
+"""A short Python script that repeats a training run."""
+
+from typing import Any
+
+from ..jobs.training import Run
+
+DATA_FILE = "cohort.parquet"
+
+
+def run_script(run: Run) -> str:
+    """Users' text enters it only through ``repr``."""
+    request, simulation = run.request, run.simulation
+    if simulation is None:
+        maker, source = "read_cohort", _call("read_cohort", repr(DATA_FILE), run.cohort()._column_roles())
+    else:
+        maker, source = "simulate", _call("simulate", None, simulation)
+    settings = {name: value for name, value in request.settings.items() if name != "device" or value == "cpu"}
+    arguments = {"settings": settings, "rivals": request.rivals, "seed": request.seed}
+    call = _call("compare", "cohort", {"model": request.model, **arguments, "test_fraction": request.test_fraction})
+    report = run.report()
+    found = f"{report.metric} was {report.scores[report.model][report.metric]['value']:.6g}"
+    caveat = " That run was stopped early, and this one is not." * report.stopped
+    return (
+        f'"""Repeats a run of IDAT Lab, whose test {found}.{caveat}"""\n\n'
+        f"from idatlab.core import compare, {maker}\n\n"
+        f"cohort = {source}\nscores = {call}\nprint(scores.to_string(index=False))\n"
+    )
+
+
+def run_data(run: Run) -> bytes:
+    """The cohort after its task and any thinning, for the script to read."""
+    return bytes(run.cohort().to_frame().to_parquet(index=False))
+
+
+def _call(function: str, first: str | None, arguments: dict[str, Any]) -> str:
+    given = [f"{name}={value!r}" for name, value in arguments.items() if value not in (None, {}, [])]
+    return f"{function}(\n" + "".join(f"    {line},\n" for line in filter(None, [first, *given])) + ")"

@@ -1,0 +1,67 @@
+"""What a lesson is made of. Whatever an answer needs is imported late, since Home lists the lessons."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from ..sweeps.summary import Results
+
+Controls = dict[str, Any]
+"""By their names in a link."""
+
+
+@dataclass(frozen=True)
+class Place:
+    page: str
+    controls: Controls
+
+    def but(self, **changed: Any) -> "Place":
+        return Place(self.page, self.controls | changed)
+
+
+@dataclass(frozen=True)
+class Answer:
+    option: int
+    words: str
+    """In Markdown."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """The question is asked at ``before``, and its answer shown at ``after``."""
+
+    setting: str
+    question: str
+    options: tuple[str, ...]
+    before: Place
+    after: Place
+    work_out: Callable[[Controls, Controls], Answer]
+
+
+@dataclass(frozen=True)
+class Lesson:
+    title: str
+    summary: str
+    steps: tuple[Step, ...]
+
+
+COHORT = Place("data", {"case": "I", "observed": 0.1, "mechanism": "uniform", "noise": 0.3, "n": 1_000, "seed": 0})
+
+
+def band_of(value: float, *limits: float) -> int:
+    """How many of the increasing limits the value passes."""
+    return int(np.searchsorted(limits, value))
+
+
+def sparsity_sweep(case: str) -> Place:
+    return Place("sweeps", {"precomputed": f"Sparsity, Case {case}"})
+
+
+def shipped_results(controls: Controls) -> "Results":
+    from ..sweeps import shipped
+    from ..sweeps.summary import Results
+
+    return Results(*shipped.load()[controls["precomputed"]], simulated=True)

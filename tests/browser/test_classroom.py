@@ -1,0 +1,53 @@
+import pytest
+from playwright.sync_api import expect
+
+from core.jobs.training import Run
+
+
+@pytest.fixture(scope="module")
+def server(serve):
+    with serve("--shared") as started:
+        yield started
+
+
+def test_two_visitors_share_the_queue_and_nothing_else(server, visit, clinic_frame, tmp_path):
+    first, second = visit(server), visit(server)
+    clinic_frame.to_csv(tmp_path / "private.csv", index=False)
+    first.open("/data")
+    first.click("Upload")
+    first.upload("Cohort file", tmp_path / "private.csv")
+    first.go("Train")
+    first.click("Advanced")
+    first.type("Epochs", 100_000)
+    first.button("Train").click()
+    first.shows("Loss so far")
+    (theirs,) = map(Run, server.home.glob("workspaces/*/runs/*-*"))
+
+    for path in ("/data", "/inspect", "/sweeps", f"/train?run={theirs.id}&run_training={theirs.id}"):
+        second.open(path)
+        second.shows("Run: none yet")
+        assert "private" not in second.page.locator("body").inner_text().replace("private workspace", "")
+        assert second.page.get_by_role("button", name="Stop").count() == 0
+        assert second.page.get_by_text("Dask scheduler").count() == 0
+    second.click("Stored runs")
+    second.shows("Every run is stored")
+    second.open("/train?case=I&n=40&epochs=2")
+    second.button("Train").click()
+    second.shows("Waiting, number 1 in the queue")
+    (key,) = (cookie["value"] for cookie in second.page.context.cookies() if cookie["name"] == "idatlab_visitor")
+    assert key not in second.copy_link() + second.page.url + second.page.evaluate("document.cookie")
+    assert theirs.state == "running"
+
+    first.button("Stop").click()
+    second.shows("On 8 test subjects")
+    first.page.reload()
+    first.shows("This is the best model up to then")
+    for tab, own, other in ((first, "private.csv", "Case I"), (second, "Case I", "private.csv")):
+        tab.click("Stored runs")
+        expect(tab.page.locator("table tbody tr").filter(visible=True)).to_have_count(1)
+        listed = tab.page.get_by_role("tabpanel").filter(visible=True).inner_text()
+        assert own in listed and other not in listed and str(server.home) not in listed
+    second.click("Delete")
+    second.click("Delete for good")
+    assert list(server.home.glob("workspaces/*/runs/*-*")) == [theirs.folder] and theirs.has_result
+    assert not (server.home / "runs").exists()

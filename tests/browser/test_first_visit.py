@@ -1,0 +1,105 @@
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pandas as pd
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+PAGES = {
+    "/": "Predict an outcome from a few irregular visits",
+    "/data": "Data",
+    "/train": "Train",
+    "/inspect": "Inspect",
+    "/sweeps": "Sweeps",
+    "/in-context": "In-context regression",
+}
+
+
+@pytest.mark.parametrize("path", PAGES)
+def test_a_page_is_the_first_that_a_new_server_shows(serve, visit, path):
+    with serve() as server:
+        (tab := visit(server)).open(path)
+        expect(tab.page.locator("h1")).to_have_text([PAGES[path]])
+        tab.shows("Cohort: Case I")
+        tab.shows("Next:")
+        if path not in ("/train", "/inspect"):
+            expect(tab.page.locator(".js-plotly-plot .scatterlayer .trace").first).to_be_attached()
+        assert tab.page.get_by_test_id("stAlertContentError").count() == 0
+
+
+def verdict(tab):
+    sentence = tab.page.get_by_text(re.compile(r"^On \d+ test subjects"))
+    expect(sentence).to_be_visible()
+    return sentence.inner_text()
+
+
+def test_a_link_a_script_and_a_report_each_reproduce_a_run(tab, serve, visit, installed, tmp_path):
+    tab.open("/data")
+    tab.choose("Case", "Case II: nonlinear")
+    tab.type("Subjects", 120)
+    tab.type("Seed", 5)
+    tab.go("Train")
+    tab.type("Seed", 2)
+    tab.button("Train").click()
+    found, link = verdict(tab), tab.copy_link()
+    with serve() as elsewhere:
+        (other := visit(elsewhere)).open(link)
+        other.button("Train").click()
+        assert verdict(other) == found
+
+    script, environment = tab.download("Download a script"), os.environ | {"PYTHONPATH": str(installed)}
+    out = subprocess.check_output([sys.executable, script], cwd=tmp_path, env=environment, text=True)
+    rmse = float(re.search(r"idat +RMSE +(\S+)", out)[1])
+    assert f"the RMSE of IDAT is {rmse:#.3g}" in found and f"RMSE was {rmse:.4f}"[:-1] in script.read_text()
+
+    with tab.page.expect_download() as download:
+        tab.page.get_by_role("button", name="CSV").first.click()
+    assert pd.read_csv(download.value.path(), index_col="y").iloc[:, 0]["IDAT"] == pytest.approx(rmse, rel=1e-4)
+    tab.page.locator(".js-plotly-plot").first.hover()
+    with tab.page.expect_download() as download:
+        tab.page.locator(".modebar-btn[data-title^='Download']").first.click()
+    assert download.value.suggested_filename == "test-error.svg" and "Bayes floor" in download.value.path().read_text()
+
+    shutil.copy(tab.download("Download a report"), tmp_path / "report.html")
+    tab.page.context.set_offline(True)
+    tab.page.goto((tmp_path / "report.html").as_uri())
+    expect(tab.page.locator(".js-plotly-plot .cartesianlayer")).to_have_count(9)
+    assert verdict(tab) == found
+
+
+def test_a_lesson_leads_from_page_to_page(tab):
+    tab.open("/")
+    tab.page.get_by_role("button", name="Start the lesson").nth(2).click()
+    tab.shows("with 50 visits each")
+    tab.click("It about doubles")
+    tab.shows("with 10 visits each")
+    tab.page.reload()
+    tab.shows("You chose “It about doubles”")
+    tab.click("Leave the lesson")
+    expect(tab.page.get_by_text("What sparsity costs")).to_have_count(0)
+
+
+@pytest.fixture(scope="module")
+def from_git(installed):
+    """Installed from a local git URL, made of the source that the wheel was."""
+    source, site = installed.parent / "source", installed.parent / "git-site"
+    git = ["git", "-C", source, "-c", "user.name=Test", "-c", "user.email=test@example.org"]
+    for command in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Source"]):
+        subprocess.run([*git, *command], check=True)
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-index", "--no-build-isolation"]
+    subprocess.run([*pip, "--target", site, f"git+{source.as_uri()}"], check=True)
+    return site
+
+
+@pytest.mark.parametrize("site", ["installed", "from_git"])
+def test_one_click_trains_a_model_in_an_installed_app(request, serve, visit, tmp_path, site):
+    site = request.getfixturevalue(site)
+    with serve(program=[site / "bin/idatlab"], folder=tmp_path, PYTHONPATH=str(site)) as server:
+        assert str(site / "idatlab/app.py") in psutil.Process(server.pid).cmdline()
+        (tab := visit(server)).open("/")
+        tab.button("Train a model now").click()
+        assert "times the Bayes floor" in verdict(tab)

@@ -1,0 +1,87 @@
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import core
+from core import IDATLabError, compare, simulate
+from core.charts import results, scoreboard, sweeps
+from core.charts.style import band, interval_rows, new_figure
+from core.data.sparsity import thin
+from core.experiments.report import Request
+from core.export.chart_data import chart_table
+from core.export.page import run_page
+from core.export.script import DATA_FILE, run_data, run_script
+from core.jobs.store import RunStore
+from core.jobs.training import Run
+from core.scoreboard import board
+from core.sweeps import shipped
+from core.sweeps.summary import Results
+
+REQUEST = Request(settings={"epochs": 2, "device": "cpu"}, seed=3, test_fraction=0.3, rivals={"linear": {"grid": 3}})
+
+
+def finished(cohort, simulation=None, name="run"):
+    run = RunStore().find_or_create(Run.order(cohort, REQUEST, name, simulation))[0]
+    run.finish(run.execute(lambda _: False), stopped=False)
+    return run
+
+
+@pytest.mark.parametrize("source", ["simulated", "outcome", "rare", "thinned", "odd names"])
+def test_the_script_reproduces_every_score(clinic, tmp_path, monkeypatch, source):
+    simulation = {"case": "II", "n": 60, "mechanism": "dropout", "seed": 5} if source == "simulated" else None
+    cohort = simulate(**simulation) if simulation else clinic("rare" if source == "rare" else "outcome")
+    if source == "thinned":
+        cohort = thin(cohort, "uniform", 0.5, 0)
+    if source == "odd names":
+        ids = np.array([f"={label}" for label in cohort.ids], dtype=object)
+        cohort = replace(cohort, variables=('""")\nraise', "time"), ids=ids)
+    run, names = finished(cohort, simulation), {}
+    if not simulation:
+        (tmp_path / DATA_FILE).write_bytes(run_data(run))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "idatlab.core", core)
+    exec(run_script(run), names)
+    expected = {(m, metric): e["value"] for m, own in run.report().scores.items() for metric, e in own.items()}
+    assert names["scores"].set_index(["method", "metric"])["value"].to_dict() == pytest.approx(expected, rel=1e-6)
+
+
+def test_compare_lists_its_methods_and_refuses_a_typo():
+    cohort = simulate(n=50)
+    scores = compare(cohort, "summary", rivals=["linear"]).query("metric == 'MSE'").set_index("method")
+    assert list(scores.index) == ["summary", "linear", "mean", "bayes"] and (scores["low"] < scores["value"]).all()
+    with pytest.raises(IDATLabError, match="pace-linear"):
+        compare(cohort, rivals=["pace"])
+
+
+@pytest.mark.parametrize("outcome", ["outcome", "three"])
+def test_the_report_has_its_parts_and_keeps_users_text_as_text(clinic, outcome):
+    hostile = "</script><img src=x>"
+    run = finished(replace(clinic(outcome), variables=(hostile, "b"), outcome_name=hostile), name=hostile)
+    body = run_page(run).decode().partition("<body>")[2]
+    assert "<img" not in body and body.count("<figure>") == 9 + (outcome == "three")
+    for part in ("240 subjects", "On 72 test subjects", "hide_visits", np.__version__, "import compare"):
+        assert part in body
+
+
+def test_a_charts_table_has_its_numbers_under_the_axes_titles():
+    rows = [("a &amp; b", {"value": 2.0, "low": 1.5, "high": 4.0}, "#000000")]
+    table = chart_table(interval_rows(new_figure("RMSE <5%", "method"), rows))
+    assert table.to_dict("records") == [{"RMSE <5%": 2, "method": "a & b", "low": 1.5, "high": 4}]
+    table = chart_table(new_figure("t", "v").add_trace(band([0, 1], [2, 3], [4, 5], "#000000")))
+    assert table.to_dict("list") == {"t": [0, 1], "low": [2, 3], "high": [4, 5]}
+    assert chart_table(results.loss_curves([], False)).empty
+
+
+def test_a_heatmap_gives_its_numbers_not_its_colours():
+    overview = board.load().overview(["I", "II"])
+    np.testing.assert_array_equal(chart_table(scoreboard.errors(overview))["z"], overview.to_numpy().ravel())
+
+
+def test_a_sweeps_panels_are_named():
+    sweep, rows = shipped.load()["Sparsity, Case I"]
+    table = chart_table(sweeps.lines(Results(sweep, rows, True), "log_mse")).dropna(subset="log MSE")
+    found = table.set_index(["panel", "series", "observed fraction"])["log MSE"]["noise: 0.3", "Summary", 0.5]
+    errors = [row["mse"] for row in rows if (row["model"], row["noise"], row["observed"]) == ("summary", 0.3, 0.5)]
+    assert found == pytest.approx(np.log(errors).mean()) and len(errors) == sweep.seeds

@@ -1,0 +1,65 @@
+import pytest
+
+
+def figures(lab):
+    return [chart.proto.spec for chart in lab.test.get("plotly_chart")]
+
+
+def test_a_link_to_data_names_the_whole_simulation_and_outranks_what_was_set(lab, another):
+    lab.open("data").set("Case", "III").set("Subjects", 60).set("Seed", 7).set("Sparsity mechanism", "dropout")
+    assert lab.link == "case=III&n=60&observed=0.1&noise=0.3&mechanism=dropout&seed=7"
+    other = another().open("data").set("Observed", 50).set("A yes-or-no outcome", True).set("Source", "Upload")
+    assert figures(other.follow("data", lab.link)) == figures(lab) and not other.test.warning
+    assert not other.set("Seed", 8).test.query_params and other.run().control("Seed").value == 8
+
+
+@pytest.mark.parametrize(
+    ("page", "changes"),
+    [
+        (
+            "train",
+            {"Epochs": 7, "Seed": 3, "Also compare with": ["linear", "pace-nn"], "Inter-sample attention": False},
+        ),
+        ("train", {"Model": "auto", "Also compare with": []}),
+        ("sweeps", {"What if we change": "grid", "Values of mesh size": ["6", "11"], "IDAT epochs": None, "Seeds": 2}),
+        ("sweeps", {"Data": "The Data page's cohort", "Precomputed sweep": "Mesh, the same visits"}),
+        ("in_context", {"Examples, n": 32, "Seed": 4, "Bandwidth, h": 0.3, "Query: x": 0.2, "Degree": 1}),
+        ("in_context", {"Section": "Rates", "Covariates, d": 2}),
+        ("in_context", {"Section": "Train your own", "Pretraining prompts, Γ": 16, "Examples, n": 20}),
+    ],
+)
+def test_a_link_reproduces_its_page_for_another_visitor(lab, another, page, changes):
+    lab.open("data").set("Subjects", 40).set("A yes-or-no outcome", page == "train").open(page)
+    for label, value in changes.items():
+        lab.set(label, value)
+    other = another().follow(page, lab.link)
+    assert {label: other.control(label).value for label in changes} == changes and not other.test.warning
+    assert other.link == lab.link and figures(other) == figures(lab)
+    assert [part.value for part in other.test.markdown] == [part.value for part in lab.test.markdown]
+
+
+def test_no_page_has_a_link_to_an_upload(lab, clinic_frame):
+    data = clinic_frame.to_csv(index=False).encode()
+    assert lab.open("data").set("Source", "Upload").upload("Cohort file", data).link is None
+    assert lab.open("train").link is None and "never your data" in lab.text
+    assert "8786" not in lab.open("sweeps").set("Dask scheduler", "tcp://127.0.0.1:8786").link
+    assert lab.set("Data", "The Data page's cohort").link is None
+    assert lab.open("in_context").set("Data", "Upload").upload("Data file", data).link is None
+
+
+@pytest.mark.parametrize(
+    ("page", "query", "message"),
+    [
+        ("data", "case=IV", "could not be followed. The case"),
+        ("data", "case=I&n=many", "could not be followed"),
+        ("data", "case=I&noise=nan", "could not be followed"),
+        ("data", "case=I&n=50&noise=50", "The noise must be"),
+        ("train", "epochs=-3&preset=huge", "link"),
+        ("train", "tested=x&dropout=true&inter_sample=5", "link"),
+        ("sweeps", "scheduler=tcp://127.0.0.1:1&methods=mean,nonsense", "'scheduler'"),
+        ("in_context", "alpha=x&query1=y", "link"),
+    ],
+)
+def test_a_bad_link_says_so_and_leaves_the_page_working(lab, page, query, message):
+    assert message in lab.follow(page, query).text and lab.test.warning
+    assert not lab.run().errors and not lab.test.warning and lab.link
