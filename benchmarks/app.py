@@ -57,6 +57,13 @@ def _answers(port: int) -> bool:
         return False
 
 
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    with sync_playwright() as playwright:
+        path = shutil.which(os.environ.get("IDATLAB_CHROMIUM", "chromium"))
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+
+
 def first_chart(browser: Browser, port: int, path: str) -> tuple[Page, float]:
     """With an empty cache."""
     page = browser.new_page(viewport={"width": 1280, "height": 720})
@@ -81,9 +88,7 @@ def answer_seconds(page: Page, label: str, value: float) -> float:
 
 def one_visitor() -> dict[str, bool]:
     rows, targets = [], {}
-    with sync_playwright() as playwright:
-        path = shutil.which(os.environ.get("IDATLAB_CHROMIUM", "chromium"))
-        browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+    with chromium() as browser:
         for name in ("", "data", "sweeps", "in-context"):
             with started() as (port, _):
                 page, seconds = first_chart(browser, port, name)
