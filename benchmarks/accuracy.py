@@ -28,7 +28,7 @@ Targets = dict[str, bool]
 
 def scores(fitting: Cohort, test: Cohort, seed: int, names: Iterable[str]) -> dict[str, float]:
     """Each method's MSE, or AUC for classes, and as ``<name> covers`` its intervals' coverage."""
-    found = {}
+    found: dict[str, float] = {}
     for name in names:
         settings: dict[str, Any] = {"device": "cpu"} if name in ("idat", "auto", PATHLESS) else {}
         settings |= {"linear_path": False} if name == PATHLESS else {}

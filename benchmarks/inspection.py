@@ -90,7 +90,7 @@ def time_the_page() -> None:
     test = AppTest.from_function(_script, default_timeout=120).run()
     measured: dict[str, float] = {}
     test.switch_page(str(ROOT / "pages/inspection.py"))
-    for view in ("First view, with the import of torch", "Another head", "What matters", "Clusters, with PCA"):
+    for view in ("First view", "Another head", "What matters", "Clusters, with PCA"):
         if view == "Another head":
             next(box for box in test.selectbox if box.label == "Head").set_value(2)
         elif measured:

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from pages.widgets.in_context import departures, fit, layers, pretraining, rates
 from pages.widgets.jobs import runner
 from pages.widgets.links import linked
 from pages.widgets.messages import errors_shown
@@ -18,8 +19,6 @@ with st.container(horizontal=True, vertical_alignment="center", gap="large"):
         label_visibility="collapsed",
         **linked("icl_section", "section"),
     )
-with st.spinner("Loading the transformers"):  # torch takes seconds to import, so the title is drawn first
-    from pages.widgets.in_context import departures, fit, layers, pretraining, rates
 
 with errors_shown(st.empty()):
     (fit.show, layers.show, pretraining.show, rates.show)[SECTIONS.index(section)]()

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from pages.widgets.inspect import attention, choices, clusters, importance, subject, twins
 from pages.widgets.jobs import runner
 from pages.widgets.memory import kept
 from pages.widgets.messages import errors_shown
@@ -13,8 +14,6 @@ with st.container(horizontal=True, vertical_alignment="center", gap="large"):
     section = st.segmented_control(
         "Section", SECTIONS, default="Attention", required=True, label_visibility="collapsed", **kept("inspect_section")
     )
-with st.spinner("Loading"):  # torch takes seconds to import, so the title is drawn first
-    from pages.widgets.inspect import attention, choices, clusters, importance, subject, twins
 
 shows = (attention.show_over_time, attention.show_borrowing, importance.show, clusters.show, twins.show, subject.show)
 with errors_shown(st.empty()):

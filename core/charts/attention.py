@@ -94,7 +94,14 @@ def lenders(
     table = np.c_[found.weights[layer][:, 0], weights[:, chosen]].T
     labels = ["its own token", *map(for_plotly, names)]
     figure = new_figure(f"{time_name} of its visits", "borrows from", height=380)
-    figure.add_heatmap(z=table, y=labels, xgap=1, ygap=1, hovertemplate="%{y}: %{z:.3f}<extra></extra>")
+    figure.add_heatmap(
+        z=table,
+        y=labels,
+        meta={"x": found.times.tolist()},
+        xgap=1,
+        ygap=1,
+        hovertemplate="%{y}: %{z:.3f}<extra></extra>",
+    )
     every = slice(None, None, -(-len(found.times) // 12))
     figure.update_xaxes(tickvals=np.arange(len(found.times))[every], ticktext=[f"{t:.3g}" for t in found.times[every]])
     return _finish(figure.update_yaxes(type="category", autorange="reversed", dtick=1), table, "weight")

@@ -83,6 +83,7 @@ class Report:
             return (
                 f"The weights come from {count(facts['validation_subjects'], 'validation subject')} in "
                 f"{count(facts['folds'], 'fold')}. Fitting took {self.seconds:.1f} s."
+                + "".join(f" {method_label(m)} had too little memory." for m in facts.get("without_memory", []))
             )
         return (
             f"Trained on {count(facts['training_subjects'], 'subject')} and validated on "

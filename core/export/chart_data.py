@@ -34,20 +34,20 @@ def _rows(figure: go.Figure, trace: Any) -> pd.DataFrame:
     if axis.ticktext and not all(label[:1].isdigit() for label in map(str, axis.ticktext)) and trace.type == "scatter":
         nearest = np.abs(np.subtract.outer(np.asarray(columns["x"], dtype=float), axis.tickvals)).argmin(axis=1)
         columns["x"] = np.array(axis.ticktext)[nearest]
-    panel = trace.meta.get("panel") if isinstance(trace.meta, dict) else None
-    return pd.DataFrame({"panel": panel, "series": trace.name or None, **columns})
+    return pd.DataFrame({"panel": (trace.meta or {}).get("panel"), "series": trace.name or None, **columns})
 
 
 def _cells(figure: go.Figure, trace: Any) -> dict[str, Any]:
-    """Where the colours are rescaled, ``customdata`` holds the numbers."""
+    """Where the colours are rescaled, ``customdata`` holds the numbers, and ``meta`` may hold an axis's."""
     z = np.array(trace.z if trace.customdata is None else trace.customdata, dtype=float)
 
     def places(axis: str, n: int) -> np.ndarray:
-        labels = figure.layout[f"{axis}axis"].ticktext or ()
+        labels = (trace.meta or {}).get(axis) or figure.layout[f"{axis}axis"].ticktext or ()
         return np.array(trace[axis] if trace[axis] is not None else labels if len(labels) == n else range(n))
 
     x, y = places("x", z.shape[1]), places("y", z.shape[0])
-    return {"x": np.tile(x, len(y)), "y": np.repeat(y, len(x)), "z": z.ravel()}
+    labels = {} if trace.text is None else {"label": np.ravel(trace.text)}
+    return {"x": np.tile(x, len(y)), "y": np.repeat(y, len(x)), "z": z.ravel(), **labels}
 
 
 def _points(trace: Any) -> dict[str, Any]:

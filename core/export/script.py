@@ -11,11 +11,12 @@ def run_script(run: Run) -> str:
     """Users' text enters it only through ``repr``."""
     request, simulation = run.request, run.simulation
     if simulation is None:
-        maker, source = "read_cohort", _call("read_cohort", repr(DATA_FILE), run.cohort()._column_roles())
+        roles = run.cohort()._column_roles() | {"letter_case": "keep"}
+        maker, source = "read_cohort", _call("read_cohort", repr(DATA_FILE), roles)
     else:
         maker, source = "simulate", _call("simulate", None, simulation)
-    settings = {name: value for name, value in request.settings.items() if name != "device" or value == "cpu"}
-    arguments = {"settings": settings, "rivals": request.rivals, "seed": request.seed}
+    rivals = {name: _portable(own) for name, own in request.rivals.items()}
+    arguments = {"settings": _portable(request.settings), "rivals": rivals, "seed": request.seed}
     call = _call("compare", "cohort", {"model": request.model, **arguments, "test_fraction": request.test_fraction})
     report = run.report()
     found = f"{report.metric} was {report.scores[report.model][report.metric]['value']:.6g}"
@@ -30,6 +31,11 @@ def run_script(run: Run) -> str:
 def run_data(run: Run) -> bytes:
     """The cohort after its task and any thinning, for the script to read."""
     return bytes(run.cohort().to_frame().to_parquet(index=False))
+
+
+def _portable(settings: dict[str, Any]) -> dict[str, Any]:
+    """Without a GPU that another computer may lack."""
+    return {name: value for name, value in settings.items() if name != "device" or value == "cpu"}
 
 
 def _call(function: str, first: str | None, arguments: dict[str, Any]) -> str:

@@ -14,6 +14,7 @@ from .settings import Settings
 
 _SAMPLE = 2_000
 _FLOAT = 4
+_SCORES, _COPIES = 16, 5
 
 
 def check_footprint(cohort: Cohort, settings: Settings, device: torch.device) -> None:
@@ -26,6 +27,10 @@ def check_footprint(cohort: Cohort, settings: Settings, device: torch.device) ->
 
     levers = {"batch_size": min(settings.batch_size, len(cohort)), "grid": points, "blocks": settings.blocks}
     check_memory(need, levers, free_on(device))
+    if settings.linear_path:  # on the host, whatever the device, and before the network is built
+        levels = sum(len(set(cells)) if cells.dtype == object else 1 for cells in cohort.covariates.values())
+        features = _SCORES * len(cohort.variables) + levels
+        check_memory(lambda: 8.0 * _COPIES * features * (len(cohort) + min(len(cohort), features)), {})
 
 
 def footprint(shares: np.ndarray, n: int, settings: Settings, batch: int, blocks: int, device: torch.device) -> float:

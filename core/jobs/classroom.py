@@ -51,23 +51,30 @@ class Workspace:
 
     def admit(self, order: Order[J]) -> None:
         """Refuse a new job that would pass a cap, or reach outside the workspace."""
-        if _reaches_outside(order.request):
+        settings = _flattened(order.request | {"vary": dict(order.request.get("vary", []))})
+        if any(value and name in ("scheduler", "weights") for name, value in settings):
             raise IDATLabError("On a shared server, a job cannot name a scheduler or a file of weights.")
+        if any(name == "n" and isinstance(n, int | float) and n > SIMULATED_SUBJECTS for name, n in settings):
+            raise IDATLabError(f"On a shared server, a sample size can be at most {SIMULATED_SUBJECTS:,}.")
         if sum(run.is_live for run in RunStore(self.home).runs(Job)) >= LIVE_JOBS:
             raise IDATLabError(
                 f"You have {LIVE_JOBS} jobs going, the most on this shared server. Wait for one, or stop it."
             )
-        if self.stored_bytes() + sum(map(len, order.files.values())) > STORED_BYTES:
+        self.check_room(order.files)
+
+    def check_room(self, files: dict[str, bytes]) -> None:
+        if self.stored_bytes() + sum(map(len, files.values())) > STORED_BYTES:
             raise IDATLabError(
                 f"Your runs would pass the {size_label(STORED_BYTES)} that a visitor may store here. "
                 "Delete some under Stored runs."
             )
 
 
-def _reaches_outside(part: object) -> bool:
-    if not isinstance(part, dict):
-        return False
-    return bool(part.get("scheduler") or part.get("weights")) or any(map(_reaches_outside, part.values()))
+def _flattened(part: object, name: str = "") -> list[tuple[str, object]]:
+    """Each value in a request, with the name that it stands under."""
+    if isinstance(part, dict):
+        return [pair for key, value in part.items() for pair in _flattened(value, key)]
+    return [pair for value in part for pair in _flattened(value, name)] if isinstance(part, list) else [(name, part)]
 
 
 def remove_idle_workspaces() -> None:

@@ -9,7 +9,7 @@ import psutil
 from ..errors import IDATLabError
 from ..process import serve
 from ..progress import Progress
-from .classroom import is_shared
+from .classroom import Workspace, is_shared
 from .job import Job
 
 _REPORT_EVERY = 0.25
@@ -48,7 +48,10 @@ def execute(path: str) -> str:
     try:
         run = {kind.kind: kind for kind in (Run, Pretraining, RateStudy, SweepJob)}[run.recorded_kind](folder)
         reporter = _Reporter(run)
-        run.finish(run.execute(reporter), reporter.stopped)
+        files = run.execute(reporter)
+        if is_shared():
+            Workspace(folder.parents[1]).check_room(files)
+        run.finish(files, reporter.stopped)
     except IDATLabError as error:
         run.fail(str(error))
     except MemoryError:
@@ -63,7 +66,7 @@ def execute(path: str) -> str:
 def _leave_a_core() -> None:
     """To the app and the browser. A shared server's pages also come before its jobs."""
     if is_shared():
-        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
+        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 5))
     import torch
 
     torch.set_num_threads(max(1, torch.get_num_threads() - 1))

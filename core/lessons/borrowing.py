@@ -44,12 +44,13 @@ LESSON = Lesson(
             partial(_gain, "pace-linear", "linear", 1.0, "No gaps are left to fill. It can only smooth."),
         ),
         Step(
-            "These subjects come from two hidden groups. PACE assumes one, and IDAT can learn that there are two.",
-            "What does IDAT's freedom do for the error?",
+            "These subjects come from two hidden groups. A network on PACE scores is flexible, but the scores borrow "
+            "from everyone alike. IDAT also reads the visits themselves.",
+            "What does that do for the error?",
             _OPTIONS,
             _GROUPS,
             sparsity_sweep("III"),
-            partial(_gain, "idat", "pace-linear", 0.1, "Borrowing pays most when it is from subjects of one's kind."),
+            partial(_gain, "idat", "pace-nn", 0.1, "One curve model for two kinds of subject blurs which is which."),
         ),
         Step(
             "IDAT can also attend directly to other subjects seen at the same time. Its time-only variant cannot.",

@@ -85,6 +85,11 @@ class _Auto(Model):
                 report(None)
                 member._fit(fitting, known, report)
                 reporter.done += 1
+                if reporter.stopped and fold:
+                    break
+            if reporter.stopped and fold:
+                members = {name: fitted[:fold] for name, fitted in members.items()}
+                break
             held.append(y[is_held])
             outputs.append(np.stack([fitted[-1]._predict(cohort[is_held]) for fitted in members.values()]))
             if reporter.stopped:
@@ -96,6 +101,7 @@ class _Auto(Model):
         self._members = {name: fitted for name, fitted in members.items() if self.weights_[name]}
         self._facts: dict[str, Any] = {
             "folds": len(held),
+            "without_memory": [name for name in STACKED if name not in members],
             "validation_subjects": len(truth),
             "validation_losses": {
                 name: float(subject_losses(truth, own).mean()) for name, own in zip(members, stacked, strict=True)
@@ -146,7 +152,7 @@ class _Auto(Model):
 
 
 class _Reporter:
-    """Reports the members' fits as one piece of work. A stop ends IDAT's training, and the work after this fold."""
+    """Reports the members' fits as one piece of work. After a stop, only a first fold is finished."""
 
     def __init__(self, fits: int, watch: Watcher | None) -> None:
         self._fits, self._watch, self._start = fits, watch, time.perf_counter()

@@ -4,10 +4,11 @@ from typing import Any
 
 import streamlit as st
 
+from core.device import available_devices
 from core.errors import SEEDS
 
 from .links import linked
-from .memory import kept, recall, remember
+from .memory import kept, remember
 
 
 def _state(name: str, parameter: str | None) -> dict[str, Any]:
@@ -21,10 +22,10 @@ def seed_control(name: str, help: str, parameter: str | None = None) -> int:
 
 def optional_number(label: str, most: int, start: int | None, help: str, name: str, parameter: str) -> int | None:
     """Starts at ``start``, and can still be emptied."""
-    if not recall(f"{name}_started"):
-        remember(f"{name}_started", True)
+    state = linked(name, parameter)
+    if state["key"] not in st.session_state:
         remember(name, start)
-    return st.number_input(label, 1, most, None, placeholder="automatic", help=help, **linked(name, parameter))
+    return st.number_input(label, 1, most, None, placeholder="automatic", help=help, **state)
 
 
 def prevalence_control(name: str, parameter: str | None = None) -> float | None:
@@ -35,15 +36,15 @@ def prevalence_control(name: str, parameter: str | None = None) -> float | None:
 
 
 def best_device() -> str:
-    return _devices()[0]
+    return available_devices()[0]
 
 
 def has_accelerator() -> bool:
-    return len(_devices()) > 1
+    return len(available_devices()) > 1
 
 
 def device_control() -> str:
-    devices = _devices()
+    devices = available_devices()
     device = st.selectbox(
         "Device",
         ["auto", *devices],
@@ -52,10 +53,3 @@ def device_control() -> str:
         **kept("device"),
     )
     return devices[0] if device == "auto" else device
-
-
-@st.cache_resource(show_spinner="Looking for a GPU")
-def _devices() -> list[str]:
-    from core.device import available_devices  # imports torch, which the other pages need not wait for
-
-    return available_devices()

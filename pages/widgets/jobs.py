@@ -21,10 +21,12 @@ from .messages import errors_shown, show_error
 History = list[dict[str, Any]]
 
 
-@st.cache_resource(show_spinner=False, on_release=Runner.close)
+_RUNNER = Runner(classroom.JOB_SECONDS if classroom.is_shared() else None)
+"""One for all visitors. It is not in Streamlit's cache, which any of them can clear."""
+
+
 def runner() -> Runner:
-    """One for all visitors."""
-    return Runner(classroom.JOB_SECONDS if classroom.is_shared() else None)
+    return _RUNNER
 
 
 def store() -> RunStore:
@@ -72,6 +74,8 @@ def show_heading(run: Job) -> None:
     with st.container(gap=None):
         st.subheader(for_markdown(run.name), anchor=False)
         show_description(run)
+        if classroom.is_shared() and run.state == "stopped":
+            st.caption(f"This server also stops any job after {duration(classroom.JOB_SECONDS)}.")
 
 
 def show_description(run: Job, with_name: bool = False) -> None:

@@ -69,7 +69,7 @@ def _finish() -> None:
 
 
 def _go_to(place: Place) -> None:
-    links.follow(place.controls)
+    links.follow(place.controls, resets=False)
     st.session_state[_GO_TO] = place.page
 
 

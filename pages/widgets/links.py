@@ -21,6 +21,7 @@ from .memory import forget, kept, recall, remember
 _PENDING, _SEEN, _APPLIED, _PAGE, _TROUBLE = (
     f"link_{name}" for name in ("pending", "seen", "applied", "page", "trouble")
 )
+_RESETS = "link_resets"
 
 
 @dataclass
@@ -41,12 +42,10 @@ def _page() -> _Page:
 def linked(name: str, parameter: str, many: bool = False) -> dict[str, Any]:
     """As ``kept``, for a control that links carry. With ``many``, its value is a list of texts."""
     if (pending := incoming()) is not None and parameter not in _page().names:
-        if parameter not in pending:
+        if (text := pending.get(parameter)) is not None:
+            remember(name, list(filter(None, text.split(","))) if many else read(text))
+        elif st.session_state[_RESETS]:
             forget(name)
-        elif many:
-            remember(name, list(filter(None, pending[parameter].split(","))))
-        else:
-            remember(name, read(pending[parameter]))
     _page().names[parameter] = name
     return kept(name)
 
@@ -65,7 +64,9 @@ def incoming() -> dict[str, str] | None:
     return st.session_state.get(_PENDING)
 
 
-def follow(values: dict[str, Any]) -> None:
+def follow(values: dict[str, Any], resets: bool) -> None:
+    """With ``resets``, the page's other controls go back to their defaults."""
+    st.session_state[_RESETS] = resets
     st.session_state[_PENDING] = {parameter: _written(value) for parameter, value in values.items()}
 
 
@@ -90,7 +91,7 @@ def followed() -> Iterator[None]:
     """Around a page. A link is applied once, and leaves the address bar when the controls move on."""
     state, query = st.session_state, st.query_params.to_dict()
     if query and query != state.get(_SEEN):
-        follow(query)
+        follow(query, resets=True)
     state[_SEEN], state[_PAGE] = query, _Page()
     try:
         yield

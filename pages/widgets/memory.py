@@ -65,10 +65,13 @@ def visitor() -> str:
     return str(st.session_state["visitor"])
 
 
-def forget_idle_visitors() -> None:
+def forget_idle_visitors() -> int:
+    """How many there were."""
     with _lock:
-        for key in [k for k, v in _visitors.items() if time.time() - v[_SEEN] > 3_600 * classroom.IDLE_HOURS]:
+        idle = [key for key, own in _visitors.items() if time.time() - own[_SEEN] > 3_600 * classroom.IDLE_HOURS]
+        for key in idle:
             del _visitors[key]
+    return len(idle)
 
 
 def kept(name: str) -> dict[str, Any]:

@@ -5,6 +5,8 @@ import streamlit as st
 
 from core.data.reading import Reading
 from core.jobs.training import Run
+from core.models.predictions import predict_file
+from core.models.storage import load_cohort_model
 from core.text import count, for_markdown
 
 from .display import download_table
@@ -50,14 +52,9 @@ def _choose_model(run: Run | None) -> bytes | None:
 
 @st.cache_data(max_entries=4, show_spinner="Opening the model")
 def _describe(model: bytes) -> str:
-    from core.models.storage import load_cohort_model  # slow to import, so not before it is needed
-
     return load_cohort_model(model, "cpu")._schema.describe()
 
 
 @st.cache_data(max_entries=4, show_spinner="Predicting")
 def _predict(model: bytes, key: str, _file: bytes, _reading: Reading) -> tuple[pd.DataFrame, list[str]]:
-    from core.models.predictions import predict_file
-    from core.models.storage import load_cohort_model
-
     return predict_file(load_cohort_model(model, "cpu"), _file, _reading)

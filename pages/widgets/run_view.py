@@ -7,11 +7,13 @@ import streamlit as st
 
 from core.charts import results as charts
 from core.experiments.report import Report
+from core.export.page import run_page
 from core.export.script import DATA_FILE, run_data, run_script
 from core.jobs.training import Run
 from core.models.registry import METHODS
 from core.text import count, for_file_name, for_markdown
 
+from .class_view import show_classes
 from .datasets import Dataset
 from .display import download, download_model, download_table, show_chart
 from .jobs import History, show_heading, show_unfinished
@@ -62,8 +64,6 @@ def _show_result(run: Run, report: Report) -> None:
         "A paired difference above zero favours the other method."
     )
     if report.classes:
-        from .class_view import show_classes  # imports scikit-learn, which regression need not wait for
-
         show_classes(report, run.id)
     else:
         _show_regression(report)
@@ -86,19 +86,13 @@ def _show_downloads(run: Run, report: Report) -> None:
         why = "Fitted without the test subjects. It opens under Predict a new file, and in idatlab predict."
         download_model(run.model_bytes, run.name, why)
         name, why = for_file_name(run.name), "One HTML file that opens offline. It shows some subjects' ids and values."
-        download("Download a report", partial(_report_page, run), f"{name}.html", why)
+        download("Download a report", partial(run_page, run), f"{name}.html", why)
         download("Download a script", partial(run_script, run), f"{name}.py", "Python that repeats this run.")
         if run.simulation is None:
             download("Download its data", partial(run_data, run), DATA_FILE, "Keep it beside the script.")
         if held := report.facts["reference_subjects"]:
             subjects = "up to " * (report.model == "auto") + count(held, "training subject")
             st.caption(f"The model file holds data of {subjects}, without ids. Share it as you would the data.")
-
-
-def _report_page(run: Run) -> bytes:
-    from core.export.page import run_page  # imports scikit-learn
-
-    return run_page(run)
 
 
 def _show_regression(report: Report) -> None:

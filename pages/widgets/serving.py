@@ -1,16 +1,24 @@
 """What the server does outside any page."""
 
 import asyncio
+import gc
+import pkgutil
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib import import_module
+from pathlib import Path
 
+import streamlit as st
+import torch
+from threadpoolctl import threadpool_limits
+
+from core.charts.cohort import trajectories
+from core.data.simulation import simulate
 from core.jobs import classroom
 
 from . import memory
 
 _SECONDS_BETWEEN_CLEAN_UPS = 600
-_FOR_EVERY_PAGE = ("run_view", "training_controls", "sources", "cohort_view", "sweeps.runs", "in_context.fit")
 
 
 @asynccontextmanager
@@ -22,20 +30,20 @@ async def lifespan(_: object) -> AsyncIterator[None]:
 
 
 def _load() -> None:
-    """Before the first visitor: Home's chart, and for a class, which arrives all at once, torch and the rest too."""
-    from core.charts.cohort import trajectories
-    from core.data.simulation import simulate
-
+    """Imports take seconds, and no visitor should wait for them."""
+    for module in pkgutil.walk_packages([str(Path(__file__).parent)], f"{__package__}."):
+        import_module(module.name)
     trajectories(simulate(n=3)).to_json()
-    if classroom.is_shared():
-        for name in _FOR_EVERY_PAGE:
-            import_module(f".{name}", __package__)
-        for name in ("experiments.evaluation", "idat.estimators", "explain.stored"):
-            import_module(f"core.{name}")
+    # Pages compute little at a time, and threads that wait for a core that a job is using would slow them.
+    torch.set_num_threads(1)
+    threadpool_limits(1)
+    gc.freeze()  # Streamlit collects garbage after every run of a page, and would walk through all of this
 
 
 async def _clean_up() -> None:
     while classroom.is_shared():
         await asyncio.to_thread(classroom.remove_idle_workspaces)
-        memory.forget_idle_visitors()
+        if memory.forget_idle_visitors():  # whose uploads the caches may still hold
+            st.cache_resource.clear()
+            st.cache_data.clear()
         await asyncio.sleep(_SECONDS_BETWEEN_CLEAN_UPS)

@@ -64,7 +64,7 @@ def training_request(has_classes: bool) -> Request:
 
 def _auto_request() -> Request:
     rivals = _rivals([name for name in METHODS if name not in ("auto", "idat-paper")], ["idat"], "auto_rivals")
-    seed, device = seed_control("seed", "Decides the split and the start.", "training_seed"), device_control()
+    seed, device = _seed_and_device()
     return Request("auto", {"device": device}, seed, rivals=_on_device(rivals, device))
 
 
@@ -83,8 +83,7 @@ def _idat_request(has_classes: bool) -> Request:
         **linked("inter", "inter_sample"),
     )
     rivals = _rivals([name for name, method in METHODS.items() if method.prefix != "IDAT"], [], "rivals")
-    seed = seed_control("seed", "Decides the split and the start.", "training_seed")
-    device = device_control()
+    seed, device = _seed_and_device()
     with st.expander("Advanced"):
         tested = st.slider(
             "Test subjects",
@@ -99,6 +98,10 @@ def _idat_request(has_classes: bool) -> Request:
     settings = {"preset": preset, **changed, "device": device}
     model = "idat" if inter_sample else "idat-time-only"
     return Request(model, settings, seed, tested / 100, _on_device(rivals, device))
+
+
+def _seed_and_device() -> tuple[int, str]:
+    return seed_control("seed", "Decides the split and the start.", "training_seed"), device_control()
 
 
 def _on_device(rivals: dict[str, dict[str, Any]], device: str) -> dict[str, dict[str, Any]]:

@@ -1,12 +1,13 @@
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import core
 from core import IDATLabError, compare, simulate
-from core.charts import results, scoreboard, sweeps
+from core.charts import attention, results, scoreboard, sweeps
 from core.charts.style import band, interval_rows, new_figure
 from core.data.sparsity import thin
 from core.experiments.report import Request
@@ -37,6 +38,7 @@ def test_the_script_reproduces_every_score(clinic, tmp_path, monkeypatch, source
     if source == "odd names":
         ids = np.array([f"={label}" for label in cohort.ids], dtype=object)
         cohort = replace(cohort, variables=('""")\nraise', "time"), ids=ids)
+        cohort.covariates["arm"][cohort.covariates["arm"] == "c"] = "B"
     run, names = finished(cohort, simulation), {}
     if not simulation:
         (tmp_path / DATA_FILE).write_bytes(run_data(run))
@@ -77,6 +79,12 @@ def test_a_charts_table_has_its_numbers_under_the_axes_titles():
 def test_a_heatmap_gives_its_numbers_not_its_colours():
     overview = board.load().overview(["I", "II"])
     np.testing.assert_array_equal(chart_table(scoreboard.errors(overview))["z"], overview.to_numpy().ravel())
+
+
+def test_lenders_are_exported_with_the_visits_own_times():
+    found = SimpleNamespace(times=np.arange(7.0, 34), weights={(0, 0): np.full((27, 2), 0.5)})
+    table = chart_table(attention.lenders(found, (0, 0), np.array([0]), ["a"], "age"))
+    assert table["age of its visits"].tolist() == [*range(7, 34)] * 2
 
 
 def test_a_sweeps_panels_are_named():

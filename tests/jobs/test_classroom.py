@@ -48,6 +48,11 @@ def test_a_job_cannot_name_a_scheduler_or_a_path(request_):
     assert RunStore(Workspace.of("a").home).runs(Job) == []
 
 
+def test_a_sweep_cannot_vary_its_way_past_the_cap_on_subjects():
+    with pytest.raises(IDATLabError, match="at most 10,000"):
+        start(Workspace.of("a"), vary=[("n", [100, 150_000])])
+
+
 def test_only_idle_workspaces_without_a_live_job_expire():
     idle, busy, back = spaces = [Workspace.of(key) for key in "abc"]
     for space in spaces:

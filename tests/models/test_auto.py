@@ -62,7 +62,7 @@ def test_rare_classes_get_probabilities_and_a_threshold_that_are_saved(clinic, q
 
 def test_a_stop_keeps_the_folds_so_far(quick_members):
     model = make_model("auto", False, 0, QUICK)
-    fit_watched(model, simulate(n=50), watch=lambda progress: "fold 2 of 5" in progress.stage)
+    fit_watched(model, simulate(n=50), watch=lambda progress: "fold 3 of 5" in progress.stage)
     assert (model._summary()["folds"], model._summary()["validation_subjects"]) == (2, 20)
 
 

@@ -7,6 +7,8 @@ from streamlit.delta_generator import DeltaGenerator
 from streamlit.testing.v1 import AppTest
 
 from core.export.chart_data import chart_table
+from core.jobs.job import Job
+from core.jobs.store import RunStore
 
 
 def _script():
@@ -84,12 +86,15 @@ def _plain(markdown):
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
-    """One run store, and so one warm worker, for a module's tests."""
+    """One run store for a module's tests."""
     folder = tmp_path_factory.mktemp("home")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("IDATLAB_HOME", str(folder))
         yield folder
         st.cache_resource.clear()
+        for run in RunStore().runs(Job):
+            if run.is_live:
+                run.request_stop()
 
 
 @pytest.fixture(autouse=True)

@@ -38,6 +38,11 @@ def test_a_link_reproduces_its_page_for_another_visitor(lab, another, page, chan
     assert [part.value for part in other.test.markdown] == [part.value for part in lab.test.markdown]
 
 
+def test_what_a_link_leaves_out_goes_back_to_its_default(lab):
+    start = lab.open("sweeps").link
+    assert lab.set("IDAT epochs", 3).set("Seeds", 9).follow("sweeps", "seeds=3").link == start
+
+
 def test_no_page_has_a_link_to_an_upload(lab, clinic_frame):
     data = clinic_frame.to_csv(index=False).encode()
     assert lab.open("data").set("Source", "Upload").upload("Cohort file", data).link is None
@@ -57,6 +62,7 @@ def test_no_page_has_a_link_to_an_upload(lab, clinic_frame):
         ("train", "epochs=-3&preset=huge", "link"),
         ("train", "tested=x&dropout=true&inter_sample=5", "link"),
         ("sweeps", "scheduler=tcp://127.0.0.1:1&methods=mean,nonsense", "'scheduler'"),
+        ("in_context", "rule=mine&bandwidth=-1", "'bandwidth'"),
         ("in_context", "alpha=x&query1=y", "link"),
     ],
 )

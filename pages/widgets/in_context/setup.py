@@ -20,7 +20,7 @@ from core.text import for_markdown
 from ..controls import seed_control
 from ..jobs import store
 from ..links import incoming, linked, withhold
-from ..memory import kept, recall, remember
+from ..memory import forget, kept, recall, remember
 from ..reading import FORMATS, Reader
 from ..uploads import WHERE_IT_STAYS, kept_upload
 from . import problem
@@ -85,6 +85,8 @@ def controls() -> Setup | None:
     linked("icl_bandwidth", "bandwidth")
     for j in range(len(points.x_names)):
         linked(_query_name(points, j), f"query{j + 1}")
+    if incoming() is not None and not 0.001 <= recall("icl_bandwidth", 0.2) <= 100:
+        forget("icl_bandwidth")
     bandwidth = recall("icl_bandwidth", 0.2) if rule == "mine" else rule
     settings = Settings(alpha, degree if isinstance(degree, int) else None, bandwidth)
     base = _smoother(points.digest, settings, points)
@@ -177,6 +179,8 @@ def _weights_control() -> bytes | None:
     runs = {run.id: run for run in store().runs(Pretraining) if run.has_result}
     labels = {run_id: f"{number}. {run.name}" for number, (run_id, run) in enumerate(runs.items(), 1)}
     why = "The shipped ones were trained on a broad prior. Yours appear here once trained."
+    if incoming() is not None:
+        remember("icl_weights", _SHIPPED)
     options = [_SHIPPED, *runs, _FROM_FILE]
     choice = st.selectbox(
         "Trained transformer", options, 0, lambda o: labels.get(o, o), help=why, **kept("icl_weights")

@@ -11,6 +11,8 @@ from core.explain.stored import OpenedRun
 
 from ..memory import kept
 
+_LAYOUTS = Layouts()
+
 
 @dataclass(frozen=True)
 class MapSettings:
@@ -52,7 +54,7 @@ def map_of(opened: OpenedRun, settings: MapSettings) -> Map:
     note = f"UMAP needs {FEWEST_FOR_UMAP} different subjects, so this stays PCA."
     if suits_umap(embeddings):
         try:
-            points = _layouts().umap(opened.run.folder, embeddings, settings.neighbours, settings.distance)
+            points = _LAYOUTS.umap(opened.run.folder, embeddings, settings.neighbours, settings.distance)
         except IDATLabError as error:
             note = str(error)
         else:
@@ -68,8 +70,3 @@ def map_of(opened: OpenedRun, settings: MapSettings) -> Map:
 def swap_when_ready(runs: list[OpenedRun], settings: MapSettings) -> None:
     if not any(map_of(opened, settings).waiting for opened in runs):
         st.rerun()  # the whole page, which also ends the polling
-
-
-@st.cache_resource(show_spinner=False, on_release=Layouts.close)
-def _layouts() -> Layouts:
-    return Layouts()
