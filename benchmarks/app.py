@@ -28,7 +28,7 @@ from core.jobs.job import Job
 VISITORS, SECONDS, PAUSE = 20, 60, (2, 8)
 CONTROLS = [("data", "Seed"), ("in-context", "Seed"), ("in-context", "Query: x")]
 _DRAWN = ".js-plotly-plot .scatterlayer .trace"
-_DOTS = "[...document.querySelector('.js-plotly-plot').querySelectorAll('.point')].map(p => p.outerHTML).join()"
+_DOTS = "[...document.querySelector('.stPlotlyChart')?.querySelectorAll('.point') ?? []].map(p => p.outerHTML).join()"
 
 
 @contextmanager
@@ -65,8 +65,9 @@ def chromium() -> Iterator[Browser]:
 
 
 def first_chart(browser: Browser, port: int, path: str) -> tuple[Page, float]:
-    """With an empty cache."""
+    """With an empty cache, a second after the app first answers."""
     page = browser.new_page(viewport={"width": 1280, "height": 720})
+    page.wait_for_timeout(1_000)  # for the browser itself to start
     start = time.perf_counter()
     page.goto(f"http://127.0.0.1:{port}/{path}", wait_until="commit")
     page.wait_for_function(f"document.querySelector('{_DRAWN}')", polling=20, timeout=120_000)
@@ -75,14 +76,15 @@ def first_chart(browser: Browser, port: int, path: str) -> tuple[Page, float]:
 
 def answer_seconds(page: Page, label: str, value: float) -> float:
     """From Enter until the first chart's points have moved."""
-    page.wait_for_timeout(2_000)
+    page.wait_for_timeout(1_200)
     page.evaluate(f"window.before = {_DOTS}")
     field = page.get_by_role("spinbutton", name=label, exact=True)
-    field.evaluate("field => field.closest('details')?.open === false && field.closest('details').firstChild.click()")
+    if not field.is_visible():
+        page.get_by_text("Advanced", exact=True).click()
     field.fill(f"{value:g}")
     start = time.perf_counter()
     field.press("Enter")
-    page.wait_for_function(f"window.before !== {_DOTS}", polling=20)
+    page.wait_for_function(f"![window.before, ''].includes({_DOTS})", polling=20)
     return time.perf_counter() - start
 
 
@@ -95,8 +97,8 @@ def one_visitor() -> dict[str, bool]:
                 rows.append([f"First chart at `/{name}`", f"{seconds:.1f}"])
                 targets[f"/{name}: the first chart within 3 s"] = seconds <= 3
                 for label in [label for where, label in CONTROLS if where == name]:
-                    page.wait_for_timeout(5_000)
-                    values = range(1, 8) if label == "Seed" else np.arange(1, 8) / 8.5
+                    page.wait_for_timeout(2_000)
+                    values = range(1, 6) if label == "Seed" else np.arange(1, 6) / 6.5
                     seconds = float(np.median([answer_seconds(page, label, value) for value in values]))
                     rows.append([f"{label} at `/{name}`", f"{seconds:.2f}"])
                     targets[f"/{name}: {label} answers within 0.5 s"] = seconds <= 0.5

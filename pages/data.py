@@ -4,7 +4,6 @@ import streamlit as st
 
 from pages.widgets import datasets, sources
 from pages.widgets.cohort_view import show_cohort
-from pages.widgets.jobs import runner
 from pages.widgets.memory import kept
 from pages.widgets.messages import errors_shown
 
@@ -23,4 +22,3 @@ datasets.set_current(dataset)
 datasets.put_in_link(dataset)
 if dataset is not None:
     show_cohort(dataset)
-runner().warm_up()

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from core.charts.cohort import trajectories
-from pages.widgets import datasets, jobs, lessons, runs
+from pages.widgets import datasets, lessons, runs
 from pages.widgets.display import link, page_path, show_chart
 from pages.widgets.messages import errors_shown
 
@@ -38,4 +38,3 @@ with left:
 
 st.subheader("Five-minute lessons", anchor=False)
 lessons.show_choices()
-jobs.runner().warm_up()

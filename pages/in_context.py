@@ -3,7 +3,6 @@
 import streamlit as st
 
 from pages.widgets.in_context import departures, fit, layers, pretraining, rates
-from pages.widgets.jobs import runner
 from pages.widgets.links import linked
 from pages.widgets.messages import errors_shown
 
@@ -23,5 +22,3 @@ with st.container(horizontal=True, vertical_alignment="center", gap="large"):
 with errors_shown(st.empty()):
     (fit.show, layers.show, pretraining.show, rates.show)[SECTIONS.index(section)]()
 departures.show()
-if section in SECTIONS[2:]:
-    runner().warm_up()

@@ -3,7 +3,6 @@
 import streamlit as st
 
 from pages.widgets.inspect import attention, choices, clusters, importance, subject, twins
-from pages.widgets.jobs import runner
 from pages.widgets.memory import kept
 from pages.widgets.messages import errors_shown
 
@@ -19,4 +18,3 @@ shows = (attention.show_over_time, attention.show_borrowing, importance.show, cl
 with errors_shown(st.empty()):
     if (opened := choices.choose_run()) is not None:
         shows[SECTIONS.index(section)](opened)
-runner().warm_up()

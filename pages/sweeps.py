@@ -14,7 +14,6 @@ from pages.widgets.sweeps.form import sweep_form
 from pages.widgets.sweeps.scoreboard import show_scoreboard
 from pages.widgets.sweeps.view import show_results
 
-jobs.runner().warm_up()
 with st.container(horizontal=True, wrap=False, vertical_alignment="center", gap="large"):
     st.title("Sweeps", width="content", anchor=False)
     with errors_shown():

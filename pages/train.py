@@ -12,7 +12,6 @@ from pages.widgets.new_subjects import predict_new_file
 from pages.widgets.run_view import show_run
 from pages.widgets.training_controls import training_request
 
-jobs.runner().warm_up()
 dataset = datasets.current()
 datasets.put_in_link(dataset)
 request = training_request(dataset is not None and dataset.cohort.has_classes)

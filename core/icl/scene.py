@@ -16,8 +16,8 @@ from .windows import root_kernel
 
 _GRID = {1: 193, 2: 25}
 """Points an axis. One less has many divisors, so coarser grids keep both ends."""
-_CONSTRUCTED_WORK = 150_000
-"""Prompt rows × basis terms that the constructed transformer gets through in about half a second."""
+_CONSTRUCTED_WORK = 50_000
+"""Prompt rows × basis terms that the constructed transformer gets through in a tenth of a second."""
 MOST_CONSTRUCTED_POINTS = 20_000
 
 

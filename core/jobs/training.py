@@ -8,13 +8,11 @@ import pandas as pd
 
 from ..data.cohort import Cohort
 from ..data.storage import cohort_from_bytes, cohort_to_bytes
-from ..device import choose_device
-from ..experiments.evaluation import choose_test_subjects, evaluate
 from ..experiments.report import Report, Request, describe_task
-from ..models.registry import make_model
-from ..models.storage import model_to_bytes
 from ..progress import Watcher
 from .job import Job, Order
+
+# Whatever needs scikit-learn or torch is imported late, so that the app can start its worker first.
 
 
 class Run(Job):
@@ -25,6 +23,10 @@ class Run(Job):
         cls, cohort: Cohort, request: Request, name: str, simulation: dict[str, Any] | None = None
     ) -> Order["Run"]:
         """Bad settings or data are refused here. ``simulation`` holds any arguments that made the cohort."""
+        from ..device import choose_device
+        from ..experiments.evaluation import choose_test_subjects
+        from ..models.registry import make_model
+
         is_test = choose_test_subjects(cohort, request)
         for rival, settings in request.rivals.items():
             make_model(rival, cohort.has_classes, request.seed, settings)
@@ -39,6 +41,9 @@ class Run(Job):
         return Order(cls, asdict(request), name, description, files)
 
     def execute(self, watch: Watcher) -> dict[str, bytes]:
+        from ..experiments.evaluation import evaluate
+        from ..models.storage import model_to_bytes
+
         result = evaluate(self.cohort(), self.request, watch)
         cells = result.predictions.astype(object).where(result.predictions.notna(), None)
         return {

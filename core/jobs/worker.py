@@ -1,5 +1,6 @@
 """The worker process. It is sent the folders of runs, and does their work."""
 
+import contextlib
 import time
 import traceback
 from pathlib import Path
@@ -64,8 +65,8 @@ def execute(path: str) -> str:
 
 
 def _leave_a_core() -> None:
-    """To the app and the browser. A shared server's pages also come before its jobs."""
-    if is_shared():
+    """To the app and the browser, which also come first where there is none to spare."""
+    with contextlib.suppress(psutil.Error):
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 5))
     import torch
 

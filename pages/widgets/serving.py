@@ -9,28 +9,31 @@ from importlib import import_module
 from pathlib import Path
 
 import streamlit as st
-import torch
 from threadpoolctl import threadpool_limits
 
 from core.charts.cohort import trajectories
 from core.data.simulation import simulate
 from core.jobs import classroom
 
-from . import memory
+from . import jobs, memory
 
 _SECONDS_BETWEEN_CLEAN_UPS = 600
 
 
 @asynccontextmanager
 async def lifespan(_: object) -> AsyncIterator[None]:
+    jobs.runner().warm_up()
     _load()
     cleaning = asyncio.create_task(_clean_up())
     yield
     cleaning.cancel()
+    jobs.runner().close()
 
 
 def _load() -> None:
-    """Imports take seconds, and no visitor should wait for them."""
+    """Imports take seconds, and no visitor should wait for them. The worker does its own meanwhile."""
+    import torch
+
     for module in pkgutil.walk_packages([str(Path(__file__).parent)], f"{__package__}."):
         import_module(module.name)
     trajectories(simulate(n=3)).to_json()

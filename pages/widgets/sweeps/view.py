@@ -2,6 +2,7 @@
 
 from itertools import product
 
+import plotly.graph_objects as go
 import streamlit as st
 
 from core.charts import sweeps as charts
@@ -29,7 +30,7 @@ def show_results(results: Results, name: str, cohort: Cohort | None = None, sche
     for failure in results.failures():
         show_error(failure)
     if not results.scored().empty:
-        metric = results.metrics[0]
+        content, metric = repr(results), results.metrics[0]
         if len(results.metrics) > 1:
             metric = st.selectbox("Metric", results.metrics, 0, METRICS.__getitem__, width=160, **kept("sweep_metric"))
         top = st.container()
@@ -41,14 +42,14 @@ def show_results(results: Results, name: str, cohort: Cohort | None = None, sche
             st.markdown(for_markdown(results.verdict(metric)))
             if heat is None:
                 title = f"{METRICS[metric][0].upper()}{METRICS[metric][1:]} against {setting_label(results.varied[0])}"
-                show_chart(charts.lines(results, metric), title, _uncertainty(results))
+                show_chart(_lines(content, metric, results), title, _uncertainty(results))
             else:
                 title = " minus ".join(method_label(model) for model in heat if model)
                 show_chart(charts.heatmap(results, metric, *heat), title, _uncertainty(results))
         _show_table(results, metric)
         if set(results.scored()["model"]) != {"bayes"}:
             caption = "Processor time on one core, or elapsed time on a GPU."
-            show_chart(charts.lines(results, "fit_seconds"), "What it costs", caption)
+            show_chart(_lines(content, "fit_seconds", results), "What it costs", caption)
     with st.container(horizontal=True):
         download_table(
             "Download the results", results.table, f"sweep {name}", "A row for each method, seed and setting."
@@ -57,6 +58,11 @@ def show_results(results: Results, name: str, cohort: Cohort | None = None, sche
             download_table(f"Download {COHORT_FILE}", cohort.to_frame, "cohort", "The file that the command reads.")
     st.caption("This command repeats the sweep:")
     st.code(sweep_command(results.sweep, cohort, scheduler), language="sh", wrap_lines=True)
+
+
+@st.cache_resource(max_entries=16, show_spinner=False)
+def _lines(content: str, column: str, _results: Results) -> go.Figure:
+    return charts.lines(_results, column)
 
 
 def _uncertainty(results: Results) -> str:
