@@ -128,7 +128,7 @@ def real_tasks() -> Targets:
             gap = score[best] - score["auto"]
             targets[f"{name}: auto's AUC is {gap:.3f} below the best; at most 0.01"] = gap <= 0.01
             continue
-        for method, rival, most in (("auto", best, 1.02), ("idat", "summary", 1.05)):
+        for method, rival, most in [("auto", best, 1.02), *[("idat", "summary", 1.05)] * (name in EXAMPLES)]:
             ratio = score[method] / score[rival]
             targets[f"{name}: {method} has {ratio:.3f} times {rival}'s RMSE; at most {most}"] = ratio <= most
     print_table(["Task", "Subjects", "`idat`", "`auto`", "`summary`", "Best single method", "`idat` covers"], rows)

@@ -76,7 +76,6 @@ def data_page(path: Path) -> dict[str, bool]:
 
     test = AppTest.from_function(_script, default_timeout=120).run()
     test.switch_page(str(ROOT / "pages/data.py")).run().segmented_control[0].set_value("Upload").run()
-    time.sleep(10)  # for the training worker, which starts with the page
     steps = {
         "Upload, to the first charts": ("file_uploader", "Cohort file", (path.name, path.read_bytes(), "text/csv")),
         "Draw other subjects": ("number_input", "Subjects drawn", 9),
