@@ -56,7 +56,7 @@ def _points(trace: Any) -> dict[str, Any]:
         n = len(columns["x"]) // 2
         return {"x": columns["x"][:n], "low": columns["y"][:n], "high": columns["y"][n:][::-1]}
     for axis in "xy":
-        if (bars := trace[f"error_{axis}"]).array is not None:
+        if f"error_{axis}" in trace and (bars := trace[f"error_{axis}"]).array is not None:
             below = bars.array if bars.arrayminus is None else bars.arrayminus
             columns |= {"low": list(np.subtract(columns[axis], below)), "high": list(np.add(columns[axis], bars.array))}
     if trace.text is not None and not isinstance(trace.text, str):

@@ -7,7 +7,7 @@ from sklearn.metrics import silhouette_score
 
 def test_get_a_real_umap_select_points_see_their_curves_and_edit_a_visit(tab):
     tab.open("/inspect")
-    tab.button("in about ten seconds").click()
+    tab.button("in a few seconds").click()
     tab.shows("In focus")
     tab.click("Clusters")
     tab.shows("Embeddings, by PCA")

@@ -16,6 +16,8 @@ def test_class_scores_agree_with_scikit_learn(n_classes):
         "AUC": reference.roc_auc_score(codes, p[:, 1] if n_classes == 2 else p, multi_class="ovr"),
         "Accuracy": reference.accuracy_score(codes, p.argmax(axis=1)),
     }
+    if n_classes == 2:
+        expected["F1"] = reference.f1_score(codes, p.argmax(axis=1))
     assert {name: e.value for name, e in metrics.scores(codes, p).items()} == pytest.approx(expected)
 
 

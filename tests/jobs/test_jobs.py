@@ -105,7 +105,7 @@ def test_a_full_disk_fails_the_run_and_no_other(runner, cohort, wait_until, room
 
 
 def test_a_diverging_run_says_so(runner, cohort, wait_until):
-    settings = {"learning_rate": 1, "schedule": "constant", "device": "cpu"}
+    settings = {"learning_rate": 1, "weight_decay": 0, "schedule": "constant", "device": "cpu"}
     run = runner.submit(Run.order(cohort, Request(settings=settings), "diverging"))[0]
     wait_until(lambda: not run.is_live)
     assert "Training diverged" in run.failure

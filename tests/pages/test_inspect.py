@@ -14,8 +14,8 @@ def umap_is_never_ready(monkeypatch):
 
 
 def test_the_demo_opens_every_section(lab, monkeypatch):
-    assert "no trained model" in lab.open("inspection").text
-    lab.press("Train a demo: two hidden groups, in about ten seconds").wait_for("Attention is not an effect")
+    assert "no trained IDAT" in lab.open("inspection").text
+    lab.press("Train a demo: two hidden groups, in a few seconds").wait_for("Attention is not an effect")
     assert "There are **2 clusters**" in lab.set("Section", "Clusters").text
     assert lab.charts[0] == "embeddings-by-pca" and "until UMAP is ready" in lab.text
     assert "You chose **3 clusters**, where the test supports 2" in lab.set("Clusters", 3).text

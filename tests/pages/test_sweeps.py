@@ -50,5 +50,5 @@ def test_baselines_join_the_train_page_and_pace_the_data_page(lab):
     lab.open("data").set("Subjects", 150).test.session_state["pace"] = True
     assert lab.run().charts[-3:] == ["mean-curve", "covariance-surface", "eigenfunctions"]
     lab.open("train").set("Epochs", 1).set("Also compare with", ["pace-linear", "linear"]).set("Imputation", "locf")
-    lab.press("Train").wait_for("are clearly better")
+    lab.press("Train").wait_for("On 30 test subjects")
     assert list(lab.test.dataframe[0].value["Method"])[:3] == ["IDAT", "PACE + linear", "Linear"]

@@ -77,6 +77,6 @@ def test_unfinished_and_failed_cells_do_not_flatter_a_method():
 
 def test_the_charts_hold_the_means():
     found = results({"idat": SHARED + np.array([[1], [2]]), "linear": SHARED})
-    line = next(trace for trace in charts.lines(found, "log_mse").data if trace.name == "IDAT")
+    line = next(trace for trace in charts.lines(found, "log_mse").data if trace.name == "IDAT" and not trace.fill)
     np.testing.assert_allclose([line.x, line.y], [[0.1, 0.5], [1.5, 2.5]])
     np.testing.assert_allclose(charts.heatmap(found, "log_mse", "idat", "linear").data[0].z, [[1, 2]])
