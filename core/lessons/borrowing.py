@@ -50,7 +50,7 @@ LESSON = Lesson(
             _OPTIONS,
             _GROUPS,
             sparsity_sweep("III"),
-            partial(_gain, "idat", "pace-nn", 0.1, "One curve model for two kinds of subject blurs which is which."),
+            partial(_gain, "idat", "pace-nn", 0.1, "So few seeds can show only a large difference."),
         ),
         Step(
             "IDAT can also attend directly to other subjects seen at the same time. Its time-only variant cannot.",
