@@ -2,7 +2,7 @@
 
     python -m benchmarks.baselines
 
-It takes about five minutes with every extra. Exits 1 if a target is missed.
+It takes about ten minutes with every extra. Exits 1 if a target is missed.
 """
 
 import sys
