@@ -35,8 +35,7 @@ class Pipeline(Model):
 
     def _footprint(self, cohort: Cohort, features: int) -> float:
         """Bytes: some copies of the inputs as the head expands them, and of their cross products."""
-        levels = sum(len(set(cells)) if cells.dtype == object else 1 for cells in cohort.covariates.values())
-        n, columns = len(cohort), features + levels + len(cohort.covariates) + self._head.adds
+        n, columns = len(cohort), features + cohort._covariate_columns() + len(cohort.covariates) + self._head.adds
         return 8.0 * (8 * n * columns + 4 * min(n, columns) ** 2)
 
     def _scaling(self, inputs: np.ndarray) -> np.ndarray:

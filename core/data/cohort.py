@@ -131,6 +131,10 @@ class Cohort:
             columns[name] = column
         return pd.DataFrame({**columns, "outcome": outcome[subject]})
 
+    def _covariate_columns(self) -> int:
+        """One for each numeric covariate, and one for each category."""
+        return sum(len(set(cells)) if cells.dtype == object else 1 for cells in self.covariates.values())
+
     def _column_roles(self) -> dict[str, list[str]]:
         """The arguments with which ``read_cohort`` reads ``to_frame()`` back."""
         names = list(self[:1].to_frame().columns[2:-1])

@@ -28,8 +28,7 @@ def check_footprint(cohort: Cohort, settings: Settings, device: torch.device) ->
     levers = {"batch_size": min(settings.batch_size, len(cohort)), "grid": points, "blocks": settings.blocks}
     check_memory(need, levers, free_on(device))
     if settings.linear_path:  # on the host, whatever the device, and before the network is built
-        levels = sum(len(set(cells)) if cells.dtype == object else 1 for cells in cohort.covariates.values())
-        features = _SCORES * len(cohort.variables) + levels
+        features = _SCORES * len(cohort.variables) + cohort._covariate_columns()
         check_memory(lambda: 8.0 * _COPIES * features * (len(cohort) + min(len(cohort), features)), {})
 
 

@@ -18,10 +18,8 @@ from core.text import listing, parse_value
 
 from .memory import forget, kept, recall, remember
 
-_PENDING, _SEEN, _APPLIED, _PAGE, _TROUBLE = (
-    f"link_{name}" for name in ("pending", "seen", "applied", "page", "trouble")
-)
-_RESETS = "link_resets"
+_PENDING, _RESETS, _TROUBLE = "link_pending", "link_resets", "link_trouble"
+_SEEN, _APPLIED, _PAGE = "link_seen", "link_applied", "link_page"
 
 
 @dataclass
