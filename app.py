@@ -5,7 +5,7 @@ from starlette.middleware import Middleware
 
 from core.files import ROOT
 from pages.widgets import datasets, lessons, links, memory, serving
-from pages.widgets.display import page_path
+from pages.widgets.display import load_assets, page_path
 from pages.widgets.messages import show_unexpected_error
 from pages.widgets.status import show_status
 
@@ -21,8 +21,7 @@ PAGES = {
 
 def main() -> None:
     st.set_page_config(page_title="IDAT Lab", page_icon=str(ROOT / "assets/favicon.svg"), layout="wide")
-    st.logo(str(ROOT / "assets/logo.svg"), size="large")
-    st.html(ROOT / "assets/style.css")
+    load_assets()
     pages = [
         st.Page(page_path(name), title=title, url_path=path or None, default=not path)
         for name, (title, path) in PAGES.items()

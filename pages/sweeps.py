@@ -5,7 +5,6 @@ import streamlit as st
 from core.jobs.sweeping import SweepJob
 from core.sweeps import shipped
 from core.sweeps.plan import describe_sweep
-from core.sweeps.summary import Results
 from core.text import for_markdown
 from pages.widgets import jobs, links
 from pages.widgets.messages import errors_shown
@@ -31,12 +30,11 @@ if precomputed.open:
         name = choice.selectbox(
             "Precomputed sweep", list(sweeps), label_visibility="collapsed", **links.linked("shipped", "precomputed")
         )
-        sweep, rows = sweeps[name]
         about.caption(
             f"**Precomputed** by `{shipped.COMMAND}`, on our reconstruction of the paper's cases: "
-            f"{for_markdown(describe_sweep(sweep))}."
+            f"{for_markdown(describe_sweep(sweeps[name].sweep))}."
         )
-        show_results(Results(sweep, rows, simulated=True), name)
+        show_results(sweeps[name], name, in_link=True)
 if own.open:
     with own, errors_shown():
         runs.show_current(run)

@@ -33,10 +33,9 @@ def curves(smoother: Smoother, scene: Scene, fit: LocalFit, action: Action) -> g
     _add_points(figure, points.x[rows, j], points.y[rows], marker, action)
     for name, curve in scene.curves.items():
         line = GUIDE if name == "truth" else {"color": method_colour(name), "width": 2.5}
-        every = max(1, len(curve.values) // 48) if name == "constructed" else 1
         figure.add_scatter(
-            x=curve.axes[0][::every],
-            y=curve.values[::every],
+            x=curve.axes[0],
+            y=curve.values,
             # Rings, so that the exact curve shows through them.
             mode="markers" if name == "constructed" else "lines",
             marker={"symbol": "circle-open", "size": 7, "color": method_colour(name), "line": {"width": 1.5}},

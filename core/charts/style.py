@@ -5,7 +5,7 @@ import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 from plotly.colors import hex_to_rgb
 
-from ..text import for_plotly
+from ..text import for_file_name, for_plotly
 
 BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE, YELLOW = PALETTE = (
     *("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#B8A900"),
@@ -22,6 +22,7 @@ CLICK_TARGETS = "click targets"
 """The ``meta`` of a trace that only catches clicks."""
 _DECADES = [10.0**e for e in range(-30, 31)]
 
+_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "triangle-down", "cross", "star", "hourglass", "bowtie")
 _METHOD_COLOURS = {
     "idat": BLUE,
     "idat-time-only": SKY,
@@ -34,7 +35,7 @@ _METHOD_COLOURS = {
     "pace-kernel": "#AA4499",
     "pace-nn": "#EE99AA",
     "linear": YELLOW,
-    "boosting": "#A6761D",
+    "boosting": "#8C564B",
     "adafnn": "#44AA99",
     "vt-nn": "#882255",
     "sand-nn": "#CC6677",
@@ -68,6 +69,11 @@ def method_colour(name: str) -> str:
     return _METHOD_COLOURS.get(name, VERMILION)
 
 
+def method_symbol(name: str) -> str:
+    """Shapes tell apart the methods whose colours are close."""
+    return _SYMBOLS[list(_METHOD_COLOURS).index(name) % len(_SYMBOLS)]
+
+
 def colour(number: int) -> str:
     return PALETTE[number % len(PALETTE)]
 
@@ -84,6 +90,11 @@ def new_figure(x: str, y: str, height: int = 320) -> go.Figure:
             "hovermode": "closest",
         }
     )
+
+
+def chart_config(title: str) -> dict[str, object]:
+    """Plotly's, with a camera that saves SVG."""
+    return {"displaylogo": False, "toImageButtonOptions": {"format": "svg", "filename": for_file_name(title)}}
 
 
 def interval_rows(figure: go.Figure, rows: list[tuple[str, dict[str, float], str]]) -> go.Figure:

@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 from ..experiments.report import method_label
 from ..sweeps.plan import setting_label, value_label
 from ..sweeps.summary import FLOOR, METRICS, Results
-from .style import LOG_AXIS, band, method_colour, new_figure
+from .style import LOG_AXIS, band, method_colour, method_symbol, new_figure
 
 _LOGARITHMIC = ("grid", "batch_size", "n", "learning_rate", "width", "epochs")
 _PANELS_A_ROW = 3
@@ -73,6 +73,7 @@ def _traces(part: pd.DataFrame, model: str, joined: bool, banded: bool, named: b
         y=part["value"],
         mode="lines+markers" if joined else "markers",
         line={"color": shade, "dash": "dash" if model == FLOOR else "solid", "width": 3 if model == "idat" else 1.8},
+        marker={"symbol": method_symbol(model), "size": 7},
         name=label,
         legendgroup=model,
         showlegend=named,
@@ -90,7 +91,7 @@ def _traces(part: pd.DataFrame, model: str, joined: bool, banded: bool, named: b
 def heatmap(results: Results, metric: str, model: str, minus: str | None) -> go.Figure:
     """One method's mean over both varied settings, or its paired difference from another's."""
     across, up = results.varied
-    keys, scored = [across, up, *results.replicate], results.scored()
+    keys, scored = [across, up, *results.replicate], results.scored
     values = scored[scored["model"] == model].set_index(keys)[metric]
     if minus is not None:
         values = (values - scored[scored["model"] == minus].set_index(keys)[metric]).dropna()

@@ -223,7 +223,7 @@ def _sweep(
 
     results = Results(sweep, run.run(scheduler, workers, show), simulated=file is None)
     print_notes(results.failures())
-    if results.scored().empty:
+    if results.scored.empty:
         raise IDATLabError("Every fit failed, for the reasons above.")
     print_table(results.table())
 

@@ -17,9 +17,15 @@ def gather(offsets: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 def rank_within(group: np.ndarray, key: np.ndarray | None = None) -> np.ndarray:
     """Each element's place in its group, from 0, by ascending ``key`` or else by position."""
-    order = np.argsort(group, kind="stable") if key is None else np.lexsort((key, group))
+    sizes = np.bincount(group)
+    if key is None:
+        order = np.argsort(group, kind="stable")
+    elif len(group) and (sizes == sizes[0]).all() and (np.diff(group) >= 0).all():  # as simulated: many short sorts
+        order = (key.reshape(len(sizes), -1).argsort(kind="stable") + offsets_of(sizes)[:-1, None]).ravel()
+    else:
+        order = np.lexsort((key, group))
     rank = np.empty(len(group), dtype=np.int64)
-    rank[order] = np.arange(len(group)) - offsets_of(np.bincount(group))[group[order]]
+    rank[order] = np.arange(len(group)) - offsets_of(sizes)[group[order]]
     return rank
 
 

@@ -10,10 +10,10 @@ from plotly.offline import get_plotlyjs
 
 from ..charts import classes, results
 from ..charts import cohort as cohorts
+from ..charts.style import chart_config
 from ..data.cohort import Cohort
 from ..experiments.report import Report, describe_cohort, describe_task
 from ..jobs.training import Run
-from ..text import for_file_name
 from .script import run_script
 
 _POLICY = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"
@@ -88,8 +88,8 @@ def _data_charts(cohort: Cohort) -> dict[str, go.Figure]:
 def _charts(figures: dict[str, go.Figure]) -> str:
     parts = []
     for title, figure in figures.items():
-        config = {"displaylogo": False, "toImageButtonOptions": {"format": "svg", "filename": for_file_name(title)}}
-        drawn = figure.update_layout(template="plotly_white").to_html(config, include_plotlyjs=False, full_html=False)
+        figure.update_layout(template="plotly_white")
+        drawn = figure.to_html(chart_config(title), include_plotlyjs=False, full_html=False)
         parts.append(f"<figure><figcaption>{title}</figcaption>{drawn}</figure>")
     return f'<div class="charts">{"".join(parts)}</div>'
 

@@ -16,6 +16,8 @@ from .windows import root_kernel
 
 _GRID = {1: 193, 2: 25}
 """Points an axis. One less has many divisors, so coarser grids keep both ends."""
+_LEAST_STRIDE = {1: 4, 2: 1}
+"""Of the constructed transformer on that grid. On a line it is drawn as rings, which must not touch."""
 _CONSTRUCTED_WORK = 50_000
 """Prompt rows × basis terms that the constructed transformer gets through in a tenth of a second."""
 MOST_CONSTRUCTED_POINTS = 20_000
@@ -85,7 +87,7 @@ def make_scene(smoother: Smoother, query: np.ndarray, pretrained: Pretrained | N
 def _affordable_stride(smoother: Smoother, axes: int) -> int:
     rows = len(smoother.x) * min(1.0, (2 * smoother.bandwidth) ** smoother.d / [1, 2, 6][smoother.d - 1])
     work = rows * (2 + len(exponents(smoother.d, smoother.degree)))
-    strides = [k for k in range(1, _GRID[axes] // 2 + 1) if (_GRID[axes] - 1) % k == 0]
+    strides = [k for k in range(_LEAST_STRIDE[axes], _GRID[axes] // 2 + 1) if (_GRID[axes] - 1) % k == 0]
     return next((k for k in strides if (_GRID[axes] / k) ** axes * work <= _CONSTRUCTED_WORK), strides[-1])
 
 

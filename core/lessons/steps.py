@@ -57,11 +57,10 @@ def band_of(value: float, *limits: float) -> int:
 
 
 def sparsity_sweep(case: str) -> Place:
-    return Place("sweeps", {"precomputed": f"Sparsity, Case {case}"})
+    return Place("sweeps", {"precomputed": f"Sparsity, Case {case}", "heatmap": False})
 
 
 def shipped_results(controls: Controls) -> "Results":
     from ..sweeps import shipped
-    from ..sweeps.summary import Results
 
-    return Results(*shipped.load()[controls["precomputed"]], simulated=True)
+    return shipped.load()[controls["precomputed"]]

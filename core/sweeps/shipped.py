@@ -6,11 +6,13 @@ python -m core.sweeps.shipped
 import json
 import sys
 from dataclasses import asdict
+from functools import cache
 
 from ..files import ROOT, write_json
-from .plan import BUDGETS, Row, Sweep
+from .plan import BUDGETS, Sweep
 from .presets import SECOND_VALUES, VALUES
 from .running import SweepRun
+from .summary import Results
 
 COMMAND = "python -m core.sweeps.shipped"
 PATH = ROOT / "assets/sweeps.json"
@@ -44,8 +46,10 @@ SWEEPS = {
 }
 
 
-def load() -> dict[str, tuple[Sweep, list[Row]]]:
-    return {name: (Sweep(**part["sweep"]), part["rows"]) for name, part in json.loads(PATH.read_bytes()).items()}
+@cache
+def load() -> dict[str, Results]:
+    parts = json.loads(PATH.read_bytes())
+    return {name: Results(Sweep(**part["sweep"]), part["rows"], simulated=True) for name, part in parts.items()}
 
 
 def main() -> None:

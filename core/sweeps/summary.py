@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -40,6 +41,7 @@ class Results:
         costs = ["fit_seconds", "prediction_microseconds", "parameters", "steps", "error"]
         return pd.DataFrame(self.rows, columns=["model", *self.replicate, *self.varied, *scores, *costs])
 
+    @cached_property
     def scored(self) -> pd.DataFrame:
         table = self.table().dropna(subset="mse")
         return table.assign(log_mse=np.log(table["mse"].astype(float).clip(lower=1e-300)))
@@ -57,13 +59,13 @@ class Results:
     def means(self, column: str) -> pd.DataFrame:
         """For each method and setting: ``value``, ``low``, ``high`` and ``replicates``."""
         keys = ["model", *self.varied]
-        groups = self.scored().groupby(keys, sort=False)[column]
+        groups = self.scored.groupby(keys, sort=False)[column]
         cells = [(*key, *self.interval(values), len(values)) for key, values in groups]
         return pd.DataFrame(cells, columns=[*keys, "value", "low", "high", "replicates"])
 
     def paired(self, metric: str, point: dict[str, object] | None = None) -> pd.DataFrame:
         """A column for each method, and a row for each setting and replicate that all of them have finished."""
-        scored = self.scored()
+        scored = self.scored
         for name, value in (point or {}).items():
             scored = scored[scored[name] == value]
         return scored.pivot(index=[*self.varied, *self.replicate], columns="model", values=metric).dropna()
@@ -115,7 +117,7 @@ class Results:
         paired = self.paired(metric, point)
         ranked = self.ranking(paired, metric) if len(paired) else []
         places = (_LOWER_IS_BETTER[metric] * paired[ranked]).rank(axis=1, method="min")
-        costs = self.scored().set_index([*self.varied, *self.replicate])
+        costs = self.scored.set_index([*self.varied, *self.replicate])
         rows = []
         for model in [*ranked, *[FLOOR] * bool(ranked and FLOOR in paired)]:
             mean, low, high = self.difference(paired, model, ranked[0])

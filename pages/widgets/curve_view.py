@@ -8,12 +8,11 @@ from core.charts import curves as charts
 from core.data.cohort import Cohort
 from core.text import count, for_markdown
 
-from .display import show_chart
+from .display import on_demand, show_chart
 
 
 def show_curves(cohort: Cohort, variable: int) -> None:
-    section = st.expander("Mean, covariance and principal components (PACE)", key="pace", on_change="rerun")
-    if not section.open:
+    if not (section := on_demand("Mean, covariance and principal components (PACE)", "pace")):
         return
     values = cohort.values[:, variable]
     with section:

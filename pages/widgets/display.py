@@ -9,14 +9,25 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
+from core.charts.style import chart_config
 from core.data.export import to_spreadsheet_csv
 from core.export.chart_data import chart_table
 from core.files import ROOT
 from core.text import for_file_name, for_markdown
 
+_DOWNLOAD = ":material/download:"
+
 Click = dict[str, Any]
 """Plotly's account of a clicked point: ``x``, ``y``, ``point_index`` and more."""
+
+
+def load_assets() -> None:
+    st.logo(str(ROOT / "assets/logo.svg"), size="large")
+    st.html(ROOT / "assets/style.css")
+    with st.container(key="script"):
+        st.html(f"<script>{(ROOT / 'assets/charts.js').read_text('utf-8')}</script>", unsafe_allow_javascript=True)
 
 
 def show_chart(
@@ -36,14 +47,14 @@ def show_chart(
         elif on_click and points:
             on_click(points[0])
 
-    frame = st.container(gap=None)
+    frame = st.container(gap=None, key=f"frame_{key}")
     with frame.container(horizontal=True, wrap=False, vertical_alignment="center"):
         st.markdown(f"**{title}**", width="stretch")
-        why = "The numbers in this chart. For the picture, as SVG, point at the chart and press its camera."
-        download_table("CSV", lambda: chart_table(figure), title, why, type="tertiary", key=f"csv_{key}")
+        st.button("SVG", f"svg_{key}", icon=_DOWNLOAD, type="tertiary")  # assets/charts.js answers it
+        download_table("CSV", lambda: chart_table(figure), title, type="tertiary", key=f"csv_{key}")
     frame.plotly_chart(
         figure,
-        config={"displaylogo": False, "toImageButtonOptions": {"format": "svg", "filename": for_file_name(title)}},
+        config=chart_config(title),
         key=key,
         alt=title,
         on_select=selected if on_click or on_select else "ignore",
@@ -51,6 +62,12 @@ def show_chart(
     )
     if caption:
         st.caption(for_markdown(caption))
+
+
+def on_demand(label: str, key: str) -> DeltaGenerator | None:
+    """An expander, or None while it is shut: a browser draws even what is hidden, and the page waits for that."""
+    section = st.expander(label, key=key, on_change="rerun")
+    return section if section.open else None
 
 
 def edit_numbers(rows: np.ndarray, names: Sequence[str], on_change: Callable[[np.ndarray], None]) -> None:
@@ -88,7 +105,7 @@ def link(page: str, label: str, icon: str) -> None:
 def download(label: str, content: Callable[[], bytes | str], file: str, help: str | None, **look: Any) -> None:
     """The content is made only when the button is pressed."""
     kind = mimetypes.guess_type(file)[0] or "application/octet-stream"
-    st.download_button(label, content, file, kind, icon=":material/download:", on_click="ignore", help=help, **look)
+    st.download_button(label, content, file, kind, icon=_DOWNLOAD, on_click="ignore", help=help, **look)
 
 
 def download_table(

@@ -11,11 +11,13 @@ from pathlib import Path
 import streamlit as st
 from threadpoolctl import threadpool_limits
 
-from core.charts.cohort import trajectories
-from core.data.simulation import simulate
+from core.icl import pretrained
 from core.jobs import classroom
+from core.sweeps import presets, shipped
+from core.sweeps.plan import settings_of
 
 from . import jobs, memory
+from .sweeps.view import lines_of
 
 _SECONDS_BETWEEN_CLEAN_UPS = 600
 
@@ -31,12 +33,15 @@ async def lifespan(_: object) -> AsyncIterator[None]:
 
 
 def _load() -> None:
-    """Imports take seconds, and no visitor should wait for them. The worker does its own meanwhile."""
+    """The imports, and what the pages open with: seconds that no visitor should wait. The worker warms up meanwhile."""
     import torch
 
     for module in pkgutil.walk_packages([str(Path(__file__).parent)], f"{__package__}."):
         import_module(module.name)
-    trajectories(simulate(n=3)).to_json()
+    for method in presets.METHODS:
+        settings_of(method)
+    pretrained.shipped(1, "cpu")
+    lines_of(next(iter(shipped.load().values())), "log_mse").to_json()
     # Pages compute little at a time, and threads that wait for a core that a job is using would slow them.
     torch.set_num_threads(1)
     threadpool_limits(1)

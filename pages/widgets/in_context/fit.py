@@ -11,7 +11,7 @@ from core.icl.risk import LABELS
 from core.icl.scene import LocalFit, Scene, drawn_columns, grid_points, local_fit, make_scene
 from core.text import count, five_digits, for_markdown
 
-from ..display import Click, download_table, edit_numbers, show_chart
+from ..display import Click, download_table, edit_numbers, on_demand, show_chart
 from ..memory import kept, recall
 from ..messages import show_notes
 from .setup import Setup, controls, is_edited, query_controls
@@ -103,7 +103,9 @@ def _show_query(setup: Setup, scene: Scene, fit: LocalFit) -> None:
 
 
 def _show_table(setup: Setup) -> None:
-    with st.expander("Edit the points as a table", key="icl_table_open"):
+    if not (section := on_demand("Edit the points as a table", "icl_table_open")):
+        return
+    with section:
         if len(setup.rows) > _MOST_EDITABLE:
             st.caption(f"The table takes up to {_MOST_EDITABLE:,} points. Click on the chart, or edit the file.")
         else:

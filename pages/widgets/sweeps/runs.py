@@ -49,13 +49,13 @@ def show_current(run: SweepJob | None) -> None:
     if not run.is_complete:
         with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
             st.button("Resume", icon=":material/resume:", on_click=lambda: _start(run.again()))
-            done = len(results.scored())
+            done = len(results.scored)
             st.markdown(f"{done:,} of {planned_rows(run.sweep):,} results are in. Resume computes only the rest.")
     show_results(results, run.name, run.cohort(), run.scheduler)
 
 
 def show_stored() -> None:
-    jobs.show_stored(SweepJob, lambda run: count(len(run.results().scored()), "result"), _open)
+    jobs.show_stored(SweepJob, lambda run: count(len(run.results().scored), "result"), _open)
 
 
 def _start(order: Order[SweepJob]) -> None:
