@@ -20,7 +20,9 @@ _MOST_HEADER_BYTES = 30 * 2**20
 def pack(kind: str, version: int, header: dict[str, Any], arrays: Arrays) -> bytes:
     """The same content always gives the same bytes, so they can serve as a fingerprint."""
     members = {
-        _HEADER: json.dumps({"format": f"idatlab-{kind}", "format_version": version, **header}).encode(),
+        _HEADER: json.dumps(
+            {"format": f"idatlab-{kind}", "format_version": version, **header}, default=_plain
+        ).encode(),
         _ARRAYS: safetensors.numpy.save({name: np.ascontiguousarray(a) for name, a in arrays.items()}),
     }
     buffer = io.BytesIO()
@@ -28,6 +30,11 @@ def pack(kind: str, version: int, header: dict[str, Any], arrays: Arrays) -> byt
         for name, content in members.items():
             archive.writestr(zipfile.ZipInfo(name), content)
     return buffer.getvalue()
+
+
+def _plain(value: Any) -> Any:
+    """For what JSON cannot hold. A random generator cannot be stored, and becomes None."""
+    return None if isinstance(value, np.random.RandomState) else value.item()
 
 
 def unpack(data: bytes, kind: str, version: int, most_bytes: int | None = None) -> tuple[dict[str, Any], Arrays]:

@@ -33,6 +33,8 @@ def read_bytes(source: Source) -> bytes:
                 data = file.read(limits.FILE_BYTES + 1)
         except OSError as error:
             raise IDATLabError(f"Cannot read '{source}': {error.strerror}. Check the path.") from None
+    elif not hasattr(source, "read"):
+        raise IDATLabError(f"Cannot read a {type(source).__name__}. Give a path, bytes or an open file.")
     else:
         content = source.read(limits.FILE_BYTES + 1)
         data = content.encode() if isinstance(content, str) else content

@@ -104,3 +104,20 @@ def for_spreadsheet(cell: Any) -> Any:
 def for_file_name(text: str) -> str:
     name = re.sub(r"[^\w]+", "-", text).strip("-").lower()[:60] or "idatlab"
     return name + "-data" * bool(re.fullmatch(r"con|prn|aux|nul|(com|lpt)\d", name))  # which Windows reserves
+
+
+def figure(value: float) -> str:
+    """Three significant digits, without an exponent for ordinary sizes."""
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:#.3g}"
+
+
+def setting_in_words(name: str, value: Any) -> str:
+    """``batch size 32``, ``linear path off``, ``on the CPU``."""
+    if name == "device":
+        return (
+            "on the best device" if value == "auto" else "on the CPU" if value == "cpu" else f"on {str(value).upper()}"
+        )
+    if name == "preset":
+        return f"the {value} preset"
+    words = {True: "on", False: "off"}[value] if isinstance(value, bool) else "automatic" if value is None else value
+    return f"{name.replace('_', ' ')} {words}"

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from core.experiments.report import describe_task
+from core.data.describing import describe_task
 from core.jobs.training import Run
 from core.text import for_markdown
 from pages.widgets import datasets, jobs, runs

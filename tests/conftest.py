@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
+from clinic_data import COLUMNS, clinic_visits
 from hypothesis import settings
 from hypothesis import strategies as st
 
@@ -114,33 +114,12 @@ def idatlab(monkeypatch, capsys):
 
 @pytest.fixture(scope="session")
 def clinic_frame():
-    """Irregular visits, two variables and two covariates. Each of the four has a part in the outcome."""
-    rng = np.random.default_rng(0)
-    rows = []
-    for subject in range(240):
-        level, pressure, age, arm = rng.normal(), rng.normal(), rng.normal(), rng.choice(["a", "b", "c"])
-        outcome = level + pressure + age + 2 * (arm == "b") + 0.1 * rng.normal()
-        for day in np.sort(rng.choice(400, rng.integers(1, 7), replace=False)):
-            rows.append(
-                {
-                    "id": f"{subject:03}",
-                    "time": day,
-                    "weight": 70 + 10 * level + rng.normal(),
-                    "pressure": 120 + 5 * pressure if rng.random() < 0.85 else np.nan,
-                    "age": 50 + 8 * age,
-                    "arm": arm,
-                    "outcome": outcome,
-                    "two": "high" if outcome > 0.7 else "low",
-                    "rare": "event" if outcome > 2.8 else "none",
-                    "three": "high" if outcome > 1.6 else "middle" if outcome > -0.3 else "low",
-                }
-            )
-    return pd.DataFrame(rows)
+    return clinic_visits()
 
 
 @pytest.fixture(scope="session")
 def clinic(clinic_frame):
     def read(outcome="outcome", frame=clinic_frame):
-        return read_cohort(frame, value=["weight", "pressure"], covariate=["age", "arm"], outcome=outcome)
+        return read_cohort(frame, outcome=outcome, **COLUMNS)
 
     return read

@@ -8,10 +8,10 @@ from scipy.special import softmax
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ..data.grid import unit_times
 from ..device import choose_device, memory_guard, seeded, threads_for
 from ..errors import Range
 from ..models.base import Classifier, Regressor, Target, held_out
-from ..models.scaling import centre_and_scale
 from .descent import check_descent, descend, with_weights
 from .gridded import Gridded
 from .heads import Fit, validation_mask
@@ -97,9 +97,8 @@ class _AdaFNN(Gridded):
 
     def _fit_inputs(self, x: np.ndarray, target: Target, seed: int) -> Fit:
         device, held = choose_device(self.device), validation_mask(target, seed)
-        centre, scale = (0.0, 1.0) if target.n_classes else centre_and_scale(target.values)
         inputs, (times, weights) = torch.tensor(x, dtype=torch.float32, device=device), self._quadrature(device)
-        y = target.values if target.n_classes else ((target.values[:, None] - centre) / scale).astype(np.float32)
+        y = target.values if target.n_classes else target.standardised[:, None].astype(np.float32)
         truth, error = torch.as_tensor(y, device=device), F.cross_entropy if target.n_classes else F.mse_loss
 
         def loss(subjects: np.ndarray, _: Any) -> Tensor:
@@ -110,9 +109,7 @@ class _AdaFNN(Gridded):
 
         with seeded(seed, device), threads_for(0), memory_guard():
             network = self._network(x.shape[1], max(target.n_classes, 1)).to(device)
-            self._fitted |= descend(network, loss, held, self.steps, 8e-3, seed) | {
-                "outcome": np.array([centre, scale])
-            }
+            self._fitted |= descend(network, loss, held, self.steps, 8e-3, seed) | {"outcome": np.array(target.scaling)}
         scores = self._scores(x[held])
         return {}, held_out(target.values[held], softmax(scores, axis=1) if target.n_classes else scores[:, 0])
 
@@ -130,7 +127,7 @@ class _AdaFNN(Gridded):
 
     def _quadrature(self, device: torch.device) -> list[Tensor]:
         grid = self._fitted["grid"]
-        parts = (grid - grid[0]) / (np.ptp(grid) or 1.0), trapezoid_weights(grid)
+        parts = unit_times(grid), trapezoid_weights(grid)
         return [torch.tensor(part, dtype=torch.float32, device=device) for part in parts]
 
     def _summary(self) -> dict[str, Any]:

@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ..errors import IDATLabError, Range
 from ..text import quote
-from .library import Library, Split, Trained
+from .library import Library, Split, Trained, as_frame
 
 _HUB = "hub"
 _MOST_CONTEXT = 10_000
@@ -44,8 +43,8 @@ class AutoGluon(Library):
             learner_kwargs={"random_state": split.seed, "label_count_threshold": 1},
         )
         predictor.fit(
-            _frame(split.x).assign(y=split.y),
-            tuning_data=_frame(split.x_validation).assign(y=split.y_validation),
+            as_frame(split.x).assign(y=split.y),
+            tuning_data=as_frame(split.x_validation).assign(y=split.y_validation),
             time_limit=self.time_limit,
             # Its default portfolio, less fastai's network, which would pin torch, and with its linear model.
             hyperparameters={
@@ -58,7 +57,7 @@ class AutoGluon(Library):
 
         def predict(rows: np.ndarray, _keep: Any = folder) -> Any:
             """Its models are files, which go when this function does."""
-            return predictor.predict_proba(_frame(rows)) if split.n_classes else predictor.predict(_frame(rows))
+            return split.predictor(predictor)(as_frame(rows))
 
         return Trained(predict, 0)
 
@@ -106,8 +105,4 @@ class TabPFN(Library):
         context = np.random.default_rng(split.seed).permutation(len(split.y))[:_MOST_CONTEXT]
         model.fit(split.x[context], split.y[context])
         parameters = sum(p.numel() for network in model.models_ for p in network.parameters())
-        return Trained(model.predict_proba if split.n_classes else model.predict, parameters)
-
-
-def _frame(x: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame(x).add_prefix("x")
+        return Trained(split.predictor(model), parameters)

@@ -1,10 +1,7 @@
 """XGBoost, LightGBM and CatBoost, on the grid with NaN for unobserved. Validation subjects stop them early."""
 
-from typing import Any
-
-import numpy as np
-
 from .library import Library, Split, Trained
+from .trees import leaf_size
 
 _MOST_ROUNDS, _PATIENCE, _RATE = 1_500, 50, 0.06
 
@@ -20,14 +17,6 @@ class _Booster(Library):
         self.random_state = random_state
 
 
-def _predictor(model: Any, split: Split) -> Any:
-    return model.predict_proba if split.n_classes else model.predict
-
-
-def _leaf_size(split: Split) -> int:
-    return int(np.clip(len(split.x) // 50, 2, 20))
-
-
 class XGBoost(_Booster):
     _family = "xgboost"
 
@@ -39,7 +28,7 @@ class XGBoost(_Booster):
             early_stopping_rounds=_PATIENCE,
             learning_rate=_RATE,
             max_depth=3,
-            min_child_weight=1 if split.n_classes else _leaf_size(split) / 2,
+            min_child_weight=1 if split.n_classes else leaf_size(len(split.x)) / 2,
             subsample=0.7,
             colsample_bynode=0.4,
             max_bin=64,
@@ -48,7 +37,7 @@ class XGBoost(_Booster):
         )
         model.fit(split.x, split.y, eval_set=[(split.x_validation, split.y_validation)], verbose=False)
         leaves = sum(tree.count("leaf") for tree in model.get_booster()[: model.best_iteration + 1].get_dump())
-        return Trained(_predictor(model, split), leaves)
+        return Trained(split.predictor(model), leaves)
 
 
 class LightGBM(_Booster):
@@ -61,7 +50,7 @@ class LightGBM(_Booster):
             n_estimators=_MOST_ROUNDS,
             learning_rate=_RATE,
             num_leaves=6,
-            min_child_samples=_leaf_size(split),
+            min_child_samples=leaf_size(len(split.x)),
             subsample=0.7 if len(split.x) > 20 else 1.0,
             subsample_freq=1,
             colsample_bynode=0.4,
@@ -73,7 +62,7 @@ class LightGBM(_Booster):
         stop = lightgbm.early_stopping(_PATIENCE, verbose=False)
         model.fit(split.x, split.y, eval_set=[(split.x_validation, split.y_validation)], callbacks=[stop])
         leaves = sum(tree["num_leaves"] for tree in model.booster_.dump_model()["tree_info"])
-        return Trained(_predictor(model, split), leaves)
+        return Trained(split.predictor(model), leaves)
 
 
 class CatBoost(_Booster):
@@ -94,4 +83,4 @@ class CatBoost(_Booster):
             allow_writing_files=False,
         )
         model.fit(split.x, split.y, eval_set=(split.x_validation, split.y_validation))
-        return Trained(_predictor(model, split), int(model.get_tree_leaf_counts().sum()))
+        return Trained(split.predictor(model), int(model.get_tree_leaf_counts().sum()))

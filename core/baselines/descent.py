@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from ..archive import Arrays
 from ..device import choose_device
 from ..errors import SEEDS, IDATLabError, Range
+from ..models.weights import load_weights, weights_of
 
 BATCH = 64
 _CHECKS = 30
@@ -45,7 +46,7 @@ def descend(
             with torch.no_grad():
                 now = loss(validation, np.random.default_rng(seed)).item()
             if now < least:
-                least, best = now, {f"network.{k}": v.cpu().numpy().copy() for k, v in network.state_dict().items()}
+                least, best = now, weights_of(network)
     if best is None:
         raise IDATLabError("Training diverged. Check the data for extreme values.")
     return best
@@ -55,7 +56,5 @@ def with_weights(make: Callable[[], nn.Module], arrays: Arrays) -> nn.Module:
     """On the CPU, ready to predict."""
     with torch.device("meta"):
         network = make()
-    network.load_state_dict(
-        {name: torch.tensor(arrays[f"network.{name}"]) for name in network.state_dict()}, assign=True
-    )
+    load_weights(network, arrays, assign=True)
     return network.eval()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..experiments.losses import subject_losses
+from ..models.losses import subject_losses
 from .library import Library, Split, Trained
 
 _LEAF = 2_500
@@ -40,7 +40,7 @@ class XRFM(Library):
                     verbose=False,
                 )
                 model.fit(split.x, y, split.x_validation, y_validation)
-            predict = model.predict_proba if split.n_classes else model.predict
+            predict = split.predictor(model)
             outputs = np.asarray(predict(split.x_validation))
             fits.append((subject_losses(y_validation, outputs if split.n_classes else outputs.ravel()).mean(), predict))
         return Trained(

@@ -12,6 +12,7 @@ from scipy.interpolate import BSpline
 from scipy.sparse import csr_array
 
 from ..archive import Arrays
+from ..data.grid import unit_times
 from ..models.scaling import centre_and_scale
 
 VARIANCE_KEPT = 0.99
@@ -50,7 +51,7 @@ class CurveModel:
         return cls(*(arrays[prefix + field.name] for field in fields(cls)))
 
     def basis(self, times: np.ndarray) -> np.ndarray:
-        return spline_basis((times - self.span[0]) / (np.ptp(self.span) or 1.0), len(self.mean))
+        return spline_basis(unit_times(times, self.span), len(self.mean))
 
     @cached_property
     def components(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -87,7 +88,7 @@ def fit_curves(subject: np.ndarray, times: np.ndarray, values: np.ndarray) -> Cu
     chosen = np.random.default_rng(0).permutation(np.unique(subject[~np.isnan(values)]))[:_MOST_SUBJECTS]
     used = np.isin(subject, chosen) & ~np.isnan(values)
     subject = np.unique(subject[used], return_inverse=True)[1]
-    t, y = (times[used] - span[0]) / (np.ptp(span) or 1.0), (values[used] - scaling[0]) / scaling[1]
+    t, y = unit_times(times[used], span), (values[used] - scaling[0]) / scaling[1]
 
     last = best = (np.zeros(1), np.array([[0.5]]), 0.5)
     least, failures = np.inf, 0

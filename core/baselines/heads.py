@@ -14,10 +14,9 @@ from threadpoolctl import threadpool_limits
 
 from ..archive import Arrays
 from ..data.splits import hold_out
-from ..experiments.losses import subject_losses
 from ..models.base import Target, held_out
 from ..models.decisions import has_rare_class
-from ..models.scaling import centre_and_scale
+from ..models.losses import subject_losses
 
 Fit = tuple[Arrays, np.ndarray]
 """The state and ``held_out`` of the subjects that were."""
@@ -39,8 +38,8 @@ class Head:
 
 
 def validation_mask(target: Target, seed: int) -> np.ndarray:
-    n, classes = len(target.values), target.values if target.n_classes else None
-    return hold_out(n, max(min(n // 5, 2_000), min(9, n // 3), 2), np.random.default_rng(seed), classes)
+    n = len(target.values)
+    return hold_out(n, max(min(n // 5, 2_000), min(9, n // 3), 2), np.random.default_rng(seed), target.strata)
 
 
 def against_first_class(scores: np.ndarray, axis: int) -> np.ndarray:
@@ -110,8 +109,7 @@ def _kernel_scores(state: Arrays, x: np.ndarray) -> np.ndarray:
 
 def _fit_network(x: np.ndarray, target: Target, seed: int) -> Fit:
     """Two hidden layers of 64. Validation subjects choose the weight penalty, and then all subjects are fitted."""
-    centre, scale = (0.0, 1.0) if target.n_classes else centre_and_scale(target.values)
-    y, held = target.values if target.n_classes else (target.values - centre) / scale, validation_mask(target, seed)
+    (centre, scale), y, held = target.scaling, target.standardised, validation_mask(target, seed)
 
     def fitted(rows: np.ndarray, penalty: float) -> MLPRegressor | MLPClassifier:
         kind = MLPClassifier if target.n_classes else MLPRegressor

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..archive import Arrays
 from ..data.cohort import Cohort
-from ..data.grid import GRID_SIZES, make_grid, on_grid
+from ..data.grid import GRID_SIZES, make_grid, on_grid, unit_times
 from ..data.splits import hold_out
 from ..device import choose_device, memory_guard, seeded, threads_for
 from ..models.base import Classifier, Regressor
@@ -89,8 +89,7 @@ class _Imputed(Pipeline):
         return np.asarray((on_grid(cohort, self._fitted["grid"]) - centre) / scale, dtype=np.float32)
 
     def _times(self, device: torch.device) -> Tensor:
-        grid = self._fitted["grid"]
-        return torch.tensor((grid - grid[0]) / (np.ptp(grid) or 1.0), dtype=torch.float32, device=device)
+        return torch.tensor(unit_times(self._fitted["grid"]), dtype=torch.float32, device=device)
 
     def _summary(self) -> dict[str, Any]:
         return {"parameters": sum(a.size for name, a in self._fitted.items() if name.startswith(("network.", "layer")))}

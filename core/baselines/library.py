@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
 from ..errors import IDATLabError
-from ..experiments.losses import subject_losses
 from ..models.base import Target, held_out
+from ..models.losses import subject_losses
 from ..models.registry import METHODS
-from ..models.scaling import centre_and_scale
 from .gridded import ChosenGrid
 from .heads import Fit, validation_mask
 
@@ -36,6 +36,14 @@ class Split:
         """More than one gains nothing on a small table, and costs much on a busy machine. −1 is all."""
         return 1 if self.x.size < 2_000_000 else -1
 
+    def predictor(self, model: Any) -> Callable[[Any], Any]:
+        """The method of a scikit-learn style model that gives outcomes or class probabilities."""
+        return model.predict_proba if self.n_classes else model.predict
+
+
+def as_frame(x: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame(x).add_prefix("x")
+
 
 @dataclass(frozen=True)
 class Trained:
@@ -54,8 +62,7 @@ class Library(ChosenGrid):
         raise NotImplementedError
 
     def _fit_inputs(self, x: np.ndarray, target: Target, seed: int) -> Fit:
-        centre, scale = (0.0, 1.0) if target.n_classes else centre_and_scale(target.values)
-        y, held = target.values if target.n_classes else (target.values - centre) / scale, validation_mask(target, seed)
+        (centre, scale), y, held = target.scaling, target.standardised, validation_mask(target, seed)
         # A constant column says nothing, and several libraries refuse one.
         used = np.flatnonzero(np.nan_to_num(x[~held], nan=1e30).std(axis=0) > 1e-9)
         if len(used):

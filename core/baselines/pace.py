@@ -1,5 +1,7 @@
 """PACE: each variable's functional principal component scores, then a linear, kernel or neural head."""
 
+from typing import Any
+
 import numpy as np
 
 from ..archive import Arrays
@@ -45,6 +47,10 @@ class _PaceLinear(_Pace):
 
 class _PaceKernel(_Pace):
     _family, _head = "pace-kernel", KERNEL
+
+    def _summary(self) -> dict[str, Any]:
+        """Each landmark is a training subject's scores and covariates."""
+        return super()._summary() | {"reference_subjects": len(self._fitted["landmarks"])}
 
 
 class _PaceNetwork(_Pace):

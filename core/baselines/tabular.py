@@ -4,10 +4,8 @@ import math
 import tempfile
 from typing import Any, ClassVar
 
-import pandas as pd
-
 from ..errors import Range
-from .library import Library, Split, Trained
+from .library import Library, Split, Trained, as_frame
 
 _MOST_STEPS, _PATIENT_STEPS = 1_200, 120
 
@@ -85,9 +83,9 @@ class _DeepTab(_Network):
         )
         with tempfile.TemporaryDirectory(prefix="idatlab-") as folder:
             model.fit(
-                _frame(split.x),
+                as_frame(split.x),
                 split.y,
-                X_val=_frame(split.x_validation),
+                X_val=as_frame(split.x_validation),
                 y_val=split.y_validation,
                 checkpoint_path=folder,
                 accelerator=device,
@@ -96,12 +94,8 @@ class _DeepTab(_Network):
                 enable_progress_bar=False,
                 num_sanity_val_steps=0,
             )
-        predict = model.predict_proba if split.n_classes else model.predict
-        return Trained(lambda rows: predict(_frame(rows)), int(model.get_number_of_params()))
-
-
-def _frame(x: Any) -> pd.DataFrame:
-    return pd.DataFrame(x).add_prefix("x")
+        predict = split.predictor(model)
+        return Trained(lambda rows: predict(as_frame(rows)), int(model.get_number_of_params()))
 
 
 _TOKENS = {"d_model": 32, "n_layers": 2, "n_heads": 4, "attn_dropout": 0.1, "embedding_bias": True}
@@ -169,4 +163,4 @@ class TabNet(_Network):
             compute_importance=False,
         )
         parameters = sum(p.numel() for p in model.network.parameters())
-        return Trained(model.predict_proba if split.n_classes else model.predict, parameters)
+        return Trained(split.predictor(model), parameters)

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from ..archive import Arrays
-from ..experiments.losses import subject_losses
 from ..models.base import Target, held_out
+from ..models.losses import subject_losses
 from .heads import Fit, Head, against_first_class, validation_mask
 
 _FIELDS = {
@@ -23,6 +23,10 @@ _MOST_ROUNDS = 400
 _ROWS_AT_ONCE = 1_000
 
 
+def leaf_size(subjects: int) -> int:
+    return int(np.clip(subjects // 50, 2, 20))
+
+
 def fit_trees(x: np.ndarray, y: np.ndarray, classes: bool, rounds: int, seed: int) -> tuple[Any, np.ndarray]:
     """The model, and the columns that it was given: those with a value."""
     kind, columns = (
@@ -33,7 +37,7 @@ def fit_trees(x: np.ndarray, y: np.ndarray, classes: bool, rounds: int, seed: in
         learning_rate=0.08,
         max_iter=rounds,
         max_leaf_nodes=6,
-        min_samples_leaf=int(np.clip(len(x) // 50, 2, 20)),
+        min_samples_leaf=leaf_size(len(x)),
         max_features=0.3,
         max_bins=64,
         l2_regularization=1.0,

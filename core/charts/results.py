@@ -5,7 +5,8 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from ..data.cohort import Cohort
-from ..experiments.report import Interval, Report, method_label
+from ..experiments.report import Interval, Report
+from ..models.registry import method_label
 from ..text import for_plotly
 from .style import BLUE, GREY, GUIDE, VERMILION, interval_rows, method_colour, new_figure
 

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ..experiments.report import figure as digits
-from ..experiments.report import method_label
-from ..scoreboard.board import FLOOR, Board
+from ..models.registry import FLOOR, method_label
+from ..scoreboard.board import Board
 from ..scoreboard.tasks import TASKS
+from ..text import figure as digits
 from .style import ORANGE, interval_rows, method_colour, new_figure
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ..experiments.report import method_label
+from ..models.registry import FLOOR, method_label
 from ..sweeps.plan import setting_label, value_label
-from ..sweeps.summary import FLOOR, METRICS, Results
+from ..sweeps.summary import METRICS, Results
 from .style import LOG_AXIS, band, method_colour, method_symbol, new_figure
 
 _LOGARITHMIC = ("grid", "batch_size", "n", "learning_rate", "width", "epochs")
@@ -16,7 +16,7 @@ _PANELS_A_ROW = 3
 def lines(results: Results, column: str) -> go.Figure:
     """Against the first varied setting, with a panel for each value of a second. ``column`` is a metric or a cost."""
     (across, *split), means, is_cost = results.varied, results.means(column), column not in METRICS
-    panels = results.sweep.vary[split[0]] if split else [None]
+    panels = results.values(split[0]) if split else [None]
     titles = [f"{setting_label(name)}: {value_label(name, value)}" for name in split for value in panels]
     columns, rows = min(len(panels), _PANELS_A_ROW), -(-len(panels) // _PANELS_A_ROW)
     figure = new_figure("", "", height=90 + (230 if is_cost else 290) * rows).set_subplots(
@@ -26,7 +26,7 @@ def lines(results: Results, column: str) -> go.Figure:
         horizontal_spacing=0.03,
         subplot_titles=titles or None,
     )
-    values = results.sweep.vary[across]
+    values = results.values(across)
     numeric = all(isinstance(value, int | float) and not isinstance(value, bool) for value in values)
     place = {value: value if numeric else number for number, value in enumerate(values)}
     for order, model in enumerate(results.sweep.models):
@@ -96,7 +96,7 @@ def heatmap(results: Results, metric: str, model: str, minus: str | None) -> go.
     if minus is not None:
         values = (values - scored[scored["model"] == minus].set_index(keys)[metric]).dropna()
     found = {key: results.interval(part) for key, part in values.groupby([across, up])}
-    xs, ys = results.sweep.vary[across], results.sweep.vary[up]
+    xs, ys = results.values(across), results.values(up)
     cells = np.array([[found.get((x, y), (np.nan,) * 3) for x in xs] for y in ys])
     text = [
         ["" if np.isnan(v) else f"{v:.2f}" + ("" if np.isnan(high) else f" ± {high - v:.2f}") for v, _, high in row]

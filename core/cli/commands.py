@@ -27,6 +27,17 @@ def _column(flag: str, text: str) -> Any:
     return typer.Option(flag, metavar="COLUMN", help=text)
 
 
+_FACTS = (
+    "parameters",
+    "reference_subjects",
+    "device",
+    "epochs",
+    "best_epoch",
+    "validation_loss",
+    "settings",
+    "weights",
+)
+"""What ``fit`` prints of a method's own summary. The rest is free to change."""
 _MODEL_NAMES = "One that idatlab models lists."
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, Excel, Parquet, Stata, SPSS, SAS or R.")]
@@ -136,7 +147,7 @@ def _fit(
         "interval_half_width": getattr(estimator, "_half_width", None),
         "threshold": getattr(estimator, "threshold_", None),
     }
-    print_json(summary | estimator._summary())
+    print_json(summary | {name: fact for name, fact in estimator._summary().items() if name in _FACTS})
 
 
 @cli.command("predict")
@@ -204,7 +215,11 @@ def _sweep(
         raise IDATLabError("A setting is varied twice. List all its values in one --vary.")
     drawn = {"case": case and case.upper(), "noise": noise, "observed": observed, "mechanism": mechanism, "n": n}
     drawn["prevalence"] = prevalence
-    fixed = {name: given for name, given in drawn.items() if given is not None} | dict(map(_setting, settings or []))
+    fixed = {name: given for name, given in drawn.items() if given is not None}
+    for name, value in map(_setting, settings or []):
+        if name in drawn:
+            raise IDATLabError(f"--set is for the methods' settings. Set the data's {name} with --{name}.")
+        fixed[name] = value
     values = {name: [parse_value(part) for part in text.split(",")] for name, text in varied.items()}
     sweep = Sweep(values, model, seeds, fixed, mesh, batch, folds)
     cohort = None if file is None else cohort_of(file, flags)
@@ -241,7 +256,7 @@ def _smooth(
         str, typer.Option(help="A number, where each x runs from 0 to 1; theorem; or cv, for cross-validation.")
     ] = "theorem",
     degree: Annotated[int | None, typer.Option(help="0 to 3. Default: alpha, rounded up.")] = None,
-    model: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own trained transformer.")] = None,
+    weights: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own trained transformer.")] = None,
     **flags: Any,
 ) -> None:
     """Print a local polynomial or transformer estimate at each query. A gap is empty, and a note says why."""
@@ -250,7 +265,7 @@ def _smooth(
     from ..icl.tables import smooth_file
 
     settings = smoothing.Settings(alpha, degree, parse_value(bandwidth))
-    table, notes = smooth_file(file, x, y, at, method, settings, model, Reading.of(**flags))
+    table, notes = smooth_file(file, x, y, at, method, settings, weights, Reading.of(**flags))
     print_notes(notes)
     print_table(table)
 

@@ -70,7 +70,7 @@ def _time_range(table: Table, roles: Columns, stems: tuple[str, ...], second: Se
     return np.zeros(3) if np.isnan(times).all() else np.nanquantile(times, [0, 0.5, 1])
 
 
-def preview(table: Table, rows: int = 50) -> pd.DataFrame:
+def preview(table: Table) -> pd.DataFrame:
     """The first rows as written, under their numbers in the file."""
-    sheet = table.sheet.head(rows)
+    sheet = table.sheet.head(50)
     return pd.DataFrame({n: c.to_pylist() for n, c in zip(sheet.names, sheet.columns, strict=True)}, index=sheet.rows)

@@ -23,6 +23,12 @@ def make_grid(times: np.ndarray, points: int | None = None) -> np.ndarray:
     return (edges[:-1] + edges[1:]) / 2
 
 
+def unit_times(times: np.ndarray, span: np.ndarray | None = None) -> np.ndarray:
+    """Scaled so that ``span``, or else their own range, runs from 0 to 1."""
+    span = times if span is None else span
+    return (times - span.min()) / (np.ptp(span) or 1.0)
+
+
 def nearest_point(grid: np.ndarray, times: np.ndarray) -> np.ndarray:
     return np.searchsorted((grid[:-1] + grid[1:]) / 2, times, side="right")
 

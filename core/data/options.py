@@ -1,4 +1,4 @@
-"""The user's answers to whatever a file leaves open. docs/formats.md describes each."""
+"""The user's answers to whatever a file leaves open. docs/reading.md describes each."""
 
 import codecs
 from collections.abc import Iterable, Mapping

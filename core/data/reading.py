@@ -97,8 +97,7 @@ def read_cohort(
     Columns called id, time, value and outcome, in any letter case, need not be named; no other column is
     used unless it is. ``categorical`` names covariates, or the outcome, whose numbers are labels. A ``wide``
     table has one row a subject and the times in its headers. ``only="sex=female"`` keeps one group.
-    The cohort's ``notes`` say what was read, merged
-    and left out.
+    The cohort's ``notes`` say what was read, merged and left out.
 
     The other arguments settle what a file leaves open, and are needed only when an error or a note asks for one.
     Each is the command line's flag of the same name: ``--detection-limit half`` is ``detection_limit="half"``.

@@ -142,6 +142,6 @@ class Recipe:
             return tuple(map(frozen, value)) if isinstance(value, list) else value
 
         def part(name: str) -> dict[str, Any]:
-            return {key: frozen(value) for key, value in content.get(name, {}).items()}
+            return {key: frozen(value) for key, value in content[name].items()}
 
         return cls(*(checked(kind, part(name)) for name, kind in get_type_hints(cls).items()))

@@ -12,6 +12,7 @@ from scipy.special import expit
 from ..errors import SEEDS, Range, check_choice
 from .cases import beta2, beta3
 from .cohort import Cohort
+from .grid import unit_times
 from .ragged import offsets_of, rank_within
 
 GAMMA = 3.0
@@ -169,7 +170,7 @@ def thin(cohort: Cohort, mechanism: str, fraction: float, seed: int = 0) -> Coho
     if cohort.group is not None and np.ptp(cohort.group) > 0:
         group = cohort.group
     subject = cohort.subject_of_visit
-    time = (cohort.times - cohort.times.min()) / (np.ptp(cohort.times) or 1.0)
+    time = unit_times(cohort.times)
     kept = keep_visits(Candidates(subject, time, cohort.values[:, 0], group[subject]), mechanism, fraction, rng)
     return replace(
         cohort,

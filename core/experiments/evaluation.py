@@ -20,14 +20,14 @@ from ..models.base import (
     fit_watched,
     numeric_target,
 )
+from ..models.losses import subject_losses
 from ..models.predictions import prediction_table
-from ..models.registry import METHODS, make_model
+from ..models.registry import METHODS, make_model, method_label
 from ..progress import Progress, Watcher
 from ..version import versions
 from . import metrics
 from .groups import by_visits, thirds
-from .losses import subject_losses
-from .report import Interval, Report, Request, describe_weights, method_label
+from .report import Interval, Report, Request, describe_weights
 
 TEST_FRACTIONS = Range(0.05, 0.5)
 _FEWEST_TESTED = 2
@@ -39,6 +39,8 @@ class Evaluation:
     report: Report
     predictions: pd.DataFrame
     """Every subject's prediction, observed outcome and part in the run."""
+    left_out: list[str]
+    """Why each rival without a score has none."""
 
 
 def choose_test_subjects(cohort: Cohort, request: Request) -> np.ndarray:
@@ -55,7 +57,7 @@ def choose_test_subjects(cohort: Cohort, request: Request) -> np.ndarray:
     # A stream of its own, so that the test split is unrelated to the model's validation split.
     rng = np.random.default_rng([request.seed, 1])
     test = np.zeros(len(cohort), dtype=bool)
-    test[known] = hold_out(n, size, rng, target.values if target.n_classes else None, spare=2)
+    test[known] = hold_out(n, size, rng, target.strata, spare=2)
     check_enough_subjects(n - int(test.sum()), FEWEST_SUBJECTS)
     return test
 
@@ -69,10 +71,10 @@ def compare(
     seed: int = 0,
     test_fraction: float = 0.2,
 ) -> pd.DataFrame:
-    """Fit a method, ``summary``, ``mean`` and any ``rivals``, and test them on one split, as the Train page does.
+    """Fit a method, ``summary``, ``mean``, any ``rivals`` and, if simulated, ``bayes``, and test them on one split.
 
     Methods go by their names in ``idatlab models``; ``rivals`` may map each to its settings. The result has the
-    columns ``method``, ``metric``, ``value``, and ``low`` and ``high`` for the 95% confidence interval.
+    columns ``model``, ``metric``, ``value``, and ``lower`` and ``upper`` for the 95% confidence interval.
     """
     if not isinstance(cohort, Cohort):
         raise IDATLabError("compare needs a Cohort. Make one with read_cohort or simulate.")
@@ -81,18 +83,20 @@ def compare(
         if isinstance(rivals, Mapping)
         else {name: {} for name in ([rivals] if isinstance(rivals, str) else rivals)}
     )
+    if named.get(model):
+        raise IDATLabError(f"{model} is the model, so it cannot also be a rival. Give its settings as settings.")
     for name, own in named.items():
         make_model(name, cohort.has_classes, 0, dict(own))  # so that a typo is refused before anything is fitted
     request = Request(model, dict(settings or {}), seed, test_fraction, {k: dict(v) for k, v in named.items()})
-    report = evaluate(cohort, request).report
-    for note in report.notes:
-        if "is left out" in note:
-            warnings.warn(note, stacklevel=2)
-    return pd.DataFrame(
-        {"method": method, "metric": metric, **estimate}
-        for method, by_metric in report.scores.items()
-        for metric, estimate in by_metric.items()
-    )
+    result = evaluate(cohort, request)
+    for note in result.left_out:
+        warnings.warn(note, stacklevel=2)
+    rows = [
+        (method, metric.lower().replace(" ", "_"), score["value"], score["low"], score["high"])
+        for method, by_metric in result.report.scores.items()
+        for metric, score in by_metric.items()
+    ]
+    return pd.DataFrame(rows, columns=["model", "metric", "value", "lower", "upper"])
 
 
 def evaluate(cohort: Cohort, request: Request, watch: Watcher | None = None) -> Evaluation:
@@ -113,12 +117,16 @@ def evaluate(cohort: Cohort, request: Request, watch: Watcher | None = None) -> 
 
     notes = [*model._notes, *model._schema.cautions(test)]
     outputs, thresholds = {request.model: model._outputs(test)}, {request.model: getattr(model, "threshold_", None)}
-    for name, rival in _fitted_rivals(fitting, request, getattr(model, "history_", []), watch, notes):
+    left_out = []
+    for name, may_go_on in _rivals(fitting, request, getattr(model, "history_", []), watch):
         try:
+            if not may_go_on:
+                raise IDATLabError("The run was stopped before its turn.")
+            rival = make_model(name, fitting.has_classes, request.seed, request.rivals.get(name)).fit(fitting)
             outputs[name], thresholds[name] = rival._outputs(test), getattr(rival, "threshold_", None)
             notes += [describe_weights(rival.weights_)] if hasattr(rival, "weights_") else []
         except IDATLabError as error:
-            notes.append(f"{method_label(name)} is left out. {error}")
+            left_out.append(f"{method_label(name)} is left out. {error}")
 
     predictions = prediction_table(model, cohort)
     predictions["observed"] = cohort.outcome
@@ -147,31 +155,26 @@ def evaluate(cohort: Cohort, request: Request, watch: Watcher | None = None) -> 
         test_outputs={name: output.tolist() for name, output in outputs.items()},
         history=getattr(model, "history_", []),
         facts={**model._summary(), "half_width": getattr(model, "_half_width", None)},
-        notes=notes,
+        notes=notes + left_out,
         seconds=seconds,
         stopped=stopped,
         positive=positive,
         thresholds={name: threshold for name, threshold in thresholds.items() if threshold is not None},
         versions=versions(),
     )
-    return Evaluation(model, report, predictions)
+    return Evaluation(model, report, predictions, left_out)
 
 
-def _fitted_rivals(
-    fitting: Cohort, request: Request, history: list[dict[str, float]], watch: Watcher | None, notes: list[str]
-) -> Iterator[tuple[str, Model]]:
-    """After a stop, only the quick ones that every run has."""
+def _rivals(
+    fitting: Cohort, request: Request, history: list[dict[str, float]], watch: Watcher | None
+) -> Iterator[tuple[str, bool]]:
+    """Each, and whether to fit it. After a stop, only the quick ones that every run has."""
     always = ["summary", "mean", *["bayes"] * (fitting.bayes is not None)]
     names = [name for name in dict.fromkeys([*request.rivals, *always]) if name != request.model]
     for number, name in enumerate(names):
-        left = sum(METHODS[n].seconds[0] + METHODS[n].seconds[1] * len(fitting) / 1_000 for n in names[number:])
+        left = sum(METHODS[later].expected_seconds(len(fitting)) for later in names[number:])
         progress = Progress(number, len(names), history, left, f"Fitting {method_label(name)}")
-        try:
-            if name not in always and watch and watch(progress):
-                raise IDATLabError("The run was stopped before its turn.")
-            yield name, make_model(name, fitting.has_classes, request.seed, request.rivals.get(name)).fit(fitting)
-        except IDATLabError as error:
-            notes.append(f"{method_label(name)} is left out. {error}")
+        yield name, name in always or not (watch and watch(progress))
 
 
 def _coverage(predictions: pd.DataFrame, visits: np.ndarray) -> dict[str, Interval]:

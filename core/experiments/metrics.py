@@ -7,7 +7,7 @@ from scipy.special import expit, logit, ndtri
 from scipy.stats import binomtest, rankdata
 
 from ..models.decisions import decide
-from .losses import subject_losses
+from ..models.losses import subject_losses
 
 _RESAMPLES = 2_000
 _Z = ndtri(0.975)

@@ -1,4 +1,4 @@
-"""What a run found, as plain data, and the sentences that describe runs and cohorts."""
+"""What a run found, as plain data, and in words."""
 
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -6,19 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.cohort import Cohort
-from ..models.registry import METHODS
-from ..text import count, joined
+from ..models.registry import method_label
+from ..text import count, figure, joined, setting_in_words
 
 Interval = dict[str, float]
 """``value``, ``low`` and ``high``."""
 
 FEW_TEST_SUBJECTS = 20
 """With fewer, bootstrap intervals are too rough to name a winner."""
-
-
-def method_label(name: str) -> str:
-    return METHODS[name].label if name in METHODS else name
 
 
 @dataclass(frozen=True)
@@ -33,9 +28,11 @@ class Request:
     """Methods to compare besides ``summary`` and ``mean``, each with its settings."""
 
     def describe(self) -> str:
-        parts = {**self.settings, "seed": self.seed, "test share": f"{self.test_fraction:.0%}"}
-        parts |= {f"{method} {name}": value for method, own in self.rivals.items() for name, value in own.items()}
-        return ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in parts.items())
+        parts = [setting_in_words(name, value) for name, value in self.settings.items()]
+        parts += [f"seed {self.seed}", f"{self.test_fraction:.0%} set aside to test"]
+        for method, own in self.rivals.items():
+            parts += [f"{method_label(method)} with {setting_in_words(*s)}" for s in own.items() if s[0] != "device"]
+        return ", ".join(parts)
 
 
 @dataclass(frozen=True)
@@ -60,11 +57,11 @@ class Report:
     notes: list[str]
     seconds: float
     stopped: bool
-    positive: int = 1
+    positive: int
     """Of two classes."""
-    thresholds: dict[str, float] = field(default_factory=dict)
+    thresholds: dict[str, float]
     """For the methods that do not simply call the likelier class."""
-    versions: dict[str, str] = field(default_factory=dict)
+    versions: dict[str, str]
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -83,7 +80,7 @@ class Report:
             return (
                 f"The weights come from {count(facts['validation_subjects'], 'validation subject')} in "
                 f"{count(facts['folds'], 'fold')}. Fitting took {self.seconds:.1f} s."
-                + "".join(f" {method_label(m)} had too little memory." for m in facts.get("without_memory", []))
+                + "".join(f" {method_label(m)} had too little memory." for m in facts["without_memory"])
             )
         return (
             f"Trained on {count(facts['training_subjects'], 'subject')} and validated on "
@@ -145,11 +142,6 @@ class Report:
         )
 
 
-def figure(value: float) -> str:
-    """Three significant digits, without an exponent for ordinary sizes."""
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:#.3g}"
-
-
 def describe(estimate: Interval, label: str = "95% CI ") -> str:
     return f"{figure(estimate['value'])} ({label}{figure(estimate['low'])} to {figure(estimate['high'])})"
 
@@ -157,34 +149,3 @@ def describe(estimate: Interval, label: str = "95% CI ") -> str:
 def describe_weights(weights: dict[str, float]) -> str:
     kept = sorted((name for name in weights if weights[name]), key=lambda name: -weights[name])
     return f"Auto's weights: {joined([f'{weights[name]:.0%} {method_label(name)}' for name in kept])}."
-
-
-def describe_task(cohort: Cohort) -> str:
-    window = cohort.recipe.task.window
-    inputs = ", ".join(cohort.variables) + (f" in [{window[0]:g}, {window[1]:g}]" if window else "")
-    subjects = count(int(cohort.has_outcome.sum()), "subject")
-    return f"predict {cohort.outcome_name} from {', '.join([inputs, *cohort.covariates])}, for {subjects}"
-
-
-def describe_cohort(cohort: Cohort) -> str:
-    """Its size and sparsity and, if simulated, how well its outcome can be predicted at best."""
-    visits = cohort.visit_counts
-    each = count(int(visits[0]), "visit") if np.ptp(visits) == 0 else f"a median of {np.median(visits):g} visits"
-    sentence = (
-        f"{count(len(cohort), 'subject')} with {each} each, "
-        f"seen from {cohort.times.min():.4g} to {cohort.times.max():.4g} ({cohort.time_name})."
-    )
-    if cohort.bayes is None or cohort.outcome is None:
-        return sentence
-    if cohort.has_classes:
-        is_one = cohort.outcome == "1"
-        loss = -np.log(np.maximum(np.where(is_one, cohort.bayes, 1 - cohort.bayes), 1e-15)).mean()
-        return (
-            f"{sentence} {is_one.mean():.1%} have the outcome 1; "
-            f"the best possible prediction, the Bayes floor, leaves a log loss of {figure(loss)}."
-        )
-    floor = np.mean((cohort.outcome - cohort.bayes) ** 2)
-    return (
-        f"{sentence} The outcome's variance is {figure(cohort.outcome.var())}; "
-        f"the best possible prediction, the Bayes floor, leaves an MSE of {figure(floor)}."
-    )

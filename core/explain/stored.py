@@ -9,9 +9,9 @@ import pandas as pd
 from ..data.cohort import Cohort
 from ..data.grid import nearest_point
 from ..data.ragged import group_mean
-from ..experiments.losses import subject_losses
 from ..experiments.report import Request
 from ..jobs.training import Run
+from ..models.losses import subject_losses
 from ..models.storage import load_cohort_model
 from .attention import Attention, cohort_attention
 from .borrowing import reference_subjects

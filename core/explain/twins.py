@@ -1,10 +1,12 @@
 """What borrowing from other subjects gains or costs: two runs that differ only in inter-sample attention."""
 
+from dataclasses import asdict
+
 import numpy as np
 
 from ..experiments.groups import by_visits, thirds
 from ..experiments.metrics import Estimate, mean_with_interval
-from ..experiments.report import FEW_TEST_SUBJECTS, figure
+from ..experiments.report import FEW_TEST_SUBJECTS, describe
 from ..text import joined
 from .stored import OpenedRun
 
@@ -27,7 +29,7 @@ def paired_differences(with_it: OpenedRun, without: OpenedRun) -> dict[str, Esti
 
 def verdict(differences: dict[str, Estimate], loss: str, tested: int) -> str:
     overall = differences["All"]
-    change = f"{figure(overall.value)} (95% CI {figure(overall.low)} to {figure(overall.high)})"
+    change = describe(asdict(overall))
     if tested < FEW_TEST_SUBJECTS:
         return f"Inter-sample attention changes the test {loss} by {change}, on too few subjects to tell if it helps."
     finding = "it helps" if overall.high < 0 else "it hurts" if overall.low > 0 else "no clear difference"

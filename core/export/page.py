@@ -12,7 +12,8 @@ from ..charts import classes, results
 from ..charts import cohort as cohorts
 from ..charts.style import chart_config
 from ..data.cohort import Cohort
-from ..experiments.report import Report, describe_cohort, describe_task
+from ..data.describing import describe_cohort, describe_task
+from ..experiments.report import Report
 from ..jobs.training import Run
 from .script import run_script
 
@@ -49,7 +50,7 @@ def run_page(run: Run) -> bytes:
         "<h2>Settings</h2>",
         _pairs("Setting", {name: "automatic" if value is None else value for name, value in settings.items()}),
         "<h2>Versions</h2>",
-        _pairs("Software", report.versions) if report.versions else _text("This run did not record them."),
+        _pairs("Software", report.versions),
         "<h2>To repeat it</h2>",
         f"<pre>{escape(run_script(run))}</pre>",
     ]

@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
-from ..archive import Arrays, pack
+from ..archive import Arrays
 from ..errors import check_choice
 from ..files import write_bytes
-from ..models.file import FORMAT_VERSION, plain
+from ..models.file import IN_CONTEXT, LOCAL_POLYNOMIAL, pack_model
 from .families import Problem
 from .flags import explain
 from .plan import Architecture, Plan
@@ -30,17 +30,20 @@ class _Regressor(RegressorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Keep the data, as the context of later predictions. Rows with NaN are left out, with a warning."""
+        self.__dict__.pop("_fitted_with", None)
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         X = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan")
         y = column_or_1d(y, dtype=np.float64, warn=True)
         check_consistent_length(X, y)
-        _warn(self._fit(X, y))
+        notes = self._fit(X, y, Settings(self.alpha, self.degree, self.bandwidth))
+        self._fitted_with = self.get_params()
+        _warn(notes)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """NaN where there is no estimate. A warning gives the reason for those, and for doubtful ones."""
-        check_is_fitted(self, "_smoother")
+        check_is_fitted(self)
         values, flags = self._estimate(
             validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite="allow-nan")
         )
@@ -50,21 +53,26 @@ class _Regressor(RegressorMixin, BaseEstimator):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the settings, any trained weights and, once fitted, the data to a file that ``load_model`` reads."""
         header, arrays = self._export()
-        parameters = {name: plain(v) for name, v in self.get_params().items() if name not in ("weights", "device")}
+        given = getattr(self, "_fitted_with", self.get_params())
+        parameters = {name: value for name, value in given.items() if name not in ("weights", "device")}
         header |= {"method": self._family, "parameters": parameters}
-        if hasattr(self, "_smoother"):
+        if self.__sklearn_is_fitted__():
+            header["fit"] = {"degree": self.degree_, "bandwidth": self.bandwidth_}
             header["array_names"] = list(getattr(self, "feature_names_in_", []))
             arrays |= {"points.x": self._smoother.points.x, "points.y": self._smoother.points.y}
-        write_bytes(path, pack("model", FORMAT_VERSION, header, arrays))
+        write_bytes(path, pack_model(header, arrays))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_fitted_with")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
 
-    def _fit(self, X: np.ndarray, y: np.ndarray) -> list[str]:
+    def _fit(self, X: np.ndarray, y: np.ndarray, settings: Settings) -> list[str]:
         names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(X.shape[1])])
-        self._smoother = Smoother(complete_points(X, y, names), Settings(self.alpha, self.degree, self.bandwidth))
+        self._smoother = Smoother(complete_points(X, y, names), settings)
         self.degree_, self.bandwidth_ = self._smoother.degree, self._smoother.bandwidth
         return self._smoother.notes
 
@@ -89,7 +97,7 @@ class LocalPolynomialRegressor(_Regressor):
     degree_, bandwidth_ : those in use.
     """
 
-    _family = "local-polynomial"
+    _family = LOCAL_POLYNOMIAL
 
     def __init__(self, *, alpha: float = 2.0, degree: int | None = None, bandwidth: float | str = "theorem") -> None:
         self.alpha = alpha
@@ -109,7 +117,7 @@ class InContextRegressor(_Regressor):
     device : for "trained": "auto", "cuda", "mps" or "cpu". The constructed transformer runs on the CPU.
     """
 
-    _family = "in-context"
+    _family = IN_CONTEXT
 
     def __init__(
         self,
@@ -132,13 +140,13 @@ class InContextRegressor(_Regressor):
         self.weights = weights
         self.device = device
 
-    def _fit(self, X: np.ndarray, y: np.ndarray) -> list[str]:
+    def _fit(self, X: np.ndarray, y: np.ndarray, settings: Settings) -> list[str]:
         from .construction import DEPTHS, SOLVERS
 
         check_choice("method", self.method, ("constructed", "trained"))
         check_choice("solver", self.solver, SOLVERS)
         DEPTHS.check("depth", self.depth)
-        notes = super()._fit(X, y)
+        notes = super()._fit(X, y, settings)
         self._pretrained: Pretrained | None = None
         if self.method == "constructed":
             self._construction = self._smoother.construction(self.solver, int(self.depth))
@@ -158,7 +166,7 @@ class InContextRegressor(_Regressor):
 
     def _export(self) -> tuple[dict[str, Any], Arrays]:
         # Shipped weights are stored too, so that the file predicts the same when a release replaces them.
-        pretrained = getattr(self, "_pretrained", None) or self._given_weights()
+        pretrained = self._pretrained if self.__sklearn_is_fitted__() else self._given_weights()
         return pretrained.export() if pretrained else ({}, {})
 
 
@@ -191,16 +199,20 @@ def pretrain(
 def restore(header: dict[str, Any], arrays: Arrays, device: str) -> _Regressor:
     """The estimator in a model file of either family."""
     model: _Regressor
-    if header["method"] == LocalPolynomialRegressor._family:
+    if header["method"] == LOCAL_POLYNOMIAL:
         model = LocalPolynomialRegressor(**header["parameters"])
     else:
-        weights = pack("model", FORMAT_VERSION, header, arrays) if "transformer" in header else None
+        weights = None
+        if "transformer" in header:  # without the points, which a clone must not carry
+            network = {name: array for name, array in arrays.items() if not name.startswith("points.")}
+            weights = pack_model({name: header[name] for name in ("method", "transformer")}, network)
         model = InContextRegressor(**header.get("parameters", {"method": "trained"}), weights=weights, device=device)
     if "points.x" in arrays:
         model.n_features_in_ = arrays["points.x"].shape[1]
         if header["array_names"]:
             model.feature_names_in_ = np.array(header["array_names"], dtype=object)
-        model._fit(arrays["points.x"], arrays["points.y"])
+        model._fit(arrays["points.x"], arrays["points.y"], Settings(model.alpha, **header["fit"]))
+        model._fitted_with = model.get_params()
     return model
 
 

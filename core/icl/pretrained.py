@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..archive import Arrays, pack
+from ..archive import Arrays
 from ..device import choose_device, memory_guard, threads_for
 from ..errors import IDATLabError
 from ..files import ROOT, Source
-from ..models.file import FORMAT_VERSION, open_model_file, reading_model
+from ..models.file import IN_CONTEXT, open_model_file, pack_model, reading_model
+from ..models.weights import load_weights, weights_of
 from .learner import Learner
 from .plan import Plan
 from .prior import standardisation
 from .windows import batches
 
-METHOD = "in-context"
 _QUADRATIC_EXAMPLES = 4_000
 
 
@@ -46,11 +46,11 @@ class Pretrained:
         return centre + scale * estimates
 
     def export(self) -> tuple[dict[str, Any], Arrays]:
-        arrays = {f"network.{name}": tensor.cpu().numpy() for name, tensor in self.learner.state_dict().items()}
-        return {"method": METHOD, "transformer": {"plan": asdict(self.plan), "spread": self.spread}}, arrays
+        arrays = weights_of(self.learner)
+        return {"method": IN_CONTEXT, "transformer": {"plan": asdict(self.plan), "spread": self.spread}}, arrays
 
     def to_bytes(self) -> bytes:
-        return pack("model", FORMAT_VERSION, *self.export())
+        return pack_model(*self.export())
 
 
 def load_pretrained(source: Source, device: str = "cpu") -> Pretrained:
@@ -59,10 +59,10 @@ def load_pretrained(source: Source, device: str = "cpu") -> Pretrained:
         raise IDATLabError(
             "This model file holds no in-context transformer. Choose one from the Train your own tab, or from pretrain."
         )
-    with reading_model():
+    with reading_model(header):
         plan = Plan.from_json(header["transformer"]["plan"])
         learner = Learner(plan.problem.d, plan.architecture)
-        learner.load_state_dict({name: torch.tensor(arrays[f"network.{name}"]) for name in learner.state_dict()})
+        load_weights(learner, arrays)
         return Pretrained(learner.to(choose_device(device)), plan, float(header["transformer"]["spread"]))
 
 

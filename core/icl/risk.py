@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 import numpy as np
 
 from ..experiments.metrics import Estimate, mean_with_interval
-from ..experiments.report import figure
+from ..text import figure
 from .bandwidth import theorem_bandwidth
 from .families import GP_LENGTH, GP_SD, Problem, Prompt
 from .polynomial import solve_at

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import IDATLabError
-from ..experiments.report import figure
-from ..text import roughly
+from ..text import figure, roughly
 from .flags import explain, is_gap
 from .polynomial import basis, exponents, solve_at
 from .pretrained import Pretrained

@@ -25,13 +25,13 @@ def smooth_file(
     at: Source,
     method: str,
     settings: Settings,
-    model: Source | None = None,
+    weights: Source | None = None,
     reading: Reading | None = None,
 ) -> tuple[pd.DataFrame, list[str]]:
     """The query columns and ``prediction``, a row for each query, and the notes to show with them."""
     check_choice("The method", method, METHODS)
-    if model is not None and method != "trained":
-        raise IDATLabError("--model holds trained weights. Add --method trained.")
+    if weights is not None and method != "trained":
+        raise IDATLabError("--weights is for a trained transformer. Add --method trained.")
     known = (reading or Reading()).table(data)
     points, read = table_points(known, x, y), Notes()
     order = next((date_order(known[name]) for name in points.x_names if known[name].is_dates), None)
@@ -46,7 +46,7 @@ def smooth_file(
     if method == "trained":
         from .pretrained import load_pretrained  # imports torch
 
-        pretrained = smoother.transformer_for(None if model is None else load_pretrained(model))
+        pretrained = smoother.transformer_for(None if weights is None else load_pretrained(weights))
         (values, flags), notes = smoother.trained(queries, pretrained), smoother.cautions_for(pretrained)
         if settings != Settings():
             notes.append("A trained transformer has no alpha, degree or bandwidth, so those were not used.")

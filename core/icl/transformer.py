@@ -1,6 +1,5 @@
 """The transformer class of Definitions 2.1 to 2.4. Constructed and trained transformers both run through it."""
 
-import math
 from collections.abc import Iterable
 
 import torch
@@ -61,9 +60,9 @@ class Transformer(nn.Module):
         self.distinct = nn.ModuleList(dict.fromkeys(self.blocks))
         self.width = self.blocks[0].b2.shape[0]
 
-    def forward(self, z: Tensor, context: int | None = None) -> Tensor:
+    def forward(self, z: Tensor) -> Tensor:
         for block in self.blocks:
-            z = block(z, context)
+            z = block(z)
         return z
 
 
@@ -76,6 +75,6 @@ def embed(x: Tensor, y: Tensor, queries: Tensor, width: int) -> Tensor:
     return z
 
 
-def read(z: Tensor, n: int, d: int, bound: float = math.inf) -> Tensor:
-    """Section 2.4: the y column of the query rows, truncated."""
-    return z[:, n:, d].clamp(-bound, bound)
+def read(z: Tensor, n: int, d: int) -> Tensor:
+    """Section 2.4: the y column of the query rows. ``Smoother`` truncates it."""
+    return z[:, n:, d]

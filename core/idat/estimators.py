@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 from scipy.special import softmax
 
 from ..archive import Arrays, damaged
@@ -15,6 +14,7 @@ from ..device import choose_device, memory_guard, seeded, threads_for
 from ..errors import SEEDS
 from ..models import base
 from ..models.base import Classifier, Model, Regressor, Target
+from ..models.weights import load_weights, weights_of
 from ..progress import Watcher
 from .footprint import check_footprint
 from .imbalance import Imbalance
@@ -97,7 +97,7 @@ class IDAT(Model):
         settings, device, n = resolve_settings(self.get_params()), choose_device(self.device), len(cohort)
         seed = self.random_state
         rng = np.random.default_rng(seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed)
-        held_out = hold_out(n, settings.validation_size(n), rng, target.values if target.n_classes else None)
+        held_out = hold_out(n, settings.validation_size(n), rng, target.strata)
 
         tokenizer = Tokenizer.fit(cohort, target, self._schema, settings.grid)
         tokens, outcome = tokenizer.tokenize(cohort), tokenizer.scale_outcome(target)
@@ -181,7 +181,7 @@ class IDAT(Model):
             "facts": self._facts,
             "reference_rows": self._reference_rows,
         }
-        arrays = {f"network.{name}": tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+        arrays = weights_of(network)
         if network.features is not None:
             arrays |= network.features.to_arrays()
         if self._reference is not None:
@@ -189,7 +189,7 @@ class IDAT(Model):
         return state, arrays
 
     def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
-        settings, device = resolve_settings({"linear_path": False} | state["settings"]), choose_device(self.device)
+        settings, device = resolve_settings(state["settings"]), choose_device(self.device)
         tokenizer = Tokenizer(**state["tokenizer"])
         # A header that claims a far larger network than the file holds must not get it built.
         least = settings.width * (tokenizer.n_kinds + tokenizer.outcome_slot + settings.blocks * settings.hidden)
@@ -198,7 +198,7 @@ class IDAT(Model):
         features = Features.from_arrays(tokenizer, arrays) if settings.linear_path else None
         with seeded(0, device):
             network = Network(settings, tokenizer, features)
-        network.load_state_dict({name: torch.tensor(arrays[f"network.{name}"]) for name in network.state_dict()})
+        load_weights(network, arrays)
         self._network, self.history_, self._facts = network.to(device), state["history"], state["facts"]
         self._reference, self._reference_rows = None, state["reference_rows"]
         if settings.inter_sample:

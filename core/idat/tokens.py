@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..data.cohort import Cohort
-from ..data.grid import binned, make_grid
+from ..data.grid import binned, make_grid, unit_times
 from ..data.ragged import gather, offsets_of, rank_within
 from ..models.base import Target
 from ..models.scaling import centre_and_scale
@@ -59,7 +59,7 @@ class Tokenizer:
             variable_scaling=[centre_and_scale(values) for values in cohort.values.T],
             covariate_scaling=[centre_and_scale(cells) for cells in cohort.covariates.values()],
             categories=[None if levels is None else len(levels) for levels in schema.covariates.values()],
-            outcome_scaling=(0.0, 1.0) if target.n_classes else centre_and_scale(target.values),
+            outcome_scaling=target.scaling,
             n_classes=target.n_classes,
         )
 
@@ -89,8 +89,7 @@ class Tokenizer:
     @cached_property
     def slot_times(self) -> np.ndarray:
         """The time of each visit slot, on [0, 1]."""
-        grid = np.array(self.grid)
-        return np.tile((grid - grid[0]) / (np.ptp(grid) or 1.0), len(self.variable_scaling))
+        return np.tile(unit_times(np.array(self.grid)), len(self.variable_scaling))
 
     def scale_outcome(self, target: Target) -> np.ndarray:
         centre, scale = self.outcome_scaling

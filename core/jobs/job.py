@@ -22,7 +22,15 @@ State = Literal["waiting", "running", "finished", "stopped", "failed"]
 _INTERRUPTED = "The app was closed before this run finished. Start it again."
 _NO_ROOM = "This run's results could not be written. Free some space on the disk, and start it again."
 _SPARE_END = "spare-end.json"
-_RECORD = {"name": str, "created": int | float, "request": dict, "owner": list}
+_RECORD = {
+    "kind": str,
+    "name": str,
+    "description": str,
+    "files": dict,
+    "created": int | float,
+    "request": dict,
+    "owner": list,
+}
 
 
 @dataclass(frozen=True)
@@ -54,13 +62,13 @@ class Job:
 
     @property
     def description(self) -> str:
-        return str(self._record().get("description", ""))
+        return str(self._record()["description"])
 
     @property
     def recorded_kind(self) -> str:
         """An unreadable run counts as a training run, so that it is listed somewhere and can be deleted."""
         try:
-            return str(self._record().get("kind", "training"))
+            return str(self._record()["kind"])
         except IDATLabError:
             return "training"
 
@@ -92,7 +100,7 @@ class Job:
     def progress(self) -> dict[str, Any] | None:
         """``step``, ``steps``, ``seconds_left`` and ``history``, once the work has begun."""
         try:
-            return self._json("progress.json", "step", "steps", "seconds_left", "history")
+            return self._sealed("progress.json", "step", "steps", "seconds_left", "history")
         except IDATLabError:
             return None
 
@@ -148,10 +156,10 @@ class Job:
         try:
             record = self._record()
             if (self.folder / "end.json").exists():
-                end = self._json("end.json", "state")
+                end = self._sealed("end.json", "state")
                 if end["state"] not in ("finished", "stopped", "failed"):
                     raise self._damaged("end.json")
-                if name := first_damaged(self.folder, record.get("files", {}) | end.get("files", {})):
+                if name := first_damaged(self.folder, record["files"] | end.get("files", {})):
                     raise self._damaged(name)
                 return end["state"], end.get("message", "")
         except IDATLabError as error:
@@ -161,10 +169,10 @@ class Job:
         return "running" if (self.folder / "progress.json").exists() else "waiting", ""
 
     def _record(self) -> dict[str, Any]:
-        version = self._json("run.json", "format_version", sealed=False)["format_version"]
+        version = self._json("run.json", "format_version")["format_version"]
         if isinstance(version, int) and version > FORMAT_VERSION:
             raise newer_format("run", version, FORMAT_VERSION)
-        record = self._json("run.json")
+        record = self._sealed("run.json")
         if not all(isinstance(record.get(key), kind) for key, kind in _RECORD.items()):
             raise self._damaged("run.json")
         return record
@@ -175,14 +183,17 @@ class Job:
         except OSError:
             raise self._damaged(name) from None
 
-    def _json(self, name: str, *required: str, sealed: bool = True) -> dict[str, Any]:
+    def _json(self, name: str, *required: str) -> dict[str, Any]:
         try:
             content = json.loads(self._bytes(name))
         except ValueError:
             raise self._damaged(name) from None
         if not isinstance(content, dict) or any(key not in content for key in required):
             raise self._damaged(name)
-        if sealed and not is_intact(content):
+        return content
+
+    def _sealed(self, name: str, *required: str) -> dict[str, Any]:
+        if not is_intact(content := self._json(name, *required)):
             raise self._damaged(name)
         return content
 

@@ -19,7 +19,7 @@ def write_sealed(path: Path, content: dict[str, Any]) -> None:
 
 
 def is_intact(content: dict[str, Any]) -> bool:
-    return "checksum" not in content or content["checksum"] == _of_json(content)
+    return content.get("checksum") == _of_json(content)
 
 
 def first_damaged(folder: Path, checksums: dict[str, int]) -> str | None:

@@ -4,9 +4,9 @@ import json
 from dataclasses import asdict
 
 from ..data.cohort import Cohort
+from ..data.describing import describe_task
 from ..data.storage import cohort_from_bytes, cohort_to_bytes
 from ..errors import IDATLabError
-from ..experiments.report import describe_task
 from ..progress import Watcher
 from ..sweeps.plan import Sweep, describe_sweep
 from ..sweeps.running import SweepRun, with_outcomes

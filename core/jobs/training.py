@@ -7,8 +7,9 @@ from typing import Any
 import pandas as pd
 
 from ..data.cohort import Cohort
+from ..data.describing import describe_task
 from ..data.storage import cohort_from_bytes, cohort_to_bytes
-from ..experiments.report import Report, Request, describe_task
+from ..experiments.report import Report, Request
 from ..progress import Watcher
 from .job import Job, Order
 

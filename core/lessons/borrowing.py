@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from ..experiments.report import method_label
+from ..models.registry import method_label
 from .steps import COHORT, Answer, Controls, Lesson, Step, shipped_results, sparsity_sweep
 
 _OPTIONS = ("It clearly helps", "There is no clear difference", "It clearly hurts")

@@ -5,7 +5,8 @@ from functools import partial
 import numpy as np
 
 from ..data.simulation import simulate
-from ..experiments.report import figure, method_label
+from ..models.registry import method_label
+from ..text import figure
 from .steps import COHORT, Answer, Controls, Lesson, Step, band_of, shipped_results, sparsity_sweep
 
 _RACE = ("idat", "pace-linear", "linear")

@@ -13,11 +13,11 @@ from ..archive import Arrays, damaged
 from ..data.cohort import Cohort
 from ..data.splits import folds_of
 from ..errors import IDATLabError
-from ..experiments.losses import subject_losses
 from ..idat.settings import Settings
 from ..progress import Progress, Watcher
 from .base import Classifier, Model, Regressor, Target, held_out
-from .registry import METHODS, STACKED, make_model
+from .losses import subject_losses
+from .registry import METHODS, STACKED, make_model, rebuild_model
 
 _FOLDS, _FEWEST_FOLDS, _ENOUGH_VALIDATED = 5, 2, 500
 _RESAMPLES, _LEAST_WEIGHT = 100, 0.03
@@ -71,7 +71,7 @@ class _Auto(Model):
         n, y, rng = len(cohort), target.values, np.random.default_rng(self.random_state)
         if target.n_classes and np.bincount(y).min() < 3:
             raise IDATLabError("The method auto needs 3 subjects in each class. Merge rare classes, or choose another.")
-        fold_of = folds_of(n, _FOLDS, rng, y if target.n_classes else None)
+        fold_of = folds_of(n, _FOLDS, rng, target.strata)
         folds = min(max(math.ceil(_ENOUGH_VALIDATED * _FOLDS / n), _FEWEST_FOLDS), _FOLDS)
         members: dict[str, list[Model]] = {name: [] for name in STACKED if self._has_room(name, cohort)}
         reporter, held, outputs = _Reporter(folds * len(members), watch), [], []
@@ -99,6 +99,7 @@ class _Auto(Model):
         weights = stacking_weights(stacked, truth, rng)
         self.weights_ = dict(zip(members, weights.tolist(), strict=True))
         self._members = {name: fitted for name, fitted in members.items() if self.weights_[name]}
+        summaries = [member._summary() for fitted in self._members.values() for member in fitted]
         self._facts: dict[str, Any] = {
             "folds": len(held),
             "without_memory": [name for name in STACKED if name not in members],
@@ -106,8 +107,8 @@ class _Auto(Model):
             "validation_losses": {
                 name: float(subject_losses(truth, own).mean()) for name, own in zip(members, stacked, strict=True)
             },
-            "reference_subjects": sum(m._summary()["reference_subjects"] for m in self._members.get("idat", [])),
-            "parameters": sum(m._summary()["parameters"] for fitted in self._members.values() for m in fitted),
+            "reference_subjects": min(n, sum(facts.get("reference_subjects", 0) for facts in summaries)),
+            "parameters": sum(facts["parameters"] for facts in summaries),
         }
         return held_out(truth, np.tensordot(weights, stacked, 1))
 
@@ -135,7 +136,7 @@ class _Auto(Model):
         for name, fitted in self._members.items():
             for fold, member in enumerate(fitted):
                 state, own = member._export()
-                states[name].append(state)
+                states[name].append({"parameters": member.get_params(), "state": state})
                 arrays |= {f"{name}/{fold}/{key}": array for key, array in own.items()}
         return {"weights": self.weights_, "facts": self._facts, "members": states}, arrays
 
@@ -145,10 +146,13 @@ class _Auto(Model):
         if not (state["members"].keys() <= set(STACKED) and math.isclose(sum(kept), 1)):
             raise damaged("model")
         for name, states in state["members"].items():
-            self._members[name] = [self._member(name, fold) for fold in range(len(states))]
-            for fold, (member, own) in enumerate(zip(self._members[name], states, strict=True)):
+            self._members[name] = []
+            for fold, saved in enumerate(states):
+                member = rebuild_model(name, isinstance(self, Classifier), saved["parameters"], self.device)
                 prefix, member._schema = f"{name}/{fold}/", self._schema
-                member._restore(own, {k.removeprefix(prefix): a for k, a in arrays.items() if k.startswith(prefix)})
+                own = {key.removeprefix(prefix): a for key, a in arrays.items() if key.startswith(prefix)}
+                member._restore(saved["state"], own)
+                self._members[name].append(member)
 
 
 class _Reporter:

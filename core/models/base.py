@@ -17,6 +17,7 @@ from ..files import write_bytes
 from ..progress import Watcher
 from ..text import count, listing, quote
 from . import conformal, decisions
+from .scaling import centre_and_scale
 from .schema import Schema
 
 FEWEST_SUBJECTS = 5
@@ -28,6 +29,20 @@ class Target:
     """Floats, or class codes from 0."""
     n_classes: int = 0
     """0 for regression."""
+
+    @property
+    def strata(self) -> np.ndarray | None:
+        return self.values if self.n_classes else None
+
+    @property
+    def scaling(self) -> tuple[float, float]:
+        """The centre and scale. Class codes are left as they are."""
+        return (0.0, 1.0) if self.n_classes else centre_and_scale(self.values)
+
+    @property
+    def standardised(self) -> np.ndarray:
+        centre, scale = self.scaling
+        return self.values if self.n_classes else (self.values - centre) / scale
 
 
 def held_out(truth: np.ndarray, outputs: np.ndarray) -> np.ndarray:
@@ -68,6 +83,8 @@ class Model(BaseEstimator):
     def _outputs(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         cohort = X if isinstance(X, Cohort) else cohort_from_array(X)
+        if len(cohort) == 0:
+            raise IDATLabError("The cohort has no subjects. Choose at least one to predict.")
         if not isinstance(X, Cohort):
             if not hasattr(self, "n_features_in_"):
                 raise IDATLabError("The model was fitted to a Cohort, and an array has no times. Pass a Cohort.")
@@ -87,11 +104,14 @@ class Model(BaseEstimator):
             )
         return outputs
 
-    def _known(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
-        """The subjects that can be scored, and their outcomes."""
+    def _known(self, X: Any, y: Any, weights: Any) -> tuple[Any, np.ndarray, np.ndarray | None]:
+        """The subjects that can be scored, their outcomes, and their weights."""
         outcome = _outcome_of(X, y)
         known = ~pd.isna(outcome)
-        return (X if known.all() else X[known]), outcome[known]
+        if weights is not None and np.shape(weights) != known.shape:
+            raise IDATLabError(f"sample_weight must hold one weight for each of {len(known)} subjects.")
+        X = X if isinstance(X, Cohort | pd.DataFrame) else np.asarray(X)
+        return X[known], outcome[known], None if weights is None else np.asarray(weights)[known]
 
     def _encode(self, cohort: Cohort) -> Cohort:
         return self._schema.encode(cohort)
@@ -146,8 +166,8 @@ class Regressor(RegressorMixin, Model):
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """R², against ``y`` or the cohort's outcome."""
-        X, outcome = self._known(X, y)
-        return super().score(X, outcome.astype(float), sample_weight)
+        X, outcome, weights = self._known(X, y, sample_weight)
+        return super().score(X, outcome.astype(float), weights)
 
     def _target(self, outcome: np.ndarray) -> Target:
         return numeric_target(outcome)
@@ -180,7 +200,7 @@ class Classifier(ClassifierMixin, Model):
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Accuracy, against ``y`` or the cohort's outcome."""
-        return super().score(*self._known(X, y), sample_weight)
+        return super().score(*self._known(X, y, sample_weight))
 
     def _target(self, outcome: np.ndarray) -> Target:
         self.classes_, target = class_target(outcome, fewest=2)
@@ -210,7 +230,7 @@ def fit_watched(model: Model, X: Any, y: Any = None, watch: Watcher | None = Non
         if hasattr(model, fitted):
             delattr(model, fitted)
     cohort = X if isinstance(X, Cohort) else cohort_from_array(X)
-    outcome = _outcome_of(cohort, y)
+    outcome = _outcome_of(X if isinstance(X, Cohort) else cohort.ids, y)  # the rows of an array have no ids to match
     # In order of id, so that the order of subjects changes neither the split nor the fit.
     order = label_order(cohort.ids)
     order = order[~pd.isna(outcome[order])]

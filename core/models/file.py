@@ -1,17 +1,29 @@
-"""Opening a model file, whatever the method. docs/formats.md describes it."""
+"""The container of every model file, whatever the method. docs/formats.md describes it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
-
-from .. import limits
-from ..archive import Arrays, damaged, unpack
+from .. import __version__, limits
+from ..archive import Arrays, damaged, pack, unpack
 from ..errors import IDATLabError
 from ..files import Source, read_bytes
+from ..text import quote, size_label
 
 FORMAT_VERSION = 1
+LOCAL_POLYNOMIAL, IN_CONTEXT = "local-polynomial", "in-context"
+"""The methods that smooth points. The others are in the registry."""
+
+
+def pack_model(header: dict[str, Any], arrays: Arrays) -> bytes:
+    content = pack("model", FORMAT_VERSION, header | {"saved_by": __version__}, arrays)
+    if len(content) > limits.FILE_BYTES:
+        raise IDATLabError(
+            f"This model takes {size_label(len(content))}, and a file over {size_label(limits.FILE_BYTES)} could "
+            "not be opened again. Use a smaller model."
+        )
+    return content
 
 
 def open_model_file(source: Source) -> tuple[dict[str, Any], Arrays]:
@@ -19,18 +31,20 @@ def open_model_file(source: Source) -> tuple[dict[str, Any], Arrays]:
 
 
 @contextmanager
-def reading_model() -> Iterator[None]:
-    """Whatever goes wrong in rebuilding a model from its header and arrays, the file is at fault."""
+def reading_model(header: dict[str, Any]) -> Iterator[None]:
+    """Whatever goes wrong in rebuilding a model, the file is damaged, or needs something that this version lacks."""
     try:
         yield
-    except IDATLabError:
-        raise
     except Exception as error:
+        if _numbers(saved_by := str(header.get("saved_by"))) > _numbers(__version__):
+            raise IDATLabError(
+                f"This model was saved by IDAT Lab {quote(saved_by)}, and version {__version__} cannot open it. "
+                "Upgrade IDAT Lab."
+            ) from error
+        if isinstance(error, IDATLabError):
+            raise
         raise damaged("model") from error
 
 
-def plain(value: Any) -> Any:
-    """A value that JSON can hold. A random generator cannot be stored, and becomes None."""
-    if isinstance(value, np.random.RandomState):
-        return None
-    return value.item() if isinstance(value, np.generic) else value
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in re.findall("[0-9]{1,9}", version)]

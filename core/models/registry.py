@@ -39,6 +39,9 @@ class Method:
     def note(self) -> str:
         return self.description + " For comparison: it cannot be saved." * bool(self.package)
 
+    def expected_seconds(self, subjects: int) -> float:
+        return self.seconds[0] + self.seconds[1] * subjects / 1_000
+
     def estimator(self, classes: bool) -> "type[Model]":
         module = import_module(f"..{self.module}", __package__)
         if self.package:
@@ -148,10 +151,15 @@ METHODS = {
         "Bayes floor", "The best possible prediction. Simulations only.", "baselines.bayes", "Bayes", {}, (0.2, 0.1)
     ),
 }
+FLOOR = "bayes"
 STACKED = ("idat", "pace-linear", "pace-kernel", "pace-nn", "summary", "linear", "boosting")
 """The methods that ``auto`` mixes."""
 SIMULATIONS_ONLY = "The method bayes needs the true model, so it works on simulations only. Choose another."
 IMPUTATIONS = {"mean": "Mean at each time", "mice": "MICE", "locf": "Last value carried forward"}
+
+
+def method_label(name: str) -> str:
+    return METHODS[name].label if name in METHODS else name
 
 
 def make_model(name: str, classes: bool, seed: int, settings: dict[str, Any] | None = None) -> "Model":
@@ -169,3 +177,9 @@ def make_model(name: str, classes: bool, seed: int, settings: dict[str, Any] | N
     model.set_params(**{**method.settings, **seeded, **(settings or {})})
     model._check_settings()
     return model
+
+
+def rebuild_model(name: str, classes: bool, parameters: dict[str, Any], device: str) -> "Model":
+    """With a file's parameters and none of today's defaults, on this computer's ``device``."""
+    model = METHODS[name].estimator(classes)(**parameters)
+    return model.set_params(device=device) if "device" in parameters else model

@@ -1,6 +1,6 @@
 """What a fitted model remembers of its training data's columns, and how new data are matched to them."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ class Schema:
     time_range: list[float]
     outcome_name: str
     recipe: Recipe
-    value_ranges: dict[str, list[float]] = field(default_factory=dict)
+    value_ranges: dict[str, list[float]]
     """The least and greatest value of each measured variable and numeric covariate."""
 
     @classmethod

@@ -1,4 +1,4 @@
-"""The model file. docs/formats.md describes it."""
+"""A fitted estimator to and from its model file."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,26 +6,22 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .. import __version__
-from ..archive import damaged, pack
+from ..archive import damaged
 from ..errors import IDATLabError
 from ..files import Source
 from ..text import quote
 from .base import Classifier, Model, Regressor
-from .file import FORMAT_VERSION, open_model_file, plain, reading_model
-from .registry import METHODS
+from .file import IN_CONTEXT, LOCAL_POLYNOMIAL, open_model_file, pack_model, reading_model
+from .registry import METHODS, rebuild_model
 from .schema import Schema
-
-_SMOOTHERS = ("local-polynomial", "in-context")
 
 
 def model_to_bytes(model: Model) -> bytes:
     check_is_fitted(model)
     state, arrays = model._export()
     header: dict[str, Any] = {
-        "saved_by": __version__,
         "method": model._family,
-        "parameters": {name: plain(value) for name, value in model.get_params().items()},
+        "parameters": model.get_params(),
         "schema": model._schema.to_json(),
         "array_columns": getattr(model, "n_features_in_", None),
         "array_names": list(getattr(model, "feature_names_in_", [])),
@@ -33,37 +29,35 @@ def model_to_bytes(model: Model) -> bytes:
         "state": state,
     }
     if isinstance(model, Classifier):
-        header["classes"] = [plain(label) for label in model.classes_]
+        header["classes"] = list(model.classes_)
         header["decision"] = {"positive": model._positive, "threshold": model.threshold_}
     elif isinstance(model, Regressor):
         header["half_width"] = model._half_width
-    return pack("model", FORMAT_VERSION, header, arrays)
+    return pack_model(header, arrays)
 
 
 def load_model(source: Source, *, device: str = "auto") -> Any:
     """Read a model saved by ``save``, ``idatlab fit`` or the app, to predict on ``device``."""
     header, arrays = open_model_file(source)
-    with reading_model():
-        if header["method"] in _SMOOTHERS:
+    with reading_model(header):
+        if header["method"] in (LOCAL_POLYNOMIAL, IN_CONTEXT):
             from ..icl.estimators import restore
 
             return restore(header, arrays, device)
         if header["method"] not in METHODS or METHODS[header["method"]].package:
             raise IDATLabError(f"This version has no method {quote(header['method'])}. Upgrade IDAT Lab.")
-        model = METHODS[header["method"]].estimator("classes" in header)(**header["parameters"])
-        if "device" in header["parameters"]:
-            model.set_params(device=device)
+        model = rebuild_model(header["method"], "classes" in header, header["parameters"], device)
         model._schema = Schema.from_json(header["schema"])
         if header["array_columns"] is not None:
             model.n_features_in_ = int(header["array_columns"])
-        if header.get("array_names"):
+        if header["array_names"]:
             model.feature_names_in_ = np.array(header["array_names"], dtype=object)
         if isinstance(model, Classifier):
             labels = header["classes"]
             if len(set(labels)) < len(labels) or len(set(map(type, labels))) > 1:
                 raise damaged("model")
             model.classes_ = np.array(labels, dtype=object if isinstance(labels[0], str) else None)
-            decision = header.get("decision", {"positive": 1, "threshold": None})
+            decision = header["decision"]
             model._positive = (0, 1).index(decision["positive"]) if len(labels) == 2 else 1
             model.threshold_ = (
                 None if decision["threshold"] is None or len(labels) > 2 else float(decision["threshold"])
@@ -91,6 +85,6 @@ def load_cohort_model(source: Source, device: str) -> Model:
     if not isinstance(model, Model):
         raise IDATLabError(
             "This model smooths points, and cannot predict a cohort. "
-            "Use it on the In-context regression page, or with idatlab smooth --model."
+            "Use it on the In-context regression page, or with idatlab smooth --weights."
         )
     return model

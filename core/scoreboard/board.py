@@ -6,15 +6,16 @@ from typing import Any
 
 import pandas as pd
 
-from ..experiments.report import Interval, describe, figure, method_label
+from ..experiments.report import Interval, describe
 from ..files import ROOT
-from ..text import joined
+from ..models.registry import FLOOR, method_label
+from ..text import figure, joined
 from . import paper
 from .tasks import TASKS
 
 COMMAND = "python -m core.scoreboard.make"
 PATH = ROOT / "assets/scoreboard.json"
-REFERENCE, TIME_ONLY, FLOOR = "idat", "idat-time-only", "bayes"
+REFERENCE, TIME_ONLY = "idat", "idat-time-only"
 TWIN_SEEDS = 5
 
 Row = dict[str, Any]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from ..experiments.report import method_label
+from ..models.registry import method_label
 from ..text import joined
 from . import paper
 from .board import REFERENCE, TIME_ONLY, TWIN_SEEDS, Board, Row, error

@@ -7,29 +7,26 @@ environment can be added from there.
 """
 
 import argparse
-import hashlib
 import json
 import os
 import platform
 import sys
-from contextlib import closing
 from dataclasses import asdict
 from importlib.metadata import packages_distributions, version
 from typing import Any
 
 import numpy as np
 
-from ..data.storage import cohort_to_bytes
 from ..experiments import metrics
-from ..experiments.losses import subject_losses
 from ..experiments.report import Interval
 from ..files import write_bytes
+from ..models.losses import subject_losses
 from ..models.registry import METHODS
-from ..sweeps.cost import expected_seconds
-from ..sweeps.local import local_workers, run_locally
+from ..sweeps.cell_set import CellSet
+from ..sweeps.local import local_workers
 from ..sweeps.plan import Sweep
 from ..sweeps.running import SweepRun, with_outcomes
-from ..sweeps.store import CellStore, cell_key
+from ..sweeps.store import CellStore
 from ..sweeps.summary import Results
 from .board import PATH, REFERENCE, TIME_ONLY, TWIN_SEEDS, Row
 from .tasks import OBSERVED, TASKS, cells_of, cohort_of
@@ -39,21 +36,11 @@ Result = dict[str, Any]
 
 def results_of(task: str, models: list[str], settings: dict[str, str], workers: int) -> dict[str, list[Result]]:
     """For each method, a result for each fold."""
-    cohort, store = cohort_of(task), CellStore()
-    cohort = None if cohort is None else with_outcomes(cohort)
-    stored = None if cohort is None else cohort_to_bytes(cohort)
-    digest = hashlib.sha256(stored or b"").hexdigest()
-    cells = {cell_key(cell, digest): cell for model in models for cell in cells_of(task, model, settings)}
-    results = {key: result for key in cells if (result := store.get(key))}
-    # The slowest first, so that no worker is left with it at the end.
-    missing = sorted(cells.keys() - results.keys(), key=lambda key: (-expected_seconds(cells[key], cohort), key))
-    store.prepare()
-    with closing(run_locally({key: asdict(cells[key]) for key in missing}, stored, workers)) as running:
-        for key, result in filter(None, running):
-            results[key] = result
-            if "error" not in result:
-                store.put(key, result)
-    return {model: [results[key] for key, cell in cells.items() if cell.model == model] for model in models}
+    cohort, cells = cohort_of(task), [cell for model in models for cell in cells_of(task, model, settings)]
+    found = CellSet(cells, None if cohort is None else with_outcomes(cohort), CellStore())
+    list(found.compute(found.missing[::-1], workers))  # the slowest first, so that no worker is left with it at the end
+    keyed = list(zip(cells, found.keys, strict=True))
+    return {model: [found.results[key] for cell, key in keyed if cell.model == model] for model in models}
 
 
 def summarise(task: str, model: str, folds: list[Result], reference: list[Result]) -> Row:

@@ -22,7 +22,7 @@ from ..data.sparsity import thin
 from ..data.splits import folds_of, hold_out
 from ..data.storage import cohort_from_bytes
 from ..errors import IDATLabError
-from ..experiments.losses import subject_losses
+from ..models.losses import subject_losses
 from ..models.registry import METHODS, make_model
 from ..models.scaling import centre_and_scale
 from ..process import serve_bytes
@@ -102,7 +102,7 @@ def _score(cell: Cell, fitting: Cohort, test: Cohort) -> dict[str, Any]:
         "fit_seconds": round(fit, 4),
         "prediction_microseconds": round(1e6 * prediction / len(test), 2),
         "parameters": int(facts["parameters"]),
-        "steps": facts.get("steps"),
+        "training_steps": facts.get("steps"),
     }
 
 

@@ -27,7 +27,8 @@ def sweep_command(sweep: Sweep, cohort: Cohort | None, scheduler: str | None = N
 
 
 def _column_flags(cohort: Cohort) -> list[str]:
-    return [f"--{flag}={name}" for flag, columns in cohort._column_roles().items() for name in columns]
+    flags = [f"--{flag}={name}" for flag, columns in cohort._column_roles().items() for name in columns]
+    return [*flags, "--letter-case=keep"]
 
 
 def _text(value: Any) -> str:

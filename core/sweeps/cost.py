@@ -16,7 +16,7 @@ def expected_seconds(cell: Cell, cohort: Cohort | None) -> float:
     method, n = METHODS[cell.model], fitted_subjects(cell.data, cell.folds, cohort)
     if method.prefix != "IDAT":
         imputing = _MICE * (cell.settings.get("imputation") == "mice")
-        return _A_CELL + method.seconds[0] + method.seconds[1] * n / 1_000 + imputing
+        return _A_CELL + method.expected_seconds(n) + imputing
     settings, mesh = resolve_settings(method.settings | cell.settings), cell.data["mesh"] or 64
     possible, tested = (mesh, TESTED) if cohort is None else (cohort.values.size / len(cohort), len(cohort) - n)
     tokens = 1 + min(max(1, cell.data["observed"] * possible), settings.grid or possible)

@@ -13,7 +13,7 @@ from ..data.sparsity import FRACTIONS, MECHANISMS
 from ..errors import IDATLabError, Range, check_choice
 from ..idat.settings import resolve_settings
 from ..models.registry import METHODS, SIMULATIONS_ONLY, make_model
-from ..text import count, listing
+from ..text import count, listing, setting_in_words
 
 TESTED = 2_000
 """Fresh subjects that score a fit to simulated data."""
@@ -75,7 +75,7 @@ def value_label(name: str, value: Any) -> str:
 
 def describe_sweep(sweep: Sweep) -> str:
     """What is held fixed."""
-    parts = [f"{setting_label(name)} {value_label(name, value)}" for name, value in sweep.fixed.items()]
+    parts = [setting_in_words(setting_label(name), value_label(name, value)) for name, value in sweep.fixed.items()]
     parts += [MESHES[sweep.mesh].lower()] * ("grid" in sweep.vary)
     parts += [BUDGETS[sweep.batch].lower()] * ("batch_size" in sweep.vary)
     return ", ".join([*parts, count(sweep.seeds, "seed"), *[f"{sweep.folds} folds"] * bool(sweep.folds)])

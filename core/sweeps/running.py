@@ -1,22 +1,19 @@
 """A sweep from start to finish: what is already stored, what is missing, and computing that."""
 
-import hashlib
 import time
 from contextlib import closing
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ..data.cohort import Cohort
 from ..data.sparsity import visit_quota
-from ..data.storage import cohort_to_bytes
 from ..progress import Progress, Watcher
 from ..text import joined
-from .cluster import run_on_cluster
-from .cost import expected_seconds
-from .local import local_workers, run_locally
+from .cell_set import CellSet
+from .local import local_workers
 from .plan import Row, Sweep, plan_cells
-from .store import CellStore, cell_key
+from .store import CellStore
 
 _START_UP = 4.0
 """Seconds for a worker to import what it needs."""
@@ -47,54 +44,41 @@ def cautions(sweep: Sweep, cohort: Cohort) -> list[str]:
 class SweepRun:
     def __init__(self, sweep: Sweep, cohort: Cohort | None, store: CellStore | None = None) -> None:
         cohort = None if cohort is None else with_outcomes(cohort)
-        self._store, self._cohort = store or CellStore(), None if cohort is None else cohort_to_bytes(cohort)
-        digest, planned = hashlib.sha256(self._cohort or b"").hexdigest(), plan_cells(sweep, cohort)
-        self._labels = [(labels, cell_key(cell, digest)) for labels, cell in planned]
-        self._cells = {key: cell for (_, key), (_, cell) in zip(self._labels, planned, strict=True)}
-        self._costs = {key: expected_seconds(cell, cohort) for key, cell in self._cells.items()}
-        self._results = {key: result for key in self._cells if (result := self._store.get(key))}
+        self._store, planned = store or CellStore(), plan_cells(sweep, cohort)
+        self._labels = [labels for labels, _ in planned]
+        self._cells = CellSet([cell for _, cell in planned], cohort, self._store)
 
     @property
     def fits(self) -> int:
-        return len(self._cells)
+        return len(self._cells.costs)
 
     @property
     def missing(self) -> list[str]:
-        """Cheapest first."""
-        return sorted(self._cells.keys() - self._results.keys(), key=lambda key: (self._costs[key], key))
+        return self._cells.missing
 
     @property
     def rows(self) -> list[Row]:
-        return [labels | self._results[key] for labels, key in self._labels if key in self._results]
+        results, labelled = self._cells.results, zip(self._labels, self._cells.keys, strict=True)
+        return [labels | results[key] for labels, key in labelled if key in results]
 
     def seconds_left(self, workers: int | None = None) -> float:
         """On this computer."""
         loads = np.zeros(workers or local_workers())
         for key in self.missing:
-            loads[loads.argmin()] += self._costs[key]
+            loads[loads.argmin()] += self._cells.costs[key]
         return float(loads.max() and _START_UP + loads.max() * self._store.pace())
 
     def run(self, scheduler: str | None = None, workers: int | None = None, watch: Watcher | None = None) -> list[Row]:
-        """Every row that is done. A failed cell has an ``error`` and is not stored, so the next run tries it again."""
-        self._store.prepare()
-        cells = {key: asdict(self._cells[key]) for key in self.missing}
-        if not cells:
-            return self.rows
+        """Every row that is done. That of a failed cell has an ``error``."""
         workers = workers or local_workers()
         expected, start, rows = self.seconds_left(workers), time.monotonic(), self.rows
         # Progress counts expected milliseconds, since cells differ a thousandfold in cost.
-        done, total = 1, 1 + sum(round(1_000 * self._costs[key]) for key in cells)
-        source = (
-            run_on_cluster(cells, self._cohort, scheduler) if scheduler else run_locally(cells, self._cohort, workers)
-        )
-        with closing(source):
-            for finished in source:
-                if finished is not None:
-                    key, result = finished
-                    self._results[key] = result
-                    if "error" not in result:
-                        self._store.put(key, result)
-                    done, rows = done + round(1_000 * self._costs[key]), self.rows
+        work = {key: round(1_000 * self._cells.costs[key]) for key in self.missing}
+        done, total = 1, 1 + sum(work.values())
+        with closing(self._cells.compute(list(work), workers, scheduler)) as finished:
+            for key in finished:
+                if key is not None:
+                    done, rows = done + work[key], self.rows
                 left = expected * (1 - done / total) if done < 0.1 * total and not scheduler else None
                 if watch and watch(Progress(done, total, rows, left)):
                     return rows

@@ -3,18 +3,23 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from ..experiments.report import figure, method_label
-from ..text import count, joined
+from ..models.registry import FLOOR, method_label
+from ..text import count, figure, joined
 from .plan import Row, Sweep, planned_rows, tested_share
 
-FLOOR = "bayes"
 METRICS = {"log_mse": "log MSE", "log_loss": "log loss", "auc": "AUC"}
 _LOWER_IS_BETTER = {"log_mse": 1, "log_loss": 1, "auc": -1}
+
+
+def _written(value: Any) -> Any:
+    """None as it is typed, since pandas would take it for missing."""
+    return "none" if value is None else value
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +32,10 @@ class Results:
     def varied(self) -> list[str]:
         return list(self.sweep.vary)
 
+    def values(self, name: str) -> list[Any]:
+        """Of a varied setting, as the table has them."""
+        return [_written(value) for value in self.sweep.vary[name]]
+
     @property
     def replicate(self) -> list[str]:
         return ["seed", "fold"] if self.sweep.folds else ["seed"]
@@ -38,8 +47,9 @@ class Results:
     def table(self) -> pd.DataFrame:
         """Tidy: a row for each method, seed and setting."""
         scores = ["mse", *(name for name in self.metrics if name != "log_mse")]
-        costs = ["fit_seconds", "prediction_microseconds", "parameters", "steps", "error"]
-        return pd.DataFrame(self.rows, columns=["model", *self.replicate, *self.varied, *scores, *costs])
+        costs = ["fit_seconds", "prediction_microseconds", "parameters", "training_steps", "error"]
+        rows = [row | {name: _written(row[name]) for name in self.varied} for row in self.rows]
+        return pd.DataFrame(rows, columns=["model", *self.replicate, *self.varied, *scores, *costs])
 
     @cached_property
     def scored(self) -> pd.DataFrame:

@@ -5,9 +5,9 @@ import streamlit as st
 
 from core.charts import cohort as charts
 from core.data.cohort import Cohort
+from core.data.describing import describe_cohort
 from core.data.export import simulation_frame
 from core.data.sparsity import MECHANISMS
-from core.experiments.report import describe_cohort
 from core.text import for_markdown
 
 from .curve_view import show_curves

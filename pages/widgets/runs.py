@@ -4,9 +4,11 @@ from dataclasses import asdict
 
 import streamlit as st
 
-from core.experiments.report import Request, figure, method_label
+from core.experiments.report import Request
 from core.jobs.job import Order
 from core.jobs.training import Run
+from core.models.registry import method_label
+from core.text import figure
 
 from . import datasets, jobs
 from .controls import best_device

@@ -5,9 +5,9 @@ from typing import Any
 
 import streamlit as st
 
-from core.experiments.report import Request, method_label
+from core.experiments.report import Request
 from core.idat.settings import CHOICES, PRESETS, RANGES
-from core.models.registry import IMPUTATIONS, METHODS
+from core.models.registry import IMPUTATIONS, METHODS, method_label
 from core.sweeps.plan import settings_of
 
 from .controls import device_control, seed_control

@@ -5,6 +5,7 @@ from scipy.stats import chi2, multivariate_normal
 
 from core import IDATLabError, simulate
 from core.data.bayes import _pattern_log_odds
+from core.data.ragged import rank_within
 from core.data.simulation import draw_cohort
 from core.data.sparsity import MECHANISMS, thin
 
@@ -156,3 +157,11 @@ def test_thinning_a_simulation_drops_its_now_wrong_floor():
 def test_bad_settings_are_refused(setting, message):
     with pytest.raises(IDATLabError, match=message):
         simulate(**setting)
+
+
+@pytest.mark.parametrize(
+    "group", [np.repeat(np.arange(4), 6), np.tile(np.arange(4), 6), np.repeat([0, 1, 2], [3, 20, 1])]
+)
+def test_ranks_within_groups_are_those_of_pandas(group):
+    key = np.random.default_rng(0).integers(5, size=24)
+    np.testing.assert_array_equal(rank_within(group, key) + 1, pd.Series(key).groupby(group).rank(method="first"))

@@ -18,7 +18,6 @@ from core.jobs.store import RunStore
 from core.jobs.training import Run
 from core.scoreboard import board
 from core.sweeps import shipped
-from core.sweeps.summary import Results
 
 REQUEST = Request(settings={"epochs": 2, "device": "cpu"}, seed=3, test_fraction=0.3, rivals={"linear": {"grid": 3}})
 
@@ -45,16 +44,22 @@ def test_the_script_reproduces_every_score(clinic, tmp_path, monkeypatch, source
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(sys.modules, "idatlab.core", core)
     exec(run_script(run), names)
-    expected = {(m, metric): e["value"] for m, own in run.report().scores.items() for metric, e in own.items()}
-    assert names["scores"].set_index(["method", "metric"])["value"].to_dict() == pytest.approx(expected, rel=1e-6)
+    expected = {
+        (m, metric.lower().replace(" ", "_")): e["value"]
+        for m, own in run.report().scores.items()
+        for metric, e in own.items()
+    }
+    assert names["scores"].set_index(["model", "metric"])["value"].to_dict() == pytest.approx(expected, rel=1e-6)
 
 
 def test_compare_lists_its_methods_and_refuses_a_typo():
     cohort = simulate(n=50)
-    scores = compare(cohort, "summary", rivals=["linear"]).query("metric == 'MSE'").set_index("method")
-    assert list(scores.index) == ["summary", "linear", "mean", "bayes"] and (scores["low"] < scores["value"]).all()
+    scores = compare(cohort, "summary", rivals=["linear"]).query("metric == 'mse'").set_index("model")
+    assert list(scores.index) == ["summary", "linear", "mean", "bayes"] and (scores["lower"] < scores["value"]).all()
     with pytest.raises(IDATLabError, match="pace-linear"):
         compare(cohort, rivals=["pace"])
+    with pytest.raises(IDATLabError, match="cannot also be a rival"):
+        compare(cohort, "linear", rivals={"linear": {"grid": 3}})
 
 
 @pytest.mark.parametrize("outcome", ["outcome", "three"])
@@ -88,8 +93,9 @@ def test_lenders_are_exported_with_the_visits_own_times():
 
 
 def test_a_sweeps_panels_are_named():
-    sweep, rows = shipped.load()["Sparsity, Case I"]
-    table = chart_table(sweeps.lines(Results(sweep, rows, True), "log_mse")).dropna(subset="log MSE")
+    results = shipped.load()["Sparsity, Case I"]
+    sweep, rows = results.sweep, results.rows
+    table = chart_table(sweeps.lines(results, "log_mse")).dropna(subset="log MSE")
     found = table.set_index(["panel", "series", "observed fraction"])["log MSE"]["noise: 0.3", "Summary", 0.5]
     errors = [row["mse"] for row in rows if (row["model"], row["noise"], row["observed"]) == ("summary", 0.3, 0.5)]
     assert found == pytest.approx(np.log(errors).mean()) and len(errors) == sweep.seeds

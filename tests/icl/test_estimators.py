@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import check_estimator
 
-from core import IDATLabError, InContextRegressor, LocalPolynomialRegressor, load_model
+from core import IDATLabError, InContextRegressor, LocalPolynomialRegressor, load_model, pretrain
 from core.icl.flags import Flag
+from core.models.file import open_model_file
 
 MODELS = {
     "exact": LocalPolynomialRegressor(alpha=1),
@@ -21,11 +23,11 @@ quietly = pytest.mark.filterwarnings("ignore::UserWarning", "ignore:invalid valu
 class TwoColumns:
     """Many of scikit-learn's checks pass more covariates than we take. This fits the two most relevant."""
 
-    def _fit(self, X, y):
+    def _fit(self, X, y, settings):
         relevance = np.abs(np.nansum((X - np.nanmean(X, axis=0)) * (y - y.mean())[:, None], axis=0))
         self._chosen = np.sort(np.argsort(-relevance.round(6), kind="stable")[:2])
         names = self.__dict__.pop("feature_names_in_", None)
-        notes = super()._fit(X[:, self._chosen], y)
+        notes = super()._fit(X[:, self._chosen], y, settings)
         if names is not None:
             self.feature_names_in_ = names
         return notes
@@ -114,6 +116,32 @@ def test_a_saved_estimator_predicts_the_same(model, data, tmp_path):
 
 
 @quietly
+def test_a_file_holds_the_fit_and_not_what_was_set_since(data, tmp_path, monkeypatch):
+    x, y, at = data
+    fitted = LocalPolynomialRegressor(bandwidth="cv").fit(x, y)
+    fitted.set_params(bandwidth=0.9).save(tmp_path / "m")
+    monkeypatch.setattr("core.icl.smoothing.cross_validated_bandwidth", lambda *_: 0.77)
+    loaded = load_model(tmp_path / "m")
+    np.testing.assert_array_equal(loaded.predict(at), fitted.predict(at))
+    assert (loaded.bandwidth, loaded.bandwidth_) == ("cv", fitted.bandwidth_)
+
+
+@quietly
+def test_the_weights_of_a_loaded_transformer_hold_no_points(data, tmp_path):
+    pretrain(n=np.int64(8), steps=2, device="cpu").fit(*data[:2]).save(tmp_path / "m")
+    assert "points.x" in open_model_file(tmp_path / "m")[1]
+    assert "points.x" not in open_model_file(load_model(tmp_path / "m", device="cpu").weights)[1]
+
+
+def test_a_failed_fit_leaves_the_estimator_unfitted(data):
+    model = InContextRegressor().fit(*data[:2]).set_params(method="trained", weights=b"no model")
+    with pytest.raises(IDATLabError):
+        model.fit(*data[:2])
+    with pytest.raises(NotFittedError):
+        model.predict(data[2])
+
+
+@quietly
 @pytest.mark.parametrize("name", MODELS)
 def test_format_1_files_still_predict_the_same(root, name):
     expected = pd.read_csv(root / "tests/fixtures/format-1/smoothed.csv")
@@ -169,7 +197,7 @@ def test_bad_input_exits_2_with_its_cause(smooth, queries, flags, message):
 
 
 def test_a_model_of_the_other_kind_is_told_where_it_belongs(smooth, idatlab, root, inputs):
-    err = smooth("dose\n1\n", "--method=trained", "--model", root / "tests/fixtures/format-1/idat-three.idat")[2]
+    err = smooth("dose\n1\n", "--method=trained", "--weights", root / "tests/fixtures/format-1/idat-three.idat")[2]
     assert "holds no in-context transformer" in err
     assert "idatlab smooth" in idatlab("predict", root / "assets/in-context-1d.idat", inputs / "clean.csv")[2]
     with pytest.raises(IDATLabError, match="trained for d = 2"):

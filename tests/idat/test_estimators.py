@@ -1,8 +1,10 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
+from sklearn.metrics import r2_score
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
 from core import IDATClassifier, IDATLabError, IDATRegressor, load_model, simulate
@@ -188,3 +190,19 @@ def test_a_gpu_learns_and_agrees_with_the_cpu(clinic, tmp_path, device, settings
     model.save(tmp_path / "m")
     assert model.score(test) > 0.7
     np.testing.assert_allclose(load_model(tmp_path / "m", device="cpu").predict(test), model.predict(test), atol=1e-3)
+
+
+def test_a_shuffled_frame_keeps_its_rows_with_their_outcomes():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3))).sample(frac=1, random_state=0)
+    y = frame.sum(axis=1)
+    by_series, by_position = (IDATRegressor(epochs=1).fit(frame, given) for given in (y, y.to_numpy()))
+    np.testing.assert_array_equal(by_series.predict(frame), by_position.predict(frame))
+
+
+def test_a_score_weighs_only_the_subjects_with_an_outcome():
+    cohort, weights = simulate(n=20), np.arange(1.0, 21)
+    model, y = IDATRegressor(epochs=1).fit(cohort), np.r_[np.nan, cohort.outcome[1:]]
+    expected = r2_score(y[1:], model.predict(cohort[1:]), sample_weight=weights[1:])
+    assert model.score(cohort, y, weights) == pytest.approx(expected)
+    with pytest.raises(IDATLabError, match="no subjects"):
+        model.predict(cohort[:0])

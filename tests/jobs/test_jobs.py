@@ -16,9 +16,12 @@ from hypothesis import strategies as st
 from core import IDATLabError, load_model, simulate
 from core.experiments.evaluation import evaluate
 from core.experiments.report import Request
+from core.icl.pretrained import load_pretrained
 from core.jobs import worker
+from core.jobs.in_context import Pretraining, RateStudy
 from core.jobs.runner import Runner
 from core.jobs.store import RunStore
+from core.jobs.sweeping import SweepJob
 from core.jobs.training import Run
 
 QUICK = Request(settings={"epochs": 3, "device": "cpu"})
@@ -223,6 +226,13 @@ def test_format_1_runs_still_open(root, home):
     np.testing.assert_allclose(model.predict_proba(classes.cohort()), table[["p_event", "p_none"]], atol=1e-4)
     assert list(model.predict(classes.cohort())) == list(table["prediction"])
     assert classes.report().thresholds["idat"] == model.threshold_ < 0.5
+    np.testing.assert_allclose(simulate(**numbers.simulation).values, numbers.cohort().values)
+
+    (sweep,), (pretraining,), (study,) = (RunStore().runs(kind) for kind in (SweepJob, Pretraining, RateStudy))
+    assert sweep.is_complete and len(sweep.results().scored) == 8 and len(sweep.cohort()) == 240
+    assert load_pretrained(pretraining.model_bytes()).plan == pretraining.plan
+    assert pretraining.history()[-1]["step"] == 5
+    assert study.state == "stopped" and len(study.rows()) == 3
 
 
 @pytest.mark.parametrize(("grace", "state"), [(500, "stopped"), (0, "failed")])

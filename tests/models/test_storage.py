@@ -2,6 +2,7 @@ import io
 import json
 import pickle
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,8 @@ from core.data.storage import cohort_to_bytes
 from core.models.conformal import half_width
 from core.models.predictions import predict_file
 from core.models.storage import model_to_bytes
+
+SAMPLES = Path(__file__).parents[1] / "fixtures/format-1"
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +44,9 @@ def with_header(data, change):
         (lambda data: with_header(data, {"format_version": 2}), "newer IDAT Lab"),
         (lambda data: with_header(data, {"state": {}}), "damaged"),
         (lambda data: with_header(data, {"method": "future"}), "Upgrade"),
+        (lambda data: with_header(data, {"saved_by": "10.2", "parameters": {"new": 1}}), "'10.2'.*Upgrade"),
+        (lambda data: with_header(data, {"saved_by": "0.0.9", "parameters": {"new": 1}}), "damaged"),
+        (lambda _: np.zeros(3), "Cannot read a ndarray"),
     ],
 )
 def test_a_bad_model_file_is_refused_by_cause(saved, damage, message):
@@ -50,7 +56,7 @@ def test_a_bad_model_file_is_refused_by_cause(saved, damage, message):
 
 FILES = [
     "idat-three",
-    "idat-path-rare",
+    "idat-rare",
     "auto-outcome",
     "boosting-three",
     "adafnn-three",
@@ -96,6 +102,13 @@ def test_a_wrong_header_gives_predictions_or_our_own_error(root, name, seed):
         assert str(error).endswith(".")
 
 
+def test_a_model_too_large_to_open_is_not_saved(saved, monkeypatch):
+    model = load_model(saved)
+    monkeypatch.setattr("core.limits.FILE_BYTES", len(saved) // 2)
+    with pytest.raises(IDATLabError, match="not be opened again"):
+        model_to_bytes(model)
+
+
 def test_a_model_trained_on_a_gpu_opens_without_one(saved):
     assert load_model(with_header(saved, {"parameters": {"device": "cuda"}})).device == "auto"
 
@@ -110,24 +123,7 @@ def test_absurd_values_are_refused_not_predicted_as_nan(saved):
         predict_file(load_model(saved), b"id,time,value\na,0,1\nb,0,1e300\n")
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "idat-outcome",
-        "idat-three",
-        "summary-outcome",
-        "linear-outcome",
-        "boosting-three",
-        "pace-kernel-outcome",
-        "pace-nn-two",
-        "idat-rare",
-        "idat-path-rare",
-        "auto-outcome",
-        "adafnn-three",
-        "vt-nn-two",
-        "sand-nn-outcome",
-    ],
-)
+@pytest.mark.parametrize("name", sorted(path.stem for path in SAMPLES.glob("*-*.idat")))
 def test_format_1_files_still_predict_the_same(root, name):
     folder = root / "tests/fixtures/format-1"
     table, _ = predict_file(load_model(folder / f"{name}.idat", device="cpu"), folder / "new.csv")

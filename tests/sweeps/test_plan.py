@@ -41,7 +41,7 @@ def test_the_two_readings_of_batch_size(budget, steps):
     # 256 subjects train: two epochs of the preset's batches are four steps. A whole epoch is the least.
     fixed = {"n": 320, "epochs": 2, "observed": 0.02, "device": "cpu"}
     found = planned(Sweep({"batch_size": [32, 128, 256]}, ["idat"], 1, fixed, batch=budget))
-    assert [cells.run_cell(asdict(cell), None)["steps"] for cell in found] == steps
+    assert [cells.run_cell(asdict(cell), None)["training_steps"] for cell in found] == steps
 
 
 def test_a_method_that_a_setting_does_not_affect_is_fitted_once():
@@ -79,7 +79,7 @@ def test_a_bad_sweep_is_refused_before_it_starts(sweep, message):
 
 @pytest.mark.parametrize("name", shipped.SWEEPS)
 def test_the_shipped_sweeps_are_whole_and_are_what_the_code_gives(name):
-    sweep, rows = shipped.load()[name]
+    sweep, rows = shipped.load()[name].sweep, shipped.load()[name].rows
     plan = plan_cells(sweep, None)
     assert sweep == shipped.SWEEPS[name] and len(rows) == len(plan)
     for model in {"pace-linear", "linear", "bayes"} & set(sweep.models):

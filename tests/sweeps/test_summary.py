@@ -3,7 +3,9 @@ import pytest
 from scipy import stats
 
 from core.charts import sweeps as charts
-from core.sweeps.plan import Sweep
+from core.charts.sweeps import lines
+from core.models.registry import METHODS
+from core.sweeps.plan import SIMULATED, Sweep, settings_of
 from core.sweeps.summary import Results
 
 SHARED = np.array([0.0, 3.0, -2.0, 1.0])
@@ -80,3 +82,15 @@ def test_the_charts_hold_the_means():
     line = next(trace for trace in charts.lines(found, "log_mse").data if trace.name == "IDAT" and not trace.fill)
     np.testing.assert_allclose([line.x, line.y], [[0.1, 0.5], [1.5, 2.5]])
     np.testing.assert_allclose(charts.heatmap(found, "log_mse", "idat", "linear").data[0].z, [[1, 2]])
+
+
+def test_a_setting_of_none_is_a_value_like_any_other():
+    rows = [{"model": "linear", "seed": 0, "grid": grid, "mse": mse} for grid, mse in ((None, 1.0), (4, 2.0))]
+    results = Results(Sweep({"grid": [None, 4]}, ["linear"], 1), rows, simulated=True)
+    assert results.table()["grid"].tolist() == ["none", 4]
+    np.testing.assert_allclose(lines(results, "log_mse").data[0].y, np.log([1, 2]))
+
+
+def test_no_setting_has_the_name_of_a_result():
+    columns = Results(Sweep({}, [], folds=2), [{"auc": 0.5}], simulated=False).table().columns
+    assert not set(columns) & set().union(SIMULATED, *map(settings_of, METHODS))

@@ -6,13 +6,12 @@ import streamlit as st
 
 from core.charts import rates as charts
 from core.experiments.metrics import Estimate
-from core.experiments.report import figure
 from core.icl.families import Problem
 from core.icl.plan import ATTENTIONS, RANGES, Architecture, Plan
 from core.icl.pretrained import load_pretrained
 from core.icl.risk import TEST_PROMPTS, baseline_losses, compare
 from core.jobs.in_context import Pretraining
-from core.text import for_markdown
+from core.text import figure, for_markdown
 
 from .. import jobs
 from ..controls import device_control, seed_control
@@ -112,7 +111,7 @@ def _show_result(run: Pretraining) -> None:
     if run.state == "stopped":
         st.warning(f"Stopped at step {history[-1]['step']:,} of {plan.steps:,}, with the weights as they were.")
     _show_learning(plan, history, "Learning")
-    why = "It opens under Advanced in Fit, in idatlab smooth --model, and with load_model."
+    why = "It opens under Advanced in Fit, in idatlab smooth --weights, and with load_model."
     download_model(run.model_bytes, f"transformer {run.name}", why)
 
     st.subheader("Test it on something else", anchor=False)

@@ -6,11 +6,10 @@ import streamlit as st
 
 from core.charts import embeddings as charts
 from core.charts.results import predictions_chart
-from core.experiments.report import figure
 from core.explain.editing import with_visits
 from core.explain.stored import OpenedRun
 from core.models.predictions import prediction_table
-from core.text import for_markdown
+from core.text import figure, for_markdown
 
 from ..display import edit_numbers, show_chart
 from ..memory import recall, remember

@@ -7,10 +7,10 @@ import streamlit as st
 from core.charts import embeddings as charts
 from core.charts.results import loss_curves, paired_differences_chart
 from core.experiments.metrics import Estimate
-from core.experiments.report import method_label
 from core.explain import twins
 from core.explain.stored import OpenedRun
 from core.jobs.training import Run
+from core.models.registry import method_label
 from core.text import for_markdown
 
 from .. import jobs

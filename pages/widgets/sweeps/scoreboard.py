@@ -3,7 +3,7 @@
 import streamlit as st
 
 from core.charts import scoreboard as charts
-from core.experiments.report import method_label
+from core.models.registry import method_label
 from core.scoreboard import board, paper
 from core.scoreboard.claims import judge_claims
 from core.scoreboard.tasks import SIMULATIONS, TASKS

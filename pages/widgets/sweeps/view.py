@@ -8,11 +8,11 @@ import streamlit as st
 
 from core.charts import sweeps as charts
 from core.data.cohort import Cohort
-from core.experiments.report import method_label
+from core.models.registry import FLOOR, method_label
 from core.sweeps.command import COHORT_FILE, sweep_command
 from core.sweeps.plan import TESTED, setting_label, value_label
 from core.sweeps.running import cautions
-from core.sweeps.summary import FLOOR, METRICS, Results
+from core.sweeps.summary import METRICS, Results
 from core.text import count, for_markdown
 
 from ..display import download_table, on_demand, show_chart, show_table
@@ -104,7 +104,7 @@ def _heatmap_controls(results: Results, in_link: bool) -> tuple[str, str | None]
 
 def _show_table(results: Results, metric: str) -> None:
     points: dict[str, dict[str, object]] = {"All settings": {}}
-    for values in product(*results.sweep.vary.values()):
+    for values in product(*map(results.values, results.varied)):
         point = dict(zip(results.varied, values, strict=True))
         points[", ".join(f"{setting_label(name)} {value_label(name, v)}" for name, v in point.items())] = point
     table = results.scoreboard(metric, points[st.selectbox("Compare the methods at", list(points), width=420)])

@@ -1,0 +1,93 @@
+"""Writes a sample of every stored format, with what each model predicts.
+
+    PYTHONPATH=. python tests/make_samples.py
+
+Run it once, when a format version is new. The samples of a released version must never be made again.
+"""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from clinic_data import COLUMNS, clinic_visits
+
+from core import InContextRegressor, LocalPolynomialRegressor, pretrain, read_cohort, simulate
+from core.experiments.report import Request
+from core.icl.plan import Architecture, Plan
+from core.icl.rates import Study
+from core.jobs.in_context import Pretraining, RateStudy
+from core.jobs.store import RunStore
+from core.jobs.sweeping import SweepJob
+from core.jobs.training import Run
+from core.models.file import FORMAT_VERSION
+from core.models.predictions import predict_file
+from core.models.registry import make_model
+from core.sweeps.plan import Sweep
+
+SMALL = {"width": 8, "hidden": 8, "epochs": 3, "batch_size": 16}
+MODELS = {
+    "idat-outcome": ("idat", SMALL),
+    "idat-rare": ("idat", SMALL),
+    "idat-three": ("idat", SMALL | {"preset": "paper", "pooling": "attention"}),
+    "auto-outcome": ("auto", {"epochs": 2}),
+    "summary-outcome": ("summary", {}),
+    "mean-two": ("mean", {}),
+    "linear-outcome": ("linear", {"imputation": "mice", "grid": 6}),
+    "boosting-three": ("boosting", {}),
+    "pace-linear-rare": ("pace-linear", {}),
+    "pace-kernel-outcome": ("pace-kernel", {}),
+    "pace-nn-two": ("pace-nn", {}),
+    "adafnn-three": ("adafnn", {"steps": 30}),
+    "vt-nn-two": ("vt-nn", {"steps": 20, "grid": 8}),
+    "sand-nn-outcome": ("sand-nn", {"steps": 20, "grid": 8}),
+}
+"""By file name, which ends in the outcome."""
+
+
+def cohort_models(folder, visits):
+    visits.loc[visits["id"] >= "230", ["id", "time", *COLUMNS["value"], *COLUMNS["covariate"]]].round(2).to_csv(
+        folder / "new.csv", index=False
+    )
+    for name, (method, settings) in MODELS.items():
+        cohort = read_cohort(visits, outcome=name.rpartition("-")[2], **COLUMNS)[:80]
+        model = make_model(method, cohort.has_classes, 0, settings).fit(cohort)
+        model.save(folder / f"{name}.idat")
+        predict_file(model, folder / "new.csv")[0].to_csv(folder / f"{name}.csv", index=False)
+
+
+def smoothers(folder):
+    x, table = pd.DataFrame({"dose": np.linspace(0, 6, 40)}), pd.DataFrame({"dose": [1.0, 3.0, 5.0]})
+    for name, model in {
+        "exact": LocalPolynomialRegressor(alpha=1, bandwidth="cv"),
+        "constructed": InContextRegressor(alpha=1),
+        "trained": pretrain(n=40, steps=20, device="cpu"),
+    }.items():
+        model.fit(x, np.sin(x["dose"] / 2)).save(folder / f"{name}.idat")
+        table[name] = model.predict(table[["dose"]])
+    table.to_csv(folder / "smoothed.csv", index=False)
+
+
+def runs(folder, visits):
+    request, simulation = Request(settings=SMALL | {"device": "cpu"}), {"case": "II", "n": 60}
+    rare = read_cohort(visits, outcome="rare", **COLUMNS)
+    with tempfile.TemporaryDirectory() as home:
+        store = RunStore(Path(home))
+        for order in (
+            Run.order(simulate(**simulation), request, "numbers", simulation),
+            Run.order(rare, request, "classes"),
+            SweepJob.order(Sweep({"observed": [0.5, 1.0]}, ["summary", "mean"], 2), rare, "sweep", None),
+            Pretraining.order(Plan(architecture=Architecture(blocks=2), steps=5, device="cpu")),
+            RateStudy.order(Study(repetitions=10)),
+        ):
+            run, stopped = store.find_or_create(order)[0], order.kind is RateStudy
+            run.finish(run.execute(lambda progress, stopped=stopped: stopped and progress.step > 2), stopped)
+        shutil.copytree(store.folder, folder / "runs", ignore=shutil.ignore_patterns(".lock"))
+
+
+if __name__ == "__main__":
+    (samples := Path(__file__).parent / f"fixtures/format-{FORMAT_VERSION}").mkdir()
+    cohort_models(samples, clinic_visits())
+    smoothers(samples)
+    runs(samples, clinic_visits())
