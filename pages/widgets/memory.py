@@ -22,7 +22,7 @@ _COOKIE = "idatlab_visitor"
 _PREFIX = "kept_"
 _MOST_VISITORS = 16
 _MOST_IN_A_CLASS = 300
-_SEEN = "last_seen"
+_SEEN, _RECORDED = "last_seen", "recorded"
 
 _visitors: OrderedDict[str, dict[str, Any]] = OrderedDict()
 _lock = threading.Lock()
@@ -85,25 +85,29 @@ def recall(name: str, default: Any = None) -> Any:
 
 def remember(name: str, value: Any) -> None:
     st.session_state[_PREFIX + name] = value
-    synchronise()
+    _record({_PREFIX + name: value})
 
 
 def forget(name: str) -> None:
     st.session_state.pop(_PREFIX + name, None)
+    st.session_state[_RECORDED].pop(_PREFIX + name, None)
     with _lock:
         _visitors.get(visitor(), {}).pop(_PREFIX + name, None)
 
 
 def synchronise() -> None:
     """Fill a new session from its browser's last one; from then on, record what this session changes."""
-    name = visitor()
-    if "restored" not in st.session_state:
-        last = dict(_visitors.get(name, {}))
-        st.session_state.update(last, restored=last)
-    values = {key: value for key, value in st.session_state.to_dict().items() if key.startswith(_PREFIX)}
-    # Only changes, so that a click in one tab does not undo the choices made in another.
-    before, st.session_state["restored"] = st.session_state["restored"], values
+    if _RECORDED not in st.session_state:
+        last = dict(_visitors.get(visitor(), {}))
+        st.session_state.update(last | {_RECORDED: last})
+    _record({key: value for key, value in st.session_state.to_dict().items() if key.startswith(_PREFIX)})
+
+
+def _record(values: dict[str, Any]) -> None:
+    """Only changes, so that a click in one tab does not undo the choices made in another."""
+    name, before = visitor(), st.session_state[_RECORDED]
     changed = {key: value for key, value in values.items() if key not in before or before[key] != value}
+    before.update(values)
     with _lock:
         _visitors[name] = values | _visitors.pop(name, {}) | changed | {_SEEN: time.time()}
         if len(_visitors) > (_MOST_IN_A_CLASS if classroom.is_shared() else _MOST_VISITORS):

@@ -30,7 +30,9 @@ def show_status(page: str) -> None:
         if step := _step_here(page, dataset, run):
             st.caption(f"**Next:** {step}", width="content")
         else:
-            link(_NEXT[page][0], f"Next: {_NEXT[page][1]}", ":material/arrow_forward:")
+            has_no_attention = page == "train" and run is not None and run.request.model == "auto"
+            following, words = _NEXT["inspection" if has_no_attention else page]
+            link(following, f"Next: {words}", ":material/arrow_forward:")
         links.show_link()
     if trouble := links.trouble():
         st.warning(for_markdown(trouble), icon=":material/link_off:")

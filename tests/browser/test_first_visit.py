@@ -53,15 +53,14 @@ def test_a_link_a_script_and_a_report_each_reproduce_a_run(tab, serve, visit, in
 
     script, environment = tab.download("Download a script"), os.environ | {"PYTHONPATH": str(installed)}
     out = subprocess.check_output([sys.executable, script], cwd=tmp_path, env=environment, text=True)
-    rmse = float(re.search(r"idat +RMSE +(\S+)", out)[1])
+    rmse = float(re.search(r"idat +rmse +(\S+)", out)[1])
     assert f"the RMSE of IDAT is {rmse:#.3g}" in found and f"RMSE was {rmse:.4f}"[:-1] in script.read_text()
 
     with tab.page.expect_download() as download:
         tab.page.get_by_role("button", name="CSV").first.click()
     assert pd.read_csv(download.value.path(), index_col="y").iloc[:, 0]["IDAT"] == pytest.approx(rmse, rel=1e-4)
-    tab.page.locator(".js-plotly-plot").first.hover()
     with tab.page.expect_download() as download:
-        tab.page.locator(".modebar-btn[data-title^='Download']").first.click()
+        tab.page.get_by_role("button", name="SVG").first.click()
     assert download.value.suggested_filename == "test-error.svg" and "Bayes floor" in download.value.path().read_text()
 
     shutil.copy(tab.download("Download a report"), tmp_path / "report.html")

@@ -56,6 +56,11 @@ class Lab:
     def press(self, label):
         return self.set(label, True)
 
+    def expand(self, key):
+        """For this one run of the page."""
+        self.test.session_state[key] = True
+        return self.run()
+
     def upload(self, label, content, name="cohort.csv"):
         return self.set(label, (name, content, "text/csv"))
 

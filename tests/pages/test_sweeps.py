@@ -11,7 +11,9 @@ ASK = "What if we change"
 def test_it_opens_on_precomputed_results(lab, name):
     lab.open("sweeps").set("Precomputed sweep", name)
     assert f"**Precomputed** by `{shipped.COMMAND}`" in lab.text and "times the floor" in lab.text
-    assert len(lab.charts) == 2 and lab.test.main.code[-1].value.startswith("idatlab sweep --case")
+    assert len(lab.charts) == 1 and lab.expand("sweep_cost").charts[1] == "time-to-fit"
+    assert lab.expand("sweep_table").test.table[0].value.index[-1] == "Bayes floor"
+    assert lab.expand("sweep_command").test.main.code[-1].value.startswith("idatlab sweep --case")
 
 
 def test_the_scoreboard_keeps_the_papers_figures_apart(lab):
@@ -34,7 +36,7 @@ def test_the_first_sweep_is_the_one_that_is_benchmarked(lab):
 def test_a_heatmap_over_two_settings(lab):
     lab.open("sweeps").set("Methods", ["summary", "mean"]).set(ASK, "mechanism").set("And also", "n").set("Seeds", 2)
     lab.press("Run the sweep").wait_for("Summary is clearly the best").set("As a heatmap", True).set("Minus", "mean")
-    assert lab.charts == ["summary-minus-mean", "what-it-costs"] and "60 fits, of which 60 are stored" in lab.text
+    assert lab.charts == ["summary-minus-mean"] and "60 fits, of which 60 are stored" in lab.text
 
 
 def test_classes_of_the_data_pages_cohort(lab, rdata):
@@ -43,12 +45,12 @@ def test_classes_of_the_data_pages_cohort(lab, rdata):
     assert "from 5 to 158" in lab.errors
     lab.set("Values of sample size", ["50", "100"]).press("Run the sweep").wait_for("splits share subjects")
     assert lab.set("Metric", "auc").charts[0] == "auc-against-sample-size"
-    assert "cohort.csv '--value=log bili' --categorical=outcome" in lab.test.main.code[-1].value
+    assert "cohort.csv '--value=log bili' --categorical=outcome" in lab.expand("sweep_command").test.main.code[-1].value
 
 
 def test_baselines_join_the_train_page_and_pace_the_data_page(lab):
-    lab.open("data").set("Subjects", 150).test.session_state["pace"] = True
-    assert lab.run().charts[-3:] == ["mean-curve", "covariance-surface", "eigenfunctions"]
+    lab.open("data").set("Subjects", 150)
+    assert lab.expand("pace").charts[-3:] == ["mean-curve", "covariance-surface", "eigenfunctions"]
     lab.open("train").set("Epochs", 1).set("Also compare with", ["pace-linear", "linear"]).set("Imputation", "locf")
     lab.press("Train").wait_for("On 30 test subjects")
     assert list(lab.test.dataframe[0].value["Method"])[:3] == ["IDAT", "PACE + linear", "Linear"]

@@ -14,7 +14,8 @@ from core.text import count, five_digits, for_markdown
 from ..display import Click, download_table, edit_numbers, on_demand, show_chart
 from ..memory import kept, recall
 from ..messages import show_notes
-from .setup import Setup, controls, is_edited, query_controls
+from . import edits
+from .setup import Setup, controls, query_controls
 
 _ACTIONS: dict[charts.Action, str] = {"query": "Moves the query", "add": "Adds a point", "remove": "Removes a point"}
 _IDEA = (
@@ -45,8 +46,8 @@ def show() -> None:
         if action == "add" and len(columns) == 2:
             label = f"New point's {for_markdown(smoother.points.y_name)}"
             st.number_input(label, value=float(setup.base.points.y.max()), width=190, **kept(_new_y(setup)))
-        if is_edited(setup.base.points):
-            st.button("Undo my edits", icon=":material/undo:", on_click=setup.set_rows, args=(None,))
+        if edits.is_edited(setup.base.points):
+            st.button("Undo my edits", icon=":material/undo:", on_click=edits.undo)
 
     on_click = partial(_clicked, setup, action)
     if len(columns) == 1:
@@ -105,11 +106,12 @@ def _show_query(setup: Setup, scene: Scene, fit: LocalFit) -> None:
 def _show_table(setup: Setup) -> None:
     if not (section := on_demand("Edit the points as a table", "icl_table_open")):
         return
+    points = setup.base.points
     with section:
-        if len(setup.rows) > _MOST_EDITABLE:
+        if len(rows := edits.rows_of(points)) > _MOST_EDITABLE:
             st.caption(f"The table takes up to {_MOST_EDITABLE:,} points. Click on the chart, or edit the file.")
         else:
-            edit_numbers(setup.rows, setup.base.points.names, setup.set_rows)
+            edit_numbers(rows, points.names, partial(edits.set_rows, points))
 
 
 def _clicked(setup: Setup, action: charts.Action, click: Click) -> None:
@@ -121,10 +123,11 @@ def _clicked(setup: Setup, action: charts.Action, click: Click) -> None:
     points = setup.smoother.points
     rows = np.c_[points.x, points.y]
     if action == "remove":
-        setup.set_rows(np.delete(rows, charts.drawn_rows(setup.smoother)[click["point_index"]], axis=0))
+        rows = np.delete(rows, charts.drawn_rows(setup.smoother)[click["point_index"]], axis=0)
     else:
         x = [place.get(j, value) for j, value in enumerate(setup.query)]
-        setup.set_rows(np.r_[rows, [[*x, click["y"] if len(columns) == 1 else recall(_new_y(setup))]]])
+        rows = np.r_[rows, [[*x, click["y"] if len(columns) == 1 else recall(_new_y(setup))]]]
+    edits.set_rows(setup.base.points, rows)
 
 
 def _new_y(setup: Setup) -> str:

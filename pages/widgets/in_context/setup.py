@@ -1,4 +1,4 @@
-"""What Fit and Step through the layers share: the data, the settings, the user's edits and the query."""
+"""What Fit and Step through the layers share: the data, the settings and the query."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -9,7 +9,6 @@ from streamlit.delta_generator import DeltaGenerator
 
 from core.data.guessing import measurement_candidates
 from core.data.table import Table
-from core.errors import IDATLabError
 from core.icl.families import Problem
 from core.icl.points import EXAMPLES, Points, simulated_points, table_points
 from core.icl.pretrained import Pretrained, load_pretrained
@@ -23,7 +22,7 @@ from ..links import incoming, linked, withhold
 from ..memory import forget, kept, recall, remember
 from ..reading import FORMATS, Reader
 from ..uploads import WHERE_IT_STAYS, kept_upload
-from . import problem
+from . import edits, problem
 
 _RULES = {"theorem": "Theorem", "cv": "CV", "mine": "Mine"}
 _SHIPPED, _FROM_FILE = "The shipped one", "From a model file"
@@ -43,14 +42,6 @@ class Setup:
     def set_query(self, values: dict[int, float]) -> None:
         for j, value in values.items():
             remember(_query_name(self.base.points, j), float(value))
-
-    def set_rows(self, rows: np.ndarray | None) -> None:
-        """Replace the points, each a row of x and y; None undoes all edits."""
-        remember("icl_edits", None if rows is None else (self.base.points.digest, rows.tobytes()))
-
-    @property
-    def rows(self) -> np.ndarray:
-        return _edited_rows(self.base.points)
 
 
 def controls() -> Setup | None:
@@ -95,18 +86,7 @@ def controls() -> Setup | None:
         remember("icl_bandwidth", base.bandwidth)
         mine = {"on_change": remember, "args": (f"icl_rule_{source}", "mine"), **kept("icl_bandwidth")}
         st.slider("Bandwidth, h", *ends, step=0.005, format="h = %.3f", label_visibility="collapsed", **mine)
-    smoother = base
-    if is_edited(points) and incoming() is not None:
-        remember("icl_edits", None)
-    if is_edited(points):
-        withhold("A link cannot hold your edits to the points. Undo them first.")
-        try:
-            smoother = Smoother(points.with_rows(_edited_rows(points)), settings, like=base)
-        except IDATLabError as error:
-            remember("icl_edits", None)
-            st.warning(f"{for_markdown(str(error))} The original points are back.")
-    elif recall("icl_edits"):
-        st.sidebar.caption("Your edits were made to other points. They return with the settings that drew those.")
+    smoother = edits.applied(base, settings)
     middle = (base.low + base.high) / 2
     query = np.array([recall(_query_name(points, j), centre) for j, centre in enumerate(middle)], dtype=float)
     key = repr((points.digest, smoother.points.digest, settings, hash(weights)))
@@ -121,16 +101,6 @@ def query_controls(setup: Setup, width: int | Literal["stretch"] = 190) -> None:
         low, high = float(setup.smoother.low[j]), float(setup.smoother.high[j])
         label, state = f"Query: {for_markdown(name)}", kept(_query_name(setup.base.points, j))
         st.number_input(label, low, high, step=(high - low) / 50 or 1.0, format="%.6g", width=width, **state)
-
-
-def is_edited(points: Points) -> bool:
-    return (recall("icl_edits") or [None])[0] == points.digest
-
-
-def _edited_rows(points: Points) -> np.ndarray:
-    if not is_edited(points):
-        return np.c_[points.x, points.y]
-    return np.frombuffer(recall("icl_edits")[1]).reshape(-1, len(points.names))
 
 
 def _query_name(points: Points, j: int) -> str:
