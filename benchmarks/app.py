@@ -2,7 +2,7 @@
 
     python -m benchmarks.app
 
-It takes about three minutes, on an otherwise idle machine. Exits 1 if a target is missed.
+It takes about six minutes, on an otherwise idle machine. Exits 1 if a target is missed.
 """
 
 import os
@@ -12,9 +12,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +27,7 @@ from benchmarks.visitors import Visitor
 from core.files import ROOT
 from core.jobs.job import Job
 
-VISITORS, SECONDS, PAUSE = 20, 60, (2, 8)
+STARTS, VISITORS, SECONDS, PAUSE = 5, 20, 60, (2, 8)
 CONTROLS = [("data", "Seed"), ("in-context", "Seed"), ("in-context", "Query: x")]
 _DRAWN = ".js-plotly-plot .scatterlayer .trace"
 _DOTS = "[...document.querySelector('.stPlotlyChart')?.querySelectorAll('.point') ?? []].map(p => p.outerHTML).join()"
@@ -89,22 +91,21 @@ def answer_seconds(page: Page, label: str, value: float) -> float:
 
 
 def one_visitor() -> dict[str, bool]:
-    rows, targets = [], {}
+    """The pages take turns, so that a slow spell of the machine falls on all alike."""
+    times: dict[tuple[str, float], list[float]] = defaultdict(list)
     with chromium() as browser:
-        for name in ("", "data", "sweeps", "in-context"):
-            with started() as (port, _):
+        for _, name in product(range(STARTS), ("", "data", "sweeps", "in-context")):
+            with started() as (port, _home):
                 page, seconds = first_chart(browser, port, name)
-                rows.append([f"First chart at `/{name}`", f"{seconds:.1f}"])
-                targets[f"/{name}: the first chart within 3 s"] = seconds <= 3
+                times[f"First chart at `/{name}`", 3].append(seconds)
                 for label in [label for where, label in CONTROLS if where == name]:
                     page.wait_for_timeout(2_000)
-                    values = range(1, 6) if label == "Seed" else np.arange(1, 6) / 6.5
-                    seconds = float(np.median([answer_seconds(page, label, value) for value in values]))
-                    rows.append([f"{label} at `/{name}`", f"{seconds:.2f}"])
-                    targets[f"/{name}: {label} answers within 0.5 s"] = seconds <= 0.5
+                    values = range(1, 4) if label == "Seed" else np.arange(1, 4) / 4.5
+                    times[f"{label} at `/{name}`", 0.5] += [answer_seconds(page, label, value) for value in values]
                 page.close()
-    print_table(["One visitor", "Seconds"], rows)
-    return targets
+    rows = [[what, f"{most:g}", f"{np.median(own):.2f}", f"{max(own):.2f}"] for (what, most), own in times.items()]
+    print_table(["One visitor", "Target, s", "Median, s", "Slowest, s"], rows)
+    return {f"{what}: within {most:g} s": bool(np.median(own) <= most) for (what, most), own in times.items()}
 
 
 def _move_controls(port: int, number: int) -> tuple[list[float], list[str]]:

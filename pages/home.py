@@ -4,11 +4,12 @@ import streamlit as st
 
 from core.charts.cohort import trajectories
 from pages.widgets import datasets, lessons, runs
-from pages.widgets.display import link, page_path, show_chart
+from pages.widgets.display import page_path, show_chart
+from pages.widgets.memory import remember
 from pages.widgets.messages import errors_shown
 
 WAYS = [
-    ("data", "Analyse my cohort", "table_chart", "Upload a file as it is, or start from a simulation or an example."),
+    ("data", "Analyse my cohort", "table_chart", "Upload a file as it is, or try a simulation or a real example."),
     ("in_context", "Learn in-context regression", "school", "Watch a transformer fit a curve, layer by layer."),
     ("sweeps", "Ask what if", "ssid_chart", "Fewer visits, a coarser mesh or a larger batch, for every method."),
 ]
@@ -21,20 +22,23 @@ st.markdown(
 left, right = st.columns([2, 3], gap="large")
 with right:
     show_chart(
-        trajectories(datasets.default_dataset().cohort, subjects=3).update_layout(height=310),
+        trajectories(datasets.default_dataset().cohort, subjects=3).update_layout(height=275),
         "What sparse means",
         "Three simulated subjects. A model sees only the dots, and the outcome depends on the whole curve.",
     )
 with left:
     for page, label, icon, text in WAYS:
-        with st.container(border=True, gap=None):
-            link(page, f"**{label}**", f":material/{icon}:")
-            st.caption(text)
+        with st.container(gap="xxsmall"):
+            if st.button(f"**{label}**", icon=f":material/{icon}:", width="stretch"):
+                if page == "data":
+                    remember("source", "Upload")
+                st.switch_page(page_path(page))
+            st.caption(text, text_alignment="center")
     why = "With default settings, on the current cohort or, if that is not ready, a simulated one."
     if st.button("Train a model now", type="primary", icon=":material/play_arrow:", width="stretch", help=why):
         with errors_shown():
             runs.start_with_defaults()
             st.switch_page(page_path("train"))
 
-st.subheader("Five-minute lessons", anchor=False)
+st.markdown("**Five-minute lessons.** Each asks before it shows.")
 lessons.show_choices()

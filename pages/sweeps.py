@@ -19,8 +19,9 @@ with st.container(horizontal=True, wrap=False, vertical_alignment="center", gap=
         runs.show_start(sweep_form())
 
 run = jobs.current(SweepJob)
-if "precomputed" in (links.incoming() or {}):
-    st.session_state[runs.TAB_KEY] = runs.TABS[0]
+for parameter, tab in (("precomputed", runs.TABS[0]), ("scoreboard", runs.TABS[-1])):
+    if parameter in (links.incoming() or {}):
+        st.session_state[runs.TAB_KEY] = tab
 st.session_state.setdefault(runs.TAB_KEY, runs.TABS[run is not None])
 precomputed, own, stored, scoreboard = st.tabs(runs.TABS, key=runs.TAB_KEY, on_change="rerun")
 if precomputed.open:

@@ -7,7 +7,7 @@ from core.jobs.training import Run
 from core.text import for_markdown
 from pages.widgets import datasets, jobs, runs
 from pages.widgets.display import link
-from pages.widgets.messages import errors_shown
+from pages.widgets.messages import errors_shown, show_doubts
 from pages.widgets.new_subjects import predict_new_file
 from pages.widgets.run_view import show_run
 from pages.widgets.training_controls import training_request
@@ -29,6 +29,7 @@ with st.container(horizontal=True, wrap=False, vertical_alignment="center", gap=
     if not subjects:
         link("data", "Set it up on the Data page", ":material/table_chart:")
 with st.container(), errors_shown():
+    show_doubts(() if dataset is None else dataset.cohort.notes)
     if pressed and dataset is not None:
         runs.start(dataset, request)
 

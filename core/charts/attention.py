@@ -57,14 +57,14 @@ def focus(attention: Attention, cohort: Cohort, variable: int, layer: tuple[int,
             others[name] = np.nansum(cells, axis=1) / np.where(known, 1 if is_subject else known, np.nan)
     others |= dict(zip([*cohort.covariates, "outcome token"], rows[:, windows.visit_columns :].T, strict=True))
     share = min(0.05 * len(others), 0.4)
-    figure = new_figure("", f"{cohort.time_name} of the visit that attends", height=380).set_subplots(
+    figure = new_figure("", f"visit that attends: {cohort.time_name}", height=380).set_subplots(
         1, 2, shared_yaxes=True, column_widths=[1 - share, share], horizontal_spacing=0.05
     )
     hover = "From %{y:.3g} to %{x}: %{z:.3g}<extra></extra>"
     times, names = windows.times, [for_plotly(name) for name in others]
     figure.add_heatmap(x=times, y=times, z=rows[:, own], hovertemplate=hover, xhoverformat=".3g", row=1, col=1)
     figure.add_heatmap(x=names, y=times, z=np.array(list(others.values())).T, hovertemplate=hover, row=1, col=2)
-    figure.update_xaxes(title_text=for_plotly(f"{cohort.time_name} of the visit attended to"), col=1)
+    figure.update_xaxes(title_text=for_plotly(f"visit attended to: {cohort.time_name}"), col=1)
     figure.update_xaxes(type="category", dtick=1, side="top", tickangle=-45, col=2)
     return _finish(figure, rows[:, own], "weight" if is_subject else "× an even share")
 
@@ -93,7 +93,7 @@ def lenders(
     weights = found.weights[layer][:, 1:]
     table = np.c_[found.weights[layer][:, 0], weights[:, chosen]].T
     labels = ["its own token", *map(for_plotly, names)]
-    figure = new_figure(f"{time_name} of its visits", "borrows from", height=380)
+    figure = new_figure(f"its visits: {time_name}", "borrows from", height=380)
     figure.add_heatmap(
         z=table,
         y=labels,

@@ -29,7 +29,7 @@ def trajectories(cohort: Cohort, variable: int = 0, subjects: int = 5) -> go.Fig
                 x=times,
                 y=shown.curves[number],
                 mode="lines",
-                opacity=0.45,
+                opacity=0.6,
                 showlegend=False,
                 hoverinfo="skip",
                 **shared,

@@ -21,8 +21,8 @@ def over_time(times: np.ndarray, values: np.ndarray, cohort: Cohort, is_effect: 
         BLUE if is_effect else ORANGE,
     )
     known, banded = ~np.isnan(values[:, 0]), ~np.isnan(values[:, 1])
-    figure.add_trace(band(times[banded], values[banded, 1], values[banded, 2], shade))
     name = "Effect of hiding" if is_effect else "Attention"
+    figure.add_trace(band(times[banded], values[banded, 1], values[banded, 2], shade, name))
     figure.add_scatter(x=times, y=values[:, 0], mode="lines+markers", line={"color": shade}, name=name)
     if cohort.case is not None and cohort.curves is not None and known.any():
         truth = cases.sensitivity(cohort.case, cohort.curves)

@@ -50,7 +50,7 @@ def attention(trace: Trace, frame: Frame) -> go.Figure:
     return figure
 
 
-def approach(trace: Trace, frame: Frame, exact: float, y_name: str) -> go.Figure:
+def approach(trace: Trace, frame: Frame, exact: float, y_name: str, network: str) -> go.Figure:
     """The estimates up to this frame, against the exact one."""
     done = [f for f in trace.frames if f.estimate is not None]
     values = np.array([exact, *(f.estimate for f in done)], dtype=float)
@@ -59,12 +59,12 @@ def approach(trace: Trace, frame: Frame, exact: float, y_name: str) -> go.Figure
         x=[min(done[0].block, done[-1].block - 6), done[-1].block],
         y=[exact] * 2,
         mode="lines",
-        line=GUIDE,
+        line=GUIDE | {"color": method_colour("exact")},
         name="Exact",
     )
     shown = [f for f in done if f.block <= frame.block]
     points = {"x": [f.block for f in shown], "y": [f.estimate for f in shown]}
-    figure.add_scatter(**points, mode="lines+markers", line={"color": BLUE}, name="Transformer")
+    figure.add_scatter(**points, mode="lines+markers", line={"color": method_colour(network)}, name="Transformer")
     low, high = np.nanmin(values), np.nanmax(values)
     figure.update_yaxes(range=[low - 0.08 * (high - low), high + 0.08 * (high - low)] if high > low else None)
     return figure.update_layout(showlegend=True).update_xaxes(type="log" if done[-1].block > 150 else "linear")

@@ -12,6 +12,8 @@ from ..icl.risk import LABELS
 from .style import GREY, GUIDE, LOG_AXIS, band, interval_rows, log_axes, method_colour, new_figure
 
 _RISK = "excess risk"
+_RISKS, _SIZES = np.log10([4e-4, 0.05]), np.log10([28, 4_700])
+"""The least that the axes span, so that a steeper slope looks steeper when the settings change."""
 
 
 def learning(history: list[dict[str, float]], baselines: dict[str, float], steps: int) -> go.Figure:
@@ -42,7 +44,10 @@ def risk_by_size(rows: list[Row], study: Study) -> go.Figure:
         line = np.exp(risks.mean() + study.minimax_slope * (sizes - sizes.mean()))
         name = f"Minimax slope {study.minimax_slope:.2f}"
         figure.add_scatter(x=np.exp(sizes), y=line, mode="lines", line=GUIDE, name=name, hoverinfo="skip")
-    return log_axes(figure, study.sizes)
+    if methods:
+        risks = np.log10([row["value"] for own in methods.values() for row in own])
+        figure.update_yaxes(range=[min(risks.min() - 0.1, _RISKS[0]), max(risks.max() + 0.1, _RISKS[1])])
+    return log_axes(figure, study.sizes).update_xaxes(range=_SIZES)
 
 
 def risk_by_prompts(rows: list[Row]) -> go.Figure:

@@ -10,7 +10,7 @@ from ..icl.risk import LABELS
 from ..icl.scene import Curve, LocalFit, Scene, drawn_columns
 from ..icl.smoothing import Smoother
 from ..text import for_plotly
-from .style import CLICK_TARGETS, GREY, GUIDE, VERMILION, method_colour, new_figure
+from .style import CLICK_TARGETS, GREY, GUIDE, VERMILION, method_colour, new_figure, padded
 
 Action = Literal["query", "add", "remove"]
 
@@ -53,7 +53,7 @@ def curves(smoother: Smoother, scene: Scene, fit: LocalFit, action: Action) -> g
     star = {"symbol": "diamond", "size": 13, "color": VERMILION}
     figure.add_scatter(x=[at], y=[fit.estimates["exact"]], mode="markers", marker=star, name="Query", hoverinfo="skip")
 
-    x_range, y_range = _padded(exact.axes[0], 0.02), _padded(points.y, 0.12)
+    x_range, y_range = padded(exact.axes[0], 0.02), padded(points.y, 0.12)
     if action == "query":
         _add_targets(figure, exact.axes[0], np.array([np.mean(y_range)]), "%{x:.3g}")
         figure.update_layout(hovermode="x", hoverdistance=-1)
@@ -77,14 +77,14 @@ def window_map(smoother: Smoother, fit: LocalFit, action: Action) -> go.Figure:
     across, up = (np.linspace(smoother.low[i], smoother.high[i], 31) for i in (j, k))
     if action != "remove":
         _add_targets(figure, across, up)
-    figure.update_xaxes(range=_padded(across, 0.04), fixedrange=True)
-    return figure.update_yaxes(range=_padded(up, 0.04), fixedrange=True).update_layout(showlegend=False)
+    figure.update_xaxes(range=padded(across, 0.04), fixedrange=True)
+    return figure.update_yaxes(range=padded(up, 0.04), fixedrange=True).update_layout(showlegend=False)
 
 
 def surface(smoother: Smoother, curve: Curve, fit: LocalFit | None) -> go.Figure:
     """Over the data, and with the local polynomial if ``fit`` is given."""
     points, rows, (j, k) = smoother.points, drawn_rows(smoother), drawn_columns(smoother)
-    low, high = _padded(points.y, 0.12)
+    low, high = padded(points.y, 0.12)
     figure = new_figure("", "", height=330)
     colours = {"colorscale": "Viridis", "cmin": points.y.min(), "cmax": points.y.max(), "opacity": 0.85}
     figure.add_surface(x=curve.axes[0], y=curve.axes[1], z=curve.values.T, showscale=False, name="", **colours)
@@ -105,11 +105,6 @@ def surface(smoother: Smoother, curve: Curve, fit: LocalFit | None) -> go.Figure
 
 def _sizes(weights: np.ndarray) -> np.ndarray:
     return (5 + 9 * weights) * (1 if len(weights) < 400 else 0.65)
-
-
-def _padded(values: np.ndarray, share: float) -> list[float]:
-    margin = share * np.ptp(values) or 1.0
-    return [float(values.min() - margin), float(values.max() + margin)]
 
 
 def _add_points(figure: go.Figure, x: np.ndarray, y: np.ndarray, marker: dict[str, object], action: Action) -> None:

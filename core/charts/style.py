@@ -20,6 +20,8 @@ LOG_AXIS = {
 }
 CLICK_TARGETS = "click targets"
 """The ``meta`` of a trace that only catches clicks."""
+_YEARS = {"separatethousands": False}
+"""So that 2020 is not written 2,020."""
 _DECADES = [10.0**e for e in range(-30, 31)]
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "triangle-down", "cross", "star", "hourglass", "bowtie")
@@ -27,14 +29,14 @@ _METHOD_COLOURS = {
     "idat": BLUE,
     "idat-time-only": SKY,
     "idat-paper": PURPLE,
-    "auto": "#5B5BD6",
+    "auto": "#7B7BE8",
     "summary": ORANGE,
     "mean": GREY,
     "bayes": GREEN,
     "pace-linear": VERMILION,
     "pace-kernel": "#AA4499",
     "pace-nn": "#EE99AA",
-    "linear": YELLOW,
+    "linear": "#94B521",
     "boosting": "#8C564B",
     "adafnn": "#44AA99",
     "vt-nn": "#882255",
@@ -84,12 +86,18 @@ def new_figure(x: str, y: str, height: int = 320) -> go.Figure:
         layout={
             "height": height,
             "margin": {"l": 10, "r": 10, "t": 10, "b": 10},
-            "xaxis": {"title": {"text": for_plotly(x)}, "automargin": True, "zeroline": False},
+            "xaxis": {"title": {"text": for_plotly(x)}, "automargin": True, "zeroline": False, **_YEARS},
             "yaxis": {"title": {"text": for_plotly(y)}, "automargin": True, "zeroline": False},
             "legend": {"orientation": "h", "yanchor": "bottom", "y": 1.0, "x": 0, "title": {"text": ""}},
             "hovermode": "closest",
         }
     )
+
+
+def padded(values: np.ndarray, share: float) -> list[float]:
+    """An axis's range."""
+    margin = share * np.ptp(values) or 1.0
+    return [float(values.min() - margin), float(values.max() + margin)]
 
 
 def chart_config(title: str) -> dict[str, object]:
@@ -112,9 +120,11 @@ def interval_rows(figure: go.Figure, rows: list[tuple[str, dict[str, float], str
     return figure.update_layout(showlegend=False).update_yaxes(range=[len(rows) - 0.5, -0.5], type="category")
 
 
-def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, shade: str, name: str | None = None) -> go.Scatter:
+def band(
+    x: ArrayLike, low: ArrayLike, high: ArrayLike, shade: str, name: str | None = None, opacity: float = 0.17
+) -> go.Scatter:
     x, low, high = np.array([x, low, high], dtype=float)
-    fill = {"name": name, "fill": "toself", "fillcolor": f"rgba{(*hex_to_rgb(shade), 0.17)}"}
+    fill = {"name": name, "fill": "toself", "fillcolor": f"rgba{(*hex_to_rgb(shade), opacity)}"}
     return go.Scatter(
         x=np.r_[x, x[::-1]], y=np.r_[low, high[::-1]], mode="none", showlegend=False, hoverinfo="skip", **fill
     )

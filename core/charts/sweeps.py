@@ -6,14 +6,14 @@ import plotly.graph_objects as go
 
 from ..models.registry import FLOOR, method_label
 from ..sweeps.plan import setting_label, value_label
-from ..sweeps.summary import METRICS, Results
-from .style import LOG_AXIS, band, method_colour, method_symbol, new_figure
+from ..sweeps.summary import METRICS, Point, Results
+from .style import GUIDE, LOG_AXIS, band, method_colour, method_symbol, new_figure
 
 _LOGARITHMIC = ("grid", "batch_size", "n", "learning_rate", "width", "epochs")
 _PANELS_A_ROW = 3
 
 
-def lines(results: Results, column: str) -> go.Figure:
+def lines(results: Results, column: str, marked: Point | None = None) -> go.Figure:
     """Against the first varied setting, with a panel for each value of a second. ``column`` is a metric or a cost."""
     (across, *split), means, is_cost = results.varied, results.means(column), column not in METRICS
     panels = results.values(split[0]) if split else [None]
@@ -26,8 +26,8 @@ def lines(results: Results, column: str) -> go.Figure:
         horizontal_spacing=0.03,
         subplot_titles=titles or None,
     )
-    values = results.values(across)
-    numeric = all(isinstance(value, int | float) and not isinstance(value, bool) for value in values)
+    values, numeric = results.values(across), results.is_numeric(across)
+    opacity = 0 if is_cost else 0.17 if len(results.sweep.models) <= 4 else 0.07  # many bands would hide the lines
     place = {value: value if numeric else number for number, value in enumerate(values)}
     for order, model in enumerate(results.sweep.models):
         own, named = means[means["model"] == model], False
@@ -39,10 +39,13 @@ def lines(results: Results, column: str) -> go.Figure:
             part = own[own[split[0]] == panel] if split else own
             if len(part):
                 part = part.assign(x=part[across].map(place) + shift).sort_values("x")
-                for trace in _traces(part, model, numeric, banded=not is_cost, named=not named):
+                for trace in _traces(part, model, numeric, opacity, named=not named):
                     trace.meta = {"panel": titles[number]} if split else None
                     figure.add_trace(trace, 1 + number // columns, 1 + number % columns)
                 named = True
+    if marked:
+        row, col = divmod(panels.index(marked[split[0]]) if split else 0, columns)
+        figure.add_vline(place[marked[across]], 1 + row, 1 + col, line=GUIDE)
 
     is_log = numeric and across in _LOGARITHMIC
     ends = np.log10([min(values), max(values)]) if is_log else np.array([min(place.values()), max(place.values())])
@@ -66,7 +69,8 @@ def lines(results: Results, column: str) -> go.Figure:
     return figure.update_layout(legend=legend, showlegend=True, margin_t=30).update_annotations(font_size=14)
 
 
-def _traces(part: pd.DataFrame, model: str, joined: bool, banded: bool, named: bool) -> list[go.Scatter]:
+def _traces(part: pd.DataFrame, model: str, joined: bool, opacity: float, named: bool) -> list[go.Scatter]:
+    """``opacity`` is the band's."""
     shade, label = method_colour(model), method_label(model)
     line = go.Scatter(
         x=part["x"],
@@ -74,6 +78,7 @@ def _traces(part: pd.DataFrame, model: str, joined: bool, banded: bool, named: b
         mode="lines+markers" if joined else "markers",
         line={"color": shade, "dash": "dash" if model == FLOOR else "solid", "width": 3 if model == "idat" else 1.8},
         marker={"symbol": method_symbol(model), "size": 7},
+        zorder=int(model == "idat"),
         name=label,
         legendgroup=model,
         showlegend=named,
@@ -81,11 +86,11 @@ def _traces(part: pd.DataFrame, model: str, joined: bool, banded: bool, named: b
         hovertemplate=f"{label}: %{{y:.3f}}, from %{{customdata}} fits<extra></extra>",
     )
     known = part.dropna(subset="low")
-    if not banded or known.empty:
+    if not opacity or known.empty:
         return [line]
     if not joined or len(known) == 1:
         return [line.update(error_y={"array": part["high"] - part["value"], "color": shade, "width": 0})]
-    return [band(known["x"], known["low"], known["high"], shade, label).update(legendgroup=model), line]
+    return [band(known["x"], known["low"], known["high"], shade, label, opacity).update(legendgroup=model), line]
 
 
 def heatmap(results: Results, metric: str, model: str, minus: str | None) -> go.Figure:

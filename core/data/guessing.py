@@ -17,6 +17,8 @@ from .wide import TIME_WORDS, measurement_columns
 
 _ID_WORDS = ("id", "subject", "patient", "participant", "person", "child", "pid", "subj", "usubjid", "subjid")
 _OUTCOME_WORDS = ("outcome", "y", "response", "target", "label", "class")
+_COUNTERS = ("visit", "wave", "sweep", "occasion")
+"""They number the visits, and hide the gaps that a date shows."""
 _ROW_NAMES = ("rownames", "column 1", "unnamed: 0", "index", "__index_level_0__")
 _FLAG = r"(?:measured|observed)[ _.]*(?P<a>.+)|(?P<b>.+?)[ _.]*(?:\(m\)|measured|observed|[_.]obs)"
 _SAMPLE_CELLS, _MOST_COLUMNS = 200_000, 100
@@ -41,9 +43,10 @@ def guess_columns(table: Table) -> Columns:
     spread = {name: _spread(ids, sample[name]) for name in [*dates, *numeric]}
     varying = [name for name in numeric if spread[name] > 0] or numeric
     rising = [name for name in varying if _rises_within(ids, sample[name])]
-    time = _named(varying, TIME_WORDS) or next((name for name in dates if spread[name] > 0), None)
+    date = next((name for name in dates if spread[name] > 0), None)
+    time = _named(varying, tuple(word for word in TIME_WORDS if not (date and word in _COUNTERS))) or date
     time = time or _named(rest, ("date", *TIME_WORDS[:-1])) or next(iter(rising or varying), None)
-    candidates = [name for name in varying if name != time]
+    candidates = [name for name in varying if name not in (time, _named(rising, _COUNTERS))]
     if spread_out := [name for name in stacked_variables(table) if name in numeric]:
         return Columns(subject, time, tuple(spread_out), outcome)
     value = _named([name for name in rest if name != time], ("value",))

@@ -2,9 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 
+from ..errors import Choice
 from ..text import count, quote
 
 _COLUMNS_NAMED = 3
+
+
+class Doubt(str):
+    """A note on something that may have been misread, with the choices that would read it otherwise."""
+
+    choices: tuple[Choice, ...] = ()
 
 
 class Notes:
@@ -12,12 +19,14 @@ class Notes:
 
     def __init__(self, lines: Iterable[str] = ()) -> None:
         self._lines: dict[str, dict[str, tuple[int, int]]] = {line: {} for line in lines}
+        self._choices: dict[str, dict[Choice, None]] = {}
 
     def add(self, line: str) -> None:
         self._lines.setdefault(line, {})
 
-    def tally(self, heading: str, column: str, cells: int, first_row: int) -> None:
+    def tally(self, heading: str, column: str, cells: int, first_row: int, choices: Iterable[Choice] = ()) -> None:
         self._lines.setdefault(heading, {})[column] = (cells, first_row)
+        self._choices.setdefault(heading, {}).update(dict.fromkeys(choices))
 
     def __iter__(self) -> Iterator[str]:
         for line, columns in self._lines.items():
@@ -27,4 +36,8 @@ class Notes:
             ]
             if rest := list(columns.values())[_COLUMNS_NAMED:]:
                 places.append(f"and {sum(cells for cells, _ in rest):,} in {count(len(rest), 'more column')}")
-            yield f"{line}: {', '.join(places)}." if places else line
+            note = f"{line}: {', '.join(places)}." if places else line
+            if choices := self._choices.get(line):
+                note = Doubt(note)
+                note.choices = tuple(choices)
+            yield note

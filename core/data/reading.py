@@ -152,8 +152,8 @@ def read_new_subjects(source: Data, recipe: Recipe, reading: Reading | None = No
     needed = [*columns.required(), *([] if columns.origin in (None, FIRST_VISIT) else [columns.origin or ""])]
     if absent := [name for name in needed if not has(name)]:
         raise IDATLabError(
-            f"The model reads the columns {listing(needed)}, and this file lacks {listing(absent)}. "
-            f"Its columns are {listing(table.names, 20)}. Rename them as in the training file."
+            f"This file lacks {listing(absent)}. The model needs {listing(needed)}, "
+            f"and the file has {listing(table.names, 20)}. Rename them as in the training file."
         )
     flags = {}
     for role in ("measured", "imputed"):

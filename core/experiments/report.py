@@ -14,6 +14,8 @@ Interval = dict[str, float]
 
 FEW_TEST_SUBJECTS = 20
 """With fewer, bootstrap intervals are too rough to name a winner."""
+_FEW_EVENTS = 5
+"""The same holds with fewer outside the commonest class."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,16 @@ class Report:
     def metric(self) -> str:
         return "Log loss" if self.classes else "RMSE"
 
+    @property
+    def too_few(self) -> str | None:
+        """What the test set lacks, if it cannot name a winner."""
+        if len(self.test_ids) < FEW_TEST_SUBJECTS:
+            return "too few subjects"
+        rarer = len(self.test_ids) - np.unique(self.test_truth, return_counts=True)[1].max()
+        return (
+            f"too few subjects outside the commonest class ({rarer})" if self.classes and rarer < _FEW_EVENTS else None
+        )
+
     def against_the_rest(self, method: str, code: int) -> tuple[np.ndarray, np.ndarray]:
         """Whether each test subject is of this class, and the method's probability of that."""
         return np.array(self.test_truth) == code, np.array(self.test_outputs[method])[:, code]
@@ -107,8 +119,8 @@ class Report:
         metric = "log loss" if self.classes else "RMSE"
         sentences = [f"On {count(n, 'test subject')}, the {metric} of {name} is {describe(own[self.metric])}."]
         auc = self._ranking_and_accuracy() if self.classes else []
-        if n < FEW_TEST_SUBJECTS:
-            return " ".join([*sentences, "That is too few subjects to tell the methods apart.", *auc])
+        if self.too_few:
+            return " ".join([*sentences, f"There are {self.too_few} to tell the methods apart.", *auc])
         better, level, worse = [], [], []
         for rival in sorted(self.differences.keys() - {"bayes"}, key=lambda m: self.scores[m][self.metric]["value"]):
             other = f"{method_label(rival)} ({figure(self.scores[rival][self.metric]['value'])})"
@@ -130,13 +142,14 @@ class Report:
         return " ".join([*sentences, *auc])
 
     def score_table(self) -> pd.DataFrame:
-        paired = f"{'Log loss' if self.classes else 'MSE'} of {method_label(self.model)} minus this, paired"
+        paired = f"{'Log loss' if self.classes else 'MSE'} minus that of {method_label(self.model)}, paired"
+        minus = {m: {"value": -d["value"], "low": -d["high"], "high": -d["low"]} for m, d in self.differences.items()}
         return pd.DataFrame(
             {
                 "Method": method_label(method),
                 **{metric: describe(estimate, "") for metric, estimate in by_metric.items()},
                 **({"Threshold": f"{self.thresholds.get(method, 0.5):.2f}"} if self.thresholds else {}),
-                paired: describe(self.differences[method], "") if method in self.differences else "",
+                paired: describe(minus[method], "") if method in minus else "",
             }
             for method, by_metric in self.scores.items()
         )

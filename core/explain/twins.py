@@ -27,11 +27,11 @@ def paired_differences(with_it: OpenedRun, without: OpenedRun) -> dict[str, Esti
     return {name: mean_with_interval(part) for name, part in ({"All": differences} | parts).items()}
 
 
-def verdict(differences: dict[str, Estimate], loss: str, tested: int) -> str:
+def verdict(differences: dict[str, Estimate], loss: str, too_few: str | None) -> str:
     overall = differences["All"]
     change = describe(asdict(overall))
-    if tested < FEW_TEST_SUBJECTS:
-        return f"Inter-sample attention changes the test {loss} by {change}, on too few subjects to tell if it helps."
+    if too_few:
+        return f"Inter-sample attention changes the test {loss} by {change}, on {too_few} to tell if it helps."
     finding = "it helps" if overall.high < 0 else "it hurts" if overall.low > 0 else "no clear difference"
     sentence = f"Inter-sample attention changes the test {loss} by {change}: {finding}."
     if hurt := [name.lower() for name, estimate in differences.items() if name != "All" and estimate.low > 0]:

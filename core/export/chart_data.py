@@ -12,20 +12,32 @@ from ..charts.style import CLICK_TARGETS
 
 def chart_table(figure: go.Figure) -> pd.DataFrame:
     """A row for each point or cell. Columns carry the axes' titles, and ``low`` and ``high`` any interval."""
-    parts = [_rows(figure, trace) for trace in figure.data if trace.meta != CLICK_TARGETS]
+    parts: list[pd.DataFrame] = []
+    for rows in (_rows(figure, trace) for trace in figure.data if trace.meta != CLICK_TARGETS):
+        if parts and _is_band_of(parts[-1], rows):
+            rows = rows.merge(parts.pop()[["x", "low", "high"]], "left", on="x")
+        parts.append(rows)
     table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
     table = table.map(lambda cell: html.unescape(cell) if isinstance(cell, str) else cell)
     names = list(table.columns)
     for axis, title in _titles(figure).items():
-        if axis in names and title and title not in names:
+        if axis in names and title not in names:
             names[names.index(axis)] = title
     return table.set_axis(names, axis=1).dropna(axis=1, how="all")
 
 
+def _is_band_of(band: pd.DataFrame, line: pd.DataFrame) -> bool:
+    """A band is drawn just before its line, under the same name."""
+    return "y" not in band and "y" in line and "low" not in line and set(band["series"]) == set(line["series"])
+
+
 def _titles(figure: go.Figure) -> dict[str, str]:
+    """An axis without a title holds labels."""
     in_space = any(trace.type == "surface" for trace in figure.data)
     holder, axes = (figure.layout.scene, "xyz") if in_space else (figure.layout, "xy")
-    return {axis: html.unescape(holder[f"{axis}axis"].title.text or "") for axis in axes}
+    titles = {axis: html.unescape(holder[f"{axis}axis"].title.text or "") for axis in axes}
+    unnamed = {"x": "column", "y": "row", "z": "value"}
+    return unnamed | {axis: title for axis, title in titles.items() if title}
 
 
 def _rows(figure: go.Figure, trace: Any) -> pd.DataFrame:

@@ -5,20 +5,32 @@ from functools import partial
 import numpy as np
 
 from ..models.registry import method_label
-from .steps import COHORT, Answer, Controls, Lesson, Step, shipped_results, sparsity_sweep
+from .steps import COHORT, Answer, Controls, Lesson, Step, band_of, precomputed, shown_errors
 
 _OPTIONS = ("It clearly helps", "There is no clear difference", "It clearly hurts")
 _GROUPS = COHORT.but(case="III", mechanism="cluster")
+_SPARSE = precomputed("Sparsity, Case I", "observed_0.1,noise_0.3", "pace-linear", "linear")
+_BORROWING = partial(precomputed, "Borrowing, Case III", "observed_0.1", "idat")
 
 
-def _gain(model: str, without: str, observed: float, reason: str, _: Controls, controls: Controls) -> Answer:
-    results = shipped_results(controls)
-    paired = results.paired("log_mse", {"observed": observed})
+def _gain(reason: str, _: Controls, controls: Controls) -> Answer:
+    """Of the first method shown, over the second."""
+    (results, paired), (model, without, _floor) = shown_errors(controls), controls["show"]
     value, low, high = np.exp(results.difference(paired, model, without))
     return Answer(
         0 if high < 1 else 2 if low > 1 else 1,
-        f"At {observed:.0%} observed, the MSE of “{method_label(model)}” is {value:.2f} times that of "
-        f"“{method_label(without)}” (95% CI {low:.2f} to {high:.2f}, over {results.sweep.seeds} seeds). {reason}",
+        f"The MSE of {method_label(model)} is {value:.2f} times that of {method_label(without)} "
+        f"(95% CI {low:.2f} to {high:.2f}, over {results.sweep.seeds} seeds). {reason}",
+    )
+
+
+def _gain_without_gaps(_: Controls, controls: Controls) -> Answer:
+    errors = (shown_errors(place)[1] for place in (_SPARSE.controls, controls))
+    sparse, dense = (1 - np.exp((paired["pace-linear"] - paired["linear"]).mean()) for paired in errors)
+    return Answer(
+        band_of(dense / sparse, 0.5, 1.5),
+        f"Borrowing cut the MSE by {sparse:.0%} with ten visits, and cuts it by {dense:.0%} now. With no gaps left "
+        "to fill, it can only smooth away noise.",
     )
 
 
@@ -32,33 +44,34 @@ LESSON = Lesson(
             "What does borrowing that covariance do for the error?",
             _OPTIONS,
             COHORT,
-            sparsity_sweep("I"),
-            partial(_gain, "pace-linear", "linear", 0.1, "The others show how far a visit speaks for its neighbours."),
+            _SPARSE,
+            partial(_gain, "The others show how far a visit speaks for its neighbours."),
         ),
         Step(
             "Now every subject is seen at all times.",
-            "What does the borrowed covariance do here?",
-            _OPTIONS,
+            "What becomes of the gain from borrowing?",
+            ("Most of it goes", "It stays about the same", "It grows"),
             COHORT.but(observed=1.0),
-            sparsity_sweep("I"),
-            partial(_gain, "pace-linear", "linear", 1.0, "No gaps are left to fill. It can only smooth."),
+            _SPARSE.but(at="observed_1.0,noise_0.3"),
+            _gain_without_gaps,
         ),
         Step(
-            "These subjects come from two hidden groups. A network on PACE scores is flexible, but the scores borrow "
-            "from everyone alike. IDAT also reads the visits themselves.",
+            "Ten visits again, but from two hidden groups. A network on PACE scores is flexible, but the scores "
+            "borrow from everyone alike. IDAT also reads the visits themselves.",
             "What does that do for the error?",
             _OPTIONS,
             _GROUPS,
-            sparsity_sweep("III"),
-            partial(_gain, "idat", "pace-nn", 0.1, "So few seeds can show only a large difference."),
+            _BORROWING("pace-nn"),
+            partial(_gain, "Here visit times depend on the group, which PACE ignores. At 100%, PACE is ahead."),
         ),
         Step(
             "IDAT can also attend directly to other subjects seen at the same time. Its time-only variant cannot.",
             "What does that inter-sample attention do, on top of the rest?",
             _OPTIONS,
             _GROUPS,
-            sparsity_sweep("III"),
-            partial(_gain, "idat", "idat-time-only", 0.1, "Both borrow through weights learned from everyone."),
+            _BORROWING("idat-time-only"),
+            partial(_gain, "Both already borrow, through the curve scores and weights learned from everyone."),
         ),
     ),
+    "Borrowing helps where a subject's own visits leave gaps. Test each further way of borrowing against the last.",
 )

@@ -37,7 +37,7 @@ def _wider_window(*both: Controls) -> Answer:
     return Answer(
         band_of(wide / narrow, 0.8, 1.25),
         f"The RMSE goes from {narrow:#.3g} to {wide:#.3g}. A wide window averages away more noise, but a line cannot "
-        "follow the curve across it. The rings, from the transformer, stay on the exact curve either way.",
+        "follow the curve across it. Constructed's rings stay on the exact curve either way.",
     )
 
 
@@ -72,9 +72,9 @@ LESSON = Lesson(
     "Fixed weights, and yet a new fit for every data set.",
     (
         Step(
-            "A local line is fitted to the points in the shaded window, and a transformer with hand-set weights "
-            "computes the same.",
-            "If the bandwidth grows from 0.1 to 0.6, what happens to the error from the true curve?",
+            "*Exact* fits a line to the points in the shaded window. *Constructed* is a transformer whose weights are "
+            "set by formula to do the same. *Trained* learned its weights, and picks its own window.",
+            "If the bandwidth grows from 0.1 to 0.6, what happens to Exact's error from the true curve?",
             ("It falls", "It stays about the same", "It rises"),
             _FIT,
             _FIT.but(bandwidth=0.6),
@@ -82,14 +82,15 @@ LESSON = Lesson(
         ),
         Step(
             "Back at 0.1. Now we draw another function, with other points.",
-            "To fit it, must the transformer's weights change?",
+            "To fit it, must Constructed's weights change?",
             ("They must be trained again", "They stay as they are"),
             _FIT,
             _FIT.but(seed=1),
             _new_function,
         ),
         Step(
-            "Inside, each block can take one step of gradient descent, or one step of whitening the design.",
+            "Inside, each block can take one step of gradient descent on the least-squares problem. Or it can take one "
+            "step of whitening, which makes the polynomial's terms uncorrelated, so that the solution is a sum.",
             "Which ends nearer the exact estimate?",
             ("A hundred blocks of descent", "Far fewer blocks of whitening"),
             _FIT,
@@ -97,4 +98,5 @@ LESSON = Lesson(
             _descent,
         ),
     ),
+    "A transformer can be an estimator: its weights hold the algorithm, and its prompt holds the data.",
 )

@@ -45,7 +45,8 @@ LESSON = Lesson(
     "How fast error falls with n, in theory and as measured.",
     (
         Step(
-            "The chart shows excess risk against the number of points, for functions of smoothness α = 1.",
+            "The chart shows excess risk, the MSE beyond the noise's, against the number of points n. The functions "
+            "have smoothness α = 1.",
             "For smoother functions, α = 2, how does the risk fall with n?",
             _OPTIONS,
             _RATES,
@@ -69,4 +70,5 @@ LESSON = Lesson(
             _points_needed,
         ),
     ),
+    "At best, risk falls like n to the power −2α/(2α + d). Smoothness speeds that up, and every covariate slows it.",
 )

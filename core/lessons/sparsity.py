@@ -7,7 +7,7 @@ import numpy as np
 from ..data.simulation import simulate
 from ..models.registry import method_label
 from ..text import figure
-from .steps import COHORT, Answer, Controls, Lesson, Step, band_of, shipped_results, sparsity_sweep
+from .steps import COHORT, Answer, Controls, Lesson, Step, band_of, precomputed, shown_errors
 
 _RACE = ("idat", "pace-linear", "linear")
 
@@ -20,7 +20,7 @@ def _floors(limits: tuple[float, ...], reason: str, *both: Controls) -> Answer:
 
 
 def _furthest(_: Controls, controls: Controls) -> Answer:
-    paired = shipped_results(controls).paired("log_mse", {"observed": 0.1, "noise": 0.3})
+    paired = shown_errors(controls)[1]
     ratios = [float(np.exp((paired[name] - paired["bayes"]).mean())) for name in _RACE]
     listed = ", ".join(f"{method_label(name)} {ratio:.2f}" for name, ratio in zip(_RACE, ratios, strict=True))
     return Answer(
@@ -63,8 +63,9 @@ LESSON = Lesson(
             "At 10% observed, which stays furthest from the floor?",
             ("The transformer, IDAT", "Regression on PACE's curve scores", "Regression on a mean-imputed grid"),
             COHORT,
-            sparsity_sweep("I"),
+            precomputed("Sparsity, Case I", "observed_0.1,noise_0.3", *_RACE),
             _furthest,
         ),
     ),
+    "The number and timing of visits set a floor that no method can pass. A good method only comes closer to it.",
 )

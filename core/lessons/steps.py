@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from ..sweeps.summary import Results
 
 Controls = dict[str, Any]
@@ -46,6 +48,7 @@ class Lesson:
     title: str
     summary: str
     steps: tuple[Step, ...]
+    recap: str
 
 
 COHORT = Place("data", {"case": "I", "observed": 0.1, "mechanism": "uniform", "noise": 0.3, "n": 1_000, "seed": 0})
@@ -56,11 +59,14 @@ def band_of(value: float, *limits: float) -> int:
     return int(np.searchsorted(limits, value))
 
 
-def sparsity_sweep(case: str) -> Place:
-    return Place("sweeps", {"precomputed": f"Sparsity, Case {case}", "heatmap": False})
+def precomputed(name: str, at: str, *methods: str) -> Place:
+    as_lines = {"heatmap": False} if "," in at else {}  # only a sweep of two settings has that control
+    return Place("sweeps", {"precomputed": name, "show": [*methods, "bayes"], "at": at, **as_lines})
 
 
-def shipped_results(controls: Controls) -> "Results":
+def shown_errors(controls: Controls) -> tuple["Results", "pd.DataFrame"]:
+    """The sweep, and its methods' paired log MSEs at the point where they are compared."""
     from ..sweeps import shipped
 
-    return shipped.load()[controls["precomputed"]]
+    results = shipped.load()[controls["precomputed"]]
+    return results, results.paired("log_mse", results.points[controls["at"]])

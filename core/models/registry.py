@@ -81,14 +81,14 @@ def _library(label: str, description: str, where: str, package: str, seconds: tu
 METHODS = {
     "idat": Method("IDAT", "Attention over a subject's visits and across subjects.", "idat.estimators", "IDAT"),
     "idat-time-only": Method(
-        "IDAT, time only",
+        "IDAT (time only)",
         "IDAT without inter-sample attention.",
         "idat.estimators",
         "IDAT",
         {"inter_sample": False},
     ),
     "idat-paper": Method(
-        "IDAT, paper's recipe",
+        "IDAT (paper's recipe)",
         "IDAT trained as in the paper.",
         "idat.estimators",
         "IDAT",

@@ -55,7 +55,6 @@ class Board:
     def verdict(self, task: str) -> str:
         ranked = {model: row for model, row in self.of(task).items() if model != FLOOR}
         better = [method_label(model) for model, row in ranked.items() if row["minus_idat"]["high"] < 0]
-        better = [name.replace("IDAT, time only", "its time-only variant") for name in better]
         worse = sum(row["minus_idat"]["low"] > 0 for row in ranked.values())
         ahead = "No method is clearly better"
         if better:

@@ -1,8 +1,8 @@
 """A sweep's rows as means with intervals, and as paired comparisons between methods."""
 
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,18 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from ..models.registry import FLOOR, method_label
-from ..text import count, figure, joined
-from .plan import Row, Sweep, planned_rows, tested_share
+from ..text import count, figure
+from .plan import Row, Sweep, setting_label, tested_share, value_label
 
 METRICS = {"log_mse": "log MSE", "log_loss": "log loss", "auc": "AUC"}
 _LOWER_IS_BETTER = {"log_mse": 1, "log_loss": 1, "auc": -1}
+
+Point = dict[str, Any]
+"""A value for each varied setting. Empty, it stands for all of them."""
+
+
+def point_label(point: Point) -> str:
+    return ", ".join(f"{setting_label(name)} {value_label(name, value)}" for name, value in point.items())
 
 
 def _written(value: Any) -> Any:
@@ -35,6 +42,20 @@ class Results:
     def values(self, name: str) -> list[Any]:
         """Of a varied setting, as the table has them."""
         return [_written(value) for value in self.sweep.vary[name]]
+
+    @property
+    def points(self) -> dict[str, Point]:
+        """By their names in a link."""
+        points = [dict(zip(self.varied, values, strict=True)) for values in product(*map(self.values, self.varied))]
+        return {"all": {}} | {",".join(f"{name}_{value}" for name, value in p.items()): p for p in points}
+
+    def is_numeric(self, name: str) -> bool:
+        return all(isinstance(value, int | float) and not isinstance(value, bool) for value in self.values(name))
+
+    def only(self, models: list[str]) -> "Results":
+        chosen = [model for model in self.sweep.models if model in models]
+        rows = [row for row in self.rows if row["model"] in chosen]
+        return Results(replace(self.sweep, models=chosen), rows, self.simulated)
 
     @property
     def replicate(self) -> list[str]:
@@ -73,7 +94,7 @@ class Results:
         cells = [(*key, *self.interval(values), len(values)) for key, values in groups]
         return pd.DataFrame(cells, columns=[*keys, "value", "low", "high", "replicates"])
 
-    def paired(self, metric: str, point: dict[str, object] | None = None) -> pd.DataFrame:
+    def paired(self, metric: str, point: Point | None = None) -> pd.DataFrame:
         """A column for each method, and a row for each setting and replicate that all of them have finished."""
         scored = self.scored
         for name, value in (point or {}).items():
@@ -89,41 +110,11 @@ class Results:
         """Settings share subjects, so each replicate counts once, with its average over them."""
         return self.interval((paired[model] - paired[best]).groupby(self.replicate).mean())
 
-    def _is_clear(self, paired: pd.DataFrame, model: str, best: str) -> bool:
+    def is_clear(self, paired: pd.DataFrame, model: str, best: str) -> bool:
         _, low, high = self.difference(paired, model, best)
         return low > 0 or high < 0
 
-    def verdict(self, metric: str) -> str:
-        """Who is best, and first what that leaves out."""
-        paired, caveat = self.paired(metric), ""
-        if absent := [method_label(model) for model in self.sweep.models if model not in paired]:
-            caveat = f"{joined(absent)} {'has' if len(absent) == 1 else 'have'} no results, and cannot be compared. "
-        if 0 < len(paired) < (planned := planned_rows(self.sweep) // len(self.sweep.models)):
-            caveat += f"This rests on the {len(paired)} of {planned} fits that every method finished. "
-        return caveat + self._comparison(paired, metric)
-
-    def _comparison(self, paired: pd.DataFrame, metric: str) -> str:
-        ranked = self.ranking(paired, metric) if len(paired) else []
-        if len(ranked) < 2:
-            return "Two methods must finish the same fits before they can be compared."
-        best, name = ranked[0], method_label(ranked[0])
-        if len(paired.groupby(self.replicate)) < 2:
-            return f"{name} leads, but one seed cannot show whether that is chance."
-        if level := [method_label(m) for m in ranked[1:] if not self._is_clear(paired, m, best)]:
-            sentence = f"On average, {name} leads, but there is no clear difference from {joined(level, 'or')}."
-        else:
-            sentence = f"On average, {name} is clearly the best of these methods."
-        points = [part for _, part in paired.groupby(self.varied, sort=False)]
-        leaders = [(self.ranking(part, metric)[0], part) for part in points]
-        ahead = Counter(leader for leader, part in leaders if leader != best and self._is_clear(part, best, leader))
-        for other, times in ahead.most_common():
-            sentence += f" {method_label(other)} clearly beats it at {times} of {len(points)} settings."
-        if FLOOR in paired and metric == "log_mse":
-            ratio = np.exp((paired[best] - paired[FLOOR]).mean())
-            sentence += f" The MSE of {name} is {ratio:.2f} times the floor, as a geometric mean."
-        return sentence
-
-    def scoreboard(self, metric: str, point: dict[str, object] | None = None) -> pd.DataFrame:
+    def scoreboard(self, metric: str, point: Point | None = None) -> pd.DataFrame:
         paired = self.paired(metric, point)
         ranked = self.ranking(paired, metric) if len(paired) else []
         places = (_LOWER_IS_BETTER[metric] * paired[ranked]).rank(axis=1, method="min")

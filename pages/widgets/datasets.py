@@ -9,6 +9,7 @@ from core import limits
 from core.data.cases import CASES
 from core.data.cohort import Cohort
 from core.data.simulation import simulate
+from core.data.sparsity import MECHANISMS
 from core.data.storage import cohort_to_bytes
 from core.errors import IDATLabError, Range
 from core.jobs import classroom
@@ -51,7 +52,8 @@ class Simulation:
 @st.cache_resource(max_entries=24, show_spinner="Simulating")
 def simulated_dataset(setup: Simulation) -> Dataset:
     cohort, mechanism = simulate(**asdict(setup)), setup.mechanism or CASES[setup.case].mechanism
-    label = f"Case {setup.case} ({setup.observed:.0%} observed, {mechanism}, noise {setup.noise:g}, seed {setup.seed})"
+    visits = f"{setup.observed:.0%} observed, {MECHANISMS[mechanism].label.lower()}"
+    label = f"Case {setup.case} ({visits}, noise {setup.noise:g}, seed {setup.seed})"
     label += "" if setup.prevalence is None else f", prevalence {setup.prevalence:.0%}"
     return Dataset(label, cohort, mechanism, simulation=replace(setup, mechanism=mechanism))
 

@@ -27,7 +27,7 @@ def load_assets() -> None:
     st.logo(str(ROOT / "assets/logo.svg"), size="large")
     st.html(ROOT / "assets/style.css")
     with st.container(key="script"):
-        st.html(f"<script>{(ROOT / 'assets/charts.js').read_text('utf-8')}</script>", unsafe_allow_javascript=True)
+        st.html(f"<script>{(ROOT / 'assets/clicks.js').read_text('utf-8')}</script>", unsafe_allow_javascript=True)
 
 
 def show_chart(
@@ -50,7 +50,7 @@ def show_chart(
     frame = st.container(gap=None, key=f"frame_{key}")
     with frame.container(horizontal=True, wrap=False, vertical_alignment="center"):
         st.markdown(f"**{title}**", width="stretch")
-        st.button("SVG", f"svg_{key}", icon=_DOWNLOAD, type="tertiary")  # assets/charts.js answers it
+        st.button("SVG", f"svg_{key}", icon=_DOWNLOAD, type="tertiary")  # assets/clicks.js answers it
         download_table("CSV", lambda: chart_table(figure), title, type="tertiary", key=f"csv_{key}")
     frame.plotly_chart(
         figure,

@@ -116,14 +116,19 @@ def _show_progress(
     st.caption("You can leave this page or refresh it: the work goes on.")
 
 
+def numbered(runs: list[J]) -> dict[str, str]:
+    """By id. The oldest is number 1, so that a new run changes no other's number."""
+    return {run.id: f"{len(runs) - newer}. {run.name}" for newer, run in enumerate(runs)}
+
+
 def show_stored(kind: type[J], result: Callable[[J], str], on_open: Callable[[J], None] = make_current) -> None:
     runs = {run.id: run for run in store().runs(kind)}
     if not runs:
         st.info("Every run is stored, and can be reopened here.")
         return
-    rows = [_row(number, run, result) for number, run in enumerate(runs.values(), 1)]
+    rows = [_row(len(runs) - newer, run, result) for newer, run in enumerate(runs.values())]
     show_table(pd.DataFrame(rows))
-    labels = {run_id: f"{number}. {run.name}" for number, (run_id, run) in enumerate(runs.items(), 1)}
+    labels = numbered(list(runs.values()))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         run = runs[st.selectbox("Run", list(runs), format_func=lambda run_id: labels[run_id])]
         st.button("Open", on_click=on_open, args=(run,))

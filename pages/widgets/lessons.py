@@ -14,9 +14,9 @@ _GO_TO = "lesson_page"
 
 def show_choices() -> None:
     for column, (name, lesson) in zip(st.columns(len(LESSONS)), LESSONS.items(), strict=True):
-        with column.container(border=True, height="stretch", vertical_alignment="distribute"):
-            st.markdown(f"**{lesson.title}**  \n{lesson.summary}")
-            st.button("Start the lesson", key=f"lesson_{name}", icon=":material/school:", on_click=_ask, args=(name, 0))
+        with column.container(gap="xxsmall"):
+            st.button(lesson.title, f"lesson_{name}", width="stretch", wrap=True, on_click=_ask, args=(name, 0))
+            st.caption(lesson.summary, text_alignment="center")
 
 
 def move() -> None:
@@ -25,22 +25,29 @@ def move() -> None:
         st.switch_page(page_path(page))
 
 
+def is_open() -> bool:
+    return recall("lesson") is not None
+
+
 def show_card() -> None:
-    if recall("lesson") is None:
+    if not is_open():
         return
     name, number, guess = recall("lesson")
     lesson = LESSONS[name]
     step, is_last = lesson.steps[number], number + 1 == len(lesson.steps)
-    with st.container(border=True, gap="xsmall"):
+    with st.container(border=True, gap="xsmall", key="lesson_card"):
         heading = f":primary[**{lesson.title}, {number + 1} of {len(lesson.steps)}.**]"
         if guess is None:
-            st.markdown(f"{heading} {step.setting} **{step.question}**")
+            lines = [f"{heading} {step.setting}", f"**{step.question}**"]
         else:
             answer = _answer(name, number)
-            right = step.options[answer.option]
-            mark = ":green[**Yes:**]" if guess == answer.option else f"You chose “{step.options[guess]}”. The answer:"
-            st.markdown(f"{heading} {step.question} {mark} **{right}.** {answer.words}")
-        with st.container(horizontal=True):
+            mark = ":green[**Yes:**]"
+            if guess != answer.option:
+                mark = f":orange[**You chose “{step.options[guess]}”.**] The answer:"
+            lines = [f"{heading} {step.question}", f"{mark} **{step.options[answer.option]}.** {answer.words}"]
+            lines += [f":primary[**In short.**] {lesson.recap}"] * is_last
+        st.markdown("  \n".join(lines))
+        with st.container(horizontal=True, gap="xsmall"):
             if guess is None:
                 for option, label in enumerate(step.options):
                     st.button(label, on_click=_reveal, args=(name, number, option))
@@ -48,9 +55,10 @@ def show_card() -> None:
                 st.button("Finish", type="primary", on_click=_finish)
             else:
                 st.button("Next question", type="primary", on_click=_ask, args=(name, number + 1))
-            place = step.before if guess is None else step.after
-            st.button("Restore the lesson's controls", type="tertiary", on_click=_go_to, args=(place,))
-            st.button("Leave the lesson", type="tertiary", on_click=forget, args=("lesson",))
+            st.space("stretch")
+            place, why = step.before if guess is None else step.after, "Put the controls back as the lesson set them."
+            st.button("Restore", help=why, type="tertiary", icon=":material/undo:", on_click=_go_to, args=(place,))
+            st.button("Leave the lesson", type="tertiary", icon=":material/close:", on_click=forget, args=("lesson",))
 
 
 def _ask(name: str, number: int) -> None:

@@ -1,12 +1,13 @@
 """Errors and notes on the page. They may quote users' text, so all of it is escaped."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from core.data.notes import Doubt
 from core.errors import Choice, IDATLabError, Undecided
 from core.text import for_markdown
 
@@ -60,9 +61,24 @@ def show_error(message: str) -> None:
     st.error(_for_page(message), icon=":material/error:")
 
 
-def show_notes(notes: Iterable[str]) -> None:
-    if lines := [f"- {_for_page(note)}" for note in notes]:
+def show_notes(notes: Sequence[str], answer: Callable[[Choice], None] | None = None) -> None:
+    show_doubts(notes, answer)
+    if lines := [f"- {_for_page(note)}" for note in notes if not isinstance(note, Doubt)]:
         st.caption("\n".join(lines))
+
+
+def show_doubts(notes: Sequence[str], answer: Callable[[Choice], None] | None = None) -> None:
+    for note in notes:
+        if isinstance(note, Doubt):
+            st.warning(_for_page(note), icon=":material/warning:")
+            if answer is not None:
+                _show_choices(note.choices, answer, note)
+
+
+def _show_choices(choices: Sequence[Choice], answer: Callable[[Choice], None], about: str) -> None:
+    with st.container(horizontal=True):
+        for number, choice in enumerate(choices[:_MOST_ANSWERS]):
+            st.button(for_markdown(choice.label), f"choice_{hash(about)}_{number}", on_click=answer, args=(choice,))
 
 
 @contextmanager
@@ -74,9 +90,7 @@ def errors_shown(place: DeltaGenerator | None = None) -> Iterator[None]:
         with place or nullcontext(), st.container():
             show_error(str(error))
             if isinstance(error, Question):
-                with st.container(horizontal=True):
-                    for choice in error.choices[:_MOST_ANSWERS]:
-                        st.button(for_markdown(choice.label), on_click=error.answer, args=(choice,))
+                _show_choices(error.choices, error.answer, str(error))
 
 
 def show_unexpected_error(error: Exception) -> bool:

@@ -34,7 +34,7 @@ def predict_new_file(run: Run | None) -> None:
                 opened = reader.open()
             table, notes = _predict(model, opened.key, file.data, opened.reading)
         st.markdown(f"Predictions for {count(len(table), 'subject')}.")
-        show_notes(notes)
+        show_notes(notes, reader.answer)
         download_table("Download new predictions", lambda: table, f"predictions {file.name.rsplit('.', 1)[0]}")
         st.dataframe(table, hide_index=True)
 

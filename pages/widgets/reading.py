@@ -79,9 +79,9 @@ class Reader:
         try:
             yield
         except Undecided as error:
-            raise Question(error, self._answer) from None
+            raise Question(error, self.answer) from None
 
-    def _answer(self, choice: Choice) -> None:
+    def answer(self, choice: Choice) -> None:
         if choice.option == "stack":
             for option, name in zip(("names_from", "values_from"), choice.value, strict=True):
                 remember(self._key(option), name)

@@ -61,7 +61,7 @@ def _show_result(run: Run, report: Report) -> None:
     st.dataframe(report.score_table(), hide_index=True)
     st.caption(
         "Brackets hold 95% confidence intervals over the test subjects, for this one split and seed. "
-        "A paired difference above zero favours the other method."
+        "A paired difference below zero favours that row's method."
     )
     if report.classes:
         show_classes(report, run.id)
@@ -73,6 +73,8 @@ def _show_result(run: Run, report: Report) -> None:
 def _show_fitting(report: Report) -> None:
     caption = "Training loss is measured with some inputs hidden, so it can lie above validation loss."
     caption += " It also sees more of the rare class." * (report.model in report.thresholds)
+    if report.facts.get("settings", {}).get("linear_path"):
+        caption += " IDAT starts from a regression on curve scores, so a flat curve means that attention adds little."
     if report.model == "auto":
         caption = "Similar methods share their weight, so a small one does not mean that a method predicts badly."
     title, figure = charts.fitting(report)

@@ -41,7 +41,7 @@ def _load() -> None:
     for method in presets.METHODS:
         settings_of(method)
     pretrained.shipped(1, "cpu")
-    lines_of(next(iter(shipped.load().values())), "log_mse").to_json()
+    lines_of(next(iter(shipped.load().values())), "log_mse", {}).to_json()
     # Pages compute little at a time, and threads that wait for a core that a job is using would slow them.
     torch.set_num_threads(1)
     threadpool_limits(1)

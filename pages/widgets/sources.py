@@ -8,6 +8,7 @@ import streamlit as st
 from core.data.building import Step, build_cohort
 from core.data.cases import CASES
 from core.data.cohort import Cohort
+from core.data.describing import describe_task
 from core.data.examples import EXAMPLES, example_table
 from core.data.guessing import guess_columns, guess_outcome
 from core.data.joining import Second
@@ -18,6 +19,7 @@ from core.text import count, for_markdown
 
 from .controls import prevalence_control, seed_control
 from .datasets import FEWEST_SIMULATED, Dataset, Simulation, most_simulated, simulated_dataset
+from .display import download_table
 from .memory import kept
 from .messages import show_notes
 from .reading import FORMATS, Opened, Reader
@@ -79,13 +81,15 @@ def uploaded() -> Dataset | None:
         upload = kept_upload("Cohort file", "cohort_file", FORMATS)
     if upload is None:
         st.info(_FILE_LAYOUTS)
+        why = "A simulated cohort in the long layout, to upload or to copy the layout from."
+        download_table("Download a sample file", simulated_dataset(Simulation()).cohort.to_frame, "sample", why)
         return None
     reader = Reader("cohort", upload)
     with reader.asking():
         with st.sidebar:
             opened = reader.open()
         start = _guess(opened.key, opened)
-        return _from_table(upload.name, opened.key, opened.table, start, expanded=True, second=opened.second)
+        return _from_table(upload.name, opened.key, opened.table, start, reader, opened.second)
 
 
 def example() -> Dataset:
@@ -98,35 +102,39 @@ def example() -> Dataset:
     )
     chosen = EXAMPLES[name]
     st.sidebar.caption(f"**Source.** {chosen.source}\n\n**Caveat.** {chosen.caveat}")
-    return _from_table(chosen.label, name, _example_table(name), chosen.recipe, expanded=False)
+    return _from_table(chosen.label, name, _example_table(name), chosen.recipe)
 
 
 def _from_table(
-    label: str, key: str, table: Table, start: Recipe, expanded: bool, second: Second | None = None
+    label: str, key: str, table: Table, start: Recipe, reader: Reader | None = None, second: Second | None = None
 ) -> Dataset:
+    """``reader`` is an upload's."""
+    is_upload = reader is not None
     # An upload's settings follow its headers, so that they stay when a corrected file replaces it.
     form = (
         hashlib.sha256(repr((table.names, second and second.table.names)).encode()).hexdigest()[:16]
-        if expanded
+        if is_upload
         else key
     )
     # Drawn first, so that these controls stay on the page when the task is refused.
     with st.sidebar:
         thinning = _thinning_controls(form)
-    with st.expander("Columns and task", expanded=expanded, key=f"form_{form}"):
+    with st.expander("Columns and task", expanded=is_upload, key=f"form_{form}"):
         recipe = recipe_form(table, second, start, form)
     cohort, steps = _build(key, recipe, table, second)
     with st.container(horizontal=True):
         for step in steps:
             st.metric(for_markdown(step.description), count(step.subjects, "subject"), width="content", border=True)
-    show_notes(cohort.notes)
-    if recipe != start and not expanded:
+    show_notes(cohort.notes, None if reader is None else reader.answer)
+    if cohort.has_outcome.any():
+        st.markdown(f"**The task:** {for_markdown(describe_task(cohort))}.")
+    if recipe != start and not is_upload:
         label += ", edited"
     if thinning is None:
         return Dataset(label, cohort)
     mechanism, percent, seed = thinning
     thinned, span = thin(cohort, mechanism, percent / 100, seed), (cohort.times.min(), cohort.times.max())
-    return Dataset(f"{label}, thinned to {percent}% ({mechanism})", thinned, mechanism, span)
+    return Dataset(f"{label}, thinned to {percent}% ({MECHANISMS[mechanism].label.lower()})", thinned, mechanism, span)
 
 
 def _thinning_controls(key: str) -> tuple[str, int, int] | None:

@@ -5,7 +5,7 @@ import streamlit as st
 from core.jobs.training import Run
 from core.text import for_markdown
 
-from . import datasets, jobs, links
+from . import datasets, jobs, lessons, links
 from .display import link
 
 _LONGEST = 58
@@ -24,27 +24,34 @@ def show_status(page: str) -> None:
     cohort = "none yet" if dataset is None else _short(dataset.label)
     model = "none yet"
     if run is not None:
-        model = f"{_short(run.name.removesuffix(f' on {dataset.label}' if dataset else ''))}, {run.state}"
+        name = _short(run.name.removesuffix(f" on {dataset.label}" if dataset else ""))
+        model = f"{name}, {'in progress' if run.is_live else run.state}"
     with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
         st.caption(f"**Cohort:** {cohort} &emsp; **Run:** {model}", width="stretch")
-        if step := _step_here(page, dataset, run):
-            st.caption(f"**Next:** {step}", width="content")
-        else:
-            has_no_attention = page == "train" and run is not None and run.request.model == "auto"
-            following, words = _NEXT["inspection" if has_no_attention else page]
-            link(following, f"Next: {words}", ":material/arrow_forward:")
+        if not lessons.is_open():  # whose card has the next step
+            following, words = _next_step(page, dataset, run)
+            if following == page:
+                st.caption(f"**Next:** {words}", width="content")
+            else:
+                link(following, f"Next: {words}", ":material/arrow_forward:")
         links.show_link()
     if trouble := links.trouble():
         st.warning(for_markdown(trouble), icon=":material/link_off:")
 
 
-def _step_here(page: str, dataset: datasets.Dataset | None, run: Run | None) -> str | None:
-    """The next step, if it is on this page."""
-    if page == "data" and (dataset is None or not dataset.cohort.has_outcome.any()):
-        return "set up the cohort and its outcome"
-    if page in ("train", "inspection") and (run is None or not run.has_result):
-        return "wait for the run" if run is not None and run.is_live else "train a model"
-    return None
+def _next_step(page: str, dataset: datasets.Dataset | None, run: Run | None) -> tuple[str, str]:
+    """Its page, and its words."""
+    if page in ("data", "train") and (dataset is None or not dataset.cohort.has_outcome.any()):
+        return "data", "set up the cohort and its outcome"
+    if page not in ("train", "inspection"):
+        return _NEXT[page]
+    if run is not None and run.is_live:
+        return page, "wait for the run"
+    if run is None or not run.has_result:
+        return "train", "train a model"
+    if page == "train" and dataset is not None and dataset.stored != run.cohort_bytes():
+        return page, "train on this cohort"
+    return _NEXT["inspection" if run.request.model == "auto" else page]
 
 
 def _short(text: str) -> str:

@@ -58,10 +58,12 @@ def test_a_link_a_script_and_a_report_each_reproduce_a_run(tab, serve, visit, in
 
     with tab.page.expect_download() as download:
         tab.page.get_by_role("button", name="CSV").first.click()
-    assert pd.read_csv(download.value.path(), index_col="y").iloc[:, 0]["IDAT"] == pytest.approx(rmse, rel=1e-4)
+    assert pd.read_csv(download.value.path(), index_col="row").iloc[:, 0]["IDAT"] == pytest.approx(rmse, rel=1e-4)
     with tab.page.expect_download() as download:
         tab.page.get_by_role("button", name="SVG").first.click()
-    assert download.value.suggested_filename == "test-error.svg" and "Bayes floor" in download.value.path().read_text()
+    drawing = download.value.path().read_text()
+    assert download.value.suggested_filename == "test-error.svg" and "Bayes floor" in drawing
+    assert "Test error" in drawing and "Arial" in drawing
 
     shutil.copy(tab.download("Download a report"), tmp_path / "report.html")
     tab.page.context.set_offline(True)
@@ -72,7 +74,7 @@ def test_a_link_a_script_and_a_report_each_reproduce_a_run(tab, serve, visit, in
 
 def test_a_lesson_leads_from_page_to_page(tab):
     tab.open("/")
-    tab.page.get_by_role("button", name="Start the lesson").nth(2).click()
+    tab.click("What sparsity costs")
     tab.shows("with 50 visits each")
     tab.click("It about doubles")
     tab.shows("with 10 visits each")

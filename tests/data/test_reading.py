@@ -178,6 +178,9 @@ def test_limits_are_refused_by_name(inputs, monkeypatch, limit, message):
             Columns("PatientID", "visit_day", ("sbp",), "Response"),
         ),
         (b"who,lnw,exper\n1,2.1,0\n1,1.9,1\n1,2.2,2\n", Columns("who", "exper", ("lnw",))),
+        (b"id,visit,seen,bmi\n1,1,2020-01-05,22\n1,2,2020-09-01,21\n", Columns("id", "seen", ("bmi",))),
+        (b"id,visit,born,bmi\n1,1,1990-01-05,22\n1,2,1990-01-05,21\n", Columns("id", "visit", ("bmi",))),
+        (b"id,visit,day,bmi\n1,1,0,22\n1,2,90,21\n", Columns("id", "day", ("bmi",))),
         (b"id,outcome,day_0,day_7\n1,3,4,5\n2,3,4,5\n", Columns("id", None, ("day",), "outcome", wide=True)),
     ],
 )

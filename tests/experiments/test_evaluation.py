@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -62,6 +63,27 @@ def test_the_report_agrees_with_the_predictions(cohort, result):
 def test_the_verdict_follows_the_paired_interval(result, low, high, phrase):
     report = replace(result.report, differences={"summary": {"value": (low + high) / 2, "low": low, "high": high}})
     assert phrase in report.verdict()
+
+
+def test_the_table_subtracts_the_models_loss_from_each_rows(result):
+    scores, row = result.report.scores, result.report.score_table().set_index("Method").loc["Mean"]
+    value, low, high = map(float, re.findall(r"-?[\d.]+", row["MSE minus that of IDAT, paired"]))
+    assert low < value < high
+    assert value == pytest.approx(scores["mean"]["MSE"]["value"] - scores["idat"]["MSE"]["value"], rel=0.01)
+
+
+@pytest.mark.parametrize(("events", "is_named"), [(4, False), (5, True)])
+def test_a_few_events_name_no_winner(result, events, is_named):
+    some = {"value": 0.2, "low": 0.1, "high": 0.3}
+    report = replace(
+        result.report,
+        classes=["no", "yes"],
+        scores={method: dict.fromkeys(["Log loss", "AUC", "Accuracy"], some) for method in ("idat", "summary")},
+        differences={"summary": some},
+        test_ids=list(map(str, range(100))),
+        test_truth=[1] * events + [0] * (100 - events),
+    )
+    assert ("clearly better" in report.verdict()) == is_named != ("commonest class (4)" in report.verdict())
 
 
 def test_a_tiny_test_set_names_no_winner(cohort):

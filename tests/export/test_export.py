@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.stats import ttest_1samp
 
 import core
 from core import IDATLabError, compare, simulate
@@ -83,19 +84,20 @@ def test_a_charts_table_has_its_numbers_under_the_axes_titles():
 
 def test_a_heatmap_gives_its_numbers_not_its_colours():
     overview = board.load().overview(["I", "II"])
-    np.testing.assert_array_equal(chart_table(scoreboard.errors(overview))["z"], overview.to_numpy().ravel())
+    np.testing.assert_array_equal(chart_table(scoreboard.errors(overview))["value"], overview.to_numpy().ravel())
 
 
 def test_lenders_are_exported_with_the_visits_own_times():
     found = SimpleNamespace(times=np.arange(7.0, 34), weights={(0, 0): np.full((27, 2), 0.5)})
     table = chart_table(attention.lenders(found, (0, 0), np.array([0]), ["a"], "age"))
-    assert table["age of its visits"].tolist() == [*range(7, 34)] * 2
+    assert table["its visits: age"].tolist() == [*range(7, 34)] * 2
 
 
-def test_a_sweeps_panels_are_named():
+def test_a_sweeps_row_has_its_panel_and_interval():
     results = shipped.load()["Sparsity, Case I"]
     sweep, rows = results.sweep, results.rows
-    table = chart_table(sweeps.lines(results, "log_mse")).dropna(subset="log MSE")
-    found = table.set_index(["panel", "series", "observed fraction"])["log MSE"]["noise: 0.3", "Summary", 0.5]
+    table = chart_table(sweeps.lines(results, "log_mse")).set_index(["panel", "series", "observed fraction"])
+    found = table.loc[("noise: 0.3", "Summary", 0.5)]
     errors = [row["mse"] for row in rows if (row["model"], row["noise"], row["observed"]) == ("summary", 0.3, 0.5)]
-    assert found == pytest.approx(np.log(errors).mean()) and len(errors) == sweep.seeds
+    assert found["log MSE"] == pytest.approx(np.log(errors).mean()) and len(errors) == sweep.seeds
+    assert (found["low"], found["high"]) == pytest.approx(ttest_1samp(np.log(errors), 0).confidence_interval())

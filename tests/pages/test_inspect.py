@@ -49,6 +49,14 @@ def test_classes_with_covariates_and_the_twin(lab, clinic_frame):
     assert f"by {difference:#.3g} (95% CI" in lab.text and len(lab.charts) == 7
 
 
+def test_an_auto_run_is_not_swapped_for_another(lab):
+    lab.open("data").set("Subjects", 40).open("train").set("Model", "auto").press("Train").wait_for("too few subjects")
+    assert "The current run is Auto" in lab.open("inspection").text and not lab.charts
+    lab.press("Train IDAT on the same data").wait_for("Attention is not an effect")
+    idat, auto = (run.report() for run in RunStore().runs(Run)[:2])
+    assert (idat.model, auto.model) == ("idat", "auto") and idat.test_ids == auto.test_ids
+
+
 def test_a_tiny_cohort_keeps_pca(lab, inputs):
     lab.open("data").set("Source", "Upload").upload(
         "Cohort file", (inputs / "subject-without-outcome.csv").read_bytes()

@@ -24,6 +24,7 @@ def test_a_link_to_data_names_the_whole_simulation_and_outranks_what_was_set(lab
         ("sweeps", {"What if we change": "grid", "Values of mesh size": ["6", "11"], "IDAT epochs": None, "Seeds": 2}),
         ("sweeps", {"Data": "The Data page's cohort", "Precomputed sweep": "Mesh, the same visits"}),
         ("sweeps", {"As a heatmap": True, "Heatmap of": "linear", "Minus": "idat"}),
+        ("sweeps", {"Show only": ["idat", "linear"], "Compare at": "observed_0.2,noise_0.3"}),
         ("in_context", {"Examples, n": 32, "Seed": 4, "Bandwidth, h": 0.3, "Query: x": 0.2, "Degree": 1}),
         ("in_context", {"Section": "Rates", "Covariates, d": 2}),
         ("in_context", {"Section": "Train your own", "Pretraining prompts, Γ": 16, "Examples, n": 20}),

@@ -22,6 +22,26 @@ def test_a_question_is_answered_by_a_button_that_sets_its_control(
     assert note in lab.press(answer).text and lab.control(control).value == value and lab.charts
 
 
+@pytest.mark.parametrize("layout", ["long", "wide", "stacked", "second file"])
+def test_a_likely_code_for_missing_is_a_warning_until_a_button_settles_it(lab, layout):
+    frame = pd.DataFrame([(i, t, 20 + i + t, i) for i in range(6) for t in range(3)], columns=["id", "t", "bmi", "y"])
+    frame.loc[4, "bmi"] = 25 if layout == "second file" else -99
+    if layout == "wide":
+        frame = frame.pivot(index=["id", "y"], columns="t", values="bmi").add_prefix("bmi_").reset_index()
+    elif layout == "stacked":
+        frame = frame.assign(hdl=frame["t"] + 1).melt(["id", "t", "y"], var_name="test")
+    upload(lab, frame.drop(columns=["y"] * (layout == "second file")).to_csv(index=False).encode())
+    if layout == "stacked":
+        lab.press("'test' names the variables")
+    elif layout == "second file":
+        lab.upload("Second file", b"id,y\n0,1\n1,2\n2,-99\n3,4\n4,5\n5,3\n")
+    assert "may be a code for missing" in lab.open("train").test.warning[0].value
+    (button,) = (button for button in lab.open("data").test.button if "as missing" in button.label)
+    button.click()
+    assert "Read as missing, by a declared code: 1 cell" in lab.run().text and not lab.test.warning
+    assert not lab.open("train").test.warning
+
+
 def test_windows_follow_the_times_once_they_can_be_read(lab, inputs):
     upload(lab, (inputs / "dates-ambiguous.csv").read_bytes()).set("The outcome is", "mean").press("Day first")
     assert lab.control("Outcome until").value == 63 and not lab.errors

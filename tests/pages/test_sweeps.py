@@ -45,7 +45,8 @@ def test_classes_of_the_data_pages_cohort(lab, rdata):
     assert "from 5 to 158" in lab.errors
     lab.set("Values of sample size", ["50", "100"]).press("Run the sweep").wait_for("splits share subjects")
     assert lab.set("Metric", "auc").charts[0] == "auc-against-sample-size"
-    assert "cohort.csv '--value=log bili' --categorical=outcome" in lab.expand("sweep_command").test.main.code[-1].value
+    command = lab.expand("sweep_command").test.main.code[-1].value
+    assert "cohort.csv '--value=log bilirubin' --categorical=outcome" in command
 
 
 def test_baselines_join_the_train_page_and_pace_the_data_page(lab):

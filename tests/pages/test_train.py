@@ -22,7 +22,7 @@ def test_classes_get_a_roc_and_a_confusion_matrix_and_new_files_are_predicted(la
     data = clinic_frame.to_csv(index=False).encode()
     lab.open("data").set("Source", "Upload").upload("Cohort file", data).set("Outcome column", "three")
     lab.set("Baseline covariates", ["age", "arm"]).open("train").set("Epochs", 3).set("Inter-sample attention", False)
-    lab.press("Train").wait_for("the log loss of IDAT, time only")
+    lab.press("Train").wait_for("the log loss of IDAT (time only)")
     assert lab.charts == ["test-error", "learning", "precision-and-recall", "confusion-matrix", "roc", "calibration"]
 
     assert "lacks 'time', 'weight'" in lab.upload("New subjects", b"id,day\n1,2\n").errors

@@ -21,10 +21,7 @@ def papers_own_board():
 def test_the_papers_claims_hold_on_its_own_table_and_fail_on_its_reverse():
     own = papers_own_board()
     assert list(judge_claims(own)["Here"]) == ["Holds", "Holds", "Holds", "Holds in 1 of 2", *["Holds"] * 4]
-    assert (
-        own.verdict("II*")
-        == "IDAT is number 2 of 21. Its time-only variant is clearly better, and 19 are clearly worse."
-    )
+    assert own.verdict("II*") == "IDAT is number 2 of 21. IDAT (time only) is clearly better, and 19 are clearly worse."
     for row in own.rows:
         row["scores"]["MSE"]["value"] **= -1
         row["minus_idat"] = {"low": -row["minus_idat"]["high"], "high": -row["minus_idat"]["low"]}

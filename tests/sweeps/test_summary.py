@@ -6,6 +6,7 @@ from core.charts import sweeps as charts
 from core.charts.sweeps import lines
 from core.models.registry import METHODS
 from core.sweeps.plan import SIMULATED, Sweep, settings_of
+from core.sweeps.sentences import effect, verdict
 from core.sweeps.summary import Results
 
 SHARED = np.array([0.0, 3.0, -2.0, 1.0])
@@ -41,8 +42,8 @@ def test_the_table_pairs_by_seed_and_counts_places():
     assert table.loc["IDAT", "Minus the best (95% CI)"] == f"+0.188 ({low:+.3f} to {high:+.3f})"
     assert list(table["Top-1"]) == ["7 of 8", "1 of 8", "0 of 8", "0 of 8", ""]
     assert list(table["Top-3"]) == ["8 of 8", "8 of 8", "8 of 8", "0 of 8", ""]
-    assert f"Linear is clearly the best of these methods. The MSE of Linear is {np.e:.2f}" in results(logs).verdict(
-        "log_mse"
+    assert f"Linear is clearly the best of these methods. The MSE of Linear is {np.e:.2f}" in verdict(
+        results(logs), "log_mse"
     )
 
 
@@ -54,12 +55,38 @@ def test_the_table_pairs_by_seed_and_counts_places():
     ],
 )
 def test_the_sentence(gap, phrase):
-    assert phrase in results({"idat": SHARED + gap, "linear": SHARED}).verdict("log_mse")
+    assert phrase in verdict(results({"idat": SHARED + gap, "linear": SHARED}), "log_mse")
+
+
+def test_the_sentence_can_be_about_some_methods_at_one_setting():
+    gap = np.array([[0.9, 1.0, 1.1, 1.0], [-0.2, -0.21, -0.2, -0.19]])
+    found = results({"idat": SHARED + gap, "linear": SHARED, "summary": SHARED - 5}).only(["linear", "idat"])
+    assert verdict(found, "log_mse", {"observed": 0.5, "n": 50}) == (
+        "At observed fraction 50%, sample size 50, IDAT is clearly the best of these methods."
+    )
+
+
+def test_the_settings_effect_is_paired_and_passes_over_a_method_that_it_cannot_reach():
+    logs = SHARED + np.array([[0.9, 1.0, 1.2, 1.0], [0.2, 0.4, 0.3, 0.1]])
+    low, high = np.exp(stats.ttest_rel(logs[1], logs[0]).confidence_interval())
+    assert effect(results({"idat": logs, "linear": SHARED}), "log_mse") == (
+        f"As the observed fraction goes from 10% to 50%, the MSE of IDAT is multiplied by {np.exp(-0.775):.3f} "
+        f"(95% CI {low:.3f} to {high:.3f})."
+    )
+    assert effect(results({"linear": SHARED}), "log_mse") == ""
+
+
+def test_the_effect_of_a_setting_without_an_order_spans_its_extremes():
+    errors = {"mean": 3.0, "mice": 1.5, "locf": 2.0}
+    rows = [{"model": "linear", "seed": 0, "imputation": name, "mse": mse} for name, mse in errors.items()]
+    assert effect(Results(Sweep({"imputation": list(errors)}, ["linear"], 1), rows, True), "log_mse") == (
+        "From its lowest, at imputation mice, to its highest, at mean, the MSE of Linear is multiplied by 2.00."
+    )
 
 
 def test_a_higher_auc_is_better():
     found = results({"idat": np.array([0.7, 0.71, 0.7, 0.72]), "linear": np.full(4, 0.8)}, metric="auc")
-    assert "Linear is clearly the best" in found.verdict("auc")
+    assert "Linear is clearly the best" in verdict(found, "auc")
 
 
 def test_unfinished_and_failed_cells_do_not_flatter_a_method():
@@ -68,12 +95,12 @@ def test_unfinished_and_failed_cells_do_not_flatter_a_method():
     partial = Results(
         whole.sweep, [*rows, {"model": "idat", "seed": 0, "observed": 0.1, "n": 50, "error": "Why."}], True
     )
-    assert partial.verdict("log_mse") == (
+    assert verdict(partial, "log_mse") == (
         "This rests on the 2 of 8 fits that every method finished. "
         "Linear leads, but one seed cannot show whether that is chance."
     )
     stopped = Results(whole.sweep, [row for row in whole.rows if row["model"] == "linear"], True)
-    assert stopped.verdict("log_mse").startswith("IDAT has no results")
+    assert verdict(stopped, "log_mse").startswith("IDAT has no results")
     assert partial.failures() == ["IDAT failed 1 time, first at observed = 0.1, n = 50: Why."]
 
 

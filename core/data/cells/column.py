@@ -115,11 +115,11 @@ class Column:
     def place(self, row: int) -> str:
         return f"Column {quote(self.cells.name)}, row {row}{' of the second file' * self.cells.file.is_second}"
 
-    def tally(self, notes: Notes, heading: str, cells: np.ndarray) -> None:
+    def tally(self, notes: Notes, heading: str, cells: np.ndarray, choices: Sequence[Choice] = ()) -> None:
         if rows := int(self.uses[cells].sum()):
             # A cell of a second file stands on every visit of its subject.
             rows = len(np.unique(self.places[cells[self.code]])) if self.cells.file.is_second else rows
-            notes.tally(heading, self.name, rows, self.first(cells)[0])
+            notes.tally(heading, self.name, rows, self.first(cells)[0], choices)
 
     def note_declared(self, notes: Notes) -> None:
         self.tally(notes, "Read as missing, by a declared code", self.declared)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...errors import Choice
 from ...text import listing, number_label, quote
 from ..notes import Notes
 from .column import Column
@@ -99,8 +100,13 @@ def _note_codes(column: Column, values: np.ndarray, notes: Notes) -> None:
     if is_round.any() and len(rest := values[~is_round & ~np.isnan(values)]) > 2:
         far = is_round & ((values < rest.min() - np.ptp(rest)) | (values > rest.max() + np.ptp(rest)))
         far |= is_round & (values < 0) & (rest.min() > 0)
-        codes = listing(map(number_label, np.unique(values[far])))
-        column.tally(notes, f"Read as it stands, though {codes} may be a code for missing (--missing)", far)
+        codes, name = list(map(number_label, np.unique(values[far]))), column.name
+        # For this column only, since 999 may be a real value in another. A name with = in it cannot be given.
+        scope = f"{name}=" * ("=" not in name)
+        choices = [Choice(f"Read {code} in {quote(name)} as missing", "missing", scope + code) for code in codes]
+        column.tally(
+            notes, f"Read as it stands, though {listing(codes)} may be a code for missing (--missing)", far, choices
+        )
 
 
 def read_labels(column: Column, notes: Notes) -> np.ndarray:

@@ -51,10 +51,10 @@ def show() -> None:
         if not is_gap(flags[0])
     }
     player = st.fragment(_player, run_every=_SECONDS_A_FRAME if st.session_state.get(_PLAYING) else None)
-    player(setup, trace, depths, exact)
+    player(setup, network, trace, depths, exact)
 
 
-def _player(setup: Setup, trace: Trace, depths: dict[str, Trace], exact: float) -> None:
+def _player(setup: Setup, network: str, trace: Trace, depths: dict[str, Trace], exact: float) -> None:
     last, playing = len(trace.frames) - 1, st.session_state.get(_PLAYING)
     position = min(recall(_POSITION, 0), last)
     if playing and time.monotonic() - playing > 0.7 * _SECONDS_A_FRAME:
@@ -87,21 +87,23 @@ def _player(setup: Setup, trace: Trace, depths: dict[str, Trace], exact: float) 
     left, right = st.columns([3, 2], gap="medium")
     with left:
         caption = (
-            f"{len(trace.rows) - 1} of the {len(setup.smoother.x):,} examples, on the network's scale. Red is positive "
-            "and blue negative. Outlined columns have just changed."
+            f"{len(trace.rows) - 1} of the {len(setup.smoother.x):,} examples, on the network's scale. Orange is "
+            "positive and blue negative. Outlined columns have just changed."
         )
         caption += " The query's tiny entries are divided by ε." * frame.magnified
         show_chart(charts.matrix(trace, position), "The matrix Z", caption)
     with right:
         show_chart(charts.attention(trace, frame), "Attention", "ZQ(ZK)ᵀ. It is linear, so it can be negative.")
     if depths:
-        _show_convergence(setup, trace, position, depths, exact)
+        _show_convergence(setup, network, trace, position, depths, exact)
 
 
-def _show_convergence(setup: Setup, trace: Trace, position: int, depths: dict[str, Trace], exact: float) -> None:
+def _show_convergence(
+    setup: Setup, network: str, trace: Trace, position: int, depths: dict[str, Trace], exact: float
+) -> None:
     frame, (left, right) = trace.frames[position], st.columns(2, gap="medium")
     with left:
-        figure = charts.approach(trace, frame, exact, setup.smoother.points.y_name)
+        figure = charts.approach(trace, frame, exact, setup.smoother.points.y_name, network)
         show_chart(figure, "Closing on the exact estimate", f"The exact estimate is {exact:.7g}.")
     with right:
         caption = " ".join(

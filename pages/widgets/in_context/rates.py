@@ -70,7 +70,7 @@ def _show_rows(rows: list[Row], study: Study) -> None:
         with left:
             caption = (
                 "Until 99% of queries are within 1/n of the exact estimate. Whitening is tuned to each case. "
-                "These depths come from the designs' singular values, since millions of blocks cannot be run. "
+                "The depths are worked out from the designs' singular values, since descent's are too many to run. "
                 "They can fall as n grows, because fuller windows are better conditioned."
             )
             show_chart(charts.size_needed(rows, study, False), "Blocks needed for error 1/n", caption)

@@ -40,7 +40,7 @@ def show_over_time(opened: OpenedRun) -> None:
     with left:
         show_chart(charts.overview(attention, variable, layer), "Every block and head", "Choose one in the sidebar.")
     with right:
-        caption = "Grey: not observed. Dark: observed, with no weight. "
+        caption = "Empty cells were not observed. Purple ones were, and get no weight. "
         if subject is None:
             caption += "Each cell averages only those seen at both times, and 1 is an even share of a subject's tokens."
             caption += sample_note(opened)
@@ -73,7 +73,7 @@ def show_borrowing(opened: OpenedRun) -> None:
     with left:
         outcomes = [value if isinstance(value, str) else f"{value:.3g}" for value in np.asarray(lenders.outcome)]
         names = [f"{name} (outcome {outcome})" for name, outcome in zip(lenders.ids, outcomes, strict=True)]
-        caption = f"The {len(chosen)} with the most weight in all; the others have the rest. Grey: not seen then."
+        caption = f"The {len(chosen)} with the most weight in all; the others have the rest. Empty: not seen then."
         caption += " Times are the model's grid points."
         show_chart(charts.lenders(found, layer, chosen, names, own.time_name), "Whom it borrows from", caption)
     with right:

@@ -16,29 +16,39 @@ from ..run_view import show_run
 _DEMO = Simulation("III", n=600, observed=0.15)
 _MOST_LISTED = 2_000
 _SLIGHT_SHARE = 0.05
+_PLAY = ":material/play_arrow:"
 
 
 def choose_run() -> OpenedRun | None:
     """None while there is no finished run to inspect."""
-    current = jobs.current(Run)
-    stored = {run.id: run for run in jobs.store().runs(Run) if _has_attention(run)}
-    if not stored:
+    current, every = jobs.current(Run), jobs.store().runs(Run)
+    stored = {run.id: run for run in every if _has_attention(run)}
+    auto = current if current is not None and current.has_result and current.id not in stored else None
+    if auto is not None:
+        st.info("The current run is Auto, a mix of methods, which has no attention of its own to inspect.")
+        st.button("Train IDAT on the same data", type="primary", icon=_PLAY, on_click=_start_idat, args=(auto,))
+    elif not stored:
         st.info("There is no trained IDAT to inspect yet. Train one on the Train page, or start with a demo.")
-        label = "Train a demo: two hidden groups, in a few seconds"
-        st.button(label, type="primary", icon=":material/play_arrow:", on_click=_start_demo)
-        if current is not None and not current.has_result:
+        st.button("Train a demo: two hidden groups, in a few seconds", type="primary", icon=_PLAY, on_click=_start_demo)
+        if current is not None:
             show_run(current, None)
+    if not stored:
         return None
-    labels = {run_id: f"{number}. {run.name}" for number, (run_id, run) in enumerate(stored.items(), 1)}
-    st.session_state["inspected"] = current.id if current and current.id in stored else next(iter(stored))
+    st.session_state["inspected"] = (
+        None if auto else current.id if current and current.id in stored else next(iter(stored))
+    )
     run_id = st.sidebar.selectbox(
         "Run",
         list(stored),
-        format_func=labels.__getitem__,
+        None if auto else 0,
+        jobs.numbered(every).__getitem__,
         key="inspected",
         on_change=lambda: jobs.make_current(stored[st.session_state["inspected"]]),
+        placeholder="Choose a stored IDAT",
         help="Any stored run. It is also the one that the Train page shows.",
     )
+    if run_id is None:
+        return None
     run = stored[run_id]
     jobs.make_current(run)
     if run.is_live:
@@ -56,7 +66,10 @@ def _show_share(share: float) -> None:
     size = f"{share:.0%}" if share >= 0.01 else "under 1%"
     sentence = f"Attention accounts for **{size}** of the variance of this model's predictions"
     if share < _SLIGHT_SHARE:
-        st.caption(f"{sentence}, so its maps and clusters say little about them. Curve scores do the work.")
+        with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+            st.caption(f"{sentence}, so its maps and clusters say little about them. Curve scores do the work.")
+            why = "Trains a demo with two hidden groups, in a few seconds."
+            st.button("See a case where it matters", help=why, type="tertiary", icon=_PLAY, on_click=_start_demo)
     else:
         st.sidebar.caption(f"{sentence}. The rest comes by the linear path, from curve scores and covariates.")
 
@@ -73,6 +86,11 @@ def open_run(run_id: str, _run: Run) -> OpenedRun:
 def _start_demo() -> None:
     dataset = simulated_dataset(_DEMO)
     jobs.start(runs.order(dataset, Request()))
+
+
+def _start_idat(auto: Run) -> None:
+    request = Request(seed=auto.request.seed, test_fraction=auto.request.test_fraction)
+    jobs.start(Run.order(auto.cohort(), request, f"IDAT on {auto.name.removeprefix('Auto on ')}", auto.simulation))
 
 
 def subject_control(opened: OpenedRun) -> int:

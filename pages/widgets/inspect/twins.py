@@ -2,10 +2,12 @@
 
 from dataclasses import asdict
 
+import numpy as np
 import streamlit as st
 
 from core.charts import embeddings as charts
 from core.charts.results import loss_curves, paired_differences_chart
+from core.charts.style import padded
 from core.experiments.metrics import Estimate
 from core.explain import twins
 from core.explain.stored import OpenedRun
@@ -29,13 +31,20 @@ def show(opened: OpenedRun) -> None:
     top, k, variable, settings = st.sidebar.container(), count_control(), variable_control(opened), map_controls(opened)
     cohort, differences = opened.shown.cohort, _differences(pair[0].run.id, pair[1].run.id, pair)
     loss = "log loss" if cohort.has_classes else "MSE"
-    st.markdown(for_markdown(twins.verdict(differences, loss, len(opened.test_losses))))
+    st.markdown(for_markdown(twins.verdict(differences, loss, opened.run.report().too_few)))
     if opened.run.state == "stopped":
         st.warning("This run was stopped early and its twin was not, so they differ in more than their attention.")
+    caption = (
+        "Paired by test subject. The intervals leave out the luck of training, and the groups are not corrected for "
+        "their number: a sweep of both methods over several seeds is the firmer test."
+    )
+    estimates = {group: asdict(estimate) for group, estimate in differences.items()}
+    show_chart(paired_differences_chart(estimates, loss), "Where borrowing helps, and where it hurts", caption)
     name = top.selectbox("Colour by", list(opened.colourings(opened.labels(settings.layer, k))), **kept("colour_by"))
     pictures = [map_of(run, settings) for run in pair]
-    for column, side, run, picture in zip(
-        st.columns(2, gap="medium"), ("With", "Without"), pair, pictures, strict=True
+    tables = [run.profiles(run.labels(settings.layer, k), variable) for run in pair]
+    for column, side, run, picture, table in zip(
+        st.columns(2, gap="medium"), ("With", "Without"), pair, pictures, tables, strict=True
     ):
         labels = run.labels(settings.layer, k)
         with column:
@@ -43,15 +52,10 @@ def show(opened: OpenedRun) -> None:
             show_chart(figure.update_layout(dragmode="zoom"), f"{side}: embeddings, by {picture.method}")
             st.container(height=52, border=False).markdown(describe(run.clustering(settings.layer, k), labels))
             for measure, title in (("attention", "mean attention"), ("value", "mean trajectory")):
-                show_chart(
-                    charts.profiles(run.profiles(labels, variable), measure, cohort, variable), f"{side}: {title}"
-                )
-    caption = (
-        "Paired by test subject. The intervals leave out the luck of training, and the groups are not corrected for "
-        "their number: a sweep of both methods over several seeds is the firmer test."
-    )
-    estimates = {group: asdict(estimate) for group, estimate in differences.items()}
-    show_chart(paired_differences_chart(estimates, loss), "Where borrowing helps, and where it hurts", caption)
+                both = np.concatenate([each[measure].dropna() for each in tables])
+                scale = padded(both, 0.06) if len(both) else None
+                figure = charts.profiles(table, measure, cohort, variable).update_yaxes(range=scale)
+                show_chart(figure, f"{side}: {title}")
     if any(picture.waiting for picture in pictures):
         swap_when_ready(pair, settings)
 

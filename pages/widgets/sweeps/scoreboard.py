@@ -10,7 +10,7 @@ from core.scoreboard.tasks import SIMULATIONS, TASKS
 from core.text import for_markdown, joined
 
 from ..display import download_table, show_chart, show_table
-from ..memory import kept
+from ..links import linked
 
 _VIEWS = ["All tasks", "One task", "The paper's claims"]
 
@@ -18,7 +18,7 @@ _VIEWS = ["All tasks", "One task", "The paper's claims"]
 def show_scoreboard() -> None:
     scores = board.load()
     with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
-        state = kept("scoreboard_view")
+        state = linked("scoreboard_view", "scoreboard")
         view = st.segmented_control(
             "View", _VIEWS, default=_VIEWS[0], required=True, label_visibility="collapsed", **state
         )
@@ -39,7 +39,9 @@ def _show_all(scores: board.Board) -> None:
 
 
 def _show_one(scores: board.Board) -> None:
-    task = st.selectbox("Task", list(TASKS), 3, lambda name: TASKS[name].label, width=320, **kept("scoreboard_task"))
+    task = st.selectbox(
+        "Task", list(TASKS), 3, lambda name: TASKS[name].label, width=320, **linked("scoreboard_task", "task")
+    )
     st.markdown(for_markdown(scores.verdict(task)))
     show_chart(charts.one_task(scores, task), "Test error")
     show_table(scores.details(task))

@@ -1,6 +1,6 @@
 """A sweep's results: the sentence, the charts, the table, and how to repeat it."""
 
-from itertools import product
+from collections.abc import Callable
 from typing import Any
 
 import plotly.graph_objects as go
@@ -10,15 +10,19 @@ from core.charts import sweeps as charts
 from core.data.cohort import Cohort
 from core.models.registry import FLOOR, method_label
 from core.sweeps.command import COHORT_FILE, sweep_command
-from core.sweeps.plan import TESTED, setting_label, value_label
+from core.sweeps.plan import TESTED, setting_label
 from core.sweeps.running import cautions
-from core.sweeps.summary import METRICS, Results
+from core.sweeps.sentences import effect, verdict
+from core.sweeps.summary import METRICS, Point, Results, point_label
 from core.text import count, for_markdown
 
 from ..display import download_table, on_demand, show_chart, show_table
 from ..links import linked
 from ..memory import kept
 from ..messages import show_error
+
+_State = Callable[..., dict[str, Any]]
+"""From a parameter's name, the arguments that keep its control."""
 
 
 def show_so_far(results: Results) -> None:
@@ -41,35 +45,36 @@ def show_results(
         metric = st.selectbox("Metric", results.metrics, 0, METRICS.__getitem__, width=160, **kept("sweep_metric"))
     for caution in [] if cohort is None else cautions(results.sweep, cohort):
         st.warning(for_markdown(caution))
-    st.markdown(for_markdown(results.verdict(metric)))
-    chart = st.container()
+    above, state = st.container(), _linked if in_link else _kept
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        heat = _heatmap_controls(results, in_link)
-    with chart:
+        shown, point = _choose_methods(results, state), _choose_point(results, state)
+        heat = _choose_heatmap(results, state)
+    with above:
+        st.markdown(for_markdown(verdict(shown, metric, point) + ("" if point else f" {effect(shown, metric)}")))
         if heat is None:
             title = f"{METRICS[metric][0].upper()}{METRICS[metric][1:]} against {setting_label(results.varied[0])}"
-            show_chart(lines_of(results, metric), title, _uncertainty(results))
+            show_chart(lines_of(shown, metric, point), title, _uncertainty(results))
         else:
             title = " minus ".join(method_label(model) for model in heat if model)
             show_chart(charts.heatmap(results, metric, *heat), title, _uncertainty(results))
     if section := on_demand("Compare the methods in a table", "sweep_table"):
         with section:
-            _show_table(results, metric)
-    if set(results.scored["model"]) != {FLOOR} and (section := on_demand("What each method costs", "sweep_cost")):
+            _show_table(shown, metric, point)
+    if set(shown.scored["model"]) != {FLOOR} and (section := on_demand("What each method costs", "sweep_cost")):
         with section:
             caption = "Processor time on one core, or elapsed time on a GPU."
-            show_chart(lines_of(results, "fit_seconds"), "Time to fit", caption)
+            show_chart(lines_of(shown, "fit_seconds", {}), "Time to fit", caption)
     _show_command(results, cohort, scheduler)
     download_table("Download the results", results.table, f"sweep {name}", "A row for each method, seed and setting.")
 
 
-def lines_of(results: Results, column: str) -> go.Figure:
-    return _lines(repr(results), column, results)
+def lines_of(results: Results, column: str, point: Point) -> go.Figure:
+    return _lines(repr((results, point)), column, results, point)
 
 
 @st.cache_resource(max_entries=16, show_spinner=False)
-def _lines(content: str, column: str, _results: Results) -> go.Figure:
-    return charts.lines(_results, column)
+def _lines(content: str, column: str, _results: Results, _point: Point) -> go.Figure:
+    return charts.lines(_results, column, _point)
 
 
 def _show_command(results: Results, cohort: Cohort | None, scheduler: str | None) -> None:
@@ -89,10 +94,28 @@ def _uncertainty(results: Results) -> str:
     return f"{natural}Means and 95% t intervals over {splits}, widened because the splits share subjects."
 
 
-def _heatmap_controls(results: Results, in_link: bool) -> tuple[str, str | None] | None:
-    def state(parameter: str) -> dict[str, Any]:
-        return linked(f"shipped_{parameter}", parameter) if in_link else kept(f"sweep_{parameter}")
+def _linked(parameter: str, many: bool = False) -> dict[str, Any]:
+    return linked(f"shipped_{parameter}", parameter, many)
 
+
+def _kept(parameter: str, many: bool = False) -> dict[str, Any]:
+    return kept(f"sweep_{parameter}")
+
+
+def _choose_methods(results: Results, state: _State) -> Results:
+    scored = set(results.scored["model"])
+    models = [model for model in results.sweep.models if model in scored]
+    chosen = st.multiselect("Show only", models, None, method_label, placeholder="All methods", **state("show", True))
+    return results.only(chosen) if chosen else results
+
+
+def _choose_point(results: Results, state: _State) -> Point:
+    points = results.points
+    labels = {text: point_label(point) or "all settings" for text, point in points.items()}
+    return points[st.selectbox("Compare at", list(points), 0, labels.__getitem__, width=330, **state("at"))]
+
+
+def _choose_heatmap(results: Results, state: _State) -> tuple[str, str | None] | None:
     if len(results.varied) != 2 or not st.toggle("As a heatmap", **state("heatmap")):
         return None
     models = list(results.scored["model"].unique())
@@ -102,12 +125,8 @@ def _heatmap_controls(results: Results, in_link: bool) -> tuple[str, str | None]
     return model, minus if minus in models else None
 
 
-def _show_table(results: Results, metric: str) -> None:
-    points: dict[str, dict[str, object]] = {"All settings": {}}
-    for values in product(*map(results.values, results.varied)):
-        point = dict(zip(results.varied, values, strict=True))
-        points[", ".join(f"{setting_label(name)} {value_label(name, v)}" for name, v in point.items())] = point
-    table = results.scoreboard(metric, points[st.selectbox("Compare the methods at", list(points), width=420)])
+def _show_table(results: Results, metric: str, point: Point) -> None:
+    table = results.scoreboard(metric, point)
     if table.empty:
         st.info("No fit there has been finished by every method.")
         return
