@@ -6,7 +6,7 @@ from core.jobs.sweeping import SweepJob
 from core.sweeps import shipped
 from core.sweeps.plan import describe_sweep
 from core.text import for_markdown
-from pages.widgets import jobs, links
+from pages.widgets import jobs, lessons, links
 from pages.widgets.messages import errors_shown
 from pages.widgets.sweeps import runs
 from pages.widgets.sweeps.form import sweep_form
@@ -27,6 +27,7 @@ precomputed, own, stored, scoreboard = st.tabs(runs.TABS, key=runs.TAB_KEY, on_c
 if precomputed.open:
     with precomputed:
         sweeps = shipped.load()
+        top = st.container() if lessons.is_open() else None  # a lesson's card leaves little room for the chart
         choice, about = st.columns([1, 2], vertical_alignment="center")
         name = choice.selectbox(
             "Precomputed sweep", list(sweeps), label_visibility="collapsed", **links.linked("shipped", "precomputed")
@@ -35,7 +36,7 @@ if precomputed.open:
             f"**Precomputed** by `{shipped.COMMAND}`, on our reconstruction of the paper's cases: "
             f"{for_markdown(describe_sweep(sweeps[name].sweep))}."
         )
-        show_results(sweeps[name], name, in_link=True)
+        show_results(sweeps[name], name, in_link=True, chart_in=top)
 if own.open:
     with own, errors_shown():
         runs.show_current(run)

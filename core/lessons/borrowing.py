@@ -45,7 +45,7 @@ LESSON = Lesson(
             _OPTIONS,
             COHORT,
             _SPARSE,
-            partial(_gain, "The others show how far a visit speaks for its neighbours."),
+            partial(_gain, "Other subjects show how much a visit says about the times near it."),
         ),
         Step(
             "Now every subject is seen at all times.",

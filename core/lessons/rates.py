@@ -70,5 +70,5 @@ LESSON = Lesson(
             _points_needed,
         ),
     ),
-    "At best, risk falls like n to the power −2α/(2α + d). Smoothness speeds that up, and every covariate slows it.",
+    "For the hardest functions, risk falls like n to the power −2α/(2α + d): faster with smoothness, slower with d.",
 )

@@ -5,6 +5,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from core.charts import sweeps as charts
 from core.data.cohort import Cohort
@@ -33,7 +34,12 @@ def show_so_far(results: Results) -> None:
 
 
 def show_results(
-    results: Results, name: str, cohort: Cohort | None = None, scheduler: str | None = None, in_link: bool = False
+    results: Results,
+    name: str,
+    cohort: Cohort | None = None,
+    scheduler: str | None = None,
+    in_link: bool = False,
+    chart_in: DeltaGenerator | None = None,
 ) -> None:
     for failure in results.failures():
         show_error(failure)
@@ -49,8 +55,8 @@ def show_results(
     with st.container(horizontal=True, vertical_alignment="bottom"):
         shown, point = _choose_methods(results, state), _choose_point(results, state)
         heat = _choose_heatmap(results, state)
-    with above:
-        st.markdown(for_markdown(verdict(shown, metric, point) + ("" if point else f" {effect(shown, metric)}")))
+    above.markdown(for_markdown(verdict(shown, metric, point) + ("" if point else f" {effect(shown, metric)}")))
+    with chart_in or above:
         if heat is None:
             title = f"{METRICS[metric][0].upper()}{METRICS[metric][1:]} against {setting_label(results.varied[0])}"
             show_chart(lines_of(shown, metric, point), title, _uncertainty(results))
@@ -69,11 +75,11 @@ def show_results(
 
 
 def lines_of(results: Results, column: str, point: Point) -> go.Figure:
-    return _lines(repr((results, point)), column, results, point)
+    return _drawn(repr((results, point)), column, results, point)
 
 
 @st.cache_resource(max_entries=16, show_spinner=False)
-def _lines(content: str, column: str, _results: Results, _point: Point) -> go.Figure:
+def _drawn(content: str, column: str, _results: Results, _point: Point) -> go.Figure:
     return charts.lines(_results, column, _point)
 
 
