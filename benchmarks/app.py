@@ -2,11 +2,10 @@
 
     python -m benchmarks.app
 
-It takes about six minutes, on an otherwise idle machine. Exits 1 if a target is missed.
+It takes about eight minutes, on an otherwise idle machine. Exits 1 if a target is missed.
 """
 
 import os
-import shutil
 import socket
 import subprocess
 import sys
@@ -20,8 +19,8 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from playwright.sync_api import Browser, Page, sync_playwright
 
+from benchmarks.browser import Tab, new_tab
 from benchmarks.output import print_table, report
 from benchmarks.visitors import Visitor
 from core.files import ROOT
@@ -59,50 +58,30 @@ def _answers(port: int) -> bool:
         return False
 
 
-@contextmanager
-def chromium() -> Iterator[Browser]:
-    with sync_playwright() as playwright:
-        path = shutil.which(os.environ.get("IDATLAB_CHROMIUM", "chromium"))
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
-
-
-def first_chart(browser: Browser, port: int, path: str) -> tuple[Page, float]:
-    """With an empty cache, a second after the app first answers."""
-    page = browser.new_page(viewport={"width": 1280, "height": 720})
-    page.wait_for_timeout(1_000)  # for the browser itself to start
-    start = time.perf_counter()
-    page.goto(f"http://127.0.0.1:{port}/{path}", wait_until="commit")
-    page.wait_for_function(f"document.querySelector('{_DRAWN}')", polling=20, timeout=120_000)
-    return page, time.perf_counter() - start
-
-
-def answer_seconds(page: Page, label: str, value: float) -> float:
+def answer_seconds(tab: Tab, label: str, value: float) -> float:
     """From Enter until the first chart's points have moved."""
-    page.wait_for_timeout(1_200)
-    page.evaluate(f"window.before = {_DOTS}")
-    field = page.get_by_role("spinbutton", name=label, exact=True)
-    if not field.is_visible():
-        page.get_by_text("Advanced", exact=True).click()
-    field.fill(f"{value:g}")
-    start = time.perf_counter()
-    field.press("Enter")
-    page.wait_for_function(f"![window.before, ''].includes({_DOTS})", polling=20)
-    return time.perf_counter() - start
+    tab.value(f"""window.field = document.querySelector('input[aria-label="{label}"]')""")
+    tab.value("field.closest('details:not([open])')?.querySelector('summary').click()")
+    time.sleep(1.2)
+    tab.value(f"field.focus(); field.select(); window.before = {_DOTS}")
+    tab.type(f"{value:g}")
+    time.sleep(0.2)
+    start = tab.clock()
+    tab.press_enter()
+    return tab.clock_when(f"![window.before, ''].includes({_DOTS})") - start
 
 
 def one_visitor() -> dict[str, bool]:
     """The pages take turns, so that a slow spell of the machine falls on all alike."""
     times: dict[tuple[str, float], list[float]] = defaultdict(list)
-    with chromium() as browser:
-        for _, name in product(range(STARTS), ("", "data", "sweeps", "in-context")):
-            with started() as (port, _home):
-                page, seconds = first_chart(browser, port, name)
-                times[f"First chart at `/{name}`", 3].append(seconds)
-                for label in [label for where, label in CONTROLS if where == name]:
-                    page.wait_for_timeout(2_000)
-                    values = range(1, 4) if label == "Seed" else np.arange(1, 4) / 4.5
-                    times[f"{label} at `/{name}`", 0.5] += [answer_seconds(page, label, value) for value in values]
-                page.close()
+    for _, name in product(range(STARTS), ("", "data", "sweeps", "in-context")):
+        with new_tab() as tab, started() as (port, _home):
+            tab.open(f"http://127.0.0.1:{port}/{name}")
+            times[f"First chart at `/{name}`", 3].append(tab.clock_when(f"document.querySelector('{_DRAWN}')"))
+            for label in [label for where, label in CONTROLS if where == name]:
+                time.sleep(2)
+                values = range(1, 4) if label == "Seed" else np.arange(1, 4) / 4.5
+                times[f"{label} at `/{name}`", 0.5] += [answer_seconds(tab, label, value) for value in values]
     rows = [[what, f"{most:g}", f"{np.median(own):.2f}", f"{max(own):.2f}"] for (what, most), own in times.items()]
     print_table(["One visitor", "Target, s", "Median, s", "Slowest, s"], rows)
     return {f"{what}: within {most:g} s": bool(np.median(own) <= most) for (what, most), own in times.items()}

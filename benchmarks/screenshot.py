@@ -3,11 +3,15 @@
 python -m benchmarks.screenshot
 """
 
-from benchmarks.app import chromium, started
+from playwright.sync_api import sync_playwright
+
+from benchmarks.app import started
+from benchmarks.browser import CHROMIUM
 from core.files import ROOT
 
 if __name__ == "__main__":
-    with started() as (port, _), chromium() as browser:
+    with started() as (port, _), sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
         page = browser.new_page(viewport={"width": 1280, "height": 720})
         page.goto(f"http://127.0.0.1:{port}/train?case=III&methods=pace-kernel,boosting")
         page.get_by_test_id("stMain").get_by_role("button", name="Train").click(timeout=120_000)

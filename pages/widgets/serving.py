@@ -11,13 +11,9 @@ from pathlib import Path
 import streamlit as st
 from threadpoolctl import threadpool_limits
 
-from core.icl import pretrained
 from core.jobs import classroom
-from core.sweeps import presets, shipped
-from core.sweeps.plan import settings_of
 
 from . import jobs, memory
-from .sweeps.view import lines_of
 
 _SECONDS_BETWEEN_CLEAN_UPS = 600
 
@@ -33,8 +29,17 @@ async def lifespan(_: object) -> AsyncIterator[None]:
 
 
 def _load() -> None:
-    """The imports, and what the pages open with: seconds that no visitor should wait. The worker warms up meanwhile."""
+    """The imports, and what the pages open with: seconds that no visitor should wait.
+
+    The slow imports are here so that the worker warms up beside them, and not beside the first page.
+    """
     import torch
+
+    from core.icl import pretrained
+    from core.sweeps import presets, shipped
+    from core.sweeps.plan import settings_of
+
+    from .sweeps.view import lines_of
 
     for module in pkgutil.walk_packages([str(Path(__file__).parent)], f"{__package__}."):
         import_module(module.name)
