@@ -11,7 +11,7 @@ from pages.widgets.messages import errors_shown
 from pages.widgets.sweeps import runs
 from pages.widgets.sweeps.form import sweep_form
 from pages.widgets.sweeps.scoreboard import show_scoreboard
-from pages.widgets.sweeps.view import show_results
+from pages.widgets.sweeps.view import show_all, show_results
 
 with st.container(horizontal=True, wrap=False, vertical_alignment="center", gap="large"):
     st.title("Sweeps", width="content", anchor=False)
@@ -30,7 +30,11 @@ if precomputed.open:
         top = st.container() if lessons.is_open() else None  # a lesson's card leaves little room for the chart
         choice, about = st.columns([1, 2], vertical_alignment="center")
         name = choice.selectbox(
-            "Precomputed sweep", list(sweeps), label_visibility="collapsed", **links.linked("shipped", "precomputed")
+            "Precomputed sweep",
+            list(sweeps),
+            label_visibility="collapsed",
+            on_change=show_all,
+            **links.linked("shipped", "precomputed"),
         )
         about.caption(
             f"**Precomputed** by `{shipped.COMMAND}`, on our reconstruction of the paper's cases: "

@@ -89,6 +89,7 @@ def remember(name: str, value: Any) -> None:
 
 
 def forget(name: str) -> None:
+    """A control that is on the screen would go on showing its old value. To reset one, ``remember`` its default."""
     st.session_state.pop(_PREFIX + name, None)
     st.session_state[_RECORDED].pop(_PREFIX + name, None)
     with _lock:

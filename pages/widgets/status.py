@@ -1,5 +1,7 @@
 """The line at the top of every page: the current cohort and run, the next step, and the page's link."""
 
+import re
+
 import streamlit as st
 
 from core.jobs.training import Run
@@ -24,7 +26,8 @@ def show_status(page: str) -> None:
     cohort = "none yet" if dataset is None else _short(dataset.label)
     model = "none yet"
     if run is not None:
-        name = _short(run.name.removesuffix(f" on {dataset.label}" if dataset else ""))
+        name = run.name.removesuffix(f" on {dataset.label}" if dataset else "")
+        name = _short(re.sub(r" on Case \S+ \(.*", " on another simulation", name))  # two such labels do not fit
         model = f"{name}, {'in progress' if run.is_live else run.state}"
     with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
         st.caption(f"**Cohort:** {cohort} &emsp; **Run:** {model}", width="stretch")

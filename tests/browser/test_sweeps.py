@@ -32,3 +32,12 @@ def test_start_a_sweep_see_points_arrive_stop_and_resume(tab, server):
     assert len(stored()) == 30 and before.items() <= stored().items()
     table = pd.read_csv(tab.download("Download the results"))
     assert table.groupby(["model", "observed"])["mse"].count().tolist() == [3] * 10
+
+
+def test_another_precomputed_sweep_clears_the_choice_of_methods_on_the_screen(tab):
+    tab.open("/sweeps?precomputed=Sparsity,+Case+I&show=linear,idat&at=observed_0.1,noise_0.3")
+    tab.shows("At observed fraction 10%")
+    tab.choose("Precomputed sweep", "Sparsity, Case II")
+    tab.shows("On average")
+    expect(tab.page.get_by_role("combobox", name="Compare at")).to_have_value("all settings")
+    expect(tab.page.get_by_test_id("stMain").get_by_test_id("stMultiSelect")).not_to_contain_text("Linear")

@@ -71,3 +71,16 @@ def test_no_page_has_a_link_to_an_upload(lab, clinic_frame):
 def test_a_bad_link_says_so_and_leaves_the_page_working(lab, page, query, message):
     assert message in lab.follow(page, query).text and lab.test.warning
     assert not lab.run().errors and not lab.test.warning and lab.link
+
+
+def test_a_link_opens_the_scoreboard_on_its_task(lab, another):
+    lab.follow("sweeps", "scoreboard=One+task&task=III")
+    other = another().follow("sweeps", lab.link)
+    assert other.control("Task").value == "III" and figures(other) == figures(lab) and not other.test.warning
+
+
+def test_another_precomputed_sweep_shows_all_its_methods_unless_a_link_says_otherwise(lab):
+    lab.follow("sweeps", "precomputed=Sparsity,+Case+II&show=linear&at=observed_0.2,noise_0.3")
+    assert lab.control("Show only").value == ["linear"] and not lab.test.warning
+    lab.set("Precomputed sweep", "Sparsity, Case III")
+    assert (lab.control("Show only").value, lab.control("Compare at").value) == ([], "all")

@@ -75,3 +75,8 @@ def test_one_click_at_home_trains_a_model_and_every_page_then_names_it(lab):
     lab.wait_for("On 6 test subjects")
     assert "already stored" in lab.press("Train").test.toast[0].value
     assert all("**Run:** IDAT, finished" in lab.open(page).text for page in ("home", "data", "sweeps"))
+    assert "**Run:** IDAT on another simulation, finished" in lab.open("data").set("Seed", 1).text
+
+
+def test_analyse_my_cohort_leads_to_the_upload(lab):
+    assert lab.press("**Analyse my cohort**").open("data").control("Source").value == "Upload"

@@ -19,7 +19,7 @@ from core.text import count, for_markdown
 
 from ..display import download_table, on_demand, show_chart, show_table
 from ..links import linked
-from ..memory import kept
+from ..memory import kept, remember
 from ..messages import show_error
 
 _State = Callable[..., dict[str, Any]]
@@ -72,6 +72,12 @@ def show_results(
             show_chart(lines_of(shown, "fit_seconds", {}), "Time to fit", caption)
     _show_command(results, cohort, scheduler)
     download_table("Download the results", results.table, f"sweep {name}", "A row for each method, seed and setting.")
+
+
+def show_all() -> None:
+    """For another precomputed sweep, where the last one's choice of methods would hide some unnoticed."""
+    remember("shipped_show", [])
+    remember("shipped_at", "all")
 
 
 def lines_of(results: Results, column: str, point: Point) -> go.Figure:
