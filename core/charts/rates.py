@@ -13,7 +13,7 @@ from .style import GREY, GUIDE, LOG_AXIS, band, interval_rows, log_axes, method_
 
 _RISK = "excess risk"
 _RISKS, _SIZES = np.log10([4e-4, 0.05]), np.log10([28, 4_700])
-"""The least that the axes span, so that a steeper slope looks steeper when the settings change."""
+"""The least span of the risks, and the span of n, so that a steeper slope looks steeper under other settings."""
 
 
 def learning(history: list[dict[str, float]], baselines: dict[str, float], steps: int) -> go.Figure:

@@ -19,7 +19,7 @@ def verdict(results: Results, metric: str, point: Point | None = None) -> str:
     if 0 < len(everywhere) < (planned := planned_rows(results.sweep) // len(models)):
         caveat += f"This rests on the {len(everywhere)} of {planned} fits that every method finished. "
     where = f"At {point_label(point)}" if point else "On average"
-    return caveat + _comparison(results, results.paired(metric, point), metric, where)
+    return caveat + _comparison(results, results.paired(metric, point) if point else everywhere, metric, where)
 
 
 def _comparison(results: Results, paired: pd.DataFrame, metric: str, where: str) -> str:

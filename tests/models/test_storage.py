@@ -114,7 +114,8 @@ def test_a_model_trained_on_a_gpu_opens_without_one(saved):
 
 
 def test_a_file_without_the_models_columns_is_told_which(saved):
-    with pytest.raises(IDATLabError, match=r"lacks 'time'\..* the file has 'id', 'day', 'value'"):
+    message = r"lacks 'time'\. The model needs 'id', 'time', 'value', and the file has 'id', 'day', 'value'"
+    with pytest.raises(IDATLabError, match=message):
         predict_file(load_model(saved), b"id,day,value\n1,0,1\n")
 
 

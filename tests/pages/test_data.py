@@ -14,7 +14,7 @@ def test_it_opens_on_a_simulated_cohort_with_its_charts(lab):
 @pytest.mark.parametrize("mechanism", MECHANISMS)
 def test_the_simulation_follows_its_controls(lab, mechanism):
     lab.open("data").set("Subjects", 40).set("Case", "III").set("Observed", 20).set("Sparsity mechanism", mechanism)
-    name = MECHANISMS[mechanism].label.lower()
+    name = "by group" if mechanism == "cluster" else mechanism
     assert f"Case III (20% observed, {name}, noise 0.3, seed 0)" in lab.open("train").text
     assert "40 subjects" in lab.open("data").text and len(lab.charts) == 5
 

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 
 from core.charts import embeddings as charts
@@ -21,6 +22,8 @@ from ..memory import kept, recall, remember
 from .choices import open_run, variable_control
 from .clusters import count_control, describe
 from .maps import map_controls, map_of, swap_when_ready
+
+_PROFILES = {"attention": "mean attention", "value": "mean trajectory"}
 
 
 def show(opened: OpenedRun) -> None:
@@ -42,22 +45,26 @@ def show(opened: OpenedRun) -> None:
     show_chart(paired_differences_chart(estimates, loss), "Where borrowing helps, and where it hurts", caption)
     name = top.selectbox("Colour by", list(opened.colourings(opened.labels(settings.layer, k))), **kept("colour_by"))
     pictures = [map_of(run, settings) for run in pair]
-    tables = [run.profiles(run.labels(settings.layer, k), variable) for run in pair]
-    for column, side, run, picture, table in zip(
-        st.columns(2, gap="medium"), ("With", "Without"), pair, pictures, tables, strict=True
+    clusters = [run.labels(settings.layer, k) for run in pair]
+    tables = [run.profiles(labels, variable) for run, labels in zip(pair, clusters, strict=True)]
+    scales = {measure: _shared_scale(tables, measure) for measure in _PROFILES}
+    for column, side, run, picture, labels, table in zip(
+        st.columns(2, gap="medium"), ("With", "Without"), pair, pictures, clusters, tables, strict=True
     ):
-        labels = run.labels(settings.layer, k)
         with column:
             figure = charts.scatter(picture.points, picture.axes, cohort.ids, name, run.colourings(labels)[name])
             show_chart(figure.update_layout(dragmode="zoom"), f"{side}: embeddings, by {picture.method}")
             st.container(height=52, border=False).markdown(describe(run.clustering(settings.layer, k), labels))
-            for measure, title in (("attention", "mean attention"), ("value", "mean trajectory")):
-                both = np.concatenate([each[measure].dropna() for each in tables])
-                scale = padded(both, 0.06) if len(both) else None
-                figure = charts.profiles(table, measure, cohort, variable).update_yaxes(range=scale)
+            for measure, title in _PROFILES.items():
+                figure = charts.profiles(table, measure, cohort, variable).update_yaxes(range=scales[measure])
                 show_chart(figure, f"{side}: {title}")
     if any(picture.waiting for picture in pictures):
         swap_when_ready(pair, settings)
+
+
+def _shared_scale(tables: list[pd.DataFrame], measure: str) -> list[float] | None:
+    values = np.concatenate([table[measure].dropna() for table in tables])
+    return padded(values, 0.06) if len(values) else None
 
 
 def _find_twin(opened: OpenedRun) -> Run | None:
