@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from .idat.estimators import IDATClassifier, IDATRegressor
     from .models.storage import load_model
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Cohort",
     "IDATClassifier",

@@ -1,6 +1,7 @@
 """Wording for messages, and escaping so that users' text stays text wherever it is shown."""
 
 import html
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -38,8 +39,35 @@ def number_label(value: float) -> str:
     return repr(float(value) + 0.0).removesuffix(".0")
 
 
-def moment(time: float, time_name: str) -> str:
-    return f"time {time:.3g}" if time_name == "time" else f"{time:.3g} ({time_name})"
+def in_full(value: float) -> str:
+    """A number that the user gave, such as a window's end, without the noise of arithmetic: ``2018``, ``0.3``."""
+    return f"{value + 0.0:.12g}"
+
+
+def on_scale(value: float, span: float) -> str:
+    """A time or measurement, rounded to about a hundredth of ``span``, the range of its like.
+
+    Among years from 2010 to 2019 it gives ``2018.25``, and among days from 0 to 4,000 it gives ``2018``.
+    """
+    if not (math.isfinite(value) and 0 < span < math.inf):
+        return in_full(value)
+    return in_full(round(float(value), _decimals_for(span)))
+
+
+def range_label(low: float, high: float) -> str:
+    """``2010 to 2019``."""
+    return f"{on_scale(low, high - low)} to {on_scale(high, high - low)}"
+
+
+def moment(time: float, span: float, time_name: str) -> str:
+    """A time with its name, in a follow-up of length ``span``: ``2018 (year)``."""
+    written = on_scale(time, span)
+    return f"time {written}" if time_name == "time" else f"{written} ({time_name})"
+
+
+def _decimals_for(span: float) -> int:
+    """The decimals that show three significant digits of a positive number."""
+    return max(2 - math.floor(math.log10(span)), 0)
 
 
 def size_label(size: float) -> str:
@@ -106,9 +134,18 @@ def for_file_name(text: str) -> str:
     return name + "-data" * bool(re.fullmatch(r"con|prn|aux|nul|(com|lpt)\d", name))  # which Windows reserves
 
 
-def figure(value: float) -> str:
-    """Three significant digits, without an exponent for ordinary sizes."""
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:#.3g}"
+def figure(value: float, width: float = 0.0) -> str:
+    """A result, to three significant digits and without an exponent for ordinary sizes.
+
+    It gets more where three could not tell apart the ends of an interval of this ``width``.
+    """
+    if not 1e-4 <= abs(value) < 1e15:
+        return f"{value:#.3g}"
+    decimals = _decimals_for(abs(float(f"{value:.3g}")))
+    if 1e-9 * abs(value) < width < math.inf:
+        decimals = max(decimals, _decimals_for(10 * width))
+    grouping = "," if abs(value) >= 10_000 else ""  # so that a year is not written 2,018
+    return f"{value:{grouping}.{decimals}f}"
 
 
 def setting_in_words(name: str, value: Any) -> str:

@@ -7,11 +7,12 @@ from core.sweeps import shipped
 from core.sweeps.plan import describe_sweep
 from core.text import for_markdown
 from pages.widgets import jobs, lessons, links
+from pages.widgets.display import csv_name
 from pages.widgets.messages import errors_shown
 from pages.widgets.sweeps import runs
 from pages.widgets.sweeps.form import sweep_form
 from pages.widgets.sweeps.scoreboard import show_scoreboard
-from pages.widgets.sweeps.view import show_all, show_results
+from pages.widgets.sweeps.view import show_results
 
 with st.container(horizontal=True, wrap=False, vertical_alignment="center", gap="large"):
     st.title("Sweeps", width="content", anchor=False)
@@ -33,14 +34,13 @@ if precomputed.open:
             "Precomputed sweep",
             list(sweeps),
             label_visibility="collapsed",
-            on_change=show_all,
             **links.linked("shipped", "precomputed"),
         )
         about.caption(
             f"**Precomputed** by `{shipped.COMMAND}`, on our reconstruction of the paper's cases: "
             f"{for_markdown(describe_sweep(sweeps[name].sweep))}."
         )
-        show_results(sweeps[name], name, in_link=True, chart_in=top)
+        show_results(sweeps[name], name, csv_name(f"sweep {name}"), in_link=True, chart_in=top)
 if own.open:
     with own, errors_shown():
         runs.show_current(run)

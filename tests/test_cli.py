@@ -2,6 +2,7 @@ import errno
 import inspect
 import io
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -151,3 +152,25 @@ def test_a_busy_port_is_named(idatlab):
         port = taken.getsockname()[1]
         status, _, err = idatlab("app", "--port", port, "--no-browser")
     assert status == 2 and f"Port {port} is in use" in err
+
+
+@pytest.mark.parametrize("unbuffered", ["1", ""])
+def test_output_that_is_cut_short_is_an_error(root, tmp_path, unbuffered):
+    resource = pytest.importorskip("resource")
+
+    def leave_room_for_a_part():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1_000, 1_000))
+
+    with (tmp_path / "cohort.csv").open("w") as output:
+        done = subprocess.run(
+            [sys.executable, "-B", "-m", "core.cli", "simulate", "--n=50"],
+            cwd=root,
+            env=os.environ | {"PYTHONUNBUFFERED": unbuffered},
+            stdout=output,
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=leave_room_for_a_part,
+        )
+    assert (tmp_path / "cohort.csv").stat().st_size == 1_000
+    assert done.returncode == 2
+    assert done.stderr.splitlines()[-1].startswith("Error: Cannot write the output")

@@ -4,6 +4,7 @@ A curve is B(t)ᵀc with c ~ N(mean, covariance), on a B-spline basis B, and is 
 That mixed-effects model is fitted by EM. Unlike a smoothed sample covariance, it is never indefinite.
 """
 
+import math
 from dataclasses import dataclass, fields
 from functools import cached_property
 
@@ -13,12 +14,14 @@ from scipy.sparse import csr_array
 
 from ..archive import Arrays
 from ..data.grid import unit_times
+from ..data.wild import ordinary_range
 from ..models.scaling import centre_and_scale
 
 VARIANCE_KEPT = 0.99
 SIZES = (2, 4, 6, 10, 16, 24)
 """Of the bases that are tried, smallest first, until AIC has twice failed to improve."""
 _MOST_SUBJECTS = 3_000
+_VISITS_A_SPLINE = 5
 _ROUNDS, _TOLERANCE = 40, 1e-3
 _LEAST_NOISE = 1e-6
 _FINE = np.linspace(0, 1, 201)
@@ -84,7 +87,7 @@ class CurveModel:
 
 def fit_curves(subject: np.ndarray, times: np.ndarray, values: np.ndarray) -> CurveModel:
     """To the visits whose value is not NaN, of up to 3,000 subjects."""
-    span, scaling = np.array([times.min(), times.max()]), np.array(centre_and_scale(values))
+    span, scaling = np.array(ordinary_range(times)), np.array(centre_and_scale(values))
     chosen = np.random.default_rng(0).permutation(np.unique(subject[~np.isnan(values)]))[:_MOST_SUBJECTS]
     used = np.isin(subject, chosen) & ~np.isnan(values)
     subject = np.unique(subject[used], return_inverse=True)[1]
@@ -94,6 +97,8 @@ def fit_curves(subject: np.ndarray, times: np.ndarray, values: np.ndarray) -> Cu
     least, failures = np.inf, 0
     # EM crawls where the basis is far richer than a subject's visits, so the largest waits for dense data.
     most = min(len(np.unique(t)), SIZES[-1] if len(t) > SIZES[-1] * len(chosen) else SIZES[-2])
+    # A mean curve that passes through every visit leaves no residual, beside which a new subject's would be huge.
+    most = min(most, math.ceil(len(t) / _VISITS_A_SPLINE))
     for size in dict.fromkeys(min(size, most) for size in SIZES if most):
         basis = spline_basis(t, size)
         # Each basis starts from the last one's fit, with room to move in its new directions.

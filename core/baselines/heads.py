@@ -13,9 +13,9 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from threadpoolctl import threadpool_limits
 
 from ..archive import Arrays
+from ..data.positive import has_rare_class
 from ..data.splits import hold_out
 from ..models.base import Target, held_out
-from ..models.decisions import has_rare_class
 from ..models.losses import subject_losses
 
 Fit = tuple[Arrays, np.ndarray]

@@ -9,7 +9,7 @@ from ..archive import Arrays
 from ..data.cohort import Cohort
 from ..memory import check_memory
 from ..models.base import Classifier, Model, Target
-from ..models.scaling import centre_and_scale
+from ..models.scaling import subject_scaling
 from ..progress import Watcher
 from .heads import LINEAR, Fit, Head
 
@@ -40,7 +40,7 @@ class Pipeline(Model):
 
     def _scaling(self, inputs: np.ndarray) -> np.ndarray:
         """Columns × (centre, scale)."""
-        return np.array([centre_and_scale(column) for column in inputs.T])
+        return np.array([subject_scaling(column) for column in inputs.T])
 
     def _shared_scaling(self, inputs: np.ndarray, groups: list[int], total: bool) -> np.ndarray:
         """The leading columns, in groups of these sizes, share a scale that makes their mean or total variance 1."""

@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 from ..data.cohort import Cohort
 from ..explain.attention import Attention
 from ..explain.borrowing import Borrowing
-from ..text import for_plotly
+from ..text import for_plotly, on_scale
 from .style import BLUE, GREY, GUIDE, new_figure
 
 _EMPTY = "rgba(138, 143, 152, 0.22)"
@@ -60,9 +60,9 @@ def focus(attention: Attention, cohort: Cohort, variable: int, layer: tuple[int,
     figure = new_figure("", f"visit that attends: {cohort.time_name}", height=380).set_subplots(
         1, 2, shared_yaxes=True, column_widths=[1 - share, share], horizontal_spacing=0.05
     )
-    hover = "From %{y:.3g} to %{x}: %{z:.3g}<extra></extra>"
+    hover = "From %{y} to %{x}: %{z:.3~r}<extra></extra>"
     times, names = windows.times, [for_plotly(name) for name in others]
-    figure.add_heatmap(x=times, y=times, z=rows[:, own], hovertemplate=hover, xhoverformat=".3g", row=1, col=1)
+    figure.add_heatmap(x=times, y=times, z=rows[:, own], hovertemplate=hover, row=1, col=1)
     figure.add_heatmap(x=names, y=times, z=np.array(list(others.values())).T, hovertemplate=hover, row=1, col=2)
     figure.update_xaxes(title_text=for_plotly(f"visit attended to: {cohort.time_name}"), col=1)
     figure.update_xaxes(type="category", dtick=1, side="top", tickangle=-45, col=2)
@@ -77,9 +77,7 @@ def by_subject(attention: Attention, cohort: Cohort, variable: int, labels: np.n
     values, times = attention.received[order, attention.windows.of_variable(variable)], attention.windows.times
     ids = np.array([for_plotly(name) for name in cohort.ids[order]])[:, None].repeat(len(times), axis=1)
     figure = new_figure(cohort.time_name, f"{len(order)} subjects, by outcome", height=380)
-    figure.add_heatmap(
-        x=times, z=values, text=ids, hovertemplate="Subject %{text} at %{x:.3g}: %{z:.2f}<extra></extra>"
-    )
+    figure.add_heatmap(x=times, z=values, text=ids, hovertemplate="Subject %{text} at %{x}: %{z:.2f}<extra></extra>")
     clusters, starts, sizes = np.unique(labels[order], return_index=True, return_counts=True)
     for start in starts[1:]:
         figure.add_hline(start - 0.5, line={"color": "#D55E00", "width": 2})
@@ -103,7 +101,8 @@ def lenders(
         hovertemplate="%{y}: %{z:.3f}<extra></extra>",
     )
     every = slice(None, None, -(-len(found.times) // 12))
-    figure.update_xaxes(tickvals=np.arange(len(found.times))[every], ticktext=[f"{t:.3g}" for t in found.times[every]])
+    ticks = [on_scale(time, np.ptp(found.times) or abs(time)) for time in found.times[every]]
+    figure.update_xaxes(tickvals=np.arange(len(found.times))[every], ticktext=ticks)
     return _finish(figure.update_yaxes(type="category", autorange="reversed", dtick=1), table, "weight")
 
 

@@ -40,7 +40,7 @@ def covariance_surface(model: CurveModel, cohort: Cohort) -> go.Figure:
         z=covariance_of(model, times),
         colorscale="Viridis",
         colorbar={"thickness": 10},
-        hovertemplate=f"{name} %{{x:.3g}} and %{{y:.3g}}: %{{z:.3g}}<extra></extra>",
+        hovertemplate=f"{name} %{{x}} and %{{y}}: %{{z:.3~r}}<extra></extra>",
     )
 
 

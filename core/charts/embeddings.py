@@ -8,7 +8,7 @@ from plotly.colors import sample_colorscale
 from ..data.cohort import Cohort
 from ..text import for_plotly
 from .importance import ATTENTION_AXIS
-from .style import BLUE, GREY, VERMILION, colour, new_figure
+from .style import BLUE, GREY, VERMILION, colour, colour_bar, new_figure
 
 MOST_CURVES = 60
 
@@ -33,9 +33,10 @@ def scatter(layout: np.ndarray, axes: list[str], ids: np.ndarray, name: str, val
     add(~known, "unknown", {"color": GREY, "opacity": 0.35})
     if values.dtype == object:
         for number, level in enumerate(np.unique(values[known])):
-            add(values == level, level, {"color": colour(number)})
+            # A cluster has its own colour in every chart, also where a lower number is absent.
+            add(values == level, level, {"color": colour(int(level) - 1 if name == "Cluster" else number)})
     else:
-        bar = {"title": {"text": for_plotly(name), "side": "right"}, "thickness": 12}
+        bar = colour_bar(name)
         add(known, name, {"color": values[known], "colorscale": "Viridis", "colorbar": bar}, legend=False)
     title = for_plotly(name) if values.dtype == object else ""
     figure.update_xaxes(showticklabels=False).update_yaxes(showticklabels=False, showgrid=False)
@@ -54,7 +55,7 @@ def curves(subjects: Cohort, variable: int, featured: Cohort | None = None) -> g
     elif known.any():
         low, high = outcome[known].min(), outcome[known].max()
         shades[known] = sample_colorscale("Viridis", ((outcome[known] - low) / (high - low or 1)).tolist())
-        bar = {"title": {"text": for_plotly(subjects.outcome_name), "side": "right"}, "thickness": 12}
+        bar = colour_bar(subjects.outcome_name)
         scale = {"color": [low], "cmin": low, "cmax": high, "colorscale": "Viridis", "colorbar": bar}
         figure.add_scatter(x=[None], y=[None], mode="markers", marker=scale, showlegend=False)
     for number, shade in enumerate(shades):
@@ -77,7 +78,7 @@ def edited(before: Cohort, after: Cohort | None, variable: int) -> go.Figure:
 
 def _add_subject(figure: go.Figure, subject: Cohort, variable: int, **style: object) -> None:
     name = f"Subject {for_plotly(subject.ids[0])}"
-    hover = f"{name}: %{{y:.4g}} at %{{x:.4g}}<extra></extra>"
+    hover = f"{name}: %{{y}} at %{{x}}<extra></extra>"
     points = {"x": subject.times, "y": subject.values[:, variable], "name": name, **style}
     figure.add_scatter(mode="lines+markers", connectgaps=True, hovertemplate=hover, **points)
 

@@ -71,7 +71,7 @@ def _subjects(figure: go.Figure, report: Report, x: np.ndarray, y: np.ndarray) -
         text=[for_plotly(label) for label in report.test_ids[shown]],
         mode="markers",
         marker={"color": method_colour(report.model), "size": 6, "opacity": 0.7 if len(x) < 500 else 0.35},
-        hovertemplate="Subject %{text}: %{x:.4g}, %{y:.4g}<extra></extra>",
+        hovertemplate="Subject %{text}: %{x}, %{y}<extra></extra>",
         showlegend=False,
     )
 

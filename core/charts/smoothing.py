@@ -10,7 +10,7 @@ from ..icl.risk import LABELS
 from ..icl.scene import Curve, LocalFit, Scene, drawn_columns
 from ..icl.smoothing import Smoother
 from ..text import for_plotly
-from .style import CLICK_TARGETS, GREY, GUIDE, VERMILION, method_colour, new_figure, padded
+from .style import CLICK_TARGETS, GREY, GUIDE, VERMILION, colour_bar, method_colour, new_figure, padded
 
 Action = Literal["query", "add", "remove"]
 
@@ -55,7 +55,7 @@ def curves(smoother: Smoother, scene: Scene, fit: LocalFit, action: Action) -> g
 
     x_range, y_range = padded(exact.axes[0], 0.02), padded(points.y, 0.12)
     if action == "query":
-        _add_targets(figure, exact.axes[0], np.array([np.mean(y_range)]), "%{x:.3g}")
+        _add_targets(figure, exact.axes[0], np.array([np.mean(y_range)]), "%{x}")
         figure.update_layout(hovermode="x", hoverdistance=-1)
     elif action == "add":
         _add_targets(figure, exact.axes[0][::3], np.linspace(y_range[0], y_range[1], 31))
@@ -69,7 +69,7 @@ def window_map(smoother: Smoother, fit: LocalFit, action: Action) -> go.Figure:
     corners = fit.query[[j, k]] + fit.reach * np.array([[1, 0], [0, 1], [-1, 0], [0, -1], [1, 0]])
     outline = {"x": corners[:, 0], "y": corners[:, 1], "line": {"color": VERMILION, "width": 1}}
     figure.add_scatter(**outline, mode="lines", fill="toself", fillcolor=_WINDOW, hoverinfo="skip")
-    bar = {"title": {"text": for_plotly(points.y_name), "side": "right"}, "thickness": 10}
+    bar = colour_bar(points.y_name)
     marker = {"color": points.y[rows], "colorscale": "Viridis", "size": _sizes(fit.weights[rows]), "colorbar": bar}
     _add_points(figure, points.x[rows, j], points.x[rows, k], marker, action)
     cross = {"symbol": "x", "size": 13, "color": VERMILION}
@@ -108,13 +108,13 @@ def _sizes(weights: np.ndarray) -> np.ndarray:
 
 
 def _add_points(figure: go.Figure, x: np.ndarray, y: np.ndarray, marker: dict[str, object], action: Action) -> None:
-    hover = {"hovertemplate": "Remove (%{x:.3g}, %{y:.3g})<extra></extra>"} if action == "remove" else {}
+    hover = {"hovertemplate": "Remove (%{x}, %{y})<extra></extra>"} if action == "remove" else {}
     figure.add_scatter(
         x=x, y=y, mode="markers", marker=marker, name="Data", unselected=_UNDIMMED, **(hover or {"hoverinfo": "skip"})
     )
 
 
-def _add_targets(figure: go.Figure, x: np.ndarray, y: np.ndarray, label: str = "%{x:.3g}, %{y:.3g}") -> None:
+def _add_targets(figure: go.Figure, x: np.ndarray, y: np.ndarray, label: str = "%{x}, %{y}") -> None:
     across, up = np.meshgrid(x, y)
     figure.add_scatter(
         x=across.ravel(),

@@ -5,6 +5,7 @@ import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 from plotly.colors import hex_to_rgb
 
+from ..experiments.report import describe
 from ..text import for_file_name, for_plotly
 
 BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE, YELLOW = PALETTE = (
@@ -87,11 +88,16 @@ def new_figure(x: str, y: str, height: int = 320) -> go.Figure:
             "height": height,
             "margin": {"l": 10, "r": 10, "t": 10, "b": 10},
             "xaxis": {"title": {"text": for_plotly(x)}, "automargin": True, "zeroline": False, **_YEARS},
-            "yaxis": {"title": {"text": for_plotly(y)}, "automargin": True, "zeroline": False},
+            "yaxis": {"title": {"text": for_plotly(y)}, "automargin": True, "zeroline": False, **_YEARS},
             "legend": {"orientation": "h", "yanchor": "bottom", "y": 1.0, "x": 0, "title": {"text": ""}},
             "hovermode": "closest",
         }
     )
+
+
+def colour_bar(title: str) -> dict[str, object]:
+    """The key to a scale of colours. The title may be users' text."""
+    return {"title": {"text": for_plotly(title), "side": "right"}, "thickness": 12, **_YEARS}
 
 
 def padded(values: np.ndarray, share: float) -> list[float]:
@@ -115,7 +121,7 @@ def interval_rows(figure: go.Figure, rows: list[tuple[str, dict[str, float], str
             mode="markers",
             marker={"size": 12, "color": shade},
             error_x={"array": [high - value], "arrayminus": [value - low], "color": shade, "thickness": 2},
-            hovertemplate=f"{label}: {value:.4g} ({low:.4g} to {high:.4g})<extra></extra>",
+            hovertemplate=f"{label}: {describe(estimate, '')}<extra></extra>",
         )
     return figure.update_layout(showlegend=False).update_yaxes(range=[len(rows) - 0.5, -0.5], type="category")
 

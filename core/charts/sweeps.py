@@ -72,18 +72,22 @@ def lines(results: Results, column: str, marked: Point | None = None) -> go.Figu
 def _traces(part: pd.DataFrame, model: str, joined: bool, opacity: float, named: bool) -> list[go.Scatter]:
     """``opacity`` is the band's."""
     shade, label = method_colour(model), method_label(model)
+    # A repeat of an earlier setting's fit is no result of its own, so it gets no marker, or without a line a faint one.
+    is_repeat = part["is_repeat"].to_numpy()
+    is_one_fit = len(part) > 1 and part["value"].nunique() == 1
+    dash = "dash" if model == FLOOR else "dot" if is_one_fit else "solid"
     line = go.Scatter(
         x=part["x"],
         y=part["value"],
         mode="lines+markers" if joined else "markers",
-        line={"color": shade, "dash": "dash" if model == FLOOR else "solid", "width": 3 if model == "idat" else 1.8},
-        marker={"symbol": method_symbol(model), "size": 7},
+        line={"color": shade, "dash": dash, "width": 3 if model == "idat" else 1.8},
+        marker={"symbol": method_symbol(model), "size": 7, "opacity": np.where(is_repeat, 0 if joined else 0.3, 1)},
         zorder=int(model == "idat"),
         name=label,
         legendgroup=model,
         showlegend=named,
-        customdata=part["replicates"],
-        hovertemplate=f"{label}: %{{y:.3f}}, from %{{customdata}} fits<extra></extra>",
+        customdata=np.where(is_repeat, "the same fits as before", part["replicates"].astype(str) + " fits"),
+        hovertemplate=f"{label}: %{{y:.3f}}, from %{{customdata}}<extra></extra>",
     )
     known = part.dropna(subset="low")
     if not opacity or known.empty:

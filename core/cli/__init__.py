@@ -11,6 +11,9 @@ def main() -> None:
     """The ``idatlab`` command."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+        # Under PYTHONUNBUFFERED a write may take only part of the text, and nothing says so. A buffer raises.
+        if isinstance(sys.stdout.buffer, io.RawIOBase):
+            sys.stdout = io.TextIOWrapper(io.BufferedWriter(sys.stdout.buffer), encoding="utf-8", newline="\n")
     try:
         cli(prog_name="idatlab")
     except IDATLabError as error:

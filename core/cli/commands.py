@@ -55,7 +55,7 @@ Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 def _root(context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Show it.")] = False) -> None:
     """IDAT Lab: transformer regression for sparse longitudinal data. With no command, starts the app."""
     if version:
-        print(__version__)
+        print_rows([[__version__]])
         raise typer.Exit
     if context.invoked_subcommand is None:
         _app()
@@ -146,6 +146,7 @@ def _fit(
         "seconds": round(seconds, 2),
         "interval_half_width": getattr(estimator, "_half_width", None),
         "threshold": getattr(estimator, "threshold_", None),
+        "positive": estimator._positive_label(),
     }
     print_json(summary | {name: fact for name, fact in estimator._summary().items() if name in _FACTS})
 
@@ -202,6 +203,7 @@ def _sweep(
     """Print each method's test error at each setting and seed. Finished fits are kept, so a sweep resumes."""
     from ..sweeps.plan import Sweep
     from ..sweeps.running import SweepRun, cautions
+    from ..sweeps.sentences import repeats
     from ..sweeps.summary import Results
 
     if file is None and flags:
@@ -237,7 +239,7 @@ def _sweep(
         return False
 
     results = Results(sweep, run.run(scheduler, workers, show), simulated=file is None)
-    print_notes(results.failures())
+    print_notes([*results.failures(), *repeats(results)])
     if results.scored.empty:
         raise IDATLabError("Every fit failed, for the reasons above.")
     print_table(results.table())

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from ..errors import IDATLabError
+from ..text import figure
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,7 +46,8 @@ def show_training(stages: set[str], progress: "Progress") -> bool:
         stages.add(progress.stage)
         print(progress.stage, file=sys.stderr)
     elif progress.history and int(10 * done) > int(10 * (progress.step - 1) / progress.steps):
-        print(f"Training {done:4.0%}: validation loss {progress.history[-1]['validation_loss']:.4g}", file=sys.stderr)
+        loss = progress.history[-1]["validation_loss"]
+        print(f"Training {done:4.0%}: validation loss {figure(loss)}", file=sys.stderr)
     return False
 
 

@@ -24,6 +24,8 @@ ROLES: Flags = {
     "outcome": (_TEXT, "COLUMN", "What to predict. Default: the column called outcome."),
     "covariate": (_TEXTS, "COLUMN", "A baseline covariate; repeat for more."),
     "categorical": (_TEXTS, "COLUMN", "A covariate, or the outcome, whose numbers are labels; repeats."),
+    "positive": (_TEXT, "CLASS", "Of two classes, the one that F1 and the threshold refer to. Default: by its name."),
+    "regression": (bool, "", "An outcome of just two numbers is numeric, not two classes."),
     "wide": (bool, "", "One row a subject, with times in the headers (bmi_0, bmi_12)."),
     "only": (_TEXT, "COLUMN=VALUE", "Keep one group of subjects, or the rows of one test."),
     "origin": (_TEXT, "COLUMN", "Time zero, such as the date of birth, or first-visit, the default for dates."),

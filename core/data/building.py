@@ -6,19 +6,28 @@ import numpy as np
 import pandas as pd
 
 from ..errors import IDATLabError
-from ..text import count, folded, listing, number_label, quote
+from ..text import count, folded, listing, number_label, quote, range_label
 from .cells.column import Column
 from .cells.values import date_order, read_labels, read_typed
 from .cohort import Cohort
 from .columns import find_subject, resolve
 from .guessing import guess_flags
 from .joining import Second, join
+from .leakage import note_numbered_columns, without_the_future
 from .notes import Notes
 from .occasions import Occasion, occasions_of
-from .outcomes import logarithm, make_outcome
+from .outcomes import make_outcome
 from .ragged import offsets_of
-from .recipe import TIME_CONVERSIONS, Recipe
+from .recipe import TIME_CONVERSIONS, Recipe, Task
 from .subjects import Subjects, read_subjects
+from .suspects import (
+    finder_of,
+    note_wild,
+    note_wild_visits,
+    note_without_logarithm,
+    refuse_without_logarithm,
+    subject_finder,
+)
 from .table import Table
 from .times import is_calendar, set_clock
 from .visits import Visits, read_visits
@@ -31,13 +40,20 @@ class Step:
     subjects: int
 
 
-def build_cohort(table: Table, recipe: Recipe, second: Second | None = None) -> tuple[Cohort, list[Step]]:
-    """Subjects with inputs but no outcome stay in the cohort: they cannot be fitted, but can be predicted."""
+def build_cohort(
+    table: Table, recipe: Recipe, second: Second | None = None, *, to_predict: bool = False
+) -> tuple[Cohort, list[Step]]:
+    """Subjects with inputs but no outcome stay in the cohort: they cannot be fitted, but can be predicted.
+
+    With ``to_predict`` the recipe is a fitted model's, which the user cannot change, so it is not questioned.
+    """
     notes, id_column = Notes(table.notes), find_subject(table, recipe.columns)
     subjects = read_subjects(table[id_column], notes)
     if second is not None:
         table = join(table, id_column, subjects, second, notes)
-    recipe = resolve(table, recipe, notes)
+    recipe = resolve(table, recipe)
+    if not to_predict:
+        recipe = without_the_future(table, recipe, notes)
     columns, task = recipe.columns, recipe.task
     summarised = [task.variable] if task.variable and task.rule not in ("column", "event") else []
     variables = list(dict.fromkeys([*columns.values, *summarised]))
@@ -65,11 +81,13 @@ def build_cohort(table: Table, recipe: Recipe, second: Second | None = None) -> 
             f"Left out, as {quote(task.only[0])} is not {quote(task.only[1])}", subjects.ids[~present], notes
         )
     visits = read_visits(table, recipe, variables, subjects, clock, notes)
+    note_wild_visits(visits, task, notes)
+    visits = _with_logarithms_possible(visits, task, to_predict, notes)
 
     is_input = _input_visits(visits, recipe)
     sizes = np.bincount(visits.subject[is_input], minlength=len(visits.ids))
     kept = sizes > 0
-    where = f" in [{task.window[0]:g}, {task.window[1]:g}]" if task.window else ""
+    where = task.window_label
     steps.append(Step(f"With a visit{where}", int(kept.sum())))
     _note_subjects(f"Left out, with no measured visit{where}", visits.ids[present & ~kept], notes)
 
@@ -79,17 +97,23 @@ def build_cohort(table: Table, recipe: Recipe, second: Second | None = None) -> 
         unknown = visits.ids[kept][pd.isna(outcome)]
         steps.append(Step("With an outcome", len(outcome) - len(unknown)))
         _note_subjects("Without an outcome, so left out of fitting and testing", unknown, notes)
+    if not to_predict:
+        note_numbered_columns(recipe, visits.time[is_input], notes)
 
     time_name, names = names_for(columns.values) if columns.wide else ("time", columns.values)
     inputs = {}
     for column, name in zip(columns.values, names, strict=True):
         values = visits.values[column][is_input]
         if column in task.log_inputs:
-            name, values = f"log {name}", logarithm(values, column)
+            name, values = f"log {name}", np.log(values)
         inputs[name] = values
-    covariates = {name: _baseline(table, visits, recipe, name, notes)[kept] for name in columns.covariates}
-    for name, cells in covariates.items():
-        _note_subjects(f"Without a value of {quote(name)}", visits.ids[kept][pd.isna(cells)], notes)
+    covariates, covariate_times = {}, {}
+    for name in columns.covariates:
+        cells, recorded = _baseline(table, visits, recipe, name, notes)
+        covariates[name], covariate_times[name] = cells[kept], recorded[kept]
+        _note_subjects(f"Without a value of {quote(name)}", visits.ids[kept & pd.isna(cells)], notes)
+        if cells.dtype != object:
+            note_wild(cells, subject_finder(visits, table[name]), "values", notes)
     summary = (
         f"Read {count(len(table.sheet.rows), 'row')} of {table.sheet.kind}: "
         f"{count(int(kept.sum()), 'subject')} with {count(int(is_input.sum()), 'visit')}{where}."
@@ -102,6 +126,7 @@ def build_cohort(table: Table, recipe: Recipe, second: Second | None = None) -> 
         offsets=offsets_of(sizes[kept]),
         outcome=outcome,
         covariates=covariates,
+        covariate_times=covariate_times,
         variables=tuple(inputs),
         time_name=TIME_CONVERSIONS[task.time_conversion][1] if task.time_conversion else time_name,
         outcome_name=outcome_name,
@@ -141,24 +166,38 @@ def _matching_rows(table: Table, subjects: Subjects, column: str, value: str, no
     return match if (has_it & has_other).any() else has_it[subjects.of_row]
 
 
+def _with_logarithms_possible(visits: Visits, task: Task, to_predict: bool, notes: Notes) -> Visits:
+    """An input of zero or less is refused where its logarithm is wanted or, in a file to predict, left out."""
+    values = dict(visits.values)
+    for name in task.log_inputs:
+        is_bad = task.in_window(visits.time) & (values[name] <= 0)
+        if to_predict:
+            note_without_logarithm(is_bad, finder_of(visits, name), name, notes)
+            values[name] = np.where(is_bad, np.nan, values[name])
+        else:
+            refuse_without_logarithm(is_bad, finder_of(visits, name), name)
+    return replace(visits, values=values)
+
+
 def _input_visits(visits: Visits, recipe: Recipe) -> np.ndarray:
-    names, window = recipe.columns.values, recipe.task.window
+    names, task = recipe.columns.values, recipe.task
     measured = np.any([~np.isnan(visits.values[name]) for name in names], axis=0)
     if not measured.any():
         raise IDATLabError(f"No row has both a time and a value of {listing(names)}. Choose other columns.")
-    if window is None:
-        return measured
-    inside = measured & (visits.time >= window[0]) & (visits.time <= window[1])
+    inside = measured & task.in_window(visits.time)
     if not inside.any():
         raise IDATLabError(
-            f"No visit falls in the input window [{window[0]:g}, {window[1]:g}]: times run from "
-            f"{visits.time.min():g} to {visits.time.max():g}. Check the window and the unit of time."
+            f"No visit falls in the input window {task.window_label.removeprefix(' in ')}: times run from "
+            f"{range_label(visits.time.min(), visits.time.max())}. Check the window and the unit of time."
         )
     return inside
 
 
-def _baseline(table: Table, visits: Visits, recipe: Recipe, name: str, notes: Notes) -> np.ndarray:
-    """Each subject's earliest value of a covariate. Rows after the input window would leak, and are not read."""
+def _baseline(table: Table, visits: Visits, recipe: Recipe, name: str, notes: Notes) -> tuple[np.ndarray, np.ndarray]:
+    """Each subject's earliest value of a covariate, and the time of its row, or NaN if that has none.
+
+    Rows after the input window would leak, and are not read.
+    """
     cells = read_typed(table[name], name in recipe.columns.categorical, notes)
     end = recipe.task.window[1] if recipe.task.window else np.inf
     code, levels = pd.factorize(cells, sort=True)
@@ -171,4 +210,4 @@ def _baseline(table: Table, visits: Visits, recipe: Recipe, name: str, notes: No
     baseline = np.append(levels, np.array([None], dtype=cells.dtype))[first]
     if changing := len(np.unique(subject[code != first[subject]])):
         notes.add(f"Covariate {quote(name)} changes within {count(changing, 'subject')}; the earliest value is used.")
-    return baseline
+    return baseline, np.where(np.isinf(earliest), np.nan, earliest)

@@ -18,6 +18,7 @@ from .subjects import read_subjects
 from .table import Table
 from .times import set_clock
 from .wide import measurement_columns
+from .wild import pulled_in
 
 UNKNOWN_TIMES = (0.0, 0.5, 1.0)
 _MOST_LEVELS = 500
@@ -67,7 +68,7 @@ def _time_range(table: Table, roles: Columns, stems: tuple[str, ...], second: Se
     times = np.hstack(
         [np.nan, *(clock.elapsed(t, subjects.of_row, notes) if isinstance(t, Column) else t for t in found)]
     )
-    return np.zeros(3) if np.isnan(times).all() else np.nanquantile(times, [0, 0.5, 1])
+    return np.zeros(3) if np.isnan(times).all() else np.nanquantile(pulled_in(times), [0, 0.5, 1])
 
 
 def preview(table: Table) -> pd.DataFrame:

@@ -33,6 +33,8 @@ class Cohort:
     """Floats with NaN for unknown, or class labels (objects) with None for unknown."""
     covariates: dict[str, np.ndarray] = field(default_factory=dict)
     """One entry a subject, typed like the outcome."""
+    covariate_times: dict[str, np.ndarray] = field(default_factory=dict)
+    """When each subject's covariate was recorded, where the file says so. A model's window hides a later one."""
     variables: tuple[str, ...] = ("value",)
     time_name: str = "time"
     outcome_name: str = "outcome"
@@ -89,6 +91,7 @@ class Cohort:
             values=self.values[visits],
             offsets=offsets_of(sizes),
             covariates={name: column[index] for name, column in self.covariates.items()},
+            covariate_times={name: times[index] for name, times in self.covariate_times.items()},
             outcome=take(self.outcome),
             bayes=take(self.bayes),
             group=take(self.group),
@@ -131,17 +134,19 @@ class Cohort:
             columns[name] = column
         return pd.DataFrame({**columns, "outcome": outcome[subject]})
 
+    def _with_values(self, values: np.ndarray) -> "Cohort":
+        """With other values at the same visits. A visit that has none left goes, and so does a subject without one."""
+        has_value = ~np.isnan(values).all(axis=1)
+        if has_value.all():
+            return replace(self, values=values)
+        sizes = np.bincount(self.subject_of_visit[has_value], minlength=len(self))
+        return replace(
+            self[sizes > 0], times=self.times[has_value], values=values[has_value], offsets=offsets_of(sizes[sizes > 0])
+        )
+
     def _covariate_columns(self) -> int:
         """One for each numeric covariate, and one for each category."""
         return sum(len(set(cells)) if cells.dtype == object else 1 for cells in self.covariates.values())
-
-    def _column_roles(self) -> dict[str, list[str]]:
-        """The arguments with which ``read_cohort`` reads ``to_frame()`` back."""
-        names = list(self[:1].to_frame().columns[2:-1])
-        values, covariates = names[: len(self.variables)], names[len(self.variables) :]
-        pairs = zip(covariates, self.covariates.values(), strict=True)
-        labelled = [name for name, cells in pairs if cells.dtype == object] + ["outcome"] * self.has_classes
-        return {"value": values, "covariate": covariates, "categorical": labelled}
 
 
 def cohort_from_array(array: Any) -> Cohort:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from ..errors import IDATLabError
 from ..text import folded, listing, quote
 from .guessing import stacked_variables
-from .notes import Notes
 from .options import Pairs
 from .recipe import Columns, Recipe, Task
 from .table import Table
@@ -19,7 +18,7 @@ def find_subject(table: Table, columns: Columns) -> str:
     return table.require(columns.id or "id", "the subject", remedy)
 
 
-def resolve(table: Table, recipe: Recipe, notes: Notes) -> Recipe:
+def resolve(table: Table, recipe: Recipe) -> Recipe:
     """The recipe with every role filled by a column that exists, under the table's own spelling."""
     columns, task = recipe.columns, recipe.task
     subject, origin = find_subject(table, columns), columns.origin
@@ -54,15 +53,8 @@ def resolve(table: Table, recipe: Recipe, notes: Notes) -> Recipe:
 
     _check_roles(task, [subject, time, outcome], (*values, *covariates), outcome)
     _check_missing_codes(table)
-    if columns.wide and time and outcome and stem_of(outcome) in values:
-        raise IDATLabError(
-            f"Leakage: the outcome {quote(outcome)} is one of the measurements, at a time of each subject's own. "
-            "Define the outcome from a later window on the app's Data page."
-        )
-    if columns.wide and not time:
-        if origin:
-            raise IDATLabError("The times are in the headers, so they have no other zero. Name none (--origin).")
-        task = _without_the_future(table, task, values, outcome, covariates, notes)
+    if columns.wide and origin and not time:
+        raise IDATLabError("The times are in the headers, so they have no other zero. Name none (--origin).")
     logged = {name.casefold() for name in task.log_inputs}
     return Recipe(
         Columns(subject, time, values, outcome, covariates, categorical, columns.wide, origin, measured, imputed),
@@ -113,28 +105,3 @@ def _wide_values(table: Table, wanted: tuple[str, ...], taken: list[str | None])
                 f"The columns are {listing(table.names, 20)}. Rename them, or name another variable."
             )
     return tuple(by_name.get(name) or by_name[name.casefold()] for name in wanted) or tuple(stems)
-
-
-def _without_the_future(
-    table: Table, task: Task, stems: tuple[str, ...], outcome: str | None, covariates: tuple[str, ...], notes: Notes
-) -> Task:
-    """In a wide table, an outcome or covariate such as bmi_11 has a time, which the inputs must respect."""
-    headers = measurement_columns(table.names, stems)
-    when = {name: time / task.time_divisor for stem in stems for time, name in headers[stem].items()}
-    if outcome in when:
-        earlier = [time for time in when.values() if time < when[outcome]]
-        if not earlier or (task.window and task.window[1] >= when[outcome]):
-            raise IDATLabError(
-                f"Leakage: the outcome {quote(outcome)} is measured at {when[outcome]:g}, and the inputs do not end "
-                "before that. End the input window earlier, or choose a later outcome."
-            )
-        if task.window is None:
-            task = replace(task, window=(min(earlier), max(earlier)))
-            if later := [name for name, time in when.items() if time >= when[outcome] and name != outcome]:
-                notes.add(f"Not used as inputs, since they do not precede the outcome: {listing(later, 4)}.")
-    for name in covariates:
-        if task.window and when.get(name, task.window[1]) > task.window[1]:
-            raise IDATLabError(
-                f"Leakage: the covariate {quote(name)} is measured after the input window. Leave it out."
-            )
-    return task

@@ -2,17 +2,22 @@
 
 import numpy as np
 
-from ..text import count, figure
+from ..text import count, figure, range_label
 from .cohort import Cohort
 
 
 def describe_task(cohort: Cohort) -> str:
-    window = cohort.recipe.task.window
+    """What is predicted from what, and for whom."""
+    task = cohort.recipe.task
     outcome = "the outcome" if cohort.outcome_name == "outcome" else cohort.outcome_name
-    inputs = "the visits" if cohort.variables == ("value",) else ", ".join(cohort.variables)
-    inputs += f" in [{window[0]:g}, {window[1]:g}]" if window else ""
+    if task.positive is not None:
+        outcome += f" (positive class: {task.positive})"
+    visits = "the visits" if cohort.variables == ("value",) else ", ".join(cohort.variables)
+    inputs = ", ".join([visits + task.window_label, *cohort.covariates])
     subjects = count(int(cohort.has_outcome.sum()), "subject")
-    return f"predict {outcome} from {', '.join([inputs, *cohort.covariates])}, for {subjects}"
+    if task.only:
+        subjects += f", only where {task.only[0]} is {task.only[1]}"
+    return f"predict {outcome} from {inputs}, for {subjects}"
 
 
 def describe_cohort(cohort: Cohort) -> str:
@@ -21,7 +26,7 @@ def describe_cohort(cohort: Cohort) -> str:
     each = count(int(visits[0]), "visit") if np.ptp(visits) == 0 else f"a median of {np.median(visits):g} visits"
     sentence = (
         f"{count(len(cohort), 'subject')} with {each} each, "
-        f"seen from {cohort.times.min():.4g} to {cohort.times.max():.4g} ({cohort.time_name})."
+        f"seen from {range_label(cohort.times.min(), cohort.times.max())} ({cohort.time_name})."
     )
     if cohort.bayes is None or cohort.outcome is None:
         return sentence

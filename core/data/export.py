@@ -1,9 +1,12 @@
 """Tables as CSV."""
 
+from typing import Any
+
 import pandas as pd
 
 from ..text import for_spreadsheet, number_label
 from .cohort import Cohort
+from .outcomes import takes_two_numbers
 
 
 def to_csv(table: pd.DataFrame) -> str:
@@ -19,6 +22,22 @@ def to_spreadsheet_csv(table: pd.DataFrame) -> bytes:
     text = to_csv(safe.rename(columns=for_spreadsheet))
     # Excel needs the byte-order mark to see UTF-8; other readers are spared it where it says nothing.
     return text.encode("utf-8" if text.isascii() else "utf-8-sig")
+
+
+def reading_arguments(cohort: Cohort) -> dict[str, Any]:
+    """The arguments with which ``read_cohort`` reads ``cohort.to_frame()`` back as the same cohort."""
+    names = list(cohort[:1].to_frame().columns[2:-1])
+    values, covariates = names[: len(cohort.variables)], names[len(cohort.variables) :]
+    pairs = zip(covariates, cohort.covariates.values(), strict=True)
+    labelled = [name for name, cells in pairs if cells.dtype == object]
+    if cohort.has_classes:
+        labelled.append("outcome")
+    arguments: dict[str, Any] = {"value": values, "covariate": covariates, "categorical": labelled}
+    if cohort.outcome is not None and takes_two_numbers(cohort.outcome):
+        arguments["regression"] = True
+    if cohort.recipe.task.positive is not None:
+        arguments["positive"] = cohort.recipe.task.positive
+    return arguments | {"letter_case": "keep"}
 
 
 def simulation_frame(cohort: Cohort) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from .. import limits
 from ..errors import Range
 from .cohort import Cohort
 from .ragged import group_mean, offsets_of
+from .wild import pulled_in
 
 GRID_SIZES = Range(1, limits.GRID_POINTS, whole=True)
 _FEW_TIMES = 128
@@ -15,6 +16,11 @@ _DEFAULT_BINS = 64
 
 
 def make_grid(times: np.ndarray, points: int | None = None) -> np.ndarray:
+    """The grid for these visits' times. A wild time has no say in it, and falls on the nearest end."""
+    return coarsened(pulled_in(times), points)
+
+
+def coarsened(times: np.ndarray, points: int | None) -> np.ndarray:
     """The distinct times where they are few, otherwise the centres of equal bins."""
     distinct = np.unique(times)
     if len(distinct) <= (points or _FEW_TIMES):

@@ -9,7 +9,7 @@ _COLUMNS_NAMED = 3
 
 
 class Doubt(str):
-    """A note on something that may have been misread, with the choices that would read it otherwise."""
+    """A note that pages show as a warning, with any choices that would read the file otherwise."""
 
     choices: tuple[Choice, ...] = ()
 
@@ -23,6 +23,15 @@ class Notes:
 
     def add(self, line: str) -> None:
         self._lines.setdefault(line, {})
+
+    def doubt(self, line: str, choices: Iterable[Choice]) -> None:
+        """A note that the page shows as a warning, with a button for each choice."""
+        self.add(line)
+        self._choices[line] = dict.fromkeys(choices)
+
+    def offers(self, choice: Choice) -> bool:
+        """Whether an earlier note already has this choice."""
+        return any(choice.value == other.value for choices in self._choices.values() for other in choices)
 
     def tally(self, heading: str, column: str, cells: int, first_row: int, choices: Iterable[Choice] = ()) -> None:
         self._lines.setdefault(heading, {})[column] = (cells, first_row)

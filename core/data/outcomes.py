@@ -4,24 +4,16 @@ import numpy as np
 import pandas as pd
 
 from ..errors import IDATLabError
-from ..text import count, listing, number_label, quote
+from ..text import in_full, listing, number_label, quote
 from .cells.column import Column
 from .cells.values import read_labels, read_typed
 from .notes import Notes
 from .ragged import group_last, group_mean
 from .recipe import Recipe, Task
+from .suspects import finder_of, note_wild, refuse_without_logarithm, subject_finder
 from .table import Table
 from .times import Clock
 from .visits import Visits
-
-
-def logarithm(values: np.ndarray, name: str) -> np.ndarray:
-    if (bad := values <= 0).any():
-        raise IDATLabError(
-            f"{quote(name)} has {count(int(bad.sum()), 'value')} of zero or less (the lowest is "
-            f"{np.nanmin(values):g}), which have no logarithm. Turn its log transform off."
-        )
-    return np.log(values)
 
 
 def first_known(subject: np.ndarray, cells: np.ndarray, n: int) -> np.ndarray:
@@ -41,23 +33,52 @@ def make_outcome(
     if task.rule == "event":
         return _event(table, visits, task, clock, notes)
     if task.rule != "column":
-        return _later_summary(visits, task)
+        return _later_outcome(visits, task, notes)
     if column is None:
         return None, "outcome"
-    outcome = _one_a_subject(
-        visits, read_typed(table[column], column in recipe.columns.categorical, notes), table[column]
-    )
-    if task.log_outcome:
-        if outcome.dtype == object:
-            raise IDATLabError(f"{quote(column)} holds classes, which have no logarithm. Turn the log transform off.")
-        return logarithm(outcome, column), f"log {column}"
-    if outcome.dtype != object and len(levels := np.unique(outcome[~np.isnan(outcome)])) == 2:
-        notes.add(f"The outcome takes only the values {listing(map(number_label, levels))}: they are two classes.")
-        return np.array([None if np.isnan(y) else number_label(y) for y in outcome], dtype=object), column
+    cells = read_typed(table[column], column in recipe.columns.categorical, notes)
+    outcome = _one_a_subject(visits, cells, table[column])
     if outcome.dtype == object:
-        classes = sorted(set(outcome) - {None})
-        notes.add(f"The outcome holds labels, so it is read as classes: {listing(classes)}.")
-    return outcome, column
+        if task.log_outcome:
+            raise IDATLabError(f"{quote(column)} holds classes, which have no logarithm. Turn the log transform off.")
+        if task.regression:
+            raise IDATLabError(f"{quote(column)} is read as labels, so it cannot be a regression (--regression).")
+        notes.add(f"The outcome holds labels, so it is read as classes: {listing(sorted(set(outcome) - {None}))}.")
+        return outcome, column
+    find = subject_finder(visits, table[column])
+    if task.log_outcome:
+        refuse_without_logarithm(outcome <= 0, find, column)
+        outcome, column = np.log(outcome), f"log {column}"
+    note_wild(outcome, find, "outcomes", notes)
+    return _two_numbers_as_classes(outcome, task, notes), column
+
+
+def later_summary(subject: np.ndarray, time: np.ndarray, values: np.ndarray, n: int, task: Task) -> np.ndarray:
+    """Each of n subjects' outcome by the task's rule, from the visits' ``values`` of its variable, unlogged."""
+    inside = _is_later(time, task) & ~np.isnan(values)
+    subject, values = subject[inside], values[inside]
+    if task.rule in ("below", "above"):
+        crossed = values < task.threshold if task.rule == "below" else values > task.threshold
+        return _yes_or_no(np.bincount(subject, crossed, n) > 0, np.bincount(subject, minlength=n) > 0)
+    summarise = group_mean if task.rule == "mean" else group_last
+    return summarise(subject, np.log(values) if task.log_outcome else values, n)
+
+
+def as_classes(outcome: np.ndarray) -> np.ndarray:
+    """Numbers as the labels of classes, with None for NaN."""
+    return np.array([None if np.isnan(y) else number_label(y) for y in outcome], dtype=object)
+
+
+def takes_two_numbers(outcome: np.ndarray) -> bool:
+    return outcome.dtype != object and len(np.unique(outcome[~np.isnan(outcome)])) == 2
+
+
+def _two_numbers_as_classes(outcome: np.ndarray, task: Task, notes: Notes) -> np.ndarray:
+    if task.regression or task.log_outcome or not takes_two_numbers(outcome):
+        return outcome
+    levels = map(number_label, np.unique(outcome[~np.isnan(outcome)]))
+    notes.add(f"The outcome takes only the values {listing(levels)}: they are two classes.")
+    return as_classes(outcome)
 
 
 def _one_a_subject(visits: Visits, cells: np.ndarray, column: Column) -> np.ndarray:
@@ -82,20 +103,23 @@ def _yes_or_no(yes: np.ndarray, known: np.ndarray) -> np.ndarray:
     return labels
 
 
-def _later_summary(visits: Visits, task: Task) -> tuple[np.ndarray, str]:
-    assert task.variable is not None and task.later is not None
-    (start, end), n = task.later, len(visits.ids)
-    inside = (visits.time > start) & (visits.time <= end) & ~np.isnan(visits.values[task.variable])
-    subject, values = visits.subject[inside], visits.values[task.variable][inside]
-    span = f"in ({start:g}, {end:g}]"
-    if task.rule in ("below", "above"):
-        crossed = values < task.threshold if task.rule == "below" else values > task.threshold
-        outcome = _yes_or_no(np.bincount(subject, crossed, n) > 0, np.bincount(subject, minlength=n) > 0)
-        return outcome, f"{task.variable} ever {task.rule} {task.threshold:g} {span}"
+def _is_later(time: np.ndarray, task: Task) -> np.ndarray:
+    assert task.later is not None
+    return (time > task.later[0]) & (time <= task.later[1])
+
+
+def _later_outcome(visits: Visits, task: Task, notes: Notes) -> tuple[np.ndarray, str]:
+    assert task.variable is not None
+    values = visits.values[task.variable]
     if task.log_outcome:
-        values = logarithm(values, task.variable)
-    summarise = group_mean if task.rule == "mean" else group_last
-    return summarise(subject, values, n), f"{task.rule} {'log ' * task.log_outcome}{task.variable} {span}"
+        is_bad = _is_later(visits.time, task) & (values <= 0)
+        refuse_without_logarithm(is_bad, finder_of(visits, task.variable), task.variable)
+    outcome = later_summary(visits.subject, visits.time, values, len(visits.ids), task)
+    if task.threshold is not None and task.rule in ("below", "above"):
+        return outcome, f"{task.variable} ever {task.rule} {in_full(task.threshold)}{task.later_label}"
+    if task.rule == "last":
+        outcome = _two_numbers_as_classes(outcome, task, notes)
+    return outcome, f"{task.rule} {'log ' * task.log_outcome}{task.variable}{task.later_label}"
 
 
 def _event(table: Table, visits: Visits, task: Task, clock: Clock, notes: Notes) -> tuple[np.ndarray, str]:
@@ -107,4 +131,4 @@ def _event(table: Table, visits: Visits, task: Task, clock: Clock, notes: Notes)
     until = _one_a_subject(visits, clock.elapsed(ends, visits.subject_of_row, notes), ends) / task.time_divisor
     yes = pd.Series(status).isin(task.events).to_numpy() & (until <= end)
     known = (until > start) & (yes | (until > end) | ((until == end) & ~pd.isna(status)))
-    return _yes_or_no(yes, known), f"{task.variable} {' or '.join(task.events)} in ({start:g}, {end:g}]"
+    return _yes_or_no(yes, known), f"{task.variable} {' or '.join(task.events)}{task.later_label}"

@@ -15,6 +15,7 @@ from .cohort import Cohort
 from .formats.opening import open_sheet
 from .joining import Second, in_second_file
 from .options import Conventions, Place, as_pairs, as_tuple
+from .positive import with_positive
 from .recipe import Columns, Recipe, Task
 from .table import Table
 from .times import FIRST_VISIT
@@ -70,6 +71,8 @@ def read_cohort(
     outcome: str | None = None,
     covariate: str | Sequence[str] = (),
     categorical: str | Sequence[str] = (),
+    positive: str | float | None = None,
+    regression: bool = False,
     wide: bool = False,
     only: str | Mapping[str, Any] | None = None,
     origin: str | None = None,
@@ -97,6 +100,8 @@ def read_cohort(
     Columns called id, time, value and outcome, in any letter case, need not be named; no other column is
     used unless it is. ``categorical`` names covariates, or the outcome, whose numbers are labels. A ``wide``
     table has one row a subject and the times in its headers. ``only="sex=female"`` keeps one group.
+    Of two classes, ``positive`` names the one that precision, recall and the threshold refer to. An outcome
+    of just two numbers is two classes, unless ``regression`` is set.
     The cohort's ``notes`` say what was read, merged and left out.
 
     The other arguments settle what a file leaves open, and are needed only when an error or a note asks for one.
@@ -132,7 +137,9 @@ def read_cohort(
     kept = as_pairs(only)
     if len(kept) > 1 or not all(name for name, _ in kept):
         raise IDATLabError("Name one column and one of its values to keep, such as sex=female (--only).")
-    return build_cohort(table, Recipe(columns, Task(only=next(iter(kept), None))), second)[0]
+    task = Task(only=next(iter(kept), None), regression=bool(regression))
+    cohort = build_cohort(table, Recipe(columns, task), second)[0]
+    return cohort if positive is None else with_positive(cohort, positive)
 
 
 def read_new_subjects(source: Data, recipe: Recipe, reading: Reading | None = None) -> Cohort:
@@ -163,4 +170,5 @@ def read_new_subjects(source: Data, recipe: Recipe, reading: Reading | None = No
             f"There is no flag {quote(p[1])}, so every value counts as measured." for p in pairs if p not in flags[role]
         ]
     columns = replace(columns, covariates=tuple(filter(has, columns.covariates)), **flags)  # type: ignore[arg-type]
-    return build_cohort(replace(table, notes=(*table.notes, *notes)), replace(recipe, columns=columns), second)[0]
+    table = replace(table, notes=(*table.notes, *notes))
+    return build_cohort(table, replace(recipe, columns=columns), second, to_predict=True)[0]

@@ -7,8 +7,11 @@ import math
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, get_type_hints
 
+import numpy as np
+
 from ..errors import IDATLabError, check_choice
 from ..shapes import checked
+from ..text import in_full
 from .options import Conventions, Pairs
 
 Window = tuple[float, float]
@@ -84,6 +87,10 @@ class Task:
     events: tuple[str, ...] = ()
     """The values of the status column that count as an event."""
     log_outcome: bool = False
+    regression: bool = False
+    """Whether an outcome that takes just two numbers stays numeric. Otherwise they are two classes."""
+    positive: str | None = None
+    """Of two classes, the one that precision, recall and the threshold refer to. None leaves it to their names."""
 
     def __post_init__(self) -> None:
         check_choice("The outcome rule", self.rule, OUTCOME_RULES)
@@ -104,9 +111,9 @@ class Task:
             raise IDATLabError("The outcome window is empty. Make it end after it starts.")
         if self.later[0] < self.window[1]:
             raise IDATLabError(
-                f"Leakage: the outcome window starts at {self.later[0]:g}, before the input window ends at "
-                f"{self.window[1]:g}, so the model could see what it is asked to predict. "
-                f"Start the outcome window at {self.window[1]:g} or later, or end the input window earlier."
+                f"Leakage: the outcome window starts at {in_full(self.later[0])}, before the input window ends at "
+                f"{in_full(self.window[1])}, so the model could see what it is asked to predict. "
+                f"Start the outcome window at {in_full(self.window[1])} or later, or end the input window earlier."
             )
         if self.rule in ("below", "above") and (self.threshold is None or not math.isfinite(self.threshold)):
             raise IDATLabError("Give the threshold, on the variable's own scale.")
@@ -116,6 +123,21 @@ class Task:
     @property
     def time_divisor(self) -> float:
         return TIME_CONVERSIONS[self.time_conversion][0] if self.time_conversion else 1.0
+
+    def in_window(self, times: np.ndarray) -> np.ndarray:
+        """A mask of the times, in the converted unit, from which inputs may come."""
+        start, end = self.window or (-math.inf, math.inf)
+        return (times >= start) & (times <= end)
+
+    @property
+    def window_label(self) -> str:
+        """Such as `` in [0, 2.5]``, to follow a noun. Empty where every visit is an input."""
+        return f" in [{in_full(self.window[0])}, {in_full(self.window[1])}]" if self.window else ""
+
+    @property
+    def later_label(self) -> str:
+        """The same for the outcome's window, such as `` in (3.5, 5.5]``."""
+        return f" in ({in_full(self.later[0])}, {in_full(self.later[1])}]" if self.later else ""
 
 
 @dataclass(frozen=True)
@@ -134,7 +156,12 @@ class Recipe:
         )
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        """Pages tell a run's cohort by its stored bytes, so an option that is not used must not change them."""
+        content = asdict(self)
+        for option in ("regression", "positive"):
+            if not content["task"][option]:
+                del content["task"][option]
+        return content
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Recipe":

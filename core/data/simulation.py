@@ -76,7 +76,9 @@ def draw_cohort(
 
     possible = np.linspace(0, len(cases.TIMES) - 1, mesh).round().astype(int)
     subject, time = np.repeat(np.arange(n), mesh), np.tile(cases.TIMES[possible], n)
-    candidates = Candidates(subject, time, measured[:, possible].ravel(), group[subject])
+    # On the full mesh the nearest whole number of visits is within half a percent. On a coarse one it can be far off.
+    rounding_seed = None if mesh == len(cases.TIMES) else seed
+    candidates = Candidates(subject, time, measured[:, possible].ravel(), group[subject], rounding_seed)
     kept, seen = keep_visits(candidates, mechanism, observed, visit_rng), np.zeros(curves.shape, dtype=bool)
     seen[:, possible] = kept.reshape(n, mesh)
     return Cohort(

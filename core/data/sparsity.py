@@ -10,10 +10,12 @@ import numpy as np
 from scipy.special import expit
 
 from ..errors import SEEDS, Range, check_choice
+from ..text import count
 from .cases import beta2, beta3
 from .cohort import Cohort
 from .grid import unit_times
 from .ragged import offsets_of, rank_within
+from .wild import pulled_in
 
 GAMMA = 3.0
 FRACTIONS = Range(0.005, 1)
@@ -22,9 +24,30 @@ _JITTER = 0.15
 """The sd of a scheduled visit's time, in gaps between planned visits."""
 
 
-def visit_quota(possible: np.ndarray, fraction: float) -> np.ndarray:
-    """How many visits each subject keeps: never none."""
-    return np.maximum(np.rint(fraction * possible), 1)
+def reachable_share(possible: np.ndarray, fraction: float) -> float:
+    """The share of visits that thinning keeps: the fraction, unless one visit for each subject is already more."""
+    return max(fraction, len(possible) / possible.sum())
+
+
+def random_quota(possible: np.ndarray, fraction: float, seed: int) -> np.ndarray:
+    """How many visits each subject keeps: at least one, and in all the fraction, to within one visit."""
+    wanted = fraction * possible.sum()
+    if wanted <= len(possible):
+        return np.ones(len(possible))
+    # Subjects with few visits keep more than their share, so the others keep less.
+    low, high = 0.0, fraction
+    for _ in range(50):
+        share = (low + high) / 2
+        low, high = (share, high) if np.maximum(share * possible, 1).sum() < wanted else (low, share)
+    expected = np.maximum(high * possible, 1)
+
+    # Rounding a running total, in random order, gives each subject its expectation and the cohort its sum.
+    rng = np.random.default_rng([seed, 1])
+    order = rng.permutation(len(possible))
+    running_total = np.floor(np.cumsum(expected[order]) + rng.random())
+    quota = np.empty(len(possible))
+    quota[order] = np.diff(running_total, prepend=0)
+    return quota.clip(1, possible)
 
 
 @dataclass(frozen=True)
@@ -35,9 +58,15 @@ class Candidates:
     time: np.ndarray
     value: np.ndarray
     group: np.ndarray
+    rounding_seed: int | None = None
+    """Subjects with few possible visits need their quotas rounded at random. None rounds to the nearest."""
 
     def quota(self, fraction: float) -> np.ndarray:
-        return visit_quota(np.bincount(self.subject), fraction)
+        """How many visits each subject keeps: never none."""
+        possible = np.bincount(self.subject)
+        if self.rounding_seed is None:
+            return np.maximum(np.rint(fraction * possible), 1)
+        return random_quota(possible, fraction, self.rounding_seed)
 
     def lowest(self, key: np.ndarray, fraction: float) -> np.ndarray:
         return rank_within(self.subject, key) < self.quota(fraction)[self.subject]
@@ -170,12 +199,17 @@ def thin(cohort: Cohort, mechanism: str, fraction: float, seed: int = 0) -> Coho
     if cohort.group is not None and np.ptp(cohort.group) > 0:
         group = cohort.group
     subject = cohort.subject_of_visit
-    time = unit_times(cohort.times)
-    kept = keep_visits(Candidates(subject, time, cohort.values[:, 0], group[subject]), mechanism, fraction, rng)
+    time = unit_times(pulled_in(cohort.times))
+    candidates = Candidates(subject, time, pulled_in(cohort.values[:, 0]), group[subject], rounding_seed=seed)
+    kept = keep_visits(candidates, mechanism, fraction, rng)
+    note = f"Thinning kept {kept.sum():,} of {count(len(kept), 'visit')}, which is {kept.mean():.0%}."
+    if reachable_share(cohort.visit_counts, fraction) > fraction:
+        note += f" It cannot reach {fraction:.0%}, since every subject keeps one."
     return replace(
         cohort,
         times=cohort.times[kept],
         values=cohort.values[kept],
         offsets=offsets_of(np.bincount(subject[kept])),
         bayes=None,
+        notes=(*cohort.notes, note),
     )

@@ -7,10 +7,10 @@ import pandas as pd
 
 from .. import limits
 from ..errors import Choice, Undecided
-from ..text import count, folded, listing, quote
-from .cells.column import Column
+from ..text import count, folded, in_full, listing, quote
+from .cells.column import Cell, Column
 from .notes import Notes
-from .occasions import occasions_of
+from .occasions import Occasion, occasions_of
 from .ragged import group_mean
 from .recipe import Recipe
 from .subjects import Subjects
@@ -31,6 +31,18 @@ class Visits:
     subject_of_row: np.ndarray
     time_of_row: np.ndarray
     """NaN for a row without a time, and so for all rows of a wide table."""
+    occasions: list[tuple[Occasion, np.ndarray]]
+    """Each with its time on every row."""
+
+    def cells_of(self, visit: int, variable: str | None) -> list[Cell]:
+        """Where the file holds this visit's value of a variable or, for None, its time."""
+        cells: list[Cell] = []
+        for occasion, times in self.occasions:
+            column = occasion.time if variable is None else occasion.columns.get(variable)
+            if isinstance(column, Column):
+                is_this_visit = (self.subject_of_row == self.subject[visit]) & (times == self.time[visit])
+                cells += [Cell(column, row) for row in np.flatnonzero(is_this_visit & column.filled[column.code])]
+        return cells
 
 
 def read_visits(
@@ -38,6 +50,7 @@ def read_visits(
 ) -> Visits:
     roles, time_of_row = recipe.columns, np.full(len(table), np.nan)
     rows, times, entries = [], [], 0
+    occasions, divisor = [], recipe.task.time_divisor
     # For each variable: its values, and their places among the rows and times above.
     found: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {name: [] for name in variables}
     for occasion in occasions_of(table, roles, variables):
@@ -45,6 +58,7 @@ def read_visits(
             time = clock.elapsed(occasion.time, subjects.of_row, notes)
         else:
             time = np.full(len(table), occasion.time)
+        occasions.append((occasion, time / divisor))
         measured, has_value = {}, np.zeros(len(table), dtype=bool)
         for name in (name for name in variables if name in occasion.columns):
             values = occasion.values(name, roles, notes)
@@ -81,10 +95,9 @@ def read_visits(
         first = is_repeated.argmax()
         notes.add(
             f"{count(int(is_repeated.sum()), 'visit')} had several values at one time, which were averaged "
-            f"(the first: subject {quote(subjects.ids[subject[first]])} at {time[first]:g})."
+            f"(the first: subject {quote(subjects.ids[subject[first]])} at {in_full(time[first])})."
         )
-    divisor = recipe.task.time_divisor
-    return Visits(subjects.ids, subject, time / divisor, merged, subjects.of_row, time_of_row / divisor)
+    return Visits(subjects.ids, subject, time / divisor, merged, subjects.of_row, time_of_row / divisor, occasions)
 
 
 def _note_rows(table: Table, no_value: np.ndarray, no_time: np.ndarray, notes: Notes) -> None:

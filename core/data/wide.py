@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from ..errors import IDATLabError
 from ..text import quote
@@ -33,8 +34,8 @@ def measurement_columns(names: Iterable[str], named: Iterable[str] = ()) -> dict
         if other and (other["stem"].casefold() in wanted or is_likelier):
             match = other
         stem = match["stem"] or "value"
-        found[stem].append((float(match["time"].replace(",", ".")), match[0]))
-        if unit := match["unit"].strip(" _").casefold().removesuffix("s"):
+        found[stem].append((_number(match), match[0]))
+        if unit := _unit(match):
             units[stem].add(unit)
     series = {}
     for stem, columns in found.items():
@@ -49,9 +50,36 @@ def measurement_columns(names: Iterable[str], named: Iterable[str] = ()) -> dict
     return series
 
 
+class Header(NamedTuple):
+    """A column's name that ends in a number, such as ``bmi_12m``."""
+
+    stem: str
+    number: float
+    separator: str
+    unit: str
+
+
+def split_header(name: str, stem: str | None = None) -> Header | None:
+    """None if the name has no number. ``stem`` settles whether cd4.12 is cd4 at 12, as it otherwise is."""
+    matches = [match for pattern in (_ENDS_IN_DIGIT, _HEADER) if (match := pattern.fullmatch(name))]
+    if not matches:
+        return None
+    match = next((match for match in matches if match["stem"] == stem), matches[0])
+    separator = name[match.end("stem") : match.start("time")]
+    return Header(match["stem"] or "value", _number(match), separator, _unit(match))
+
+
+def _number(match: re.Match[str]) -> float:
+    return float(match["time"].replace(",", "."))
+
+
+def _unit(match: re.Match[str]) -> str:
+    return match["unit"].strip(" _").casefold().removesuffix("s")
+
+
 def stem_of(name: str) -> str:
-    match = _ENDS_IN_DIGIT.fullmatch(name) or _HEADER.fullmatch(name)
-    return (match["stem"] or "value") if match else name
+    header = split_header(name)
+    return name if header is None else header.stem
 
 
 def names_for(stems: tuple[str, ...]) -> tuple[str, tuple[str, ...]]:

@@ -115,7 +115,9 @@ def evaluate(cohort: Cohort, request: Request, watch: Watcher | None = None) -> 
     fit_watched(model, fitting, watch=watch_for_stop)
     seconds = time.perf_counter() - start
 
-    notes = [*model._notes, *model._schema.cautions(test)]
+    predictions = prediction_table(model, cohort)
+    far = model._schema.far_predictions(cohort.ids, predictions["prediction"].to_numpy())
+    notes = [*far, *model._notes, *model._schema.cautions(test)]
     outputs, thresholds = {request.model: model._outputs(test)}, {request.model: getattr(model, "threshold_", None)}
     left_out = []
     for name, may_go_on in _rivals(fitting, request, getattr(model, "history_", []), watch):
@@ -124,11 +126,13 @@ def evaluate(cohort: Cohort, request: Request, watch: Watcher | None = None) -> 
                 raise IDATLabError("The run was stopped before its turn.")
             rival = make_model(name, fitting.has_classes, request.seed, request.rivals.get(name)).fit(fitting)
             outputs[name], thresholds[name] = rival._outputs(test), getattr(rival, "threshold_", None)
+            notes += [
+                f"{method_label(name)}: {note}" for note in rival._schema.far_predictions(test.ids, outputs[name])
+            ]
             notes += [describe_weights(rival.weights_)] if hasattr(rival, "weights_") else []
         except IDATLabError as error:
             left_out.append(f"{method_label(name)} is left out. {error}")
 
-    predictions = prediction_table(model, cohort)
     predictions["observed"] = cohort.outcome
     predictions["subset"] = np.select([is_test, is_fitted], ["test", "fitting"], "no outcome")
     classes = list(getattr(model, "classes_", []))
@@ -154,7 +158,7 @@ def evaluate(cohort: Cohort, request: Request, watch: Watcher | None = None) -> 
         test_truth=truth.tolist(),
         test_outputs={name: output.tolist() for name, output in outputs.items()},
         history=getattr(model, "history_", []),
-        facts={**model._summary(), "half_width": getattr(model, "_half_width", None)},
+        facts={**model._summary(), "half_width": getattr(model, "_half_width", None), "warnings": far},
         notes=notes + left_out,
         seconds=seconds,
         stopped=stopped,

@@ -156,7 +156,9 @@ class Report:
 
 
 def describe(estimate: Interval, label: str = "95% CI ") -> str:
-    return f"{figure(estimate['value'])} ({label}{figure(estimate['low'])} to {figure(estimate['high'])})"
+    width = estimate["high"] - estimate["low"]
+    value, low, high = (figure(estimate[part], width) for part in ("value", "low", "high"))
+    return f"{value} ({label}{low} to {high})"
 
 
 def describe_weights(weights: dict[str, float]) -> str:

@@ -30,7 +30,9 @@ def time_importance(inspected: Inspected) -> tuple[np.ndarray, Importance]:
     windows = (attention := cohort_attention(inspected, WINDOWS)).windows
     column = np.arange(windows.columns)
     thing = np.where(column < windows.visit_columns, column % len(windows.times), -1)
-    return windows.times, _importance(inspected, attention.received, thing, windows.column_of_slot)
+    of_token = thing[windows.column_of_slot][inspected.tokens.slot]
+    moves = [movements(inspected, of_token == k) for k in range(len(windows.times))]
+    return windows.times, _importance(attention.received, thing, moves)
 
 
 def input_importance(inspected: Inspected) -> tuple[list[str], Importance]:
@@ -39,7 +41,16 @@ def input_importance(inspected: Inspected) -> tuple[list[str], Importance]:
     skipped = int(len(schema.variables) == 1)
     names = [*schema.variables, *schema.covariates][skipped:]
     thing = np.r_[np.arange(attention.windows.columns - 1) - skipped, -1]
-    return names, _importance(inspected, attention.received, thing, attention.windows.column_of_slot)
+    of_token = thing[attention.windows.column_of_slot][inspected.tokens.slot]
+    moves = []
+    for k, name in enumerate(names):
+        hidden = of_token == k
+        if schema.covariates.get(name) and hidden.any():
+            moved = _distance(inspected.without_category(name), inspected.outputs)
+            moves.append(np.where(np.bincount(inspected.tokens.subject, hidden) > 0, moved, np.nan))
+        else:
+            moves.append(movements(inspected, hidden))
+    return names, _importance(attention.received, thing, moves)
 
 
 def with_interval(values: np.ndarray) -> np.ndarray:
@@ -62,15 +73,12 @@ def clear_peak(values: np.ndarray) -> int | None:
     return peak if 2 * np.sum(values[banded, 2] < values[peak, 1]) >= len(banded) - 1 else None
 
 
-def _importance(
-    inspected: Inspected, received: np.ndarray, thing: np.ndarray, column_of_slot: np.ndarray
-) -> Importance:
-    """``thing`` says, for each column, what it belongs to; −1 for nothing."""
-    n, things, of_token = len(received), range(thing.max() + 1), thing[column_of_slot][inspected.tokens.slot]
+def _importance(received: np.ndarray, thing: np.ndarray, moves: list[np.ndarray]) -> Importance:
+    """``thing`` says, for each column, what it belongs to; −1 for nothing. ``moves`` has each thing's movements."""
+    n, things = len(received), range(len(moves))
     attention = [
         group_mean(np.arange(n).repeat(np.sum(thing == k)), received[:, thing == k].ravel(), n) for k in things
     ]
-    moves = [movements(inspected, of_token == k) for k in things]
     attended, effect = (np.reshape([with_interval(v) for v in rows], (-1, 3)) for rows in (attention, moves))
     seen, measured = (np.array([np.sum(~np.isnan(v)) for v in rows]) for rows in (attention, moves))
     return Importance(attended, effect, measured, seen)
@@ -87,6 +95,12 @@ def movements(inspected: Inspected, hidden: np.ndarray) -> np.ndarray:
     affected = np.flatnonzero(np.bincount(tokens.subject, hidden, n) * np.bincount(tokens.subject, remains, n))
     moved = np.full(n, np.nan)
     if len(affected):
-        change = np.abs(inspected.predict(tokens.where(~hidden).of_subjects(affected)) - inspected.outputs[affected])
-        moved[affected] = change if change.ndim == 1 else change.sum(axis=1) / 2
+        without = inspected.predict(tokens.where(~hidden).of_subjects(affected))
+        moved[affected] = _distance(without, inspected.outputs[affected])
     return moved
+
+
+def _distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Between each subject's two predictions. For classes, the probability that shifts."""
+    change = np.abs(first - second)
+    return change if change.ndim == 1 else change.sum(axis=1) / 2

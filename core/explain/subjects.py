@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import torch
 
 from ..data.cohort import Cohort
-from ..data.grid import make_grid, nearest_point
+from ..data.grid import coarsened, nearest_point
 from ..device import threads_for
 from ..errors import IDATLabError
 from ..idat.estimators import IDAT
 from ..idat.tokens import Tokenizer, Tokens
 from ..idat.tracing import Trace, traces
-from ..models.base import Model
+from ..models.base import Model, checked_finite
+from ..models.mixture import predict_mixture
 
 _FEWEST, _MOST, _TOKENS = 300, 2_000, 40_000
 
@@ -32,7 +33,7 @@ class Windows:
     @classmethod
     def of(cls, tokenizer: Tokenizer, most: int) -> "Windows":
         grid, variables = np.array(tokenizer.grid), len(tokenizer.variable_scaling)
-        times = make_grid(grid, most)
+        times = coarsened(grid, most)
         visits = (np.arange(variables)[:, None] * len(times) + nearest_point(times, grid)).ravel()
         others = variables * len(times) + np.arange(len(tokenizer.categories) + 1)
         return cls(times, np.r_[visits, others], variables)
@@ -70,8 +71,19 @@ class Inspected:
 
     @cached_property
     def outputs(self) -> np.ndarray:
+        """From the tokens as they are, so that hiding none of them moves nothing."""
+        return checked_finite(self.predict(self.tokens), self.cohort)
+
+    def without_category(self, name: str) -> np.ndarray:
+        """The outputs if this covariate is unknown: averaged over its categories, by their shares."""
+        encoded = self.model._encode(self.cohort)
+        codes = encoded.covariates[name]
+        shares = self.model._schema.category_shares.get(name)
+        if shares is None:  # an older model file has none
+            shares = np.bincount(codes[~np.isnan(codes)].astype(int)).tolist()
+        hidden = replace(encoded, covariates=encoded.covariates | {name: np.full(len(codes), np.nan)})
         with self._threads():
-            return self.model._outputs(self.cohort)
+            return predict_mixture(self.model._predict, hidden, {name: shares})
 
     def predict(self, tokens: Tokens) -> np.ndarray:
         with self._threads():

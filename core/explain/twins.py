@@ -3,6 +3,7 @@
 from dataclasses import asdict
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from ..experiments.groups import by_visits, thirds
 from ..experiments.metrics import Estimate, mean_with_interval
@@ -11,11 +12,23 @@ from ..text import joined
 from .stored import OpenedRun
 
 
-def paired_differences(with_it: OpenedRun, without: OpenedRun) -> dict[str, Estimate]:
-    """The test loss with it, minus without: for all test subjects, then for groups of them that are large enough."""
+def matched_labels(labels: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The same subjects' ``others`` clusters, renumbered to agree with ``labels`` for as many subjects as can be."""
+    size = max(labels.max(), others.max())
+    shared = np.zeros((size, size))
+    np.add.at(shared, (others - 1, labels - 1), 1)
+    partner = linear_sum_assignment(shared, maximize=True)[1]
+    return partner[others - 1] + 1
+
+
+def paired_differences(with_it: OpenedRun, without: OpenedRun, layer: int, k: int | None) -> dict[str, Estimate]:
+    """The test loss with it, minus without: for all test subjects, then for groups of them that are large enough.
+
+    The clusters are those of the run with it, at this layer. A ``k`` of None leaves their number to the test.
+    """
     differences = with_it.test_losses - without.test_losses
     test = with_it.everyone.only(np.flatnonzero(with_it.predictions["subset"] == "test"))
-    visits, labels = test.cohort.visit_counts, with_it.clustering(-1, None).labels(test.embeddings()[-1])
+    visits, labels = test.cohort.visit_counts, with_it.clustering(layer, k).labels(test.embeddings()[layer])
     groups = by_visits(visits) | {f"Cluster {label}": labels == label for label in np.unique(labels)}
     if test.cohort.has_classes:
         groups |= {

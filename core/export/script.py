@@ -1,20 +1,40 @@
 """A short Python script that repeats a training run."""
 
+import hashlib
+import io
 from typing import Any
 
+import pandas as pd
+
+from ..data.export import reading_arguments
 from ..jobs.training import Run
 
-DATA_FILE = "cohort.parquet"
+_CHECKED_READING = """\
+file = {file!r}
+table = pd.read_parquet(file)
+if hashlib.sha256(table.to_csv(lineterminator="\\n").encode()).hexdigest()[:16] != {digest!r}:
+    raise SystemExit(f"{{file}} does not hold this run's data. Download its data again, from the same run.")
+
+"""
+
+
+def data_file(run: Run) -> str:
+    """The name of the file that the run's script reads."""
+    return run.file_name("parquet")
 
 
 def run_script(run: Run) -> str:
     """Users' text enters it only through ``repr``."""
     request, simulation = run.request, run.simulation
     if simulation is None:
-        roles = run.cohort()._column_roles() | {"letter_case": "keep"}
-        maker, source = "read_cohort", _call("read_cohort", repr(DATA_FILE), roles)
+        imports = "import hashlib\n\nimport pandas as pd\nfrom idatlab.core import compare, read_cohort"
+        # Of the content, since the file's bytes change with the version of the library that writes it.
+        content = pd.read_parquet(io.BytesIO(run_data(run))).to_csv(lineterminator="\n")
+        reading = _CHECKED_READING.format(file=data_file(run), digest=hashlib.sha256(content.encode()).hexdigest()[:16])
+        source = _call("read_cohort", "table", reading_arguments(run.cohort()))
     else:
-        maker, source = "simulate", _call("simulate", None, simulation)
+        imports, reading = "from idatlab.core import compare, simulate", ""
+        source = _call("simulate", None, simulation)
     rivals = {name: _portable(own) for name, own in request.rivals.items()}
     arguments = {"settings": _portable(request.settings), "rivals": rivals, "seed": request.seed}
     call = _call("compare", "cohort", {"model": request.model, **arguments, "test_fraction": request.test_fraction})
@@ -23,8 +43,8 @@ def run_script(run: Run) -> str:
     caveat = " That run was stopped early, and this one is not." * report.stopped
     return (
         f'"""Repeats a run of IDAT Lab, whose test {found}.{caveat}"""\n\n'
-        f"from idatlab.core import compare, {maker}\n\n"
-        f"cohort = {source}\nscores = {call}\nprint(scores.to_string(index=False))\n"
+        f"{imports}\n\n"
+        f"{reading}cohort = {source}\nscores = {call}\nprint(scores.to_string(index=False))\n"
     )
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 from ..data.cells.values import read_quantity
 from ..data.examples import load_table
 from ..data.notes import Notes
+from ..data.suspects import note_wild, row_finder
 from ..data.table import Table
 from ..errors import IDATLabError
 from ..text import count, quote
@@ -77,6 +78,8 @@ def table_points(table: Table, x: Sequence[str], y: str) -> Points:
         raise IDATLabError(f"Column {quote(max(names, key=names.count))} is chosen twice. Give each column one role.")
     notes = Notes(table.notes)
     values = np.stack([read_quantity(table[name], notes) for name in names], axis=1)
+    for name, column in zip(names, values.T, strict=True):
+        note_wild(column, row_finder(table[name]), "values", notes)
     return complete_points(values[:, :-1], values[:, -1], names[:-1], names[-1], tuple(notes))
 
 

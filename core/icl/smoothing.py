@@ -56,7 +56,8 @@ class Settings:
 class Smoother:
     """Covariates are scaled to [0, 1] by their range, and y to [−1, 1]. A constant covariate is set aside.
 
-    With ``like``, the bandwidth and the constructed weights are that smoother's, made for other points.
+    ``like`` is the smoother of the points before they were edited. Its bandwidth and constructed weights stay,
+    unless the bandwidth is cross-validated, which depends on the points.
     """
 
     def __init__(self, points: Points, settings: Settings, like: "Smoother | None" = None, room: int = 0) -> None:
@@ -64,8 +65,6 @@ class Smoother:
         low, high = points.x.min(axis=0), points.x.max(axis=0)
         if points.truth is not None:
             low, high = np.minimum(low, 0), np.maximum(high, 1)
-        if like is not None:
-            low, high = np.minimum(low, like.low), np.maximum(high, like.high)
         self.low: np.ndarray = low
         self.high: np.ndarray = high
         self.varying = high > low
@@ -79,10 +78,10 @@ class Smoother:
         self.capacity: int = max(n, like.capacity) if like else n + room
         """The most points that the constructed weights can take."""
         self.bandwidth: float
-        if like is not None:
-            self.bandwidth = like.bandwidth
-        elif settings.bandwidth == "cv":
+        if settings.bandwidth == "cv":
             self.bandwidth = cross_validated_bandwidth(self.x, self.y, self.degree, BOUND)
+        elif like is not None:
+            self.bandwidth = like.bandwidth
         elif settings.bandwidth == "theorem":
             self.bandwidth = theorem_bandwidth(n, self.d, settings.alpha)
         else:

@@ -227,7 +227,7 @@ class IDATRegressor(Regressor, IDAT):
     validation_fraction : the share of subjects held out to choose the epoch and calibrate intervals.
     balance : for classes, 0 draws batches in the real shares and 1 in equal ones. By default 0.5 if a class is rare.
     logit_adjustment : whether, if a class is rare, the loss adds the batch's log shares to the logits.
-    threshold : for two classes, the probability from which the rare one (or else the second) is predicted.
+    threshold : for two classes, the probability from which the positive one is predicted.
         By default validation subjects choose it if a class is rare. ``threshold_`` holds it, or None.
     device : "auto" (CUDA, then MPS, then CPU), "cuda", "mps" or "cpu".
     random_state : on a CPU, the same seed gives the same model.

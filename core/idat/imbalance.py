@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
-from ..models.decisions import has_rare_class
+from ..data.positive import has_rare_class
 from .settings import Settings
 
 _BALANCE = 0.5

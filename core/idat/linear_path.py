@@ -45,14 +45,22 @@ class Features:
         return sum(self._sizes) + len(self.tokenizer.kind_is_category)
 
     def __call__(self, tokens: Tokens) -> np.ndarray:
-        """Subjects × features. Whatever is missing or hidden gives zeros."""
+        """Subjects × features. Whatever is missing or hidden takes its mean."""
+        parts = zip(self.curves, self.scales, _visits(self.tokenizer, tokens), strict=True)
+        scores = [model.scores(*visits, tokens.n_subjects) / scale for model, scale, visits in parts]
+        return np.concatenate([*scores, self._covariates(tokens)], axis=1)
+
+    def _covariates(self, tokens: Tokens) -> np.ndarray:
+        """A column for each numeric covariate, and an indicator for each category, whose mean is its share."""
         tokenizer, n = self.tokenizer, tokens.n_subjects
-        parts = zip(self.curves, self.scales, _visits(tokenizer, tokens), strict=True)
-        scores = [model.scores(*visits, n) / scale for model, scale, visits in parts]
         known = tokens.where((tokens.slot >= tokenizer.visit_slots) & (tokens.slot < tokenizer.outcome_slot))
-        covariates, column = np.zeros((n, len(tokenizer.kind_is_category))), known.kind - len(self.curves)
-        covariates[known.subject, column] = known.value + tokenizer.kind_is_category[column]
-        return np.concatenate([*scores, covariates], axis=1)
+        column = known.kind - len(self.curves)
+        table = np.zeros((n, len(tokenizer.kind_is_category)))
+        table[known.subject, column] = known.value + tokenizer.kind_is_category[column]
+
+        is_known = np.zeros((n, len(tokenizer.categories)), dtype=bool)
+        is_known[known.subject, known.slot - tokenizer.visit_slots] = True
+        return np.where(is_known[:, tokenizer.covariate_of_kind], table, tokenizer.category_shares or 0.0)
 
     def to_arrays(self) -> Arrays:
         parts = (model.to_arrays(f"curves.{v}.") for v, model in enumerate(self.curves))

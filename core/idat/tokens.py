@@ -9,7 +9,7 @@ from ..data.cohort import Cohort
 from ..data.grid import binned, make_grid, unit_times
 from ..data.ragged import gather, offsets_of, rank_within
 from ..models.base import Target
-from ..models.scaling import centre_and_scale
+from ..models.scaling import centre_and_scale, subject_scaling
 from ..models.schema import Schema
 
 
@@ -51,16 +51,22 @@ class Tokenizer:
     """How many each covariate has; None for a numeric one."""
     outcome_scaling: tuple[float, float]
     n_classes: int
+    category_shares: list[float] | None = None
+    """For each of the covariates' kinds: its share of the subjects, or 0 if it is numeric. Older files have None."""
 
     @classmethod
     def fit(cls, cohort: Cohort, target: Target, schema: Schema, grid_points: int | None) -> "Tokenizer":
+        shares: list[float] = []
+        for name, levels in schema.covariates.items():
+            shares += schema.category_shares.get(name) or [0.0] * len(levels or [name])
         return cls(
             grid=make_grid(cohort.times, grid_points).tolist(),
             variable_scaling=[centre_and_scale(values) for values in cohort.values.T],
-            covariate_scaling=[centre_and_scale(cells) for cells in cohort.covariates.values()],
+            covariate_scaling=[subject_scaling(cells) for cells in cohort.covariates.values()],
             categories=[None if levels is None else len(levels) for levels in schema.covariates.values()],
             outcome_scaling=target.scaling,
             n_classes=target.n_classes,
+            category_shares=shares,
         )
 
     @property
@@ -85,6 +91,11 @@ class Tokenizer:
     def kind_is_category(self) -> np.ndarray:
         """For each of the covariates' kinds."""
         return np.array([n is not None for n in self.categories for _ in range(n or 1)], dtype=bool)
+
+    @cached_property
+    def covariate_of_kind(self) -> np.ndarray:
+        """For each of the covariates' kinds, the covariate that it belongs to."""
+        return np.repeat(np.arange(len(self.categories)), np.diff(self._first_kinds))
 
     @cached_property
     def slot_times(self) -> np.ndarray:

@@ -83,3 +83,8 @@ def remove_idle_workspaces() -> None:
             is_idle = time.time() - home.stat().st_mtime > 3_600 * IDLE_HOURS
             if is_idle and not any(run.is_live for run in RunStore(home).runs(Job)):
                 shutil.rmtree(home)
+
+
+def every_store() -> list[RunStore]:
+    """This computer's own, and those of all visitors."""
+    return [RunStore(), *map(RunStore, (home_folder() / "workspaces").glob("*"))]

@@ -1,11 +1,13 @@
 """One run's folder, whatever the work. Every file in it is written atomically; docs/formats.md lists them."""
 
 import contextlib
+import errno
 import json
+import os
 import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Literal, TypeVar
+from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
 import psutil
 
@@ -13,13 +15,19 @@ from ..archive import newer_format
 from ..errors import IDATLabError
 from ..files import write_bytes
 from ..progress import Watcher
+from ..text import for_file_name
 from .seals import checksum, first_damaged, is_intact, write_sealed
 
 FORMAT_VERSION = 1
 
-State = Literal["waiting", "running", "finished", "stopped", "failed"]
+State = Literal["waiting", "running", "finished", "stopped", "cancelled", "interrupted", "failed"]
+"""A stopped run keeps what it had done. A cancelled one had not begun, and an interrupted one lost its app."""
 
-_INTERRUPTED = "The app was closed before this run finished. Start it again."
+DELETED = "deleted"
+"""The folder, beside that of the runs, in which a deleted one waits for a possible Undo."""
+_ENDINGS = ("finished", "stopped", "cancelled", "interrupted", "failed")
+_CANCELLED = "This run was stopped before it started."
+_INTERRUPTED = "The app was closed before this run finished."
 _NO_ROOM = "This run's results could not be written. Free some space on the disk, and start it again."
 _SPARE_END = "spare-end.json"
 _RECORD = {
@@ -91,6 +99,7 @@ class Job:
 
     @property
     def failure(self) -> str:
+        """Why it has ended without a result."""
         return self._state()[1]
 
     @property
@@ -103,6 +112,18 @@ class Job:
             return self._sealed("progress.json", "step", "steps", "seconds_left", "history")
         except IDATLabError:
             return None
+
+    def file_name(self, extension: str, content: str = "") -> str:
+        """For a download. The end of the run's id tells apart runs of one name."""
+        return f"{for_file_name(f'{content} {self.name}')}-{self.id[-6:]}.{extension}"
+
+    def again(self) -> "Order[Self]":
+        """The order that repeats this run, from the data that it stored."""
+        record = self._record()
+        if name := first_damaged(self.folder, record["files"]):
+            raise self._damaged(name)
+        files = {name: self._bytes(name) for name in record["files"]}
+        return Order(type(self), record["request"], record["name"], record["description"], files)
 
     def rename(self, name: str) -> None:
         if not name.strip():
@@ -131,11 +152,13 @@ class Job:
         (self.folder / _SPARE_END).unlink(missing_ok=True)
 
     def fail(self, message: str) -> None:
-        try:
-            write_sealed(self.folder / "end.json", {"state": "failed", "message": message})
-        except IDATLabError:
-            with contextlib.suppress(OSError):
-                (self.folder / _SPARE_END).replace(self.folder / "end.json")
+        self._end_without_result("failed", message)
+
+    def cancel(self) -> None:
+        self._end_without_result("cancelled", _CANCELLED)
+
+    def interrupt(self) -> None:
+        self._end_without_result("interrupted", _INTERRUPTED)
 
     def begin(self, record: dict[str, Any], files: dict[str, bytes]) -> None:
         # On a full disk nothing can be written, but a file can still be renamed.
@@ -143,9 +166,27 @@ class Job:
         write_sealed(self.folder / "run.json", {**record, "files": self._write_all(files)})
 
     def delete(self) -> None:
+        """Move it out of the store. ``RunStore`` can bring it back, until it purges it."""
         if self.is_live:
             raise IDATLabError("This run is still going. Stop it before deleting it.")
-        shutil.rmtree(self.folder, ignore_errors=True)
+        destination = self.folder.parents[1] / DELETED / self.id
+        try:
+            destination.parent.mkdir(exist_ok=True, mode=0o700)
+            os.utime(self.folder)  # the time of deletion
+            self.folder.rename(destination)
+        except FileNotFoundError:  # by a second click, or in another tab
+            pass
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise IDATLabError(f"Cannot delete this run: {error.strerror}. Close whatever has it open.") from None
+            shutil.rmtree(self.folder, ignore_errors=True)  # deleting is how room is made, so it must not need any
+
+    def _end_without_result(self, state: State, message: str) -> None:
+        try:
+            write_sealed(self.folder / "end.json", {"state": state, "message": message})
+        except IDATLabError:
+            with contextlib.suppress(OSError):
+                (self.folder / _SPARE_END).replace(self.folder / "end.json")
 
     def _write_all(self, files: dict[str, bytes]) -> dict[str, int]:
         for name, content in files.items():
@@ -157,15 +198,17 @@ class Job:
             record = self._record()
             if (self.folder / "end.json").exists():
                 end = self._sealed("end.json", "state")
-                if end["state"] not in ("finished", "stopped", "failed"):
+                if end["state"] not in _ENDINGS:
                     raise self._damaged("end.json")
                 if name := first_damaged(self.folder, record["files"] | end.get("files", {})):
                     raise self._damaged(name)
+                if end.get("message", "").startswith(_CANCELLED):  # which version 0.1 recorded as failed
+                    return "cancelled", _CANCELLED
                 return end["state"], end.get("message", "")
         except IDATLabError as error:
             return "failed", str(error)
         if not _is_alive(record["owner"]):
-            return "failed", _INTERRUPTED
+            return "interrupted", _INTERRUPTED
         return "running" if (self.folder / "progress.json").exists() else "waiting", ""
 
     def _record(self) -> dict[str, Any]:

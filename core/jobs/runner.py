@@ -1,6 +1,7 @@
 """Hands runs, one at a time and in order, to a warm worker process."""
 
 import contextlib
+import signal
 import subprocess
 import threading
 
@@ -11,6 +12,8 @@ from .job import Job
 
 _GRACE = 0.1
 """The share of the time limit that a run gets to stop by itself."""
+_CLOSED_FROM_OUTSIDE = {-getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)}
+"""The worker's exit statuses when its terminal is closed or the computer shuts down, which reach it before the app."""
 
 
 class Runner:
@@ -45,7 +48,7 @@ class Runner:
         with self._changed:
             run.request_stop()
             if place := self.ahead_of(run):
-                self._queue.pop(place).fail("This run was stopped before it started. Start it again to run it.")
+                self._queue.pop(place).cancel()
 
     def close(self) -> None:
         with self._changed:
@@ -67,6 +70,10 @@ class Runner:
                 self._queue.pop(0)
 
     def _execute(self, run: Job) -> None:
+        if self._closed:
+            run.interrupt()
+            return
+        worker = self.warm_up()
         asking = threading.Thread(target=self._worker.ask, args=(str(run.folder),), daemon=True)
         asking.start()
         asking.join(self._most_seconds)
@@ -82,5 +89,9 @@ class Runner:
             if asking.is_alive():
                 self.warm_up().kill()
                 asking.join()
-        if run.is_live:
+        if not run.is_live:
+            return
+        if self._closed or worker.poll() in _CLOSED_FROM_OUTSIDE:
+            run.interrupt()
+        else:
             run.fail(failure)

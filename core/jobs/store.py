@@ -1,5 +1,6 @@
 """The run store: one folder a run, keyed so that a repeated run is found and not computed."""
 
+import contextlib
 import hashlib
 import json
 import os
@@ -15,7 +16,10 @@ from filelock import FileLock
 from ..errors import IDATLabError
 from ..files import home_folder
 from ..version import code_version
-from .job import FORMAT_VERSION, J, Job, Order
+from .job import DELETED, FORMAT_VERSION, J, Job, Order
+
+UNDO_SECONDS = 600
+"""For how long a deleted run can be brought back."""
 
 
 class RunStore:
@@ -52,6 +56,34 @@ class RunStore:
                 f"Cannot store runs in '{self.folder}': {error.strerror}. "
                 "Free some space, or set IDATLAB_HOME to a folder that you can write to."
             ) from None
+
+    def deleted(self, kind: type[J]) -> list[J]:
+        """The runs that can still be brought back, the last deleted first."""
+        self.purge()
+        runs = [kind(folder) for folder in self._deletion_times()]
+        return [run for run in runs if run.recorded_kind == kind.kind]
+
+    def restore(self, deleted: Job) -> None:
+        if (self.folder / deleted.id).exists():  # by a second click, or in another tab
+            return
+        try:
+            deleted.folder.rename(self.folder / deleted.id)
+        except OSError:
+            raise IDATLabError("This run has been removed from the disk, and cannot be brought back.") from None
+
+    def purge(self, older_than: float = UNDO_SECONDS) -> None:
+        """Remove from the disk the runs that were deleted more than this many seconds ago."""
+        for folder, when in self._deletion_times().items():
+            if time.time() - when >= older_than:
+                shutil.rmtree(folder, ignore_errors=True)
+
+    def _deletion_times(self) -> dict[Path, float]:
+        """The latest first."""
+        times = {}
+        for folder in (self.home / DELETED).glob("*-*"):
+            with contextlib.suppress(OSError):
+                times[folder] = folder.stat().st_mtime
+        return dict(sorted(times.items(), key=lambda item: -item[1]))
 
     def _create(self, order: Order[J]) -> J:
         run_id = f"{_key(order)}-{uuid.uuid4().hex[:6]}"

@@ -30,9 +30,6 @@ class SweepJob(Job):
         run = SweepRun(self.sweep, self.cohort(), CellStore(self.folder.parents[1]))
         return {"report.json": json.dumps({"rows": run.run(self.scheduler, watch=watch)}).encode()}
 
-    def again(self) -> Order["SweepJob"]:
-        return self.order(self.sweep, self.cohort(), self.name, self.scheduler)
-
     @property
     def sweep(self) -> Sweep:
         request = self._record()["request"]

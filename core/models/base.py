@@ -1,22 +1,27 @@
 """The scikit-learn interface of every model. A method supplies only its own fitting and state."""
 
 import os
+import warnings
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from .. import limits
 from ..archive import Arrays
 from ..data.cohort import Cohort, cohort_from_array, label_order
+from ..data.positive import has_rare_class, positive_code
 from ..errors import IDATLabError
 from ..files import write_bytes
 from ..progress import Watcher
-from ..text import count, listing, quote
+from ..text import count, in_full, listing, quote
 from . import conformal, decisions
+from .mixture import predict_mixture
+from .preparation import prepare, prepared_outcome
 from .scaling import centre_and_scale
 from .schema import Schema
 
@@ -81,37 +86,62 @@ class Model(BaseEstimator):
         return tags
 
     def _outputs(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        cohort = X if isinstance(X, Cohort) else cohort_from_array(X)
-        if len(cohort) == 0:
-            raise IDATLabError("The cohort has no subjects. Choose at least one to predict.")
-        if not isinstance(X, Cohort):
-            if not hasattr(self, "n_features_in_"):
-                raise IDATLabError("The model was fitted to a Cohort, and an array has no times. Pass a Cohort.")
-            if np.shape(X)[1] != self.n_features_in_:
-                raise IDATLabError(
-                    f"X has {np.shape(X)[1]} times, but the model was fitted to {self.n_features_in_}. "
-                    "Use the same columns, with NaN for unobserved."
-                )
-            names, fitted_names = _column_names(X), getattr(self, "feature_names_in_", None)
-            if names is not None and fitted_names is not None and list(names) != list(fitted_names):
-                raise IDATLabError(f"The model was fitted to the columns {listing(fitted_names)}. Keep their order.")
-        outputs = self._predict(self._encode(cohort))
-        if not (finite := np.isfinite(outputs).reshape(len(outputs), -1).all(axis=1)).all():
-            raise IDATLabError(
-                f"The values of subject {quote(cohort.ids[finite.argmin()])} are too far from the training "
-                "data to compute a prediction. Check their units."
-            )
+        """Predictions, or subjects × classes of probabilities. NaN for a subject with no visit that the model uses."""
+        return self._noted_outputs(X)[0]
+
+    def _warned_outputs(self, X: Any) -> np.ndarray:
+        """For the public methods, whose callers have nowhere else to read the notes."""
+        outputs, notes = self._noted_outputs(X)
+        for note in notes:
+            warnings.warn(note, stacklevel=3)
         return outputs
 
-    def _known(self, X: Any, y: Any, weights: Any) -> tuple[Any, np.ndarray, np.ndarray | None]:
-        """The subjects that can be scored, their outcomes, and their weights."""
+    def _noted_outputs(self, X: Any) -> tuple[np.ndarray, list[str]]:
+        check_is_fitted(self)
+        if isinstance(X, Cohort) and len(X) == 0:
+            raise IDATLabError("The cohort has no subjects. Choose at least one to predict.")
+        prepared = prepare(X if isinstance(X, Cohort) else self._array_cohort(X), self._schema)
+        cohort = prepared.cohort
+        predicted = checked_finite(self._predict_mixture(self._encode(cohort)), cohort)
+        outputs = np.full((len(prepared.has_inputs), *predicted.shape[1:]), np.nan)
+        outputs[prepared.has_inputs] = predicted
+        return outputs, [*prepared.notes, *self._schema.far_predictions(cohort.ids, predicted)]
+
+    def _predict_mixture(self, encoded: Cohort) -> np.ndarray:
+        return predict_mixture(self._predict, encoded, self._schema.category_shares)
+
+    def _array_cohort(self, X: Any) -> Cohort:
+        cohort = cohort_from_array(X)
+        if not hasattr(self, "n_features_in_"):
+            raise IDATLabError("The model was fitted to a Cohort, and an array has no times. Pass a Cohort.")
+        if np.shape(X)[1] != self.n_features_in_:
+            raise IDATLabError(
+                f"X has {np.shape(X)[1]} times, but the model was fitted to {self.n_features_in_}. "
+                "Use the same columns, with NaN for unobserved."
+            )
+        names, fitted_names = _column_names(X), getattr(self, "feature_names_in_", None)
+        if names is not None and fitted_names is not None and list(names) != list(fitted_names):
+            raise IDATLabError(f"The model was fitted to the columns {listing(fitted_names)}. Keep their order.")
+        return cohort
+
+    def _scored(self, X: Any, y: Any, weights: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """The outcomes, outputs and weights of the subjects that have both an outcome and a prediction."""
+        check_is_fitted(self)
+        if y is None and isinstance(X, Cohort) and len(X):
+            y = prepared_outcome(X, self._schema, classes=isinstance(self, Classifier))
         outcome = _outcome_of(X, y)
-        known = ~pd.isna(outcome)
-        if weights is not None and np.shape(weights) != known.shape:
-            raise IDATLabError(f"sample_weight must hold one weight for each of {len(known)} subjects.")
+        known = np.flatnonzero(~pd.isna(outcome))
+        if weights is not None and np.shape(weights) != outcome.shape:
+            raise IDATLabError(f"sample_weight must hold one weight for each of {len(outcome)} subjects.")
         X = X if isinstance(X, Cohort | pd.DataFrame) else np.asarray(X)
-        return X[known], outcome[known], None if weights is None else np.asarray(weights)[known]
+        outputs = self._warned_outputs(X[~pd.isna(outcome)])
+        is_predicted = ~np.isnan(outputs.reshape(len(outputs), -1)[:, 0])
+        known = known[is_predicted]
+        return outcome[known], outputs[is_predicted], None if weights is None else np.asarray(weights)[known]
+
+    def _positive_label(self) -> Any:
+        """Of two classes, the one that the threshold refers to. None for any other outcome."""
+        return None
 
     def _encode(self, cohort: Cohort) -> Cohort:
         return self._schema.encode(cohort)
@@ -157,8 +187,13 @@ class Regressor(RegressorMixin, Model):
     _half_width: float
 
     def predict(self, X: Any) -> np.ndarray:
-        """One prediction a subject."""
-        return self._outputs(X)
+        """One prediction a subject.
+
+        The model applies its own unit of time, window and logarithms to a cohort that does not have them yet.
+        A subject with no visit in that window gets NaN. That, and a prediction far outside the training
+        outcomes, come with a warning.
+        """
+        return self._warned_outputs(X)
 
     def predict_interval(self, X: Any) -> np.ndarray:
         """Subjects × 2: the lower and upper end of the 90% conformal prediction interval."""
@@ -166,8 +201,8 @@ class Regressor(RegressorMixin, Model):
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """R², against ``y`` or the cohort's outcome."""
-        X, outcome, weights = self._known(X, y, sample_weight)
-        return super().score(X, outcome.astype(float), weights)
+        outcome, predictions, weights = self._scored(X, y, sample_weight)
+        return float(r2_score(outcome.astype(float), predictions, sample_weight=weights))
 
     def _target(self, outcome: np.ndarray) -> Target:
         return numeric_target(outcome)
@@ -188,19 +223,27 @@ class Classifier(ClassifierMixin, Model):
     _positive = 1
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Subjects × classes, in the order of ``classes_``."""
-        return self._outputs(X)
+        """Subjects × classes, in the order of ``classes_``. NaN for a subject with no visit in the model's window."""
+        return self._warned_outputs(X)
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class of each subject or, if there is a ``threshold_``, the class by that."""
         return self._decide(self.predict_proba(X))
 
     def _decide(self, probabilities: np.ndarray) -> np.ndarray:
-        return self.classes_[decisions.decide(probabilities, self._positive, self.threshold_)]
+        labels = self.classes_[decisions.decide(probabilities, self._positive, self.threshold_)]
+        if (is_unknown := np.isnan(probabilities[:, 0])).any():
+            labels = labels.astype(object)
+            labels[is_unknown] = None
+        return labels
+
+    def _positive_label(self) -> Any:
+        return self.classes_.tolist()[self._positive] if len(self.classes_) == 2 else None
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Accuracy, against ``y`` or the cohort's outcome."""
-        return super().score(*self._known(X, y, sample_weight))
+        outcome, probabilities, weights = self._scored(X, y, sample_weight)
+        return float(accuracy_score(outcome, self._decide(probabilities), sample_weight=weights))
 
     def _target(self, outcome: np.ndarray) -> Target:
         self.classes_, target = class_target(outcome, fewest=2)
@@ -208,13 +251,16 @@ class Classifier(ClassifierMixin, Model):
         return target
 
     def _calibrate(self, residuals: np.ndarray) -> list[str]:
-        self._positive, self.threshold_ = decisions.positive_class(self._shares), None
+        self._positive, self.threshold_ = 1, None
         if len(self.classes_) != 2:
             return ["The threshold is for two classes, and was not used."] * (self._set_threshold() not in (None, 0.5))
+        self._positive = positive_code(self.classes_.tolist(), self._shares, self._schema.recipe.task.positive)
         self.threshold_ = self._set_threshold()
-        if self.threshold_ is None and len(residuals) and decisions.has_rare_class(self._shares):
-            codes, probability = residuals[:, 0], residuals[:, 1 + self._positive]
-            self.threshold_ = decisions.choose_threshold(codes == self._positive, probability)
+        if self.threshold_ is None and len(residuals) and has_rare_class(self._shares):
+            # It is the rare class that needs calling early, whichever of the two is named positive.
+            rare = int(self._shares.argmin())
+            threshold = decisions.choose_threshold(residuals[:, 0] == rare, residuals[:, 1 + rare])
+            self.threshold_ = threshold if rare == self._positive else 1 - threshold
         if self.threshold_ in (None, 0.5):
             return []
         return [
@@ -236,14 +282,24 @@ def fit_watched(model: Model, X: Any, y: Any = None, watch: Watcher | None = Non
     order = order[~pd.isna(outcome[order])]
     check_enough_subjects(len(order), FEWEST_SUBJECTS)
     target, cohort = model._target(outcome[order]), cohort[order]
-    model._schema = Schema.of(cohort)
+    model._schema = Schema.of(cohort, None if target.n_classes else target.values)
     model._check_memory(cohort)
     residuals = model._fit(model._encode(cohort), target, watch)
     if not isinstance(X, Cohort):
         model.n_features_in_ = np.shape(X)[1]
         if (names := _column_names(X)) is not None:
             model.feature_names_in_ = names
-    model._notes = model._calibrate(residuals)
+    assert model._schema.safeguards is not None
+    model._notes = [*model._schema.safeguards.notes_on_fit(cohort), *model._calibrate(residuals)]
+
+
+def checked_finite(outputs: np.ndarray, cohort: Cohort) -> np.ndarray:
+    if not (finite := np.isfinite(outputs).reshape(len(outputs), -1).all(axis=1)).all():
+        raise IDATLabError(
+            f"The values of subject {quote(cohort.ids[finite.argmin()])} are too far from the training "
+            "data to compute a prediction. Check their units."
+        )
+    return outputs
 
 
 def check_enough_subjects(n: int, fewest: int) -> None:
@@ -262,7 +318,7 @@ def numeric_target(outcome: np.ndarray) -> Target:
     if np.isinf(values).any():
         raise IDATLabError("The outcome has infinite values. Correct them, or mark them missing with NaN.")
     if np.ptp(values) == 0:
-        raise _constant(f"{values[0]:g}")
+        raise _constant(in_full(values[0]))
     return Target(values)
 
 

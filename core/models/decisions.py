@@ -2,18 +2,7 @@
 
 import numpy as np
 
-RARE = 0.2
-"""Of two classes. With k, a class is rare below 2/k times this share."""
 _IMAGINED, _USUAL_F1 = 4, 0.4
-
-
-def has_rare_class(shares: np.ndarray) -> bool:
-    return bool(shares.min() * len(shares) < 2 * RARE)
-
-
-def positive_class(shares: np.ndarray) -> int:
-    """Of two: the rare one, or else the second."""
-    return int(shares.argmin()) if has_rare_class(shares) else 1
 
 
 def choose_threshold(is_positive: np.ndarray, probability: np.ndarray) -> float:

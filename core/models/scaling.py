@@ -1,6 +1,9 @@
-"""Centring and scaling that tolerates missing values and constant columns."""
+"""Centring and scaling that tolerates missing values, constant columns and rare values."""
 
 import numpy as np
+
+ENOUGH_SUBJECTS = 10
+"""From fewer subjects, no method can learn what a variable, a covariate or a blank says about the outcome."""
 
 
 def centre_and_scale(values: np.ndarray) -> tuple[float, float]:
@@ -9,3 +12,16 @@ def centre_and_scale(values: np.ndarray) -> tuple[float, float]:
     if len(known) == 0:
         return 0.0, 1.0
     return float(known.mean()), float(known.std()) if np.ptp(known) > 0 else 1.0
+
+
+def subject_scaling(column: np.ndarray) -> tuple[float, float]:
+    """The centre and scale of an input with one value a subject.
+
+    Where only a few subjects differ from the rest, as in a rare category, the sd is tiny, and dividing by it would
+    free them from any penalty. Such a column is scaled as if half of the subjects differed.
+    """
+    centre, scale = centre_and_scale(column)
+    known = column[~np.isnan(column)]
+    if len(known) and 0 < np.sum(known != np.median(known)) < ENOUGH_SUBJECTS:
+        scale = float(np.ptp(known)) / 2
+    return centre, scale

@@ -1,6 +1,6 @@
 """What a fitted model remembers of its training data's columns, and how new data are matched to them."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -8,14 +8,25 @@ import pandas as pd
 
 from .. import limits
 from ..data.cohort import Cohort
+from ..data.notes import Doubt
 from ..data.recipe import Recipe
+from ..data.wild import ordinary_range
 from ..errors import IDATLabError
 from ..shapes import checked
-from ..text import count, listing, number_label, quote
+from ..text import count, listing, number_label, quote, range_label
+from .safeguards import Safeguards, numeric_inputs, owners
+from .scaling import ENOUGH_SUBJECTS
+
+BLANK = ""
+"""The category of subjects whose cell is blank, where training had enough of them to learn what that means."""
+_FAR = 0.25
+"""A prediction is far outside the training outcomes once it passes them by this share of their range."""
 
 
 @dataclass(frozen=True)
 class Schema:
+    """A file that version 0.1 saved lacks the fields that have defaults, and predicts without them."""
+
     variables: list[str]
     covariates: dict[str, list[str] | None]
     """The categories of each covariate; None for a numeric one."""
@@ -24,31 +35,44 @@ class Schema:
     recipe: Recipe
     value_ranges: dict[str, list[float]]
     """The least and greatest value of each measured variable and numeric covariate."""
+    category_shares: dict[str, list[float]] = field(default_factory=dict)
+    """Of the training subjects, for each categorical covariate that is used."""
+    outcome_range: list[float] | None = None
+    """Of a numeric outcome, without wild values."""
+    safeguards: Safeguards | None = None
 
     @classmethod
-    def of(cls, cohort: Cohort) -> "Schema":
-        covariates: dict[str, list[str] | None] = {}
-        for name, column in cohort.covariates.items():
-            covariates[name] = None
-            if column.dtype == object:
-                covariates[name] = levels = sorted(set(column[~pd.isna(column)]))
-                remedy = "Merge rare categories, or leave that covariate out."
-                limits.check_size(len(levels), limits.CATEGORIES, f"categories of {quote(name)}", remedy)
+    def of(cls, cohort: Cohort, numeric_outcome: np.ndarray | None = None) -> "Schema":
+        safeguards = Safeguards.of(cohort)
+        shares = {
+            name: _shares(name, cells, safeguards.rare_categories.get(name, []))
+            for name, cells in cohort.covariates.items()
+            if cells.dtype == object
+        }
         # A new file's categories must be read as labels even if those in it happen to be all numbers.
-        labelled = tuple(name for name, levels in covariates.items() if levels is not None)
-        recipe = replace(cohort.recipe, columns=replace(cohort.recipe.columns, categorical=labelled))
-        span = [float(cohort.times.min()), float(cohort.times.max())]
-        numeric = dict(zip(cohort.variables, cohort.values.T, strict=True))
-        numeric |= {name: cohort.covariates[name] for name, levels in covariates.items() if levels is None}
-        ranges = {name: [float(np.nanmin(v)), float(np.nanmax(v))] for name, v in numeric.items() if (v == v).any()}
-        return cls(list(cohort.variables), covariates, span, cohort.outcome_name, recipe, ranges)
+        recipe = replace(cohort.recipe, columns=replace(cohort.recipe.columns, categorical=tuple(shares)))
+        measured = {name: values for name, values in numeric_inputs(cohort).items() if not np.isnan(values).all()}
+        return cls(
+            variables=list(cohort.variables),
+            covariates={name: list(shares[name]) if name in shares else None for name in cohort.covariates},
+            time_range=list(ordinary_range(cohort.times)),
+            outcome_name=cohort.outcome_name,
+            recipe=recipe,
+            value_ranges={name: [float(np.nanmin(v)), float(np.nanmax(v))] for name, v in measured.items()},
+            category_shares={name: list(own.values()) for name, own in shares.items() if name not in safeguards.scarce},
+            outcome_range=None if numeric_outcome is None else list(ordinary_range(numeric_outcome)),
+            safeguards=safeguards,
+        )
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Schema":
-        return checked(cls, {**content, "recipe": Recipe.from_json(content["recipe"])})
+        parts = {"recipe": Recipe.from_json(content["recipe"]), "safeguards": content.get("safeguards")}
+        if parts["safeguards"] is not None:
+            parts["safeguards"] = checked(Safeguards, content["safeguards"])
+        return checked(cls, content | parts)
 
     def describe(self) -> str:
         """What the model predicts, and what a new file must hold."""
@@ -64,20 +88,14 @@ class Schema:
         return f"{sentence}."
 
     def encode(self, cohort: Cohort) -> Cohort:
-        """The inputs alone, in training order, with covariates as numbers or category codes; NaN if unknown."""
-        found = [_match(name, cohort.variables) for name in self.variables]
-        if None in found:
-            raise IDATLabError(
-                f"The model was fitted on {listing(self.variables)}, but these data hold "
-                f"{listing(cohort.variables)}. Use the same variables, under the same names."
-            )
-        return Cohort(
-            ids=cohort.ids,
-            times=cohort.times,
-            values=cohort.values[:, [cohort.variables.index(name) for name in found]],
-            offsets=cohort.offsets,
-            variables=tuple(self.variables),
-            covariates={name: self._codes(name, cohort) for name in self.covariates},
+        """The inputs as a method is given them: in training order, with categories as codes, and NaN if unknown."""
+        coded = self._coded(cohort)
+        return coded if self.safeguards is None else self.safeguards.apply(coded, self.value_ranges)
+
+    def lacks_variables(self, cohort: Cohort) -> IDATLabError:
+        return IDATLabError(
+            f"The model was fitted on {listing(self.variables)}, but these data hold "
+            f"{listing(cohort.variables)}. Use the same variables, under the same names."
         )
 
     def blank_subject(self) -> Cohort:
@@ -93,64 +111,138 @@ class Schema:
 
     def cautions(self, cohort: Cohort) -> list[str]:
         """Where these subjects differ from what the model has seen."""
+        return [*self._unusual_times(cohort), *self._unusual_values(cohort), *self._unknown_covariates(cohort)]
+
+    def far_predictions(self, ids: np.ndarray, predictions: np.ndarray) -> list[str]:
+        """A note that names the subjects whose predictions lie far outside the training outcomes, if any do."""
+        if self.outcome_range is None:
+            return []
+        low, high = self.outcome_range
+        slack = _FAR * (high - low)
+        far = ids[(predictions < low - slack) | (predictions > high + slack)]
+        if len(far) == 0:
+            return []
+        note = Doubt(
+            f"The prediction for {count(len(far), 'subject')} ({listing(far, 5)}) is far outside the training "
+            f"outcomes, which ran from {range_label(low, high)}. Check the inputs, and do not rely on it."
+        )
+        return [note]
+
+    def _unusual_times(self, cohort: Cohort) -> list[str]:
         notes = []
         start, end = self.time_range
         if (outside := (cohort.times < start) | (cohort.times > end)).any():
             notes.append(
                 f"Extrapolation: {count(len(np.unique(cohort.subject_of_visit[outside])), 'subject')} had visits "
-                f"outside the training times, {start:g} to {end:g}. Trust those predictions less."
+                f"outside the training times, {range_label(start, end)}. Trust those predictions less."
             )
         if cohort.visit_counts.max() > 1 and np.ptp(cohort.times) < (end - start) / 20:
             notes.append(
-                f"All visits lie between {cohort.times.min():.3g} and {cohort.times.max():.3g}, while training times "
-                f"ran from {start:.3g} to {end:.3g}. Check that time is in the training file's unit."
+                f"All visits lie from {range_label(cohort.times.min(), cohort.times.max())}, while training times "
+                f"ran from {range_label(start, end)}. Check that time is in the training file's unit."
             )
-        notes += self._unusual_values(self.encode(cohort))
-        for name in self.covariates:
-            cells = self._cells(name, cohort)
-            missing = pd.isna(cells)
-            if missing.any():
+        return notes
+
+    def _unusual_values(self, cohort: Cohort) -> list[str]:
+        coded, notes, safeguards = self._coded(cohort), [], self.safeguards
+        inputs = numeric_inputs(coded)
+        pulled_in = safeguards.pulled_in(coded, self.value_ranges) if safeguards else {}
+        for name, (low, high) in self.value_ranges.items():
+            if name in self._unused:
+                continue
+            slack = (high - low) / 20
+            is_outside = (inputs[name] < low - slack) | (inputs[name] > high + slack)
+            if is_outside.any():
                 notes.append(
-                    f"Covariate {quote(name)} is missing for {count(int(missing.sum()), 'subject')}, "
-                    "predicted without it."
+                    f"{quote(name)} has {count(int(is_outside.sum()), 'value')} outside its training range, "
+                    f"{range_label(low, high)}. Check the unit, and trust those predictions less."
                 )
-            if (unseen := np.isnan(self._codes(name, cohort)) & ~missing).any():
+            if safeguards and pulled_in[name].any():
+                subjects = coded.ids[np.unique(owners(coded, name)[pulled_in[name]])]
+                notes.append(f"{quote(name)} is wild for {listing(subjects, 5)}, and was {safeguards.treatment(name)}.")
+        return notes
+
+    def _unknown_covariates(self, cohort: Cohort) -> list[str]:
+        notes = []
+        for name, levels in self.covariates.items():
+            if name in self._unused:
+                continue
+            cells = self._cells(name, cohort)
+            missing, unknown = pd.isna(cells), np.isnan(self._codes(name, cohort))
+            if missing.any():
+                how = "without it"
+                if not unknown[missing].any():
+                    how = "like the training subjects for whom it was blank"
+                elif name in self.category_shares:
+                    how = "as the training subjects' mix of its categories"
                 notes.append(
-                    f"Covariate {quote(name)} has categories not seen in training "
-                    f"({listing(pd.unique(cells[unseen]), 4)}), which count as missing."
+                    f"Covariate {quote(name)} is missing for {count(int(missing.sum()), 'subject')}, predicted {how}."
+                )
+            if (unseen := unknown & ~missing).any():
+                notes.append(
+                    f"Covariate {quote(name)} has categories too rare or not seen in training "
+                    f"({listing(pd.unique(cells[unseen]), 4)}), which count as unknown."
+                )
+            if levels and unknown.any() and self.safeguards is None:
+                notes.append(
+                    f"A model saved by IDAT Lab 0.1 can be biased where {quote(name)} is unknown. Fit it again."
                 )
         return notes
 
-    def _unusual_values(self, encoded: Cohort) -> list[str]:
-        notes, columns = [], dict(zip(encoded.variables, encoded.values.T, strict=True)) | encoded.covariates
-        for name, (low, high) in self.value_ranges.items():
-            slack = (high - low) / 20
-            if outside := int(np.sum((columns[name] < low - slack) | (columns[name] > high + slack))):
-                notes.append(
-                    f"{quote(name)} has {count(outside, 'value')} outside its training range, {low:.3g} to "
-                    f"{high:.3g}. Check the unit, and trust those predictions less."
-                )
-        return notes
+    @property
+    def _unused(self) -> list[str]:
+        return self.safeguards.scarce if self.safeguards else []
+
+    def _coded(self, cohort: Cohort) -> Cohort:
+        found = [match_name(name, cohort.variables) for name in self.variables]
+        if None in found:
+            raise self.lacks_variables(cohort)
+        return Cohort(
+            ids=cohort.ids,
+            times=cohort.times,
+            values=cohort.values[:, [cohort.variables.index(name) for name in found]],
+            offsets=cohort.offsets,
+            variables=tuple(self.variables),
+            covariates={name: self._codes(name, cohort) for name in self.covariates},
+        )
 
     def _cells(self, name: str, cohort: Cohort) -> np.ndarray:
-        found = _match(name, tuple(cohort.covariates))
+        found = match_name(name, tuple(cohort.covariates))
         return np.full(len(cohort), np.nan) if found is None else cohort.covariates[found]
 
     def _codes(self, name: str, cohort: Cohort) -> np.ndarray:
         cells, levels = self._cells(name, cohort), self.covariates[name]
-        if levels is not None:
-            code = {level: float(number) for number, level in enumerate(levels)}
-            written = [number_label(c) if isinstance(c, float) else c for c in cells]
-            if self.recipe.conventions.letter_case != "keep":
-                code = {c: code.get(_match(c, tuple(levels)) or "", np.nan) for c in set(written) - {None}}
-            return np.array([code.get(c, np.nan) for c in written])
-        try:
-            return cells.astype(float)
-        except ValueError:
-            raise IDATLabError(
-                f"Covariate {quote(name)} was numeric in training, but here it holds text. Write it as numbers."
-            ) from None
+        if levels is None:
+            try:
+                return cells.astype(float)
+            except ValueError:
+                raise IDATLabError(
+                    f"Covariate {quote(name)} was numeric in training, but here it holds text. Write it as numbers."
+                ) from None
+        if match_name(name, tuple(cohort.covariates)) is None:
+            return cells  # a column that the file lacks says nothing of its subjects, as a blank cell may
+        written = [BLANK if pd.isna(c) else number_label(c) if isinstance(c, float) else c for c in cells]
+        any_case = self.recipe.conventions.letter_case != "keep"
+        code = {}
+        for label in set(written):
+            level = match_name(label, tuple(levels)) if any_case else label
+            code[label] = levels.index(level) if level in levels else np.nan
+        return np.array([code[label] for label in written], dtype=float)
 
 
-def _match(name: str, names: tuple[str, ...]) -> str | None:
+def match_name(name: str, names: tuple[str, ...]) -> str | None:
+    """The name itself or, failing that, one that differs only in letter case."""
     return name if name in names else next((n for n in names if n.casefold() == name.casefold()), None)
+
+
+def _shares(name: str, cells: np.ndarray, rare: list[str]) -> dict[str, float]:
+    """Each category's share of the subjects, in order of category, and without the ``rare`` ones."""
+    is_blank = pd.isna(cells)
+    levels, members = np.unique(cells[~is_blank], return_counts=True)
+    remedy = "Merge rare categories, or leave that covariate out."
+    limits.check_size(len(levels), limits.CATEGORIES, f"categories of {quote(name)}", remedy)
+    counts = {level: n for level, n in zip(levels, members.tolist(), strict=True) if level not in rare}
+    if is_blank.sum() >= ENOUGH_SUBJECTS:
+        counts[BLANK] = int(is_blank.sum())
+    total = sum(counts.values())
+    return {level: n / total for level, n in counts.items()}

@@ -12,6 +12,7 @@ from ..files import Source
 from ..text import quote
 from .base import Classifier, Model, Regressor
 from .file import IN_CONTEXT, LOCAL_POLYNOMIAL, open_model_file, pack_model, reading_model
+from .predictions import prediction_notes
 from .registry import METHODS, rebuild_model
 from .schema import Schema
 
@@ -73,8 +74,8 @@ def load_model(source: Source, *, device: str = "auto") -> Any:
 def _try_out(model: Model) -> None:
     """A prediction for one made-up subject shows now, not later, whether a part is missing or misshapen."""
     subject = model._schema.blank_subject()
-    outputs = model._predict(replace(subject, bayes=np.zeros(1)))
-    model._schema.describe(), model._schema.cautions(subject)
+    outputs = model._predict_mixture(replace(model._schema.encode(subject), bayes=np.zeros(1)))
+    model._schema.describe(), prediction_notes(model, subject, outputs)
     shape = (1, len(model.classes_)) if isinstance(model, Classifier) else (1,)
     if outputs.shape != shape or not np.isfinite(outputs + getattr(model, "_half_width", 0)).all():
         raise damaged("model")

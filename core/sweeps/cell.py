@@ -21,6 +21,7 @@ from ..data.simulation import draw_cohort
 from ..data.sparsity import thin
 from ..data.splits import folds_of, hold_out
 from ..data.storage import cohort_from_bytes
+from ..data.wild import pulled_in
 from ..errors import IDATLabError
 from ..models.losses import subject_losses
 from ..models.registry import METHODS, make_model
@@ -56,7 +57,7 @@ def _split(cell: Cell, cohort: Cohort) -> tuple[Cohort, Cohort]:
     data, n = cell.data, len(cohort)
     split, sample, noise = (np.random.default_rng([cell.seed, stream]) for stream in (1, 2, 3))
     if data["noise"]:
-        scales = np.array([centre_and_scale(values)[1] for values in cohort.values.T])
+        scales = np.array([centre_and_scale(pulled_in(values))[1] for values in cohort.values.T])
         cohort = replace(cohort, values=cohort.values + data["noise"] * scales * noise.normal(size=cohort.values.shape))
     if data["mesh"]:
         cohort = binned(cohort, make_grid(cohort.times, data["mesh"]))

@@ -1,18 +1,25 @@
 """The command that repeats a sweep."""
 
+import hashlib
 import shlex
 from typing import Any
 
 from ..data.cohort import Cohort
+from ..data.export import reading_arguments
+from ..data.options import as_tuple
+from ..data.storage import cohort_to_bytes
 from ..text import number_label
 from .plan import SIMULATED, Sweep
 
-COHORT_FILE = "cohort.csv"
+
+def cohort_file(cohort: Cohort) -> str:
+    """Named by its content, so that a command cannot be run on another sweep's download."""
+    return f"cohort-{hashlib.sha256(cohort_to_bytes(cohort)).hexdigest()[:6]}.csv"
 
 
 def sweep_command(sweep: Sweep, cohort: Cohort | None, scheduler: str | None = None) -> str:
-    """For a cohort, it reads ``cohort.to_frame()`` saved as cohort.csv."""
-    words = [] if cohort is None else [COHORT_FILE, *_column_flags(cohort)]
+    """For a cohort, it reads ``cohort.to_frame()`` saved under the name that ``cohort_file`` gives."""
+    words = [] if cohort is None else [cohort_file(cohort), *_column_flags(cohort)]
     for name, value in sweep.fixed.items():
         if value is not None:
             words += [f"--{name}", _text(value)] if name in SIMULATED else ["--set", f"{name}={_text(value)}"]
@@ -27,8 +34,11 @@ def sweep_command(sweep: Sweep, cohort: Cohort | None, scheduler: str | None = N
 
 
 def _column_flags(cohort: Cohort) -> list[str]:
-    flags = [f"--{flag}={name}" for flag, columns in cohort._column_roles().items() for name in columns]
-    return [*flags, "--letter-case=keep"]
+    flags = []
+    for name, given in reading_arguments(cohort).items():
+        flag = f"--{name.replace('_', '-')}"
+        flags += [flag] if given is True else [f"{flag}={value}" for value in as_tuple(given)]
+    return flags
 
 
 def _text(value: Any) -> str:

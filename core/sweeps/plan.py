@@ -122,7 +122,10 @@ def plan_cells(sweep: Sweep, cohort: Cohort | None) -> list[tuple[Row, Cell]]:
             settings = {name: value for name, value in chosen.items() if name in known[model]}
             make_model(model, classes, 0, settings)
             if "batch_size" in point and "batch_size" in settings:
-                settings["epochs"] = _epochs(sweep, model, settings, fitted_subjects(data, sweep.folds, cohort))
+                n = fitted_subjects(data, sweep.folds, cohort)
+                settings["epochs"] = _epochs(sweep, model, settings, n)
+                if settings["batch_size"] is not None:  # all batches larger than the cohort are one fit
+                    settings["batch_size"] = min(settings["batch_size"], n)
             for seed, fold in product(range(sweep.seeds), range(sweep.folds) if sweep.folds else [None]):
                 labels = {"model": model, "seed": seed} | ({} if fold is None else {"fold": fold}) | point
                 rows.append((labels, Cell(model, settings, data, seed, fold, sweep.folds)))

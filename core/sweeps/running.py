@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.cohort import Cohort
-from ..data.sparsity import visit_quota
+from ..data.sparsity import reachable_share
 from ..progress import Progress, Watcher
 from ..text import joined
 from .cell_set import CellSet
@@ -30,15 +30,15 @@ def with_outcomes(cohort: Cohort) -> Cohort:
 
 
 def cautions(sweep: Sweep, cohort: Cohort) -> list[str]:
-    """Where thinning cannot come near the fraction asked for, since subjects keep whole visits and at least one."""
+    """Where thinning cannot reach the fraction asked for, since every subject keeps a visit."""
     visits, missed = cohort.visit_counts[cohort.has_outcome], []
     for fraction in sweep.vary.get("observed", [sweep.fixed.get("observed", 1)]):
-        kept = visit_quota(visits, fraction).sum() / visits.sum()
-        if abs(kept - fraction) > 0.15 * fraction:
+        kept = reachable_share(visits, fraction)
+        if f"{kept:.0%}" != f"{fraction:.0%}":
             missed.append(f"{fraction:.0%} keeps {kept:.0%}")
-    return (
-        [f"Every subject keeps whole visits, and at least one. So, of all visits, {joined(missed)}."] if missed else []
-    )
+    if not missed:
+        return []
+    return [f"Every subject keeps at least one visit. So, of all visits, {joined(missed)}."]
 
 
 class SweepRun:

@@ -74,8 +74,34 @@ class Results:
 
     @cached_property
     def scored(self) -> pd.DataFrame:
+        """The rows that have a score. ``is_repeat`` marks those that are an earlier setting's fit over again.
+
+        Where a setting cannot reach a method, as the mesh cannot reach PACE, its error is the same to the last digit.
+        """
         table = self.table().dropna(subset="mse")
-        return table.assign(log_mse=np.log(table["mse"].astype(float).clip(lower=1e-300)))
+        has_same_error = table.duplicated(["model", *self.replicate, "mse"])
+        is_repeat = has_same_error.groupby([table[name] for name in ("model", *self.varied)]).transform("all")
+        return table.assign(log_mse=np.log(table["mse"].astype(float).clip(lower=1e-300)), is_repeat=is_repeat)
+
+    @property
+    def fits(self) -> int:
+        """How many different ones have a score."""
+        return int((~self.scored["is_repeat"]).sum())
+
+    def repeated_points(self) -> dict[str, list[Point]]:
+        """For each method, the settings at which every replicate repeats an earlier setting's fit."""
+        is_repeat = self.scored.groupby(["model", *self.varied], sort=False)["is_repeat"].all()
+        points: dict[str, list[Point]] = {}
+        for model, *values in is_repeat.index[is_repeat]:
+            points.setdefault(model, []).append(dict(zip(self.varied, values, strict=True)))
+        return points
+
+    def is_unreached(self, model: str, name: str) -> bool:
+        """Whether this method has results at several values of the varied setting, and they are all the same."""
+        own = self.scored[self.scored["model"] == model]
+        others = [other for other in (*self.varied, *self.replicate) if other != name]
+        errors = own.groupby(others)["mse"]
+        return bool((errors.size() > 1).any() and (errors.nunique() == 1).all())
 
     def interval(self, values: pd.Series) -> tuple[float, float, float]:
         """The mean over replicates, and its 95% t interval; NaN for one replicate.
@@ -88,11 +114,11 @@ class Results:
         return mean, mean - margin, mean + margin
 
     def means(self, column: str) -> pd.DataFrame:
-        """For each method and setting: ``value``, ``low``, ``high`` and ``replicates``."""
+        """For each method and setting: ``value``, ``low``, ``high``, ``replicates`` and ``is_repeat``."""
         keys = ["model", *self.varied]
-        groups = self.scored.groupby(keys, sort=False)[column]
-        cells = [(*key, *self.interval(values), len(values)) for key, values in groups]
-        return pd.DataFrame(cells, columns=[*keys, "value", "low", "high", "replicates"])
+        groups = self.scored.groupby(keys, sort=False)
+        cells = [(*key, *self.interval(rows[column]), len(rows), rows["is_repeat"].all()) for key, rows in groups]
+        return pd.DataFrame(cells, columns=[*keys, "value", "low", "high", "replicates", "is_repeat"])
 
     def paired(self, metric: str, point: Point | None = None) -> pd.DataFrame:
         """A column for each method, and a row for each setting and replicate that all of them have finished."""
@@ -100,6 +126,15 @@ class Results:
         for name, value in (point or {}).items():
             scored = scored[scored[name] == value]
         return scored.pivot(index=[*self.varied, *self.replicate], columns="model", values=metric).dropna()
+
+    def compared(self, metric: str, point: Point | None = None) -> pd.DataFrame:
+        """As ``paired``, but a comparison that merely repeats an earlier setting's counts once."""
+        paired = self.paired(metric, point)
+        if point:
+            return paired
+        methods = self.scored[self.scored["model"] != FLOOR]
+        new = methods[~methods["is_repeat"]].set_index([*self.varied, *self.replicate]).index
+        return paired[paired.index.isin(new)]
 
     def ranking(self, paired: pd.DataFrame, metric: str) -> list[str]:
         """Best first. The floor is no method."""
@@ -115,7 +150,7 @@ class Results:
         return low > 0 or high < 0
 
     def scoreboard(self, metric: str, point: Point | None = None) -> pd.DataFrame:
-        paired = self.paired(metric, point)
+        paired = self.compared(metric, point)
         ranked = self.ranking(paired, metric) if len(paired) else []
         places = (_LOWER_IS_BETTER[metric] * paired[ranked]).rank(axis=1, method="min")
         costs = self.scored.set_index([*self.varied, *self.replicate])

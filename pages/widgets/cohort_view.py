@@ -12,7 +12,8 @@ from core.text import for_markdown
 
 from .curve_view import show_curves
 from .datasets import Dataset
-from .display import download_table, show_chart
+from .display import csv_name, download_table, show_chart
+from .links import linked
 from .memory import kept
 
 
@@ -44,7 +45,7 @@ def show_cohort(dataset: Dataset) -> None:
     download_table(
         "Download the cohort",
         lambda: simulation_frame(whole),
-        dataset.label,
+        csv_name(dataset.label),
         "As understood, one row a visit.",
     )
 
@@ -52,7 +53,8 @@ def show_cohort(dataset: Dataset) -> None:
 def _show_trajectories(cohort: Cohort) -> int:
     """Returns the variable that the user chose."""
     chart, controls = st.columns([5, 1], vertical_alignment="center")
-    subjects = controls.number_input("Subjects drawn", 1, 100, 4, help="The first in the cohort.", **kept("drawn"))
+    why = "The first in the cohort."
+    subjects = controls.number_input("Subjects drawn", 1, 100, 4, help=why, **linked("drawn", "drawn"))
     variable = cohort.variables[0]
     if len(cohort.variables) > 1:
         variable = controls.selectbox("Variable", cohort.variables, help="The one to draw.", **kept("drawn_variable"))

@@ -6,13 +6,14 @@ import streamlit as st
 from core.baselines.fpca import VARIANCE_KEPT, CurveModel, fit_curves
 from core.charts import curves as charts
 from core.data.cohort import Cohort
-from core.text import count, for_markdown
+from core.data.wild import pulled_in
+from core.text import count, figure, for_markdown
 
 from .display import on_demand, show_chart
 
 
 def show_curves(cohort: Cohort, variable: int) -> None:
-    if not (section := on_demand("Mean, covariance and principal components (PACE)", "pace")):
+    if not (section := on_demand("Mean, covariance and principal components (PACE)", "pace", "pace")):
         return
     values = cohort.values[:, variable]
     with section:
@@ -25,7 +26,7 @@ def show_curves(cohort: Cohort, variable: int) -> None:
         st.markdown(
             f"The curves of {for_markdown(cohort.variables[variable])} need {count(len(shares), 'component')} for "
             f"{VARIANCE_KEPT:.0%} of their variance. Noise, and detail too fine for the {len(model.mean)} splines "
-            f"that AIC chose, have an sd of {noise:.3g}."
+            f"that AIC chose, have an sd of {figure(noise)}."
         )
         left, middle, right = st.columns(3)
         with left:
@@ -38,4 +39,4 @@ def show_curves(cohort: Cohort, variable: int) -> None:
 
 @st.cache_resource(max_entries=4, show_spinner="Fitting the curves")
 def _fit(subject: np.ndarray, times: np.ndarray, values: np.ndarray) -> CurveModel:
-    return fit_curves(subject, times, values)
+    return fit_curves(subject, times, pulled_in(values))

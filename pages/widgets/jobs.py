@@ -1,26 +1,23 @@
-"""Background jobs of any kind: starting one, watching it, and the list of stored ones."""
+"""Background jobs of any kind: starting one, and watching it."""
 
 from collections.abc import Callable
-from datetime import datetime
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
-from core.errors import IDATLabError
 from core.jobs import classroom
 from core.jobs.job import J, Job, Order
 from core.jobs.runner import Runner
 from core.jobs.store import RunStore
-from core.text import duration, for_markdown, size_label
+from core.text import duration, for_markdown
 
-from .display import show_table
 from .memory import recall, remember, visitor
-from .messages import errors_shown, show_error
+from .messages import guarded, show_error, show_refusal
 
 History = list[dict[str, Any]]
 
-
+_SHOWN = "jobs_shown"
+"""The ids of the jobs whose progress this run of the page has drawn."""
 _RUNNER = Runner(classroom.JOB_SECONDS if classroom.is_shared() else None)
 """One for all visitors. It is not in Streamlit's cache, which any of them can clear."""
 
@@ -47,10 +44,12 @@ def submit(order: Order[J]) -> tuple[J, bool]:
 
 
 def current(kind: type[J]) -> J | None:
-    """The run of this kind last started or opened here, or else one that is still going."""
-    run = store().get(kind, recall(f"run_{kind.kind}")) or next(
-        (run for run in store().runs(kind) if run.is_live), None
-    )
+    """The run of this kind last started or opened here, or else one that is going or was the last, and interrupted."""
+    run = store().get(kind, recall(f"run_{kind.kind}"))
+    if run is None:
+        runs = store().runs(kind)
+        unfinished = [run for run in runs if run.is_live] or [run for run in runs[:1] if run.state == "interrupted"]
+        run = next(iter(unfinished), None)
     if run is not None:
         make_current(run)
     return run
@@ -67,6 +66,7 @@ def start(order: Order[J]) -> J:
             f"This run was already {'started, and is shown here' if run.is_live else 'stored, and has been reopened'}."
         )
     make_current(run)
+    remember(f"listed_{run.kind}", run.id)
     return run
 
 
@@ -84,13 +84,28 @@ def show_description(run: Job, with_name: bool = False) -> None:
 
 
 def show_unfinished(
-    run: Job, status: Callable[[dict[str, Any]], str], draw: Callable[[History], None], stop_keeps: str
+    run: J,
+    status: Callable[[dict[str, Any]], str],
+    draw: Callable[[History], None],
+    stop_keeps: str,
+    restart: Callable[[Order[J]], object] | None = start,
 ) -> None:
-    """Why it failed, or its live progress: ``status`` in words, and ``draw`` for the results so far."""
+    """Its live progress, with ``status`` in words and ``draw`` for the results so far, or why it has ended.
+
+    An ended run gets a button that hands its order to ``restart``, unless the page has one of its own.
+    """
+    if run.is_live:
+        st.session_state.setdefault(_SHOWN, set()).add(run.id)
+        _show_progress(run, status, draw, stop_keeps)
+        return
     if run.state == "failed":
         show_error(run.failure)
     else:
-        _show_progress(run, status, draw, stop_keeps)
+        st.info(run.failure)
+    if restart is not None:
+        why = "With the data and settings that this run stored."
+        again = guarded(lambda: restart(run.again()))
+        st.button("Start it again", f"again_{run.id}", why, again, icon=":material/replay:")
 
 
 @st.fragment(run_every=0.7)
@@ -101,62 +116,53 @@ def _show_progress(
         st.rerun()  # the whole page, which also ends the polling
     progress, stopping = run.progress(), run.stop_requested
     if progress is None:
-        ahead = runner().ahead_of(run)
-        done, text = 0.0, f"Waiting, number {ahead} in the queue" if ahead else "Starting"
+        done, text = 0.0, _waiting(run)
     else:
         done, text = progress["step"] / progress["steps"], status(progress)
         if (left := progress["seconds_left"]) is not None:
             text += f": about {duration(left)} left"
-    with st.container(horizontal=True, vertical_alignment="center"), errors_shown():
+    with st.container(horizontal=True, vertical_alignment="center"):
         st.progress(done, "Stopping" if stopping else text)
-        if st.button("Stop", icon=":material/stop:", disabled=stopping, help=f"Keeps {stop_keeps} so far."):
-            runner().stop(run)
+        stop_button(run, "shown", f"Keeps {stop_keeps} so far.")
+    show_refusal()
     if progress is not None and progress["history"]:
         draw(progress["history"])
     st.caption("You can leave this page or refresh it: the work goes on.")
 
 
+def show_other_jobs() -> None:
+    """Each of the visitor's jobs that is going, with its Stop, unless the page shows it already."""
+    live = [run for run in reversed(store().runs(Job)) if run.is_live]
+    shown = st.session_state.pop(_SHOWN, set())
+    if len(live) == 1 and recall("run_training") == live[0].id:  # the status line names it
+        return
+    if others := [run for run in live if run.id not in shown]:
+        _show_going(others)
+
+
+@st.fragment(run_every=2)
+def _show_going(runs: list[Job]) -> None:
+    if not all(run.is_live for run in runs):
+        st.rerun()  # the whole page, which also ends the polling
+    for run in runs:
+        with st.container(horizontal=True, wrap=False, vertical_alignment="center", key=f"going_{run.id}"):
+            progress = run.progress()
+            state = _waiting(run) if progress is None else f"Running, {progress['step'] / progress['steps']:.0%} done"
+            stop_button(run, "going")
+            st.caption(f"**{'Stopping' if run.stop_requested else state}:** {for_markdown(run.name)}")
+
+
+def stop_button(run: Job, where: str, help: str | None = None) -> None:
+    """Its key is the run's, so that a second click cannot reach a run that takes this one's place."""
+    stop, key = guarded(runner().stop, run), f"stop_{where}_{run.id}"
+    st.button("Stop", key, help, stop, icon=":material/stop:", disabled=run.stop_requested)
+
+
+def _waiting(run: Job) -> str:
+    ahead = runner().ahead_of(run)
+    return f"Waiting, number {ahead} in the queue" if ahead else "Starting"
+
+
 def numbered(runs: list[J]) -> dict[str, str]:
     """By id. The oldest is number 1, so that a new run changes no other's number."""
     return {run.id: f"{len(runs) - newer}. {run.name}" for newer, run in enumerate(runs)}
-
-
-def show_stored(kind: type[J], result: Callable[[J], str], on_open: Callable[[J], None] = make_current) -> None:
-    runs = {run.id: run for run in store().runs(kind)}
-    if not runs:
-        st.info("Every run is stored, and can be reopened here.")
-        return
-    rows = [_row(len(runs) - newer, run, result) for newer, run in enumerate(runs.values())]
-    show_table(pd.DataFrame(rows))
-    labels = numbered(list(runs.values()))
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        run = runs[st.selectbox("Run", list(runs), format_func=lambda run_id: labels[run_id])]
-        st.button("Open", on_click=on_open, args=(run,))
-        with st.popover("Rename"), errors_shown():
-            name = st.text_input("New name", run.name, key=f"name_{run.id}")
-            if st.button("Save the name"):
-                run.rename(name)
-                st.rerun()
-        with st.popover("Delete", key=f"delete_{run.id}"), errors_shown():
-            st.markdown(f"Delete **{for_markdown(run.name)}**, with all that it stored?")
-            if st.button("Delete for good", type="primary"):
-                run.delete()
-                st.rerun()
-    if classroom.is_shared():
-        used, most = classroom.Workspace(store().home).stored_bytes(), classroom.STORED_BYTES
-        st.caption(
-            f"Only this browser can see these runs. They take {size_label(used)} of your {size_label(most)}, and are "
-            f"deleted after {classroom.IDLE_HOURS} idle hours. A job may take {duration(classroom.JOB_SECONDS)}."
-        )
-    else:
-        st.caption(f"Runs are kept in {for_markdown(str(store().folder))}, each with a copy of any data that it used.")
-
-
-def _row(number: int, run: J, result: Callable[[J], str]) -> dict[str, Any]:
-    try:
-        details = run.description
-        outcome = result(run) + ", stopped early" * (run.state == "stopped") if run.has_result else run.state
-    except IDATLabError:
-        details, outcome = "", "failed"
-    started = f"{datetime.fromtimestamp(run.created):%Y-%m-%d %H:%M}" if run.created else ""
-    return {"No.": number, "Run": run.name, "Details": details, "Result": outcome, "Started": started}

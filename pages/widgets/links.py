@@ -48,6 +48,14 @@ def linked(name: str, parameter: str, many: bool = False) -> dict[str, Any]:
     return kept(name)
 
 
+def linked_section(key: str, parameter: str) -> None:
+    """Before the expander with this key. A link names it only while it is open."""
+    if (pending := incoming()) is not None and (parameter in pending or st.session_state[_RESETS]):
+        st.session_state[key] = read(pending.get(parameter, "")) is True
+    if st.session_state.get(key):
+        include({parameter: True})
+
+
 def include(values: dict[str, Any]) -> None:
     _page().values |= values
 
@@ -106,7 +114,7 @@ def followed() -> Iterator[None]:
         state[_APPLIED] = now
         if unused := [name for name, text in pending.items() if name not in now or read(now[name]) != read(text)]:
             state[_TROUBLE] = f"Part of this link could not be applied, so the result may differ: {listing(unused)}."
-    elif query and now != state.get(_APPLIED):
+    elif query and (now != state.get(_APPLIED) or _page().withheld):
         st.query_params.clear()
         state[_SEEN] = {}
 

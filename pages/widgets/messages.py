@@ -39,9 +39,11 @@ _FLAGS = {name.replace("_", "-"): f"Reading options: {label}" for name, label in
     "outcome": "Outcome column",
     "origin": "Time zero",
     "measured": "Flags",
+    "positive": "Positive class",
     "categorical": "Numbers that are categories, or Its numbers are classes",
 }
 _MOST_ANSWERS = 12
+_REFUSAL = "refusal"
 
 
 class Question(Undecided):
@@ -91,6 +93,24 @@ def errors_shown(place: DeltaGenerator | None = None) -> Iterator[None]:
             show_error(str(error))
             if isinstance(error, Question):
                 _show_choices(error.choices, error.answer, str(error))
+
+
+def guarded(action: Callable[..., object], *arguments: object) -> Callable[[], None]:
+    """A button's callback. Callbacks run before the page, so a refusal waits for ``show_refusal``."""
+
+    def callback() -> None:
+        try:
+            action(*arguments)
+        except IDATLabError as error:
+            st.session_state[_REFUSAL] = str(error)
+
+    return callback
+
+
+def show_refusal() -> None:
+    """Why the button that was just pressed did nothing, if it was refused."""
+    if message := st.session_state.pop(_REFUSAL, None):
+        show_error(message)
 
 
 def show_unexpected_error(error: Exception) -> bool:

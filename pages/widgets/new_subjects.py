@@ -1,5 +1,7 @@
 """Predicting a new file, with the current run's model or an uploaded one."""
 
+from hashlib import sha256
+
 import pandas as pd
 import streamlit as st
 
@@ -7,7 +9,7 @@ from core.data.reading import Reading
 from core.jobs.training import Run
 from core.models.predictions import predict_file
 from core.models.storage import load_cohort_model
-from core.text import count, for_markdown
+from core.text import count, for_file_name, for_markdown
 
 from .display import download_table
 from .memory import kept
@@ -35,7 +37,9 @@ def predict_new_file(run: Run | None) -> None:
             table, notes = _predict(model, opened.key, file.data, opened.reading)
         st.markdown(f"Predictions for {count(len(table), 'subject')}.")
         show_notes(notes, reader.answer)
-        download_table("Download new predictions", lambda: table, f"predictions {file.name.rsplit('.', 1)[0]}")
+        # Named by the model too, since one file may be predicted by several.
+        name = f"{for_file_name('predictions ' + file.name.rsplit('.', 1)[0])}-{sha256(model).hexdigest()[:6]}.csv"
+        download_table("Download new predictions", lambda: table, name)
         st.dataframe(table, hide_index=True)
 
 

@@ -13,7 +13,7 @@ from core.data.recipe import OUTCOME_RULES, TIME_CONVERSIONS, Columns, Recipe, T
 from core.data.table import Table
 from core.data.times import FIRST_VISIT
 from core.errors import IDATLabError
-from core.text import for_markdown
+from core.text import for_markdown, range_label
 
 from .memory import kept, recall, remember
 
@@ -61,7 +61,7 @@ class _Form:
         if start is not None and recall(f"{self.key}_{name}") is None:
             remember(f"{self.key}_{name}", float(start))
         return st.number_input(
-            label, value=None, step=1.0, format="%g", help=help, placeholder=empty, **self.kept(name)
+            label, value=None, step=1.0, format="%.12g", help=help, placeholder=empty, **self.kept(name)
         )
 
 
@@ -169,7 +169,7 @@ def _input_controls(form: _Form, columns: Columns, needs_window: bool) -> tuple[
     scale = f"{conversion}_{columns.time}_{columns.origin}_{(first, middle, last) == choices.UNKNOWN_TIMES}"
     as_started = conversion == start.time_conversion
     default = (start.window if as_started else None) or ((first, middle) if needs_window else (None, None))
-    why = f"The model sees the visits in this window, ends included. Times run from about {first:g} to {last:g}."
+    why = f"The model sees the visits in this window, ends included. Times run from about {range_label(first, last)}."
     low = form.number("Inputs from", f"from_{scale}", default[0], why, "first visit")
     high = form.number("Inputs until", f"until_{scale}", default[1], why, "last visit")
     window = None if low is None and high is None else (first if low is None else low, last if high is None else high)

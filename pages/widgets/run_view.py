@@ -8,10 +8,10 @@ import streamlit as st
 from core.charts import results as charts
 from core.experiments.report import Report
 from core.export.page import run_page
-from core.export.script import DATA_FILE, run_data, run_script
+from core.export.script import data_file, run_data, run_script
 from core.jobs.training import Run
 from core.models.registry import METHODS
-from core.text import count, for_file_name, for_markdown
+from core.text import count, for_markdown
 
 from .class_view import show_classes
 from .datasets import Dataset
@@ -49,6 +49,9 @@ def _show_result(run: Run, report: Report) -> None:
         st.warning(
             f"Stopped in epoch {facts['epochs']}. This is the best model up to then, from epoch {facts['best_epoch']}."
         )
+    warnings = facts.get("warnings", [])
+    for warning in warnings:
+        st.warning(for_markdown(warning), icon=":material/warning:")
 
     left, right = st.columns(2, gap="medium")
     with left:
@@ -67,7 +70,7 @@ def _show_result(run: Run, report: Report) -> None:
         show_classes(report, run.id)
     else:
         _show_regression(report)
-    show_notes([*report.notes, report.describe_fit()])
+    show_notes([*(note for note in report.notes if note not in warnings), report.describe_fit()])
 
 
 def _show_fitting(report: Report) -> None:
@@ -84,14 +87,14 @@ def _show_fitting(report: Report) -> None:
 def _show_downloads(run: Run, report: Report) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         why = "Every subject, marked as test, fitting or without an outcome. Judge accuracy on the test rows only."
-        download_table("Download predictions", run.predictions, f"predictions {run.name}", why)
+        download_table("Download predictions", run.predictions, run.file_name("csv", "predictions"), why)
         why = "Fitted without the test subjects. It opens under Predict a new file, and in idatlab predict."
-        download_model(run.model_bytes, run.name, why)
-        name, why = for_file_name(run.name), "One HTML file that opens offline. It shows some subjects' ids and values."
-        download("Download a report", partial(run_page, run), f"{name}.html", why)
-        download("Download a script", partial(run_script, run), f"{name}.py", "Python that repeats this run.")
+        download_model(run.model_bytes, run.file_name("idat"), why)
+        why = "One HTML file that opens offline. It shows some subjects' ids and values."
+        download("Download a report", partial(run_page, run), run.file_name("html"), why)
+        download("Download a script", partial(run_script, run), run.file_name("py"), "Python that repeats this run.")
         if run.simulation is None:
-            download("Download its data", partial(run_data, run), DATA_FILE, "Keep it beside the script.")
+            download("Download its data", partial(run_data, run), data_file(run), "Keep it beside the script.")
         if held := report.facts["reference_subjects"]:
             subjects = "up to " * (report.model == "auto") + count(held, "training subject")
             st.caption(f"The model file holds data of {subjects}, without ids. Share it as you would the data.")

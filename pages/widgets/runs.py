@@ -13,6 +13,7 @@ from core.text import figure
 from . import datasets, jobs
 from .controls import best_device
 from .datasets import Dataset
+from .stored import show_stored
 
 TABS = ["Result", "Predict a new file", "Stored runs"]
 TAB_KEY = "train_tab"
@@ -37,7 +38,7 @@ def start_with_defaults() -> None:
 
 
 def show_stored_runs() -> None:
-    jobs.show_stored(Run, _test_error, _open)
+    show_stored(Run, _test_error, _open)
 
 
 def _open(run: Run) -> None:

@@ -12,10 +12,11 @@ import streamlit as st
 from threadpoolctl import threadpool_limits
 
 from core.jobs import classroom
+from core.jobs.store import UNDO_SECONDS
 
 from . import jobs, memory
 
-_SECONDS_BETWEEN_CLEAN_UPS = 600
+_SECONDS_BETWEEN_CLEAN_UPS = 60
 
 
 @asynccontextmanager
@@ -26,6 +27,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     yield
     cleaning.cancel()
     jobs.runner().close()
+    _purge_deleted_runs(older_than=0)
 
 
 def _load() -> None:
@@ -54,9 +56,16 @@ def _load() -> None:
 
 
 async def _clean_up() -> None:
-    while classroom.is_shared():
-        await asyncio.to_thread(classroom.remove_idle_workspaces)
-        if memory.forget_idle_visitors():  # whose uploads the caches may still hold
-            st.cache_resource.clear()
-            st.cache_data.clear()
+    while True:
+        await asyncio.to_thread(_purge_deleted_runs, UNDO_SECONDS)
+        if classroom.is_shared():
+            await asyncio.to_thread(classroom.remove_idle_workspaces)
+            if memory.forget_idle_visitors():  # whose uploads the caches may still hold
+                st.cache_resource.clear()
+                st.cache_data.clear()
         await asyncio.sleep(_SECONDS_BETWEEN_CLEAN_UPS)
+
+
+def _purge_deleted_runs(older_than: float) -> None:
+    for store in classroom.every_store():
+        store.purge(older_than)

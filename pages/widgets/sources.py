@@ -12,9 +12,11 @@ from core.data.describing import describe_task
 from core.data.examples import EXAMPLES, example_table
 from core.data.guessing import guess_columns, guess_outcome
 from core.data.joining import Second
+from core.data.positive import classes_of, positive_label, with_positive
 from core.data.recipe import Recipe
 from core.data.sparsity import MECHANISMS, thin
 from core.data.table import Table
+from core.data.wild import ordinary_range
 from core.text import count, for_markdown
 
 from .controls import prevalence_control, seed_control
@@ -82,7 +84,7 @@ def uploaded() -> Dataset | None:
     if upload is None:
         st.info(_FILE_LAYOUTS)
         why = "A simulated cohort in the long layout, to upload or to copy the layout from."
-        download_table("Download a sample file", simulated_dataset(Simulation()).cohort.to_frame, "sample", why)
+        download_table("Download a sample file", simulated_dataset(Simulation()).cohort.to_frame, "sample.csv", why)
         return None
     reader = Reader("cohort", upload)
     with reader.asking():
@@ -122,19 +124,34 @@ def _from_table(
     with st.expander("Columns and task", expanded=is_upload, key=f"form_{form}"):
         recipe = recipe_form(table, second, start, form)
     cohort, steps = _build(key, recipe, table, second)
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, vertical_alignment="center"):
         for step in steps:
             st.metric(for_markdown(step.description), count(step.subjects, "subject"), width="content", border=True)
-    show_notes(cohort.notes, None if reader is None else reader.answer)
-    if cohort.has_outcome.any():
-        st.markdown(f"**The task:** {for_markdown(describe_task(cohort))}.")
+        cohort = _with_chosen_positive(cohort, form)
     if recipe != start and not is_upload:
         label += ", edited"
-    if thinning is None:
-        return Dataset(label, cohort)
-    mechanism, percent, seed = thinning
-    thinned, span = thin(cohort, mechanism, percent / 100, seed), (cohort.times.min(), cohort.times.max())
-    return Dataset(f"{label}, thinned to {percent}% ({MECHANISMS[mechanism].label.lower()})", thinned, mechanism, span)
+    dataset = Dataset(label, cohort) if thinning is None else _thinned(label, cohort, *thinning)
+    show_notes(dataset.cohort.notes, None if reader is None else reader.answer)
+    if cohort.has_outcome.any():
+        st.markdown(f"**The task:** {for_markdown(describe_task(cohort))}.")
+    return dataset
+
+
+def _with_chosen_positive(cohort: Cohort, form: str) -> Cohort:
+    if (usual := positive_label(cohort)) is None:
+        return cohort
+    classes = classes_of(cohort)[0]
+    why = "Precision, recall, F1 and the threshold refer to this class."
+    state = kept(f"{form}_positive_{classes}")
+    chosen = st.selectbox("Positive class", classes, classes.index(usual), help=why, width=200, **state)
+    return cohort if chosen == usual else with_positive(cohort, chosen)
+
+
+def _thinned(label: str, cohort: Cohort, mechanism: str, percent: int, seed: int) -> Dataset:
+    """Its label gives the share that was really kept."""
+    thinned = thin(cohort, mechanism, percent / 100, seed)
+    label += f", thinned to {len(thinned.times) / len(cohort.times):.0%} ({MECHANISMS[mechanism].label.lower()})"
+    return Dataset(label, thinned, mechanism, ordinary_range(cohort.times))
 
 
 def _thinning_controls(key: str) -> tuple[str, int, int] | None:

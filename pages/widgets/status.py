@@ -1,4 +1,4 @@
-"""The line at the top of every page: the current cohort and run, the next step, and the page's link."""
+"""The line at the top of every page: the current cohort and run, the next step, the link, and other jobs."""
 
 import re
 
@@ -9,6 +9,7 @@ from core.text import for_markdown
 
 from . import datasets, jobs, lessons, links
 from .display import link
+from .messages import show_refusal
 
 _LONGEST = 58
 _NEXT = {
@@ -40,6 +41,8 @@ def show_status(page: str) -> None:
         links.show_link()
     if trouble := links.trouble():
         st.warning(for_markdown(trouble), icon=":material/link_off:")
+    show_refusal()
+    jobs.show_other_jobs()
 
 
 def _next_step(page: str, dataset: datasets.Dataset | None, run: Run | None) -> tuple[str, str]:

@@ -125,6 +125,13 @@ class Tab:
             self.page.get_by_role("button", name=label).click()
         return download.value.path()
 
+    def download_chart(self, title):
+        """Its numbers, as CSV."""
+        frame = self.page.locator('[class*="st-key-frame_"]').filter(has_text=title)
+        with self.page.expect_download() as download:
+            frame.get_by_role("button", name="CSV").click()
+        return download.value.path()
+
     def click_chart(self, across, down):
         """At these shares of the first chart's plotting area."""
         box = self.page.locator(".js-plotly-plot .nsewdrag").first.bounding_box()
@@ -145,6 +152,29 @@ class Tab:
         self.page.locator(".gdg-input").fill(str(value))
         self.settle()
         self.page.keyboard.press("Enter")
+
+    def type_down_the_table(self, *values):
+        """From the first row of its last column, with the keyboard alone."""
+        grid = self.page.get_by_test_id("stDataFrame")
+        grid.scroll_into_view_if_needed()
+        box = grid.bounding_box()
+        self.page.mouse.click(box["x"] + 0.8 * box["width"], box["y"] + 50)
+        self.settle()
+        for value in values:
+            self.page.keyboard.press("Enter")
+            self.page.locator(".gdg-input").fill(str(value), timeout=20_000)
+            self.settle()
+            self.page.keyboard.press("Enter")
+            self.settle()
+
+    def double_click(self, label, pause):
+        """Twice on one spot of the screen, ``pause`` milliseconds apart, whatever is there by then."""
+        self.button(label).hover()
+        for _ in range(2):
+            self.page.mouse.down()
+            self.page.mouse.up()
+            self.page.wait_for_timeout(pause)
+        self.settle()
 
     def copy_link(self):
         self.button("Link").click()

@@ -51,3 +51,28 @@ def test_two_visitors_share_the_queue_and_nothing_else(server, visit, clinic_fra
     second.click("Delete for good")
     assert list(server.home.glob("workspaces/*/runs/*-*")) == [theirs.folder] and theirs.has_result
     assert not (server.home / "runs").exists()
+
+
+def test_a_visitor_with_two_jobs_can_stop_the_running_one_and_is_told_of_the_cap(server, visit):
+    tab = visit(server)
+    tab.open("/train?case=I&n=40&epochs=100000")
+    tab.button("Train").click()
+    tab.shows("Loss so far")
+    tab.type("Seed", 1)
+    tab.button("Train").click()
+    tab.shows("Waiting, number 1 in the queue")
+    runs = sorted(map(Run, server.home.glob("workspaces/*/runs/*-*")), key=lambda run: run.created)
+    running, waiting = runs[-2:]
+    expect(tab.page.get_by_role("button", name="Stop").filter(visible=True)).to_have_count(2, timeout=20_000)
+
+    tab.open("/in-context?section=Rates&alpha=1.5")
+    tab.button("Compute").click()
+    tab.shows("You have 2 jobs going")
+    tab.shows("These settings have not been computed in full")
+
+    tab.page.locator(f".st-key-going_{waiting.id} button").click()
+    expect(tab.page.locator(f".st-key-going_{waiting.id}")).to_have_count(0)
+    assert (running.state, waiting.state) == ("running", "cancelled")
+    tab.page.locator(f".st-key-going_{running.id} button").click()
+    expect(tab.page.locator(f".st-key-going_{running.id}")).to_have_count(0)
+    assert running.state == "stopped"

@@ -7,7 +7,7 @@ from core import IDATLabError, simulate
 from core.data.bayes import _pattern_log_odds
 from core.data.ragged import rank_within
 from core.data.simulation import draw_cohort
-from core.data.sparsity import MECHANISMS, thin
+from core.data.sparsity import MECHANISMS, random_quota, thin
 
 # The model, written out again from its definition in docs/methods.md.
 T = np.linspace(0, 1, 101)
@@ -134,8 +134,35 @@ def test_thinning_a_real_cohort_keeps_subjects_outcomes_and_a_subset_of_visits(c
     cohort = clinic()
     thinned = thin(cohort, mechanism, 0.5)
     np.testing.assert_array_equal(thinned.outcome, cohort.outcome)
-    assert len(thinned.times) == pytest.approx(np.maximum(np.rint(cohort.visit_counts / 2), 1).sum(), abs=3)
+    assert len(thinned.times) == pytest.approx(len(cohort.times) / 2, abs=3)
     assert len(thinned.to_frame().merge(cohort.to_frame())) == len(thinned.times)
+
+
+@pytest.mark.parametrize("mechanism", MECHANISMS)
+@pytest.mark.parametrize("fraction", [0.35, 0.6, 0.9])
+def test_thinning_meets_its_share_though_subjects_have_few_visits(clinic, mechanism, fraction):
+    cohort = clinic()
+    thinned = thin(cohort, mechanism, fraction)
+    assert len(thinned.times) == pytest.approx(fraction * len(cohort.times), abs=3)
+    assert f"which is {fraction:.0%}." in thinned.notes[-1]
+
+
+def test_thinning_states_a_share_that_it_cannot_reach(clinic):
+    cohort = clinic()
+    thinned = thin(cohort, "uniform", 0.1)
+    assert set(thinned.visit_counts) == {1}
+    assert f"which is {len(cohort) / len(cohort.times):.0%}. It cannot reach 10%" in thinned.notes[-1]
+
+
+def test_rounding_at_random_favours_no_subject():
+    possible = np.array([2, 3, 4, 9])
+    quotas = [random_quota(possible, 0.7, seed) for seed in range(2_000)]
+    np.testing.assert_allclose(np.mean(quotas, axis=0), 0.7 * possible, atol=0.04)
+
+
+def test_a_coarse_mesh_is_observed_at_the_fraction_asked_for():
+    cohort = draw_cohort("I", 500, 0.25, 0.3, None, 0, mesh=6, with_bayes=False)
+    assert len(cohort.times) == pytest.approx(0.25 * 6 * 500, abs=1)
 
 
 def test_thinning_a_simulation_drops_its_now_wrong_floor():

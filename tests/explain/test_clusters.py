@@ -6,6 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from core.explain.clusters import cluster
 from core.explain.layouts import principal_components
+from core.explain.twins import matched_labels
 
 CLOUDS = {
     "round": lambda rng: rng.normal(size=(400, 32)),
@@ -42,3 +43,9 @@ def test_pca_is_scikit_learns():
     (points, shares), expected = principal_components(x), PCA(2).fit(x)
     np.testing.assert_allclose(np.abs(points), np.abs(expected.transform(x)))
     np.testing.assert_allclose(shares, expected.explained_variance_ratio_)
+
+
+def test_twins_clusters_are_numbered_alike():
+    labels = np.array([1, 1, 1, 2, 2, 3, 3, 3])
+    assert list(matched_labels(labels, np.array([2, 2, 2, 3, 3, 1, 1, 2]))) == [1, 1, 1, 2, 2, 3, 3, 1]
+    assert list(matched_labels(labels, np.array([2, 2, 2, 2, 1, 1, 1, 1]))) == [1, 1, 1, 1, 3, 3, 3, 3]

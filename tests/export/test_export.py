@@ -10,11 +10,12 @@ import core
 from core import IDATLabError, compare, simulate
 from core.charts import attention, results, scoreboard, sweeps
 from core.charts.style import band, interval_rows, new_figure
+from core.data.positive import with_positive
 from core.data.sparsity import thin
 from core.experiments.report import Request
 from core.export.chart_data import chart_table
 from core.export.page import run_page
-from core.export.script import DATA_FILE, run_data, run_script
+from core.export.script import data_file, run_data, run_script
 from core.jobs.store import RunStore
 from core.jobs.training import Run
 from core.scoreboard import board
@@ -29,19 +30,23 @@ def finished(cohort, simulation=None, name="run"):
     return run
 
 
-@pytest.mark.parametrize("source", ["simulated", "outcome", "rare", "thinned", "odd names"])
+@pytest.mark.parametrize("source", ["simulated", "outcome", "rare", "thinned", "odd names", "0 or 1", "positive"])
 def test_the_script_reproduces_every_score(clinic, tmp_path, monkeypatch, source):
     simulation = {"case": "II", "n": 60, "mechanism": "dropout", "seed": 5} if source == "simulated" else None
-    cohort = simulate(**simulation) if simulation else clinic("rare" if source == "rare" else "outcome")
+    cohort = simulate(**simulation) if simulation else clinic("rare" if source in ("rare", "positive") else "outcome")
     if source == "thinned":
         cohort = thin(cohort, "uniform", 0.5, 0)
+    if source == "0 or 1":
+        cohort = replace(cohort, outcome=1.0 * (cohort.outcome > 0))
+    if source == "positive":
+        cohort = with_positive(cohort, "none")
     if source == "odd names":
         ids = np.array([f"={label}" for label in cohort.ids], dtype=object)
         cohort = replace(cohort, variables=('""")\nraise', "time"), ids=ids)
         cohort.covariates["arm"][cohort.covariates["arm"] == "c"] = "B"
     run, names = finished(cohort, simulation), {}
     if not simulation:
-        (tmp_path / DATA_FILE).write_bytes(run_data(run))
+        (tmp_path / data_file(run)).write_bytes(run_data(run))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(sys.modules, "idatlab.core", core)
     exec(run_script(run), names)
@@ -51,6 +56,16 @@ def test_the_script_reproduces_every_score(clinic, tmp_path, monkeypatch, source
         for metric, e in own.items()
     }
     assert names["scores"].set_index(["model", "metric"])["value"].to_dict() == pytest.approx(expected, rel=1e-6)
+
+
+def test_two_runs_of_one_name_have_their_own_files_and_a_script_refuses_the_others_data(clinic, tmp_path, monkeypatch):
+    first, second = finished(clinic()[:60]), finished(clinic()[60:120])
+    assert data_file(first) != data_file(second)
+    (tmp_path / data_file(first)).write_bytes(run_data(second))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "idatlab.core", core)
+    with pytest.raises(SystemExit, match="does not hold this run's data"):
+        exec(run_script(first), {})
 
 
 def test_compare_lists_its_methods_and_refuses_a_typo():

@@ -28,7 +28,7 @@ def test_before_it_learns_idat_is_a_regression_on_pace_scores(prevalence):
     np.testing.assert_allclose(idat.fit(cohort)._outputs(cohort), pace.fit(cohort)._outputs(cohort), atol=2e-3)
 
 
-def test_covariates_are_standardised_or_one_hot_and_zero_when_missing(clinic):
+def test_covariates_are_standardised_or_one_hot_and_their_mean_when_missing(clinic):
     cohort = clinic()
     cohort.covariates["age"][3], cohort.covariates["arm"][4] = np.nan, None
     features, table = Features.fit(*(parts := tokenized(cohort)))
@@ -36,6 +36,7 @@ def test_covariates_are_standardised_or_one_hot_and_zero_when_missing(clinic):
     expected = np.c_[
         np.nan_to_num((age - np.nanmean(age)) / np.nanstd(age)), cohort.covariates["arm"][:, None] == [*"abc"]
     ]
+    expected[4, 1:] = np.delete(expected[:, 1:], 4, axis=0).mean(axis=0)
     np.testing.assert_allclose(table[:, -4:], expected, atol=1e-6)
     np.testing.assert_allclose(features(parts[1]), table)
     assert table[:, :-4].var(axis=0).sum() == pytest.approx(2) and len(features) == table.shape[1]

@@ -1,9 +1,11 @@
 import contextlib
 import json
+import os
 import re
 import shutil
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -20,7 +22,7 @@ from core.icl.pretrained import load_pretrained
 from core.jobs import worker
 from core.jobs.in_context import Pretraining, RateStudy
 from core.jobs.runner import Runner
-from core.jobs.store import RunStore
+from core.jobs.store import UNDO_SECONDS, RunStore
 from core.jobs.sweeping import SweepJob
 from core.jobs.training import Run
 
@@ -71,7 +73,7 @@ def test_stop_keeps_a_model_and_cancels_what_waits(runner, cohort, wait_until):
         run.delete()
     assert (runner.ahead_of(run), runner.ahead_of(waiting)) == (0, 1)
     runner.stop(waiting)
-    assert "stopped before it started" in waiting.failure
+    assert (waiting.state, waiting.failure) == ("cancelled", "This run was stopped before it started.")
     runner.stop(run)
     wait_until(lambda: not run.is_live)
     assert run.state == "stopped" and np.isfinite(load_model(run.model_bytes()).predict(cohort)).all()
@@ -242,3 +244,40 @@ def test_a_run_past_the_time_limit_is_stopped_or_else_killed(cohort, wait_until,
         run = runner.submit(Run.order(cohort, ENDLESS, "long"))[0]
         wait_until(lambda: not run.is_live)
     assert run.state == state and ("passed the limit" in run.failure) == (state == "failed")
+
+
+@pytest.mark.parametrize("closing", ["the app", "the terminal"])
+def test_closing_interrupts_a_run_which_starts_again_from_its_own_data(cohort, wait_until, closing):
+    runner = StoredRunner(RunStore())
+    order = Run.order(cohort, ENDLESS, "long")
+    run = runner.submit(order)[0]
+    waiting = runner.submit(Run.order(cohort, replace(ENDLESS, seed=1), "next"))[0]
+    wait_until(run.progress)
+    if closing == "the terminal":
+        runner.warm_up().terminate()
+        wait_until(lambda: not run.is_live)
+    runner.close()
+    for ended in (run, waiting):
+        assert (ended.state, ended.failure) == ("interrupted", "The app was closed before this run finished.")
+    assert run.again() == order
+
+
+def test_a_deleted_run_comes_back_whole_until_it_is_purged(cohort):
+    store = RunStore()
+    run = store.find_or_create(Run.order(cohort, QUICK, "mine"))[0]
+    run.finish(run.execute(lambda _: False), stopped=False)
+    files = {path.name: path.read_bytes() for path in run.folder.iterdir()}
+    for _click in range(2):
+        run.delete()
+    (deleted,) = store.deleted(Run)
+    assert store.runs(Run) == store.deleted(SweepJob) == []
+    for _click in range(2):
+        store.restore(deleted)
+    assert {path.name: path.read_bytes() for path in run.folder.iterdir()} == files
+
+    run.delete()
+    os.utime(deleted.folder, (0, time.time() - UNDO_SECONDS))
+    assert store.deleted(Run) == []
+    assert not list(store.home.glob("**/cohort.zip"))
+    with pytest.raises(IDATLabError, match="cannot be brought back"):
+        store.restore(deleted)

@@ -103,14 +103,17 @@ def home(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def every_chart_exports(monkeypatch):
-    draw = DeltaGenerator.plotly_chart
+def drawn(monkeypatch):
+    """The numbers that each chart last drew, by its title. Every chart must have some."""
+    draw, drawn = DeltaGenerator.plotly_chart, {}
 
     def checked(place, figure, **options):
-        assert len(chart_table(figure)) > 0 or options["alt"] == "Loss so far", options["alt"]
+        drawn[options["alt"]] = chart_table(figure)
+        assert len(drawn[options["alt"]]) > 0 or options["alt"] == "Loss so far", options["alt"]
         return draw(place, figure, **options)
 
     monkeypatch.setattr(DeltaGenerator, "plotly_chart", checked)
+    return drawn
 
 
 @pytest.fixture

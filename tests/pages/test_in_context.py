@@ -1,5 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
+
+from core.icl.points import Points
 
 
 def tiles(lab):
@@ -59,3 +62,33 @@ def test_rates_are_shipped_and_other_settings_can_be_computed_and_stopped(lab):
     assert len(lab.charts) == 4
     lab.set("Smoothness, α", 1.5).press("Compute").wait_for("**-0.75**").press("Stop").wait_for("not been computed")
     assert lab.charts[0] == "risk-against-n"
+
+
+def test_transformers_have_their_stored_numbers_and_a_missing_file_draws_none(lab):
+    lab.open("in_context").set("Section", "Train your own")
+    for steps in (21, 22):
+        lab.set("Steps", steps).press("Train").wait_for("Test it on something else")
+    stored = lab.test.table[0].value
+    options = lab.set("Section", "Fit").control("Trained transformer").options
+    for steps in ("21 steps", "22 steps"):
+        (number,) = stored.index[stored["Details"].str.contains(steps)]
+        assert [option.split(".")[0] for option in options if steps in option] == [number]
+    lab.set("Trained transformer", "From a model file")
+    assert "Upload a transformer file" in lab.text
+    assert lab.charts == []
+
+
+@pytest.mark.parametrize("column", [0, 1])
+def test_edited_points_are_fitted_as_the_same_points_in_a_file_are(lab, another, column):
+    rng = np.random.default_rng(0)
+    x = rng.random(80)
+    clean = np.c_[x, np.sin(9 * x) + rng.normal(0, 0.1, 80)].round(3)
+    coded = np.r_[clean, [[0.5, 0.5]]]
+    coded[-1, column] = -999
+    other = another()
+    for visitor, rows in ((lab, coded), (other, clean)):
+        file = pd.DataFrame(rows, columns=["x", "y"]).to_csv(index=False).encode()
+        visitor.open("in_context").set("Data", "Upload").upload("Data file", file)
+    lab.test.session_state["kept_icl_edits"] = {Points(coded[:, :1], coded[:, 1], ("x",)).digest: clean.tobytes()}
+    assert lab.run().control("Bandwidth, h").value == other.control("Bandwidth, h").value < 0.5
+    assert tiles(lab.set("Query: x", 0.4))["Exact"] == tiles(other.set("Query: x", 0.4))["Exact"]

@@ -1,4 +1,8 @@
+import re
+from itertools import permutations
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from core.explain import layouts
@@ -46,7 +50,8 @@ def test_classes_with_covariates_and_the_twin(lab, clinic_frame):
     without, with_it = (run.report() for run in RunStore().runs(Run)[:2])
     assert without.test_ids == with_it.test_ids and not without.facts["settings"]["inter_sample"]
     difference = np.subtract(*(r.scores[r.model]["Log loss"]["value"] for r in (with_it, without)))
-    assert f"by {difference:#.3g} (95% CI" in lab.text and len(lab.charts) == 7
+    assert float(re.search(r"log loss by (\S+) ", lab.text)[1]) == pytest.approx(difference, rel=0.005)
+    assert len(lab.charts) == 7
 
 
 def test_an_auto_run_is_not_swapped_for_another(lab):
@@ -65,3 +70,25 @@ def test_a_tiny_cohort_keeps_pca(lab, inputs):
     for section in ("Borrowing", "What matters", "One subject", "Clusters"):
         assert lab.set("Section", section).charts and not lab.errors
     assert "stays PCA" in lab.text and "**one cluster**" in lab.text
+
+
+def test_the_twins_clusters_agree_and_the_top_chart_follows_their_number(lab, drawn):
+    lab.follow("train", "case=III&n=500&observed=0.2&epochs=3&tested=50").press("Train").wait_for("On 250 test")
+    lab.open("inspection").set("Section", "With and without").press("Train the twin").wait_for("changes the test MSE")
+    for k in (2, 3, 4):
+        lab.set("Clusters", k)
+        groups = drawn["Where borrowing helps, and where it hurts"]["row"]
+        assert sorted(groups[groups.str.startswith("Cluster")]) == [f"Cluster {n + 1}" for n in range(k)]
+        left, right = (
+            next(table for title, table in drawn.items() if title.startswith(f"{side}: embeddings")).set_index("label")
+            for side in ("With", "Without")
+        )
+        shared = pd.crosstab(left["series"], right["series"]).to_numpy()
+        assert np.trace(shared) == max(np.trace(shared[list(order)]) for order in permutations(range(k)))
+
+
+def test_a_peak_among_years_reads_as_a_year(lab, clinic_frame):
+    years = clinic_frame.assign(year=2010 + clinic_frame["time"] // 40)[["id", "year", "weight", "outcome"]]
+    lab.open("data").set("Source", "Upload").upload("Cohort file", years.to_csv(index=False).encode())
+    lab.open("train").set("Epochs", 2).press("Train").wait_for("On 48 test")
+    assert re.search(r"near \*\*201\d \(year\)", lab.open("inspection").text)

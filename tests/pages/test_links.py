@@ -7,7 +7,7 @@ def figures(lab):
 
 def test_a_link_to_data_names_the_whole_simulation_and_outranks_what_was_set(lab, another):
     lab.open("data").set("Case", "III").set("Subjects", 60).set("Seed", 7).set("Sparsity mechanism", "dropout")
-    assert lab.link == "case=III&n=60&observed=0.1&noise=0.3&mechanism=dropout&seed=7"
+    assert lab.link == "case=III&n=60&observed=0.1&noise=0.3&mechanism=dropout&seed=7&drawn=4"
     other = another().open("data").set("Observed", 50).set("A yes-or-no outcome", True).set("Source", "Upload")
     assert figures(other.follow("data", lab.link)) == figures(lab) and not other.test.warning
     assert not other.set("Seed", 8).test.query_params and other.run().control("Seed").value == 8
@@ -84,3 +84,15 @@ def test_another_precomputed_sweep_shows_all_its_methods_unless_a_link_says_othe
     assert lab.control("Show only").value == ["linear"] and not lab.test.warning
     lab.set("Precomputed sweep", "Sparsity, Case III")
     assert (lab.control("Show only").value, lab.control("Compare at").value) == ([], "all")
+
+
+def test_a_link_holds_the_surface_the_block_and_the_open_sections(lab, another):
+    lab.open("in_context").set("Covariates, d", 2).set("Surface", "trained")
+    assert another().follow("in_context", lab.link).charts == lab.charts
+    assert "trained" in lab.charts
+    lab.set("Section", "Step through the layers").press("Step").press("Step")
+    assert "Block 2 of" in another().follow("in_context", lab.link).text
+    lab.open("data").set("Subjects drawn", 9).expand("pace")
+    other = another().follow("data", lab.link)
+    assert other.control("Subjects drawn").value == 9
+    assert "mean-curve" in other.charts

@@ -46,7 +46,7 @@ def test_classes_of_the_data_pages_cohort(lab, rdata):
     lab.set("Values of sample size", ["50", "100"]).press("Run the sweep").wait_for("splits share subjects")
     assert lab.set("Metric", "auc").charts[0] == "auc-against-sample-size"
     command = lab.expand("sweep_command").test.main.code[-1].value
-    assert "cohort.csv '--value=log bilirubin' --categorical=outcome" in command
+    assert ".csv '--value=log bilirubin' --categorical=outcome" in command
 
 
 def test_baselines_join_the_train_page_and_pace_the_data_page(lab):
@@ -55,3 +55,12 @@ def test_baselines_join_the_train_page_and_pace_the_data_page(lab):
     lab.open("train").set("Epochs", 1).set("Also compare with", ["pace-linear", "linear"]).set("Imputation", "locf")
     lab.press("Train").wait_for("On 30 test subjects")
     assert list(lab.test.dataframe[0].value["Method"])[:3] == ["IDAT", "PACE + linear", "Linear"]
+
+
+def test_a_filter_stays_with_its_own_sweep(lab):
+    lab.open("sweeps").set("Methods", ["summary", "mean"]).set("And also", "nothing else").set("Seeds", 2)
+    lab.press("Run the sweep").wait_for("Summary is clearly the best").set("Show only", ["mean"])
+    assert "the log MSE of Mean is" in lab.text
+    lab.set("Seeds", 3).press("Run the sweep").wait_for("over 3 seeds")
+    assert lab.control("Show only").value == []
+    assert "The observed fraction does not change Mean" in lab.text

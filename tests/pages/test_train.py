@@ -1,5 +1,7 @@
 import numpy as np
 
+from core import simulate
+from core.experiments.report import Request
 from core.jobs.store import RunStore
 from core.jobs.training import Run
 
@@ -80,3 +82,20 @@ def test_one_click_at_home_trains_a_model_and_every_page_then_names_it(lab):
 
 def test_analyse_my_cohort_leads_to_the_upload(lab):
     assert lab.press("**Analyse my cohort**").open("data").control("Source").value == "Upload"
+
+
+def test_an_interrupted_run_greets_the_next_visit_and_starts_again_with_one_click(lab):
+    order = Run.order(simulate(n=35), Request(settings={"epochs": 1}), "cut short")
+    RunStore().find_or_create(order)[0].interrupt()
+    assert "The app was closed before this run finished." in lab.open("train").text
+    assert not lab.errors
+    lab.test.button(key=f"again_{RunStore().runs(Run)[0].id}").click()
+    lab.wait_for("On 7 test subjects")
+
+
+def test_the_positive_class_is_chosen_on_the_data_page(lab, clinic_frame):
+    study = clinic_frame.assign(outcome=clinic_frame["two"].map({"high": "case", "low": "control"}))
+    lab.open("data").set("Source", "Upload").upload("Cohort file", study.to_csv(index=False).encode())
+    assert lab.control("Positive class").value == "case"
+    lab.set("Positive class", "control").open("train").set("Epochs", 1).press("Train")
+    lab.wait_for("The positive class is control")

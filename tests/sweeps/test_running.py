@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from core.data.export import to_spreadsheet_csv
-from core.sweeps.command import sweep_command
+from core.sweeps.command import cohort_file, sweep_command
 from core.sweeps.local import DIED
 from core.sweeps.plan import Sweep
 from core.sweeps.running import SweepRun
@@ -70,7 +70,7 @@ def test_the_shown_command_repeats_the_sweep(idatlab, clinic, tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("IDATLAB_HOME", str(tmp_path / "other"))
     if cohort:
-        (tmp_path / "cohort.csv").write_bytes(to_spreadsheet_csv(cohort.to_frame()))
+        (tmp_path / cohort_file(cohort)).write_bytes(to_spreadsheet_csv(cohort.to_frame()))
     table = pd.read_csv(io.StringIO(idatlab(*shlex.split(sweep_command(sweep, cohort))[1:], "--workers=1")[1]))
     assert list(table) == list(expected) and ("auc" in table) == (outcome == "three")
     np.testing.assert_allclose(table["mse"], expected["mse"], equal_nan=False)
@@ -94,3 +94,10 @@ def test_bad_input_exits_2_with_its_cause(idatlab, inputs, flags, message):
     files = {"clean": inputs / "clean.csv", "constant": inputs / "constant-outcome.csv"}
     status, out, err = idatlab("sweep", *(word.format(**files) for word in flags.split()))
     assert (status, out) == (2, "") and message in err
+
+
+def test_batches_larger_than_the_cohort_are_one_fit(idatlab):
+    flags = "--n=20 --seeds=1 --workers=1 --model=idat --set=epochs=1 --set=device=cpu --vary=batch_size=4,32,64"
+    _, _, notes = idatlab("sweep", *flags.split())
+    assert notes.startswith("2 fits: 2 to compute")
+    assert "At batch size 64, IDAT is the same fit as at an earlier setting." in notes

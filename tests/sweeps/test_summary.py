@@ -6,7 +6,7 @@ from core.charts import sweeps as charts
 from core.charts.sweeps import lines
 from core.models.registry import METHODS
 from core.sweeps.plan import SIMULATED, Sweep, settings_of
-from core.sweeps.sentences import effect, verdict
+from core.sweeps.sentences import effect, repeats, verdict
 from core.sweeps.summary import Results
 
 SHARED = np.array([0.0, 3.0, -2.0, 1.0])
@@ -121,3 +121,19 @@ def test_a_setting_of_none_is_a_value_like_any_other():
 def test_no_setting_has_the_name_of_a_result():
     columns = Results(Sweep({}, [], folds=2), [{"auc": 0.5}], simulated=False).table().columns
     assert not set(columns) & set().union(SIMULATED, *map(settings_of, METHODS))
+
+
+def test_one_method_is_described_and_not_compared():
+    sentence = verdict(results({"idat": SHARED + np.array([[1], [0]]), "bayes": SHARED - 1}), "log_mse")
+    assert sentence.startswith(f"On average, the log MSE of IDAT is 1.000. The MSE of IDAT is {np.exp(1.5):.2f} times")
+
+
+def test_a_fit_that_the_setting_does_not_change_is_noted_and_drawn_and_counted_once():
+    found = results({"idat": SHARED + np.array([[1], [0]]), "linear": SHARED + 2, "mean": SHARED + 3})
+    assert found.fits == 8 + 4 + 4
+    assert repeats(found) == [
+        "The observed fraction does not change Linear and Mean: one fit stands for all its values."
+    ]
+    markers = {trace.name: list(trace.marker.opacity) for trace in lines(found, "log_mse").data if trace.mode != "none"}
+    assert markers == {"IDAT": [1, 1], "Linear": [1, 0], "Mean": [1, 0]}
+    assert list(found.only(["linear", "mean"]).scoreboard("log_mse")["Top-1"]) == ["4 of 4", "0 of 4"]

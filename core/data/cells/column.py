@@ -112,6 +112,10 @@ class Column:
     def row(self, position: int | np.integer) -> int:
         return int(self.cells.file.sheet.rows[self.places[position]])
 
+    def written(self, position: int | np.integer) -> str:
+        """The text of one row's cell."""
+        return str(self.cells.text[self.code[position]].as_py())
+
     def place(self, row: int) -> str:
         return f"Column {quote(self.cells.name)}, row {row}{' of the second file' * self.cells.file.is_second}"
 
@@ -143,3 +147,28 @@ class Column:
             Choice(f"Read {quote(text)} as missing", "missing", f"{self.name}={text}" if "=" in text else text),
             *[skip_choice(row)] * can_skip,
         )
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One cell of the user's file, for a message to point at."""
+
+    column: Column
+    position: int | np.integer
+    """Among the column's rows."""
+
+    @property
+    def text(self) -> str:
+        return self.column.written(self.position)
+
+    def describe(self) -> str:
+        """``'2150' in 'weight', row 17``."""
+        cells = self.column.cells
+        row = f"row {self.column.row(self.position)}{' of the second file' * cells.file.is_second}"
+        return f"{quote(self.text)} in {quote(cells.name)}, {row}"
+
+    def as_missing(self) -> Choice:
+        """The choice that declares its text a code for missing, in its own column."""
+        name, text = self.column.name, self.text if self.column.is_dates else plain_label(self.text)
+        code = text if "=" in name else f"{name}={text}"  # a name with = in it cannot be given
+        return Choice(f"Read {quote(text)} in {quote(name)} as missing", "missing", code)

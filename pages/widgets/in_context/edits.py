@@ -1,4 +1,8 @@
-"""The user's edits to a set of points. They are kept for the last set that was edited."""
+"""The user's edits to points. Each set of points keeps its own, until the user undoes them.
+
+A lesson or a link must show the points that it names. So a lesson has edits of its own, which end with the step,
+and a link sets the user's aside, where a button brings them back.
+"""
 
 import numpy as np
 import streamlit as st
@@ -8,44 +12,93 @@ from core.icl.points import Points
 from core.icl.smoothing import Settings, Smoother
 from core.text import for_markdown
 
+from .. import lessons
 from ..links import incoming, withhold
 from ..memory import recall, remember
 
-_EDITS = "icl_edits"
+_OWN, _IN_A_LESSON, _SET_ASIDE = "icl_edits", "icl_lesson_edits", "icl_edits_aside"
+
+Edits = dict[str, bytes]
+"""The rows as edited, by the digest of the points that they began as."""
 
 
 def is_edited(points: Points) -> bool:
-    return (recall(_EDITS) or [None])[0] == points.digest
+    return points.digest in _edits(_in_use())
 
 
 def rows_of(points: Points) -> np.ndarray:
     """As edited, each a row of x and y."""
     if not is_edited(points):
         return np.c_[points.x, points.y]
-    return np.frombuffer(recall(_EDITS)[1]).reshape(-1, len(points.names))
+    return np.frombuffer(_edits(_in_use())[points.digest]).reshape(-1, len(points.names))
 
 
 def set_rows(points: Points, rows: np.ndarray) -> None:
-    remember(_EDITS, (points.digest, rows.tobytes()))
+    _put(_in_use(), points, rows.tobytes())
 
 
-def undo() -> None:
-    remember(_EDITS, None)
+def undo(points: Points) -> None:
+    _put(_in_use(), points, None)
 
 
 def applied(base: Smoother, settings: Settings) -> Smoother:
-    """Edits are undone by a link, and where they leave nothing to fit."""
-    if not is_edited(base.points):
-        if recall(_EDITS):
-            st.sidebar.caption("Your edits were made to other points. They return with the settings that drew those.")
+    """The smoother of the points as edited, or ``base`` if they have no edits, or none that leave a fit."""
+    points = base.points
+    if incoming() is not None:
+        _make_way_for_link(points)
+    _show_waiting_edits(points)
+    if not is_edited(points):
         return base
-    if incoming() is None:
-        try:
-            edited = Smoother(base.points.with_rows(rows_of(base.points)), settings, like=base)
-        except IDATLabError as error:
-            st.warning(f"{for_markdown(str(error))} The original points are back.")
-        else:
-            withhold("A link cannot hold your edits to the points. Undo them first.")
-            return edited
-    undo()
-    return base
+    withhold("A link cannot hold your edits to the points. Undo them first.")
+    try:
+        return _edited(points.digest, rows_of(points), settings, base)
+    except IDATLabError as error:
+        st.sidebar.warning(f"{for_markdown(str(error))} The original points are drawn, until you mend the edits.")
+        return base
+
+
+def _in_use() -> str:
+    return _IN_A_LESSON if lessons.is_open() else _OWN
+
+
+def _edits(place: str) -> Edits:
+    return recall(place, {})
+
+
+def _put(place: str, points: Points, rows: bytes | None) -> None:
+    others = {digest: kept for digest, kept in _edits(place).items() if digest != points.digest}
+    remember(place, others if rows is None else others | {points.digest: rows})
+
+
+def _make_way_for_link(points: Points) -> None:
+    if lessons.is_open():
+        remember(_IN_A_LESSON, {})
+    elif is_edited(points):
+        _swap(points)
+        _put(_OWN, points, None)
+
+
+def _swap(points: Points) -> None:
+    """The edits in use, and those that were set aside, change places."""
+    own, aside = (_edits(place).get(points.digest) for place in (_OWN, _SET_ASIDE))
+    _put(_OWN, points, aside)
+    _put(_SET_ASIDE, points, own)
+
+
+def _show_waiting_edits(points: Points) -> None:
+    with st.sidebar:
+        if lessons.is_open():
+            if _edits(_OWN):
+                st.caption("Your own edits are kept. They return after the lesson, with the settings that drew them.")
+            return
+        if points.digest in _edits(_SET_ASIDE):
+            st.caption("A link set aside your earlier edits to these points.")
+            key = f"bring_back_{hash(_edits(_SET_ASIDE)[points.digest])}"  # so that a second click does not swap again
+            st.button("Bring those edits back", key, icon=":material/redo:", on_click=_swap, args=(points,))
+        if _edits(_OWN).keys() - {points.digest}:
+            st.caption("You have edited other points. Those edits return with the settings that drew them.")
+
+
+@st.cache_resource(max_entries=8, show_spinner=False)
+def _edited(digest: str, rows: np.ndarray, settings: Settings, _base: Smoother) -> Smoother:
+    return Smoother(_base.points.with_rows(rows), settings, like=_base)

@@ -12,6 +12,7 @@ from core.icl.scene import LocalFit, Scene, drawn_columns, grid_points, local_fi
 from core.text import count, five_digits, for_markdown
 
 from ..display import Click, download_table, edit_numbers, on_demand, show_chart
+from ..links import linked
 from ..memory import kept, recall
 from ..messages import show_notes
 from . import edits
@@ -47,16 +48,17 @@ def show() -> None:
             label = f"New point's {for_markdown(smoother.points.y_name)}"
             st.number_input(label, value=float(setup.base.points.y.max()), width=190, **kept(_new_y(setup)))
         if edits.is_edited(setup.base.points):
-            st.button("Undo my edits", icon=":material/undo:", on_click=edits.undo)
+            st.button("Undo my edits", icon=":material/undo:", on_click=edits.undo, args=(setup.base.points,))
 
-    on_click = partial(_clicked, setup, action)
-    if len(columns) == 1:
-        show_chart(charts.curves(smoother, scene, fit, action), "The fit, and the query's window", on_click=on_click)
-    else:
-        _show_surfaces(setup, scene, fit, action)
-    _show_query(setup, scene, fit)
+    with st.container():  # whatever it holds, the table below keeps its place, and so its focus
+        if len(columns) == 1:
+            figure, on_click = charts.curves(smoother, scene, fit, action), partial(_clicked, setup, action)
+            show_chart(figure, "The fit, and the query's window", on_click=on_click)
+        else:
+            _show_surfaces(setup, scene, fit, action)
+        _show_query(setup, scene, fit)
     _show_table(setup)
-    download_table("Download the curves", partial(_curve_table, setup, scene), "in-context curves")
+    download_table("Download the curves", partial(_curve_table, setup, scene), "in-context-curves.csv")
 
 
 def _show_surfaces(setup: Setup, scene: Scene, fit: LocalFit, action: charts.Action) -> None:
@@ -72,7 +74,7 @@ def _show_surfaces(setup: Setup, scene: Scene, fit: LocalFit, action: charts.Act
             format_func=lambda key: LABELS[key],
             required=True,
             label_visibility="collapsed",
-            **kept("icl_surface"),
+            **linked("icl_surface", "surface"),
         )
     is_local = name in ("exact", "constructed")
     title = LABELS[name] + ", with the local polynomial in red" * is_local
@@ -88,7 +90,8 @@ def _show_query(setup: Setup, scene: Scene, fit: LocalFit) -> None:
         if "constructed" in scene.curves:
             why = (
                 "A checksum of every weight. The weights follow n, d, the degree and h, and never the points: "
-                f"these serve any prompt of up to {smoother.capacity:,}. Edit the points, and it stays."
+                f"these serve any prompt of up to {smoother.capacity:,}. Edit the points, and it stays, unless CV "
+                "then chooses another h."
             )
             st.metric("Constructed weights", smoother.construction().fingerprint, help=why, border=True)
     notes = [
@@ -111,7 +114,7 @@ def _show_table(setup: Setup) -> None:
         if len(rows := edits.rows_of(points)) > _MOST_EDITABLE:
             st.caption(f"The table takes up to {_MOST_EDITABLE:,} points. Click on the chart, or edit the file.")
         else:
-            edit_numbers(rows, points.names, partial(edits.set_rows, points))
+            edit_numbers(points.digest, rows, points.names, partial(edits.set_rows, points))
 
 
 def _clicked(setup: Setup, action: charts.Action, click: Click) -> None:

@@ -2,6 +2,7 @@
 
 import time
 
+import numpy as np
 import streamlit as st
 
 from core.charts import layers as charts
@@ -12,7 +13,7 @@ from core.icl.trace import Trace, constructed_trace, trained_trace
 from core.text import for_markdown, roughly
 
 from ..display import show_chart
-from ..links import linked
+from ..links import linked, withhold
 from ..memory import recall, remember
 from ..messages import show_notes
 from .setup import Setup, controls, query_controls
@@ -50,13 +51,17 @@ def show() -> None:
         for solver in SOLVERS
         if not is_gap(flags[0])
     }
-    player = st.fragment(_player, run_every=_SECONDS_A_FRAME if st.session_state.get(_PLAYING) else None)
+    linked(_POSITION, "step")
+    if st.session_state.get(_PLAYING):
+        withhold("Pause first, at the block that you want it to show.")
+    # Only playing is a fragment. A step by hand runs the whole page, so that the link follows it.
+    player = st.fragment(_player, run_every=_SECONDS_A_FRAME) if st.session_state.get(_PLAYING) else _player
     player(setup, network, trace, depths, exact)
 
 
 def _player(setup: Setup, network: str, trace: Trace, depths: dict[str, Trace], exact: float) -> None:
     last, playing = len(trace.frames) - 1, st.session_state.get(_PLAYING)
-    position = min(recall(_POSITION, 0), last)
+    position = int(np.clip(recall(_POSITION, 0), 0, last))
     if playing and time.monotonic() - playing > 0.7 * _SECONDS_A_FRAME:
         position, st.session_state[_PLAYING] = min(position + 1, last), time.monotonic()
     remember(_POSITION, position)

@@ -18,6 +18,7 @@ from ..controls import device_control, seed_control
 from ..display import download_model, show_chart
 from ..links import linked
 from ..messages import errors_shown
+from ..stored import show_stored
 from . import problem
 
 _MOST_EXAMPLES = 512
@@ -53,8 +54,8 @@ def show() -> None:
                 lambda history: _show_learning(run.plan, history, "Risk so far"),
                 "the weights",
             )
-    with st.expander("Stored transformers"):
-        jobs.show_stored(Pretraining, lambda run: f"Excess risk {figure(run.history()[-1]['held_out'])}")
+    with st.expander("Stored transformers", key="stored_transformers"):
+        show_stored(Pretraining, lambda run: f"Excess risk {figure(run.history()[-1]['held_out'])}")
 
 
 def _plan_controls() -> Plan:
@@ -112,7 +113,7 @@ def _show_result(run: Pretraining) -> None:
         st.warning(f"Stopped at step {history[-1]['step']:,} of {plan.steps:,}, with the weights as they were.")
     _show_learning(plan, history, "Learning")
     why = "It opens under Advanced in Fit, in idatlab smooth --weights, and with load_model."
-    download_model(run.model_bytes, f"transformer {run.name}", why)
+    download_model(run.model_bytes, run.file_name("idat", "transformer"), why)
 
     st.subheader("Test it on something else", anchor=False)
     name, seen = problem.OF_A_RUN + run.id, plan.problem

@@ -12,6 +12,7 @@ from .. import jobs
 from ..controls import seed_control
 from ..display import download_table, show_chart
 from ..links import linked
+from ..messages import guarded
 from . import problem
 
 
@@ -31,17 +32,14 @@ def show() -> None:
         return
     order = RateStudy.order(study)
     run = next(iter(jobs.store().find(order)), None)
-    if run is None or run.state in ("stopped", "failed"):
+    if run is None or not (run.is_live or run.is_complete):
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.button("Compute", type="primary", icon=":material/play_arrow:", on_click=jobs.start, args=(order,))
+            st.button("Compute", type="primary", icon=":material/play_arrow:", on_click=guarded(jobs.start, order))
             st.markdown("These settings have not been computed in full. Points appear as they are done.")
     if run is not None and run.has_result:
         _show_rows(run.rows(), study)
     elif run is not None:
-        jobs.show_unfinished(run, _status, lambda rows: _show_rows(rows, study), "the points")
-    for other in jobs.store().runs(RateStudy):
-        if other.is_live and other != run:
-            st.button(f"Stop the other run: {other.name}", key=other.id, on_click=jobs.runner().stop, args=(other,))
+        jobs.show_unfinished(run, _status, lambda rows: _show_rows(rows, study), "the points", restart=None)
 
 
 def _status(progress: dict[str, int]) -> str:
@@ -86,4 +84,4 @@ def _show_rows(rows: list[Row], study: Study) -> None:
             "32 queries a prompt. Bands cover the test prompts, not the training seed."
         )
         show_chart(charts.risk_by_prompts(rows), "Risk against the number of pretraining prompts", caption)
-    download_table("Download these results", lambda: pd.DataFrame(rows), "in-context rates")
+    download_table("Download these results", lambda: pd.DataFrame(rows), "in-context-rates.csv")

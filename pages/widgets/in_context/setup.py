@@ -17,7 +17,7 @@ from core.jobs.in_context import Pretraining
 from core.text import for_markdown
 
 from ..controls import seed_control
-from ..jobs import store
+from ..jobs import numbered, store
 from ..links import incoming, linked, withhold
 from ..memory import forget, kept, recall, remember
 from ..reading import FORMATS, Reader
@@ -64,13 +64,16 @@ def controls() -> Setup | None:
     with advanced:
         why = "Of the local polynomial."
         degree = st.selectbox("Degree", ["α, rounded up", 0, 1, 2, 3], help=why, **linked("icl_degree", "degree"))
-        weights = _weights_control()
-    if source == "Upload" or weights is not None:
+        choice, weights = _weights_control()
+    if source == "Upload" or choice != _SHIPPED:
         withhold("A link holds only simulated and example data, and the shipped transformer.")
     with data:
         points = _simulated(alpha, advanced) if source == "Simulated" else _real(source)
     if points is None:
         st.info("Upload a file in the sidebar, with one row a point: one to three covariates and a response.")
+        return None
+    if choice == _FROM_FILE and weights is None:
+        st.info(f"Upload a transformer file under Advanced in the sidebar, or choose *{_SHIPPED}* there.")
         return None
 
     linked("icl_bandwidth", "bandwidth")
@@ -81,13 +84,13 @@ def controls() -> Setup | None:
     bandwidth = recall("icl_bandwidth", 0.2) if rule == "mine" else rule
     settings = Settings(alpha, degree if isinstance(degree, int) else None, bandwidth)
     base = _smoother(points.digest, settings, points)
+    smoother = edits.applied(base, settings)
     with smoothing:
-        ends = min(0.01, base.bandwidth), max(1.0, base.bandwidth)
-        remember("icl_bandwidth", base.bandwidth)
+        ends = min(0.01, smoother.bandwidth), max(1.0, smoother.bandwidth)
+        remember("icl_bandwidth", smoother.bandwidth)
         mine = {"on_change": remember, "args": (f"icl_rule_{source}", "mine"), **kept("icl_bandwidth")}
         st.slider("Bandwidth, h", *ends, step=0.005, format="h = %.3f", label_visibility="collapsed", **mine)
-    smoother = edits.applied(base, settings)
-    middle = (base.low + base.high) / 2
+    middle = (smoother.low + smoother.high) / 2
     query = np.array([recall(_query_name(points, j), centre) for j, centre in enumerate(middle)], dtype=float)
     key = repr((points.digest, smoother.points.digest, settings, hash(weights)))
     return Setup(
@@ -100,7 +103,7 @@ def query_controls(setup: Setup, width: int | Literal["stretch"] = 190) -> None:
     for j, name in enumerate(setup.smoother.points.x_names):
         low, high = float(setup.smoother.low[j]), float(setup.smoother.high[j])
         label, state = f"Query: {for_markdown(name)}", kept(_query_name(setup.base.points, j))
-        st.number_input(label, low, high, step=(high - low) / 50 or 1.0, format="%.6g", width=width, **state)
+        st.number_input(label, low, high, step=(high - low) / 50 or 1.0, format="%.8g", width=width, **state)
 
 
 def _query_name(points: Points, j: int) -> str:
@@ -145,20 +148,24 @@ def _chosen_points(table: Table) -> Points:
     return table_points(table, x, y)
 
 
-def _weights_control() -> bytes | None:
-    runs = {run.id: run for run in store().runs(Pretraining) if run.has_result}
-    labels = {run_id: f"{number}. {run.name}" for number, (run_id, run) in enumerate(runs.items(), 1)}
-    why = "The shipped ones were trained on a broad prior. Yours appear here once trained."
+def _weights_control() -> tuple[str, bytes | None]:
+    """The choice, and its model file. That is None for the shipped one, and while an upload is awaited."""
+    stored = store().runs(Pretraining)
+    runs, numbers = {run.id: run for run in stored if run.has_result}, numbered(stored)
+    labels = {run_id: f"{numbers[run_id]}: {run.description}" for run_id, run in runs.items()}
+    why = "The shipped ones were trained on a broad prior. Yours have their numbers in Stored transformers."
+    options = [_SHIPPED, *runs, _FROM_FILE]
     if incoming() is not None:
         remember("icl_weights", _SHIPPED)
-    options = [_SHIPPED, *runs, _FROM_FILE]
     choice = st.selectbox(
         "Trained transformer", options, 0, lambda o: labels.get(o, o), help=why, **kept("icl_weights")
     )
     if choice == _FROM_FILE:
         upload = kept_upload("Transformer file", "icl_model_file", "One downloaded from Train your own.")
-        return upload.data if upload else None
-    return runs[choice].model_bytes() if choice in runs else None
+        return choice, upload.data if upload else None
+    if choice in runs:
+        st.caption(for_markdown(labels[choice]))  # which is too long for the control
+    return choice, runs[choice].model_bytes() if choice in runs else None
 
 
 @st.cache_resource(max_entries=8, show_spinner="Choosing the bandwidth")

@@ -8,7 +8,7 @@ from core.charts.embeddings import curves
 from core.explain.attention import Attention, subject_attention
 from core.explain.borrowing import Borrowing, borrowing
 from core.explain.stored import OpenedRun
-from core.text import for_markdown, moment
+from core.text import for_markdown, moment, on_scale
 
 from ..display import show_chart
 from ..memory import kept
@@ -31,9 +31,11 @@ def show_over_time(opened: OpenedRun) -> None:
         st.info(f"There is no measurement of {for_markdown(cohort.variables[variable])} here. Choose another.")
         return
     means = np.nansum(matrix, axis=0) / np.maximum(np.sum(~np.isnan(matrix), axis=0), 1)
+    times = attention.windows.times
+    peak = moment(times[means.argmax()], np.ptp(times), cohort.time_name)
     st.markdown(
         f"In block {layer[0] + 1}, head {layer[1] + 1}, visits attend most to those near "
-        f"**{for_markdown(moment(attention.windows.times[means.argmax()], cohort.time_name))}**. "
+        f"**{for_markdown(peak)}**. "
         "Attention is not an effect: see *What matters*."
     )
     left, right = st.columns([2, 3], gap="medium")
@@ -71,7 +73,10 @@ def show_borrowing(opened: OpenedRun) -> None:
         st.caption("These weights are nearly even, so the heaviest subjects are just those who share its visit times.")
     left, right = st.columns(2, gap="medium")
     with left:
-        outcomes = [value if isinstance(value, str) else f"{value:.3g}" for value in np.asarray(lenders.outcome)]
+        outcomes = np.asarray(lenders.outcome).tolist()
+        if not lenders.has_classes:
+            span = np.ptp(np.asarray(opened.reference.outcome))
+            outcomes = [on_scale(outcome, span) for outcome in outcomes]
         names = [f"{name} (outcome {outcome})" for name, outcome in zip(lenders.ids, outcomes, strict=True)]
         caption = f"The {len(chosen)} with the most weight in all; the others have the rest. Empty: not seen then."
         caption += " Times are the model's grid points."

@@ -11,6 +11,7 @@ from core.text import quote
 from .. import jobs, runs
 from ..datasets import Simulation, simulated_dataset
 from ..memory import kept
+from ..messages import guarded
 from ..run_view import show_run
 
 _DEMO = Simulation("III", n=600, observed=0.15)
@@ -26,10 +27,11 @@ def choose_run() -> OpenedRun | None:
     auto = current if current is not None and current.has_result and current.id not in stored else None
     if auto is not None:
         st.info("The current run is Auto, a mix of methods, which has no attention of its own to inspect.")
-        st.button("Train IDAT on the same data", type="primary", icon=_PLAY, on_click=_start_idat, args=(auto,))
+        st.button("Train IDAT on the same data", type="primary", icon=_PLAY, on_click=guarded(_start_idat, auto))
     elif not stored:
         st.info("There is no trained IDAT to inspect yet. Train one on the Train page, or start with a demo.")
-        st.button("Train a demo: two hidden groups, in a few seconds", type="primary", icon=_PLAY, on_click=_start_demo)
+        label = "Train a demo: two hidden groups, in a few seconds"
+        st.button(label, type="primary", icon=_PLAY, on_click=guarded(_start_demo))
         if current is not None:
             show_run(current, None)
     if not stored:
@@ -69,7 +71,9 @@ def _show_share(share: float) -> None:
         with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
             st.caption(f"{sentence}, so its maps and clusters say little about them. Curve scores do the work.")
             why = "Trains a demo with two hidden groups, in a few seconds."
-            st.button("See a case where it matters", help=why, type="tertiary", icon=_PLAY, on_click=_start_demo)
+            st.button(
+                "See a case where it matters", help=why, type="tertiary", icon=_PLAY, on_click=guarded(_start_demo)
+            )
     else:
         st.sidebar.caption(f"{sentence}. The rest comes by the linear path, from curve scores and covariates.")
 

@@ -23,7 +23,7 @@ def count_control() -> int | None:
 
 
 def describe(clustering: Clustering, labels: np.ndarray) -> str:
-    sizes = joined([f"{size:,}" for size in np.bincount(labels)[1:]])
+    sizes = joined([f"{size:,}" for size in np.unique(labels, return_counts=True)[1]])
     if clustering.found != len(clustering.centres):
         return f"You chose **{count(len(clustering.centres), 'cluster')}**, where the test supports {clustering.found}."
     if clustering.found == 1:
@@ -87,8 +87,11 @@ def _show_downloads(opened: OpenedRun, layer: int, k: int | None, picture: Map) 
         variables, labels = opened.shown.cohort.variables, opened.labels(layer, k)
         return pd.concat(opened.profiles(labels, v).assign(variable=name) for v, name in enumerate(variables))
 
-    name = opened.run.name
+    tables = {
+        "clusters": (lambda: embeddings()[["id", "cluster"]], "Of everyone."),
+        "embeddings": (embeddings, "With the drawn subjects' places."),
+        "profiles": (profiles, "Each cluster's means at each time."),
+    }
     with st.container(horizontal=True):
-        download_table("Download clusters", lambda: embeddings()[["id", "cluster"]], f"clusters {name}", "Of everyone.")
-        download_table("Download embeddings", embeddings, f"embeddings {name}", "With the drawn subjects' places.")
-        download_table("Download profiles", profiles, f"profiles {name}", "Each cluster's means at each time.")
+        for content, (table, why) in tables.items():
+            download_table(f"Download {content}", table, opened.run.file_name("csv", content), why)

@@ -18,7 +18,7 @@ def show(opened: OpenedRun) -> None:
     with st.spinner("Hiding visits, and predicting again"):
         (times, by_time), (names, by_input) = opened.by_time, opened.by_input
     moved, attended = (
-        None if peak is None else f"near **{for_markdown(moment(times[peak], cohort.time_name))}**"
+        None if peak is None else f"near **{for_markdown(moment(times[peak], np.ptp(times), cohort.time_name))}**"
         for peak in map(clear_peak, (by_time.effect, by_time.attention))
     )
     sentence = f"Predictions move most when the visits {moved} are hidden" if moved else "No window's effect stands out"
@@ -48,7 +48,7 @@ def show(opened: OpenedRun) -> None:
         with right:
             show_chart(charts.by_input(names, by_input.attention, cohort, False), "Attention to an input")
     parts = [_table(by_time, "time", times), _table(by_input, "input", names)]
-    download_table("Download these profiles", lambda: pd.concat(parts), f"importance {opened.run.name}")
+    download_table("Download these profiles", lambda: pd.concat(parts), opened.run.file_name("csv", "importance"))
 
 
 def _table(found: Importance, name: str, things: np.ndarray | list[str]) -> pd.DataFrame:

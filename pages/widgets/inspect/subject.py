@@ -6,9 +6,10 @@ import streamlit as st
 
 from core.charts import embeddings as charts
 from core.charts.results import predictions_chart
+from core.experiments.report import describe
 from core.explain.editing import with_visits
 from core.explain.stored import OpenedRun
-from core.models.predictions import prediction_table
+from core.models.predictions import prediction_notes, prediction_table
 from core.text import figure, for_markdown
 
 from ..display import edit_numbers, show_chart
@@ -27,8 +28,11 @@ def show(opened: OpenedRun) -> None:
     with left:
         st.markdown("**The visits**")
         rows = rows if stored is None else np.frombuffer(stored).reshape(-1, rows.shape[1])
-        edit_numbers(rows, [subject.time_name, *subject.variables], lambda new: remember(name, new.tobytes()))
-        st.caption("Edit a cell, add a visit in the last row, or tick a row and delete it.")
+        edit_numbers(name, rows, [subject.time_name, *subject.variables], lambda new: remember(name, new.tobytes()))
+        how = "Edit a cell, add a visit in the last row, or tick a row and delete it."
+        if window := subject.recipe.task.window_label:
+            how += f" Only visits{window} count."
+        st.caption(for_markdown(how))
         st.button(
             "Undo my edits", icon=":material/undo:", disabled=stored is None, on_click=remember, args=(name, None)
         )
@@ -38,19 +42,20 @@ def show(opened: OpenedRun) -> None:
         if stored is not None:
             edited = with_visits(subject, rows)
             tables["As edited"] = prediction_table(model, edited)
-        known = subject.has_outcome[0] and np.asarray(subject.outcome)[0]
-        observed = (
-            f" Its outcome was {known if subject.has_classes else figure(known)}." if subject.has_outcome[0] else ""
-        )
         said = [f"{label}, the prediction is {_in_words(table.iloc[0])}." for label, table in tables.items()]
-        sentence.markdown(for_markdown(" ".join(said) + observed))
+        if subject.has_outcome[0]:
+            outcome = np.asarray(subject.outcome)[0]
+            written = outcome if subject.has_classes else figure(outcome, 2 * model._half_width)
+            said.append(f"Its outcome was {written}.")
+        sentence.markdown(for_markdown(" ".join(said)))
     with right:
         show_chart(predictions_chart(tables, subject), "The prediction", "" if subject.has_classes else _WIDTH)
         show_chart(charts.edited(subject, edited, variable), "The curve")
-    show_notes(model._schema.cautions(edited or subject))
+    latest = list(tables.values())[-1]["prediction"].to_numpy()
+    show_notes(prediction_notes(model, edited or subject, latest))
 
 
 def _in_words(row: pd.Series) -> str:
     if "lower" in row:
-        return f"{figure(row['prediction'])} (90% interval {figure(row['lower'])} to {figure(row['upper'])})"
+        return describe({"value": row["prediction"], "low": row["lower"], "high": row["upper"]}, "90% interval ")
     return f"{row['prediction']}, with probability {row['p_' + row['prediction']]:.2f}"

@@ -10,6 +10,7 @@ from core.charts import embeddings as charts
 from core.charts.results import loss_curves, paired_differences_chart
 from core.charts.style import padded
 from core.experiments.metrics import Estimate
+from core.experiments.report import FEW_TEST_SUBJECTS
 from core.explain import twins
 from core.explain.stored import OpenedRun
 from core.jobs.training import Run
@@ -32,20 +33,24 @@ def show(opened: OpenedRun) -> None:
         return
     pair = sorted((opened, open_run(twin.id, twin)), key=lambda run: not run.settings.inter_sample)
     top, k, variable, settings = st.sidebar.container(), count_control(), variable_control(opened), map_controls(opened)
-    cohort, differences = opened.shown.cohort, _differences(pair[0].run.id, pair[1].run.id, pair)
+    cohort = opened.shown.cohort
+    differences = _differences(pair[0].run.id, pair[1].run.id, settings.layer, k, pair)
     loss = "log loss" if cohort.has_classes else "MSE"
     st.markdown(for_markdown(twins.verdict(differences, loss, opened.run.report().too_few)))
     if opened.run.state == "stopped":
         st.warning("This run was stopped early and its twin was not, so they differ in more than their attention.")
     caption = (
         "Paired by test subject. The intervals leave out the luck of training, and the groups are not corrected for "
-        "their number: a sweep of both methods over several seeds is the firmer test."
+        "their number: a sweep of both methods over several seeds is the firmer test. Clusters are those on the "
+        f"left below, and a group needs {FEW_TEST_SUBJECTS} test subjects. On the right, each cluster has the number "
+        "of the one on the left that it overlaps most."
     )
     estimates = {group: asdict(estimate) for group, estimate in differences.items()}
     show_chart(paired_differences_chart(estimates, loss), "Where borrowing helps, and where it hurts", caption)
     name = top.selectbox("Colour by", list(opened.colourings(opened.labels(settings.layer, k))), **kept("colour_by"))
     pictures = [map_of(run, settings) for run in pair]
-    clusters = [run.labels(settings.layer, k) for run in pair]
+    left_labels, right_labels = (run.labels(settings.layer, k) for run in pair)
+    clusters = [left_labels, twins.matched_labels(left_labels, right_labels)]
     tables = [run.profiles(labels, variable) for run, labels in zip(pair, clusters, strict=True)]
     scales = {measure: _shared_scale(tables, measure) for measure in _PROFILES}
     for column, side, run, picture, labels, table in zip(
@@ -80,6 +85,7 @@ def _find_twin(opened: OpenedRun) -> Run | None:
             lambda _: "Training the twin",
             lambda h: show_chart(loss_curves(h, classes), "Loss so far"),
             "its model",
+            restart=None,
         )
     if twin is None or not twin.is_live:
         switched = "without" if opened.settings.inter_sample else "with"
@@ -96,6 +102,8 @@ def _find_twin(opened: OpenedRun) -> Run | None:
     return None
 
 
-@st.cache_resource(max_entries=4, show_spinner="Comparing the two")
-def _differences(with_id: str, without_id: str, _pair: list[OpenedRun]) -> dict[str, Estimate]:
-    return twins.paired_differences(*_pair)
+@st.cache_resource(max_entries=16, show_spinner="Comparing the two")
+def _differences(
+    with_id: str, without_id: str, layer: int, k: int | None, _pair: list[OpenedRun]
+) -> dict[str, Estimate]:
+    return twins.paired_differences(_pair[0], _pair[1], layer, k)

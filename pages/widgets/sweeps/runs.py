@@ -11,7 +11,8 @@ from core.sweeps.store import CellStore
 from core.sweeps.summary import Results
 from core.text import count, duration
 
-from .. import jobs
+from .. import jobs, stored
+from ..messages import guarded
 from .form import Form
 from .view import show_results, show_so_far
 
@@ -42,20 +43,22 @@ def show_current(run: SweepJob | None) -> None:
             lambda progress: f"{len(progress['history']):,} of {planned_rows(run.sweep):,} results",
             lambda rows: show_so_far(Results(run.sweep, rows, run.is_simulated)),
             "the results",
+            restart=None,
         )
     if run.is_live:
         return
     results = run.results()
     if not run.is_complete:
         with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
-            st.button("Resume", icon=":material/resume:", on_click=lambda: _start(run.again()))
+            resume = guarded(lambda: _start(run.again()))
+            st.button("Resume", f"resume_{run.id}", on_click=resume, icon=":material/resume:")
             done = len(results.scored)
             st.markdown(f"{done:,} of {planned_rows(run.sweep):,} results are in. Resume computes only the rest.")
-    show_results(results, run.name, run.cohort(), run.scheduler)
+    show_results(results, run.id, run.file_name("csv", "sweep"), run.cohort(), run.scheduler)
 
 
 def show_stored() -> None:
-    jobs.show_stored(SweepJob, lambda run: count(len(run.results().scored), "result"), _open)
+    stored.show_stored(SweepJob, lambda run: count(run.results().fits, "fit"), _open)
 
 
 def _start(order: Order[SweepJob]) -> None:

@@ -27,7 +27,7 @@ def show_scoreboard() -> None:
             f"**Precomputed** by `{board.COMMAND}` on {scores.machine}, with default settings and one seed.{absent}"
         )
     (_show_all, _show_one, _show_claims)[_VIEWS.index(view)](scores)
-    download_table("Download the scoreboard", scores.tidy, "scoreboard", "With intervals, times and parameters.")
+    download_table("Download the scoreboard", scores.tidy, "scoreboard.csv", "With intervals, times and parameters.")
 
 
 def _show_all(scores: board.Board) -> None:

@@ -1,6 +1,7 @@
 """A sweep's results: the sentence, the charts, the table, and how to repeat it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import plotly.graph_objects as go
@@ -10,17 +11,17 @@ from streamlit.delta_generator import DeltaGenerator
 from core.charts import sweeps as charts
 from core.data.cohort import Cohort
 from core.models.registry import FLOOR, method_label
-from core.sweeps.command import COHORT_FILE, sweep_command
+from core.sweeps.command import cohort_file, sweep_command
 from core.sweeps.plan import TESTED, setting_label
 from core.sweeps.running import cautions
-from core.sweeps.sentences import effect, verdict
+from core.sweeps.sentences import effect, repeats, verdict
 from core.sweeps.summary import METRICS, Point, Results, point_label
 from core.text import count, for_markdown
 
 from ..display import download_table, on_demand, show_chart, show_table
 from ..links import linked
-from ..memory import kept, remember
-from ..messages import show_error
+from ..memory import kept
+from ..messages import show_error, show_notes
 
 _State = Callable[..., dict[str, Any]]
 """From a parameter's name, the arguments that keep its control."""
@@ -36,22 +37,24 @@ def show_so_far(results: Results) -> None:
 def show_results(
     results: Results,
     name: str,
+    file: str,
     cohort: Cohort | None = None,
     scheduler: str | None = None,
     in_link: bool = False,
     chart_in: DeltaGenerator | None = None,
 ) -> None:
+    """The controls are kept under ``name``, so that one sweep's filters never hide another's methods."""
     for failure in results.failures():
         show_error(failure)
     if results.scored.empty:
         _show_command(results, cohort, scheduler)
         return
-    metric = results.metrics[0]
+    metric, state = results.metrics[0], partial(_linked if in_link else _kept, name)
     if len(results.metrics) > 1:
-        metric = st.selectbox("Metric", results.metrics, 0, METRICS.__getitem__, width=160, **kept("sweep_metric"))
+        metric = st.selectbox("Metric", results.metrics, 0, METRICS.__getitem__, width=160, **state("metric"))
     for caution in [] if cohort is None else cautions(results.sweep, cohort):
         st.warning(for_markdown(caution))
-    above, state = st.container(), _linked if in_link else _kept
+    above = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         shown, point = _choose_methods(results, state), _choose_point(results, state)
         heat = _choose_heatmap(results, state)
@@ -63,21 +66,17 @@ def show_results(
         else:
             title = " minus ".join(method_label(model) for model in heat if model)
             show_chart(charts.heatmap(results, metric, *heat), title, _uncertainty(results))
-    if section := on_demand("Compare the methods in a table", "sweep_table"):
+        show_notes(repeats(shown))
+    if section := on_demand("Compare the methods in a table", "sweep_table", "table" if in_link else None):
         with section:
             _show_table(shown, metric, point)
-    if set(shown.scored["model"]) != {FLOOR} and (section := on_demand("What each method costs", "sweep_cost")):
+    has_costs = set(shown.scored["model"]) != {FLOOR}
+    if has_costs and (section := on_demand("What each method costs", "sweep_cost", "costs" if in_link else None)):
         with section:
             caption = "Processor time on one core, or elapsed time on a GPU."
             show_chart(lines_of(shown, "fit_seconds", {}), "Time to fit", caption)
     _show_command(results, cohort, scheduler)
-    download_table("Download the results", results.table, f"sweep {name}", "A row for each method, seed and setting.")
-
-
-def show_all() -> None:
-    """For another precomputed sweep, where the last one's choice of methods would hide some unnoticed."""
-    remember("shipped_show", [])
-    remember("shipped_at", "all")
+    download_table("Download the results", results.table, file, "A row for each method, seed and setting.")
 
 
 def lines_of(results: Results, column: str, point: Point) -> go.Figure:
@@ -94,7 +93,7 @@ def _show_command(results: Results, cohort: Cohort | None, scheduler: str | None
         with section:
             st.code(sweep_command(results.sweep, cohort, scheduler), language="sh", wrap_lines=True)
             if cohort is not None:
-                download_table(f"Download {COHORT_FILE}", cohort.to_frame, "cohort", "The file that it reads.")
+                download_table("Download its data", cohort.to_frame, cohort_file(cohort), "The file that it reads.")
 
 
 def _uncertainty(results: Results) -> str:
@@ -106,12 +105,12 @@ def _uncertainty(results: Results) -> str:
     return f"{natural}Means and 95% t intervals over {splits}, widened because the splits share subjects."
 
 
-def _linked(parameter: str, many: bool = False) -> dict[str, Any]:
-    return linked(f"shipped_{parameter}", parameter, many)
+def _linked(name: str, parameter: str, many: bool = False) -> dict[str, Any]:
+    return linked(f"shipped_{name}_{parameter}", parameter, many)
 
 
-def _kept(parameter: str, many: bool = False) -> dict[str, Any]:
-    return kept(f"sweep_{parameter}")
+def _kept(name: str, parameter: str, many: bool = False) -> dict[str, Any]:
+    return kept(f"sweep_{name}_{parameter}")
 
 
 def _choose_methods(results: Results, state: _State) -> Results:
@@ -145,6 +144,6 @@ def _show_table(results: Results, metric: str, point: Point) -> None:
     show_table(table)
     st.caption(
         "Differences are paired, since the methods share subjects within a seed. Top-1 and Top-3 count settings × "
-        "seeds that every method finished. No interval allows for the number of comparisons. For PACE, the "
-        "parameters are those of its head."
+        "seeds that every method finished, and a repeat of the same fits once. No interval allows for the number of "
+        "comparisons. For PACE, the parameters are those of its head."
     )
