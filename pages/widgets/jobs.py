@@ -1,5 +1,6 @@
 """Background jobs of any kind: starting one, and watching it."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +17,7 @@ from .messages import guarded, show_error, show_refusal
 
 History = list[dict[str, Any]]
 
+_LAST_STOP = "jobs_last_stop"
 _SHOWN = "jobs_shown"
 """The ids of the jobs whose progress this run of the page has drawn."""
 _RUNNER = Runner(classroom.JOB_SECONDS if classroom.is_shared() else None)
@@ -142,7 +144,9 @@ def show_other_jobs() -> None:
 
 @st.fragment(run_every=2)
 def _show_going(runs: list[Job]) -> None:
-    if not all(run.is_live for run in runs):
+    # A job that was just stopped keeps its row for a moment, or a double-click would stop the one that moves up.
+    just_clicked = time.monotonic() < st.session_state.get(_LAST_STOP, 0) + 1
+    if not just_clicked and not all(run.is_live for run in runs):
         st.rerun()  # the whole page, which also ends the polling
     for run in runs:
         with st.container(horizontal=True, wrap=False, vertical_alignment="center", key=f"going_{run.id}"):
@@ -153,9 +157,15 @@ def _show_going(runs: list[Job]) -> None:
 
 
 def stop_button(run: Job, where: str, help: str | None = None) -> None:
-    """Its key is the run's, so that a second click cannot reach a run that takes this one's place."""
-    stop, key = guarded(runner().stop, run), f"stop_{where}_{run.id}"
-    st.button("Stop", key, help, stop, icon=":material/stop:", disabled=run.stop_requested)
+    """``where`` tells apart one run's buttons on a page."""
+    st.button(
+        "Stop", f"stop_{where}_{run.id}", help, guarded(_stop, run), icon=":material/stop:", disabled=run.stop_requested
+    )
+
+
+def _stop(run: Job) -> None:
+    st.session_state[_LAST_STOP] = time.monotonic()
+    runner().stop(run)
 
 
 def _waiting(run: Job) -> str:

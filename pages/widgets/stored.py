@@ -81,7 +81,7 @@ def _show_actions(run: J, on_open: Callable[[J], None]) -> None:
 def _show_undo(deleted: Job) -> None:
     with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
         st.button("Undo", f"undo_{deleted.id}", on_click=guarded(_restore, deleted), icon=":material/undo:")
-        st.markdown(f"**{for_markdown(deleted.name)}** was deleted.")
+        st.markdown(f"**{for_markdown(deleted.name)}**, started {_started(deleted)}, was deleted.")
 
 
 def _rename(run: Job) -> None:
@@ -119,5 +119,8 @@ def _row(number: int, run: J, result: Callable[[J], str]) -> dict[str, Any]:
         outcome = result(run) + ", stopped early" * (run.state == "stopped") if run.has_result else run.state
     except IDATLabError:
         details, outcome = "", "failed"
-    started = f"{datetime.fromtimestamp(run.created):%Y-%m-%d %H:%M}" if run.created else ""
-    return {"No.": number, "Run": run.name, "Details": details, "Result": outcome, "Started": started}
+    return {"No.": number, "Run": run.name, "Details": details, "Result": outcome, "Started": _started(run)}
+
+
+def _started(run: Job) -> str:
+    return f"{datetime.fromtimestamp(run.created):%Y-%m-%d %H:%M}" if run.created else "at an unknown time"

@@ -21,7 +21,7 @@ from core.text import count, for_markdown
 from ..display import download_table, on_demand, show_chart, show_table
 from ..links import linked
 from ..memory import kept
-from ..messages import show_error, show_notes
+from ..messages import show_error
 
 _State = Callable[..., dict[str, Any]]
 """From a parameter's name, the arguments that keep its control."""
@@ -59,14 +59,14 @@ def show_results(
         shown, point = _choose_methods(results, state), _choose_point(results, state)
         heat = _choose_heatmap(results, state)
     above.markdown(for_markdown(verdict(shown, metric, point) + ("" if point else f" {effect(shown, metric)}")))
+    caption = " ".join([*repeats(shown), _uncertainty(results)])
     with chart_in or above:
         if heat is None:
             title = f"{METRICS[metric][0].upper()}{METRICS[metric][1:]} against {setting_label(results.varied[0])}"
-            show_chart(lines_of(shown, metric, point), title, _uncertainty(results))
+            show_chart(lines_of(shown, metric, point), title, caption)
         else:
             title = " minus ".join(method_label(model) for model in heat if model)
-            show_chart(charts.heatmap(results, metric, *heat), title, _uncertainty(results))
-        show_notes(repeats(shown))
+            show_chart(charts.heatmap(results, metric, *heat), title, caption)
     if section := on_demand("Compare the methods in a table", "sweep_table", "table" if in_link else None):
         with section:
             _show_table(shown, metric, point)
