@@ -84,9 +84,10 @@ def test_reading_flags_reach_the_fit_and_the_model_remembers_them(idatlab, input
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs Linux's full device")
-def test_output_to_a_full_disk_is_an_error(root, inputs):
+@pytest.mark.parametrize("flags", [[], ["--help"]])
+def test_output_to_a_full_disk_is_an_error(root, inputs, flags):
     with Path("/dev/full").open("w") as full:
-        command = [sys.executable, "-m", "core.cli", "read", inputs / "clean.csv"]
+        command = [sys.executable, "-m", "core.cli", "read", inputs / "clean.csv", *flags]
         done = subprocess.run(command, cwd=root, stdout=full, stderr=subprocess.PIPE, text=True)
     assert done.returncode == 2 and done.stderr.splitlines()[-1].startswith("Error: Cannot write the output: No space")
 

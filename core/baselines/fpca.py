@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 
 from ..archive import Arrays
 from ..data.grid import unit_times
-from ..data.wild import ordinary_range
+from ..data.wild import ordinary_times
 from ..models.scaling import centre_and_scale
 
 VARIANCE_KEPT = 0.99
@@ -87,7 +87,7 @@ class CurveModel:
 
 def fit_curves(subject: np.ndarray, times: np.ndarray, values: np.ndarray) -> CurveModel:
     """To the visits whose value is not NaN, of up to 3,000 subjects."""
-    span, scaling = np.array(ordinary_range(times)), np.array(centre_and_scale(values))
+    span, scaling = np.array(ordinary_times(times, subject)), np.array(centre_and_scale(values))
     chosen = np.random.default_rng(0).permutation(np.unique(subject[~np.isnan(values)]))[:_MOST_SUBJECTS]
     used = np.isin(subject, chosen) & ~np.isnan(values)
     subject = np.unique(subject[used], return_inverse=True)[1]

@@ -31,13 +31,13 @@ class Gridded(Pipeline):
             columns = grid * len(cohort.variables)
             return self._footprint(cohort, columns) + 8 * 8 * columns**2 * (self.imputation == "mice")
 
-        check_memory(need, {"grid": len(make_grid(cohort.times, self.grid))})
+        check_memory(need, {"grid": len(make_grid(cohort, self.grid))})
 
     def _learn(self, cohort: Cohort) -> Arrays:
         return self._learn_grid(cohort, self.grid)
 
     def _learn_grid(self, cohort: Cohort, points: int | None) -> Arrays:
-        grid = make_grid(cohort.times, points)
+        grid = make_grid(cohort, points)
         learned = learn_imputation(on_grid(cohort, grid), len(grid), self.imputation) if self.imputation else {}
         return {"grid": grid, **learned}
 
@@ -61,7 +61,7 @@ class ChosenGrid(Gridded):
 
     def _fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> np.ndarray:
         fits = []
-        for size in dict.fromkeys(len(make_grid(cohort.times, self.grid or most)) for most in self._grids):
+        for size in dict.fromkeys(len(make_grid(cohort, self.grid or most)) for most in self._grids):
             residuals = self._fit_head(cohort, target, self._learn_grid(cohort, size))
             fits.append((self._fitted, residuals))
         self._fitted, residuals = min(fits, key=lambda fit: fit[0]["held_out_loss"][0])

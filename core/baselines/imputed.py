@@ -43,7 +43,7 @@ class _Imputed(Pipeline):
     def _learn(self, cohort: Cohort) -> Arrays:
         device, seed, n = choose_device(self.device), self.random_state, len(cohort)
         self._fitted = {
-            "grid": make_grid(cohort.times, self.grid or _MOST_POINTS),
+            "grid": make_grid(cohort, self.grid or _MOST_POINTS),
             "scaling": np.array([centre_and_scale(values) for values in cohort.values.T]),
         }
         table, times = self._table(cohort), self._times(device)

@@ -1,10 +1,12 @@
 """The command line. Results go to standard output; notes and progress go to standard error."""
 
+import errno
 import io
 import sys
 
 from ..errors import IDATLabError
 from .commands import cli
+from .output import unwritable_output
 
 
 def main() -> None:
@@ -18,6 +20,11 @@ def main() -> None:
         cli(prog_name="idatlab")
     except IDATLabError as error:
         print(f"Error: {error}", file=sys.stderr)
+        raise SystemExit(2) from None
+    except OSError as error:  # commands word their own, but --help is printed by a library
+        if error.errno != errno.ENOSPC:
+            raise
+        print(f"Error: {unwritable_output(error)}", file=sys.stderr)
         raise SystemExit(2) from None
     except MemoryError:
         print("Error: The computer ran out of memory. Close other programs, or use fewer subjects.", file=sys.stderr)

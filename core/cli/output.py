@@ -58,5 +58,10 @@ def _write(text: str) -> None:
     except BrokenPipeError:  # as after | head; typer then ends quietly
         raise
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries again as it exits
-        raise IDATLabError(f"Cannot write the output: {error.strerror}. Free some space, and run it again.") from None
+        raise unwritable_output(error) from None
+
+
+def unwritable_output(error: OSError) -> IDATLabError:
+    """The error to report. Standard output is given up, or Python would try it again as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return IDATLabError(f"Cannot write the output: {error.strerror}. Free some space, and run it again.")

@@ -29,7 +29,7 @@ from .suspects import (
     subject_finder,
 )
 from .table import Table
-from .times import is_calendar, set_clock
+from .times import FIRST_VISIT, is_calendar, set_clock
 from .visits import Visits, read_visits
 from .wide import names_for
 
@@ -81,7 +81,8 @@ def build_cohort(
             f"Left out, as {quote(task.only[0])} is not {quote(task.only[1])}", subjects.ids[~present], notes
         )
     visits = read_visits(table, recipe, variables, subjects, clock, notes)
-    note_wild_visits(visits, task, notes)
+    origin = table[columns.origin] if columns.origin and columns.origin != FIRST_VISIT else None
+    note_wild_visits(visits, task, origin, notes)
     visits = _with_logarithms_possible(visits, task, to_predict, notes)
 
     is_input = _input_visits(visits, recipe)
@@ -187,7 +188,7 @@ def _input_visits(visits: Visits, recipe: Recipe) -> np.ndarray:
     inside = measured & task.in_window(visits.time)
     if not inside.any():
         raise IDATLabError(
-            f"No visit falls in the input window {task.window_label.removeprefix(' in ')}: times run from "
+            f"No visit falls in the input window, which takes the times{task.window_label}. They run from "
             f"{range_label(visits.time.min(), visits.time.max())}. Check the window and the unit of time."
         )
     return inside

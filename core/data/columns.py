@@ -100,6 +100,11 @@ def _wide_values(table: Table, wanted: tuple[str, ...], taken: list[str | None])
     by_name = {stem.casefold(): stem for stem in stems} | {stem: stem for stem in stems}
     for name in wanted:
         if name not in by_name and name.casefold() not in by_name:
+            if used := [other for other in taken if other and folded(stem_of(other)) == folded(name) != folded(other)]:
+                raise IDATLabError(
+                    f"No column of {quote(name)} is left to be an input, since {listing(used)} "
+                    f"{'has' if len(used) == 1 else 'have'} another role. Take it out of the measured variables."
+                )
             raise IDATLabError(
                 f"No header joins {quote(name)} with a time, as {name}_0 would. "
                 f"The columns are {listing(table.names, 20)}. Rename them, or name another variable."

@@ -8,16 +8,21 @@ from .. import limits
 from ..errors import Range
 from .cohort import Cohort
 from .ragged import group_mean, offsets_of
-from .wild import pulled_in
+from .wild import ordinary_times
 
 GRID_SIZES = Range(1, limits.GRID_POINTS, whole=True)
 _FEW_TIMES = 128
 _DEFAULT_BINS = 64
 
 
-def make_grid(times: np.ndarray, points: int | None = None) -> np.ndarray:
-    """The grid for these visits' times. A wild time has no say in it, and falls on the nearest end."""
-    return coarsened(pulled_in(times), points)
+def make_grid(cohort: Cohort, points: int | None = None) -> np.ndarray:
+    """The grid for a cohort's visits. A wild time has no say in it, and falls on the nearest end."""
+    return coarsened(cohort.times.clip(*time_span(cohort)), points)
+
+
+def time_span(cohort: Cohort) -> tuple[float, float]:
+    """The first and the last of the cohort's times that are not wild."""
+    return ordinary_times(cohort.times, cohort.subject_of_visit)
 
 
 def coarsened(times: np.ndarray, points: int | None) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Keeping the future out of the inputs, where an outcome or covariate such as ``sbp_12`` has a time in its name."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -9,9 +10,11 @@ from ..text import in_full, listing, quote
 from .notes import Notes
 from .recipe import Columns, Recipe, Task
 from .table import Table
-from .wide import measurement_columns, split_header
+from .wide import Header, measurement_columns, split_header
 
-_OR_RENAME = "If the number in its name is no time, rename the column."
+_OR_RENAME = "If the number in a column's name is no time, rename it."
+_SCALES_AND_MARKERS = re.compile(r"(phq|gad|ghq|sf|eq|das|il|cd|ca|covid)[ _.-]?\d+[a-z]?", re.IGNORECASE)
+"""Names such as PHQ-9 and IL-6, whose number is no time."""
 
 
 def without_the_future(table: Table, recipe: Recipe, notes: Notes) -> Recipe:
@@ -19,6 +22,7 @@ def without_the_future(table: Table, recipe: Recipe, notes: Notes) -> Recipe:
     columns, task = recipe.columns, recipe.task
     if not columns.wide:
         return recipe
+    _check_same_variable(columns)
     series = measurement_columns(table.names, columns.values)
     inputs = {name: number for stem in columns.values for number, name in series[stem].items()}
     numbers = inputs | _timed_columns(columns, series, inputs)
@@ -43,37 +47,66 @@ def note_numbered_columns(recipe: Recipe, input_times: np.ndarray, notes: Notes)
     columns, task = recipe.columns, recipe.task
     if columns.wide and columns.time:
         return
+    times = {}
     for name in filter(None, [columns.outcome, *columns.covariates]):
-        header = split_header(name)
-        if header is None or not header.separator:
+        header = _header(name)
+        if header is None:
             continue
         time = header.number / task.time_divisor
-        if name == columns.outcome and input_times.min() < time <= input_times.max():
-            notes.add(f"If the outcome {quote(name)} is measured at {in_full(time)}, some inputs do not precede it.")
-        elif name != columns.outcome and task.window and time > task.window[1]:
+        if header.separator or (columns.wide and name == columns.outcome):  # PC10 and x3 are seldom times
+            times[name] = time
+    outcome_time = times.pop(columns.outcome or "", np.inf)
+    if input_times.min() < outcome_time <= input_times.max():
+        notes.add(
+            f"If the outcome {quote(columns.outcome)} is measured at {in_full(outcome_time)}, "
+            "some inputs do not precede it."
+        )
+    for name, time in times.items():
+        if time >= outcome_time or (task.window and time > task.window[1]):
             notes.add(f"If the covariate {quote(name)} is measured at {in_full(time)}, it is later than the inputs.")
 
 
-def _timed_columns(columns: Columns, series: dict[str, dict[float, str]], inputs: dict[str, float]) -> dict[str, float]:
-    """The outcome and covariates whose numbers are times, unlike those of ``cd4`` or of ``PC1`` to ``PC10``.
+def _check_same_variable(columns: Columns) -> None:
+    """Refuse ``sbp_24`` as a covariate for the outcome ``sbp_12``, whatever the inputs' times."""
+    outcome = _header(columns.outcome or "")
+    for name in columns.covariates:
+        header = _header(name)
+        if outcome is None or header is None or not header.separator:
+            continue
+        if (header.stem, header.unit) == (outcome.stem, outcome.unit) and header.number > outcome.number:
+            raise IDATLabError(
+                f"Leakage: the covariate {quote(name)} is measured after the outcome {quote(columns.outcome)}. "
+                f"Leave it out. {_OR_RENAME}"
+            )
 
-    Such a name is written like the inputs' headers and lies among their times, or its variable was measured with them.
-    """
+
+def _header(name: str) -> Header | None:
+    """The parts of a name whose number may be a time."""
+    return None if _SCALES_AND_MARKERS.fullmatch(name) else split_header(name)
+
+
+def _timed_columns(columns: Columns, series: dict[str, dict[float, str]], inputs: dict[str, float]) -> dict[str, float]:
+    """The outcome and covariates whose numbers are times, unlike those of ``death_5y`` or of ``PC1`` to ``PC10``."""
     times = set(inputs.values())
-    headers = [split_header(name, stem) for stem in columns.values for name in series[stem].values()]
-    separators = {header.separator for header in headers if header}
-    units = {header.unit for header in headers if header} - {""}
+    input_headers = [split_header(name, stem) for stem in columns.values for name in series[stem].values()]
+    separators = {header.separator for header in input_headers if header}
+    units = {header.unit for header in input_headers if header}
     stems = {name: stem for stem, named in series.items() for name in named.values()}
+
+    def is_measured_with_the_inputs(header: Header) -> bool:
+        own_times = set(series.get(header.stem, ()))
+        is_alike = header.separator in separators or own_times <= times
+        return is_alike and len(own_times & times) >= 2 and (header.unit in units or "" in units or not header.unit)
+
+    def looks_like_an_input(header: Header) -> bool:
+        is_alike = header.separator in separators and header.unit in {*units, ""}
+        is_between = bool(header.separator) and min(times) < header.number < max(times)
+        return is_alike and (header.number in times or is_between)
+
     timed = {}
     for name in filter(None, [columns.outcome, *columns.covariates]):
         header = split_header(name, stems.get(name))
-        if header is None or (header.unit and units and header.unit not in units):
-            continue
-        own_times = set(series.get(header.stem, ()))
-        is_alike = header.separator in separators
-        is_among = header.number in times or (bool(header.separator) and min(times) < header.number < max(times))
-        is_measured_with = len(own_times & times) >= 2 and (is_alike or own_times <= times)
-        if (is_alike and is_among) or is_measured_with:
+        if header and (is_measured_with_the_inputs(header) or (_header(name) and looks_like_an_input(header))):
             timed[name] = header.number
     return timed
 
@@ -88,7 +121,7 @@ def _ended_before(outcome: str, when: float, inputs: dict[str, float], task: Tas
     if task.window is not None:
         return task
     if later := [name for name, time in inputs.items() if time >= when and name != outcome]:
-        notes.add(f"Not used as inputs, since they do not precede the outcome: {listing(later, 4)}.")
+        notes.add(f"Not used as inputs, since they do not precede the outcome: {listing(later, 4)}. {_OR_RENAME}")
     return replace(task, window=(min(earlier), max(earlier)))
 
 

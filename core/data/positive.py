@@ -16,11 +16,11 @@ RARE = 0.2
 """Of two classes. With k, a class is rare below 2/k times this share."""
 _SOUGHT = (
     "cases?|events?|patients?|pos|positive|present|abnormal|dead|death|died|deceased|ill|sick|diseased?|affected"
-    "|malignant|relapsed?|recurrence|progress(ed|ion|or)|responders?|high"
+    "|malignant|relapsed?|recurrence|progress(ed|ion|or)|responders?|.+[+]"
 )
 _BACKGROUND = (
     "controls?|ctrl|none|neg|negative|absent|normal|alive|survived|survivors?|censored|healthy|well|unaffected"
-    "|benign|stable|low|(no|not)[ _-].+|non.+"
+    "|benign|stable|cn|hc|.+[-−]|(no|not)[ _-].+|non.+"
 )
 
 
@@ -62,7 +62,17 @@ def with_positive(cohort: Cohort, label: Any) -> Cohort:
     found = [written] if written in classes else [name for name in classes if folded(name) == folded(written)]
     if len(found) != 1:
         raise IDATLabError(f"There is no class {quote(label)}. Choose {listing(classes, word='or')} (--positive).")
-    task = replace(cohort.recipe.task, positive=found[0])
+    return _with_task_positive(cohort, found[0])
+
+
+def with_positive_settled(cohort: Cohort) -> Cohort:
+    """The cohort, naming its positive class, so that a part of it in which no class is rare has the same one."""
+    label = positive_label(cohort)
+    return cohort if label is None else _with_task_positive(cohort, str(label))
+
+
+def _with_task_positive(cohort: Cohort, label: str) -> Cohort:
+    task = replace(cohort.recipe.task, positive=label)
     return replace(cohort, recipe=replace(cohort.recipe, task=task))
 
 

@@ -144,8 +144,13 @@ def read_cohort(
 
 def read_new_subjects(source: Data, recipe: Recipe, reading: Reading | None = None) -> Cohort:
     """Prepare a file for prediction as a model's training file was prepared."""
-    reading, recipe = reading or Reading(), recipe.inputs_only()
-    table, second = reading.table(source, recipe.conventions), reading.second(recipe.conventions)
+    reading = reading or Reading()
+    return new_subjects(reading.table(source, recipe.conventions), reading.second(recipe.conventions), recipe)
+
+
+def new_subjects(table: Table, second: Second | None, recipe: Recipe) -> Cohort:
+    """As ``read_new_subjects``, for files that are open already."""
+    recipe = recipe.inputs_only()
     columns, notes = recipe.columns, []
 
     def has(name: str) -> bool:

@@ -13,7 +13,7 @@ from ..errors import SEEDS, Range, check_choice
 from ..text import count
 from .cases import beta2, beta3
 from .cohort import Cohort
-from .grid import unit_times
+from .grid import time_span, unit_times
 from .ragged import offsets_of, rank_within
 from .wild import pulled_in
 
@@ -199,7 +199,7 @@ def thin(cohort: Cohort, mechanism: str, fraction: float, seed: int = 0) -> Coho
     if cohort.group is not None and np.ptp(cohort.group) > 0:
         group = cohort.group
     subject = cohort.subject_of_visit
-    time = unit_times(pulled_in(cohort.times))
+    time = unit_times(cohort.times.clip(*time_span(cohort)))
     candidates = Candidates(subject, time, pulled_in(cohort.values[:, 0]), group[subject], rounding_seed=seed)
     kept = keep_visits(candidates, mechanism, fraction, rng)
     note = f"Thinning kept {kept.sum():,} of {count(len(kept), 'visit')}, which is {kept.mean():.0%}."

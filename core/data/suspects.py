@@ -11,7 +11,7 @@ from .cells.values import read_dates
 from .notes import Notes
 from .recipe import Task
 from .visits import Visits
-from .wild import is_wild
+from .wild import is_outside, is_suspect, is_wild, ordinary_times
 
 _MOST_NAMED = 5
 
@@ -21,12 +21,12 @@ Finder = Callable[[int], list[Cell]]
 
 def note_wild(values: np.ndarray, find: Finder, things: str, notes: Notes) -> None:
     """``things`` is what the values are, such as "times"."""
-    _note_far(np.flatnonzero(is_wild(values)), find, things, notes)
+    _note_far(np.flatnonzero(is_suspect(values)), find, things, notes)
 
 
-def note_wild_visits(visits: Visits, task: Task, notes: Notes) -> None:
-    """A variable whose logarithm is used is judged on that scale."""
-    _note_wild_times(visits, notes)
+def note_wild_visits(visits: Visits, task: Task, origin: Column | None, notes: Notes) -> None:
+    """``origin`` holds each subject's time zero. A variable whose logarithm is used is judged on that scale."""
+    _note_wild_times(visits, origin, notes)
     for name, values in visits.values.items():
         if name in task.log_inputs or (task.log_outcome and name == task.variable):
             values = np.log(np.where(values > 0, values, np.nan))
@@ -68,13 +68,16 @@ def note_without_logarithm(is_bad: np.ndarray, find: Finder, name: str, notes: N
     """For a file to be predicted, where the model has settled that the logarithm is taken."""
     if is_bad.any():
         places, _ = _named(np.flatnonzero(is_bad), find)
-        notes.add(
-            f"The model takes the logarithm of {quote(name)}, so it goes without "
-            f"{count(int(is_bad.sum()), 'value')} of zero or less: {places}."
-        )
+        notes.add(f"{without_logarithm(name, is_bad)}: {places}.")
 
 
-def _note_wild_times(visits: Visits, notes: Notes) -> None:
+def without_logarithm(name: str, is_bad: np.ndarray) -> str:
+    """The start of a note on the values that a model cannot use."""
+    values = count(int(is_bad.sum()), "value")
+    return f"The model takes the logarithm of {quote(name)}, so it goes without {values} of zero or less"
+
+
+def _note_wild_times(visits: Visits, origin: Column | None, notes: Notes) -> None:
     """Dates are judged as written first: one that is a century early makes its subject's other visits look late."""
     is_named = np.zeros(len(visits.ids), dtype=bool)
     dated = [o.time for o, _ in visits.occasions if isinstance(o.time, Column) and o.time.is_dates]
@@ -83,8 +86,14 @@ def _note_wild_times(visits: Visits, notes: Notes) -> None:
         wild = np.flatnonzero(is_wild(np.concatenate([read_dates(column, Notes()) for column in dated])))
         _note_far(wild, lambda place: [Cell(dated[place // rows], place % rows)], "dates", notes)
         is_named[visits.subject_of_row[wild % rows]] = True
-    wild = np.flatnonzero(is_wild(visits.time) & ~is_named[visits.subject])
-    _note_far(wild, finder_of(visits, None), "times", notes)
+    if len(visits.time) == 0:
+        return
+    is_far = is_outside(visits.time, ordinary_times(visits.time, visits.subject))
+    if origin is not None:  # where all of a subject's times are far, the cell that they share is the likelier slip
+        far_subjects = np.setdiff1d(visits.subject[is_far], visits.subject[~is_far])
+        _note_far(far_subjects[~is_named[far_subjects]], subject_finder(visits, origin), "times zero", notes)
+        is_named[far_subjects] = True
+    _note_far(np.flatnonzero(is_far & ~is_named[visits.subject]), finder_of(visits, None), "times", notes)
 
 
 def _note_far(wild: np.ndarray, find: Finder, things: str, notes: Notes) -> None:
@@ -93,7 +102,7 @@ def _note_far(wild: np.ndarray, find: Finder, things: str, notes: Notes) -> None
     if not all(map(notes.offers, choices)):  # a likely code for missing, such as -999, has its own note
         notes.doubt(
             f"Far from all other {things}, and perhaps a slip: {places}. "
-            "If so, correct the file, or read it as missing (--missing).",
+            f"If so, correct the file, or read it as missing (--missing {quote(choices[0].value)}).",
             choices,
         )
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.cohort import Cohort
+from ..data.positive import with_positive_settled
 from ..data.splits import hold_out
 from ..errors import SEEDS, IDATLabError, Range
 from ..models.base import (
@@ -101,6 +102,7 @@ def compare(
 
 def evaluate(cohort: Cohort, request: Request, watch: Watcher | None = None) -> Evaluation:
     is_test = choose_test_subjects(cohort, request)
+    cohort = with_positive_settled(cohort)
     is_fitted = cohort.has_outcome & ~is_test
     fitting, test = cohort[is_fitted], replace(cohort[is_test], outcome=None)
     stopped = False
@@ -117,6 +119,7 @@ def evaluate(cohort: Cohort, request: Request, watch: Watcher | None = None) -> 
 
     predictions = prediction_table(model, cohort)
     far = model._schema.far_predictions(cohort.ids, predictions["prediction"].to_numpy())
+    far += model._schema.far_outcomes(test.ids, np.asarray(cohort.outcome)[is_test])
     notes = [*far, *model._notes, *model._schema.cautions(test)]
     outputs, thresholds = {request.model: model._outputs(test)}, {request.model: getattr(model, "threshold_", None)}
     left_out = []

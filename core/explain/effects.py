@@ -36,11 +36,15 @@ def time_importance(inspected: Inspected) -> tuple[np.ndarray, Importance]:
 
 
 def input_importance(inspected: Inspected) -> tuple[list[str], Importance]:
-    """Of each covariate and, where there are several, each variable as a whole."""
+    """Of each covariate that the model uses and, where it uses several, each variable as a whole."""
     attention, schema = cohort_attention(inspected, 1), inspected.model._schema
-    skipped = int(len(schema.variables) == 1)
-    names = [*schema.variables, *schema.covariates][skipped:]
-    thing = np.r_[np.arange(attention.windows.columns - 1) - skipped, -1]
+    variables = [name for name in schema.variables if name not in schema.unused]
+    names = [name for name in schema.covariates if name not in schema.unused]
+    if len(variables) > 1:
+        names = variables + names
+    inputs = [*schema.variables, *schema.covariates]
+    # The last column is the outcome token's.
+    thing = np.array([names.index(name) if name in names else -1 for name in inputs] + [-1])
     of_token = thing[attention.windows.column_of_slot][inspected.tokens.slot]
     moves = []
     for k, name in enumerate(names):

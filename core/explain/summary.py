@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ..data.reading import Reading, read_new_subjects
+from ..data.reading import Reading
 from ..files import Source
 from ..models.base import Model
-from ..text import count
+from ..models.preparation import read_for
+from ..text import count, listing
 from .clusters import cluster
 from .effects import input_importance, time_importance
 from .subjects import Inspected
@@ -15,7 +16,7 @@ from .subjects import Inspected
 
 def explain_file(model: Model, source: Source, reading: Reading | None = None) -> tuple[dict[str, Any], list[str]]:
     """The result, and the notes to show with it."""
-    everyone = Inspected.of(model, read_new_subjects(source, model._schema.recipe, reading))
+    everyone = Inspected.of(model, read_for(model._schema, source, reading))
     cohort, rows = everyone.cohort, everyone.sample()
     notes, sample = [*cohort.notes, *model._schema.cautions(cohort)], everyone.only(rows)
     times, by_time = time_importance(sample)
@@ -31,6 +32,8 @@ def explain_file(model: Model, source: Source, reading: Reading | None = None) -
             f"The effect could not be measured in {count(unmeasured, 'window')}, and is given as 0: "
             "no subject has visits both there and elsewhere. Attention, too, is 0 where attention_subjects is."
         )
+    if lacking := [name for name, subjects in zip(names, by_input.subjects, strict=True) if subjects == 0]:
+        notes.append(f"The effect of {listing(lacking)} could not be measured in any subject, and is given as 0.")
     result = {
         "time": times.tolist(),
         "attention": np.nan_to_num(by_time.attention[:, 0]).tolist(),

@@ -19,8 +19,8 @@ _SCORES, _COPIES = 16, 5
 
 def check_footprint(cohort: Cohort, settings: Settings, device: torch.device) -> None:
     sample = cohort[:: max(len(cohort) // _SAMPLE, 1)]
-    shares = cache(lambda grid: _slot_shares(sample, make_grid(cohort.times, grid), settings))
-    points = len(make_grid(cohort.times, settings.grid))
+    shares = cache(lambda grid: _slot_shares(sample, make_grid(cohort, grid), settings))
+    points = len(make_grid(cohort, settings.grid))
 
     def need(batch_size: int, grid: int, blocks: int) -> float:
         return footprint(shares(grid), len(cohort), settings, batch_size, blocks, device)

@@ -60,7 +60,7 @@ class Tokenizer:
         for name, levels in schema.covariates.items():
             shares += schema.category_shares.get(name) or [0.0] * len(levels or [name])
         return cls(
-            grid=make_grid(cohort.times, grid_points).tolist(),
+            grid=make_grid(cohort, grid_points).tolist(),
             variable_scaling=[centre_and_scale(values) for values in cohort.values.T],
             covariate_scaling=[subject_scaling(cells) for cells in cohort.covariates.values()],
             categories=[None if levels is None else len(levels) for levels in schema.covariates.values()],

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -21,7 +21,7 @@ from ..progress import Watcher
 from ..text import count, in_full, listing, quote
 from . import conformal, decisions
 from .mixture import predict_mixture
-from .preparation import prepare, prepared_outcome
+from .preparation import Prepared, prepare, prepared_outcome
 from .scaling import centre_and_scale
 from .schema import Schema
 
@@ -87,25 +87,28 @@ class Model(BaseEstimator):
 
     def _outputs(self, X: Any) -> np.ndarray:
         """Predictions, or subjects × classes of probabilities. NaN for a subject with no visit that the model uses."""
-        return self._noted_outputs(X)[0]
+        return self._prepared_outputs(self._prepare(X))
 
     def _warned_outputs(self, X: Any) -> np.ndarray:
         """For the public methods, whose callers have nowhere else to read the notes."""
-        outputs, notes = self._noted_outputs(X)
-        for note in notes:
+        prepared = self._prepare(X)
+        outputs = self._prepared_outputs(prepared)
+        far = self._schema.far_predictions(prepared.cohort.ids, outputs[prepared.has_inputs])
+        for note in [*prepared.notes, *self._schema.wild_values(prepared.cohort), *far]:
             warnings.warn(note, stacklevel=3)
         return outputs
 
-    def _noted_outputs(self, X: Any) -> tuple[np.ndarray, list[str]]:
+    def _prepare(self, X: Any) -> Prepared:
         check_is_fitted(self)
         if isinstance(X, Cohort) and len(X) == 0:
             raise IDATLabError("The cohort has no subjects. Choose at least one to predict.")
-        prepared = prepare(X if isinstance(X, Cohort) else self._array_cohort(X), self._schema)
-        cohort = prepared.cohort
-        predicted = checked_finite(self._predict_mixture(self._encode(cohort)), cohort)
+        return prepare(X if isinstance(X, Cohort) else self._array_cohort(X), self._schema)
+
+    def _prepared_outputs(self, prepared: Prepared) -> np.ndarray:
+        predicted = checked_finite(self._predict_mixture(self._encode(prepared.cohort)), prepared.cohort)
         outputs = np.full((len(prepared.has_inputs), *predicted.shape[1:]), np.nan)
         outputs[prepared.has_inputs] = predicted
-        return outputs, [*prepared.notes, *self._schema.far_predictions(cohort.ids, predicted)]
+        return outputs
 
     def _predict_mixture(self, encoded: Cohort) -> np.ndarray:
         return predict_mixture(self._predict, encoded, self._schema.category_shares)
@@ -190,8 +193,8 @@ class Regressor(RegressorMixin, Model):
         """One prediction a subject.
 
         The model applies its own unit of time, window and logarithms to a cohort that does not have them yet.
-        A subject with no visit in that window gets NaN. That, and a prediction far outside the training
-        outcomes, come with a warning.
+        A subject with no visit in that window gets NaN. That, a covariate that the cohort lacks, a wild input
+        and a prediction far outside the training outcomes come with a warning.
         """
         return self._warned_outputs(X)
 
@@ -243,7 +246,13 @@ class Classifier(ClassifierMixin, Model):
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Accuracy, against ``y`` or the cohort's outcome."""
         outcome, probabilities, weights = self._scored(X, y, sample_weight)
-        return float(accuracy_score(outcome, self._decide(probabilities), sample_weight=weights))
+        try:
+            return float(accuracy_score(outcome, self._decide(probabilities), sample_weight=weights))
+        except ValueError:
+            raise IDATLabError(
+                f"The model predicts the classes {listing(self.classes_)}, and the outcome holds "
+                f"{listing(pd.unique(outcome), 3)}. Give an outcome of those classes."
+            ) from None
 
     def _target(self, outcome: np.ndarray) -> Target:
         self.classes_, target = class_target(outcome, fewest=2)
@@ -282,15 +291,19 @@ def fit_watched(model: Model, X: Any, y: Any = None, watch: Watcher | None = Non
     order = order[~pd.isna(outcome[order])]
     check_enough_subjects(len(order), FEWEST_SUBJECTS)
     target, cohort = model._target(outcome[order]), cohort[order]
-    model._schema = Schema.of(cohort, None if target.n_classes else target.values)
+    schema = model._schema = Schema.of(cohort, target.values, is_numeric=not target.n_classes)
+    assert schema.safeguards is not None
+    notes = [*schema.safeguards.notes_on_fit(cohort), *schema.wild_outcomes(cohort.ids, target.values)]
+    if schema.outcome_range is not None:
+        low, high = schema.outcome_range
+        target = replace(target, values=target.values.clip(low, high))
     model._check_memory(cohort)
     residuals = model._fit(model._encode(cohort), target, watch)
     if not isinstance(X, Cohort):
         model.n_features_in_ = np.shape(X)[1]
         if (names := _column_names(X)) is not None:
             model.feature_names_in_ = names
-    assert model._schema.safeguards is not None
-    model._notes = [*model._schema.safeguards.notes_on_fit(cohort), *model._calibrate(residuals)]
+    model._notes = [*notes, *model._calibrate(residuals)]
 
 
 def checked_finite(outputs: np.ndarray, cohort: Cohort) -> np.ndarray:
@@ -334,7 +347,8 @@ def class_target(outcome: np.ndarray, fewest: int) -> tuple[np.ndarray, Target]:
     if (rare := members < fewest).any():
         raise IDATLabError(
             f"Each class needs {count(fewest, 'subject')} to appear in every split, and {listing(classes[rare])} "
-            f"{'has' if rare.sum() == 1 else 'have'} fewer. Merge rare classes, or add subjects."
+            f"{'has' if rare.sum() == 1 else 'have'} fewer. "
+            "Correct any misspelling, merge rare classes, or add subjects."
         )
     return classes, Target(codes, len(classes))
 

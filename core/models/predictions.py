@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from ..data.cohort import Cohort
-from ..data.reading import Reading, read_new_subjects
+from ..data.reading import Reading
 from ..files import Source
 from .base import Classifier, Model
+from .preparation import read_for
 
 
 def prediction_table(model: Model, cohort: Cohort, outputs: np.ndarray | None = None) -> pd.DataFrame:
@@ -34,7 +35,7 @@ def prediction_notes(model: Model, cohort: Cohort, outputs: np.ndarray) -> list[
 
 def predict_file(model: Model, source: Source, reading: Reading | None = None) -> tuple[pd.DataFrame, list[str]]:
     """Predictions for a file laid out like the model's training file, and the notes to show with them."""
-    cohort = read_new_subjects(source, model._schema.recipe, reading)
+    cohort = read_for(model._schema, source, reading)
     outputs = model._outputs(cohort)
     notes = [*cohort.notes, *prediction_notes(model, cohort, outputs), *model._notes]
     return prediction_table(model, cohort, outputs), notes

@@ -7,12 +7,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..data.building import build_cohort
 from ..data.cohort import Cohort
+from ..data.grid import time_span
 from ..data.outcomes import as_classes, later_summary
-from ..data.recipe import TIME_CONVERSIONS
+from ..data.reading import Reading, new_subjects
+from ..data.recipe import TIME_CONVERSIONS, Columns, Recipe
+from ..data.suspects import without_logarithm
+from ..data.table import Table
 from ..data.wide import stem_of
+from ..data.wild import is_outside
 from ..errors import IDATLabError
-from ..text import count, folded, listing, parse_value, quote
+from ..files import Source
+from ..text import count, folded, listing, parse_value
 from .schema import Schema, match_name
 
 _READING_OPTIONS = ("origin", "measured", "imputed")
@@ -28,7 +35,8 @@ class Prepared:
 
 def prepare(cohort: Cohort, schema: Schema) -> Prepared:
     task = schema.recipe.task
-    times, notes = _in_models_unit(cohort.times, cohort, schema), _other_reading(cohort, schema)
+    times = _in_models_unit(cohort.times, cohort, schema)
+    notes = [*_other_reading(cohort, schema), *_lacking_covariates(cohort, schema)]
     columns = []
     for name in schema.variables:
         values = _input(cohort, schema, name)
@@ -57,13 +65,43 @@ def prepare(cohort: Cohort, schema: Schema) -> Prepared:
         variables=tuple(schema.variables),
         covariates=_baseline_covariates(cohort, schema),
     )
-    return Prepared(converted._with_values(values), has_inputs, notes)
+    prepared = converted._with_values(values)
+    if task.time_conversion:
+        notes += schema.other_unit_of_time(prepared)
+    return Prepared(prepared, has_inputs, notes)
+
+
+def read_for(schema: Schema, source: Source, reading: Reading | None = None) -> Cohort:
+    """A file's subjects, prepared for a model. The file is like its training file, or is a prepared download."""
+    reading, recipe = reading or Reading(), schema.recipe
+    table = reading.table(source, recipe.conventions)
+    download = _as_download(table, schema)
+    if download is None:
+        return new_subjects(table, reading.second(recipe.conventions), recipe)
+    prepared = prepare(download, schema)
+    note = "This file was taken for the download of a prepared cohort, so the model's transforms were not repeated."
+    return replace(prepared.cohort, notes=(*download.notes, note, *prepared.notes), recipe=recipe)
+
+
+def _as_download(table: Table, schema: Schema) -> Cohort | None:
+    """The table's cohort as it stands, if that has had the model's transforms already. Otherwise None."""
+    task = schema.recipe.task
+    has_its_columns = table.names == list(schema.blank_subject().to_frame().columns)
+    if not has_its_columns or not (task.time_conversion or task.log_inputs):
+        return None
+    labelled = tuple(name for name, levels in schema.covariates.items() if levels is not None)
+    columns = Columns("id", "time", tuple(schema.variables), "outcome", tuple(schema.covariates), labelled)
+    try:
+        cohort = build_cohort(table, Recipe(columns), to_predict=True)[0]
+    except IDATLabError:  # a download always reads, and a raw file gets its message from the model's own recipe
+        return None
+    return cohort if is_download(cohort, schema) else None
 
 
 def prepared_outcome(cohort: Cohort, schema: Schema, classes: bool) -> np.ndarray | None:
     """The outcome as the model's task defines it, where the cohort is as read and holds what that takes."""
     task, own = schema.recipe.task, cohort.recipe.task
-    if own.rule != "column" or own.log_outcome or _is_exported(cohort, schema):
+    if own.rule != "column" or own.log_outcome or is_download(cohort, schema):
         return cohort.outcome
     if task.rule == "column" and task.log_outcome and cohort.outcome is not None and not cohort.has_classes:
         return np.log(np.where(cohort.outcome > 0, cohort.outcome, np.nan))
@@ -79,24 +117,48 @@ def prepared_outcome(cohort: Cohort, schema: Schema, classes: bool) -> np.ndarra
     return as_classes(outcome) if classes and outcome.dtype != object else outcome
 
 
-def _is_exported(cohort: Cohort, schema: Schema) -> bool:
-    """Whether it was read from a prepared cohort's download, which shows in its columns' names."""
-    recipe = schema.recipe
-    if any(match_name(f"log {name}", cohort.variables) for name in recipe.task.log_inputs):
+def is_download(cohort: Cohort, schema: Schema) -> bool:
+    """Whether it was read from the download of a prepared cohort, which has the columns of ``Cohort.to_frame``.
+
+    A column such as ``log bili`` shows it. A raw file can have the very same names, and then the scale decides.
+    """
+    task = schema.recipe.task
+    if any(match_name(f"log {name}", cohort.variables) for name in task.log_inputs):
         return True
-    if not recipe.task.time_conversion or recipe.columns.wide:
+    if task.time_conversion:
+        return _has_converted_times(cohort, schema)
+    return task.log_outcome and _has_logged_outcome(cohort, schema)
+
+
+def _has_converted_times(cohort: Cohort, schema: Schema) -> bool:
+    columns, task = schema.recipe.columns, schema.recipe.task
+    own_name = folded(cohort.recipe.columns.time or "time")
+    raw_name = folded(columns.time or "time")
+    if own_name != raw_name and own_name == TIME_CONVERSIONS[task.time_conversion or ""][1]:
+        return True
+    # New subjects can have raw times that are all early, and so look converted. But they have no outcome yet.
+    if own_name != "time" or (raw_name == "time" and not cohort.has_outcome.any()):
         return False
-    time_column, unit = folded(cohort.recipe.columns.time or "time"), TIME_CONVERSIONS[recipe.task.time_conversion][1]
-    if time_column == folded(recipe.columns.time or "time"):
+    latest_likely = 2 * np.abs(schema.time_range).max()
+    is_on_models_scale = np.abs(time_span(cohort)).max() <= latest_likely
+    return bool(is_on_models_scale and task.in_window(cohort.times).all())
+
+
+def _has_logged_outcome(cohort: Cohort, schema: Schema) -> bool:
+    if cohort.outcome is None or cohort.has_classes or folded(cohort.outcome_name) != "outcome":
         return False
-    # A raw file may call its time that too, but its times are then many times those that the model has seen.
-    is_on_models_scale = np.abs(cohort.times).max() <= 2 * np.abs(schema.time_range).max()
-    return time_column == unit or (time_column == "time" and bool(is_on_models_scale))
+    if schema.outcome_range is None:
+        return True  # a file from version 0.1 cannot tell, and scores the outcome as it stands
+    low, high = schema.outcome_range
+    known = cohort.outcome[cohort.has_outcome]
+    misfits_as_logged = is_outside(known, (low, high)).sum()
+    misfits_as_raw = is_outside(known, (np.exp(low), np.exp(high))).sum()
+    return bool(misfits_as_logged < misfits_as_raw)
 
 
 def _in_models_unit(times: np.ndarray, cohort: Cohort, schema: Schema) -> np.ndarray:
     wanted, own = schema.recipe.task, cohort.recipe.task
-    if wanted.time_conversion == own.time_conversion or (not own.time_conversion and _is_exported(cohort, schema)):
+    if wanted.time_conversion == own.time_conversion or (not own.time_conversion and is_download(cohort, schema)):
         return times
     return times * own.time_divisor / wanted.time_divisor
 
@@ -124,10 +186,7 @@ def _without_codes(values: np.ndarray, name: str, schema: Schema) -> np.ndarray:
 def _logarithms(values: np.ndarray, name: str, cohort: Cohort, notes: list[str]) -> np.ndarray:
     if (is_bad := values <= 0).any():
         subjects = cohort.ids[np.unique(cohort.subject_of_visit[is_bad])]
-        notes.append(
-            f"The model takes the logarithm of {quote(name)}, so it goes without "
-            f"{count(int(is_bad.sum()), 'value')} of zero or less, of {listing(subjects, 3)}."
-        )
+        notes.append(f"{without_logarithm(name, is_bad)}, of {listing(subjects, 3)}.")
     return np.log(np.where(is_bad, np.nan, values))
 
 
@@ -149,6 +208,15 @@ def _other_reading(cohort: Cohort, schema: Schema) -> list[str]:
     lacking = [name for name in _READING_OPTIONS if getattr(model.columns, name) and not getattr(own.columns, name)]
     if model.task.only and not own.task.only:
         lacking.append("only")
-    if not lacking or _is_exported(cohort, schema):
+    if not lacking or is_download(cohort, schema):
         return []
     return [f"The training file was read with {listing(lacking, word='and')}, and this cohort without. Read it alike."]
+
+
+def _lacking_covariates(cohort: Cohort, schema: Schema) -> list[str]:
+    """``idatlab predict`` finds a model's covariates in the file, but ``read_cohort`` reads only the named ones."""
+    used = [name for name in schema.covariates if name not in schema.unused]
+    lacking = [name for name in used if match_name(name, tuple(cohort.covariates)) is None]
+    if not lacking:
+        return []
+    return [f"The model uses {listing(lacking)}, which this cohort lacks. If the file has them, pass covariate={used}."]

@@ -9,12 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ..data.cohort import Cohort
-from ..data.wild import is_far_from, is_wild, ordinary_range
+from ..data.grid import time_span
+from ..data.wild import GROUP, is_far_from, is_outside, ordinary_values
 from ..text import count, listing, quote, range_label
-from .scaling import ENOUGH_SUBJECTS
-
-_ENOUGH_TO_DIFFER = 5
-"""Fewer subjects than this, and than a tenth of the cohort, cannot show what their category does."""
+from .scaling import ENOUGH_SUBJECTS, is_unusual
 
 Ranges = dict[str, list[float]]
 """The two ends, for each measured variable and numeric covariate."""
@@ -45,7 +43,8 @@ class Safeguards:
 
     @classmethod
     def of(cls, cohort: Cohort) -> "Safeguards":
-        enough, enough_to_differ = min(ENOUGH_SUBJECTS, len(cohort) / 2), min(_ENOUGH_TO_DIFFER, len(cohort) / 10)
+        enough = min(ENOUGH_SUBJECTS, len(cohort) / 2)
+        enough_to_differ = min(GROUP, len(cohort) / 10)  # fewer cannot show what their category does
         inputs = numeric_inputs(cohort)
         measured = {name: _subjects_with(cohort, name, ~np.isnan(values)) for name, values in inputs.items()}
         commonest = max(cohort.variables, key=lambda name: measured[name])
@@ -54,7 +53,7 @@ class Safeguards:
         for name, values in inputs.items():
             if name == commonest:
                 continue
-            if measured[name] < enough or 0 < _subjects_with(cohort, name, _is_unusual(values)) < enough_to_differ:
+            if measured[name] < enough or 0 < _subjects_with(cohort, name, is_unusual(values)) < enough_to_differ:
                 scarce.append(name)
         for name, cells in cohort.covariates.items():
             if name not in inputs:
@@ -65,13 +64,14 @@ class Safeguards:
                 elif is_rare.any():
                     rare_categories[name] = levels[is_rare].tolist()
 
-        ranges = {name: list(ordinary_range(values)) for name, values in inputs.items() if name not in scarce}
+        used = [name for name in inputs if name not in scarce]
+        ranges = {name: list(ordinary_values(inputs[name], owners(cohort, name))) for name in used}
         return cls(scarce, rare_categories, ranges, commonest, float(np.nanmedian(inputs[commonest])))
 
     def apply(self, encoded: Cohort, seen: Ranges) -> Cohort:
         """The same subjects, as a method is given them. ``seen`` are the training ranges, wild values included."""
         inputs = numeric_inputs(encoded)
-        for name, is_pulled in self.pulled_in(encoded, seen).items():
+        for name, is_pulled in self.wild_masks(encoded, seen).items():
             low, high = self.ordinary_ranges[name]
             inputs[name] = np.where(is_pulled, inputs[name].clip(low, high), inputs[name])
         for name in self.scarce:
@@ -84,10 +84,10 @@ class Safeguards:
         covariates = {name: inputs[name] for name in encoded.covariates}
         return replace(encoded, covariates=covariates)._with_values(values)
 
-    def pulled_in(self, encoded: Cohort, seen: Ranges) -> dict[str, np.ndarray]:
+    def wild_masks(self, encoded: Cohort, seen: Ranges) -> dict[str, np.ndarray]:
         """For each input, a mask of the values that are read as the nearest ordinary one.
 
-        A new subject whose every value is far beyond all training values is more likely in other units than a slip.
+        A new subject with several values, all far beyond the training values, is likelier in other units than a slip.
         Those values stay, so that the prediction looks as wrong as it is.
         """
         inputs, masks = numeric_inputs(encoded), {}
@@ -96,8 +96,10 @@ class Safeguards:
             masks[name] = is_far_from(values, low, high)
             if low < high:  # an input that never varied has no effect to extrapolate
                 subject = owners(encoded, name)
-                has_ordinary = np.bincount(subject, ~masks[name] & ~np.isnan(values)) > 0
-                masks[name] &= has_ordinary[subject] | ~is_far_from(values, *seen[name])
+                known = np.bincount(subject, ~np.isnan(values))
+                beyond = np.bincount(subject, is_far_from(values, *seen[name]))
+                is_in_other_units = (known > 1) & (beyond == known)
+                masks[name] &= ~is_in_other_units[subject]
         return masks
 
     def notes_on_fit(self, cohort: Cohort) -> list[str]:
@@ -107,13 +109,15 @@ class Safeguards:
             notes.append(f"Not used, since too few training subjects have a value, or differ: {listing(self.scarce)}.")
         for name, levels in self.rare_categories.items():
             notes.append(f"Too rare to learn from, and so counted as unknown: {listing(levels, 4)} in {quote(name)}.")
-        for name, values in numeric_inputs(cohort).items():
-            if name not in self.scarce and (wild := int(is_wild(values).sum())):
+        inputs = numeric_inputs(cohort)
+        for name, (low, high) in self.ordinary_ranges.items():
+            if wild := int(is_outside(inputs[name], (low, high)).sum()):
                 notes.append(f"In training, {quote(name)} had {count(wild, 'wild value')}, {self.treatment(name)}.")
-        if wild := int(is_wild(cohort.times).sum()):
+        span = time_span(cohort)
+        if wild := int(is_outside(cohort.times, span).sum()):
             notes.append(
                 f"In training, {count(wild, 'visit')} had a wild time, read as the nearest of the others, which run "
-                f"from {range_label(*ordinary_range(cohort.times))}."
+                f"from {range_label(*span)}."
             )
         return notes
 
@@ -125,8 +129,3 @@ class Safeguards:
 def _subjects_with(cohort: Cohort, name: str, mask: np.ndarray) -> int:
     """How many have one of an input's values that this mask marks."""
     return len(np.unique(owners(cohort, name)[mask]))
-
-
-def _is_unusual(values: np.ndarray) -> np.ndarray:
-    """A mask of the known values that are not the median, as the ones of a rare flag are not."""
-    return ~np.isnan(values) & (values != np.nanmedian(values))

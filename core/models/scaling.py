@@ -21,7 +21,12 @@ def subject_scaling(column: np.ndarray) -> tuple[float, float]:
     free them from any penalty. Such a column is scaled as if half of the subjects differed.
     """
     centre, scale = centre_and_scale(column)
-    known = column[~np.isnan(column)]
-    if len(known) and 0 < np.sum(known != np.median(known)) < ENOUGH_SUBJECTS:
-        scale = float(np.ptp(known)) / 2
+    if 0 < is_unusual(column).sum() < ENOUGH_SUBJECTS:
+        scale = float(np.nanmax(column) - np.nanmin(column)) / 2
     return centre, scale
+
+
+def is_unusual(values: np.ndarray) -> np.ndarray:
+    """A mask of the known values that are not the median, as the ones of a rare flag are not."""
+    is_known = ~np.isnan(values)
+    return is_known & (values != np.median(values[is_known])) if is_known.any() else is_known

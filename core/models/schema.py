@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from .. import limits
 from ..data.cohort import Cohort
+from ..data.grid import time_span
 from ..data.notes import Doubt
 from ..data.recipe import Recipe
-from ..data.wild import ordinary_range
+from ..data.wild import is_far_from, is_outside, ordinary_values
 from ..errors import IDATLabError
 from ..shapes import checked
 from ..text import count, listing, number_label, quote, range_label
@@ -19,6 +21,8 @@ from .scaling import ENOUGH_SUBJECTS
 
 BLANK = ""
 """The category of subjects whose cell is blank, where training had enough of them to learn what that means."""
+_MANY_BLANKS = 50
+"""So many are a category in any case. Fewer must show it in their outcomes, or their chance mix becomes a bias."""
 _FAR = 0.25
 """A prediction is far outside the training outcomes once it passes them by this share of their range."""
 
@@ -42,10 +46,11 @@ class Schema:
     safeguards: Safeguards | None = None
 
     @classmethod
-    def of(cls, cohort: Cohort, numeric_outcome: np.ndarray | None = None) -> "Schema":
+    def of(cls, cohort: Cohort, outcome: np.ndarray, is_numeric: bool) -> "Schema":
+        """``outcome`` holds the training subjects' numbers, or else their classes' codes."""
         safeguards = Safeguards.of(cohort)
         shares = {
-            name: _shares(name, cells, safeguards.rare_categories.get(name, []))
+            name: _shares(name, cells, safeguards.rare_categories.get(name, []), outcome)
             for name, cells in cohort.covariates.items()
             if cells.dtype == object
         }
@@ -55,12 +60,12 @@ class Schema:
         return cls(
             variables=list(cohort.variables),
             covariates={name: list(shares[name]) if name in shares else None for name in cohort.covariates},
-            time_range=list(ordinary_range(cohort.times)),
+            time_range=list(time_span(cohort)),
             outcome_name=cohort.outcome_name,
             recipe=recipe,
             value_ranges={name: [float(np.nanmin(v)), float(np.nanmax(v))] for name, v in measured.items()},
             category_shares={name: list(own.values()) for name, own in shares.items() if name not in safeguards.scarce},
-            outcome_range=None if numeric_outcome is None else list(ordinary_range(numeric_outcome)),
+            outcome_range=list(ordinary_values(outcome, np.arange(len(outcome)))) if is_numeric else None,
             safeguards=safeguards,
         )
 
@@ -111,7 +116,37 @@ class Schema:
 
     def cautions(self, cohort: Cohort) -> list[str]:
         """Where these subjects differ from what the model has seen."""
-        return [*self._unusual_times(cohort), *self._unusual_values(cohort), *self._unknown_covariates(cohort)]
+        return [
+            *self._late_or_early_visits(cohort),
+            *self.other_unit_of_time(cohort),
+            *self._unusual_values(cohort),
+            *self.wild_values(cohort),
+            *self._unknown_covariates(cohort),
+        ]
+
+    def wild_outcomes(self, ids: np.ndarray, outcome: np.ndarray) -> list[str]:
+        """A note on the training subjects whose outcomes are fitted as the nearest ordinary one, if there are any."""
+        if self.outcome_range is None:
+            return []
+        low, high = self.outcome_range
+        wild = ids[is_outside(outcome, (low, high))]
+        if len(wild) == 0:
+            return []
+        return [
+            f"In training, the outcome was wild for {listing(wild, 5)}, and was read as the nearest end of its "
+            f"ordinary range, {range_label(low, high)}."
+        ]
+
+    def far_outcomes(self, ids: np.ndarray, outcome: np.ndarray) -> list[str]:
+        """A note on the test subjects whose outcomes are wild beside the training outcomes, if there are any."""
+        far = [] if self.outcome_range is None else ids[is_far_from(outcome, *self.outcome_range)]
+        if len(far) == 0:
+            return []
+        note = Doubt(
+            f"The outcome of {count(len(far), 'test subject')} ({listing(far, 5)}) is far from all training outcomes, "
+            "and can decide every method's error. If it is a slip, correct it and train again."
+        )
+        return [note]
 
     def far_predictions(self, ids: np.ndarray, predictions: np.ndarray) -> list[str]:
         """A note that names the subjects whose predictions lie far outside the training outcomes, if any do."""
@@ -128,44 +163,53 @@ class Schema:
         )
         return [note]
 
-    def _unusual_times(self, cohort: Cohort) -> list[str]:
-        notes = []
+    def other_unit_of_time(self, cohort: Cohort) -> list[str]:
+        """A note if the visits are so close together that their times seem to be in a larger unit."""
         start, end = self.time_range
-        if (outside := (cohort.times < start) | (cohort.times > end)).any():
-            notes.append(
-                f"Extrapolation: {count(len(np.unique(cohort.subject_of_visit[outside])), 'subject')} had visits "
-                f"outside the training times, {range_label(start, end)}. Trust those predictions less."
-            )
-        if cohort.visit_counts.max() > 1 and np.ptp(cohort.times) < (end - start) / 20:
-            notes.append(
-                f"All visits lie from {range_label(cohort.times.min(), cohort.times.max())}, while training times "
-                f"ran from {range_label(start, end)}. Check that time is in the training file's unit."
-            )
+        if cohort.visit_counts.max() == 1 or np.ptp(cohort.times) >= (end - start) / 20:
+            return []
+        return [
+            f"All visits lie from {range_label(cohort.times.min(), cohort.times.max())}, while training times "
+            f"ran from {range_label(start, end)}. Check that time is in the training file's unit."
+        ]
+
+    def wild_values(self, cohort: Cohort) -> list[str]:
+        """A note for each input that has values which the model reads as the nearest ordinary one."""
+        if self.safeguards is None:
+            return []
+        coded, notes = self._coded(cohort), []
+        for name, is_wild in self.safeguards.wild_masks(coded, self.value_ranges).items():
+            if is_wild.any():
+                subjects = listing(coded.ids[np.unique(owners(coded, name)[is_wild])], 5)
+                notes.append(f"{quote(name)} is wild for {subjects}, and was {self.safeguards.treatment(name)}.")
         return notes
 
+    def _late_or_early_visits(self, cohort: Cohort) -> list[str]:
+        start, end = self.time_range
+        subjects = np.unique(cohort.subject_of_visit[is_outside(cohort.times, (start, end))])
+        if len(subjects) == 0:
+            return []
+        return [
+            f"Extrapolation: {count(len(subjects), 'subject')} had visits outside the training times, "
+            f"{range_label(start, end)}. Trust those predictions less."
+        ]
+
     def _unusual_values(self, cohort: Cohort) -> list[str]:
-        coded, notes, safeguards = self._coded(cohort), [], self.safeguards
-        inputs = numeric_inputs(coded)
-        pulled_in = safeguards.pulled_in(coded, self.value_ranges) if safeguards else {}
+        inputs, notes = numeric_inputs(self._coded(cohort)), []
         for name, (low, high) in self.value_ranges.items():
-            if name in self._unused:
-                continue
             slack = (high - low) / 20
-            is_outside = (inputs[name] < low - slack) | (inputs[name] > high + slack)
-            if is_outside.any():
+            outside = int(is_outside(inputs[name], (low - slack, high + slack)).sum())
+            if outside and name not in self.unused:
                 notes.append(
-                    f"{quote(name)} has {count(int(is_outside.sum()), 'value')} outside its training range, "
+                    f"{quote(name)} has {count(outside, 'value')} outside its training range, "
                     f"{range_label(low, high)}. Check the unit, and trust those predictions less."
                 )
-            if safeguards and pulled_in[name].any():
-                subjects = coded.ids[np.unique(owners(coded, name)[pulled_in[name]])]
-                notes.append(f"{quote(name)} is wild for {listing(subjects, 5)}, and was {safeguards.treatment(name)}.")
         return notes
 
     def _unknown_covariates(self, cohort: Cohort) -> list[str]:
         notes = []
         for name, levels in self.covariates.items():
-            if name in self._unused:
+            if name in self.unused:
                 continue
             cells = self._cells(name, cohort)
             missing, unknown = pd.isna(cells), np.isnan(self._codes(name, cohort))
@@ -190,7 +234,8 @@ class Schema:
         return notes
 
     @property
-    def _unused(self) -> list[str]:
+    def unused(self) -> list[str]:
+        """The inputs that the training subjects had too little of."""
         return self.safeguards.scarce if self.safeguards else []
 
     def _coded(self, cohort: Cohort) -> Cohort:
@@ -235,14 +280,22 @@ def match_name(name: str, names: tuple[str, ...]) -> str | None:
     return name if name in names else next((n for n in names if n.casefold() == name.casefold()), None)
 
 
-def _shares(name: str, cells: np.ndarray, rare: list[str]) -> dict[str, float]:
+def _shares(name: str, cells: np.ndarray, rare: list[str], outcome: np.ndarray) -> dict[str, float]:
     """Each category's share of the subjects, in order of category, and without the ``rare`` ones."""
     is_blank = pd.isna(cells)
     levels, members = np.unique(cells[~is_blank], return_counts=True)
     remedy = "Merge rare categories, or leave that covariate out."
     limits.check_size(len(levels), limits.CATEGORIES, f"categories of {quote(name)}", remedy)
     counts = {level: n for level, n in zip(levels, members.tolist(), strict=True) if level not in rare}
-    if is_blank.sum() >= ENOUGH_SUBJECTS:
+    if _blanks_are_a_category(is_blank, outcome):
         counts[BLANK] = int(is_blank.sum())
     total = sum(counts.values())
     return {level: n / total for level, n in counts.items()}
+
+
+def _blanks_are_a_category(is_blank: np.ndarray, outcome: np.ndarray) -> bool:
+    if is_blank.sum() >= _MANY_BLANKS:
+        return True
+    if is_blank.sum() < ENOUGH_SUBJECTS or is_blank.all():
+        return False
+    return bool(stats.mannwhitneyu(outcome[is_blank], outcome[~is_blank]).pvalue < 0.01)

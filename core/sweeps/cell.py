@@ -60,7 +60,7 @@ def _split(cell: Cell, cohort: Cohort) -> tuple[Cohort, Cohort]:
         scales = np.array([centre_and_scale(pulled_in(values))[1] for values in cohort.values.T])
         cohort = replace(cohort, values=cohort.values + data["noise"] * scales * noise.normal(size=cohort.values.shape))
     if data["mesh"]:
-        cohort = binned(cohort, make_grid(cohort.times, data["mesh"]))
+        cohort = binned(cohort, make_grid(cohort, data["mesh"]))
     if data["observed"] < 1:
         cohort = thin(cohort, data["mechanism"], data["observed"], cell.seed)
     classes = np.unique(np.asarray(cohort.outcome), return_inverse=True)[1] if cohort.has_classes else None

@@ -81,6 +81,7 @@ class Results:
         table = self.table().dropna(subset="mse")
         has_same_error = table.duplicated(["model", *self.replicate, "mse"])
         is_repeat = has_same_error.groupby([table[name] for name in ("model", *self.varied)]).transform("all")
+        is_repeat &= table["model"] != FLOOR  # it is no fit, and other data can leave it the same
         return table.assign(log_mse=np.log(table["mse"].astype(float).clip(lower=1e-300)), is_repeat=is_repeat)
 
     @property

@@ -136,8 +136,6 @@ def show_other_jobs() -> None:
     """Each of the visitor's jobs that is going, with its Stop, unless the page shows it already."""
     live = [run for run in reversed(store().runs(Job)) if run.is_live]
     shown = st.session_state.pop(_SHOWN, set())
-    if len(live) == 1 and recall("run_training") == live[0].id:  # the status line names it
-        return
     if others := [run for run in live if run.id not in shown]:
         _show_going(others)
 

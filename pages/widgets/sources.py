@@ -10,13 +10,13 @@ from core.data.cases import CASES
 from core.data.cohort import Cohort
 from core.data.describing import describe_task
 from core.data.examples import EXAMPLES, example_table
+from core.data.grid import time_span
 from core.data.guessing import guess_columns, guess_outcome
 from core.data.joining import Second
 from core.data.positive import classes_of, positive_label, with_positive
 from core.data.recipe import Recipe
 from core.data.sparsity import MECHANISMS, thin
 from core.data.table import Table
-from core.data.wild import ordinary_range
 from core.text import count, for_markdown
 
 from .controls import prevalence_control, seed_control
@@ -151,7 +151,7 @@ def _thinned(label: str, cohort: Cohort, mechanism: str, percent: int, seed: int
     """Its label gives the share that was really kept."""
     thinned = thin(cohort, mechanism, percent / 100, seed)
     label += f", thinned to {len(thinned.times) / len(cohort.times):.0%} ({MECHANISMS[mechanism].label.lower()})"
-    return Dataset(label, thinned, mechanism, ordinary_range(cohort.times))
+    return Dataset(label, thinned, mechanism, time_span(cohort))
 
 
 def _thinning_controls(key: str) -> tuple[str, int, int] | None:

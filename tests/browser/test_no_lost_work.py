@@ -61,8 +61,8 @@ def test_the_choice_stays_on_a_renamed_run(store, tab):
 
 def test_a_subjects_table_takes_one_edit_after_another(store, tab):
     tab.open("/inspect")
-    tab.click("What matters")
-    tab.click("One subject")
+    tab.page.get_by_test_id("stMain").get_by_text("One subject", exact=True).click()
+    tab.settle()
     tab.type_down_the_table(1.25, 2.25, 0.75)
     table = pd.read_csv(tab.download_chart("The curve")).query("series == 'As edited'")
     assert list(table["value"][:3]) == [1.25, 2.25, 0.75]
@@ -91,6 +91,13 @@ def test_edits_to_points_outlast_other_edits_a_lesson_and_a_link(tab):
     tab.click("Leave the lesson")
     tab.open(link)
     assert points() == 128
+    tab.click("Adds a point")
+    tab.click_chart(0.4, 0.2)
+    tab.click_chart(0.7, 0.2)
+    tab.shows("of 130 points")
+    tab.open(link)
+    tab.click("Bring those edits back")
+    assert points() == 130
     tab.click("Bring those edits back")
     assert points() == 129
     tab.page.reload()

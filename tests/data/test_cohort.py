@@ -35,9 +35,13 @@ def test_visits_out_of_order_are_refused():
 
 
 def test_the_grid_is_the_distinct_times_or_equal_bins():
-    np.testing.assert_array_equal(make_grid(np.array([7.0, 0, 7, 62])), [0, 7, 62])
+    def seen_once_at(times):
+        n = len(times)
+        return Cohort(ids=np.arange(n).astype(str), times=times, values=np.ones((n, 1)), offsets=np.arange(n + 1))
+
+    np.testing.assert_array_equal(make_grid(seen_once_at(np.array([7.0, 0, 7, 62]))), [0, 7, 62])
     times = np.random.default_rng(0).uniform(0, 10, 500)
-    grid = make_grid(times, 5)
+    grid = make_grid(seen_once_at(times), 5)
     np.testing.assert_array_equal(np.bincount(nearest_point(grid, times)), np.histogram(times, 5)[0])
     np.testing.assert_array_equal(nearest_point(grid, np.array([-99.0, 99.0])), [0, 4])
 

@@ -30,6 +30,8 @@ def read(frame, outcome, *covariates, **options):
         (["sbp6", "sbp12"], "sbp12", [0, 6]),
         (["sbp_36"], "sbp_36", [0, 6, 12, 24]),
         (["cd4"], "cd4", [0, 6, 12, 24]),
+        (["phq_9"], "phq_9", [0, 6, 12, 24]),
+        (["death_5y"], "death_5y", [0, 6, 12, 24]),
     ],
 )
 def test_the_inputs_end_before_an_outcome_of_another_variable(others, outcome, times):
@@ -52,10 +54,30 @@ def test_a_later_covariate_is_refused(outcome, covariate):
 
 def test_earlier_covariates_and_numbers_that_are_no_times_are_accepted():
     components = [f"PC{k}" for k in range(1, 13)]
-    covariates = ["sbp_0", "sbp_6", "PC12", "il8", "sf_36"]
-    cohort = read(wide(*BMI, *SBP, *components, "il8", "sf_36"), "sbp_12", *covariates)
+    covariates = ["sbp_0", "sbp_6", "PC12", "il8", "gad_7", "item_36"]
+    cohort = read(wide(*BMI, *SBP, *components, "il8", "gad_7", "item_36"), "sbp_12", *covariates)
     assert list(cohort.covariates) == covariates
-    assert "If the covariate 'sf_36' is measured at 36" in " ".join(cohort.notes)
+    assert "If the covariate 'item_36' is measured at 36" in " ".join(cohort.notes)
+
+
+def test_a_later_value_of_the_outcomes_variable_is_refused_though_all_inputs_are_earlier():
+    frame = wide("bmi_0", "bmi_6", "sbp_12", "sbp_24")
+    with pytest.raises(IDATLabError, match="covariate 'sbp_24' is measured after the outcome 'sbp_12'"):
+        read(frame, "sbp_12", "sbp_24")
+    with pytest.raises(IDATLabError, match="No column of 'sbp' is left to be an input"):
+        read_cohort(frame, wide=True, value=["bmi", "sbp"], outcome="sbp_24", covariate="sbp_12")
+
+
+@pytest.mark.parametrize(
+    ("outcome", "covariates", "note"),
+    [
+        ("sbp12", [], "If the outcome 'sbp12' is measured at 12"),
+        ("sbp_m12", [], "If the outcome 'sbp_m12' is measured at 12"),
+        ("sbp_36", ["ldl_48"], "If the covariate 'ldl_48' is measured at 48"),
+    ],
+)
+def test_a_number_that_may_be_a_late_time_gets_a_note(outcome, covariates, note):
+    assert note in " ".join(read(wide(*BMI, outcome, *covariates), outcome, *covariates).notes)
 
 
 def test_with_each_subjects_own_times_an_outcome_among_the_visits_is_refused():

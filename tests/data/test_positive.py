@@ -21,6 +21,9 @@ from core.experiments.report import Request
         (["dead", "survived"], 0.5, "dead"),
         (["diabetic", "non-diabetic"], 0.5, "diabetic"),
         (["Yes", "no"], 0.5, "Yes"),
+        (["HIV+", "HIV-"], 0.5, "HIV+"),
+        (["AD", "CN"], 0.5, "AD"),
+        (["high", "low"], 0.9, "low"),
         (["0", "1"], 0.5, "1"),
         (["a", "b"], 0.1, "a"),
         (["a", "b"], 0.5, "b"),
@@ -44,6 +47,20 @@ def test_the_choice_decides_whose_f1_is_given_and_changes_no_prediction(study):
         assert result.report.scores["summary"]["F1"]["value"] == pytest.approx(expected)
         called[positive] = list(test["prediction"])
     assert called["case"] == called["control"]
+
+
+def test_a_barely_rare_class_stays_positive_in_every_split(study):
+    ids = study["id"].unique()[:106]
+    frame = study[study["id"].isin(ids)]
+    frame = frame.assign(outcome=np.where(frame["id"].isin(ids[:21]), "a", "b"))  # 19.8%, and 17 of 85 is 20%
+    assert evaluate(read_cohort(frame, value="weight"), Request("summary")).model._positive_label() == "a"
+
+
+def test_a_score_against_other_classes_is_refused(study):
+    cohort = read_cohort(study, value="weight")
+    model = evaluate(cohort, Request("summary")).model
+    with pytest.raises(IDATLabError, match="predicts the classes 'case', 'control'"):
+        model.score(cohort, np.linspace(0, 1, len(cohort)))
 
 
 def test_the_command_saves_the_choice(idatlab, study, tmp_path):

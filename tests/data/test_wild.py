@@ -12,7 +12,7 @@ from core.data.grid import make_grid
 from core.data.notes import Doubt
 from core.data.reading import read_table
 from core.data.recipe import Columns, Recipe, Task
-from core.data.wild import is_wild
+from core.data.wild import is_suspect
 
 
 @pytest.fixture
@@ -77,17 +77,55 @@ def test_a_logged_variable_is_judged_on_that_scale(frame):
 
 @pytest.mark.parametrize("slip", ["2121-06-01", "1921-06-01"])
 def test_a_wild_date_does_not_stretch_the_grid(frame, slip):
-    others = make_grid(read(frame[frame["id"] != 2]).times, 20)
+    others = make_grid(read(frame[frame["id"] != 2]), 20)
     frame.loc[12, "time"] = slip
-    np.testing.assert_allclose(make_grid(read(frame).times, 20), others)
+    np.testing.assert_allclose(make_grid(read(frame), 20), others)
+
+
+def monthly(subjects=92):
+    """Twelve visits each, so that one slip in a time zero moves more visits than single slips could."""
+    subject, rng = np.repeat(np.arange(subjects), 12), np.random.default_rng(0)
+    days = np.tile(np.arange(12) * 30, subjects) + rng.integers(0, 25, len(subject))
+    dates = (pd.Timestamp("2021-01-01") + pd.to_timedelta(days, "D")).strftime("%Y-%m-%d")
+    values = rng.normal(70, 5, len(subject)).round(1)
+    return pd.DataFrame({"id": subject, "time": dates, "value": values, "enrolled": "2020-12-20"})
+
+
+@pytest.mark.parametrize(
+    ("column", "rows", "slip", "origin"),
+    [("time", [29], "1921-06-01", None), ("enrolled", range(24, 36), "2120-12-20", "enrolled")],
+)
+def test_a_slip_that_moves_all_of_a_subjects_visits_is_named_and_spares_the_grid(column, rows, slip, origin):
+    frame = monthly()
+    others = make_grid(read_cohort(frame[frame["id"] != 2], origin=origin), 20)
+    frame.loc[list(rows), column] = slip
+    cohort = read_cohort(frame.to_csv(index=False).encode(), origin=origin)
+    (doubt,) = doubts(cohort)
+    assert f"slip: '{slip}' in '{column}', row {rows[0] + 2}. " in doubt
+    np.testing.assert_allclose(make_grid(cohort, 20), others)
+
+
+def test_a_late_visit_that_everyone_has_stays_on_the_grid():
+    frame = monthly()
+    frame.loc[11::12, "time"] = "2031-01-01"
+    cohort = read_cohort(frame)
+    assert doubts(cohort) == []
+    assert make_grid(cohort, 20)[-1] > 3_400
+
+
+def test_more_slips_than_a_model_would_pull_in_are_still_named():
+    frame = monthly()
+    frame.loc[5::80, "value"] *= 100
+    (doubt,) = doubts(read_cohort(frame))
+    assert "and 9 more" in doubt
 
 
 @given(seed=st.integers(0, 2**31), n=st.integers(20, 3_000), centre=st.floats(-1e6, 1e6), sign=st.sampled_from([-1, 1]))
-def test_among_normal_values_only_the_slip_is_wild(seed, n, centre, sign):
+def test_among_normal_values_only_the_slip_is_suspect(seed, n, centre, sign):
     values = centre + np.random.default_rng(seed).normal(size=n)
-    assert not is_wild(values).any()
+    assert not is_suspect(values).any()
     values[0], values[1] = centre + sign * 40, np.nan
-    assert list(np.flatnonzero(is_wild(np.r_[values, centre]))) == [0]
+    assert list(np.flatnonzero(is_suspect(np.r_[values, centre]))) == [0]
 
 
 @pytest.mark.parametrize(
@@ -99,4 +137,4 @@ def test_among_normal_values_only_the_slip_is_wild(seed, n, centre, sign):
     ],
 )
 def test_what_is_merely_rare_late_or_skewed_is_not_wild(values):
-    assert not is_wild(values.astype(float)).any()
+    assert not is_suspect(values.astype(float)).any()

@@ -15,7 +15,7 @@ STILL = {"epochs": 1, "learning_rate": 1e-6, "device": "cpu"}
 
 
 def tokenized(cohort):
-    schema = Schema.of(cohort)
+    schema = Schema.of(cohort, cohort.outcome, is_numeric=True)
     tokenizer = Tokenizer.fit(schema.encode(cohort), Target(cohort.outcome), schema, None)
     return tokenizer, tokenizer.tokenize(schema.encode(cohort))
 

@@ -52,7 +52,7 @@ def dense_forward(network, tokens, may_see=None):
 
 
 def prepare(cohort, target, **settings):
-    schema = Schema.of(cohort)
+    schema = Schema.of(cohort, target.values, is_numeric=not target.n_classes)
     encoded = schema.encode(cohort)
     tokenizer = Tokenizer.fit(encoded, target, schema, 9)
     torch.manual_seed(0)
@@ -110,7 +110,8 @@ def test_position_is_the_same_on_every_mesh():
 
 def test_values_in_one_bin_are_averaged_and_standardised():
     cohort = cohort_from_array([[1, 3, np.nan, 8], [np.nan, np.nan, 4, np.nan]])
-    tokenizer = Tokenizer.fit(cohort, Target(np.array([0.0, 1.0])), Schema.of(cohort), 2)
+    target = Target(np.array([0.0, 1.0]))
+    tokenizer = Tokenizer.fit(cohort, target, Schema.of(cohort, target.values, is_numeric=True), 2)
     tokens = tokenizer.tokenize(cohort)
     assert (tokens.subject.tolist(), tokens.slot.tolist()) == ([0, 0, 0, 1, 1], [0, 1, 2, 1, 2])
     np.testing.assert_allclose(tokens.value, np.array([2 - 4, 8 - 4, 0, 4 - 4, 0]) / np.std([1, 3, 8, 4]), rtol=1e-6)

@@ -9,6 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from core import load_model, read_cohort
+from core.experiments.evaluation import evaluate
+from core.experiments.report import Request
 from core.explain.summary import explain_file
 from core.models.predictions import predict_file
 from core.models.registry import make_model
@@ -151,6 +153,15 @@ def test_a_blank_that_training_often_had_is_a_category_of_its_own(name):
     assert absent - no == pytest.approx(4 * 2 / 7, abs=0.2)
 
 
+def test_a_dozen_blanks_that_say_nothing_are_still_the_mix():
+    training = with_diabetes(visits(200, 0), 0.3)
+    training.loc[training["id"] % 17 == 0, "diabetes"] = None
+    model, new = fitted("summary", training, covariate="diabetes"), visits(10, 1)
+    share = (training["diabetes"].dropna() == "yes").mean()
+    blank, yes, no = (predict_file(model, new.assign(diabetes=cell))[0]["prediction"] for cell in (None, "yes", "no"))
+    np.testing.assert_allclose(blank, share * yes + (1 - share) * no)
+
+
 @pytest.mark.parametrize("linear_path", [True, False])
 def test_a_category_has_the_same_effect_as_words_and_as_numbers(linear_path):
     words = with_diabetes(visits(300, 0), 0.06)
@@ -164,7 +175,7 @@ def test_a_category_has_the_same_effect_as_words_and_as_numbers(linear_path):
 
 
 @pytest.mark.parametrize("name", SINGLE)
-@pytest.mark.parametrize("column", ["time", "value", "age"])
+@pytest.mark.parametrize("column", ["time", "value", "age", "outcome"])
 def test_one_wild_cell_costs_next_to_nothing(name, column):
     def cohort(n, seed):
         frame = visits(n, seed)
@@ -174,7 +185,7 @@ def test_one_wild_cell_costs_next_to_nothing(name, column):
 
     clean, new = cohort(100, 0), cohort(100, 1)
     slipped = clean.copy()
-    slipped.loc[slipped["id"] == 3 if column == "age" else 17, column] *= 100
+    slipped.loc[slipped["id"] == 3 if column in ("age", "outcome") else 17, column] *= 100
     model = fitted(name, slipped, covariate="age")
     assert rmse(model, new, covariate="age") < 1.25 * rmse(fitted(name, clean, covariate="age"), new, covariate="age")
     assert "wild" in model._notes[0]
@@ -191,8 +202,43 @@ def test_a_slip_in_a_new_subject_is_pulled_in_and_other_units_are_not():
     assert predicted["units"] == pytest.approx(2000, rel=0.1)
     assert "The prediction for 1 subject ('units') is far outside the training outcomes" in " ".join(notes)
     assert "'value' is wild for 'slip'" in " ".join(notes)
-    with pytest.warns(UserWarning, match="'units'.* far outside"):
+    with pytest.warns(UserWarning, match="'units'.* far outside"), pytest.warns(UserWarning, match="wild for 'slip'"):
         model.predict(read_cohort(file.encode()))
+
+
+def test_a_slip_in_a_new_subjects_covariate_or_only_visit_is_pulled_in():
+    training = visits(100, 0).assign(age=lambda frame: 30 + frame["id"] % 41)
+    model = fitted("summary", training.assign(outcome=training["outcome"] + training["age"] / 4), covariate="age")
+    highest = training["value"].max()
+    file = f"id,time,value,age\na,1,20,5500\nb,1,20,70\nc,1,2000,50\nd,1,{highest},50\n"
+    table, notes = predict_file(model, file.encode())
+    a, b, c, d = table["prediction"]
+    assert (a, c) == (b, d)
+    assert "'age' is wild for 'a'" in " ".join(notes)
+
+
+def test_a_small_group_on_a_far_higher_dose_is_taken_as_real():
+    def cohort(seed):
+        frame = visits(200, seed)
+        dose = np.where(frame["id"] < 8, 100, frame["id"] % 3)
+        return frame.assign(dose=dose, outcome=frame["outcome"] + dose)
+
+    assert rmse(fitted("summary", cohort(0), covariate="dose"), cohort(1), covariate="dose") < 0.7
+
+
+def test_a_wild_outcome_among_the_test_subjects_is_named_beside_the_result():
+    frame, request = visits(100, 0), Request("summary")
+    tested = evaluate(read_cohort(frame), request).report.test_ids[0]
+    frame.loc[frame["id"] == int(tested), "outcome"] *= 100
+    (warning,) = evaluate(read_cohort(frame), request).report.facts["warnings"]
+    assert f"The outcome of 1 test subject ('{tested}') is far from all training outcomes" in warning
+
+
+def test_an_input_that_is_not_used_is_left_out_of_the_effects():
+    frame = with_diabetes(with_lab(visits(100, 0), 2, 12, np.random.default_rng(0)), 0.4)
+    model = fitted("idat", frame, value=["value", "lab"], covariate="diabetes")
+    effects = explain_file(model, frame)[0]["input_effect"]
+    assert effects == {"diabetes": pytest.approx(6 * 2 * 0.4 * 0.6, abs=0.4)}
 
 
 def test_an_older_model_says_that_it_mistreats_an_unknown_category(root):

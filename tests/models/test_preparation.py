@@ -17,6 +17,7 @@ LATER = {"time_conversion": "days to years", "window": (0, 1), "variable": "bili
 TASKS = {
     "converted": Task(time_conversion="days to years"),
     "window": Task(window=(0, 400)),
+    "logged outcome": Task(log_outcome=True),
     "logged": Task(window=(0, 400), log_inputs=("bili",), log_outcome=True),
     "later mean": Task(**LATER, rule="mean"),
     "later logged": Task(**LATER, rule="last", log_inputs=("bili",), log_outcome=True),
@@ -37,8 +38,8 @@ def frame():
     return pd.DataFrame({"id": subject, "day": day, "bili": bili, "age": age, "outcome": np.exp(level)})
 
 
-def saved(frame, task, path, name="pace-linear"):
-    columns = Columns("id", "day", ("bili",), "outcome" if task.rule == "column" else None, ("age",))
+def saved(frame, task, path, name="pace-linear", time="day"):
+    columns = Columns("id", time, ("bili",), "outcome" if task.rule == "column" else None, ("age",))
     cohort = build_cohort(read_table(frame), Recipe(columns, task))[0]
     make_model(name, cohort.has_classes, 0, {"epochs": 2} if name == "idat" else {}).fit(cohort).save(path)
     return load_model(path), cohort
@@ -48,22 +49,56 @@ def numbers(model, cohort):
     return model.predict_proba(cohort)[:, -1] if hasattr(model, "classes_") else model.predict_interval(cohort)[:, -1]
 
 
-@pytest.mark.parametrize("name", ["idat", "pace-linear"])
+@pytest.mark.parametrize(("name", "time"), [("idat", "day"), ("pace-linear", "day"), ("pace-linear", "time")])
 @pytest.mark.parametrize("task", TASKS)
-def test_a_raw_a_prepared_and_an_exported_cohort_give_what_the_command_gives(idatlab, frame, tmp_path, task, name):
-    model, prepared = saved(frame, TASKS[task], tmp_path / "model", name)
-    frame.to_csv(tmp_path / "raw.csv", index=False)
-    expected = pd.read_csv(io.StringIO(idatlab("predict", tmp_path / "model", tmp_path / "raw.csv")[1])).iloc[:, -1]
-    raw = read_cohort(tmp_path / "raw.csv", **COLUMNS)
-    exported = read_cohort(prepared.to_frame(), value=prepared.variables, covariate="age")
-    for cohort in (raw, prepared, exported):
-        np.testing.assert_allclose(numbers(model, cohort), expected, rtol=1e-6)
+def test_a_raw_a_prepared_and_a_downloaded_cohort_give_what_the_command_gives(
+    idatlab, frame, tmp_path, task, name, time
+):
+    def by_command(file):
+        return pd.read_csv(io.StringIO(idatlab("predict", tmp_path / "model", tmp_path / file)[1])).iloc[:, -1]
 
+    frame = frame.rename(columns={"day": time})
+    model, prepared = saved(frame, TASKS[task], tmp_path / "model", name, time)
+    frame.to_csv(tmp_path / "raw.csv", index=False)
+    prepared.to_frame().to_csv(tmp_path / "download.csv", index=False)
+    expected = by_command("raw.csv")
+    np.testing.assert_allclose(by_command("download.csv"), expected, rtol=1e-6)
+
+    raw = read_cohort(tmp_path / "raw.csv", **COLUMNS | {"time": time})
+    download = read_cohort(tmp_path / "download.csv", value=prepared.variables, covariate="age")
     predicted = model.predict(prepared)
     score = np.mean(predicted == prepared.outcome) if prepared.has_classes else r2_score(prepared.outcome, predicted)
-    assert model.score(raw) == pytest.approx(score)
-    assert model.score(prepared) == pytest.approx(score)
+    for cohort in (raw, prepared, download):
+        np.testing.assert_allclose(numbers(model, cohort), expected, rtol=1e-6)
+        assert model.score(cohort) == pytest.approx(score)
     assert model.score(raw, prepared.outcome) == pytest.approx(score)
+
+
+def test_the_download_of_a_wide_file_is_not_converted_again(frame):
+    wide = frame.assign(visit="bili_" + (frame.index % 6 * 200).astype(str))
+    wide = wide.pivot(index=["id", "outcome"], columns="visit", values="bili").reset_index()
+    recipe = Recipe(Columns("id", None, ("bili",), "outcome", wide=True), TASKS["converted"])
+    prepared = build_cohort(read_table(wide), recipe)[0]
+    model = make_model("pace-linear", False, 0).fit(prepared)
+    np.testing.assert_allclose(model.predict(read_cohort(prepared.to_frame(), value="bili")), model.predict(prepared))
+
+
+def test_a_new_subjects_first_months_are_not_taken_for_years(idatlab, frame, tmp_path):
+    frame = frame.assign(day=frame["day"] / 30).rename(columns={"day": "time"})
+    model, _ = saved(frame, Task(time_conversion="months to years"), tmp_path / "model", time="time")
+    new = pd.DataFrame({"id": "a", "time": [0, 3], "bili": [2, 4], "age": 50, "outcome": None})
+    new.to_csv(tmp_path / "new.csv", index=False)
+    converted = build_cohort(read_table(new), model._schema.recipe.inputs_only())[0]
+    assert list(converted.times) == [0, 0.25]
+    by_command = pd.read_csv(io.StringIO(idatlab("predict", tmp_path / "model", tmp_path / "new.csv")[1]))
+    np.testing.assert_allclose(by_command["prediction"], model.predict(converted))
+    np.testing.assert_allclose(model.predict(read_cohort(new, value="bili", covariate="age")), model.predict(converted))
+
+
+def test_a_cohort_that_was_read_without_the_models_covariate_is_pointed_out(frame, tmp_path):
+    model, _ = saved(frame, TASKS["window"], tmp_path / "model")
+    with pytest.warns(UserWarning, match=r"pass covariate=\['age'\]"):
+        model.predict(read_cohort(frame, time="day", value="bili"))
 
 
 @pytest.mark.parametrize("task", ["later mean", "later classes"])

@@ -37,6 +37,7 @@ def test_a_heatmap_over_two_settings(lab):
     lab.open("sweeps").set("Methods", ["summary", "mean"]).set(ASK, "mechanism").set("And also", "n").set("Seeds", 2)
     lab.press("Run the sweep").wait_for("Summary is clearly the best").set("As a heatmap", True).set("Minus", "mean")
     assert lab.charts == ["summary-minus-mean"] and "60 fits, of which 60 are stored" in lab.text
+    assert lab.set("Show only", ["mean"]).control("Heatmap of").value == "mean"
 
 
 def test_classes_of_the_data_pages_cohort(lab, rdata):

@@ -137,3 +137,7 @@ def test_a_fit_that_the_setting_does_not_change_is_noted_and_drawn_and_counted_o
     markers = {trace.name: list(trace.marker.opacity) for trace in lines(found, "log_mse").data if trace.mode != "none"}
     assert markers == {"IDAT": [1, 1], "Linear": [1, 0], "Mean": [1, 0]}
     assert list(found.only(["linear", "mean"]).scoreboard("log_mse")["Top-1"]) == ["4 of 4", "0 of 4"]
+
+
+def test_a_floor_that_stays_the_same_is_no_repeated_fit():
+    assert repeats(results({"idat": SHARED + np.array([[1], [0]]), "bayes": SHARED - 1})) == []

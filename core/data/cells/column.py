@@ -117,7 +117,10 @@ class Column:
         return str(self.cells.text[self.code[position]].as_py())
 
     def place(self, row: int) -> str:
-        return f"Column {quote(self.cells.name)}, row {row}{' of the second file' * self.cells.file.is_second}"
+        return f"Column {quote(self.cells.name)}, {self.row_label(row)}"
+
+    def row_label(self, row: int) -> str:
+        return f"row {row} of the second file" if self.cells.file.is_second else f"row {row}"
 
     def tally(self, notes: Notes, heading: str, cells: np.ndarray, choices: Sequence[Choice] = ()) -> None:
         if rows := int(self.uses[cells].sum()):
@@ -163,9 +166,8 @@ class Cell:
 
     def describe(self) -> str:
         """``'2150' in 'weight', row 17``."""
-        cells = self.column.cells
-        row = f"row {self.column.row(self.position)}{' of the second file' * cells.file.is_second}"
-        return f"{quote(self.text)} in {quote(cells.name)}, {row}"
+        row = self.column.row_label(self.column.row(self.position))
+        return f"{quote(self.text)} in {quote(self.column.cells.name)}, {row}"
 
     def as_missing(self) -> Choice:
         """The choice that declares its text a code for missing, in its own column."""

@@ -105,7 +105,7 @@ def _note_codes(column: Column, values: np.ndarray, notes: Notes) -> None:
         scope = f"{name}=" * ("=" not in name)
         choices = [Choice(f"Read {code} in {quote(name)} as missing", "missing", scope + code) for code in codes]
         column.tally(
-            notes, f"Read as it stands, though {listing(codes)} may be a code for missing (--missing)", far, choices
+            notes, f"Read as a number, though {listing(codes)} may be a code for missing (--missing)", far, choices
         )
 
 

@@ -74,15 +74,25 @@ def _make_way_for_link(points: Points) -> None:
     if lessons.is_open():
         remember(_IN_A_LESSON, {})
     elif is_edited(points):
-        _swap(points)
+        _put_aside(points, [*_aside(points), _edits(_OWN)[points.digest]])
         _put(_OWN, points, None)
 
 
-def _swap(points: Points) -> None:
-    """The edits in use, and those that were set aside, change places."""
-    own, aside = (_edits(place).get(points.digest) for place in (_OWN, _SET_ASIDE))
-    _put(_OWN, points, aside)
-    _put(_SET_ASIDE, points, own)
+def _aside(points: Points) -> list[bytes]:
+    """Each version of these points that a link has set aside, the latest last."""
+    return recall(_SET_ASIDE, {}).get(points.digest, [])
+
+
+def _put_aside(points: Points, versions: list[bytes]) -> None:
+    remember(_SET_ASIDE, recall(_SET_ASIDE, {}) | {points.digest: versions})
+
+
+def _bring_back(points: Points) -> None:
+    """The latest version that was set aside returns. Any edits in use take its place, behind the other versions."""
+    *others, latest = _aside(points)
+    in_use = [_edits(_OWN)[points.digest]] if is_edited(points) else []
+    _put_aside(points, in_use + others)
+    _put(_OWN, points, latest)
 
 
 def _show_waiting_edits(points: Points) -> None:
@@ -91,10 +101,11 @@ def _show_waiting_edits(points: Points) -> None:
             if _edits(_OWN):
                 st.caption("Your own edits are kept. They return after the lesson, with the settings that drew them.")
             return
-        if points.digest in _edits(_SET_ASIDE):
-            st.caption("A link set aside your earlier edits to these points.")
-            key = f"bring_back_{hash(_edits(_SET_ASIDE)[points.digest])}"  # so that a second click does not swap again
-            st.button("Bring those edits back", key, icon=":material/redo:", on_click=_swap, args=(points,))
+        if versions := _aside(points):
+            several = f" Each click brings back the next of {len(versions)} versions." if len(versions) > 1 else ""
+            st.caption(f"A link set aside your earlier edits to these points.{several}")
+            key = f"bring_back_{hash(tuple(versions))}"  # so that a double-click brings back one version
+            st.button("Bring those edits back", key, icon=":material/redo:", on_click=_bring_back, args=(points,))
         if _edits(_OWN).keys() - {points.digest}:
             st.caption("You have edited other points. Those edits return with the settings that drew them.")
 

@@ -36,20 +36,20 @@ def show_so_far(results: Results) -> None:
 
 def show_results(
     results: Results,
-    name: str,
+    key: str,
     file: str,
     cohort: Cohort | None = None,
     scheduler: str | None = None,
     in_link: bool = False,
     chart_in: DeltaGenerator | None = None,
 ) -> None:
-    """The controls are kept under ``name``, so that one sweep's filters never hide another's methods."""
+    """The controls are kept under ``key``, so that one sweep's filters never hide another's methods."""
     for failure in results.failures():
         show_error(failure)
     if results.scored.empty:
         _show_command(results, cohort, scheduler)
         return
-    metric, state = results.metrics[0], partial(_linked if in_link else _kept, name)
+    metric, state = results.metrics[0], partial(_linked if in_link else _kept, key)
     if len(results.metrics) > 1:
         metric = st.selectbox("Metric", results.metrics, 0, METRICS.__getitem__, width=160, **state("metric"))
     for caution in [] if cohort is None else cautions(results.sweep, cohort):
@@ -57,7 +57,7 @@ def show_results(
     above = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         shown, point = _choose_methods(results, state), _choose_point(results, state)
-        heat = _choose_heatmap(results, state)
+        heat = _choose_heatmap(results, shown, state)
     above.markdown(for_markdown(verdict(shown, metric, point) + ("" if point else f" {effect(shown, metric)}")))
     caption = " ".join([*repeats(shown), _uncertainty(results)])
     with chart_in or above:
@@ -105,12 +105,12 @@ def _uncertainty(results: Results) -> str:
     return f"{natural}Means and 95% t intervals over {splits}, widened because the splits share subjects."
 
 
-def _linked(name: str, parameter: str, many: bool = False) -> dict[str, Any]:
-    return linked(f"shipped_{name}_{parameter}", parameter, many)
+def _linked(key: str, parameter: str, many: bool = False) -> dict[str, Any]:
+    return linked(f"shipped_{key}_{parameter}", parameter, many)
 
 
-def _kept(name: str, parameter: str, many: bool = False) -> dict[str, Any]:
-    return kept(f"sweep_{name}_{parameter}")
+def _kept(key: str, parameter: str, many: bool = False) -> dict[str, Any]:
+    return kept(f"sweep_{key}_{parameter}")
 
 
 def _choose_methods(results: Results, state: _State) -> Results:
@@ -126,11 +126,13 @@ def _choose_point(results: Results, state: _State) -> Point:
     return points[st.selectbox("Compare at", list(points), 0, labels.__getitem__, width=330, **state("at"))]
 
 
-def _choose_heatmap(results: Results, state: _State) -> tuple[str, str | None] | None:
+def _choose_heatmap(results: Results, shown: Results, state: _State) -> tuple[str, str | None] | None:
+    """One of the methods that are shown, and any other to subtract from it."""
     if len(results.varied) != 2 or not st.toggle("As a heatmap", **state("heatmap")):
         return None
     models = list(results.scored["model"].unique())
-    model = st.selectbox("Heatmap of", models, 0, method_label, width=200, **state("heatmap_of"))
+    shown_models = list(shown.scored["model"].unique())
+    model = st.selectbox("Heatmap of", shown_models, 0, method_label, width=200, **state("heatmap_of"))
     others = ["Nothing", *(other for other in models if other != model)]
     minus = st.selectbox("Minus", others, 0, method_label, width=200, **state("heatmap_minus"))
     return model, minus if minus in models else None
