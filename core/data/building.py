@@ -188,7 +188,7 @@ def _input_visits(visits: Visits, recipe: Recipe) -> np.ndarray:
     inside = measured & task.in_window(visits.time)
     if not inside.any():
         raise IDATLabError(
-            f"No visit falls in the input window, which takes the times{task.window_label}. They run from "
+            f"The input window is empty: no visit has a time{task.window_label}, and times run from "
             f"{range_label(visits.time.min(), visits.time.max())}. Check the window and the unit of time."
         )
     return inside

@@ -85,9 +85,12 @@ def read_for(schema: Schema, source: Source, reading: Reading | None = None) -> 
 
 def _as_download(table: Table, schema: Schema) -> Cohort | None:
     """The table's cohort as it stands, if that has had the model's transforms already. Otherwise None."""
-    task = schema.recipe.task
-    has_its_columns = table.names == list(schema.blank_subject().to_frame().columns)
-    if not has_its_columns or not (task.time_conversion or task.log_inputs):
+    task, raw = schema.recipe.task, schema.recipe.columns
+    if table.names != list(schema.blank_subject().to_frame().columns):
+        return None
+    is_rescaled = bool(task.time_conversion or task.log_inputs)
+    is_renamed = raw.wide or not all(map(table.find, raw.required()))
+    if not is_rescaled and not is_renamed:  # it reads as a raw file does
         return None
     labelled = tuple(name for name, levels in schema.covariates.items() if levels is not None)
     columns = Columns("id", "time", tuple(schema.variables), "outcome", tuple(schema.covariates), labelled)
@@ -95,7 +98,7 @@ def _as_download(table: Table, schema: Schema) -> Cohort | None:
         cohort = build_cohort(table, Recipe(columns), to_predict=True)[0]
     except IDATLabError:  # a download always reads, and a raw file gets its message from the model's own recipe
         return None
-    return cohort if is_download(cohort, schema) else None
+    return cohort if not is_rescaled or is_download(cohort, schema) else None
 
 
 def prepared_outcome(cohort: Cohort, schema: Schema, classes: bool) -> np.ndarray | None:

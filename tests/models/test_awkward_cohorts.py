@@ -175,7 +175,7 @@ def test_a_category_has_the_same_effect_as_words_and_as_numbers(linear_path):
 
 
 @pytest.mark.parametrize("name", SINGLE)
-@pytest.mark.parametrize("column", ["time", "value", "age", "outcome"])
+@pytest.mark.parametrize("column", ["time", "value", "age"])
 def test_one_wild_cell_costs_next_to_nothing(name, column):
     def cohort(n, seed):
         frame = visits(n, seed)
@@ -185,10 +185,20 @@ def test_one_wild_cell_costs_next_to_nothing(name, column):
 
     clean, new = cohort(100, 0), cohort(100, 1)
     slipped = clean.copy()
-    slipped.loc[slipped["id"] == 3 if column in ("age", "outcome") else 17, column] *= 100
+    slipped.loc[slipped["id"] == 3 if column == "age" else 17, column] *= 100
     model = fitted(name, slipped, covariate="age")
     assert rmse(model, new, covariate="age") < 1.25 * rmse(fitted(name, clean, covariate="age"), new, covariate="age")
     assert "wild" in model._notes[0]
+
+
+@pytest.mark.parametrize("name", SINGLE)
+def test_a_wild_outcome_is_fitted_as_the_highest_of_the_others(name):
+    clean, new = visits(100, 0), read_cohort(visits(20, 1))
+    is_slip = clean["id"] == 3
+    slipped = fitted(name, clean.assign(outcome=clean["outcome"].mask(is_slip, 100 * clean["outcome"])))
+    at_the_edge = fitted(name, clean.assign(outcome=clean["outcome"].mask(is_slip, clean["outcome"][~is_slip].max())))
+    np.testing.assert_allclose(slipped.predict(new), at_the_edge.predict(new))
+    assert "the outcome was wild for '3'" in slipped._notes[0]
 
 
 def test_a_slip_in_a_new_subject_is_pulled_in_and_other_units_are_not():
@@ -230,8 +240,8 @@ def test_a_wild_outcome_among_the_test_subjects_is_named_beside_the_result():
     frame, request = visits(100, 0), Request("summary")
     tested = evaluate(read_cohort(frame), request).report.test_ids[0]
     frame.loc[frame["id"] == int(tested), "outcome"] *= 100
-    (warning,) = evaluate(read_cohort(frame), request).report.facts["warnings"]
-    assert f"The outcome of 1 test subject ('{tested}') is far from all training outcomes" in warning
+    warnings = evaluate(read_cohort(frame), request).report.facts["warnings"]
+    assert f"The outcome of 1 test subject ('{tested}') is far from all training outcomes" in " ".join(warnings)
 
 
 def test_an_input_that_is_not_used_is_left_out_of_the_effects():

@@ -156,7 +156,7 @@ def test_unfit_outcomes_are_refused(clinic, name, classes, y, message):
 def test_other_units_in_a_new_file_are_noticed(clinic, rows, caution):
     model = make_model("summary", False, 0).fit(clinic())
     notes = predict_file(model, f"id,time,weight,pressure,age,arm\n{rows}".encode())[1]
-    cautions = [note for note in notes[1:] if "far outside the training outcomes" not in note]
+    cautions = [note for note in notes[1:] if "far outside the training outcomes" not in note and "wild" not in note]
     assert [caution in note for note in cautions] == [True] * (caution is not None)
 
 

@@ -121,7 +121,7 @@ def test_a_file_without_the_models_columns_is_told_which(saved):
 
 def test_absurd_values_are_refused_not_predicted_as_nan(saved):
     with pytest.raises(IDATLabError, match="subject 'b' are too far"):
-        predict_file(load_model(saved), b"id,time,value\na,0,1\nb,0,1e300\n")
+        predict_file(load_model(saved), b"id,time,value\na,0,1\nb,0,1e300\nb,1,1e300\n")
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in SAMPLES.glob("*-*.idat")))
