@@ -110,3 +110,13 @@ def test_the_table_of_points_takes_one_edit_after_another(tab):
     tab.type_down_the_table(0.125, 0.25, 0.375)
     table = pd.read_csv(tab.download_chart("The fit, and the query's window")).query("series == 'Data'")
     assert list(table["y"][:3]) == [0.125, 0.25, 0.375]
+
+
+def test_a_lone_run_can_be_stopped_from_another_page(store, tab):
+    tab.open("/train?case=I&n=40&epochs=100000")
+    tab.button("Train").click()
+    tab.shows("Loss so far")
+    tab.go("Data")
+    tab.button("Stop").click()
+    expect(tab.button("Stop")).to_be_hidden()
+    assert store.runs(Run)[0].state == "stopped"
