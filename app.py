@@ -3,11 +3,12 @@
 import streamlit as st
 from starlette.middleware import Middleware
 
-from core.files import ROOT
-from pages.widgets import datasets, lessons, links, memory, serving
-from pages.widgets.display import load_assets, page_path
-from pages.widgets.messages import show_unexpected_error
-from pages.widgets.status import show_status
+from core.support.files import ROOT
+from pages.widgets import serving
+from pages.widgets.shell import datasets, lessons, links, memory
+from pages.widgets.shell.display import load_assets, page_path
+from pages.widgets.shell.messages import show_unexpected_error
+from pages.widgets.shell.status import show_status
 
 PAGES = {
     "home": ("Home", ""),

@@ -10,15 +10,15 @@ from joblib import Parallel, delayed
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
-from benchmarks.cache import cached
-from benchmarks.cohorts import FAMILIES, OTHER_TASKS, family_cohort, real_cohort
-from benchmarks.output import print_table
+from benchmarks.harness.cache import cached
+from benchmarks.harness.cohorts import FAMILIES, OTHER_TASKS, family_cohort, real_cohort
+from benchmarks.harness.output import print_table
 from core import Cohort, simulate
-from core.data.examples import EXAMPLES
-from core.data.splits import folds_of
-from core.models.base import Regressor
-from core.models.registry import STACKED, make_model
-from core.sweeps.local import local_workers
+from core.cohort.splits import folds_of
+from core.estimator.base import Regressor
+from core.methods.registry import STACKED, make_model
+from core.reading.examples import EXAMPLES
+from core.studies.sweeps.local import local_workers
 
 CASES = ("I", "II", "III")
 FITTED, TESTED, FOLDS = 900, 2_000, 5

@@ -20,11 +20,11 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.browser import Tab, new_tab
-from benchmarks.output import print_table, report
-from benchmarks.visitors import Visitor
-from core.files import ROOT
+from benchmarks.harness.browser import Tab, new_tab
+from benchmarks.harness.output import print_table, report
+from benchmarks.harness.visitors import Visitor
 from core.jobs.job import Job
+from core.support.files import ROOT
 
 STARTS, VISITORS, SECONDS, PAUSE = 5, 20, 60, (2, 8)
 CONTROLS = [("data", "Seed"), ("in-context", "Seed"), ("in-context", "Query: x")]

@@ -13,13 +13,13 @@ from sklearn.linear_model import LogisticRegressionCV
 from sklearn.metrics import f1_score
 from sklearn.pipeline import make_pipeline
 
-from benchmarks.output import print_table, report
+from benchmarks.harness.output import print_table, report
 from core import simulate
-from core.data.cases import TIMES
-from core.data.grid import on_grid
-from core.models.registry import METHODS, make_model
-from core.sweeps.plan import Sweep
-from core.sweeps.running import SweepRun
+from core.cohort.grid import on_grid
+from core.methods.registry import METHODS, make_model
+from core.simulation.cases import TIMES
+from core.studies.sweeps.plan import Sweep
+from core.studies.sweeps.running import SweepRun
 
 PREVALENCE, SEEDS, FITTED, TESTED = 0.06, range(5), 900, 5_000
 

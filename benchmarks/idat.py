@@ -10,7 +10,7 @@ import argparse
 import sys
 
 from benchmarks import accuracy, speed
-from benchmarks.output import report
+from benchmarks.harness.output import report
 
 PARTS = {
     "accuracy": (accuracy.sparse, accuracy.dense, accuracy.other_families, accuracy.real_tasks),

@@ -14,15 +14,15 @@ import numpy as np
 from sklearn.model_selection import KFold, cross_val_predict
 from statsmodels.nonparametric.kernel_regression import KernelReg
 
-from benchmarks.output import print_table, report
+from benchmarks.harness.output import print_table, report
 from core import InContextRegressor, LocalPolynomialRegressor
-from core.icl.construction import construct
-from core.icl.families import Problem
-from core.icl.plan import Plan
-from core.icl.points import EXAMPLES
-from core.icl.pretraining import pretrain_on
-from core.icl.rates import Study, risk_rows, slope
-from core.icl.risk import LABELS, compare
+from core.methods.in_context.constructed.construction import construct
+from core.methods.in_context.points import EXAMPLES
+from core.methods.in_context.problems import Problem
+from core.methods.in_context.risk import LABELS, compare
+from core.methods.in_context.trained.plan import Plan
+from core.methods.in_context.trained.pretraining import pretrain_on
+from core.studies.rates import Study, risk_rows, slope
 
 Targets = dict[str, bool]
 

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.output import print_table, report
+from benchmarks.harness.output import print_table, report
 
 SEEDS = range(5)
 
@@ -27,8 +27,8 @@ def truth() -> dict[str, bool]:
     from sklearn.metrics import adjusted_rand_score
 
     from core import IDATRegressor, simulate
-    from core.data.export import to_csv
     from core.explain.summary import explain_file
+    from core.support.tables import to_csv
 
     found: dict[str, list[float]] = {"I": [], "II": [], "III": []}
     for case, values in found.items():
@@ -57,11 +57,11 @@ def truth() -> dict[str, bool]:
 
 
 def large_cohort() -> dict[str, bool]:
-    from core.data.building import build_cohort
-    from core.data.examples import EXAMPLES, example_table
-    from core.experiments.report import Request
+    from core.evaluation.report import Request
     from core.jobs.store import RunStore
     from core.jobs.training import Run
+    from core.reading.assembly.cohort_builder import build_cohort
+    from core.reading.examples import EXAMPLES, example_table
 
     cohort = build_cohort(example_table("cholesterol"), EXAMPLES["cholesterol"].recipe)[0]
     with tempfile.TemporaryDirectory() as home:
@@ -85,7 +85,7 @@ def time_the_page() -> None:
     """The page's script, without a browser, in an app that has shown only its Home page."""
     from streamlit.testing.v1 import AppTest
 
-    from core.files import ROOT
+    from core.support.files import ROOT
 
     test = AppTest.from_function(_script, default_timeout=120).run()
     measured: dict[str, float] = {}

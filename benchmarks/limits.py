@@ -23,9 +23,9 @@ import openpyxl
 import pandas as pd
 import psutil
 
-from benchmarks.output import print_table, report
-from benchmarks.watch import watch_python
-from core import limits
+from benchmarks.harness.output import print_table, report
+from benchmarks.harness.watch import watch_python
+from core.support import limits
 
 _HEADER, _BLOCK = b"id,time,value\n", b"1,0,1\n" * 2**22
 
@@ -115,16 +115,16 @@ def estimates() -> dict[str, bool]:
 
 
 def _fit(name: str, n: int, observed: float, settings: dict[str, Any]) -> None:
-    from core.data.simulation import draw_cohort
-    from core.models.registry import make_model
+    from core.methods.registry import make_model
+    from core.simulation.simulator import draw_cohort
 
     cohort, needs = draw_cohort("I", n, observed, 0.3, None, 0, with_bayes=False), []
     make_model("idat", False, 0, {"epochs": 1, "device": "cpu"}).fit(cohort[:10])  # for its imports
     model = make_model(name, False, 0, settings | ({"epochs": 2, "device": "cpu"} if name == "idat" else {}))
-    module = {"idat": "idat.footprint", "linear": "baselines.gridded"}.get(name, "baselines.pipeline")
+    module = {"idat": "idat.footprint", "linear": "classical.gridded"}.get(name, "classical.pipeline")
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = psutil.Process().memory_info().rss
-    with patch(f"core.{module}.check_memory", lambda need, levers, *_: needs.append(need(**levers))):
+    with patch(f"core.methods.{module}.check_memory", lambda need, levers, *_: needs.append(need(**levers))):
         model.fit(cohort)
     peak = 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
     print(json.dumps([needs[0] / 1e6, (peak - before) / 1e6]))

@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.output import print_table, report
-from benchmarks.watch import watch_python
+from benchmarks.harness.output import print_table, report
+from benchmarks.harness.watch import watch_python
 
 ROWS, VISITS = 535_000, 60
 VARIABLES = ["VL", "CD4", "Rel CD4"]
@@ -72,7 +72,7 @@ def data_page(path: Path) -> dict[str, bool]:
     """The page's script, without a browser."""
     from streamlit.testing.v1 import AppTest
 
-    from core.files import ROOT
+    from core.support.files import ROOT
 
     test = AppTest.from_function(_script, default_timeout=120).run()
     test.switch_page(str(ROOT / "pages/data.py")).run().segmented_control[0].set_value("Upload").run()

@@ -6,8 +6,8 @@ python -m benchmarks.screenshot
 from playwright.sync_api import sync_playwright
 
 from benchmarks.app import started
-from benchmarks.browser import CHROMIUM
-from core.files import ROOT
+from benchmarks.harness.browser import CHROMIUM
+from core.support.files import ROOT
 
 if __name__ == "__main__":
     with started() as (port, _), sync_playwright() as playwright:

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.output import print_table
-from benchmarks.recipe import recipe_seconds
-from benchmarks.watch import Watched, watch_python
+from benchmarks.harness.output import print_table
+from benchmarks.harness.stock_transformer import recipe_seconds
+from benchmarks.harness.watch import Watched, watch_python
 from core import Cohort, simulate
-from core.data.export import to_csv
-from core.data.simulation import draw_cohort
-from core.models.base import Model
-from core.models.registry import METHODS, make_model
+from core.estimator.base import Model
+from core.methods.registry import METHODS, make_model
+from core.simulation.simulator import draw_cohort
+from core.support.tables import to_csv
 
 Targets = dict[str, bool]
 

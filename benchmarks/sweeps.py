@@ -13,15 +13,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.output import print_table, report
+from benchmarks.harness.output import print_table, report
 from core.jobs.runner import Runner
 from core.jobs.store import RunStore
 from core.jobs.sweeping import SweepJob
-from core.sweeps.cell import run_cell
-from core.sweeps.plan import Sweep, plan_cells
-from core.sweeps.presets import FIRST_SWEEP
-from core.sweeps.running import SweepRun
-from core.sweeps.store import CellStore
+from core.studies.sweeps.cell import run_cell
+from core.studies.sweeps.plan import Sweep, plan_cells
+from core.studies.sweeps.presets import FIRST_SWEEP
+from core.studies.sweeps.running import SweepRun
+from core.studies.sweeps.store import CellStore
 
 
 def pace() -> dict[str, bool]:

@@ -7,17 +7,18 @@ that reading a file does not wait for torch.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from .data.cohort import Cohort
-    from .data.reading import read_cohort
-    from .data.simulation import simulate
-    from .errors import IDATLabError
-    from .experiments.evaluation import compare
-    from .icl.estimators import InContextRegressor, LocalPolynomialRegressor, pretrain
-    from .idat.estimators import IDATClassifier, IDATRegressor
-    from .models.storage import load_model
+from .support.version import __version__ as __version__
 
-__version__ = "0.2.0"
+if TYPE_CHECKING:
+    from .cohort.cohort import Cohort
+    from .evaluation.comparison import compare
+    from .methods.idat.estimators import IDATClassifier, IDATRegressor
+    from .methods.in_context.estimators import InContextRegressor, LocalPolynomialRegressor, pretrain
+    from .methods.loading import load_model
+    from .reading.reader import read_cohort
+    from .simulation.simulator import simulate
+    from .support.errors import IDATLabError
+
 __all__ = [
     "Cohort",
     "IDATClassifier",
@@ -33,17 +34,17 @@ __all__ = [
 ]
 
 _MODULES = {
-    "Cohort": ".data.cohort",
-    "IDATClassifier": ".idat.estimators",
-    "IDATLabError": ".errors",
-    "IDATRegressor": ".idat.estimators",
-    "InContextRegressor": ".icl.estimators",
-    "LocalPolynomialRegressor": ".icl.estimators",
-    "compare": ".experiments.evaluation",
-    "load_model": ".models.storage",
-    "pretrain": ".icl.estimators",
-    "read_cohort": ".data.reading",
-    "simulate": ".data.simulation",
+    "Cohort": ".cohort.cohort",
+    "IDATClassifier": ".methods.idat.estimators",
+    "IDATLabError": ".support.errors",
+    "IDATRegressor": ".methods.idat.estimators",
+    "InContextRegressor": ".methods.in_context.estimators",
+    "LocalPolynomialRegressor": ".methods.in_context.estimators",
+    "compare": ".evaluation.comparison",
+    "load_model": ".methods.loading",
+    "pretrain": ".methods.in_context.estimators",
+    "read_cohort": ".reading.reader",
+    "simulate": ".simulation.simulator",
 }
 
 

@@ -2,10 +2,11 @@
 
 import streamlit as st
 
-from pages.widgets import datasets, sources
-from pages.widgets.cohort_view import show_cohort
-from pages.widgets.memory import kept
-from pages.widgets.messages import errors_shown
+from pages.widgets.data import sources
+from pages.widgets.data.cohort_view import show_cohort
+from pages.widgets.shell import datasets
+from pages.widgets.shell.memory import kept
+from pages.widgets.shell.messages import errors_shown
 
 SOURCES = {"Simulate": sources.simulated, "Upload": sources.uploaded, "Real examples": sources.example}
 

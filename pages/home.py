@@ -3,10 +3,11 @@
 import streamlit as st
 
 from core.charts.cohort import trajectories
-from pages.widgets import datasets, lessons, runs
-from pages.widgets.display import page_path, show_chart
-from pages.widgets.memory import remember
-from pages.widgets.messages import errors_shown
+from pages.widgets.shell import datasets, lessons
+from pages.widgets.shell.display import page_path, show_chart
+from pages.widgets.shell.memory import remember
+from pages.widgets.shell.messages import errors_shown
+from pages.widgets.train import runs
 
 WAYS = [
     ("data", "Analyse my cohort", "table_chart", "Upload a file as it is, or try a simulation or a real example."),

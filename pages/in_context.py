@@ -3,8 +3,8 @@
 import streamlit as st
 
 from pages.widgets.in_context import departures, fit, layers, pretraining, rates
-from pages.widgets.links import linked
-from pages.widgets.messages import errors_shown
+from pages.widgets.shell.links import linked
+from pages.widgets.shell.messages import errors_shown
 
 SECTIONS = ["Fit", "Step through the layers", "Train your own", "Rates"]
 

@@ -3,8 +3,8 @@
 import streamlit as st
 
 from pages.widgets.inspect import attention, choices, clusters, importance, subject, twins
-from pages.widgets.memory import kept
-from pages.widgets.messages import errors_shown
+from pages.widgets.shell.memory import kept
+from pages.widgets.shell.messages import errors_shown
 
 SECTIONS = ["Attention", "Borrowing", "What matters", "Clusters", "With and without", "One subject"]
 

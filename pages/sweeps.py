@@ -3,12 +3,12 @@
 import streamlit as st
 
 from core.jobs.sweeping import SweepJob
-from core.sweeps import shipped
-from core.sweeps.plan import describe_sweep
-from core.text import for_markdown
-from pages.widgets import jobs, lessons, links
-from pages.widgets.display import csv_name
-from pages.widgets.messages import errors_shown
+from core.studies.sweeps import shipped
+from core.studies.sweeps.plan import describe_sweep
+from core.support.text import for_markdown
+from pages.widgets.shell import jobs, lessons, links
+from pages.widgets.shell.display import csv_name
+from pages.widgets.shell.messages import errors_shown
 from pages.widgets.sweeps import runs
 from pages.widgets.sweeps.form import sweep_form
 from pages.widgets.sweeps.scoreboard import show_scoreboard

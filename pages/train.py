@@ -2,15 +2,16 @@
 
 import streamlit as st
 
-from core.data.describing import describe_task
+from core.cohort.descriptions import describe_task
 from core.jobs.training import Run
-from core.text import for_markdown
-from pages.widgets import datasets, jobs, runs
-from pages.widgets.display import link
-from pages.widgets.messages import errors_shown, show_doubts
-from pages.widgets.new_subjects import predict_new_file
-from pages.widgets.run_view import show_run
-from pages.widgets.training_controls import training_request
+from core.support.text import for_markdown
+from pages.widgets.shell import datasets, jobs
+from pages.widgets.shell.display import link
+from pages.widgets.shell.messages import errors_shown, show_doubts
+from pages.widgets.train import runs
+from pages.widgets.train.controls import training_request
+from pages.widgets.train.new_subjects import predict_new_file
+from pages.widgets.train.run_view import show_run
 
 dataset = datasets.current()
 datasets.put_in_link(dataset)

@@ -14,17 +14,17 @@ import pandas as pd
 from clinic_data import COLUMNS, clinic_visits
 
 from core import InContextRegressor, LocalPolynomialRegressor, pretrain, read_cohort, simulate
-from core.experiments.report import Request
-from core.icl.plan import Architecture, Plan
-from core.icl.rates import Study
+from core.estimator.model_file import FORMAT_VERSION
+from core.estimator.predictions import predict_file
+from core.evaluation.report import Request
 from core.jobs.in_context import Pretraining, RateStudy
 from core.jobs.store import RunStore
 from core.jobs.sweeping import SweepJob
 from core.jobs.training import Run
-from core.models.file import FORMAT_VERSION
-from core.models.predictions import predict_file
-from core.models.registry import make_model
-from core.sweeps.plan import Sweep
+from core.methods.in_context.trained.plan import Architecture, Plan
+from core.methods.registry import make_model
+from core.studies.rates import Study
+from core.studies.sweeps.plan import Sweep
 
 SMALL = {"width": 8, "hidden": 8, "epochs": 3, "batch_size": 16}
 MODELS = {

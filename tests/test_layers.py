@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import core
-from core.models.registry import METHODS
+from core.methods.registry import METHODS
 
 
 def imports(path, at_top=False):

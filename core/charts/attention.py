@@ -3,10 +3,10 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from ..data.cohort import Cohort
+from ..cohort.cohort import Cohort
 from ..explain.attention import Attention
 from ..explain.borrowing import Borrowing
-from ..text import for_plotly, on_scale
+from ..support.text import for_plotly, on_scale
 from .style import BLUE, GREY, GUIDE, new_figure
 
 _EMPTY = "rgba(138, 143, 152, 0.22)"

@@ -4,11 +4,11 @@ import numpy as np
 import plotly.graph_objects as go
 from sklearn.metrics import precision_recall_curve, roc_curve
 
-from ..experiments.operating import Operating, calibration_bins
-from ..experiments.report import Report
-from ..models.decisions import decide
-from ..models.registry import method_label
-from ..text import for_plotly
+from ..cohort.outcomes.decisions import decide
+from ..evaluation.operating_point import Operating, calibration_bins
+from ..evaluation.report import Report
+from ..methods.registry import method_label
+from ..support.text import for_plotly
 from .style import BLUE, GUIDE, colour, method_colour, new_figure
 
 

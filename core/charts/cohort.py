@@ -3,9 +3,9 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from ..data.cohort import Cohort
-from ..data.sparsity import MECHANISMS
-from ..text import for_plotly
+from ..cohort.cohort import Cohort
+from ..simulation.sparsity import MECHANISMS
+from ..support.text import for_plotly
 from .style import BLUE, GREY, colour, new_figure
 
 DESIGN_SUBJECTS = 80

@@ -3,9 +3,9 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from ..baselines.fpca import CurveModel
-from ..data.cohort import Cohort
-from ..text import for_plotly
+from ..cohort.cohort import Cohort
+from ..features.curve_model import CurveModel
+from ..support.text import for_plotly
 from .style import BLUE, GREY, band, colour, new_figure
 
 _MOST_VISITS, _MOST_FUNCTIONS = 1_500, 4

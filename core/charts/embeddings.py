@@ -5,8 +5,8 @@ import pandas as pd
 import plotly.graph_objects as go
 from plotly.colors import sample_colorscale
 
-from ..data.cohort import Cohort
-from ..text import for_plotly
+from ..cohort.cohort import Cohort
+from ..support.text import for_plotly
 from .importance import ATTENTION_AXIS
 from .style import BLUE, GREY, VERMILION, colour, colour_bar, new_figure
 

@@ -3,9 +3,9 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from ..data import cases
-from ..data.cohort import Cohort
-from ..text import for_plotly
+from ..cohort.cohort import Cohort
+from ..simulation import cases
+from ..support.text import for_plotly
 from .style import BLUE, GREEN, GUIDE, ORANGE, band, interval_rows, new_figure
 
 ATTENTION_AXIS = "attention, × an even share"

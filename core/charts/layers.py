@@ -3,8 +3,8 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from ..icl.construction import SOLVERS
-from ..icl.trace import Frame, Trace
+from ..methods.in_context.constructed.construction import SOLVERS
+from ..methods.in_context.trace import Frame, Trace
 from .style import BLUE, GUIDE, ORANGE, VERMILION, log_axes, method_colour, new_figure
 
 _SIGNED = {

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ..data.cohort import Cohort
-from ..experiments.report import Interval, Report
-from ..models.registry import method_label
-from ..text import for_plotly
+from ..cohort.cohort import Cohort
+from ..evaluation.report import Interval, Report
+from ..methods.registry import method_label
+from ..support.text import for_plotly
 from .style import BLUE, GREY, GUIDE, VERMILION, interval_rows, method_colour, new_figure
 
 MOST_POINTS = 2_000

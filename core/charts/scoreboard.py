@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ..models.registry import FLOOR, method_label
-from ..scoreboard.board import Board
-from ..scoreboard.tasks import TASKS
-from ..text import figure as digits
+from ..methods.registry import FLOOR, method_label
+from ..studies.scoreboard.board import Board
+from ..studies.scoreboard.tasks import TASKS
+from ..support.text import figure as digits
 from .style import ORANGE, interval_rows, method_colour, new_figure
 
 

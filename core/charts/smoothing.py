@@ -5,11 +5,11 @@ from typing import Literal
 import numpy as np
 import plotly.graph_objects as go
 
-from ..icl.flags import Flag
-from ..icl.risk import LABELS
-from ..icl.scene import Curve, LocalFit, Scene, drawn_columns
-from ..icl.smoothing import Smoother
-from ..text import for_plotly
+from ..methods.in_context.exact.gaps import Flag
+from ..methods.in_context.risk import LABELS
+from ..methods.in_context.scene import Curve, LocalFit, Scene, drawn_columns
+from ..methods.in_context.smoother import Smoother
+from ..support.text import for_plotly
 from .style import CLICK_TARGETS, GREY, GUIDE, VERMILION, colour_bar, method_colour, new_figure, padded
 
 Action = Literal["query", "add", "remove"]

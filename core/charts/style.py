@@ -5,8 +5,8 @@ import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 from plotly.colors import hex_to_rgb
 
-from ..experiments.report import describe
-from ..text import for_file_name, for_plotly
+from ..evaluation.report import describe
+from ..support.text import for_file_name, for_plotly
 
 BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE, YELLOW = PALETTE = (
     *("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#B8A900"),

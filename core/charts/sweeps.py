@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ..models.registry import FLOOR, method_label
-from ..sweeps.plan import setting_label, value_label
-from ..sweeps.summary import METRICS, Point, Results
+from ..methods.registry import FLOOR, method_label
+from ..studies.sweeps.plan import setting_label, value_label
+from ..studies.sweeps.summary import METRICS, Point, Results
 from .style import GUIDE, LOG_AXIS, band, method_colour, method_symbol, new_figure
 
 _LOGARITHMIC = ("grid", "batch_size", "n", "learning_rate", "width", "epochs")

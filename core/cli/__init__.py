@@ -4,7 +4,7 @@ import errno
 import io
 import sys
 
-from ..errors import IDATLabError
+from ..support.errors import IDATLabError
 from .commands import cli
 from .output import unwritable_output
 

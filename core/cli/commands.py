@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from .. import __version__
-from ..errors import IDATLabError
-from ..models.registry import METHODS
-from ..text import count, duration, parse_value, quote
+from ..methods.registry import METHODS
+from ..support.errors import IDATLabError
+from ..support.text import count, duration, parse_value, quote
+from ..support.version import __version__
 from .output import print_json, print_notes, print_rows, print_table, show_training
-from .reading import CELLS, ROLES, SUBJECTS, cohort_of, with_flags
+from .reading_flags import CELLS, ROLES, SUBJECTS, cohort_of, with_flags
 
 # Each command imports what it needs, so that --help and read do not wait for torch.
 if TYPE_CHECKING:
-    from ..progress import Progress
+    from ..support.progress import Progress
 
 cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -43,7 +43,7 @@ _MODEL_NAMES = "One that idatlab models lists."
 File = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, Excel, Parquet, Stata, SPSS, SAS or R.")]
 Saved = Annotated[Path, typer.Argument(metavar="MODEL", help="A file saved by fit or the app.")]
 Device = Annotated[str, typer.Option(help="auto, cuda, mps or cpu.")]
-Settings = Annotated[
+SettingFlags = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="A model setting, such as epochs=20; repeats."),
 ]
@@ -74,7 +74,7 @@ def _app(
     ] = None,
 ) -> None:
     """Start the app, by default on this machine only."""
-    from ..launch import launch
+    from .launch import launch
 
     launch(port, not no_browser, shared, listen, host or [])
 
@@ -93,8 +93,8 @@ def _simulate(
     prevalence: Prevalence = None,
 ) -> None:
     """Print a simulated cohort, with each subject's Bayes prediction and group."""
-    from ..data.export import simulation_frame
-    from ..data.simulation import simulate
+    from ..cohort.download import simulation_frame
+    from ..simulation.simulator import simulate
 
     cohort = simulate(
         case.upper(), n=n, observed=observed, noise=noise, mechanism=mechanism, seed=seed, prevalence=prevalence
@@ -116,7 +116,7 @@ def _fit(
     out: Annotated[Path, typer.Option(metavar="MODEL", help="Where to save the model.")],
     model: Annotated[str, typer.Option(help=_MODEL_NAMES)] = "idat",
     seed: Seed = 0,
-    settings: Settings = None,
+    settings: SettingFlags = None,
     **flags: Any,
 ) -> None:
     """Fit a model to the whole file, save it, and print a JSON summary."""
@@ -126,8 +126,8 @@ def _fit(
     overrides = dict(_setting(text) for text in settings or [])
     cohort = cohort_of(file, flags)
 
-    from ..models.base import fit_watched
-    from ..models.registry import make_model
+    from ..estimator.base import fit_watched
+    from ..methods.registry import make_model
 
     estimator = make_model(model, cohort.has_classes, seed, overrides)
     start = time.perf_counter()
@@ -155,9 +155,9 @@ def _fit(
 @with_flags(CELLS, SUBJECTS)
 def _predict(model: Saved, file: File, device: Device = "auto", **flags: Any) -> None:
     """Print a prediction for each subject, with its 90% interval or class probabilities."""
-    from ..data.reading import Reading
-    from ..models.predictions import predict_file
-    from ..models.storage import load_cohort_model
+    from ..estimator.predictions import predict_file
+    from ..methods.loading import load_cohort_model
+    from ..reading.reader import Reading
 
     table, notes = predict_file(load_cohort_model(model, device), file, Reading.of(**flags))
     print_notes(notes)
@@ -168,9 +168,9 @@ def _predict(model: Saved, file: File, device: Device = "auto", **flags: Any) ->
 @with_flags(CELLS, SUBJECTS)
 def _explain(model: Saved, file: File, device: Device = "auto", **flags: Any) -> None:
     """Print, as JSON, an IDAT model's attention and measured effect over time, and its subjects' clusters."""
-    from ..data.reading import Reading
     from ..explain.summary import explain_file
-    from ..models.storage import load_cohort_model
+    from ..methods.loading import load_cohort_model
+    from ..reading.reader import Reading
 
     result, notes = explain_file(load_cohort_model(model, device), file, Reading.of(**flags))
     print_notes(notes)
@@ -192,7 +192,7 @@ def _sweep(
     n: Annotated[int | None, typer.Option(help="Subjects to fit. Default: 900. For a file, all not tested.")] = None,
     prevalence: Prevalence = None,
     seeds: Annotated[int, typer.Option(help="Seeds 0, 1, … each draw new subjects or a new split.")] = 3,
-    settings: Settings = None,
+    settings: SettingFlags = None,
     mesh: Annotated[str, typer.Option(help="What grid changes: rebin, or fixed-fraction.")] = "rebin",
     batch: Annotated[str, typer.Option(help="Vary batch_size at fixed-epochs, or fixed-steps.")] = "fixed-epochs",
     folds: Annotated[int | None, typer.Option(help="Cross-validate a file. Default: an 80/20 split a seed.")] = None,
@@ -201,10 +201,10 @@ def _sweep(
     **flags: Any,
 ) -> None:
     """Print each method's test error at each setting and seed. Finished fits are kept, so a sweep resumes."""
-    from ..sweeps.plan import Sweep
-    from ..sweeps.running import SweepRun, cautions
-    from ..sweeps.sentences import repeats
-    from ..sweeps.summary import Results
+    from ..studies.sweeps.plan import Sweep
+    from ..studies.sweeps.running import SweepRun, cautions
+    from ..studies.sweeps.sentences import repeats
+    from ..studies.sweeps.summary import Results
 
     if file is None and flags:
         raise IDATLabError("Columns are named, but no file. Give the file, or leave the columns out.")
@@ -262,11 +262,11 @@ def _smooth(
     **flags: Any,
 ) -> None:
     """Print a local polynomial or transformer estimate at each query. A gap is empty, and a note says why."""
-    from ..data.reading import Reading
-    from ..icl import smoothing
-    from ..icl.tables import smooth_file
+    from ..methods.in_context import smoother
+    from ..methods.in_context.smooth_file import smooth_file
+    from ..reading.reader import Reading
 
-    settings = smoothing.Settings(alpha, degree, parse_value(bandwidth))
+    settings = smoother.SmootherSettings(alpha, degree, parse_value(bandwidth))
     table, notes = smooth_file(file, x, y, at, method, settings, weights, Reading.of(**flags))
     print_notes(notes)
     print_table(table)

@@ -8,13 +8,13 @@ import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from ..errors import IDATLabError
-from ..text import figure
+from ..support.errors import IDATLabError
+from ..support.text import figure
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..progress import Progress
+    from ..support.progress import Progress
 
 
 def print_notes(notes: Iterable[str]) -> None:
@@ -23,7 +23,7 @@ def print_notes(notes: Iterable[str]) -> None:
 
 
 def print_table(table: "pd.DataFrame") -> None:
-    from ..data.export import to_csv
+    from ..support.tables import to_csv
 
     _write(to_csv(table))
 

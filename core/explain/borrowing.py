@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..data.cohort import Cohort, label_order
-from ..idat.tracing import SELF
+from ..cohort.cohort import Cohort
+from ..cohort.labels import label_order
+from ..methods.idat.tracing import SELF
 from .subjects import Inspected
 
 

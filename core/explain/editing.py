@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..data.cohort import Cohort
-from ..errors import IDATLabError
+from ..cohort.cohort import Cohort
+from ..support.errors import IDATLabError
 
 
 def with_visits(subject: Cohort, rows: np.ndarray) -> Cohort:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..data.ragged import group_mean
+from ..cohort.ragged import group_mean
 from .attention import cohort_attention
 from .subjects import Inspected
 

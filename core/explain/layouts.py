@@ -16,9 +16,9 @@ from unittest.mock import patch
 
 import numpy as np
 
-from ..errors import IDATLabError
-from ..files import home_folder, write_json
-from ..process import Child, serve
+from ..support.errors import IDATLabError
+from ..support.files import home_folder, write_json
+from ..support.process import Child, serve
 
 FEWEST_FOR_UMAP = 30
 """Distinct subjects. With fewer, their neighbourhoods say nothing."""

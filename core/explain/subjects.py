@@ -8,15 +8,15 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from ..data.cohort import Cohort
-from ..data.grid import coarsened, nearest_point
-from ..device import threads_for
-from ..errors import IDATLabError
-from ..idat.estimators import IDAT
-from ..idat.tokens import Tokenizer, Tokens
-from ..idat.tracing import Trace, traces
-from ..models.base import Model, checked_finite
-from ..models.mixture import predict_mixture
+from ..cohort.cohort import Cohort
+from ..cohort.grid import coarsened, nearest_point
+from ..estimator.base import Model, checked_finite
+from ..estimator.unknown_categories import predict_mixture
+from ..methods.idat.estimators import IDAT
+from ..methods.idat.tokens import Tokenizer, Tokens
+from ..methods.idat.tracing import Trace, traces
+from ..support.device import threads_for
+from ..support.errors import IDATLabError
 
 _FEWEST, _MOST, _TOKENS = 300, 2_000, 40_000
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ..data.reading import Reading
-from ..files import Source
-from ..models.base import Model
-from ..models.preparation import read_for
-from ..text import count, listing
+from ..estimator.base import Model
+from ..estimator.preparation import read_for
+from ..reading.reader import Reading
+from ..support.files import Source
+from ..support.text import count, listing
 from .clusters import cluster
 from .effects import input_importance, time_importance
 from .subjects import Inspected

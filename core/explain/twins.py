@@ -5,11 +5,11 @@ from dataclasses import asdict
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ..experiments.groups import by_visits, thirds
-from ..experiments.metrics import Estimate, mean_with_interval
-from ..experiments.report import FEW_TEST_SUBJECTS, describe
-from ..text import joined
-from .stored import OpenedRun
+from ..cohort.groups import by_visits, thirds
+from ..cohort.outcomes.metrics import Estimate, mean_with_interval
+from ..evaluation.report import FEW_TEST_SUBJECTS, describe
+from ..jobs.opened_run import OpenedRun
+from ..support.text import joined
 
 
 def matched_labels(labels: np.ndarray, others: np.ndarray) -> np.ndarray:

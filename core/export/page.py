@@ -11,9 +11,9 @@ from plotly.offline import get_plotlyjs
 from ..charts import classes, results
 from ..charts import cohort as cohorts
 from ..charts.style import chart_config
-from ..data.cohort import Cohort
-from ..data.describing import describe_cohort, describe_task
-from ..experiments.report import Report
+from ..cohort.cohort import Cohort
+from ..cohort.descriptions import describe_cohort, describe_task
+from ..evaluation.report import Report
 from ..jobs.training import Run
 from .script import run_script
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..data.export import reading_arguments
+from ..cohort.download import reading_arguments
 from ..jobs.training import Run
 
 _CHECKED_READING = """\

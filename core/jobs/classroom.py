@@ -8,9 +8,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import IDATLabError
-from ..files import home_folder
-from ..text import size_label
+from ..support.errors import IDATLabError
+from ..support.files import home_folder
+from ..support.text import size_label
 from .job import J, Job, Order
 from .store import RunStore
 

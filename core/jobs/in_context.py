@@ -4,12 +4,12 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from ..device import choose_device
-from ..icl.plan import Plan
-from ..icl.pretraining import pretrain_on
-from ..icl.rates import Row, Study, run_study
-from ..icl.risk import held_out
-from ..progress import Watcher
+from ..methods.in_context.risk import validation_prompts
+from ..methods.in_context.trained.plan import Plan
+from ..methods.in_context.trained.pretraining import pretrain_on
+from ..studies.rates import Row, Study, run_study
+from ..support.device import choose_device
+from ..support.progress import Watcher
 from .job import Job, Order
 
 
@@ -25,7 +25,7 @@ class Pretraining(Job):
 
     def execute(self, watch: Watcher) -> dict[str, bytes]:
         plan = self.plan
-        pretrained, history = pretrain_on(plan, held_out(plan.problem, plan.seed), watch)
+        pretrained, history = pretrain_on(plan, validation_prompts(plan.problem, plan.seed), watch)
         return {"model.idat": pretrained.to_bytes(), "report.json": json.dumps({"history": history}).encode()}
 
     @property

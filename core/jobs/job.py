@@ -11,11 +11,11 @@ from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
 import psutil
 
-from ..archive import newer_format
-from ..errors import IDATLabError
-from ..files import write_bytes
-from ..progress import Watcher
-from ..text import for_file_name
+from ..support.archive import newer_format
+from ..support.errors import IDATLabError
+from ..support.files import write_bytes
+from ..support.progress import Watcher
+from ..support.text import for_file_name
 from .seals import checksum, first_damaged, is_intact, write_sealed
 
 FORMAT_VERSION = 1

@@ -5,9 +5,9 @@ import signal
 import subprocess
 import threading
 
-from ..errors import IDATLabError
-from ..process import Child
-from ..text import duration
+from ..support.errors import IDATLabError
+from ..support.process import Child
+from ..support.text import duration
 from .job import Job
 
 _GRACE = 0.1

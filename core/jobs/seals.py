@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from ..files import write_json
+from ..support.files import write_json
 
 
 def checksum(content: bytes) -> int:

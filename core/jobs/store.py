@@ -13,9 +13,9 @@ from pathlib import Path
 import psutil
 from filelock import FileLock
 
-from ..errors import IDATLabError
-from ..files import home_folder
-from ..version import code_version
+from ..support.errors import IDATLabError
+from ..support.files import home_folder
+from ..support.version import code_version
 from .job import DELETED, FORMAT_VERSION, J, Job, Order
 
 UNDO_SECONDS = 600

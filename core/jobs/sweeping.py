@@ -3,15 +3,15 @@
 import json
 from dataclasses import asdict
 
-from ..data.cohort import Cohort
-from ..data.describing import describe_task
-from ..data.storage import cohort_from_bytes, cohort_to_bytes
-from ..errors import IDATLabError
-from ..progress import Watcher
-from ..sweeps.plan import Sweep, describe_sweep
-from ..sweeps.running import SweepRun, with_outcomes
-from ..sweeps.store import CellStore
-from ..sweeps.summary import Results
+from ..cohort.cohort import Cohort
+from ..cohort.descriptions import describe_task
+from ..cohort.storage import cohort_from_bytes, cohort_to_bytes
+from ..studies.sweeps.plan import Sweep, describe_sweep
+from ..studies.sweeps.running import SweepRun, with_outcomes
+from ..studies.sweeps.store import CellStore
+from ..studies.sweeps.summary import Results
+from ..support.errors import IDATLabError
+from ..support.progress import Watcher
 from .job import Job, Order
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from ..data.cohort import Cohort
-from ..data.describing import describe_task
-from ..data.storage import cohort_from_bytes, cohort_to_bytes
-from ..experiments.report import Report, Request
-from ..progress import Watcher
+from ..cohort.cohort import Cohort
+from ..cohort.descriptions import describe_task
+from ..cohort.storage import cohort_from_bytes, cohort_to_bytes
+from ..evaluation.report import Report, Request
+from ..support.progress import Watcher
 from .job import Job, Order
 
 # Whatever needs scikit-learn or torch is imported late, so that the app can start its worker first.
@@ -24,9 +24,9 @@ class Run(Job):
         cls, cohort: Cohort, request: Request, name: str, simulation: dict[str, Any] | None = None
     ) -> Order["Run"]:
         """Bad settings or data are refused here. ``simulation`` holds any arguments that made the cohort."""
-        from ..device import choose_device
-        from ..experiments.evaluation import choose_test_subjects
-        from ..models.registry import make_model
+        from ..evaluation.comparison import choose_test_subjects
+        from ..methods.registry import make_model
+        from ..support.device import choose_device
 
         is_test = choose_test_subjects(cohort, request)
         for rival, settings in request.rivals.items():
@@ -42,8 +42,8 @@ class Run(Job):
         return Order(cls, asdict(request), name, description, files)
 
     def execute(self, watch: Watcher) -> dict[str, bytes]:
-        from ..experiments.evaluation import evaluate
-        from ..models.storage import model_to_bytes
+        from ..evaluation.comparison import evaluate
+        from ..methods.loading import model_to_bytes
 
         result = evaluate(self.cohort(), self.request, watch)
         cells = result.predictions.astype(object).where(result.predictions.notna(), None)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import psutil
 
-from ..errors import IDATLabError
-from ..process import serve
-from ..progress import Progress
+from ..support.errors import IDATLabError
+from ..support.process import serve
+from ..support.progress import Progress
 from .classroom import Workspace, is_shared
 from .job import Job
 
@@ -40,7 +40,7 @@ class _Reporter:
 
 
 def execute(path: str) -> str:
-    from ..device import release_memory
+    from ..support.device import release_memory
     from .in_context import Pretraining, RateStudy
     from .sweeping import SweepJob
     from .training import Run
@@ -75,9 +75,9 @@ def _leave_a_core() -> None:
 
 def _warm_up() -> None:
     """A tiny fit pays for every lazy import before the first real run."""
-    from ..data.simulation import simulate
-    from ..experiments.evaluation import evaluate
-    from ..experiments.report import Request
+    from ..evaluation.comparison import evaluate
+    from ..evaluation.report import Request
+    from ..simulation.simulator import simulate
 
     evaluate(simulate(n=10), Request(settings={"epochs": 1, "device": "cpu"}))
 

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from ..models.registry import method_label
-from .steps import COHORT, Answer, Controls, Lesson, Step, band_of, precomputed, shown_errors
+from ..methods.registry import method_label
+from .steps import COHORT, Answer, Controls, Lesson, LessonStep, band_of, precomputed, shown_errors
 
 _OPTIONS = ("It clearly helps", "There is no clear difference", "It clearly hurts")
 _GROUPS = COHORT.but(case="III", mechanism="cluster")
@@ -38,7 +38,7 @@ LESSON = Lesson(
     "When borrowing from other subjects helps",
     "Ten visits say little alone. What can the others add?",
     (
-        Step(
+        LessonStep(
             "Each subject has ten visits. PACE fills the gaps with the covariance that it learns from everyone, "
             "where Linear fills in the mean.",
             "What does borrowing that covariance do for the error?",
@@ -47,7 +47,7 @@ LESSON = Lesson(
             _SPARSE,
             partial(_gain, "Other subjects show how much a visit says about the times near it."),
         ),
-        Step(
+        LessonStep(
             "Now every subject is seen at all times.",
             "What becomes of the gain from borrowing?",
             ("Most of it goes", "It stays about the same", "It grows"),
@@ -55,7 +55,7 @@ LESSON = Lesson(
             _SPARSE.but(at="observed_1.0,noise_0.3"),
             _gain_without_gaps,
         ),
-        Step(
+        LessonStep(
             "Ten visits again, but from two hidden groups. A network on PACE scores is flexible, but the scores "
             "borrow from everyone alike. IDAT also reads the visits themselves.",
             "What does that do for the error?",
@@ -64,7 +64,7 @@ LESSON = Lesson(
             _BORROWING("pace-nn"),
             partial(_gain, "Here visit times depend on the group, which PACE ignores. At 100%, PACE is ahead."),
         ),
-        Step(
+        LessonStep(
             "IDAT can also attend directly to other subjects seen at the same time. Its time-only variant cannot.",
             "What does that inter-sample attention do, on top of the rest?",
             _OPTIONS,

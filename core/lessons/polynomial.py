@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..text import roughly
-from .steps import Answer, Controls, Lesson, Place, Step, band_of
+from ..support.text import roughly
+from .steps import Answer, Controls, Lesson, LessonStep, PageSetup, band_of
 
 if TYPE_CHECKING:
-    from ..icl.smoothing import Smoother
+    from ..methods.in_context.smoother import Smoother
 
-_FIT = Place(
+_FIT = PageSetup(
     "in_context",
     {
         **{"section": "Fit", "data": "Simulated", "d": 1, "family": "holder", "alpha": 2.0, "n": 128, "noise": 0.1},
@@ -21,17 +21,17 @@ _LAYERS = _FIT.but(section="Step through the layers", transformer="gradient-desc
 
 
 def _smoother(controls: Controls) -> "Smoother":
-    from ..icl.families import Problem
-    from ..icl.points import simulated_points
-    from ..icl.smoothing import ROOM, Settings, Smoother
+    from ..methods.in_context.points import simulated_points
+    from ..methods.in_context.problems import Problem
+    from ..methods.in_context.smoother import ROOM, Smoother, SmootherSettings
 
     problem = Problem(*(controls[name] for name in ("d", "family", "alpha", "n", "noise", "law")))
-    settings = Settings(controls["alpha"], controls["degree"], controls["bandwidth"])
+    settings = SmootherSettings(controls["alpha"], controls["degree"], controls["bandwidth"])
     return Smoother(simulated_points(problem, controls["seed"]), settings, room=ROOM)
 
 
 def _wider_window(*both: Controls) -> Answer:
-    from ..icl.scene import errors_from_truth, make_scene
+    from ..methods.in_context.scene import errors_from_truth, make_scene
 
     narrow, wide = (errors_from_truth(make_scene(_smoother(c), np.zeros(1), None).curves)["exact"] for c in both)
     return Answer(
@@ -51,7 +51,7 @@ def _new_function(*both: Controls) -> Answer:
 
 
 def _descent(_: Controls, controls: Controls) -> Answer:
-    from ..icl.trace import constructed_trace
+    from ..methods.in_context.trace import constructed_trace
 
     smoother, query = _smoother(controls), np.array([controls["query1"]])
     exact = smoother.exact(query[None])[0][0]
@@ -71,7 +71,7 @@ LESSON = Lesson(
     "A transformer as a local polynomial",
     "Fixed weights, and yet a new fit for every data set.",
     (
-        Step(
+        LessonStep(
             "*Exact* fits a line to the points in the shaded window. *Constructed* is a transformer whose weights are "
             "set by formula to do the same. *Trained* learned its weights, and picks its own window.",
             "If the bandwidth grows from 0.1 to 0.6, what happens to Exact's error from the true curve?",
@@ -80,7 +80,7 @@ LESSON = Lesson(
             _FIT.but(bandwidth=0.6),
             _wider_window,
         ),
-        Step(
+        LessonStep(
             "Back at 0.1. Now we draw another function, with other points.",
             "To fit it, must Constructed's weights change?",
             ("They must be trained again", "They stay as they are"),
@@ -88,7 +88,7 @@ LESSON = Lesson(
             _FIT.but(seed=1),
             _new_function,
         ),
-        Step(
+        LessonStep(
             "Inside, each block can take one step of gradient descent on the least-squares problem. Or it can take one "
             "step of whitening, which makes the polynomial's terms uncorrelated, so that the solution is a sum.",
             "Which ends nearer the exact estimate?",

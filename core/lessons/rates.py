@@ -1,14 +1,14 @@
 """Lesson: smoothness and the curse of dimensionality."""
 
-from .steps import Answer, Controls, Lesson, Place, Step, band_of
+from .steps import Answer, Controls, Lesson, LessonStep, PageSetup, band_of
 
-_RATES = Place("in_context", {"section": "Rates", "d": 1, "alpha": 1.0, "noise": 0.2, "prompts": 150, "seed": 0})
+_RATES = PageSetup("in_context", {"section": "Rates", "d": 1, "alpha": 1.0, "noise": 0.2, "prompts": 150, "seed": 0})
 _OPTIONS = ("It falls faster", "It falls as fast", "It falls more slowly")
 
 
 def _slopes(controls: Controls) -> tuple[float, float]:
     """Measured, and minimax."""
-    from ..icl import rates
+    from ..studies import rates
 
     study = rates.Study(*(controls[name] for name in ("d", "alpha", "noise", "prompts", "seed")))
     return rates.slope(rates.select(rates.shipped_rows(study) or [], "risk")["exact"]).value, study.minimax_slope
@@ -44,7 +44,7 @@ LESSON = Lesson(
     "Smoothness and the curse of dimensionality",
     "How fast error falls with n, in theory and as measured.",
     (
-        Step(
+        LessonStep(
             "The chart shows excess risk, the MSE beyond the noise's, against the number of points n. The functions "
             "have smoothness α = 1.",
             "For smoother functions, α = 2, how does the risk fall with n?",
@@ -53,7 +53,7 @@ LESSON = Lesson(
             _RATES.but(alpha=2.0),
             _smoother,
         ),
-        Step(
+        LessonStep(
             "Back at α = 1, we add a second covariate.",
             "How does the risk fall now?",
             _OPTIONS,
@@ -61,7 +61,7 @@ LESSON = Lesson(
             _RATES.but(d=2),
             _more_covariates,
         ),
-        Step(
+        LessonStep(
             "Stay with two covariates, and read the slope off the chart.",
             "How many times as many points would cut the risk to a tenth?",
             ("About ten", "Dozens to a few hundred", "A thousand or more"),

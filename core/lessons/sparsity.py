@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from ..data.simulation import simulate
-from ..models.registry import method_label
-from ..text import figure
-from .steps import COHORT, Answer, Controls, Lesson, Step, band_of, precomputed, shown_errors
+from ..methods.registry import method_label
+from ..simulation.simulator import simulate
+from ..support.text import figure
+from .steps import COHORT, Answer, Controls, Lesson, LessonStep, band_of, precomputed, shown_errors
 
 _RACE = ("idat", "pace-linear", "linear")
 
@@ -34,7 +34,7 @@ LESSON = Lesson(
     "What sparsity costs",
     "Fewer visits, noise and dropout, against the best possible error.",
     (
-        Step(
+        LessonStep(
             "Each subject is seen at half of the times. The Bayes floor is the error that no method can beat.",
             "With a fifth as many visits, what happens to the floor?",
             ("It hardly moves", "It about doubles", "It grows threefold or more"),
@@ -42,7 +42,7 @@ LESSON = Lesson(
             COHORT,
             partial(_floors, (1.4, 3), "The outcome is an integral over the curve, and most of that is now unseen."),
         ),
-        Step(
+        LessonStep(
             "Ten visits a subject, each measured with noise.",
             "How much of the floor would a perfect instrument remove?",
             ("Most of it", "Less than half"),
@@ -50,7 +50,7 @@ LESSON = Lesson(
             COHORT.but(noise=0.0),
             partial(_floors, (0.5,), "What is left comes from the gaps between visits, which no instrument closes."),
         ),
-        Step(
+        LessonStep(
             "The noise is back. Now subjects drop out, so that their visits fall early in the follow-up.",
             "What does that do to the floor?",
             ("It falls", "It stays about the same", "It rises"),
@@ -58,7 +58,7 @@ LESSON = Lesson(
             COHORT.but(mechanism="dropout"),
             partial(_floors, (0.9, 1.1), "Where visits fall matters, as well as their number."),
         ),
-        Step(
+        LessonStep(
             "So far this was the best possible prediction. Real methods must learn from a few hundred subjects.",
             "At 10% observed, which stays furthest from the floor?",
             ("The transformer, IDAT", "Regression on PACE's curve scores", "Regression on a mean-imputed grid"),

@@ -9,19 +9,19 @@ import numpy as np
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..sweeps.summary import Results
+    from ..studies.sweeps.summary import Results
 
 Controls = dict[str, Any]
 """By their names in a link."""
 
 
 @dataclass(frozen=True)
-class Place:
+class PageSetup:
     page: str
     controls: Controls
 
-    def but(self, **changed: Any) -> "Place":
-        return Place(self.page, self.controls | changed)
+    def but(self, **changed: Any) -> "PageSetup":
+        return PageSetup(self.page, self.controls | changed)
 
 
 @dataclass(frozen=True)
@@ -32,14 +32,14 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Step:
+class LessonStep:
     """The question is asked at ``before``, and its answer shown at ``after``."""
 
     setting: str
     question: str
     options: tuple[str, ...]
-    before: Place
-    after: Place
+    before: PageSetup
+    after: PageSetup
     work_out: Callable[[Controls, Controls], Answer]
 
 
@@ -47,11 +47,11 @@ class Step:
 class Lesson:
     title: str
     summary: str
-    steps: tuple[Step, ...]
+    steps: tuple[LessonStep, ...]
     recap: str
 
 
-COHORT = Place("data", {"case": "I", "observed": 0.1, "mechanism": "uniform", "noise": 0.3, "n": 1_000, "seed": 0})
+COHORT = PageSetup("data", {"case": "I", "observed": 0.1, "mechanism": "uniform", "noise": 0.3, "n": 1_000, "seed": 0})
 
 
 def band_of(value: float, *limits: float) -> int:
@@ -59,14 +59,14 @@ def band_of(value: float, *limits: float) -> int:
     return int(np.searchsorted(limits, value))
 
 
-def precomputed(name: str, at: str, *methods: str) -> Place:
+def precomputed(name: str, at: str, *methods: str) -> PageSetup:
     as_lines = {"heatmap": False} if "," in at else {}  # only a sweep of two settings has that control
-    return Place("sweeps", {"precomputed": name, "show": [*methods, "bayes"], "at": at, **as_lines})
+    return PageSetup("sweeps", {"precomputed": name, "show": [*methods, "bayes"], "at": at, **as_lines})
 
 
 def shown_errors(controls: Controls) -> tuple["Results", "pd.DataFrame"]:
     """The sweep, and its methods' paired log MSEs at the point where they are compared."""
-    from ..sweeps import shipped
+    from ..studies.sweeps import shipped
 
     results = shipped.load()[controls["precomputed"]]
     return results, results.paired("log_mse", results.points[controls["at"]])

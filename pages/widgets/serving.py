@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from core.jobs import classroom
 from core.jobs.store import UNDO_SECONDS
 
-from . import jobs, memory
+from .shell import jobs, memory
 
 _SECONDS_BETWEEN_CLEAN_UPS = 60
 
@@ -37,9 +37,9 @@ def _load() -> None:
     """
     import torch
 
-    from core.icl import pretrained
-    from core.sweeps import presets, shipped
-    from core.sweeps.plan import settings_of
+    from core.methods.in_context.trained import pretrained
+    from core.studies.sweeps import presets, shipped
+    from core.studies.sweeps.plan import settings_of
 
     from .sweeps.view import lines_of
 

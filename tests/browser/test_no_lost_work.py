@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from core import simulate
-from core.experiments.report import Request
+from core.evaluation.report import Request
 from core.jobs.store import RunStore
 from core.jobs.training import Run
 

@@ -5,8 +5,8 @@ from sklearn.metrics import confusion_matrix
 from core import read_cohort, simulate
 from core.charts import classes, results
 from core.charts import cohort as cohort_charts
-from core.experiments.evaluation import evaluate
-from core.experiments.report import Request
+from core.evaluation.comparison import evaluate
+from core.evaluation.report import Request
 
 
 def test_trajectories_show_each_subjects_visits_over_its_curve():

@@ -8,8 +8,8 @@ from core import IDATClassifier, IDATRegressor, simulate
 from core.explain.attention import cohort_attention, subject_attention
 from core.explain.borrowing import borrowing, reference_subjects
 from core.explain.subjects import Inspected
-from core.idat.inference import infer
-from core.idat.tracing import SELF
+from core.methods.idat.inference import infer
+from core.methods.idat.tracing import SELF
 
 
 @pytest.mark.parametrize("settings", [{}, {"inter_sample": False, "pooling": "attention"}, {"unobserved": "zero"}])

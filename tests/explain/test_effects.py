@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from core import IDATLabError, read_cohort, simulate
-from core.data import cases
-from core.data.export import to_csv
 from core.explain.editing import with_visits
 from core.explain.effects import clear_peak, input_importance, time_importance, with_interval
+from core.simulation import cases
+from core.support.tables import to_csv
 
 
 def test_a_windows_effect_is_the_change_on_deleting_its_rows_from_the_file(fitted, clinic, clinic_frame):

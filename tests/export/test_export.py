@@ -10,16 +10,16 @@ import core
 from core import IDATLabError, compare, simulate
 from core.charts import attention, results, scoreboard, sweeps
 from core.charts.style import band, interval_rows, new_figure
-from core.data.positive import with_positive
-from core.data.sparsity import thin
-from core.experiments.report import Request
+from core.cohort.positive import with_positive
+from core.evaluation.report import Request
 from core.export.chart_data import chart_table
 from core.export.page import run_page
 from core.export.script import data_file, run_data, run_script
 from core.jobs.store import RunStore
 from core.jobs.training import Run
-from core.scoreboard import board
-from core.sweeps import shipped
+from core.simulation.sparsity import thin
+from core.studies.scoreboard import board
+from core.studies.sweeps import shipped
 
 REQUEST = Request(settings={"epochs": 2, "device": "cpu"}, seed=3, test_fraction=0.3, rivals={"linear": {"grid": 3}})
 

@@ -4,12 +4,12 @@ import time
 import pytest
 
 from core import IDATLabError
+from core.cli.launch import server_flags
 from core.jobs import classroom
 from core.jobs.classroom import Workspace
 from core.jobs.job import Job, Order
 from core.jobs.store import RunStore
 from core.jobs.training import Run
-from core.launch import server_flags
 
 
 def start(workspace, number=0, size=0, **request):

@@ -16,15 +16,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core import IDATLabError, load_model, simulate
-from core.experiments.evaluation import evaluate
-from core.experiments.report import Request
-from core.icl.pretrained import load_pretrained
+from core.evaluation.comparison import evaluate
+from core.evaluation.report import Request
 from core.jobs import worker
 from core.jobs.in_context import Pretraining, RateStudy
 from core.jobs.runner import Runner
 from core.jobs.store import UNDO_SECONDS, RunStore
 from core.jobs.sweeping import SweepJob
 from core.jobs.training import Run
+from core.methods.in_context.trained.pretrained import load_pretrained
 
 QUICK = Request(settings={"epochs": 3, "device": "cpu"})
 ENDLESS = Request(settings={"epochs": 100_000, "device": "cpu"})

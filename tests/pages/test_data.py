@@ -1,6 +1,6 @@
 import pytest
 
-from core.data.sparsity import MECHANISMS
+from core.simulation.sparsity import MECHANISMS
 
 
 def test_it_opens_on_a_simulated_cohort_with_its_charts(lab):

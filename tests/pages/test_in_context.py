@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from core.icl.points import Points
+from core.methods.in_context.points import Points
 
 
 def tiles(lab):

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 from core.explain import layouts
-from core.idat.network import Network
 from core.jobs.store import RunStore
 from core.jobs.training import Run
+from core.methods.idat.network import Network
 
 
 @pytest.fixture(autouse=True)

@@ -1,8 +1,8 @@
 import pytest
 
-from core.sweeps import presets, shipped
-from core.sweeps.running import SweepRun
-from core.text import duration
+from core.studies.sweeps import presets, shipped
+from core.studies.sweeps.running import SweepRun
+from core.support.text import duration
 
 ASK = "What if we change"
 

@@ -1,7 +1,7 @@
 import numpy as np
 
 from core import simulate
-from core.experiments.report import Request
+from core.evaluation.report import Request
 from core.jobs.store import RunStore
 from core.jobs.training import Run
 
@@ -44,7 +44,7 @@ def test_the_threshold_slider_trades_precision_for_recall(lab):
 
 
 def test_methods_that_are_not_installed_are_listed_with_their_line(lab, monkeypatch):
-    monkeypatch.setattr("core.models.registry._is_installed", lambda package: package == "tabpfn")
+    monkeypatch.setattr("core.methods.registry._is_installed", lambda package: package == "tabpfn")
     assert "XGBoost, LightGBM" in lab.open("train").text and "XGBoost" not in lab.control("Also compare with").options
     assert [code.value for code in lab.test.sidebar.code] == [
         'pip install ".[baselines]"',

@@ -7,14 +7,14 @@ and a link sets the user's aside, where a button brings them back.
 import numpy as np
 import streamlit as st
 
-from core.errors import IDATLabError
-from core.icl.points import Points
-from core.icl.smoothing import Settings, Smoother
-from core.text import for_markdown
+from core.methods.in_context.points import Points
+from core.methods.in_context.smoother import Smoother, SmootherSettings
+from core.support.errors import IDATLabError
+from core.support.text import for_markdown
 
-from .. import lessons
-from ..links import incoming, withhold
-from ..memory import recall, remember
+from ..shell import lessons
+from ..shell.links import incoming, withhold
+from ..shell.memory import recall, remember
 
 _OWN, _IN_A_LESSON, _SET_ASIDE = "icl_edits", "icl_lesson_edits", "icl_edits_aside"
 
@@ -41,7 +41,7 @@ def undo(points: Points) -> None:
     _put(_in_use(), points, None)
 
 
-def applied(base: Smoother, settings: Settings) -> Smoother:
+def applied(base: Smoother, settings: SmootherSettings) -> Smoother:
     """The smoother of the points as edited, or ``base`` if they have no edits, or none that leave a fit."""
     points = base.points
     if incoming() is not None:
@@ -111,5 +111,5 @@ def _show_waiting_edits(points: Points) -> None:
 
 
 @st.cache_resource(max_entries=8, show_spinner=False)
-def _edited(digest: str, rows: np.ndarray, settings: Settings, _base: Smoother) -> Smoother:
+def _edited(digest: str, rows: np.ndarray, settings: SmootherSettings, _base: Smoother) -> Smoother:
     return Smoother(_base.points.with_rows(rows), settings, like=_base)

@@ -7,14 +7,14 @@ import pandas as pd
 import streamlit as st
 
 from core.charts import smoothing as charts
-from core.icl.risk import LABELS
-from core.icl.scene import LocalFit, Scene, drawn_columns, grid_points, local_fit, make_scene
-from core.text import count, five_digits, for_markdown
+from core.methods.in_context.risk import LABELS
+from core.methods.in_context.scene import LocalFit, Scene, drawn_columns, grid_points, local_fit, make_scene
+from core.support.text import count, five_digits, for_markdown
 
-from ..display import Click, download_table, edit_numbers, on_demand, show_chart
-from ..links import linked
-from ..memory import kept, recall
-from ..messages import show_notes
+from ..shell.display import Click, download_table, edit_numbers, on_demand, show_chart
+from ..shell.links import linked
+from ..shell.memory import kept, recall
+from ..shell.messages import show_notes
 from . import edits
 from .setup import Setup, controls, query_controls
 

@@ -6,16 +6,16 @@ import numpy as np
 import streamlit as st
 
 from core.charts import layers as charts
-from core.errors import IDATLabError
-from core.icl.construction import SOLVERS
-from core.icl.flags import explain, is_gap
-from core.icl.trace import Trace, constructed_trace, trained_trace
-from core.text import for_markdown, roughly
+from core.methods.in_context.constructed.construction import SOLVERS
+from core.methods.in_context.exact.gaps import explain, is_gap
+from core.methods.in_context.trace import Trace, constructed_trace, trained_trace
+from core.support.errors import IDATLabError
+from core.support.text import for_markdown, roughly
 
-from ..display import show_chart
-from ..links import linked, withhold
-from ..memory import recall, remember
-from ..messages import show_notes
+from ..shell.display import show_chart
+from ..shell.links import linked, withhold
+from ..shell.memory import recall, remember
+from ..shell.messages import show_notes
 from .setup import Setup, controls, query_controls
 
 _NETWORKS = {"whitening": "Constructed, whitening", "gradient-descent": "Constructed, descent", "trained": "Trained"}

@@ -5,20 +5,20 @@ from dataclasses import replace
 import streamlit as st
 
 from core.charts import rates as charts
-from core.experiments.metrics import Estimate
-from core.icl.families import Problem
-from core.icl.plan import ATTENTIONS, RANGES, Architecture, Plan
-from core.icl.pretrained import load_pretrained
-from core.icl.risk import TEST_PROMPTS, baseline_losses, compare
+from core.cohort.outcomes.metrics import Estimate
 from core.jobs.in_context import Pretraining
-from core.text import figure, for_markdown
+from core.methods.in_context.problems import Problem
+from core.methods.in_context.risk import TEST_PROMPTS, baseline_losses, compare
+from core.methods.in_context.trained.plan import ATTENTIONS, RANGES, Architecture, Plan
+from core.methods.in_context.trained.pretrained import load_pretrained
+from core.support.text import figure, for_markdown
 
-from .. import jobs
-from ..controls import device_control, seed_control
-from ..display import download_model, show_chart
-from ..links import linked
-from ..messages import errors_shown
-from ..stored import show_stored
+from ..shell import jobs
+from ..shell.controls import device_control, seed_control
+from ..shell.display import download_model, show_chart
+from ..shell.links import linked
+from ..shell.messages import errors_shown
+from ..shell.stored_runs import show_stored
 from . import problem
 
 _MOST_EXAMPLES = 512

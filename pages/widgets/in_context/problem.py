@@ -4,10 +4,10 @@ from typing import Any
 
 import streamlit as st
 
-from core.icl.families import FAMILIES, NOISE_LAWS
+from core.methods.in_context.problems import FAMILIES, NOISE_LAWS
 
-from ..links import linked
-from ..memory import kept
+from ..shell.links import linked
+from ..shell.memory import kept
 
 OF_A_RUN = "test_"
 """How the names start that belong to a stored run, and so stay out of links."""

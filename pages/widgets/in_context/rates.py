@@ -4,15 +4,15 @@ import pandas as pd
 import streamlit as st
 
 from core.charts import rates as charts
-from core.icl import rates
-from core.icl.rates import Row, Study
 from core.jobs.in_context import RateStudy
+from core.studies import rates
+from core.studies.rates import Row, Study
 
-from .. import jobs
-from ..controls import seed_control
-from ..display import download_table, show_chart
-from ..links import linked
-from ..messages import guarded
+from ..shell import jobs
+from ..shell.controls import seed_control
+from ..shell.display import download_table, show_chart
+from ..shell.links import linked
+from ..shell.messages import guarded
 from . import problem
 
 

@@ -7,21 +7,21 @@ import numpy as np
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from core.data.guessing import measurement_candidates
-from core.data.table import Table
-from core.icl.families import Problem
-from core.icl.points import EXAMPLES, Points, simulated_points, table_points
-from core.icl.pretrained import Pretrained, load_pretrained
-from core.icl.smoothing import ROOM, Settings, Smoother
 from core.jobs.in_context import Pretraining
-from core.text import for_markdown
+from core.methods.in_context.points import EXAMPLES, Points, simulated_points, table_points
+from core.methods.in_context.problems import Problem
+from core.methods.in_context.smoother import ROOM, Smoother, SmootherSettings
+from core.methods.in_context.trained.pretrained import Pretrained, load_pretrained
+from core.reading.role_guesses import measurement_candidates
+from core.reading.table import Table
+from core.support.text import for_markdown
 
-from ..controls import seed_control
-from ..jobs import numbered, store
-from ..links import incoming, linked, withhold
-from ..memory import forget, kept, recall, remember
-from ..reading import FORMATS, Reader
-from ..uploads import WHERE_IT_STAYS, kept_upload
+from ..data.file_reader import FORMATS, Reader
+from ..shell.controls import seed_control
+from ..shell.jobs import numbered, store
+from ..shell.links import incoming, linked, withhold
+from ..shell.memory import forget, kept, recall, remember
+from ..shell.uploads import WHERE_IT_STAYS, kept_upload
 from . import edits, problem
 
 _RULES = {"theorem": "Theorem", "cv": "CV", "mine": "Mine"}
@@ -82,7 +82,7 @@ def controls() -> Setup | None:
     if incoming() is not None and not 0.001 <= recall("icl_bandwidth", 0.2) <= 100:
         forget("icl_bandwidth")
     bandwidth = recall("icl_bandwidth", 0.2) if rule == "mine" else rule
-    settings = Settings(alpha, degree if isinstance(degree, int) else None, bandwidth)
+    settings = SmootherSettings(alpha, degree if isinstance(degree, int) else None, bandwidth)
     base = _smoother(points.digest, settings, points)
     smoother = edits.applied(base, settings)
     with smoothing:
@@ -169,7 +169,7 @@ def _weights_control() -> tuple[str, bytes | None]:
 
 
 @st.cache_resource(max_entries=8, show_spinner="Choosing the bandwidth")
-def _smoother(digest: str, settings: Settings, _points: Points) -> Smoother:
+def _smoother(digest: str, settings: SmootherSettings, _points: Points) -> Smoother:
     return Smoother(_points, settings, room=ROOM)
 
 

@@ -7,11 +7,11 @@ from core.charts import attention as charts
 from core.charts.embeddings import curves
 from core.explain.attention import Attention, subject_attention
 from core.explain.borrowing import Borrowing, borrowing
-from core.explain.stored import OpenedRun
-from core.text import for_markdown, moment, on_scale
+from core.jobs.opened_run import OpenedRun
+from core.support.text import for_markdown, moment, on_scale
 
-from ..display import show_chart
-from ..memory import kept
+from ..shell.display import show_chart
+from ..shell.memory import kept
 from .choices import layer_controls, sample_note, subject_control, variable_control
 
 _LENDERS = 10

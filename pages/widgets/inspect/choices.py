@@ -2,17 +2,18 @@
 
 import streamlit as st
 
-from core.errors import IDATLabError
-from core.experiments.report import Request
-from core.explain.stored import OpenedRun
+from core.evaluation.report import Request
+from core.jobs.opened_run import OpenedRun
 from core.jobs.training import Run
-from core.text import quote
+from core.support.errors import IDATLabError
+from core.support.text import quote
 
-from .. import jobs, runs
-from ..datasets import Simulation, simulated_dataset
-from ..memory import kept
-from ..messages import guarded
-from ..run_view import show_run
+from ..shell import jobs
+from ..shell.datasets import Simulation, simulated_dataset
+from ..shell.memory import kept
+from ..shell.messages import guarded
+from ..train import runs
+from ..train.run_view import show_run
 
 _DEMO = Simulation("III", n=600, observed=0.15)
 _MOST_LISTED = 2_000

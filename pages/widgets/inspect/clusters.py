@@ -7,11 +7,11 @@ import streamlit as st
 from core.charts import embeddings as charts
 from core.charts.attention import by_subject
 from core.explain.clusters import LEVEL, MOST_CLUSTERS, Clustering
-from core.explain.stored import OpenedRun
-from core.text import count, joined
+from core.jobs.opened_run import OpenedRun
+from core.support.text import count, joined
 
-from ..display import Click, download_table, show_chart
-from ..memory import kept, recall, remember
+from ..shell.display import Click, download_table, show_chart
+from ..shell.memory import kept, recall, remember
 from .choices import sample_note, variable_control
 from .maps import Map, map_controls, map_of, swap_when_ready
 

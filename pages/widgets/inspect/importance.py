@@ -6,10 +6,10 @@ import streamlit as st
 
 from core.charts import importance as charts
 from core.explain.effects import Importance, clear_peak
-from core.explain.stored import OpenedRun
-from core.text import for_markdown, moment
+from core.jobs.opened_run import OpenedRun
+from core.support.text import for_markdown, moment
 
-from ..display import download_table, show_chart
+from ..shell.display import download_table, show_chart
 from .choices import sample_note
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import streamlit as st
 
-from core.errors import IDATLabError
 from core.explain.layouts import FEWEST_FOR_UMAP, Layouts, principal_components, suits_umap
-from core.explain.stored import OpenedRun
+from core.jobs.opened_run import OpenedRun
+from core.support.errors import IDATLabError
 
-from ..memory import kept
+from ..shell.memory import kept
 
 _LAYOUTS = Layouts()
 

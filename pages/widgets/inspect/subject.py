@@ -6,15 +6,15 @@ import streamlit as st
 
 from core.charts import embeddings as charts
 from core.charts.results import predictions_chart
-from core.experiments.report import describe
+from core.estimator.predictions import prediction_notes, prediction_table
+from core.evaluation.report import describe
 from core.explain.editing import with_visits
-from core.explain.stored import OpenedRun
-from core.models.predictions import prediction_notes, prediction_table
-from core.text import figure, for_markdown
+from core.jobs.opened_run import OpenedRun
+from core.support.text import figure, for_markdown
 
-from ..display import edit_numbers, show_chart
-from ..memory import recall, remember
-from ..messages import errors_shown, show_notes
+from ..shell.display import edit_numbers, show_chart
+from ..shell.memory import recall, remember
+from ..shell.messages import errors_shown, show_notes
 from .choices import subject_control, variable_control
 
 _WIDTH = "The interval moves with the prediction. Its width is the same for every subject."

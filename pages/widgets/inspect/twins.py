@@ -9,17 +9,17 @@ import streamlit as st
 from core.charts import embeddings as charts
 from core.charts.results import loss_curves, paired_differences_chart
 from core.charts.style import padded
-from core.experiments.metrics import Estimate
-from core.experiments.report import FEW_TEST_SUBJECTS
+from core.cohort.outcomes.metrics import Estimate
+from core.evaluation.report import FEW_TEST_SUBJECTS
 from core.explain import twins
-from core.explain.stored import OpenedRun
+from core.jobs.opened_run import OpenedRun
 from core.jobs.training import Run
-from core.models.registry import method_label
-from core.text import for_markdown
+from core.methods.registry import method_label
+from core.support.text import for_markdown
 
-from .. import jobs
-from ..display import show_chart
-from ..memory import kept, recall, remember
+from ..shell import jobs
+from ..shell.display import show_chart
+from ..shell.memory import kept, recall, remember
 from .choices import open_run, variable_control
 from .clusters import count_control, describe
 from .maps import map_controls, map_of, swap_when_ready

@@ -5,21 +5,21 @@ from typing import Any
 
 import streamlit as st
 
-from core.data.cases import CASES
-from core.data.cohort import Cohort
-from core.data.sparsity import MECHANISMS
-from core.errors import IDATLabError
+from core.cohort.cohort import Cohort
 from core.jobs import classroom
-from core.models.registry import IMPUTATIONS, METHODS
-from core.sweeps import presets
-from core.sweeps.plan import BUDGETS, MESHES, TESTED, Sweep, setting_label, settings_of, value_label
-from core.text import parse_value
+from core.methods.registry import IMPUTATIONS, METHODS
+from core.simulation.cases import CASES
+from core.simulation.sparsity import MECHANISMS
+from core.studies.sweeps import presets
+from core.studies.sweeps.plan import BUDGETS, MESHES, TESTED, Sweep, setting_label, settings_of, value_label
+from core.support.errors import IDATLabError
+from core.support.text import parse_value
 
-from .. import datasets
-from ..controls import device_control, has_accelerator, optional_number, prevalence_control
-from ..links import linked
-from ..memory import kept
-from ..methods import IMPUTATION_HELP, method_control, weights_control
+from ..shell import datasets
+from ..shell.controls import device_control, has_accelerator, optional_number, prevalence_control
+from ..shell.links import linked
+from ..shell.memory import kept
+from ..shell.method_controls import IMPUTATION_HELP, method_control, weights_control
 
 _SIMULATED, _CURRENT = "Fresh simulations", "The Data page's cohort"
 _MESH_HELP = "Re-binning changes only the model's grid. At a fixed fraction, a finer mesh also brings more visits."

@@ -4,15 +4,16 @@ import streamlit as st
 
 from core.jobs.job import Order
 from core.jobs.sweeping import SweepJob
-from core.sweeps.local import local_workers
-from core.sweeps.plan import planned_rows
-from core.sweeps.running import SweepRun
-from core.sweeps.store import CellStore
-from core.sweeps.summary import Results
-from core.text import count, duration
+from core.studies.sweeps.local import local_workers
+from core.studies.sweeps.plan import planned_rows
+from core.studies.sweeps.running import SweepRun
+from core.studies.sweeps.store import CellStore
+from core.studies.sweeps.summary import Results
+from core.support.text import count, duration
 
-from .. import jobs, stored
-from ..messages import guarded
+from ..shell import jobs
+from ..shell import stored_runs as stored
+from ..shell.messages import guarded
 from .form import Form
 from .view import show_results, show_so_far
 

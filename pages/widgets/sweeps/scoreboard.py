@@ -3,14 +3,14 @@
 import streamlit as st
 
 from core.charts import scoreboard as charts
-from core.models.registry import method_label
-from core.scoreboard import board, paper
-from core.scoreboard.claims import judge_claims
-from core.scoreboard.tasks import SIMULATIONS, TASKS
-from core.text import for_markdown, joined
+from core.methods.registry import method_label
+from core.studies.scoreboard import board, paper
+from core.studies.scoreboard.claims import judge_claims
+from core.studies.scoreboard.tasks import SIMULATIONS, TASKS
+from core.support.text import for_markdown, joined
 
-from ..display import download_table, show_chart, show_table
-from ..links import linked
+from ..shell.display import download_table, show_chart, show_table
+from ..shell.links import linked
 
 _VIEWS = ["All tasks", "One task", "The paper's claims"]
 

@@ -9,19 +9,19 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from core.charts import sweeps as charts
-from core.data.cohort import Cohort
-from core.models.registry import FLOOR, method_label
-from core.sweeps.command import cohort_file, sweep_command
-from core.sweeps.plan import TESTED, setting_label
-from core.sweeps.running import cautions
-from core.sweeps.sentences import effect, repeats, verdict
-from core.sweeps.summary import METRICS, Point, Results, point_label
-from core.text import count, for_markdown
+from core.cohort.cohort import Cohort
+from core.methods.registry import FLOOR, method_label
+from core.studies.sweeps.command import cohort_file, sweep_command
+from core.studies.sweeps.plan import TESTED, setting_label
+from core.studies.sweeps.running import cautions
+from core.studies.sweeps.sentences import effect, repeats, verdict
+from core.studies.sweeps.summary import METRICS, Point, Results, point_label
+from core.support.text import count, for_markdown
 
-from ..display import download_table, on_demand, show_chart, show_table
-from ..links import linked
-from ..memory import kept
-from ..messages import show_error
+from ..shell.display import download_table, on_demand, show_chart, show_table
+from ..shell.links import linked
+from ..shell.memory import kept
+from ..shell.messages import show_error
 
 _State = Callable[..., dict[str, Any]]
 """From a parameter's name, the arguments that keep its control."""

@@ -1,1 +1,0 @@
-"""The methods that IDAT is compared with, one file a family."""

@@ -1,1 +1,0 @@
-"""Cohorts: reading, simulating, thinning and splitting them."""

@@ -1,0 +1,1 @@
+"""What methods are built from: the curve model, imputation, and regressions on a table of features."""

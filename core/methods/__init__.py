@@ -1,0 +1,1 @@
+"""Every method, and the registry that names them."""

@@ -1,0 +1,1 @@
+"""The statistical baselines: simple summaries, regressions on a grid, and PACE."""

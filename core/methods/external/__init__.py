@@ -1,0 +1,1 @@
+"""The methods of other libraries. They can be compared, but not saved."""

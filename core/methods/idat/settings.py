@@ -1,0 +1,117 @@
+"""IDAT's settings, their limits and the three presets."""
+
+import math
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from ...cohort.grid import GRID_SIZES
+from ...cohort.outcomes import conformal
+from ...support.errors import IDATLabError, Range, check_choice
+
+
+@dataclass(frozen=True)
+class IDATSettings:
+    """The defaults are the ``default`` preset. ``IDATRegressor`` documents each field."""
+
+    width: int = 32
+    hidden: int = 64
+    blocks: int = 2
+    heads: int = 2
+    inter_sample: bool = True
+    linear_path: bool = True
+    pooling: str = "mean"
+    unobserved: str = "mask"
+    grid: int | None = None
+    epochs: int | None = None
+    batch_size: int = 128
+    learning_rate: float = 1e-2
+    schedule: str = "one-cycle"
+    weight_decay: float = 1.0
+    dropout: float = 0.0
+    hide_visits: float = 0.35
+    show_outcome: float = 0.0
+    validation_fraction: float = 0.2
+    balance: float | None = None
+    logit_adjustment: bool = True
+    threshold: float | None = None
+
+    def validation_size(self, n: int) -> int:
+        """Of n subjects: enough for conformal intervals where a third of them allows, and at most 2,000."""
+        return min(max(round(self.validation_fraction * n), min(conformal.FEWEST_SUBJECTS, n // 3), 2), 2_000)
+
+    def batches_for(self, n_training: int) -> int:
+        return math.ceil(n_training / self.batch_size)
+
+    def epochs_for(self, n_training: int) -> int:
+        """Unless set: 22 epochs, but enough for 80 steps and no more than 600 steps need; at least 3."""
+        if self.epochs is not None:
+            return self.epochs
+        batches = self.batches_for(n_training)
+        return max(min(max(22, math.ceil(80 / batches)), math.ceil(600 / batches)), 3)
+
+
+_PAPER = IDATSettings(
+    linear_path=False,
+    epochs=500,
+    learning_rate=1e-3,
+    schedule="constant",
+    weight_decay=0.0,
+    dropout=0.1,
+    hide_visits=0.0,
+    show_outcome=0.9,
+    validation_fraction=2 / 9,  # 70/20/10, once the test subjects are set aside
+    balance=0.0,
+    logit_adjustment=False,
+    threshold=0.5,
+)
+PRESETS = {
+    "default": IDATSettings(),
+    "paper": _PAPER,
+    "paper-large": replace(_PAPER, width=128, blocks=3, batch_size=256),
+}
+
+RANGES = {
+    "width": Range(2, 1024, whole=True),
+    "hidden": Range(1, 4096, whole=True),
+    "blocks": Range(1, 12, whole=True),
+    "heads": Range(1, 32, whole=True),
+    "grid": GRID_SIZES,
+    "epochs": Range(1, 100_000, whole=True),
+    "batch_size": Range(1, 4096, whole=True),
+    "learning_rate": Range(1e-6, 1),
+    "weight_decay": Range(0, 10),
+    "dropout": Range(0, 0.9),
+    "hide_visits": Range(0, 0.9),
+    "show_outcome": Range(0, 1),
+    "validation_fraction": Range(0.01, 0.5),
+    "balance": Range(0, 1),
+    "threshold": Range(0, 1),
+}
+CHOICES: dict[str, tuple[Any, ...]] = {
+    "inter_sample": (True, False),
+    "linear_path": (True, False),
+    "logit_adjustment": (True, False),
+    "pooling": ("mean", "attention"),
+    "unobserved": ("mask", "zero"),
+    "schedule": ("one-cycle", "constant"),
+}
+
+
+def resolve_settings(parameters: dict[str, Any]) -> IDATSettings:
+    """The preset named in ``parameters``, overridden by those that are not None, and checked."""
+    preset = parameters.get("preset", "default")
+    check_choice("preset", preset, PRESETS)
+    given = {f.name: parameters[f.name] for f in fields(IDATSettings) if parameters.get(f.name) is not None}
+    for name, value in given.items():
+        if name in RANGES:
+            RANGES[name].check(name, value)
+            given[name] = int(value) if RANGES[name].whole else float(value)
+        else:
+            check_choice(name, value, CHOICES[name])
+            given[name] = CHOICES[name][CHOICES[name].index(value)]
+    settings = replace(PRESETS[preset], **given)
+    if settings.width % settings.heads or settings.width % 2:
+        raise IDATLabError(
+            f"width must be even and a multiple of heads, but width is {settings.width} and heads {settings.heads}."
+        )
+    return settings

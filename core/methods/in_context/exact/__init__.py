@@ -1,0 +1,1 @@
+"""The local polynomial estimator, computed exactly."""

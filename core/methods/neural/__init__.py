@@ -1,0 +1,1 @@
+"""The neural baselines for curves that are written here: AdaFNN, VT and SAND."""

@@ -1,1 +1,0 @@
-"""What all models share: the estimator interface, the registry and the model file."""

@@ -1,0 +1,1 @@
+"""Simulated cohorts, their Bayes floor, and the mechanisms that make any cohort sparse."""

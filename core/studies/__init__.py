@@ -1,0 +1,1 @@
+"""Work that takes many fits: sweeps, the scoreboard, and the rates of in-context regression."""

@@ -1,0 +1,1 @@
+"""What every page shares: memory, links, messages, jobs, the status line and common controls."""

@@ -1,0 +1,177 @@
+import errno
+import inspect
+import io
+import json
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from core import IDATRegressor, read_cohort, simulate
+from core.cli.reading_flags import CELLS, ROLES, SUBJECTS
+from core.studies.scoreboard import paper
+
+
+def table(text):
+    exact = dict.fromkeys(["time", "value", "bayes", "lower", "upper"], float)
+    if "lower" in text:
+        exact["prediction"] = float
+    return pd.read_csv(io.StringIO(text), dtype={"id": str}, converters=exact)
+
+
+def test_simulate_fit_predict_equals_the_python_api(idatlab, tmp_path):
+    data, model = tmp_path / "data.csv", tmp_path / "model.idat"
+    status, out, _ = idatlab("simulate", "--case", "III", "--observed", 0.05, "--noise", 0.2, "--n", 80, "--seed", 4)
+    cohort = simulate("III", observed=0.05, noise=0.2, n=80, seed=4)
+    assert status == 0 and out.startswith("id,time,value,outcome,bayes,group\n")
+    np.testing.assert_array_equal(table(out)["bayes"][::5], cohort.bayes)
+    data.write_text(out)
+
+    status, out, err = idatlab("fit", data, "--out", model, "--seed", 7, "--set", "epochs=3", "--set", "device=cpu")
+    summary = json.loads(out)
+    assert (status, summary["subjects"], summary["epochs"], summary["device"]) == (0, 80, 3, "cpu")
+    assert "validation loss" in err
+
+    table(data.read_text())[["value", "time", "id"]].sample(frac=1, random_state=0).to_csv(data, index=False)
+    status, out, _ = idatlab("predict", model, data, "--device", "cpu")
+    expected = IDATRegressor(epochs=3, device="cpu", random_state=7).fit(cohort)
+    assert status == 0 and out.startswith("id,prediction,lower,upper\n")
+    np.testing.assert_array_equal(
+        table(out).iloc[:, 1:], np.c_[expected.predict(cohort), expected.predict_interval(cohort)]
+    )
+
+
+@pytest.mark.parametrize("name", ["idat", "idat-time-only", "idat-paper", "summary", "mean"])
+def test_every_model_remembers_its_columns_and_predicts_classes(idatlab, clinic_frame, tmp_path, name):
+    data, model = tmp_path / "data.csv", tmp_path / "model.idat"
+    clinic_frame.rename(columns={"id": "who", "time": "day"}).to_csv(data, index=False)
+    columns = ["--id=who", "--time=day", "--value=weight", "--value=pressure", "--covariate=arm", "--outcome=three"]
+    settings = ["--set", "epochs=1"] if name.startswith("idat") else []
+    assert idatlab("fit", data, *columns, "--out", model, "--model", name, *settings)[0] == 0
+    predictions = table(idatlab("predict", model, data)[1])
+    assert list(predictions) == ["id", "prediction", "p_high", "p_low", "p_middle"]
+    np.testing.assert_allclose(predictions.iloc[:, 2:].sum(axis=1), 1)
+    assert list("p_" + predictions["prediction"]) == list(predictions.iloc[:, 2:].idxmax(axis=1))
+
+
+def test_read_prints_the_data_as_understood(idatlab, inputs, tmp_path):
+    (tmp_path / "f.csv").write_text("Sex,b,a,Day,Id,unused\nf,1,2,7,10,x\nm,,3,0,9,x\nf,4,5,0,10,x\n")
+    status, out, _ = idatlab("read", tmp_path / "f.csv", "--time=day", "--value=a", "--value=b", "--covariate=sex")
+    assert (status, out) == (0, "id,time,a,b,Sex,outcome\n9,0,3,,m,\n10,0,5,4,f,\n10,7,2,1,f,\n")
+    assert idatlab("read", inputs / "wide.csv", "--wide")[:2] == idatlab("read", inputs / "clean.csv")[:2]
+
+
+def test_every_argument_of_read_cohort_is_a_flag():
+    assert list(inspect.signature(read_cohort).parameters.keys() ^ (ROLES | CELLS | SUBJECTS).keys()) == ["source"]
+
+
+def test_reading_flags_reach_the_fit_and_the_model_remembers_them(idatlab, inputs, tmp_path):
+    visits = pd.read_csv(inputs / "dates-day-first.csv", dtype=str).replace({"value": {"27.1": "<0.5", "24.1": "-99"}})
+    visits[["id", "outcome"]].drop_duplicates().to_excel(tmp_path / "outcomes.xlsx", index=False)
+    visits.drop(columns="outcome").to_csv(tmp_path / "visits.csv.gz", index=False)
+    flags = ["--join", tmp_path / "outcomes.xlsx", "--missing", -99, "--detection-limit", "half", "--model", "summary"]
+    status, out, _ = idatlab("fit", tmp_path / "visits.csv.gz", *flags, "--out", tmp_path / "m")
+    assert (status, json.loads(out)["visits"]) == (0, (visits["value"] != "-99").sum())
+    (tmp_path / "odd.csv").write_text("id,time,value\n1,01/02/2021,<60\n1,01/03/2021,-99\n1,02/03/2021,-1\n")
+    (tmp_path / "plain.csv").write_text("id,time,value\n1,0,30\n")
+    odd, plain = (idatlab("predict", tmp_path / "m", tmp_path / f"{n}.csv", "--missing=-1") for n in ("odd", "plain"))
+    assert odd[:2] == plain[:2] and odd[0] == 0
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs Linux's full device")
+@pytest.mark.parametrize("flags", [[], ["--help"]])
+def test_output_to_a_full_disk_is_an_error(root, inputs, flags):
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "core.cli", "read", inputs / "clean.csv", *flags]
+        done = subprocess.run(command, cwd=root, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 2 and done.stderr.splitlines()[-1].startswith("Error: Cannot write the output: No space")
+
+
+def test_a_model_that_cannot_be_saved_leaves_the_old_one(idatlab, inputs, tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (tmp_path / "m").write_text("old")
+    monkeypatch.setattr("os.fsync", full)
+    status, _, err = idatlab("fit", inputs / "clean.csv", "--model=mean", "--out", tmp_path / "m")
+    assert status == 2 and "No space left" in err and [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_subject_without_an_outcome_is_left_out_and_still_predicted(idatlab, inputs, tmp_path):
+    data = inputs / "subject-without-outcome.csv"
+    status, out, err = idatlab("fit", data, "--out", tmp_path / "m", "--set", "epochs=5")
+    assert (status, json.loads(out)["subjects"]) == (0, 7) and "'002'" in err and "assume normal errors" in err
+    predictions = table(idatlab("predict", tmp_path / "m", data)[1]).set_index("id")
+    assert np.isfinite(predictions.loc["002"]).all()
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("read missing.csv", "Cannot read 'missing.csv'"),
+        ("read .", "Cannot read"),
+        ("read {clean} --value bmi", "no column 'bmi'"),
+        ("read {clean} --categorical value", "Only a covariate or the outcome"),
+        ("fit {constant} --out m", "does not vary"),
+        ("fit {clean} --out m --model forest", "'summary'"),
+        ("fit {clean} --out m --set epoch=3", "no setting 'epoch'.*'epochs'"),
+        ("fit {clean} --out m --set epochs", "KEY=VALUE"),
+        ("fit {clean} --out m --set epochs=many", "whole number"),
+        ("fit {clean} --out nowhere/m", "Cannot save"),
+        ("fit {clean} --out {clean}", "would be overwritten"),
+        ("fit {clean}", "--out"),
+        ("predict {clean} {clean}", "not an IDAT Lab model"),
+        ("simulate --observed 10", "from 0.005 to 1"),
+        ("simulate --n many", "--n"),
+    ],
+)
+def test_bad_input_exits_2_with_its_cause(idatlab, inputs, tmp_path, monkeypatch, command, message):
+    monkeypatch.chdir(tmp_path)
+    files = {"clean": inputs / "clean.csv", "constant": inputs / "constant-outcome.csv"}
+    status, out, err = idatlab(*(word.format(**files) for word in command.split()))
+    assert (status, out, list(tmp_path.iterdir())) == (2, "", [])
+    assert pd.Series([err]).str.contains(message).item() and "Traceback" not in err
+
+
+def test_models_lists_what_is_installed_and_how_to_get_the_rest(idatlab, inputs, tmp_path, monkeypatch):
+    monkeypatch.setattr("core.methods.registry._is_installed", lambda package: package == "xgboost")
+    models = pd.read_csv(io.StringIO(idatlab("models")[1]), index_col="name")
+    assert list(models) == ["available", "note"] and set(paper.TABLE_3) <= set(models.index)
+    assert models["available"][["idat", "sand-nn", "xgboost", "saint"]].tolist() == [True, True, True, False]
+    assert [models["note"][name].split()[-1] for name in ("saint", "tabpfn")] == ['".[baselines]"', '".[tabpfn]"']
+    assert 'pip install ".[autogluon]"' in idatlab("sweep", "--vary=noise=0", "--model=autogluon")[2]
+    assert "not saved" in idatlab("fit", inputs / "clean.csv", "--model=xgboost", "--out", tmp_path / "m")[2]
+
+
+def test_a_busy_port_is_named(idatlab):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        status, _, err = idatlab("app", "--port", port, "--no-browser")
+    assert status == 2 and f"Port {port} is in use" in err
+
+
+@pytest.mark.parametrize("unbuffered", ["1", ""])
+def test_output_that_is_cut_short_is_an_error(root, tmp_path, unbuffered):
+    resource = pytest.importorskip("resource")
+
+    def leave_room_for_a_part():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1_000, 1_000))
+
+    with (tmp_path / "cohort.csv").open("w") as output:
+        done = subprocess.run(
+            [sys.executable, "-B", "-m", "core.cli", "simulate", "--n=50"],
+            cwd=root,
+            env=os.environ | {"PYTHONUNBUFFERED": unbuffered},
+            stdout=output,
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=leave_room_for_a_part,
+        )
+    assert (tmp_path / "cohort.csv").stat().st_size == 1_000
+    assert done.returncode == 2
+    assert done.stderr.splitlines()[-1].startswith("Error: Cannot write the output")

@@ -1,0 +1,142 @@
+import io
+import json
+import pickle
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.stats import t as student
+
+from core import IDATLabError, IDATRegressor, load_model, simulate
+from core.cohort.outcomes.conformal import half_width
+from core.cohort.storage import cohort_to_bytes
+from core.estimator.predictions import predict_file
+from core.methods.loading import model_to_bytes
+
+SAMPLES = Path(__file__).parents[1] / "fixtures/format-1"
+
+
+@pytest.fixture(scope="module")
+def saved():
+    return model_to_bytes(IDATRegressor(epochs=1).fit(simulate(n=20)))
+
+
+def with_header(data, change):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(buffer, "w") as new:
+        new.writestr("header.json", json.dumps(json.loads(old.read("header.json")) | change))
+        new.writestr("arrays.safetensors", old.read("arrays.safetensors"))
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda data: data[: len(data) // 2], "damaged or cut short"),
+        (lambda data: data[:9000] + b"????" + data[9004:], "damaged"),
+        (lambda _: b"id,time,value\n", "not an IDAT Lab model"),
+        (lambda _: pickle.dumps({"weights": [1.0]}), "not an IDAT Lab model"),
+        (lambda _: cohort_to_bytes(simulate(n=5)), "not an IDAT Lab model"),
+        (lambda data: with_header(data, {"format_version": 2}), "newer IDAT Lab"),
+        (lambda data: with_header(data, {"state": {}}), "damaged"),
+        (lambda data: with_header(data, {"method": "future"}), "Upgrade"),
+        (lambda data: with_header(data, {"saved_by": "10.2", "parameters": {"new": 1}}), "'10.2'.*Upgrade"),
+        (lambda data: with_header(data, {"saved_by": "0.0.9", "parameters": {"new": 1}}), "damaged"),
+        (lambda _: np.zeros(3), "Cannot read a ndarray"),
+    ],
+)
+def test_a_bad_model_file_is_refused_by_cause(saved, damage, message):
+    with pytest.raises(IDATLabError, match=message):
+        load_model(damage(saved))
+
+
+FILES = [
+    "idat-three",
+    "idat-rare",
+    "auto-outcome",
+    "boosting-three",
+    "adafnn-three",
+    "sand-nn-outcome",
+    "trained",
+    "exact",
+]
+
+
+@pytest.mark.parametrize("name", FILES)
+@given(data=st.data())
+def test_damaged_bytes_give_the_same_model_or_our_own_error(root, damage, name, data):
+    original = (root / f"tests/fixtures/format-1/{name}.idat").read_bytes()
+    try:
+        model = load_model(damage(original, data), device="cpu")
+    except IDATLabError as error:
+        assert "damaged" in str(error) or "limit" in str(error)
+    else:
+        assert model.get_params() == load_model(original, device="cpu").get_params()
+
+
+@pytest.mark.parametrize("name", FILES)
+@settings(max_examples=25)
+@given(seed=st.integers(0, 2**32))
+def test_a_wrong_header_gives_predictions_or_our_own_error(root, name, seed):
+    folder, rng = root / "tests/fixtures/format-1", np.random.default_rng(seed)
+    original = (folder / f"{name}.idat").read_bytes()
+    header = json.loads(zipfile.ZipFile(io.BytesIO(original)).read("header.json"))
+    part = header
+    while True:
+        key = list(part)[rng.integers(len(part))] if isinstance(part, dict) else rng.integers(len(part))
+        if not (part[key] and isinstance(part[key], dict | list) and rng.random() < 0.85):
+            break
+        part = part[key]
+    part[key] = [None, -1, 10**9, 0.5, "text", [], {}, [[1]]][rng.integers(8)]
+    try:
+        model = load_model(with_header(original, header), device="cpu")
+        if name in ("trained", "exact"):
+            assert model.predict([[0.5]]).shape == (1,)
+        else:
+            assert predict_file(model, folder / "new.csv")[0].notna().all().all()
+    except IDATLabError as error:
+        assert str(error).endswith(".")
+
+
+def test_a_model_too_large_to_open_is_not_saved(saved, monkeypatch):
+    model = load_model(saved)
+    monkeypatch.setattr("core.support.limits.FILE_BYTES", len(saved) // 2)
+    with pytest.raises(IDATLabError, match="not be opened again"):
+        model_to_bytes(model)
+
+
+def test_a_model_trained_on_a_gpu_opens_without_one(saved):
+    assert load_model(with_header(saved, {"parameters": {"device": "cuda"}})).device == "auto"
+
+
+def test_a_file_without_the_models_columns_is_told_which(saved):
+    message = r"lacks 'time'\. The model needs 'id', 'time', 'value', and the file has 'id', 'day', 'value'"
+    with pytest.raises(IDATLabError, match=message):
+        predict_file(load_model(saved), b"id,day,value\n1,0,1\n")
+
+
+def test_absurd_values_are_refused_not_predicted_as_nan(saved):
+    with pytest.raises(IDATLabError, match="subject 'b' are too far"):
+        predict_file(load_model(saved), b"id,time,value\na,0,1\nb,0,1e300\nb,1,1e300\n")
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in SAMPLES.glob("*-*.idat")))
+def test_format_1_files_still_predict_the_same(root, name):
+    folder = root / "tests/fixtures/format-1"
+    table, _ = predict_file(load_model(folder / f"{name}.idat", device="cpu"), folder / "new.csv")
+    expected = pd.read_csv(folder / f"{name}.csv", dtype={"id": str})
+    pd.testing.assert_frame_equal(table, expected, check_dtype=False, atol=1e-4)
+
+
+def test_the_conformal_interval_covers_nine_in_ten():
+    # With m = 19 exchangeable errors, the 18th smallest covers a new one with probability exactly 18/20.
+    errors = np.random.default_rng(0).standard_cauchy((20_000, 20))
+    assert np.mean([abs(row[0]) <= half_width(row[1:]) for row in errors]) == pytest.approx(0.9, abs=0.007)
+
+
+def test_too_few_residuals_give_students_interval():
+    assert half_width(np.array([3.0, -4.0])) == pytest.approx(student.ppf(0.95, 2) * np.sqrt(12.5))

@@ -1,0 +1,110 @@
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from core import IDATLabError, simulate
+from core.evaluation.comparison import choose_test_subjects, evaluate
+from core.evaluation.report import Request
+
+QUICK = Request(settings={"epochs": 3, "device": "cpu"})
+
+
+@pytest.fixture(scope="module")
+def cohort():
+    return simulate(n=200)
+
+
+@pytest.fixture(scope="module")
+def result(cohort):
+    return evaluate(cohort, QUICK)
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_changing_the_test_outcomes_changes_no_prediction(cohort, preset):
+    request = replace(QUICK, settings=QUICK.settings | {"preset": preset})
+    test = choose_test_subjects(cohort, request)
+    before = evaluate(cohort, request)
+    after = evaluate(replace(cohort, outcome=np.where(test, 1000 - cohort.outcome, cohort.outcome)), request)
+    columns = ["prediction", "lower", "upper", "subset"]
+    assert after.predictions[columns].equals(before.predictions[columns])
+    assert after.report.test_outputs == before.report.test_outputs
+
+
+def test_nothing_is_learned_from_the_test_subjects_visits(cohort, result):
+    test = choose_test_subjects(cohort, QUICK)
+    at = test[cohort.subject_of_visit]
+    moved = replace(cohort, times=cohort.times + 5 * at, values=cohort.values + 9 * at[:, None])
+    np.testing.assert_allclose(
+        evaluate(moved, QUICK).predictions["upper"][~test], result.predictions["upper"][~test], atol=1e-6
+    )
+
+
+def test_the_report_agrees_with_the_predictions(cohort, result):
+    is_test = (result.predictions["subset"] == "test").to_numpy()
+    test, scores = result.predictions[is_test], result.report.scores
+    assert len(test) == 40
+    expected = {"idat": test["prediction"], "mean": cohort.outcome[~is_test].mean(), "bayes": cohort.bayes[is_test]}
+    mse = {name: np.mean((test["observed"] - predicted) ** 2) for name, predicted in expected.items()}
+    assert {name: scores[name]["MSE"]["value"] for name in mse} == pytest.approx(mse, rel=1e-5)
+    assert result.report.differences["mean"]["value"] == pytest.approx(mse["idat"] - mse["mean"], rel=1e-4)
+    assert result.report.coverage["All"]["value"] == test["observed"].between(test["lower"], test["upper"]).mean()
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "phrase"),
+    [
+        (0.1, 0.3, ") is clearly better."),
+        (-0.1, 0.3, "no clear difference from Summary"),
+        (-0.3, -0.1, "better than Summary"),
+    ],
+)
+def test_the_verdict_follows_the_paired_interval(result, low, high, phrase):
+    report = replace(result.report, differences={"summary": {"value": (low + high) / 2, "low": low, "high": high}})
+    assert phrase in report.verdict()
+
+
+def test_the_table_subtracts_the_models_loss_from_each_rows(result):
+    scores, row = result.report.scores, result.report.score_table().set_index("Method").loc["Mean"]
+    value, low, high = map(float, re.findall(r"-?[\d.]+", row["MSE minus that of IDAT, paired"]))
+    assert low < value < high
+    assert value == pytest.approx(scores["mean"]["MSE"]["value"] - scores["idat"]["MSE"]["value"], rel=0.01)
+
+
+@pytest.mark.parametrize(("events", "is_named"), [(4, False), (5, True)])
+def test_a_few_events_name_no_winner(result, events, is_named):
+    some = {"value": 0.2, "low": 0.1, "high": 0.3}
+    report = replace(
+        result.report,
+        classes=["no", "yes"],
+        scores={method: dict.fromkeys(["Log loss", "AUC", "Accuracy"], some) for method in ("idat", "summary")},
+        differences={"summary": some},
+        test_ids=list(map(str, range(100))),
+        test_truth=[1] * events + [0] * (100 - events),
+    )
+    assert ("clearly better" in report.verdict()) == is_named != ("commonest class (4)" in report.verdict())
+
+
+def test_a_tiny_test_set_names_no_winner(cohort):
+    assert "too few subjects to tell" in evaluate(cohort[:7], QUICK).report.verdict()
+
+
+def test_subjects_without_an_outcome_are_predicted_but_not_scored(cohort):
+    result = evaluate(replace(cohort, outcome=np.where(np.arange(200) < 50, np.nan, cohort.outcome)), QUICK)
+    assert result.predictions["subset"].value_counts().to_dict() == {"fitting": 120, "no outcome": 50, "test": 30}
+    assert result.predictions["prediction"].notna().all()
+
+
+@pytest.mark.parametrize(
+    ("outcome", "message"),
+    [
+        (None, "no outcome"),
+        (np.r_[np.arange(6.0), np.full(194, np.nan)], "Too few subjects to split: 6"),
+        (np.array(["a"] * 198 + ["b"] * 2, dtype=object), "needs 3 subjects.*'b'"),
+        (np.ones(200), "does not vary"),
+    ],
+)
+def test_what_cannot_be_split_is_refused_before_training(cohort, outcome, message):
+    with pytest.raises(IDATLabError, match=message):
+        choose_test_subjects(replace(cohort, outcome=outcome), QUICK)

@@ -1,0 +1,219 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.estimator_checks import check_estimator
+
+from core import IDATLabError, InContextRegressor, LocalPolynomialRegressor, load_model, pretrain
+from core.estimator.model_file import open_model_file
+from core.methods.in_context.exact.gaps import Flag
+
+MODELS = {
+    "exact": LocalPolynomialRegressor(alpha=1),
+    "constructed": InContextRegressor(alpha=1),
+    "trained": InContextRegressor("trained", device="cpu"),
+}
+every_model = pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
+quietly = pytest.mark.filterwarnings("ignore::UserWarning", "ignore:invalid value")
+
+
+class TwoColumns:
+    """Many of scikit-learn's checks pass more covariates than we take. This fits the two most relevant."""
+
+    def _fit(self, X, y, settings):
+        relevance = np.abs(np.nansum((X - np.nanmean(X, axis=0)) * (y - y.mean())[:, None], axis=0))
+        self._chosen = np.sort(np.argsort(-relevance.round(6), kind="stable")[:2])
+        names = self.__dict__.pop("feature_names_in_", None)
+        notes = super()._fit(X[:, self._chosen], y, settings)
+        if names is not None:
+            self.feature_names_in_ = names
+        return notes
+
+    def _estimate(self, X):
+        return super()._estimate(X[:, self._chosen])
+
+
+class NarrowPolynomial(TwoColumns, LocalPolynomialRegressor):
+    pass
+
+
+class NarrowTransformer(TwoColumns, InContextRegressor):
+    pass
+
+
+def failures(model):
+    results = check_estimator(model, on_fail=None, on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 20
+    return {r["check_name"]: r["exception"].__cause__ or r["exception"] for r in results if r["status"] == "failed"}
+
+
+@quietly
+@every_model
+def test_scikit_learns_checks_pass_within_the_limit_on_covariates(model):
+    narrow = NarrowTransformer if isinstance(model, InContextRegressor) else NarrowPolynomial
+    assert failures(narrow(**model.get_params())) == {}
+    assert {name: e for name, e in failures(model).items() if "covariates" not in str(e)} == {}
+
+
+@pytest.fixture(scope="module")
+def data():
+    rng = np.random.default_rng(0)
+    x = np.r_[0, 1, rng.random(98)][:, None]
+    return x, np.sin(5 * x[:, 0]) + 0.1 * rng.normal(size=100), np.linspace(0, 1, 9)[:, None]
+
+
+@every_model
+def test_units_do_not_matter(model, data):
+    x, y, at = data
+    expected = clone(model).fit(x, y).predict(at)
+    np.testing.assert_allclose(expected, np.sin(5 * at[:, 0]), atol=0.25)
+    rescaled = clone(model).fit(2020 + 7 * x, 1e6 + 1e3 * y).predict(2020 + 7 * at)
+    np.testing.assert_allclose((rescaled - 1e6) / 1e3, expected, atol=1e-4)
+    np.testing.assert_array_equal(clone(model).fit(x, 0 * y + 5).predict(at), 5)
+
+
+@every_model
+def test_a_constant_column_and_missing_rows_change_nothing(model, data):
+    x, y, at = data
+    with pytest.warns(UserWarning) as warned:
+        fitted = clone(model).fit(np.r_[np.c_[x, 0 * x + 3], [[np.nan, 3], [0.5, 3]]], np.r_[y, 9, np.nan])
+    assert [str(w.message) for w in warned] == [
+        "Left out for a missing value: 2 rows of 102.",
+        "Constant, so of no use in the fit: 'x1'.",
+    ]
+    np.testing.assert_allclose(fitted.predict(np.c_[at, 0 * at + 3]), clone(model).fit(x, y).predict(at), atol=1e-9)
+    with pytest.warns(UserWarning, match="too far outside"):
+        assert np.isnan(fitted.predict([[0.5, 4]])).all()
+
+
+@every_model
+def test_odd_queries_are_flagged_with_their_reason(model, data):
+    values, flags = clone(model).fit(*data[:2])._estimate(np.c_[[0.5, 1.02, 3, -1e300, np.nan]])
+    assert list(flags) == [Flag.FINE, Flag.OUTSIDE, Flag.TOO_FAR, Flag.TOO_FAR, Flag.MISSING]
+    assert list(np.isnan(values)) == [False, False, True, True, True]
+
+
+@pytest.mark.parametrize("name", ["exact", "constructed"])
+def test_ties_an_empty_window_and_too_few_points(name):
+    model = clone(MODELS[name]).set_params(bandwidth=0.2).fit(np.c_[[0, 0, 0, 10]], [1, 2, 6, -6])
+    with pytest.warns(UserWarning) as warned:
+        predicted = model.predict(np.c_[[0, 5, 1]])
+    # At 1, u = −½, and the least-norm line through one point has intercept y/(1 + u²).
+    np.testing.assert_allclose(predicted, [3, np.nan, 3 / 1.25], atol=1e-6)
+    assert "too few distinct points" in str(warned[0].message) and "no point lies" in str(warned[1].message)
+
+
+@every_model
+def test_a_saved_estimator_predicts_the_same(model, data, tmp_path):
+    x, y, at = data
+    fitted = clone(model).fit(pd.DataFrame({"dose": x[:, 0]}), y)
+    fitted.save(tmp_path / "m")
+    at = pd.DataFrame({"dose": at[:, 0]})
+    np.testing.assert_array_equal(load_model(tmp_path / "m", device="cpu").predict(at), fitted.predict(at))
+
+
+@quietly
+def test_a_file_holds_the_fit_and_not_what_was_set_since(data, tmp_path, monkeypatch):
+    x, y, at = data
+    fitted = LocalPolynomialRegressor(bandwidth="cv").fit(x, y)
+    fitted.set_params(bandwidth=0.9).save(tmp_path / "m")
+    monkeypatch.setattr("core.methods.in_context.smoother.cross_validated_bandwidth", lambda *_: 0.77)
+    loaded = load_model(tmp_path / "m")
+    np.testing.assert_array_equal(loaded.predict(at), fitted.predict(at))
+    assert (loaded.bandwidth, loaded.bandwidth_) == ("cv", fitted.bandwidth_)
+
+
+@quietly
+def test_the_weights_of_a_loaded_transformer_hold_no_points(data, tmp_path):
+    pretrain(n=np.int64(8), steps=2, device="cpu").fit(*data[:2]).save(tmp_path / "m")
+    assert "points.x" in open_model_file(tmp_path / "m")[1]
+    assert "points.x" not in open_model_file(load_model(tmp_path / "m", device="cpu").weights)[1]
+
+
+def test_a_failed_fit_leaves_the_estimator_unfitted(data):
+    model = InContextRegressor().fit(*data[:2]).set_params(method="trained", weights=b"no model")
+    with pytest.raises(IDATLabError):
+        model.fit(*data[:2])
+    with pytest.raises(NotFittedError):
+        model.predict(data[2])
+
+
+@quietly
+@pytest.mark.parametrize("name", MODELS)
+def test_format_1_files_still_predict_the_same(root, name):
+    expected = pd.read_csv(root / "tests/fixtures/format-1/smoothed.csv")
+    model = load_model(root / f"tests/fixtures/format-1/{name}.idat", device="cpu")
+    np.testing.assert_allclose(model.predict(expected[["dose"]]), expected[name], atol=1e-4)
+
+
+@pytest.fixture
+def smooth(idatlab, data, tmp_path):
+    x, y, _ = data
+    frame = pd.DataFrame({"Dose": 10 * x[:, 0], "b": y[::-1], "c": np.roll(y, 1), "e": np.roll(y, 2), "y": y})
+    frame.to_csv(tmp_path / "data.csv", index=False)
+
+    def run(queries, *flags):
+        (tmp_path / "at.csv").write_text(queries)
+        return idatlab("smooth", tmp_path / "data.csv", "--x=dose", "--y=y", "--at", tmp_path / "at.csv", *flags)
+
+    return run
+
+
+@pytest.mark.parametrize("method", MODELS)
+def test_the_command_equals_the_api_and_keeps_every_query(smooth, data, method):
+    status, out, err = smooth("dose\n2.5\nNA\n\n99\n7\n", "--method", method, "--alpha=1", "--bandwidth=0.3")
+    table = pd.read_csv(io.StringIO(out))
+    expected = clone(MODELS[method]).set_params(bandwidth=0.3).fit(*data[:2]).predict([[0.25], [0.7]])
+    assert (status, list(table)) == (0, ["Dose", "prediction"])
+    np.testing.assert_allclose(table["prediction"], [expected[0], np.nan, np.nan, np.nan, expected[1]], atol=1e-5)
+    assert "1 of 5 queries (row 5): too far" in err and "(the first is row 3): a covariate is missing" in err
+
+
+@pytest.mark.parametrize("queries", ["dose\n2,5\n7\n", "\ufeffdose\r\n2.5\r\n7\r\n\r\n", "note;dose\na;2,5\nb;7\n"])
+def test_query_files_are_read_as_saved(smooth, queries):
+    assert smooth(queries)[1] == smooth("dose\n2.5\n7\n")[1] != ""
+
+
+@pytest.mark.parametrize(
+    ("queries", "flags", "message"),
+    [
+        ("dose\n1\n", "--x=b --x=c --x=e", "4 covariates are more than the limit of 3"),
+        ("dose,b,c\n1,0,0\n", "--x=b --x=c --method=trained", "one or two covariates"),
+        ("dose\n1\n", "--x=y", "chosen twice"),
+        ("other\n1\n", "", "queries (--at): There is no column 'Dose'"),
+        ("dose\nhigh\n", "", "row 2: 'high' is not a number"),
+        ("dose\n1\n", "--alpha=4", "from 0.01 to 3"),
+        ("dose\n1\n", "--bandwidth=0", "bandwidth must be a number"),
+        ("dose\n1\n", "--bandwidth=wide", "'cv'"),
+        ("dose\n1\n", "--method=spline", "'exact'"),
+    ],
+)
+def test_bad_input_exits_2_with_its_cause(smooth, queries, flags, message):
+    status, out, err = smooth(queries, *flags.split())
+    assert (status, out) == (2, "") and message in err
+
+
+def test_a_model_of_the_other_kind_is_told_where_it_belongs(smooth, idatlab, root, inputs):
+    err = smooth("dose\n1\n", "--method=trained", "--weights", root / "tests/fixtures/format-1/idat-three.idat")[2]
+    assert "holds no in-context transformer" in err
+    assert "idatlab smooth" in idatlab("predict", root / "assets/in-context-1d.idat", inputs / "clean.csv")[2]
+    with pytest.raises(IDATLabError, match="trained for d = 2"):
+        InContextRegressor("trained", weights=root / "assets/in-context-2d.idat").fit([[0], [1]], [0, 1])
+
+
+@every_model
+def test_a_query_in_a_hole_gets_a_caution(model):
+    x = np.r_[np.linspace(0, 3, 60), np.linspace(7, 10, 60)]
+    flags = clone(model).set_params(bandwidth=0.5).fit(np.c_[x], np.sin(x))._estimate(np.c_[[2.0, 5.0]])[1]
+    assert list(flags) == [Flag.FINE, Flag.ISOLATED]
+
+
+def test_a_transformer_that_cannot_follow_the_data_says_so(data):
+    months = np.arange(480.0)
+    with pytest.warns(UserWarning, match="misses a pattern"):
+        InContextRegressor("trained").fit(np.c_[months], np.sin(2 * np.pi * months / 12))
+    with pytest.warns(UserWarning, match="has not converged"):
+        InContextRegressor(solver="gradient-descent", depth=5).fit(*data[:2]).predict([[0.3]])

@@ -1,0 +1,82 @@
+import json
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+
+from core import IDATLabError, load_model, simulate
+from core.estimator.base import fit_watched
+from core.methods import auto
+from core.methods.loading import model_to_bytes
+from core.methods.registry import STACKED, make_model
+from core.support.tables import to_csv
+
+QUICK = {"epochs": 1, "device": "cpu"}
+
+
+@pytest.fixture
+def quick_members(monkeypatch):
+    monkeypatch.setattr(auto, "STACKED", ("idat", "summary", "mean"))
+
+
+def test_independent_errors_get_inverse_variance_weights():
+    rng, sds = np.random.default_rng(0), np.array([1, 1.5, 2, 50])
+    truth = rng.normal(size=20_000)
+    weights = auto.stacking_weights(truth + sds[:, None] * rng.normal(size=(4, 20_000)), truth, rng)
+    np.testing.assert_allclose(weights, sds**-2.0 / np.sum(sds**-2.0), atol=0.01)
+    assert weights[3] == 0 and weights.sum() == pytest.approx(1)
+
+
+def test_weights_for_classes_minimise_the_brier_score():
+    rng = np.random.default_rng(0)
+    outputs = rng.dirichlet(np.ones(3), (3, 5_000))
+    truth = rng.multinomial(1, 0.7 * outputs[0] + 0.3 * outputs[1])
+    best = minimize(
+        lambda w: np.mean((np.tensordot(w, outputs, 1) - truth) ** 2),
+        np.ones(3) / 3,
+        bounds=[(0, 1)] * 3,
+        constraints={"type": "eq", "fun": lambda w: w.sum() - 1},
+        tol=1e-12,
+    )
+    np.testing.assert_allclose(auto.stacking_weights(outputs, truth.argmax(axis=1), rng), best.x, atol=0.02)
+
+
+def test_a_method_that_memorises_its_subjects_gets_no_weight(monkeypatch):
+    def memorise(self, cohort, target, watch):
+        self.known = dict(zip(cohort.ids, target.values, strict=True))
+
+    monkeypatch.setattr(auto, "STACKED", ("summary", "mean"))
+    kind = type(make_model("mean", False, 0))
+    monkeypatch.setattr(kind, "_fit", memorise)
+    monkeypatch.setattr(kind, "_predict", lambda self, cohort: np.array([self.known.get(i, 9.0) for i in cohort.ids]))
+    assert make_model("auto", False, 0).fit(simulate(n=50)).weights_ == {"summary": 1, "mean": 0}
+
+
+def test_rare_classes_get_probabilities_and_a_threshold_that_are_saved(clinic, quick_members):
+    model = make_model("auto", True, 0, QUICK).fit(clinic("rare"))
+    copy = load_model(model_to_bytes(model), device="cpu")
+    np.testing.assert_array_equal(copy.predict_proba(clinic()), model.predict_proba(clinic()))
+    np.testing.assert_allclose(copy.predict_proba(clinic()).sum(axis=1), 1)
+    assert copy.threshold_ == model.threshold_ < 0.5 and copy.score(clinic("rare")) > 0.9
+
+
+def test_a_stop_keeps_the_folds_so_far(quick_members):
+    model = make_model("auto", False, 0, QUICK)
+    fit_watched(model, simulate(n=50), watch=lambda progress: "fold 3 of 5" in progress.stage)
+    assert (model._summary()["folds"], model._summary()["validation_subjects"]) == (2, 20)
+
+
+def test_the_smallest_classes_are_fitted_and_smaller_ones_refused(monkeypatch):
+    monkeypatch.setattr(auto, "_FOLDS", 3)
+    cohort, model = simulate(n=6, observed=0.02), make_model("auto", True, 0, QUICK)
+    assert model.fit(cohort, [0, 1] * 3).predict_proba(cohort).shape == (6, 2)
+    with pytest.raises(IDATLabError, match="3 subjects in each class"):
+        model.fit(cohort, [0, 0, 1] * 2)
+
+
+def test_the_command_line_prints_the_weights(idatlab, tmp_path):
+    (file := tmp_path / "cohort.csv").write_text(to_csv(simulate(n=5, observed=0.03).to_frame()))
+    status, out, notes = idatlab("fit", file, "--model", "auto", "--out", tmp_path / "m", "--set", "epochs=1")
+    weights = json.loads(out)["weights"]
+    assert status == 0 and tuple(weights) == STACKED and sum(weights.values()) == pytest.approx(1)
+    assert notes.count("Fitting IDAT, fold 1 of 5") == 1

@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+
+from core.studies import rates
+from core.studies.in_context_assets import STUDIES
+
+
+def test_the_slope_of_a_power_law():
+    rows = [{"size": n, "value": 3 * n**-0.7, "low": 2.7 * n**-0.7, "high": 3.3 * n**-0.7} for n in (10, 100, 1000)]
+    fitted = rates.slope(rows)
+    assert fitted.value == pytest.approx(-0.7)
+    assert fitted.high - fitted.value == pytest.approx(np.log(3.3 / 2.7) / 2 * np.sqrt(2) / np.log(100))
+
+
+@pytest.mark.parametrize("study", STUDIES, ids=str)
+def test_the_shipped_results_are_what_the_code_gives(study):
+    shipped, n = rates.select(rates.shipped_rows(study), "risk"), study.sizes[0]
+    for method in ("exact", "trained"):
+        assert rates.risk_rows(study, method, n)[0]["value"] == pytest.approx(shipped[method][0]["value"], rel=1e-3)
+    for exact, constructed in zip(shipped["exact"], shipped["constructed"], strict=True):
+        assert constructed["value"] == pytest.approx(exact["value"], rel=1e-6)
+
+
+def test_a_study_has_every_part_and_stops_where_told(monkeypatch):
+    monkeypatch.setattr(rates.Study, "sizes", [32, 64])
+    monkeypatch.setattr(rates, "PROMPT_COUNTS", (2,))
+    monkeypatch.setattr(rates, "TRAINING_STEPS", 3)
+    study = rates.Study(repetitions=10)
+    rows = rates.run_study(study)
+    assert list(rates.select(rows, "risk")) == ["exact", "trained", "constructed"]
+    assert list(rates.select(rows, "prompts")) == ["own", "theorem", "local-linear"]
+    depth = rates.select(rows, "depth")
+    assert depth["whitening"][0]["value"] < 30 < depth["gradient-descent"][0]["value"]
+    assert rates.run_study(study, lambda progress: progress.step == 3) == rows[:3]

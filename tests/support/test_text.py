@@ -1,0 +1,41 @@
+"""Numbers are written on their own scale."""
+
+import pytest
+
+from core.evaluation.report import describe
+from core.support.text import figure, in_full, moment, range_label
+
+
+@pytest.mark.parametrize(
+    ("time", "span", "written"),
+    [
+        (2018.0, 9, "2018"),
+        (2018.254, 9, "2018.25"),
+        (1234.56, 4_000, "1235"),
+        (0.45833, 1, "0.46"),
+        (0.000012345, 0.0001, "1.2e-05"),
+        (1_700_000_123.4, 86_400, "1700000123"),
+        (2018.0, 0, "2018"),
+    ],
+)
+def test_a_time(time, span, written):
+    assert moment(time, span, "year") == f"{written} (year)"
+
+
+def test_a_range_and_a_window():
+    assert range_label(2010.0, 2019.0) == "2010 to 2019"
+    assert range_label(-0.0, 0.30000000000000004) == "0 to 0.3"
+    assert in_full(20210115.0) == "20210115"
+
+
+@pytest.mark.parametrize(
+    ("value", "written"),
+    [(0.5, "0.500"), (99.96, "100"), (2018.2, "2018"), (107_401.2, "107,401"), (-0.01234, "-0.0123")],
+)
+def test_a_result(value, written):
+    assert figure(value) == written
+
+
+def test_an_interval_has_the_digits_that_tell_its_ends_apart():
+    assert describe({"value": 2018.42, "low": 2018.21, "high": 2018.63}) == "2018.42 (95% CI 2018.21 to 2018.63)"
+    assert describe({"value": 0.6128, "low": 0.5412, "high": 0.7044}) == "0.613 (95% CI 0.541 to 0.704)"
