@@ -5,10 +5,10 @@ from dataclasses import asdict
 import numpy as np
 import plotly.graph_objects as go
 
-from ..cohort.outcomes.metrics import Estimate
 from ..methods.in_context.constructed.construction import SOLVERS
 from ..methods.in_context.risk import LABELS
 from ..studies.rates import Row, Study, select, slope
+from ..support.estimate import Estimate
 from .style import GREY, GUIDE, LOG_AXIS, band, interval_rows, log_axes, method_colour, new_figure
 
 _RISK = "excess risk"

@@ -5,12 +5,11 @@ A model stores its recipe, and prepares new files by it.
 
 import math
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, get_type_hints
+from typing import Any
 
 import numpy as np
 
 from ..support.errors import IDATLabError, check_choice
-from ..support.records import checked
 from ..support.text import in_full
 from .conventions import Conventions, Pairs
 
@@ -162,13 +161,3 @@ class Recipe:
             if not content["task"][option]:
                 del content["task"][option]
         return content
-
-    @classmethod
-    def from_json(cls, content: dict[str, Any]) -> "Recipe":
-        def frozen(value: Any) -> Any:
-            return tuple(map(frozen, value)) if isinstance(value, list) else value
-
-        def part(name: str) -> dict[str, Any]:
-            return {key: frozen(value) for key, value in content[name].items()}
-
-        return cls(*(checked(kind, part(name)) for name, kind in get_type_hints(cls).items()))

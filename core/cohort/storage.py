@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..support.archive import Arrays, pack, unpack
+from ..support.records import from_json
 from .cohort import Cohort
 from .recipe import Recipe
 
@@ -40,5 +41,5 @@ def cohort_from_bytes(data: bytes) -> Cohort:
         outcome_name=header["outcome_name"],
         case=header["case"],
         notes=tuple(header["notes"]),
-        recipe=Recipe.from_json(header["recipe"]),
+        recipe=from_json(Recipe, header["recipe"]),
     )

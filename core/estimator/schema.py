@@ -14,7 +14,6 @@ from ..cohort.scaling import ENOUGH_SUBJECTS
 from ..cohort.wild import is_far_from, is_outside, ordinary_values
 from ..support import limits
 from ..support.errors import Doubt, IDATLabError
-from ..support.records import checked
 from ..support.text import count, listing, number_label, quote, range_label
 from .safeguards import Safeguards, numeric_inputs, owners
 
@@ -70,13 +69,6 @@ class Schema:
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
-
-    @classmethod
-    def from_json(cls, content: dict[str, Any]) -> "Schema":
-        parts = {"recipe": Recipe.from_json(content["recipe"]), "safeguards": content.get("safeguards")}
-        if parts["safeguards"] is not None:
-            parts["safeguards"] = checked(Safeguards, content["safeguards"])
-        return checked(cls, content | parts)
 
     def describe(self) -> str:
         """What the model predicts, and what a new file must hold."""

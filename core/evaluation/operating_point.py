@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..cohort.outcomes.metrics import Estimate, proportion
+from ..support.estimate import Estimate, proportion
 from ..support.text import count
 
 _FEWEST_IN_A_BIN = 10

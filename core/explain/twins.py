@@ -6,9 +6,9 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from ..cohort.groups import by_visits, thirds
-from ..cohort.outcomes.metrics import Estimate, mean_with_interval
 from ..evaluation.report import FEW_TEST_SUBJECTS, describe
 from ..jobs.opened_run import OpenedRun
+from ..support.estimate import Estimate, mean_with_interval
 from ..support.text import joined
 
 

@@ -13,6 +13,7 @@ from ..estimator.schema import Schema
 from ..support.archive import damaged
 from ..support.errors import IDATLabError
 from ..support.files import Source
+from ..support.records import from_json
 from ..support.text import quote
 from .registry import METHODS, rebuild_model
 
@@ -48,7 +49,7 @@ def load_model(source: Source, *, device: str = "auto") -> Any:
         if header["method"] not in METHODS or METHODS[header["method"]].package:
             raise IDATLabError(f"This version has no method {quote(header['method'])}. Upgrade IDAT Lab.")
         model = rebuild_model(header["method"], "classes" in header, header["parameters"], device)
-        model._schema = Schema.from_json(header["schema"])
+        model._schema = from_json(Schema, header["schema"])
         if header["array_columns"] is not None:
             model.n_features_in_ = int(header["array_columns"])
         if header["array_names"]:

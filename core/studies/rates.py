@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from ..cohort.outcomes.metrics import Estimate, mean_with_interval
 from ..methods.in_context.constructed.construction import construct
 from ..methods.in_context.constructed.solver_blocks import descent_progress, safe_step_size, whitening_progress
 from ..methods.in_context.exact.bandwidth import theorem_bandwidth
@@ -21,6 +20,7 @@ from ..methods.in_context.trained.pretrained import shipped
 from ..methods.in_context.trained.pretraining import pretrain_on
 from ..methods.in_context.trained.prior import SIZES
 from ..support.errors import SEEDS, Range
+from ..support.estimate import Estimate, mean_with_interval
 from ..support.files import ROOT
 from ..support.progress import Progress, Watcher
 

@@ -1,29 +1,17 @@
-"""Rebuilding a dataclass from a file, which may hold anything."""
+"""Rebuilding a dataclass from a file's JSON, which may hold anything."""
 
-from types import UnionType
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from functools import cache
+from typing import Any, TypeVar
 
-T = TypeVar("T")
+from pydantic import TypeAdapter
 
-
-def checked(kind: type[T], content: dict[str, Any]) -> T:
-    """Raises TypeError unless every field has its annotated type."""
-    hints = get_type_hints(kind)
-    for name, value in content.items():
-        if name in hints and not _is_a(value, hints[name]):
-            raise TypeError(f"{kind.__name__}.{name} cannot be {value!r}")
-    return kind(**content)
+Record = TypeVar("Record")
+_adapter = cache(TypeAdapter)
 
 
-def _is_a(value: Any, hint: Any) -> bool:
-    kind, parts = get_origin(hint) or hint, get_args(hint)
-    if kind is UnionType:
-        return any(_is_a(value, part) for part in parts)
-    allowed: Any = int | float if kind is float else kind
-    if not isinstance(value, allowed):
-        return False
-    if kind is dict:
-        return all(_is_a(item, parts[1]) for item in value.values())
-    if kind is tuple and parts[-1] is not ...:
-        return len(value) == len(parts) and all(map(_is_a, value, parts))
-    return not parts or all(_is_a(item, parts[0]) for item in value)
+def from_json(record_type: type[Record], content: Any) -> Record:
+    """The dataclass that ``dataclasses.asdict`` made this content from, with its nested parts.
+
+    Raises pydantic's ``ValidationError``, a ``ValueError``, if a field is missing, unknown or of another type.
+    """
+    return _adapter(record_type).validate_python(content, extra="forbid")

@@ -20,6 +20,7 @@ from core.cohort.recipe import Recipe
 from core.reading.formats import isolated
 from core.reading.reader import read_new_subjects
 from core.support import limits
+from core.support.records import from_json
 
 pytestmark = pytest.mark.reader
 
@@ -127,7 +128,7 @@ def test_value_labels_name_categories_but_not_ids_or_measurements(tmp_path, writ
 def test_a_new_files_codes_get_the_training_files_labels(tmp_path):
     frame = pd.DataFrame({"id": [1, 2], "time": 0, "value": 1, "sex": [1, 2]})
     pyreadstat.write_dta(frame, tmp_path / "file", variable_value_labels={"sex": {1: "male", 2: "female"}})
-    recipe = Recipe.from_json(read_cohort(tmp_path / "file", covariate="sex").recipe.to_json())
+    recipe = from_json(Recipe, read_cohort(tmp_path / "file", covariate="sex").recipe.to_json())
     assert list(read_new_subjects(frame, recipe).covariates["sex"]) == ["male", "female"]
 
 

@@ -14,6 +14,7 @@ from core.cohort.recipe import Columns, Recipe, Task
 from core.reading.assembly.cohort_builder import build_cohort
 from core.reading.formats.splitting import split_cells
 from core.reading.reader import Reading, read_new_subjects, read_table
+from core.support.records import from_json
 
 pytestmark = pytest.mark.reader
 
@@ -208,7 +209,7 @@ def test_a_bad_second_file_is_refused_by_its_own_rows(clean, second, message):
 
 def test_a_model_reads_new_files_by_its_training_files_conventions():
     training = b"id,time,value\n1,15/01/2021,<4\n1,20/01/2021,-99\n1,25/01/2021,5\n"
-    recipe = Recipe.from_json(read_cohort(training, missing=-99, detection_limit="half").recipe.to_json())
+    recipe = from_json(Recipe, read_cohort(training, missing=-99, detection_limit="half").recipe.to_json())
     new = read_new_subjects(b"id,time,value\n2,01/02/2021,<4\n2,01/03/2021,7\n2,01/04/2021,-99\n", recipe)
     assert (list(new.times), list(new.values[:, 0])) == ([0, 28], [2, 7])
     assert list(read_new_subjects(b"id,time,value\n2,01/02/2021,1\n2,01/13/2021,1\n", recipe).times) == [0, 11]

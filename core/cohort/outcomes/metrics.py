@@ -1,44 +1,15 @@
 """Test-set scores, each with a 95% confidence interval over the test subjects."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.special import expit, logit, ndtri
-from scipy.stats import binomtest, rankdata
+from scipy.stats import rankdata
 
+from ...support.estimate import Estimate, mean_with_interval, proportion
 from .decisions import decide
 from .losses import subject_losses
 
 _RESAMPLES = 2_000
 _Z = ndtri(0.975)
-
-
-@dataclass(frozen=True)
-class Estimate:
-    value: float
-    low: float
-    high: float
-
-
-def mean_with_interval(values: np.ndarray, at_least: float = -np.inf) -> Estimate:
-    """By the studentised bootstrap: losses are skewed, and a symmetric interval for their mean is too low."""
-    mean, sd, n = float(values.mean()), float(values.std()), len(values)
-    if np.ptp(values) == 0:
-        return Estimate(mean, mean, mean)
-    rng = np.random.default_rng(0)
-    pivots = []
-    for _ in range(_RESAMPLES):
-        sample = values[rng.integers(n, size=n)]
-        # A tiny test set can be resampled into copies of one value; the floor keeps its pivot finite.
-        pivots.append((sample.mean() - mean) / max(sample.std(), sd / n))
-    low, high = mean - sd * np.quantile(pivots, [0.975, 0.025])
-    return Estimate(mean, max(float(low), at_least), float(high))
-
-
-def proportion(successes: np.ndarray) -> Estimate:
-    """With Wilson's interval."""
-    interval = binomtest(int(successes.sum()), len(successes)).proportion_ci(method="wilson")
-    return Estimate(float(successes.mean()), float(interval.low), float(interval.high))
 
 
 def auc(codes: np.ndarray, probabilities: np.ndarray) -> Estimate:

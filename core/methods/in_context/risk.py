@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from ...cohort.outcomes.metrics import Estimate, mean_with_interval
+from ...support.estimate import Estimate, mean_with_interval
 from ...support.text import figure
 from .exact.bandwidth import theorem_bandwidth
 from .exact.polynomial import solve_at

@@ -5,12 +5,12 @@ from dataclasses import replace
 import streamlit as st
 
 from core.charts import rates as charts
-from core.cohort.outcomes.metrics import Estimate
 from core.jobs.in_context import Pretraining
 from core.methods.in_context.problems import Problem
 from core.methods.in_context.risk import TEST_PROMPTS, baseline_losses, compare
 from core.methods.in_context.trained.plan import ATTENTIONS, RANGES, Architecture, Plan
 from core.methods.in_context.trained.pretrained import load_pretrained
+from core.support.estimate import Estimate
 from core.support.text import figure, for_markdown
 
 from ..shell import jobs

@@ -9,12 +9,12 @@ import streamlit as st
 from core.charts import embeddings as charts
 from core.charts.results import loss_curves, paired_differences_chart
 from core.charts.style import padded
-from core.cohort.outcomes.metrics import Estimate
 from core.evaluation.report import FEW_TEST_SUBJECTS
 from core.explain import twins
 from core.jobs.opened_run import OpenedRun
 from core.jobs.training import Run
 from core.methods.registry import method_label
+from core.support.estimate import Estimate
 from core.support.text import for_markdown
 
 from ..shell import jobs
