@@ -1,18 +1,36 @@
-"""E[outcome | what was observed] under the true model. Its error is the Bayes floor."""
+"""The Bayes prediction: E[outcome | what was observed] under the true model, which ``cases`` defines.
+
+No method can predict better, so its error is called the Bayes floor. Within a group, a subject's measurements and the
+three integrals that decide the outcome are jointly normal, so the prediction comes from Gaussian conditioning.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from . import cases
 from .prevalence import chance_above
-from .sparsity import GAMMA
+from .sparsity import GAMMA, is_late
 
-_COVARIANCE = cases.BASIS.T @ (cases.VARIANCES[:, None] * cases.BASIS)
-_CROSS = _COVARIANCE @ cases.FUNCTIONALS
-_PRIOR = cases.FUNCTIONALS.T @ _CROSS
-# The curves have rank 50, so more noise-free visits than that have a singular covariance.
-_JITTER = 1e-10
-_CHUNK = 500
+_CURVE_COVARIANCE = cases.BASIS.T @ (cases.VARIANCES[:, None] * cases.BASIS)  # times × times
+_CROSS_COVARIANCE = _CURVE_COVARIANCE @ cases.FUNCTIONALS  # times × 3: of the curve with its integrals
+_INTEGRAL_COVARIANCE = cases.FUNCTIONALS.T @ _CROSS_COVARIANCE  # 3 × 3
+_LEAST_NOISE_VARIANCE = 1e-10
+"""The curves have rank 50, so more noise-free visits than that would have a singular covariance."""
+_LEAST_PROBABILITY = 1e-300
+"""Keeps the logarithm of an impossible visit pattern finite."""
+_BATCH_SIZE = 500
+"""Subjects that are solved together. Each takes a matrix of visits × visits."""
+
+
+class _Posterior(NamedTuple):
+    """What each subject's measurements say, supposing that the subject is in one given group."""
+
+    expected_outcome: np.ndarray
+    log_likelihood: np.ndarray
+    """Of the measurements, up to a constant that the groups share."""
 
 
 def bayes_prediction(
@@ -24,60 +42,88 @@ def bayes_prediction(
     possible: np.ndarray,
     cut: float | None = None,
 ) -> np.ndarray:
-    """``measured`` and the mask ``seen`` are subjects × times. Visits could fall on the ``possible`` times.
+    """Each subject's expected outcome, given the measurements that were seen.
 
-    With a ``cut``, the outcome is whether Y exceeds it, and so its expectation is a probability.
+    ``measured`` and the mask ``seen`` are subjects × times. ``possible`` has the indices of the times on which a visit
+    could fall. With a ``cut``, the outcome is whether Y exceeds it, and so its expectation is a probability.
 
     Only cluster sampling makes the visit pattern evidence. Dropout depends on values that were observed,
     so it is ignorable.
     """
-    counts = seen.sum(axis=1)
     prediction = np.empty(len(seen))
-    for visits in np.unique(counts):
-        subjects = np.flatnonzero(counts == visits)
-        for chunk in np.split(subjects, np.arange(_CHUNK, len(subjects), _CHUNK)):
-            at = np.nonzero(seen[chunk])[1].reshape(len(chunk), visits)
-            values = np.take_along_axis(measured[chunk], at, axis=1)
-            prediction[chunk], log_likelihood = _condition(case, 1.0, noise, at, values, cut)
-            if case == "III":
-                other, other_log_likelihood = _condition(case, -1.0, noise, at, values, cut)
-                log_odds = log_likelihood - other_log_likelihood
-                if mechanism == "cluster":
-                    log_odds += _pattern_log_odds(at, possible)
-                prediction[chunk] = other + expit(log_odds) * (prediction[chunk] - other)
+    for subjects, visit_count in _batches(seen.sum(axis=1)):
+        time_index = np.nonzero(seen[subjects])[1].reshape(len(subjects), visit_count)
+        values = np.take_along_axis(measured[subjects], time_index, axis=1)  # subjects × visits
+        group1 = _posterior(case, noise, time_index, values, cut, sign=1.0)
+        if case != "III":  # The group has no bearing on the curve or the outcome.
+            prediction[subjects] = group1.expected_outcome
+            continue
+
+        group2 = _posterior(case, noise, time_index, values, cut, sign=-1.0)
+        log_odds = group1.log_likelihood - group2.log_likelihood
+        if mechanism == "cluster":
+            log_odds += _pattern_log_odds(time_index, possible)
+        chance_of_group1 = expit(log_odds)
+        difference = group1.expected_outcome - group2.expected_outcome
+        prediction[subjects] = group2.expected_outcome + chance_of_group1 * difference
     return prediction
 
 
-def _condition(
-    case: str, sign: float, noise: float, at: np.ndarray, values: np.ndarray, cut: float | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Gaussian conditioning within one group: E[Y], and the log likelihood up to a shared constant."""
-    covariance = _COVARIANCE[at[:, :, None], at[:, None, :]] + max(noise**2, _JITTER) * np.eye(at.shape[1])
-    residual = values - cases.mean_curve(case, np.array([sign]))[0][at]
-    cross = _CROSS[at]
-    solved = np.linalg.solve(covariance, np.concatenate([residual[:, :, None], cross], axis=2))
-    integrals = np.einsum("svf,sv->sf", cross, solved[:, :, 0])
-    remaining = _PRIOR - cross.transpose(0, 2, 1) @ solved[:, :, 1:]
+def _batches(visit_counts: np.ndarray) -> Iterator[tuple[np.ndarray, int]]:
+    """Batches of subjects who have the same number of visits, so that their matrices stack; and that number."""
+    for visit_count in np.unique(visit_counts):
+        subjects = np.flatnonzero(visit_counts == visit_count)
+        for start in range(0, len(subjects), _BATCH_SIZE):
+            yield subjects[start : start + _BATCH_SIZE], visit_count
+
+
+def _posterior(
+    case: str, noise: float, time_index: np.ndarray, values: np.ndarray, cut: float | None, *, sign: float
+) -> _Posterior:
+    """Gaussian conditioning within the group of this sign. ``time_index`` and ``values`` are subjects × visits."""
+    n_subjects, n_visits = time_index.shape
+    noise_variance = max(noise**2, _LEAST_NOISE_VARIANCE)
+    curve_covariance = _CURVE_COVARIANCE[time_index[:, :, None], time_index[:, None, :]]  # subjects × visits × visits
+    covariance = curve_covariance + noise_variance * np.eye(n_visits)
+    cross_covariance = _CROSS_COVARIANCE[time_index]  # subjects × visits × 3
+    group_mean = cases.mean_curve(case, np.array([sign]))[0]
+    residual = values - group_mean[time_index]
+
+    # One solve serves both the integrals' mean and their covariance.
+    right_sides = np.concatenate([residual[:, :, None], cross_covariance], axis=2)  # subjects × visits × 4
+    solved = np.linalg.solve(covariance, right_sides)
+    solved_residual = solved[:, :, 0]
+    solved_cross = solved[:, :, 1:]
+    integral_mean = np.einsum("svf,sv->sf", cross_covariance, solved_residual)  # subjects × 3
+    integral_covariance = _INTEGRAL_COVARIANCE - cross_covariance.transpose(0, 2, 1) @ solved_cross  # subjects × 3 × 3
+
     if cut is None:
-        expected = cases.expected_outcome(case, np.full(len(at), sign), integrals, remaining[:, 2, 2])
+        signs = np.full(n_subjects, sign)
+        expected = cases.expected_outcome(case, signs, integral_mean, third_variance=integral_covariance[:, 2, 2])
     else:
-        expected = chance_above(case, sign, integrals, remaining, cut)
-    return expected, -0.5 * np.sum(residual * solved[:, :, 0], axis=1)
+        expected = chance_above(case, sign, integral_mean, integral_covariance, cut)
+    log_likelihood = -0.5 * np.sum(residual * solved_residual, axis=1)
+    return _Posterior(expected, log_likelihood)
 
 
-def _pattern_log_odds(at: np.ndarray, possible: np.ndarray) -> np.ndarray:
-    """log P(visit times | group 1) / P(visit times | group 2).
+def _pattern_log_odds(time_index: np.ndarray, possible: np.ndarray) -> np.ndarray:
+    """Each subject's log P(visit times | group 1) / P(visit times | group 2), under cluster sampling.
 
     Weighted draws without replacement make the number of late visits Wallenius-distributed, and given
     that number every pattern is equally likely in both groups.
     """
     from scipy.stats import nchypergeom_wallenius  # slow to import, and needed by this case alone
 
-    is_late = cases.TIMES >= 0.5
-    late, subject = np.unique(is_late[at].sum(axis=1), return_inverse=True)
-    urn = len(possible), is_late[possible].sum()
-    first, second = (
-        np.log(np.maximum(nchypergeom_wallenius.pmf(late, *urn, at.shape[1], odds), 1e-300))
-        for odds in (1 + GAMMA, 1 / (1 + GAMMA))
-    )
-    return (first - second)[subject]
+    late_times = is_late(cases.TIMES)
+    late_visits = late_times[time_index].sum(axis=1)
+    # The distribution is slow to evaluate, and few counts occur.
+    distinct_counts, count_of_subject = np.unique(late_visits, return_inverse=True)
+
+    def log_chance(late_weight: float) -> np.ndarray:
+        chance = nchypergeom_wallenius.pmf(
+            distinct_counts, M=len(possible), n=late_times[possible].sum(), N=time_index.shape[1], odds=late_weight
+        )
+        return np.log(np.maximum(chance, _LEAST_PROBABILITY))
+
+    log_odds = log_chance(1 + GAMMA) - log_chance(1 / (1 + GAMMA))
+    return log_odds[count_of_subject]

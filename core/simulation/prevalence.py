@@ -1,4 +1,7 @@
-"""A simulated outcome of yes or no: whether the numeric one exceeds a level that gives the chosen prevalence."""
+"""A simulated outcome of yes or no: whether the numeric outcome Y exceeds a cut that gives the chosen prevalence.
+
+The simulator takes the cut from here, and the Bayes floor takes the chance of exceeding it. ``cases`` has the notation.
+"""
 
 from functools import cache
 
@@ -7,29 +10,50 @@ from scipy.special import ndtr, ndtri
 
 from . import cases
 
-_SAMPLE = 400_000
-_NODES = ndtri((np.arange(400) + 0.5) / 400)
-"""Equally likely values of a standard normal."""
+_POPULATION = 400_000
+"""The number of outcomes that are drawn to find a cut."""
+_NODE_COUNT = 400
+_NORMAL_NODES = ndtri((np.arange(_NODE_COUNT) + 0.5) / _NODE_COUNT)
+"""Equally likely values of a standard normal, for averaging over one."""
+_LEAST_VARIANCE = 1e-12
+"""Of an integral that the visits determine exactly, so that nothing is divided by zero."""
 
 
 @cache
 def cut_point(case: str, prevalence: float) -> float:
-    """A quantile of the population, not of a cohort, so that it does not depend on the seed or the size."""
-    rng, loadings = np.random.default_rng(0), np.sqrt(cases.VARIANCES)[:, None] * (cases.BASIS @ cases.FUNCTIONALS)
-    integrals = rng.standard_normal((_SAMPLE, 3)) @ np.linalg.cholesky(loadings.T @ loadings).T
-    outcome = cases.expected_outcome(case, np.resize([1.0, -1.0], _SAMPLE), integrals)
-    return float(np.quantile(outcome + cases.OUTCOME_NOISE * rng.standard_normal(_SAMPLE), 1 - prevalence))
+    """The level that this share of outcomes exceed.
+
+    It is a quantile of the population, not of a cohort, so that it does not depend on the seed or the size.
+    """
+    rng = np.random.default_rng(0)
+    loadings = np.sqrt(cases.VARIANCES)[:, None] * (cases.BASIS @ cases.FUNCTIONALS)  # scores × 3
+    covariance_root = np.linalg.cholesky(loadings.T @ loadings)
+    integrals = rng.standard_normal((_POPULATION, 3)) @ covariance_root.T
+    alternating_signs = np.resize([1.0, -1.0], _POPULATION)
+    outcome = cases.expected_outcome(case, alternating_signs, integrals)
+    noise = cases.OUTCOME_NOISE * rng.standard_normal(_POPULATION)
+    return float(np.quantile(outcome + noise, 1 - prevalence))
 
 
 def chance_above(case: str, sign: float, mean: np.ndarray, covariance: np.ndarray, cut: float) -> np.ndarray:
-    """P(Y > cut), when each subject's (∫β₁b, ∫β₂b, ∫β₃b) is normal with this mean and covariance."""
-    signs, noise = np.full(len(mean), sign), cases.OUTCOME_NOISE**2
-    if case != "II":
-        return np.asarray(
-            ndtr((cases.expected_outcome(case, signs, mean) - cut) / np.sqrt(covariance[:, 0, 0] + noise))
-        )
-    # Given the third integral, which is squared, Y is normal.
-    along = covariance[:, :, 2] / np.sqrt(np.maximum(covariance[:, 2, 2:], 1e-12))
-    sd = np.sqrt(np.maximum(covariance[:, 1, 1] - along[:, 1] ** 2, 0) / 4 + noise)
-    chances = [ndtr((cases.expected_outcome(case, signs, mean + z * along) - cut) / sd) for z in _NODES]
+    """Each subject's P(Y > cut), when their (∫β₁b, ∫β₂b, ∫β₃b) is normal.
+
+    ``mean`` is subjects × 3, and ``covariance`` is subjects × 3 × 3.
+    """
+    signs = np.full(len(mean), sign)
+    noise_variance = cases.OUTCOME_NOISE**2
+    if case != "II":  # Y is linear in the first integral, and so normal.
+        expected = cases.expected_outcome(case, signs, mean)
+        sd = np.sqrt(covariance[:, 0, 0] + noise_variance)
+        return np.asarray(ndtr((expected - cut) / sd))
+
+    # Given the third integral, which is squared, Y is normal. So average the chance over that integral's values.
+    third_sd = np.sqrt(np.maximum(covariance[:, 2, 2:], _LEAST_VARIANCE))  # subjects × 1
+    shift_per_sd = covariance[:, :, 2] / third_sd  # subjects × 3: how each mean moves with the third integral
+    second_variance = np.maximum(covariance[:, 1, 1] - shift_per_sd[:, 1] ** 2, 0)
+    sd = np.sqrt(second_variance / 4 + noise_variance)  # Y holds half of the second integral
+    chances = []
+    for z in _NORMAL_NODES:
+        expected = cases.expected_outcome(case, signs, mean + z * shift_per_sd)
+        chances.append(ndtr((expected - cut) / sd))
     return np.asarray(np.mean(chances, axis=0))

@@ -6,8 +6,9 @@ from scipy.stats import chi2, multivariate_normal
 from core import IDATLabError, simulate
 from core.cohort.ragged import rank_within
 from core.simulation.bayes_floor import _pattern_log_odds
+from core.simulation.candidates import random_quota
 from core.simulation.simulator import draw_cohort
-from core.simulation.sparsity import MECHANISMS, random_quota, thin
+from core.simulation.sparsity import MECHANISMS, thin
 
 # The model, written out again from its definition in docs/methods.md.
 T = np.linspace(0, 1, 101)
