@@ -1,4 +1,4 @@
-"""Data: choose a cohort, define the task, and look at it."""
+"""The Data page: choose a cohort, define the task, and look at it. The other pages use the cohort chosen here."""
 
 import streamlit as st
 
@@ -15,10 +15,12 @@ with st.container(horizontal=True, vertical_alignment="center", gap="large"):
     source = st.segmented_control(
         "Source", list(SOURCES), default="Simulate", required=True, label_visibility="collapsed", **kept("source")
     )
+
 dataset = None
 with errors_shown(st.empty()):  # above the form, which can fill the screen
     dataset = SOURCES[source]()
-# None too, so that Train never falls back on a cohort other than the one on this page.
+
+# None is set too, so that Train never falls back on a cohort other than the one on this page.
 datasets.set_current(dataset)
 datasets.put_in_link(dataset)
 if dataset is not None:

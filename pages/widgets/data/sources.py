@@ -1,7 +1,11 @@
-"""The three sources of a cohort: their controls, and the dataset that those describe."""
+"""The Data page's three sources of a cohort: a simulation, an upload and a real example.
+
+Each draws its controls, and returns the dataset that they describe. An upload and an example are both tables, which
+a recipe (the columns' roles and the task) turns into a cohort.
+"""
 
 import hashlib
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import streamlit as st
 
@@ -15,12 +19,14 @@ from core.reading.assembly.second_file import Second
 from core.reading.examples import EXAMPLES, example_table
 from core.reading.role_guesses import guess_columns, guess_outcome
 from core.reading.table import Table
+from core.simulation import parameters
 from core.simulation.cases import CASES
+from core.simulation.parameters import DEFAULTS, Simulation
 from core.simulation.sparsity import MECHANISMS, thin
 from core.support.text import count, for_markdown
 
-from ..shell.controls import prevalence_control, seed_control
-from ..shell.datasets import FEWEST_SIMULATED, Dataset, Simulation, most_simulated, simulated_dataset
+from ..shell.controls import noise_slider, prevalence_control, seed_control, share_slider, subjects_box
+from ..shell.datasets import Dataset, default_dataset, simulated_dataset, subjects_offered
 from ..shell.display import download_table
 from ..shell.memory import kept
 from ..shell.messages import show_notes
@@ -28,7 +34,9 @@ from ..shell.uploads import WHERE_IT_STAYS, kept_upload
 from .file_reader import FORMATS, Opened, Reader
 from .recipe_form import recipe_form
 
-_MECHANISM_HELP = "\n".join(f"- **{m.label}.** {m.description}" for m in MECHANISMS.values())
+_FORMULAS = "\n".join(f"- **{name}:** ${case.formula}$" for name, case in CASES.items())
+_CASE_HELP = f"How the outcome Y follows from the curve X.\n\n{_FORMULAS}"
+_MECHANISM_HELP = "\n".join(f"- **{mechanism.label}.** {mechanism.description}" for mechanism in MECHANISMS.values())
 _FILE_LAYOUTS = f"""\
 Upload a file in the sidebar: {FORMATS} {WHERE_IT_STAYS} Two layouts are read:
 
@@ -38,63 +46,59 @@ Upload a file in the sidebar: {FORMATS} {WHERE_IT_STAYS} Two layouts are read:
 The file needs no outcome column: you can define the outcome from later visits."""
 
 
+@dataclass(frozen=True)
+class _Thinning:
+    """How the user asks for a real cohort's visits to be removed."""
+
+    mechanism: str
+    fraction: float
+    seed: int
+
+
 def simulated() -> Dataset:
-    start = Simulation()
+    """Draw a simulation's controls, and return its dataset."""
     with st.sidebar:
         case = st.selectbox(
-            "Case",
-            list(CASES),
-            format_func=lambda name: CASES[name].label,
-            help="How the outcome Y follows from the curve X.\n\n"
-            + "\n".join(f"- **{name}:** ${c.formula}$" for name, c in CASES.items()),
-            **kept("case"),
+            "Case", list(CASES), format_func=lambda name: CASES[name].label, help=_CASE_HELP, **kept("case")
         )
-        percent = st.slider(
+        observed = share_slider(
             "Observed",
-            1,
-            100,
-            round(100 * start.observed),
-            format="%d%%",
-            help="The share of 101 times seen.",
-            **kept("observed"),
+            parameters.OBSERVED_CONTROL,
+            start=DEFAULTS.observed,
+            state=kept("observed"),
+            help=f"The share of {parameters.FULL_MESH} times seen.",
         )
-        mechanism = _mechanism(f"mechanism_{case}", CASES[case].mechanism)
-        noise = st.slider(
-            "Measurement noise",
-            0.0,
-            1.0,
-            start.noise,
-            0.05,
-            help="Its sd. The curves' own is about 1.",
-            **kept("noise"),
+        mechanism = _mechanism_control(f"mechanism_{case}", start=CASES[case].mechanism)
+        noise = noise_slider(
+            "Measurement noise", start=DEFAULTS.noise, state=kept("noise"), help="Its sd. The curves' own is about 1."
         )
         with st.container(horizontal=True, wrap=False):
-            n = st.number_input(
-                "Subjects", FEWEST_SIMULATED, most_simulated(), start.n, 100, help="The sample size.", **kept("n")
-            )
-            seed = seed_control("simulation_seed", "One seed gives the same subjects under every sparsity.")
+            n = subjects_box("Subjects", subjects_offered(), start=DEFAULTS.n, state=kept("n"), help="The sample size.")
+            seed = seed_control("simulation_seed", help="One seed gives the same subjects under every sparsity.")
         prevalence = prevalence_control("prevalence")
         st.caption("The cases are our reconstruction. The IDAT paper does not give its curves or outcomes.")
-    return simulated_dataset(Simulation(case, n, percent / 100, noise, mechanism, seed, prevalence))
+    return simulated_dataset(Simulation(case, n, observed, noise, mechanism, seed, prevalence))
 
 
 def uploaded() -> Dataset | None:
+    """Draw the upload box and the file's form, and return its dataset, or None until there is one."""
     with st.sidebar:
         upload = kept_upload("Cohort file", "cohort_file", FORMATS)
     if upload is None:
         st.info(_FILE_LAYOUTS)
         why = "A simulated cohort in the long layout, to upload or to copy the layout from."
-        download_table("Download a sample file", simulated_dataset(Simulation()).cohort.to_frame, "sample.csv", why)
+        download_table("Download a sample file", default_dataset().cohort.to_frame, "sample.csv", why)
         return None
     reader = Reader("cohort", upload)
     with reader.asking():
         with st.sidebar:
             opened = reader.open()
-        start = _guess(opened.key, opened)
+        start = _guessed_recipe(opened.key, opened)
         return _from_table(upload.name, opened.key, opened.table, start, reader, opened.second)
 
 
 def example() -> Dataset:
+    """Draw the choice of a real example and its form, and return its dataset."""
     name = st.sidebar.selectbox(
         "Real example",
         list(EXAMPLES),
@@ -104,82 +108,114 @@ def example() -> Dataset:
     )
     chosen = EXAMPLES[name]
     st.sidebar.caption(f"**Source.** {chosen.source}\n\n**Caveat.** {chosen.caveat}")
-    return _from_table(chosen.label, name, _example_table(name), chosen.recipe)
+    return _from_table(chosen.label, name, _example_table(name), start=chosen.recipe)
 
 
 def _from_table(
-    label: str, key: str, table: Table, start: Recipe, reader: Reader | None = None, second: Second | None = None
+    label: str, table_key: str, table: Table, start: Recipe, reader: Reader | None = None, second: Second | None = None
 ) -> Dataset:
-    """``reader`` is an upload's."""
+    """Draw a table's form, which begins at the recipe ``start``, and return the dataset that it describes.
+
+    ``table_key`` identifies the table in caches. Only an upload has a ``reader``, and perhaps a ``second`` file.
+    """
     is_upload = reader is not None
     # An upload's settings follow its headers, so that they stay when a corrected file replaces it.
-    form = (
-        hashlib.sha256(repr((table.names, second and second.table.names)).encode()).hexdigest()[:16]
-        if is_upload
-        else key
-    )
+    form_key = _key_of_headers(table, second) if is_upload else table_key
     # Drawn first, so that these controls stay on the page when the task is refused.
     with st.sidebar:
-        thinning = _thinning_controls(form)
-    with st.expander("Columns and task", expanded=is_upload, key=f"form_{form}"):
-        recipe = recipe_form(table, second, start, form)
-    cohort, steps = _build(key, recipe, table, second)
+        thinning = _thinning_controls(form_key)
+    with st.expander("Columns and task", expanded=is_upload, key=f"form_{form_key}"):
+        recipe = recipe_form(table, second, start, form_key)
+
+    cohort, steps = _built_cohort(table_key, recipe, table, second)
     with st.container(horizontal=True, vertical_alignment="center"):
         for step in steps:
             st.metric(for_markdown(step.description), count(step.subjects, "subject"), width="content", border=True)
-        cohort = _with_chosen_positive(cohort, form)
+        cohort = _with_chosen_positive(cohort, form_key)
+
     if recipe != start and not is_upload:
         label += ", edited"
-    dataset = Dataset(label, cohort) if thinning is None else _thinned(label, cohort, *thinning)
-    show_notes(dataset.cohort.notes, None if reader is None else reader.answer)
+    dataset = Dataset(label, cohort) if thinning is None else _thinned_dataset(label, cohort, thinning)
+    answer = None if reader is None else reader.answer
+    show_notes(dataset.cohort.notes, answer)
     if cohort.has_outcome.any():
         st.markdown(f"**The task:** {for_markdown(describe_task(cohort))}.")
     return dataset
 
 
-def _with_chosen_positive(cohort: Cohort, form: str) -> Cohort:
-    if (usual := positive_label(cohort)) is None:
+def _key_of_headers(table: Table, second: Second | None) -> str:
+    """A short hash of the column names of an upload, and of any second file."""
+    second_names = None if second is None else second.table.names
+    headers = repr((table.names, second_names))
+    return hashlib.sha256(headers.encode()).hexdigest()[:16]
+
+
+def _with_chosen_positive(cohort: Cohort, form_key: str) -> Cohort:
+    """The cohort with the positive class that the user chooses. Only an outcome of two classes offers the choice."""
+    usual = positive_label(cohort)
+    if usual is None:
         return cohort
     classes = classes_of(cohort)[0]
-    why = "Precision, recall, F1 and the threshold refer to this class."
-    state = kept(f"{form}_positive_{classes}")
-    chosen = st.selectbox("Positive class", classes, classes.index(usual), help=why, width=200, **state)
+    chosen = st.selectbox(
+        "Positive class",
+        classes,
+        index=classes.index(usual),
+        help="Precision, recall, F1 and the threshold refer to this class.",
+        width=200,
+        **kept(f"{form_key}_positive_{classes}"),
+    )
     return cohort if chosen == usual else with_positive(cohort, chosen)
 
 
-def _thinned(label: str, cohort: Cohort, mechanism: str, percent: int, seed: int) -> Dataset:
-    """Its label gives the share that was really kept."""
-    thinned = thin(cohort, mechanism, percent / 100, seed)
-    label += f", thinned to {len(thinned.times) / len(cohort.times):.0%} ({MECHANISMS[mechanism].label.lower()})"
-    return Dataset(label, thinned, mechanism, time_span(cohort))
-
-
-def _thinning_controls(key: str) -> tuple[str, int, int] | None:
+def _thinning_controls(form_key: str) -> _Thinning | None:
+    """A switch for thinning, and then its settings. Gives None while the switch is off."""
     why = "Remove visits, to see what sparsity costs. Every subject keeps one, and outcomes do not change."
-    if not st.toggle("Thin the visits", help=why, **kept(f"thin_{key}")):
+    if not st.toggle("Thin the visits", help=why, **kept(f"thin_{form_key}")):
         return None
-    percent = st.slider(
-        "Visits kept", 1, 100, 50, format="%d%%", help="Of those in the input window.", **kept("thin_to")
+    fraction = share_slider(
+        "Visits kept",
+        parameters.OBSERVED_CONTROL,
+        start=parameters.STARTING_THINNED_FRACTION,
+        state=kept("thin_to"),
+        help="Of those in the input window.",
     )
-    return _mechanism("thin_mechanism", "uniform"), percent, seed_control("thin_seed", "Decides which visits go.")
+    mechanism = _mechanism_control("thin_mechanism", start=parameters.THINNING_MECHANISM)
+    seed = seed_control("thin_seed", help="Decides which visits go.")
+    return _Thinning(mechanism, fraction, seed)
 
 
-def _mechanism(name: str, default: str) -> str:
+def _thinned_dataset(label: str, cohort: Cohort, thinning: _Thinning) -> Dataset:
+    """The cohort after thinning, with a label that gives the share of visits that was really kept."""
+    thinned = thin(cohort, thinning.mechanism, thinning.fraction, thinning.seed)
+    share_kept = len(thinned.times) / len(cohort.times)
+    label += f", thinned to {share_kept:.0%} ({MECHANISMS[thinning.mechanism].label.lower()})"
+    return Dataset(label, thinned, thinning.mechanism, span=time_span(cohort))
+
+
+def _mechanism_control(name: str, start: str) -> str:
+    options = list(MECHANISMS)
     return st.selectbox(
         "Sparsity mechanism",
-        list(MECHANISMS),
-        list(MECHANISMS).index(default),
+        options,
+        index=options.index(start),
         format_func=lambda key: MECHANISMS[key].label,
         help=_MECHANISM_HELP,
         **kept(name),
     )
 
 
+# Streamlit's caches do not hash an argument whose name starts with an underscore. ``table_key`` stands for those.
+
+
 @st.cache_resource(max_entries=3, show_spinner="Reading the file")
-def _guess(key: str, _opened: Opened) -> Recipe:
+def _guessed_recipe(table_key: str, _opened: Opened) -> Recipe:
+    """The columns' roles, as guessed. If the file seems to have no outcome, a second file may have it."""
     columns = guess_columns(_opened.table)
-    joined = [column.name for column in _opened.second.columns_for(_opened.table)] if _opened.second else []
-    return Recipe(replace(columns, outcome=columns.outcome or guess_outcome(joined)))
+    joined_names = []
+    if _opened.second is not None:
+        joined_names = [column.name for column in _opened.second.columns_for(_opened.table)]
+    outcome = columns.outcome or guess_outcome(joined_names)
+    return Recipe(replace(columns, outcome=outcome))
 
 
 @st.cache_resource(show_spinner="Loading the example")
@@ -188,5 +224,7 @@ def _example_table(name: str) -> Table:
 
 
 @st.cache_resource(max_entries=8, show_spinner="Building the cohort")
-def _build(key: str, recipe: Recipe, _table: Table, _second: Second | None) -> tuple[Cohort, list[SubjectCount]]:
+def _built_cohort(
+    table_key: str, recipe: Recipe, _table: Table, _second: Second | None
+) -> tuple[Cohort, list[SubjectCount]]:
     return build_cohort(_table, recipe, _second)

@@ -1,9 +1,15 @@
-"""Controls that several pages have."""
+"""Controls that several pages have: a seed, a simulation's parameters, an optional number and the device.
+
+A control's ``name`` is the one under which it keeps its value. If it has a ``parameter``, links carry the value under
+that. ``state`` is what ``kept`` or ``linked`` returns for the two.
+"""
 
 from typing import Any
 
 import streamlit as st
 
+from core.simulation import parameters
+from core.simulation.parameters import ControlRange
 from core.support.device import available_devices
 from core.support.errors import SEEDS
 
@@ -12,27 +18,92 @@ from .memory import kept, remember
 
 
 def _state(name: str, parameter: str | None) -> dict[str, Any]:
-    return kept(name) if parameter is None else linked(name, parameter)
+    if parameter is None:
+        return kept(name)
+    return linked(name, parameter)
 
 
 def seed_control(name: str, help: str, parameter: str | None = None) -> int:
-    """With a ``parameter``, links carry it."""
-    return st.number_input("Seed", 0, int(SEEDS.high), 0, help=help, **_state(name, parameter))
+    """A box for a random seed, which starts at 0."""
+    state = _state(name, parameter)
+    return st.number_input("Seed", min_value=0, max_value=int(SEEDS.high), value=0, help=help, **state)
 
 
 def optional_number(label: str, most: int, start: int | None, help: str, name: str, parameter: str) -> int | None:
-    """Starts at ``start``, and can still be emptied."""
+    """A box for a whole number from 1 to ``most``. It starts at ``start``, and gives None when it is emptied."""
     state = linked(name, parameter)
+    # Streamlit lets a box be emptied only if its own default is None, so the start goes through the session.
     if state["key"] not in st.session_state:
         remember(name, start)
-    return st.number_input(label, 1, most, None, placeholder="automatic", help=help, **state)
+    return st.number_input(label, min_value=1, max_value=most, value=None, placeholder="automatic", help=help, **state)
+
+
+def to_percent(share: float) -> int:
+    """The value that a ``share_slider`` shows and keeps for this share."""
+    return round(100 * share)
+
+
+def share_slider(
+    label: str, offered: ControlRange, start: float, state: dict[str, Any], help: str | None = None
+) -> float:
+    """A slider that shows whole percentages, and gives the share from 0 to 1."""
+    percent = st.slider(
+        label,
+        min_value=to_percent(offered.low),
+        max_value=to_percent(offered.high),
+        value=to_percent(start),
+        step=to_percent(offered.step),
+        format="%d%%",
+        help=help,
+        **state,
+    )
+    return percent / 100
+
+
+def noise_slider(label: str, start: float, state: dict[str, Any], help: str) -> float:
+    """A slider for the sd of the measurement error."""
+    offered = parameters.NOISE_CONTROL
+    return st.slider(
+        label,
+        min_value=float(offered.low),
+        max_value=float(offered.high),
+        value=float(start),
+        step=offered.step,
+        help=help,
+        **state,
+    )
+
+
+def subjects_box(label: str, offered: ControlRange, start: int, state: dict[str, Any], help: str | None = None) -> int:
+    """A box for a number of simulated subjects."""
+    return st.number_input(
+        label,
+        min_value=int(offered.low),
+        max_value=int(offered.high),
+        value=start,
+        step=int(offered.step),
+        help=help,
+        **state,
+    )
 
 
 def prevalence_control(name: str, parameter: str | None = None) -> float | None:
-    why = "The outcome is then 1 for the subjects with the highest numeric outcome, and otherwise 0."
-    if not st.toggle("A yes-or-no outcome", help=why, **_state(f"{name}_on", parameter and f"{parameter}_on")):
+    """A switch for a simulated outcome of yes or no, and then its prevalence. Gives None while the switch is off."""
+    switch_parameter = None if parameter is None else f"{parameter}_on"
+    is_on = st.toggle(
+        "A yes-or-no outcome",
+        help="The outcome is then 1 for the subjects with the highest numeric outcome, and otherwise 0.",
+        **_state(f"{name}_on", switch_parameter),
+    )
+    if not is_on:
         return None
-    return st.slider("Prevalence", 1, 50, 6, format="%d%%", help="In the population.", **_state(name, parameter)) / 100
+    return share_slider(
+        "Prevalence",
+        parameters.PREVALENCE_CONTROL,
+        start=parameters.STARTING_PREVALENCE,
+        state=_state(name, parameter),
+        help="In the population.",
+    )
 
 
 def best_device() -> str:
@@ -44,12 +115,18 @@ def has_accelerator() -> bool:
 
 
 def device_control() -> str:
-    devices = available_devices()
-    device = st.selectbox(
+    """A choice among this machine's devices. Gives the name of a real one, also for "Automatic"."""
+    chosen = st.selectbox(
         "Device",
-        ["auto", *devices],
-        format_func=lambda name: f"Automatic: {devices[0].upper()}" if name == "auto" else name.upper(),
+        ["auto", *available_devices()],
+        format_func=_device_label,
         help="CUDA if there is one, then Apple's MPS, then the CPU.",
         **kept("device"),
     )
-    return devices[0] if device == "auto" else device
+    return best_device() if chosen == "auto" else chosen
+
+
+def _device_label(name: str) -> str:
+    if name == "auto":
+        return f"Automatic: {best_device().upper()}"
+    return name.upper()

@@ -1,4 +1,7 @@
-"""The visitor's current cohort."""
+"""The visitor's current cohort, which the Data page sets and the other pages use; and its place in links.
+
+A dataset is a cohort with what the pages say about it: its label, and how its visits were chosen.
+"""
 
 from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
@@ -8,27 +11,34 @@ import streamlit as st
 from core.cohort.cohort import Cohort
 from core.cohort.storage import cohort_to_bytes
 from core.jobs import classroom
+from core.simulation import parameters
 from core.simulation.cases import CASES
+from core.simulation.parameters import ControlRange
+from core.simulation.parameters import Simulation as Simulation
 from core.simulation.simulator import simulate
 from core.simulation.sparsity import MECHANISMS
 from core.support import limits
-from core.support.errors import IDATLabError, Range
+from core.support.errors import IDATLabError
 
 from . import links
+from .controls import to_percent
 from .memory import recall, remember
 
-FEWEST_SIMULATED = 10
+_NEVER_SET = "unset"
 
 
 @dataclass(frozen=True)
 class Dataset:
+    """A cohort, and where it came from."""
+
     label: str
     cohort: Cohort
     mechanism: str | None = None
     """What chose the visits, if they were simulated or thinned."""
     span: tuple[float, float] = (0.0, 1.0)
     """The range of times that the mechanism chose from."""
-    simulation: "Simulation | None" = None
+    simulation: Simulation | None = None
+    """What draws the cohort again, if it was simulated."""
 
     @cached_property
     def stored(self) -> bytes:
@@ -36,36 +46,26 @@ class Dataset:
         return cohort_to_bytes(self.cohort)
 
 
-@dataclass(frozen=True)
-class Simulation:
-    """The arguments of ``simulate``."""
-
-    case: str = "I"
-    n: int = 1000
-    observed: float = 0.1
-    noise: float = 0.3
-    mechanism: str | None = None
-    seed: int = 0
-    prevalence: float | None = None
-
-
 @st.cache_resource(max_entries=24, show_spinner="Simulating")
 def simulated_dataset(setup: Simulation) -> Dataset:
-    cohort, mechanism = simulate(**asdict(setup)), setup.mechanism or CASES[setup.case].mechanism
+    """The simulated cohort, labelled with its parameters. Its ``simulation`` names the mechanism that was used."""
+    cohort = simulate(**asdict(setup))
+    mechanism = setup.mechanism or CASES[setup.case].mechanism
     visits = f"{setup.observed:.0%} observed, {MECHANISMS[mechanism].label.lower()}"
     label = f"Case {setup.case} ({visits}, noise {setup.noise:g}, seed {setup.seed})"
-    label += "" if setup.prevalence is None else f", prevalence {setup.prevalence:.0%}"
+    if setup.prevalence is not None:
+        label += f", prevalence {setup.prevalence:.0%}"
     return Dataset(label, cohort, mechanism, simulation=replace(setup, mechanism=mechanism))
 
 
 def default_dataset() -> Dataset:
-    return simulated_dataset(Simulation())
+    return simulated_dataset(parameters.DEFAULTS)
 
 
 def current() -> Dataset | None:
-    """None while the Data page waits for a file, or shows an error."""
-    dataset = recall("dataset", "unset")
-    return default_dataset() if dataset == "unset" else dataset
+    """The visitor's dataset, at first the default. It is None while the Data page waits for a file or has an error."""
+    dataset = recall("dataset", default=_NEVER_SET)
+    return default_dataset() if dataset == _NEVER_SET else dataset
 
 
 def set_current(dataset: Dataset | None) -> None:
@@ -73,33 +73,67 @@ def set_current(dataset: Dataset | None) -> None:
 
 
 def most_simulated() -> int:
+    """The most subjects that this server simulates at once."""
     return classroom.SIMULATED_SUBJECTS if classroom.is_shared() else limits.SUBJECTS
 
 
+def subjects_offered() -> ControlRange:
+    """The numbers of subjects that the Data page offers to simulate on this server."""
+    return replace(parameters.SUBJECTS_CONTROL, high=most_simulated())
+
+
+def fitted_subjects_offered() -> ControlRange:
+    """The numbers of subjects that a sweep can fit on this server, which must also simulate the test subjects."""
+    return replace(parameters.FITTED_SUBJECTS_CONTROL, high=most_simulated() - parameters.SWEEP_TEST_SUBJECTS)
+
+
 def put_in_link(dataset: Dataset | None) -> None:
+    """Add a simulation's parameters to the page's link. With any other cohort, the page has no link."""
     if dataset is None or dataset.simulation is None:
         links.withhold("A link holds only simulated cohorts, and never your data.")
-    else:
-        links.include({name: value for name, value in asdict(dataset.simulation).items() if value is not None})
+        return
+    arguments = asdict(dataset.simulation)
+    links.include({name: value for name, value in arguments.items() if value is not None})
 
 
 def follow_link() -> None:
-    """A link that names a case sets the Data page's controls, whichever page it leads to."""
+    """If a link names a case, make its simulation the current cohort, whichever page the link leads to."""
     given = links.incoming() or {}
     if "case" not in given:
         return
-    setup = Simulation(**{f.name: links.read(given[f.name]) for f in fields(Simulation) if f.name in given})
-    Range(FEWEST_SIMULATED, most_simulated(), whole=True).check("The number of subjects", setup.n)
-    Range(0, 1).check("The noise", setup.noise)
-    for name, share, most in (("observed fraction", setup.observed, 1), ("prevalence", setup.prevalence, 0.5)):
-        if share is not None:
-            Range(0.01, most).check(f"The {name}", share)
-            if round(share, 2) != share:
-                raise IDATLabError(f"The {name} must be a whole percentage.")
-    set_current(dataset := simulated_dataset(setup))
-    controls = {"source": "Simulate", "case": setup.case, "n": setup.n, "observed": round(100 * setup.observed)}
-    controls |= {"noise": float(setup.noise), f"mechanism_{setup.case}": dataset.mechanism}
-    controls |= {"simulation_seed": setup.seed, "prevalence_on": setup.prevalence is not None}
-    controls |= {} if setup.prevalence is None else {"prevalence": round(100 * setup.prevalence)}
-    for name, value in controls.items():
-        remember(name, value)
+    names = [field.name for field in fields(Simulation) if field.name in given]
+    setup = Simulation(**{name: links.read(given[name]) for name in names})
+    _check_controls_can_show(setup)
+    dataset = simulated_dataset(setup)
+    set_current(dataset)
+    _set_controls(replace(setup, mechanism=dataset.mechanism))
+
+
+def _check_controls_can_show(setup: Simulation) -> None:
+    """Refuse a simulation that the Data page's controls cannot be set to."""
+    subjects_offered().check("The number of subjects", setup.n)
+    parameters.NOISE_CONTROL.check("The noise", setup.noise)
+    _check_share("The observed fraction", setup.observed, parameters.OBSERVED_CONTROL)
+    _check_share("The prevalence", setup.prevalence, parameters.PREVALENCE_CONTROL)
+
+
+def _check_share(name: str, share: float | None, offered: ControlRange) -> None:
+    if share is None:
+        return
+    offered.check(name, share)
+    if round(share, 2) != share:
+        raise IDATLabError(f"{name} must be a whole percentage.")
+
+
+def _set_controls(setup: Simulation) -> None:
+    """Make the Data page's controls show this simulation."""
+    remember("source", "Simulate")
+    remember("case", setup.case)
+    remember("n", setup.n)
+    remember("observed", to_percent(setup.observed))
+    remember("noise", float(setup.noise))
+    remember(f"mechanism_{setup.case}", setup.mechanism)
+    remember("simulation_seed", setup.seed)
+    remember("prevalence_on", setup.prevalence is not None)
+    if setup.prevalence is not None:
+        remember("prevalence", to_percent(setup.prevalence))
