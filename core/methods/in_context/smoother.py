@@ -1,9 +1,15 @@
-"""The three estimators on data in their own units: scaling, settings, and the reason for every gap."""
+"""``Smoother``: the three estimators on data in their own units.
+
+The estimators work on *scaled* data, in which every covariate runs from 0 to 1 and y from −1 to 1. A smoother
+scales the points and the queries, settles the degree and the bandwidth, and brings the answers back to the data's
+units. Each answer has a ``Flag``, which says why it deserves less trust or is a *gap*, a query with no estimate.
+Python's estimators, the command line and the app all go through it.
+"""
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -25,28 +31,50 @@ if TYPE_CHECKING:
 
 METHODS = ("exact", "constructed", "trained")
 BOUND = 3.0
-"""M, where y runs from −1 to 1: an estimate may pass the observed values by their whole range."""
+"""The paper's M, at which scaled estimates are truncated: they may pass the observed values by their whole range."""
 ROOM = 50
 """How many points a user can add before the constructed weights must be made for a larger n."""
 BANDWIDTHS = Range(1e-4, 100)
-_ROUNDING, _CONVERGED = 1e-9, 1e-3
+_DEGREES = Range(0, 3, whole=True)
 
-Estimates = tuple[np.ndarray, np.ndarray]
-"""A value for each query, NaN for a gap, and its flag."""
+_RUNAWAY = 2 * BOUND
+"""A trained transformer whose scaled output is larger than this has diverged."""
+_ROUNDING = 1e-9
+"""A scaled query that is no further than this outside the data counts as inside."""
+_CONVERGED = 1e-3
+"""A constructed transformer whose scaled estimate is further than this from the exact one has not converged."""
+_NARROWEST_HOLE = 0.1
+"""A scaled query that is this near to some point never counts as isolated."""
+
+# The check for a pattern in a trained transformer's residuals. Neighbours' covariance must pass both limits.
+_MOST_PAIRS = 500
+_PATTERN_SHARE_OF_VARIANCE = 0.1
+_PATTERN_STANDARD_ERRORS = 4
+
+
+class FlaggedValues(NamedTuple):
+    """An estimator's answer at each query."""
+
+    values: np.ndarray
+    """In the data's units, and NaN for a gap."""
+    flags: np.ndarray
 
 
 @dataclass(frozen=True)
 class SmootherSettings:
+    """The local polynomial's settings, which the exact and the constructed estimator share."""
+
     alpha: float = 2.0
+    """The smoothness assumed."""
     degree: int | None = None
     """None is ⌈α⌉."""
     bandwidth: float | str = "theorem"
-    """Or "cv", or a number on the scale where every covariate runs from 0 to 1."""
+    """A rule, "theorem" or "cv", or a number on the scale where every covariate runs from 0 to 1."""
 
     def __post_init__(self) -> None:
         ALPHAS.check("alpha", self.alpha)
         if self.degree is not None:
-            Range(0, 3, whole=True).check("The degree", self.degree)
+            _DEGREES.check("The degree", self.degree)
         if isinstance(self.bandwidth, str):
             check_choice("Unless it is a number, the bandwidth", self.bandwidth, ("theorem", "cv"))
         else:
@@ -54,66 +82,129 @@ class SmootherSettings:
 
 
 class Smoother:
-    """Covariates are scaled to [0, 1] by their range, and y to [−1, 1]. A constant covariate is set aside.
+    """One set of points, scaled, on which ``exact``, ``constructed`` and ``trained`` answer queries.
 
     ``like`` is the smoother of the points before they were edited. Its bandwidth and constructed weights stay,
-    unless the bandwidth is cross-validated, which depends on the points.
+    unless the bandwidth is cross-validated, which depends on the points. ``room`` is how many more points the
+    constructed weights should be able to take.
+
+    Attributes
+    ----------
+    low, high : the ends of each covariate's range, in its units.
+    varying : a mask of the covariates that are not constant. The others are set aside.
+    centre, scale : the middle of y's range, and half of that range.
+    x, y : the scaled points, of shapes (n, d) and (n,), where ``d`` counts the varying covariates.
+    degree, bandwidth : those of the local polynomial.
+    capacity : the most points that the constructed weights can take.
+    notes : what the user should be told about the points.
     """
 
     def __init__(
         self, points: Points, settings: SmootherSettings, like: "Smoother | None" = None, room: int = 0
     ) -> None:
-        self.points, self.notes = points, list(points.notes)
-        low, high = points.x.min(axis=0), points.x.max(axis=0)
-        if points.truth is not None:
-            low, high = np.minimum(low, 0), np.maximum(high, 1)
-        self.low: np.ndarray = low
-        self.high: np.ndarray = high
-        self.varying = high > low
-        if constant := [name for name, varies in zip(points.x_names, self.varying, strict=True) if not varies]:
-            self.notes.append(f"Constant, so of no use in the fit: {listing(constant)}.")
-        self.centre, self.scale = (points.y.max() + points.y.min()) / 2, np.ptp(points.y) / 2
-        self.x, self.y = self.scaled(points.x), (points.y - self.centre) / (self.scale or 1.0)
+        self.points = points
+        self.notes = list(points.notes)
+
+        self.low: np.ndarray = points.x.min(axis=0)
+        self.high: np.ndarray = points.x.max(axis=0)
+        if points.truth is not None:  # a simulation, whose function covers the whole unit cube
+            self.low = np.minimum(self.low, 0)
+            self.high = np.maximum(self.high, 1)
+        self.varying = self.high > self.low
+        constant_names = [name for name, varies in zip(points.x_names, self.varying, strict=True) if not varies]
+        if constant_names:
+            self.notes.append(f"Constant, so of no use in the fit: {listing(constant_names)}.")
+
+        self.centre = (points.y.max() + points.y.min()) / 2
+        self.scale = np.ptp(points.y) / 2
+        self.x = self.scaled(points.x)
+        self.y = (points.y - self.centre) / (self.scale or 1.0)  # a constant y has a scale of 0
 
         n, self.d = self.x.shape
         self.degree = math.ceil(settings.alpha) if settings.degree is None else int(settings.degree)
-        self.capacity: int = max(n, like.capacity) if like else n + room
-        """The most points that the constructed weights can take."""
-        self.bandwidth: float
+        self.capacity: int = n + room if like is None else max(n, like.capacity)
+        self.bandwidth: float = self._choose_bandwidth(settings, like)
+
+    def _choose_bandwidth(self, settings: SmootherSettings, like: "Smoother | None") -> float:
         if settings.bandwidth == "cv":
-            self.bandwidth = cross_validated_bandwidth(self.x, self.y, self.degree, BOUND)
-        elif like is not None:
-            self.bandwidth = like.bandwidth
-        elif settings.bandwidth == "theorem":
-            self.bandwidth = theorem_bandwidth(n, self.d, settings.alpha)
-        else:
-            self.bandwidth = float(settings.bandwidth)
+            return cross_validated_bandwidth(self.x, self.y, self.degree, BOUND)
+        if like is not None:
+            return like.bandwidth
+        if settings.bandwidth == "theorem":
+            return theorem_bandwidth(len(self.x), self.d, settings.alpha)
+        return float(settings.bandwidth)
 
     def scaled(self, x: np.ndarray) -> np.ndarray:
+        """Return the varying covariates, scaled so that the points run from 0 to 1. If none varies, a column of 0."""
         if not self.varying.any():
             return np.zeros((len(x), 1))
-        return (x - self.low)[:, self.varying] / (self.high - self.low)[self.varying]
+        ranges = self.high - self.low
+        return (x - self.low)[:, self.varying] / ranges[self.varying]
 
     def in_units(self, y: np.ndarray) -> np.ndarray:
+        """Bring scaled responses back to the data's units."""
         return self.centre + self.scale * y
 
+    # The local polynomial, computed directly or by the constructed transformer
+
+    def exact(self, queries: np.ndarray) -> FlaggedValues:
+        """Compute the local polynomial estimate at each row of ``queries``, which are in the data's units."""
+        return self._local_polynomial(queries, construction=None)
+
+    def constructed(self, queries: np.ndarray, construction: "Construction | None" = None) -> FlaggedValues:
+        """Estimate by a constructed transformer, which by default is the one that whitens.
+
+        The values come from the forward pass alone. The exact estimator only decides the flags.
+        """
+        if construction is None:
+            construction = self.construction()
+        return self._local_polynomial(queries, construction)
+
     def construction(self, solver: str = "whitening", depth: int = 100, step_size: float = 1.0) -> "Construction":
+        """Build the constructed transformer for these points. ``depth`` and ``step_size`` are gradient descent's."""
         from .constructed.construction import construct
 
-        limits.check_size(
-            len(self.x), limits.PROMPT_POINTS, "points", "The exact estimator gives the same answer for any number."
-        )
+        remedy = "The exact estimator gives the same answer for any number."
+        limits.check_size(len(self.x), limits.PROMPT_POINTS, "points", remedy)
         return construct(self.capacity, self.d, self.degree, self.bandwidth, solver, depth, step_size)
 
-    def exact(self, queries: np.ndarray) -> Estimates:
-        return self._local(queries, None)
+    def _local_polynomial(self, queries: np.ndarray, construction: "Construction | None") -> FlaggedValues:
+        """Estimate by the given construction, or directly if there is none."""
+        scaled_queries = self.scaled(queries)
+        flags = self._position_flags(queries, scaled_queries, reach=self.bandwidth)
+        is_usable = ~is_gap(flags)
+        usable_queries = scaled_queries[is_usable]
 
-    def constructed(self, queries: np.ndarray, construction: "Construction | None" = None) -> Estimates:
-        """The values come from the forward pass alone. The exact estimator only decides the flags."""
-        return self._local(queries, construction or self.construction())
+        exact, window_flags = local_polynomial(
+            self.x, self.y, usable_queries, self.degree, self.bandwidth, n=self.capacity
+        )
+        estimates = exact if construction is None else construction.predict(self.x, self.y, usable_queries)
+        distance_from_exact = np.abs(estimates.clip(-BOUND, BOUND) - exact.clip(-BOUND, BOUND))
+        solver_flags = np.where(distance_from_exact > _CONVERGED, Flag.UNFINISHED, Flag.FINE)
+
+        values = np.zeros(len(queries))
+        values[is_usable] = estimates
+        # Flags are numbered by severity, and the most severe is reported.
+        flags[is_usable] = np.max([flags[is_usable], window_flags, solver_flags], axis=0)
+        return self._truncated_in_units(values, flags)
+
+    # The trained transformer
+
+    def trained(self, queries: np.ndarray, pretrained: "Pretrained") -> FlaggedValues:
+        """Estimate by a trained transformer, which should be one that ``transformer_for`` has returned."""
+        scaled_queries = self.scaled(queries)
+        flags = self._position_flags(queries, scaled_queries, reach=REACH)
+        is_usable = ~is_gap(flags)
+
+        centre, scale = self.scaling_for(pretrained)
+        outputs = pretrained.predict(self.x, (self.y - centre) / scale, scaled_queries[is_usable])
+        values = np.zeros(len(queries))
+        values[is_usable] = centre + scale * outputs
+        values[np.abs(values) > _RUNAWAY] = np.nan
+        return self._truncated_in_units(values, flags)
 
     def transformer_for(self, pretrained: "Pretrained | None", device: str = "cpu") -> "Pretrained":
-        """``pretrained`` if it suits these data, or the shipped transformer that does."""
+        """Return ``pretrained``, or for None the shipped transformer. Raise if it does not suit these points."""
         from .trained.pretrained import shipped
 
         if not self.varying.any():
@@ -121,74 +212,96 @@ class Smoother:
                 "Every row has the same x (1 sample of it), which leaves a trained transformer no curve to find. "
                 "Use the exact estimator."
             )
-        pretrained = pretrained or shipped(self.d, device)
-        if (d := pretrained.plan.problem.d) != self.d:
+        if pretrained is None:
+            pretrained = shipped(self.d, device)
+        trained_d = pretrained.plan.problem.d
+        if trained_d != self.d:
             raise IDATLabError(
-                f"This transformer was trained for d = {d}, and these data have d = {self.d}. Choose another."
+                f"This transformer was trained for d = {trained_d}, and these data have d = {self.d}. Choose another."
             )
         return pretrained
 
-    def trained(self, queries: np.ndarray, pretrained: "Pretrained") -> Estimates:
-        at, flags = self._place(queries, REACH)
-        usable, values = ~is_gap(flags), np.zeros(len(queries))
-        centre, scale = self.scaling_for(pretrained)
-        values[usable] = centre + scale * pretrained.predict(self.x, (self.y - centre) / scale, at[usable])
-        return self._finish(np.where(np.abs(values) > 2 * BOUND, np.nan, values), flags)
-
     def scaling_for(self, pretrained: "Pretrained") -> tuple[float, float]:
-        """The centre and scale that make ``y`` look like the responses that it was trained on."""
+        """Return the centre and scale that make ``y`` look like the responses that the transformer was trained on."""
         centre, scale = standardisation(self.y)
-        return centre, scale if pretrained.plan.broad else scale / pretrained.spread
+        if pretrained.plan.broad:  # its prompts were standardised in the same way
+            return centre, scale
+        return centre, scale / pretrained.spread
 
     def cautions_for(self, pretrained: "Pretrained") -> list[str]:
-        n, plan, notes = len(self.x), pretrained.plan, []
-        fewest, most = SIZES if plan.broad else (plan.problem.n // 2, plan.problem.n * 2)
+        """Return a sentence for each reason to distrust this trained transformer on these points."""
+        if pretrained.plan.broad:
+            fewest, most = SIZES
+            sizes_seen = f"{fewest} to {most:,}"
+        else:
+            trained_n = pretrained.plan.problem.n
+            fewest = trained_n // 2
+            most = trained_n * 2
+            sizes_seen = str(trained_n)
+
+        cautions = []
+        n = len(self.x)
         if not fewest <= n <= most:
-            seen = f"{fewest} to {most:,}" if plan.broad else plan.problem.n
-            notes.append(f"The transformer was trained on {seen} points a prompt, and has {n:,} here. Trust it less.")
+            cautions.append(
+                f"The transformer was trained on {sizes_seen} points a prompt, and has {n:,} here. Trust it less."
+            )
         if self._misses_a_pattern(pretrained):
-            notes.append(
+            cautions.append(
                 "The trained transformer misses a pattern in these data: its residuals are large, and neighbours' "
                 "are alike. Use the exact estimator with a cross-validated bandwidth."
             )
-        return notes
+        return cautions
 
     def _misses_a_pattern(self, pretrained: "Pretrained") -> bool:
-        rows = np.random.default_rng(0).permutation(len(self.x))[:500]
-        two_nearest = self._tree.query(self.x[rows], k=2)[1]
-        pairs = np.r_[rows, np.where(two_nearest[:, 0] == rows, two_nearest[:, 1], two_nearest[:, 0])]
-        residuals = np.nan_to_num(self.points.y[pairs] - self.trained(self.points.x[pairs], pretrained)[0])
-        # Independent noise has no covariance between neighbours, so what there is was left unfitted.
-        products = residuals.reshape(2, -1).prod(axis=0)
-        return bool(products.mean() > max(0.1 * self.points.y.var(), 4 * products.std() / np.sqrt(len(rows))))
+        """Whether the residuals of neighbouring points have a covariance that is both large and beyond chance.
+
+        Independent noise has no covariance between neighbours, so what there is was left unfitted.
+        """
+        rows = np.random.default_rng(0).permutation(len(self.x))[:_MOST_PAIRS]
+        _distances, two_nearest = self._tree.query(self.x[rows], k=2)
+        nearest, second_nearest = two_nearest.T
+        neighbours = np.where(nearest == rows, second_nearest, nearest)  # the nearest is the point itself, or a tie
+
+        both = np.concatenate([rows, neighbours])
+        fitted = self.trained(self.points.x[both], pretrained).values
+        residuals = np.nan_to_num(self.points.y[both] - fitted)
+        products = residuals[: len(rows)] * residuals[len(rows) :]
+
+        large = _PATTERN_SHARE_OF_VARIANCE * self.points.y.var()
+        beyond_chance = _PATTERN_STANDARD_ERRORS * products.std() / np.sqrt(len(rows))
+        return bool(products.mean() > max(large, beyond_chance))
+
+    # Flags, for all three estimators
+
+    def _position_flags(self, queries: np.ndarray, scaled_queries: np.ndarray, reach: float) -> np.ndarray:
+        """Flag each query by where it lies. ``reach`` is how far the estimator may extrapolate, when scaled."""
+        is_missing = np.isnan(queries).any(axis=1)
+        distance_outside = np.maximum(-scaled_queries, scaled_queries - 1).max(axis=1)
+        # A constant covariate has no scale to extrapolate by, so any other value of it is too far.
+        equals_lowest = np.isclose(queries, self.low, rtol=1e-12, atol=0)
+        keeps_constants = equals_lowest[:, ~self.varying].all(axis=1)
+        is_too_far = ~keeps_constants | (distance_outside > reach)
+        is_outside = distance_outside > _ROUNDING
+        flags = np.select([is_missing, is_too_far, is_outside], [Flag.MISSING, Flag.TOO_FAR, Flag.OUTSIDE], Flag.FINE)
+
+        # A hole is well past the widest space that evenly scattered points would leave.
+        n = len(self.x)
+        hole_radius = max(_NARROWEST_HOLE, (np.log(n + 1) / n) ** (1 / self.d))
+        is_inside = flags == Flag.FINE
+        distance_to_nearest, _rows = self._tree.query(scaled_queries[is_inside])
+        flags[is_inside] = np.where(distance_to_nearest > hole_radius, Flag.ISOLATED, Flag.FINE)
+        return flags
+
+    def _truncated_in_units(self, values: np.ndarray, flags: np.ndarray) -> FlaggedValues:
+        """Flag the scaled values that strayed, truncate them, and return all in the data's units, with NaN at gaps."""
+        has_diverged = ~np.isfinite(values)
+        is_beyond_bound = np.abs(values) > BOUND
+        value_flags = np.select([has_diverged, is_beyond_bound], [Flag.DIVERGED, Flag.TRUNCATED], Flag.FINE)
+        flags = np.maximum(flags, value_flags)
+        estimates = self.in_units(values.clip(-BOUND, BOUND))
+        return FlaggedValues(np.where(is_gap(flags), np.nan, estimates), flags)
 
     @cached_property
     def _tree(self) -> KDTree:
+        """The scaled points, indexed for finding the nearest."""
         return KDTree(self.x, balanced_tree=False)
-
-    def _local(self, queries: np.ndarray, construction: "Construction | None") -> Estimates:
-        at, flags = self._place(queries, self.bandwidth)
-        usable, values = ~is_gap(flags), np.zeros(len(queries))
-        exact, found = local_polynomial(self.x, self.y, at[usable], self.degree, self.bandwidth, n=self.capacity)
-        values[usable] = exact if construction is None else construction.predict(self.x, self.y, at[usable])
-        unfinished = np.abs(values[usable].clip(-BOUND, BOUND) - exact.clip(-BOUND, BOUND)) > _CONVERGED
-        flags[usable] = np.max([flags[usable], found, unfinished * Flag.UNFINISHED], axis=0)
-        return self._finish(values, flags)
-
-    def _place(self, queries: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
-        """The scaled queries, flagged by where they lie. A constant covariate has no scale to extrapolate by."""
-        at = self.scaled(queries)
-        beyond = np.maximum(-at, at - 1).max(axis=1)
-        elsewhere = ~np.isclose(queries, self.low, rtol=1e-12, atol=0)[:, ~self.varying].all(axis=1)
-        cases = [np.isnan(queries).any(axis=1), elsewhere | (beyond > reach), beyond > _ROUNDING]
-        flags = np.select(cases, [Flag.MISSING, Flag.TOO_FAR, Flag.OUTSIDE], Flag.FINE)
-        # Well past the widest space that evenly scattered points would leave.
-        n, inside = len(self.x), flags == Flag.FINE
-        far = max(0.1, (np.log(n + 1) / n) ** (1 / self.d))
-        flags[inside] = Flag.ISOLATED * (self._tree.query(at[inside])[0] > far)
-        return at, flags
-
-    def _finish(self, values: np.ndarray, flags: np.ndarray) -> Estimates:
-        strayed = np.select([~np.isfinite(values), np.abs(values) > BOUND], [Flag.DIVERGED, Flag.TRUNCATED], Flag.FINE)
-        flags = np.maximum(flags, strayed)
-        return np.where(is_gap(flags), np.nan, self.in_units(values.clip(-BOUND, BOUND))), flags

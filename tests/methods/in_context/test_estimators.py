@@ -1,3 +1,5 @@
+import doctest
+import inspect
 import io
 
 import numpy as np
@@ -20,11 +22,20 @@ every_model = pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
 quietly = pytest.mark.filterwarnings("ignore::UserWarning", "ignore:invalid value")
 
 
+def column(values):
+    return np.asarray(values)[:, None]
+
+
+def with_constant_column(x):
+    return np.column_stack([x, np.full(len(x), 3)])
+
+
 class TwoColumns:
     """Many of scikit-learn's checks pass more covariates than we take. This fits the two most relevant."""
 
     def _fit(self, X, y, settings):
-        relevance = np.abs(np.nansum((X - np.nanmean(X, axis=0)) * (y - y.mean())[:, None], axis=0))
+        products = (X - np.nanmean(X, axis=0)) * (y - y.mean())[:, None]
+        relevance = np.abs(np.nansum(products, axis=0))
         self._chosen = np.sort(np.argsort(-relevance.round(6), kind="stable")[:2])
         names = self.__dict__.pop("feature_names_in_", None)
         notes = super()._fit(X[:, self._chosen], y, settings)
@@ -45,9 +56,11 @@ class NarrowTransformer(TwoColumns, InContextRegressor):
 
 
 def failures(model):
+    """Run scikit-learn's checks, and return the error behind each that fails, by the check's name."""
     results = check_estimator(model, on_fail=None, on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 20
-    return {r["check_name"]: r["exception"].__cause__ or r["exception"] for r in results if r["status"] == "failed"}
+    errors = {result["check_name"]: result["exception"] for result in results if result["status"] == "failed"}
+    return {name: error.__cause__ or error for name, error in errors.items()}
 
 
 @quietly
@@ -55,14 +68,27 @@ def failures(model):
 def test_scikit_learns_checks_pass_within_the_limit_on_covariates(model):
     narrow = NarrowTransformer if isinstance(model, InContextRegressor) else NarrowPolynomial
     assert failures(narrow(**model.get_params())) == {}
-    assert {name: e for name, e in failures(model).items() if "covariates" not in str(e)} == {}
+    assert {name: error for name, error in failures(model).items() if "covariates" not in str(error)} == {}
+
+
+@pytest.mark.parametrize("public", [LocalPolynomialRegressor, InContextRegressor, pretrain])
+def test_help_describes_every_parameter_and_has_an_example_that_works(public):
+    text = inspect.getdoc(public)
+    for name in inspect.signature(public).parameters:
+        assert f"\n{name} : " in text
+    example = doctest.DocTestParser().get_doctest(text.replace("idatlab.core", "core"), {}, public.__name__, None, 0)
+    results = doctest.DocTestRunner().run(example)
+    assert results.attempted > 0
+    assert results.failed == 0
 
 
 @pytest.fixture(scope="module")
 def data():
+    """A noisy sine curve on [0, 1], as x and y, and some queries."""
     rng = np.random.default_rng(0)
-    x = np.r_[0, 1, rng.random(98)][:, None]
-    return x, np.sin(5 * x[:, 0]) + 0.1 * rng.normal(size=100), np.linspace(0, 1, 9)[:, None]
+    x = column([0, 1, *rng.random(98)])
+    y = np.sin(5 * x[:, 0]) + 0.1 * rng.normal(size=100)
+    return x, y, column(np.linspace(0, 1, 9))
 
 
 @every_model
@@ -78,32 +104,36 @@ def test_units_do_not_matter(model, data):
 @every_model
 def test_a_constant_column_and_missing_rows_change_nothing(model, data):
     x, y, at = data
+    untidy_x = with_constant_column(np.append(x, [np.nan, 0.5]))
+    untidy_y = np.append(y, [9, np.nan])
     with pytest.warns(UserWarning) as warned:
-        fitted = clone(model).fit(np.r_[np.c_[x, 0 * x + 3], [[np.nan, 3], [0.5, 3]]], np.r_[y, 9, np.nan])
+        fitted = clone(model).fit(untidy_x, untidy_y)
     assert [str(w.message) for w in warned] == [
         "Left out for a missing value: 2 rows of 102.",
         "Constant, so of no use in the fit: 'x1'.",
     ]
-    np.testing.assert_allclose(fitted.predict(np.c_[at, 0 * at + 3]), clone(model).fit(x, y).predict(at), atol=1e-9)
+    expected = clone(model).fit(x, y).predict(at)
+    np.testing.assert_allclose(fitted.predict(with_constant_column(at)), expected, atol=1e-9)
     with pytest.warns(UserWarning, match="too far outside"):
         assert np.isnan(fitted.predict([[0.5, 4]])).all()
 
 
 @every_model
 def test_odd_queries_are_flagged_with_their_reason(model, data):
-    values, flags = clone(model).fit(*data[:2])._estimate(np.c_[[0.5, 1.02, 3, -1e300, np.nan]])
+    values, flags = clone(model).fit(*data[:2])._estimate(column([0.5, 1.02, 3, -1e300, np.nan]))
     assert list(flags) == [Flag.FINE, Flag.OUTSIDE, Flag.TOO_FAR, Flag.TOO_FAR, Flag.MISSING]
     assert list(np.isnan(values)) == [False, False, True, True, True]
 
 
 @pytest.mark.parametrize("name", ["exact", "constructed"])
 def test_ties_an_empty_window_and_too_few_points(name):
-    model = clone(MODELS[name]).set_params(bandwidth=0.2).fit(np.c_[[0, 0, 0, 10]], [1, 2, 6, -6])
+    model = clone(MODELS[name]).set_params(bandwidth=0.2).fit(column([0, 0, 0, 10]), [1, 2, 6, -6])
     with pytest.warns(UserWarning) as warned:
-        predicted = model.predict(np.c_[[0, 5, 1]])
+        predicted = model.predict(column([0, 5, 1]))
     # At 1, u = −½, and the least-norm line through one point has intercept y/(1 + u²).
     np.testing.assert_allclose(predicted, [3, np.nan, 3 / 1.25], atol=1e-6)
-    assert "too few distinct points" in str(warned[0].message) and "no point lies" in str(warned[1].message)
+    assert "too few distinct points" in str(warned[0].message)
+    assert "no point lies" in str(warned[1].message)
 
 
 @every_model
@@ -123,7 +153,8 @@ def test_a_file_holds_the_fit_and_not_what_was_set_since(data, tmp_path, monkeyp
     monkeypatch.setattr("core.methods.in_context.smoother.cross_validated_bandwidth", lambda *_: 0.77)
     loaded = load_model(tmp_path / "m")
     np.testing.assert_array_equal(loaded.predict(at), fitted.predict(at))
-    assert (loaded.bandwidth, loaded.bandwidth_) == ("cv", fitted.bandwidth_)
+    assert loaded.bandwidth == "cv"
+    assert loaded.bandwidth_ == fitted.bandwidth_
 
 
 @quietly
@@ -167,14 +198,18 @@ def test_the_command_equals_the_api_and_keeps_every_query(smooth, data, method):
     status, out, err = smooth("dose\n2.5\nNA\n\n99\n7\n", "--method", method, "--alpha=1", "--bandwidth=0.3")
     table = pd.read_csv(io.StringIO(out))
     expected = clone(MODELS[method]).set_params(bandwidth=0.3).fit(*data[:2]).predict([[0.25], [0.7]])
-    assert (status, list(table)) == (0, ["Dose", "prediction"])
+    assert status == 0
+    assert list(table) == ["Dose", "prediction"]
     np.testing.assert_allclose(table["prediction"], [expected[0], np.nan, np.nan, np.nan, expected[1]], atol=1e-5)
-    assert "1 of 5 queries (row 5): too far" in err and "(the first is row 3): a covariate is missing" in err
+    assert "1 of 5 queries (row 5): too far" in err
+    assert "(the first is row 3): a covariate is missing" in err
 
 
 @pytest.mark.parametrize("queries", ["dose\n2,5\n7\n", "\ufeffdose\r\n2.5\r\n7\r\n\r\n", "note;dose\na;2,5\nb;7\n"])
 def test_query_files_are_read_as_saved(smooth, queries):
-    assert smooth(queries)[1] == smooth("dose\n2.5\n7\n")[1] != ""
+    expected = smooth("dose\n2.5\n7\n")[1]
+    assert expected != ""
+    assert smooth(queries)[1] == expected
 
 
 @pytest.mark.parametrize(
@@ -193,7 +228,9 @@ def test_query_files_are_read_as_saved(smooth, queries):
 )
 def test_bad_input_exits_2_with_its_cause(smooth, queries, flags, message):
     status, out, err = smooth(queries, *flags.split())
-    assert (status, out) == (2, "") and message in err
+    assert status == 2
+    assert out == ""
+    assert message in err
 
 
 def test_a_model_of_the_other_kind_is_told_where_it_belongs(smooth, idatlab, root, inputs):
@@ -206,14 +243,15 @@ def test_a_model_of_the_other_kind_is_told_where_it_belongs(smooth, idatlab, roo
 
 @every_model
 def test_a_query_in_a_hole_gets_a_caution(model):
-    x = np.r_[np.linspace(0, 3, 60), np.linspace(7, 10, 60)]
-    flags = clone(model).set_params(bandwidth=0.5).fit(np.c_[x], np.sin(x))._estimate(np.c_[[2.0, 5.0]])[1]
+    x = np.concatenate([np.linspace(0, 3, 60), np.linspace(7, 10, 60)])
+    fitted = clone(model).set_params(bandwidth=0.5).fit(column(x), np.sin(x))
+    flags = fitted._estimate(column([2.0, 5.0])).flags
     assert list(flags) == [Flag.FINE, Flag.ISOLATED]
 
 
 def test_a_transformer_that_cannot_follow_the_data_says_so(data):
     months = np.arange(480.0)
     with pytest.warns(UserWarning, match="misses a pattern"):
-        InContextRegressor("trained").fit(np.c_[months], np.sin(2 * np.pi * months / 12))
+        InContextRegressor("trained").fit(column(months), np.sin(2 * np.pi * months / 12))
     with pytest.warns(UserWarning, match="has not converged"):
         InContextRegressor(solver="gradient-descent", depth=5).fit(*data[:2]).predict([[0.3]])
