@@ -1,4 +1,8 @@
-"""Data for smoothing: up to three covariates and a response, from a table, an example or a simulation."""
+"""``Points``, the data that a ``Smoother`` takes: up to three covariates and a response, in their own units.
+
+They come from arrays (``complete_points``), a table that has been read (``table_points``), a simulation
+(``simulated_points``) or one of the ``EXAMPLES``.
+"""
 
 import hashlib
 from collections.abc import Sequence
@@ -18,35 +22,46 @@ from ...support.text import count, quote
 from .problems import Function, Problem
 
 MOST_COVARIATES = 3
+_LARGEST_VALUE = 1e150
+"""The square of a much larger number overflows."""
 
 
 @dataclass(frozen=True, eq=False)
 class Points:
+    """Rows of covariates and a response, with nothing missing."""
+
     x: np.ndarray
+    """Points × covariates."""
     y: np.ndarray
     x_names: tuple[str, ...]
     y_name: str = "y"
     notes: tuple[str, ...] = ()
+    """What the user should be told about how the points were read."""
     truth: Function | None = None
-    """Simulations only. Their covariates run from 0 to 1."""
+    """The regression function, which only simulations know. Their covariates run from 0 to 1."""
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(self.x.tobytes() + self.y.tobytes() + repr(self.names).encode()).hexdigest()[:16]
+        """A short hash of the values and the names, by which caches and edits tell sets of points apart."""
+        content = self.x.tobytes() + self.y.tobytes() + repr(self.names).encode()
+        return hashlib.sha256(content).hexdigest()[:16]
 
     @property
     def names(self) -> list[str]:
+        """The covariates' names, then the response's."""
         return [*self.x_names, self.y_name]
 
     def to_frame(self) -> pd.DataFrame:
-        return pd.DataFrame(np.c_[self.x, self.y], columns=self.names)
+        return pd.DataFrame(np.column_stack([self.x, self.y]), columns=self.names)
 
     def with_rows(self, rows: np.ndarray) -> "Points":
-        """Other points under the same names. Each row is x, then y."""
-        return replace(complete_points(rows[:, :-1], rows[:, -1], self.x_names, self.y_name), truth=self.truth)
+        """Return other points with the same names and true function. Each of the rows is x, then y."""
+        points = complete_points(rows[:, :-1], rows[:, -1], self.x_names, self.y_name)
+        return replace(points, truth=self.truth)
 
 
 def check_covariates(d: int) -> None:
+    """Refuse more covariates than a local estimator can use."""
     if d > MOST_COVARIATES:
         raise IDATLabError(
             f"{d} covariates are more than the limit of {MOST_COVARIATES}: the points needed to fill a window grow "
@@ -57,68 +72,85 @@ def check_covariates(d: int) -> None:
 def complete_points(
     x: np.ndarray, y: np.ndarray, x_names: Sequence[str], y_name: str = "y", notes: Sequence[str] = ()
 ) -> Points:
-    """Without the rows in which anything is missing."""
+    """Make points of the rows in which nothing is missing, with a note of how many were left out."""
     check_covariates(x.shape[1])
-    complete = ~(np.isnan(x).any(axis=1) | np.isnan(y))
-    if not complete.any():
+    is_incomplete = np.isnan(x).any(axis=1) | np.isnan(y)
+    if is_incomplete.all():
         raise IDATLabError(f"No row has both {quote(y_name)} and every covariate. Choose other columns, or add points.")
-    if max(np.abs(x[complete]).max(), np.abs(y[complete]).max()) > 1e150:
+
+    complete_x = x[~is_incomplete]
+    complete_y = y[~is_incomplete]
+    if max(np.abs(complete_x).max(), np.abs(complete_y).max()) > _LARGEST_VALUE:
         raise IDATLabError("Some values are infinite, or too large to compute with. Correct or rescale them.")
-    if not complete.all():
-        notes = [*notes, f"Left out for a missing value: {count(int((~complete).sum()), 'row')} of {len(y):,}."]
-    return Points(x[complete], y[complete], tuple(x_names), y_name, tuple(notes))
+
+    left_out = int(is_incomplete.sum())
+    if left_out:
+        notes = [*notes, f"Left out for a missing value: {count(left_out, 'row')} of {len(y):,}."]
+    return Points(complete_x, complete_y, tuple(x_names), y_name, tuple(notes))
 
 
 def table_points(table: Table, x: Sequence[str], y: str) -> Points:
+    """Read a table's columns named ``x`` as the covariates, and its column named ``y`` as the response."""
     if not x:
         raise IDATLabError("Choose at least one covariate.")
     check_covariates(len(x))
-    names = [*(table.require(name, "a covariate") for name in x), table.require(y, "the response")]
+    x_names = [table.require(name, "a covariate") for name in x]
+    y_name = table.require(y, "the response")
+    names = [*x_names, y_name]
     if len(set(names)) < len(names):
-        raise IDATLabError(f"Column {quote(max(names, key=names.count))} is chosen twice. Give each column one role.")
+        repeated = max(names, key=names.count)
+        raise IDATLabError(f"Column {quote(repeated)} is chosen twice. Give each column one role.")
+
     notes = Notes(table.notes)
-    values = np.stack([read_quantity(table[name], notes) for name in names], axis=1)
+    values = np.stack([read_quantity(table[name], notes) for name in names], axis=1)  # (rows, covariates + 1)
     for name, column in zip(names, values.T, strict=True):
         note_wild(column, row_finder(table[name]), "values", notes)
-    return complete_points(values[:, :-1], values[:, -1], names[:-1], names[-1], tuple(notes))
+    return complete_points(values[:, :-1], values[:, -1], x_names, y_name, tuple(notes))
 
 
 def simulated_points(problem: Problem, seed: int) -> Points:
-    """One seed gives one function, and the same first points for every n."""
-    function, design, noise = np.random.default_rng(seed).spawn(3)
-    truth, x = problem.function(function), design.random((problem.n, problem.d))
-    names = ("x",) if problem.d == 1 else ("x₁", "x₂")
-    return Points(x, truth(x) + problem.errors(noise, problem.n), names, truth=truth)
+    """Draw a function, and noisy points on it. One seed gives one function, and the same first points for every n."""
+    function_rng, design_rng, noise_rng = np.random.default_rng(seed).spawn(3)
+    truth = problem.function(function_rng)
+    x = design_rng.random((problem.n, problem.d))
+    y = truth(x) + problem.errors(noise_rng, problem.n)
+    x_names = ("x",) if problem.d == 1 else ("x₁", "x₂")
+    return Points(x, y, x_names, truth=truth)
 
 
 @dataclass(frozen=True)
 class Example:
+    """A real data set to smooth: the table ``item`` of the R package ``package``."""
+
     label: str
     package: str
     item: str
     columns: dict[str, str]
     """The covariates, then the response, each with the name to show."""
     source: str
+    """A caption that says what the data are, and credits them."""
 
     def points(self) -> Points:
-        *x, y = self.columns
+        """Load the points, under the names to show."""
+        *x_columns, y_column = self.columns
         *x_names, y_name = self.columns.values()
-        return replace(table_points(load_table(self.package, self.item), x, y), x_names=tuple(x_names), y_name=y_name)
+        points = table_points(load_table(self.package, self.item), x_columns, y_column)
+        return replace(points, x_names=tuple(x_names), y_name=y_name)
 
 
 EXAMPLES = {
     "mcycle": Example(
-        "Motorcycle crash test",
-        "MASS",
-        "mcycle",
-        {"times": "time after impact (ms)", "accel": "acceleration (g)"},
-        "Head acceleration in a simulated crash: mcycle in the R package MASS. Some times are tied.",
+        label="Motorcycle crash test",
+        package="MASS",
+        item="mcycle",
+        columns={"times": "time after impact (ms)", "accel": "acceleration (g)"},
+        source="Head acceleration in a simulated crash: mcycle in the R package MASS. Some times are tied.",
     ),
     "ethanol": Example(
-        "Engine exhaust",
-        "lattice",
-        "ethanol",
-        {"E": "equivalence ratio", "C": "compression ratio", "NOx": "nitrogen oxides"},
-        "An engine burning ethanol: ethanol in the R package lattice. The compression ratio takes five values.",
+        label="Engine exhaust",
+        package="lattice",
+        item="ethanol",
+        columns={"E": "equivalence ratio", "C": "compression ratio", "NOx": "nitrogen oxides"},
+        source="An engine burning ethanol: ethanol in the R package lattice. The compression ratio takes five values.",
     ),
 }

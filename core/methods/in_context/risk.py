@@ -1,5 +1,10 @@
-"""Excess risk by simulation: transformers beside the classical estimators, on the same prompts."""
+"""Excess risk by simulation: a transformer beside the classical estimators, on the same prompts.
 
+An estimator's *excess risk* is its mean squared distance from the true function: its MSE less the noise's. The
+*baselines* are the classical estimators. The page's "Train your own" and the study of rates both score with these.
+"""
+
+import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 
@@ -12,7 +17,7 @@ from .exact.polynomial import solve_at
 from .problems import GP_LENGTH, GP_SD, Problem, Prompt
 
 Predictor = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
-"""From x, y and the queries to the estimates."""
+"""A function from a prompt's x, y and queries to an estimate at each query."""
 
 LABELS = {
     "truth": "True function",
@@ -26,61 +31,103 @@ LABELS = {
     "mean": "Context mean",
 }
 TEST_PROMPTS = 128
+_QUERIES_PER_PROMPT = 16
+
+# A seed has several independent streams of random numbers. Training draws from streams 0 and 1.
+_TEST_STREAM = 2
+_TUNING_STREAM = 3
+
+_TUNING_PROMPTS = 48
+_TUNING_BANDWIDTHS = 14
+_WIDEST_BANDWIDTH = 2
+_LEAST_NOISE_VARIANCE = 1e-8
+"""Keeps the Gaussian process's covariance matrix invertible when there is no noise."""
 
 
-def validation_prompts(problem: Problem, seed: int, count: int = TEST_PROMPTS, stream: int = 2) -> list[Prompt]:
-    """Training draws from streams 0 and 1, so these prompts are new to it."""
+def validation_prompts(
+    problem: Problem, seed: int, count: int = TEST_PROMPTS, stream: int = _TEST_STREAM
+) -> list[Prompt]:
+    """Draw prompts that are new to a transformer trained with this seed."""
     rng = np.random.default_rng([seed, stream])
-    return [problem.prompt(rng, 16) for _ in range(count)]
+    return [problem.prompt(rng, _QUERIES_PER_PROMPT) for _ in range(count)]
 
 
 def prompt_losses(predictor: Predictor, prompts: Sequence[Prompt], bound: float) -> np.ndarray:
-    """Each prompt's mean squared distance from the true function, after truncation."""
-    errors = [np.nan_to_num(predictor(p.x, p.y, p.queries)).clip(-bound, bound) - p.truth for p in prompts]
+    """Return each prompt's mean squared distance from the true function. Estimates are truncated, and NaN is 0."""
+    errors = []
+    for prompt in prompts:
+        estimates = predictor(prompt.x, prompt.y, prompt.queries)
+        truncated = np.nan_to_num(estimates).clip(-bound, bound)
+        errors.append(truncated - prompt.truth)
     return np.mean(np.square(errors), axis=1)
 
 
 @lru_cache(maxsize=16)
 def baseline_losses(problem: Problem, seed: int) -> dict[str, np.ndarray]:
-    """On ``held_out(problem, seed)``. Local linear's bandwidth is the best on other prompts of the problem."""
-    tuning = validation_prompts(problem, seed, 48, stream=3)
-    candidates = [partial(_polynomial, 1, h) for h in np.geomspace((2 / problem.n) ** (1 / problem.d), 2, 14)]
-    h = theorem_bandwidth(problem.n, problem.d, problem.alpha)
-    predictors: dict[str, Predictor] = {
-        "mean": lambda x, y, queries: np.full(len(queries), y.mean()),
-        "theorem": partial(_polynomial, int(np.ceil(problem.alpha)), h),
-        "local-linear": min(candidates, key=lambda c: prompt_losses(c, tuning, problem.bound).mean()),
+    """Return each baseline's losses on ``validation_prompts(problem, seed)``, by its key in ``LABELS``."""
+    degree = math.ceil(problem.alpha)
+    bandwidth = theorem_bandwidth(problem.n, problem.d, problem.alpha)
+    baselines: dict[str, Predictor] = {
+        "mean": _context_mean,
+        "theorem": partial(_local_polynomial, degree=degree, bandwidth=bandwidth),
+        "local-linear": _best_local_linear(problem, seed),
     }
     if problem.family == "gp":
-        predictors["gp"] = partial(_posterior_mean, problem.noise)
+        baselines["gp"] = partial(_posterior_mean, noise=problem.noise)
     prompts = validation_prompts(problem, seed)
-    return {name: prompt_losses(predictor, prompts, problem.bound) for name, predictor in predictors.items()}
+    return {name: prompt_losses(predictor, prompts, problem.bound) for name, predictor in baselines.items()}
 
 
 def compare(predictor: Predictor, problem: Problem, seed: int) -> tuple[dict[str, Estimate], str]:
-    """Everyone's excess risk, and a sentence on how ``predictor`` fares against the best classical method."""
-    rivals = baseline_losses(problem, seed)
-    own = prompt_losses(predictor, validation_prompts(problem, seed), problem.bound)
-    best = min(rivals, key=lambda name: rivals[name].mean())
-    paired = mean_with_interval(own - rivals[best])
-    verdict = (
-        "clearly below" if paired.high < 0 else "clearly above" if paired.low > 0 else "not clearly different from"
-    )
+    """Return the excess risks of ``predictor``, as "own", and the baselines, and a sentence on it against the best."""
+    baselines = baseline_losses(problem, seed)
+    losses = prompt_losses(predictor, validation_prompts(problem, seed), problem.bound)
+    best = min(baselines, key=lambda name: baselines[name].mean())
+
+    paired_difference = mean_with_interval(losses - baselines[best])
+    if paired_difference.is_clearly_below(0):
+        verdict = "clearly below"
+    elif paired_difference.is_clearly_above(0):
+        verdict = "clearly above"
+    else:
+        verdict = "not clearly different from"
     sentence = (
-        f"Your transformer's excess risk is {figure(own.mean())}, {verdict} that of the best classical method here, "
-        f"{LABELS[best]} ({figure(rivals[best].mean())})."
+        f"Your transformer's excess risk is {figure(losses.mean())}, {verdict} that of the best classical method here, "
+        f"{LABELS[best]} ({figure(baselines[best].mean())})."
     )
-    return {name: mean_with_interval(loss, 0) for name, loss in {"own": own, **rivals}.items()}, sentence
+
+    losses_by_method = {"own": losses, **baselines}
+    risks = {name: mean_with_interval(values, at_least=0) for name, values in losses_by_method.items()}
+    return risks, sentence
 
 
-def _polynomial(degree: int, bandwidth: float, x: np.ndarray, y: np.ndarray, queries: np.ndarray) -> np.ndarray:
-    return solve_at(x, y, queries, degree, bandwidth, len(x)).coefficients[:, 0]
+def _context_mean(x: np.ndarray, y: np.ndarray, queries: np.ndarray) -> np.ndarray:
+    return np.full(len(queries), y.mean())
 
 
-def _posterior_mean(noise: float, x: np.ndarray, y: np.ndarray, queries: np.ndarray) -> np.ndarray:
-    """With the family's true kernel and noise variance."""
+def _local_polynomial(x: np.ndarray, y: np.ndarray, queries: np.ndarray, degree: int, bandwidth: float) -> np.ndarray:
+    solution = solve_at(x, y, queries, degree, bandwidth, len(x))
+    return solution.coefficients[:, 0]  # the intercepts
 
-    def kernel(a: np.ndarray) -> np.ndarray:
-        return GP_SD**2 * np.exp(-0.5 * np.sum((a[:, None] - x) ** 2, axis=2) / GP_LENGTH**2)
 
-    return kernel(queries) @ np.linalg.solve(kernel(x) + max(noise**2, 1e-8) * np.eye(len(x)), y)
+def _best_local_linear(problem: Problem, seed: int) -> Predictor:
+    """Return the local linear estimator with the bandwidth that does best on other prompts of the problem."""
+    tuning_prompts = validation_prompts(problem, seed, count=_TUNING_PROMPTS, stream=_TUNING_STREAM)
+    narrowest = (2 / problem.n) ** (1 / problem.d)  # its windows hold about four points
+    bandwidths = np.geomspace(narrowest, _WIDEST_BANDWIDTH, _TUNING_BANDWIDTHS)
+    candidates = [partial(_local_polynomial, degree=1, bandwidth=bandwidth) for bandwidth in bandwidths]
+    risks = [prompt_losses(candidate, tuning_prompts, problem.bound).mean() for candidate in candidates]
+    return candidates[int(np.argmin(risks))]
+
+
+def _posterior_mean(x: np.ndarray, y: np.ndarray, queries: np.ndarray, noise: float) -> np.ndarray:
+    """Return the Gaussian process's posterior mean, given the "gp" family's true kernel and the noise's true sd."""
+    noise_variance = max(noise**2, _LEAST_NOISE_VARIANCE)
+    covariance_of_y = _gp_kernel(x, x) + noise_variance * np.eye(len(x))
+    return _gp_kernel(queries, x) @ np.linalg.solve(covariance_of_y, y)
+
+
+def _gp_kernel(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Return the squared-exponential covariance between two sets of points."""
+    squared_distances = np.sum((rows[:, None] - columns) ** 2, axis=2)
+    return GP_SD**2 * np.exp(-0.5 * squared_distances / GP_LENGTH**2)

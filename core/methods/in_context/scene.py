@@ -1,107 +1,61 @@
-"""What the Fit tab draws: every estimator over a grid, and the local polynomial at one query."""
+"""The numbers that the in-context page's Fit tab draws, computed from a ``Smoother``.
 
+A ``Scene`` holds every estimator's curve, or surface, over a grid that spans the data. A ``LocalFit`` holds what
+happens at one query: its *window*, where the kernel is positive, the points' weights and the fitted polynomial.
+Everything returned is in the data's units.
+"""
+
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...support.errors import IDATLabError
 from ...support.text import figure, roughly
-from .exact.gaps import explain, is_gap
+from .exact.gaps import Flag, explain, is_gap
 from .exact.polynomial import basis, exponents, solve_at
 from .exact.windows import root_kernel
 from .risk import LABELS
-from .smoother import BOUND, Smoother
+from .smoother import BOUND, FlaggedValues, Smoother
 from .trained.pretrained import Pretrained
 
-_GRID = {1: 193, 2: 25}
-"""Points an axis. One less has many divisors, so coarser grids keep both ends."""
+MOST_CONSTRUCTED_POINTS = 20_000
+"""With more points than this, the constructed transformer is too slow for the page."""
+_GRID_SIZE = {1: 193, 2: 25}
+"""The grid's points along an axis, by the number of axes. One less has many divisors, so strides keep both ends."""
 _LEAST_STRIDE = {1: 4, 2: 1}
-"""Of the constructed transformer on that grid. On a line it is drawn as rings, which must not touch."""
+"""The constructed transformer's, by the number of axes. On a line it is drawn as rings, which must not touch."""
 _CONSTRUCTED_WORK = 50_000
 """Prompt rows × basis terms that the constructed transformer gets through in a tenth of a second."""
-MOST_CONSTRUCTED_POINTS = 20_000
+_WINDOW_GRID_SIZE = 41
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
 class Curve:
+    """A function on a grid: a line over one axis, or a surface over two."""
+
     axes: list[np.ndarray]
+    """The grid's values of each drawn covariate."""
     values: np.ndarray
-    """With one dimension for each axis."""
+    """With one dimension for each axis, and NaN for a gap."""
     flags: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
+    """Every curve that can be drawn for a set of points, and the words to show with them."""
+
     curves: dict[str, Curve]
+    """By name: "exact", and where they exist "truth", "constructed" and "trained"."""
     sentence: str
+    """How far the curves are from each other, and from the truth."""
     notes: list[str]
-
-
-def drawn_columns(smoother: Smoother) -> list[int]:
-    """The first two covariates that vary. A third is held at the query's value."""
-    return np.flatnonzero(smoother.varying)[:2].tolist() or [0]
-
-
-def grid_points(smoother: Smoother, axes: list[np.ndarray], query: np.ndarray) -> np.ndarray:
-    mesh = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
-    points = np.tile(query, (len(mesh), 1))
-    points[:, drawn_columns(smoother)] = mesh
-    return points
-
-
-def make_scene(smoother: Smoother, query: np.ndarray, pretrained: Pretrained | None) -> Scene:
-    columns, truth, notes = drawn_columns(smoother), smoother.points.truth, list(smoother.notes)
-    axes = [np.linspace(smoother.low[j], smoother.high[j], _GRID[len(columns)]) for j in columns]
-    grid, curves = grid_points(smoother, axes, query), {}
-
-    def add(name: str, values: np.ndarray, flags: np.ndarray, stride: int = 1) -> None:
-        shape = [len(axis[::stride]) for axis in axes]
-        curves[name] = Curve([axis[::stride] for axis in axes], values.reshape(shape), flags.reshape(shape))
-
-    if truth is not None:
-        add("truth", truth(grid), np.zeros(len(grid), dtype=int))
-    add("exact", *smoother.exact(grid))
-    notes += explain(curves["exact"].flags.ravel())
-    sentences = []
-    if len(smoother.x) > MOST_CONSTRUCTED_POINTS:
-        notes.append(f"The constructed transformer is left out past {MOST_CONSTRUCTED_POINTS:,} points, for speed.")
-    else:
-        stride = _affordable_stride(smoother, len(axes))
-        add("constructed", *smoother.constructed(grid_points(smoother, [a[::stride] for a in axes], query)), stride)
-        apart = np.abs(curves["constructed"].values - curves["exact"].values[(slice(None, None, stride),) * len(axes)])
-        if not np.isnan(apart).all():
-            sentences.append(f"Constructed is within {roughly(np.nanmax(apart))} of exact.")
-    try:
-        pretrained = smoother.transformer_for(pretrained)
-        add("trained", *smoother.trained(grid, pretrained))
-        notes += smoother.cautions_for(pretrained) + explain(curves["trained"].flags.ravel())
-    except IDATLabError as error:
-        notes.append(f"No trained curve. {error}")
-    if errors := errors_from_truth(curves):
-        listed = ", ".join(f"{LABELS[name].lower()} {figure(error)}" for name, error in errors.items())
-        sentences.append(f"RMSE from the truth: {listed}.")
-    return Scene(curves, " ".join(sentences), notes)
-
-
-def _affordable_stride(smoother: Smoother, axes: int) -> int:
-    rows = len(smoother.x) * min(1.0, (2 * smoother.bandwidth) ** smoother.d / [1, 2, 6][smoother.d - 1])
-    work = rows * (2 + len(exponents(smoother.d, smoother.degree)))
-    strides = [k for k in range(_LEAST_STRIDE[axes], _GRID[axes] // 2 + 1) if (_GRID[axes] - 1) % k == 0]
-    return next((k for k in strides if (_GRID[axes] / k) ** axes * work <= _CONSTRUCTED_WORK), strides[-1])
-
-
-def errors_from_truth(curves: dict[str, Curve]) -> dict[str, float]:
-    """RMSEs, where both estimators answer."""
-    names = [name for name in ("exact", "trained") if name in curves]
-    answered = ~np.any([is_gap(curves[name].flags) for name in names], axis=0)
-    if "truth" not in curves or not answered.any():
-        return {}
-    return {name: np.sqrt(np.mean((curves[name].values - curves["truth"].values)[answered] ** 2)) for name in names}
 
 
 @dataclass(frozen=True, eq=False)
 class LocalFit:
-    """In the data's units."""
+    """The window, the local polynomial and the estimates at one query."""
 
     query: np.ndarray
     reach: np.ndarray
@@ -109,32 +63,165 @@ class LocalFit:
     weights: np.ndarray
     """Each point's kernel weight."""
     polynomial: Curve
-    """NaN outside the window."""
+    """NaN outside the window. Its one flag is the query's."""
     estimates: dict[str, float]
+    """By the estimator's name, and "truth" for a simulation."""
     notes: list[str]
 
 
-def local_fit(smoother: Smoother, query: np.ndarray, pretrained: Pretrained | None, methods: list[str]) -> LocalFit:
-    columns, h, at = drawn_columns(smoother), smoother.bandwidth, smoother.scaled(query[None])
-    reach = h * (smoother.high - smoother.low)[columns]
-    axes = [
-        np.linspace(max(query[j] - r, smoother.low[j]), min(query[j] + r, smoother.high[j]), 41)
-        for j, r in zip(columns, reach, strict=True)
-    ]
-    s = root_kernel(smoother.x, at, h)[0]
-    rows = np.flatnonzero(s) if s.any() else [0]
-    w = solve_at(smoother.x[rows], smoother.y[rows], at, smoother.degree, h, smoother.capacity).coefficients[0]
-    u = (smoother.scaled(grid_points(smoother, axes, query)) - at) / h
+def drawn_columns(smoother: Smoother) -> list[int]:
+    """Return the positions of the first two covariates that vary, or of the first covariate if none does."""
+    varying_columns = np.flatnonzero(smoother.varying).tolist()
+    if not varying_columns:
+        return [0]
+    return varying_columns[:2]
 
-    results = {"exact": smoother.exact(query[None])}
-    if "constructed" in methods:
-        results["constructed"] = smoother.constructed(query[None])
-    if "trained" in methods:
-        results["trained"] = smoother.trained(query[None], smoother.transformer_for(pretrained))
-    estimates = {name: float(values[0]) for name, (values, _) in results.items()}
+
+def grid_points(smoother: Smoother, axes: list[np.ndarray], query: np.ndarray) -> np.ndarray:
+    """Return a row of covariates for each node of the grid. One that is not drawn is held at the query's value."""
+    mesh = np.meshgrid(*axes, indexing="ij")
+    nodes = np.stack(mesh, axis=-1).reshape(-1, len(axes))  # (nodes, drawn covariates)
+    points = np.tile(query, (len(nodes), 1))  # (nodes, covariates)
+    points[:, drawn_columns(smoother)] = nodes
+    return points
+
+
+def make_scene(smoother: Smoother, query: np.ndarray, pretrained: Pretrained | None) -> Scene:
+    """Run every estimator over a grid. For a ``pretrained`` of None, the trained curve is the shipped transformer's."""
+    columns = drawn_columns(smoother)
+    grid_size = _GRID_SIZE[len(columns)]
+    axes = [np.linspace(smoother.low[column], smoother.high[column], grid_size) for column in columns]
+    grid = grid_points(smoother, axes, query)
+    curves = {}
+    sentences = []
+    notes = list(smoother.notes)
+
     if smoother.points.truth is not None:
-        estimates["truth"] = float(smoother.points.truth(query[None])[0])
-    flags, fitted = results["exact"][1], basis(u, smoother.degree) @ w
-    hidden = is_gap(flags) | (np.abs(u).sum(axis=1) > 1 + 1e-9) | (np.abs(fitted) > BOUND)
-    values = np.where(hidden, np.nan, smoother.in_units(fitted)).reshape([len(axis) for axis in axes])
-    return LocalFit(query, reach, s**2, Curve(axes, values, flags), estimates, explain(flags))
+        truth = FlaggedValues(smoother.points.truth(grid), np.full(len(grid), Flag.FINE))
+        curves["truth"] = _as_curve(axes, truth)
+
+    exact = smoother.exact(grid)
+    curves["exact"] = _as_curve(axes, exact)
+    notes += explain(exact.flags)
+
+    if len(smoother.x) > MOST_CONSTRUCTED_POINTS:
+        notes.append(f"The constructed transformer is left out past {MOST_CONSTRUCTED_POINTS:,} points, for speed.")
+    else:
+        stride = _affordable_stride(smoother, len(axes))
+        coarse_axes = [axis[::stride] for axis in axes]
+        constructed = smoother.constructed(grid_points(smoother, coarse_axes, query))
+        curves["constructed"] = _as_curve(coarse_axes, constructed)
+        distances = np.abs(curves["constructed"].values - _thinned(curves["exact"].values, stride))
+        if not np.isnan(distances).all():
+            sentences.append(f"Constructed is within {roughly(np.nanmax(distances))} of exact.")
+
+    try:
+        pretrained = smoother.transformer_for(pretrained)
+        trained = smoother.trained(grid, pretrained)
+        curves["trained"] = _as_curve(axes, trained)
+        notes += smoother.cautions_for(pretrained) + explain(trained.flags)
+    except IDATLabError as error:
+        notes.append(f"No trained curve. {error}")
+
+    rmses = errors_from_truth(curves)
+    if rmses:
+        listed = ", ".join(f"{LABELS[name].lower()} {figure(rmse)}" for name, rmse in rmses.items())
+        sentences.append(f"RMSE from the truth: {listed}.")
+    return Scene(curves, " ".join(sentences), notes)
+
+
+def _as_curve(axes: list[np.ndarray], estimates: FlaggedValues) -> Curve:
+    """Fold the estimates at ``grid_points`` into the shape of the grid."""
+    shape = [len(axis) for axis in axes]
+    return Curve(axes, estimates.values.reshape(shape), estimates.flags.reshape(shape))
+
+
+def _thinned(values: np.ndarray, stride: int) -> np.ndarray:
+    """Take every ``stride``-th value along each axis of a line or a surface."""
+    if values.ndim == 1:
+        return values[::stride]
+    return values[::stride, ::stride]
+
+
+def _affordable_stride(smoother: Smoother, n_axes: int) -> int:
+    """Return the least stride through the grid at which the constructed transformer is quick, or else the largest."""
+    # The window is an L1 ball, and a prompt holds only the points inside it.
+    window_volume = (2 * smoother.bandwidth) ** smoother.d / math.factorial(smoother.d)
+    prompt_rows = len(smoother.x) * min(1.0, window_volume)
+    basis_terms = len(exponents(smoother.d, smoother.degree))
+    work_per_query = prompt_rows * (2 + basis_terms)
+
+    grid_size = _GRID_SIZE[n_axes]
+    candidates = range(_LEAST_STRIDE[n_axes], grid_size // 2 + 1)
+    strides = [stride for stride in candidates if (grid_size - 1) % stride == 0]  # those that keep both ends
+    for stride in strides:
+        n_queries = (grid_size / stride) ** n_axes
+        if n_queries * work_per_query <= _CONSTRUCTED_WORK:
+            return stride
+    return strides[-1]
+
+
+def errors_from_truth(curves: dict[str, Curve]) -> dict[str, float]:
+    """Return the exact and the trained curve's RMSE from the truth, over the nodes at which neither has a gap.
+
+    The result is empty if the truth is unknown, or there is no such node.
+    """
+    names = [name for name in ("exact", "trained") if name in curves]
+    has_gap = np.any([is_gap(curves[name].flags) for name in names], axis=0)
+    if "truth" not in curves or has_gap.all():
+        return {}
+    rmses: dict[str, float] = {}
+    for name in names:
+        errors = curves[name].values - curves["truth"].values
+        rmses[name] = np.sqrt(np.mean(errors[~has_gap] ** 2))
+    return rmses
+
+
+def local_fit(smoother: Smoother, query: np.ndarray, pretrained: Pretrained | None, methods: list[str]) -> LocalFit:
+    """Fit at one query, by the exact estimator and by whichever transformers ``methods`` names."""
+    queries = query[None]  # (1, covariates)
+    exact = smoother.exact(queries)
+    estimates = {"exact": float(exact.values[0])}
+    if "constructed" in methods:
+        estimates["constructed"] = float(smoother.constructed(queries).values[0])
+    if "trained" in methods:
+        pretrained = smoother.transformer_for(pretrained)
+        estimates["trained"] = float(smoother.trained(queries, pretrained).values[0])
+    if smoother.points.truth is not None:
+        estimates["truth"] = float(smoother.points.truth(queries)[0])
+
+    root_weights = root_kernel(smoother.x, smoother.scaled(queries), smoother.bandwidth)[0]  # (points,)
+    ranges = smoother.high - smoother.low
+    reach = smoother.bandwidth * ranges[drawn_columns(smoother)]
+    axes = _window_axes(smoother, query, reach)
+    values = _polynomial_values(smoother, query, root_weights, grid_points(smoother, axes, query))
+    if is_gap(exact.flags)[0]:
+        values[:] = np.nan
+    polynomial = Curve(axes, values.reshape([len(axis) for axis in axes]), exact.flags)
+    return LocalFit(query, reach, root_weights**2, polynomial, estimates, explain(exact.flags))
+
+
+def _window_axes(smoother: Smoother, query: np.ndarray, reach: np.ndarray) -> list[np.ndarray]:
+    """Return the axes of a grid that covers the query's window, as far as that lies within the data's range."""
+    axes = []
+    for column, half_width in zip(drawn_columns(smoother), reach, strict=True):
+        start = max(query[column] - half_width, smoother.low[column])
+        end = min(query[column] + half_width, smoother.high[column])
+        axes.append(np.linspace(start, end, _WINDOW_GRID_SIZE))
+    return axes
+
+
+def _polynomial_values(smoother: Smoother, query: np.ndarray, root_weights: np.ndarray, grid: np.ndarray) -> np.ndarray:
+    """Evaluate the query's local polynomial at each row of ``grid``: NaN outside the window, and past the bound."""
+    scaled_query = smoother.scaled(query[None])
+    # The solver needs a row even for an empty window. That row has no weight.
+    rows = np.flatnonzero(root_weights) if root_weights.any() else [0]
+    solution = solve_at(
+        smoother.x[rows], smoother.y[rows], scaled_query, smoother.degree, smoother.bandwidth, smoother.capacity
+    )
+    offsets = (smoother.scaled(grid) - scaled_query) / smoother.bandwidth  # (nodes, d)
+    fitted = basis(offsets, smoother.degree) @ solution.coefficients[0]
+
+    is_outside_window = np.abs(offsets).sum(axis=1) > 1 + _ROUNDING
+    is_past_bound = np.abs(fitted) > BOUND
+    return np.where(is_outside_window | is_past_bound, np.nan, smoother.in_units(fitted))

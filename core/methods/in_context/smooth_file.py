@@ -1,7 +1,7 @@
-"""Smoothing one file at the points of another."""
+"""The work of ``idatlab smooth``: read points from one file and queries from another, and estimate at each query."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,11 +11,23 @@ from ...reading.formats.opening import open_sheet
 from ...reading.layout import arrange
 from ...reading.notes import Notes
 from ...reading.reader import Reading
+from ...reading.table import Table
 from ...support.errors import IDATLabError, check_choice
 from ...support.files import Source
 from .exact.gaps import explain
 from .points import table_points
-from .smoother import METHODS, Smoother, SmootherSettings
+from .smoother import METHODS, FlaggedValues, Smoother, SmootherSettings
+
+_PREDICTION = "prediction"
+
+
+@dataclass(frozen=True, eq=False)
+class _Queries:
+    x: np.ndarray
+    """Queries × covariates, with NaN for an empty cell."""
+    row_numbers: np.ndarray
+    """Where each query stands in its file."""
+    notes: list[str]
 
 
 def smooth_file(
@@ -28,32 +40,61 @@ def smooth_file(
     weights: Source | None = None,
     reading: Reading | None = None,
 ) -> tuple[pd.DataFrame, list[str]]:
-    """The query columns and ``prediction``, a row for each query, and the notes to show with them."""
+    """Regress column ``y`` of the file ``data`` on its columns ``x``, and estimate at each row of the file ``at``.
+
+    Return a table of the query columns and ``prediction``, with a row for each query, and the notes to show with it.
+    ``weights`` is a trained transformer's file, and ``reading`` says how to read ``data``.
+    """
     check_choice("The method", method, METHODS)
     if weights is not None and method != "trained":
         raise IDATLabError("--weights is for a trained transformer. Add --method trained.")
-    known = (reading or Reading()).table(data)
-    points, read = table_points(known, x, y), Notes()
-    order = next((date_order(known[name]) for name in points.x_names if known[name].is_dates), None)
-    try:
-        table = arrange(open_sheet(at, keep_rows=True), usual=replace(known.conventions, dates=order))
-        columns = [table[table.require(name, "a covariate")] for name in points.x_names]
-        queries = np.stack([read_quantity(column, read) for column in columns], axis=1)
-    except IDATLabError as error:
-        raise IDATLabError(f"In the file of queries (--at): {error}") from None
+    if reading is None:
+        reading = Reading()
 
+    data_table = reading.table(data)
+    points = table_points(data_table, x, y)
+    queries = _read_queries(at, points.x_names, data_table)
     smoother = Smoother(points, settings)
     if method == "trained":
-        from .trained.pretrained import load_pretrained  # imports torch
-
-        pretrained = smoother.transformer_for(None if weights is None else load_pretrained(weights))
-        (values, flags), notes = smoother.trained(queries, pretrained), smoother.cautions_for(pretrained)
+        estimates, method_notes = _by_trained_transformer(smoother, queries.x, weights)
         if settings != SmootherSettings():
-            notes.append("A trained transformer has no alpha, degree or bandwidth, so those were not used.")
+            method_notes.append("A trained transformer has no alpha, degree or bandwidth, so those were not used.")
     else:
-        values, flags = (smoother.exact if method == "exact" else smoother.constructed)(queries)
-        notes = [f"Degree {smoother.degree}, bandwidth {smoother.bandwidth:.6g}."]
-    names = [name + "_" * (name == "prediction") for name in points.x_names]
-    result = pd.DataFrame(np.c_[queries, values], columns=[*names, "prediction"])
-    notes += [f"In the queries: {note}" for note in read if note not in smoother.notes]
-    return result, [*smoother.notes, *notes, *explain(flags, table.sheet.rows)]
+        estimates = smoother.exact(queries.x) if method == "exact" else smoother.constructed(queries.x)
+        method_notes = [f"Degree {smoother.degree}, bandwidth {smoother.bandwidth:.6g}."]
+
+    # A covariate may itself be called "prediction".
+    x_names = [f"{name}_" if name == _PREDICTION else name for name in points.x_names]
+    table = pd.DataFrame(np.column_stack([queries.x, estimates.values]), columns=[*x_names, _PREDICTION])
+    query_notes = [f"In the queries: {note}" for note in queries.notes if note not in smoother.notes]
+    flag_notes = explain(estimates.flags, queries.row_numbers)
+    return table, [*smoother.notes, *method_notes, *query_notes, *flag_notes]
+
+
+def _read_queries(source: Source, x_names: Sequence[str], data_table: Table) -> _Queries:
+    """Read the covariates from the file of queries.
+
+    A few queries may not show how their numbers and dates are written, so the data's conventions settle any doubt.
+    """
+    date_columns = [data_table[name] for name in x_names if data_table[name].is_dates]
+    order_of_dates = date_order(date_columns[0]) if date_columns else None
+    conventions = replace(data_table.conventions, dates=order_of_dates)
+    notes = Notes()
+    try:
+        table = arrange(open_sheet(source, keep_rows=True), usual=conventions)
+        columns = [table[table.require(name, "a covariate")] for name in x_names]
+        x = np.stack([read_quantity(column, notes) for column in columns], axis=1)
+    except IDATLabError as error:
+        raise IDATLabError(f"In the file of queries (--at): {error}") from None
+    return _Queries(x, table.sheet.rows, list(notes))
+
+
+def _by_trained_transformer(
+    smoother: Smoother, queries: np.ndarray, weights: Source | None
+) -> tuple[FlaggedValues, list[str]]:
+    """Return the estimates of the transformer in ``weights``, or of the shipped one, and any cautions about it."""
+    from .trained.pretrained import load_pretrained  # imports torch
+
+    given = None if weights is None else load_pretrained(weights)
+    pretrained = smoother.transformer_for(given)
+    return smoother.trained(queries, pretrained), smoother.cautions_for(pretrained)

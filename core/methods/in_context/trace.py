@@ -1,4 +1,9 @@
-"""One query's forward pass, block by block."""
+"""One query's forward pass, recorded block by block for the in-context page's "Step through the layers".
+
+A transformer works on a matrix Z, with a row for each example and a last row for the query. A ``Trace`` follows a
+few of those rows, the *shown* ones, and has a ``Frame`` for the prompt and for the blocks. Both transformers shrink
+the query's row by a tiny factor ε, so that it cannot disturb the examples. Frames magnify it again, to be seen.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,121 +23,210 @@ from .trained import learner
 from .trained.pretrained import Pretrained
 from .transformer import embed
 
-_INSIDE, _OUTSIDE = 12, 3
-"""The most examples shown from inside the window, and from outside it."""
+# The most examples shown from inside the query's window, and from outside it.
+_MOST_SHOWN_INSIDE = 12
+_MOST_SHOWN_OUTSIDE = 3
+_MOST_DESCENT_FRAMES = 14
+_QUERY_ROW = -1
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
+    """The shown rows after one block, and the explanation of that block."""
+
     block: int
-    """0 is the prompt."""
+    """Counted from 1. 0 is the prompt."""
     stage: str
     words: str
     formula: str
+    """In LaTeX."""
     z: np.ndarray
     """The shown rows after the block, with the query's last."""
     scores: np.ndarray | None
-    """ZQ(ZK)ᵀ among the shown rows; None where the block's attention does nothing."""
+    """The attention ZQ(ZK)ᵀ among the shown rows; None where the block's attention does nothing."""
     estimate: float | None
-    """So far, in the data's units."""
+    """The estimate so far, in the data's units; None before there is one."""
     magnified: bool
-    """Whether the query's tiny entries have been divided by its weight, to be seen."""
+    """Whether the query's tiny entries have been divided by its weight ε, to be seen."""
 
 
 @dataclass(frozen=True, eq=False)
 class Trace:
+    """The frames of one forward pass, with labels for Z."""
+
     columns: list[str]
     row_name: str
+    """The covariate whose values label the examples."""
     rows: list[str]
     frames: list[Frame]
     estimates: np.ndarray
-    """After each solver block, the read-out included."""
+    """The estimate after each solver block, the read-out included. A trained transformer has only the last."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Recording:
+    """The shown rows throughout a forward pass. Both lists are indexed by block, where 0 is the prompt."""
+
+    states: list[np.ndarray]
+    """Z after each block."""
+    scores: list[np.ndarray | None]
+    """The attention in each block, or None where it does nothing."""
 
 
 def constructed_trace(smoother: Smoother, query: np.ndarray, solver: str, depth: int) -> Trace:
-    """Of gradient descent's many blocks, a few make a frame."""
+    """Trace the constructed transformer. Of gradient descent's ``depth`` blocks, only a few get a frame."""
+    construction = _construction_for(smoother, solver, depth)
+    scaled_query = smoother.scaled(query[None])
+    shown, in_window = _choose_shown_rows(smoother, scaled_query)
+    rows = _with_shown_first(shown, in_window)  # the other rows would only become zeros
+    recording = _record(construction.steps, smoother.x[rows], smoother.y[rows], scaled_query, n_shown=len(shown))
+    estimates = smoother.in_units(_running_estimates(construction, recording))
+
+    frames = [_prompt_frame(recording)]
+    for block, step in enumerate(construction.features, start=1):
+        frames.append(_block_frame(recording, block, step))
+
+    layout = construction.layout
+    tiny_columns = [layout.columns.index(name) for name in (*layout.basis, WEIGHTED_Y, *layout.work)]
+    solver_steps = construction.solver.steps
+    descent_frames = set(np.geomspace(1, depth, _MOST_DESCENT_FRAMES).round().astype(int))
+    for number, step in enumerate(solver_steps, start=1):
+        is_read_out = number == len(solver_steps)
+        if solver == "whitening" or number in descent_frames or is_read_out:
+            block = len(construction.features) + number
+            estimate = float(estimates[number - 1])
+            frames.append(_block_frame(recording, block, step, estimate, construction.solver.gain, tiny_columns))
+
+    row_name, row_labels = _label_rows(smoother, shown)
+    return Trace(layout.columns, row_name, row_labels, frames, estimates)
+
+
+def _construction_for(smoother: Smoother, solver: str, depth: int) -> Construction:
+    """Build the constructed transformer. Gradient descent can take longer steps on a simulation's uniform design."""
+    if solver == "whitening":
+        return smoother.construction()
     is_uniform = smoother.points.truth is not None
     step_size = solver_blocks.safe_step_size(smoother.capacity, smoother.d, smoother.bandwidth, is_uniform)
-    built = smoother.construction(solver, depth, step_size) if solver != "whitening" else smoother.construction()
-    at, layout, first = smoother.scaled(query[None]), built.layout, len(built.features)
-    shown, inside = _shown_rows(smoother, at)
-    rows = np.r_[shown, np.setdiff1d(inside, shown)]
-    states, scores = _run(built.steps, smoother.x[rows], smoother.y[rows], at, len(shown))
+    return smoother.construction(solver, depth, step_size)
 
-    estimates = smoother.in_units(_running_estimates(built, states))
-    light = [layout.columns.index(name) for name in (*layout.basis, WEIGHTED_Y, *layout.work)]
-    kept = {first + k for k in np.geomspace(1, depth, 14).round().astype(int)} | {len(built.steps)}
-    frames = [_prompt_frame(states[0])]
-    for block, step in enumerate(built.steps, 1):
-        if block <= first or solver == "whitening" or block in kept:
-            gain = built.solver.gain if block > first else 1.0
-            estimate = float(estimates[block - first - 1]) if block > first else None
-            frames.append(_frame(block, step, states[block], scores[block - 1], estimate, gain, light))
-    return Trace(layout.columns, *_row_names(smoother, shown), frames, estimates)
+
+def _running_estimates(construction: Construction, recording: _Recording) -> np.ndarray:
+    """Return the scaled estimate after each solver block. The last block, the read-out, writes it into y."""
+    columns = construction.layout.columns
+    first_solver_block = len(construction.features) + 1
+    query_rows = np.array([z[_QUERY_ROW] for z in recording.states[first_solver_block:]])  # (solver blocks, columns)
+    before_read_out = query_rows[:-1, columns.index(construction.solver.estimate_column)] * construction.solver.gain
+    read_out = query_rows[-1, columns.index(Y)]
+    return np.append(before_read_out, read_out)
 
 
 def trained_trace(smoother: Smoother, query: np.ndarray, pretrained: Pretrained) -> Trace:
-    """For linear attention, in the form of Definition 2.3."""
-    at, (centre, scale), d = smoother.scaled(query[None]), smoother.scaling_for(pretrained), smoother.d
-    shown, _ = _shown_rows(smoother, at)
-    rows = np.r_[shown, np.setdiff1d(np.arange(len(smoother.x)), shown)]
-    first, *middle, last = pretrained.learner.in_class(len(rows)).requires_grad_(False).blocks
-    learned = "Nobody chose these weights, and the columns have no names. See whom the query attends to."
-    layers = r"Z \leftarrow Z + ZQ(ZK)^\top ZV, \quad z_i \leftarrow z_i + W_2\,\mathrm{ReLU}(W_1 z_i + b_1) + b_2"
-    shrink = "The query's row is shrunk, so that the examples do not take it for one of them."
-    steps = [
-        ExplainedBlock("Shrink", shrink, r"z_{\text{query}} \leftarrow \varepsilon\, z_{\text{query}}", first),
-        *(ExplainedBlock("Learned blocks", learned, layers, block) for block in middle),
-        ExplainedBlock(
-            "Read out", "The query's y, over ε, is the estimate.", r"\hat m = y_{\text{query}} / \varepsilon", last
-        ),
-    ]
-    states, scores = _run(steps, smoother.x[rows], (smoother.y[rows] - centre) / scale, at, len(shown))
-    estimate, width = float(smoother.in_units(centre + scale * states[-1][-1, d])), states[0].shape[1]
-    frames = [_prompt_frame(states[0])]
-    for block, step in enumerate(steps, 1):
-        is_last = block == len(steps)
-        light = [j for j in range(width) if not (is_last and j == d)]
-        result = estimate if is_last else None
-        frames.append(_frame(block, step, states[block], scores[block - 1], result, 1 / learner.FEATHER, light))
-    columns = [*(["x"] if d == 1 else ["x₁", "x₂"]), Y, *map(str, range(d + 2, width - 1)), "scale", QUERY]
-    return Trace(columns, *_row_names(smoother, shown), frames, np.array([estimate]))
+    """Trace a trained transformer with linear attention, in the form of Definition 2.3."""
+    scaled_query = smoother.scaled(query[None])
+    centre, scale = smoother.scaling_for(pretrained)
+    shown, _in_window = _choose_shown_rows(smoother, scaled_query)
+    rows = _with_shown_first(shown, np.arange(len(smoother.x)))
+    steps = _explain_trained_blocks(pretrained, n=len(rows))
+    standardised_y = (smoother.y[rows] - centre) / scale
+    recording = _record(steps, smoother.x[rows], standardised_y, scaled_query, n_shown=len(shown))
+
+    y_column = smoother.d
+    final_query_row = recording.states[-1][_QUERY_ROW]
+    estimate = float(smoother.in_units(centre + scale * final_query_row[y_column]))
+
+    width = len(final_query_row)
+    gain = 1 / learner.FEATHER
+    *earlier_steps, read_out = steps
+    frames = [_prompt_frame(recording)]
+    for block, step in enumerate(earlier_steps, start=1):
+        frames.append(_block_frame(recording, block, step, gain=gain, tiny_columns=range(width)))
+    all_but_y = [column for column in range(width) if column != y_column]  # the read-out restores y itself
+    frames.append(_block_frame(recording, len(steps), read_out, estimate, gain, tiny_columns=all_but_y))
+
+    row_name, row_labels = _label_rows(smoother, shown)
+    return Trace(_label_trained_columns(smoother.d, width), row_name, row_labels, frames, np.array([estimate]))
 
 
-def _shown_rows(smoother: Smoother, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The examples to show, in order of the first covariate, and all those in the window."""
+def _explain_trained_blocks(pretrained: Pretrained, n: int) -> list[ExplainedBlock]:
+    """Return the transformer's blocks for n examples, each with the words and the formula to show."""
+    transformer = pretrained.learner.in_class(n).requires_grad_(False)
+    first, *learned_blocks, last = transformer.blocks
+
+    words = "The query's row is shrunk, so that the examples do not take it for one of them."
+    formula = r"z_{\text{query}} \leftarrow \varepsilon\, z_{\text{query}}"
+    shrink = ExplainedBlock("Shrink", words, formula, first)
+
+    words = "Nobody chose these weights, and the columns have no names. See whom the query attends to."
+    formula = r"Z \leftarrow Z + ZQ(ZK)^\top ZV, \quad z_i \leftarrow z_i + W_2\,\mathrm{ReLU}(W_1 z_i + b_1) + b_2"
+    learned = [ExplainedBlock("Learned blocks", words, formula, block) for block in learned_blocks]
+
+    words = "The query's y, over ε, is the estimate."
+    formula = r"\hat m = y_{\text{query}} / \varepsilon"
+    read_out = ExplainedBlock("Read out", words, formula, last)
+    return [shrink, *learned, read_out]
+
+
+def _label_trained_columns(d: int, width: int) -> list[str]:
+    """Label a trained transformer's columns. Those with no fixed meaning go by their number, counted from 1."""
+    covariates = ["x"] if d == 1 else ["x₁", "x₂"]
+    unnamed = [str(number) for number in range(d + 2, width - 1)]
+    return [*covariates, Y, *unnamed, "scale", QUERY]
+
+
+def _choose_shown_rows(smoother: Smoother, scaled_query: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the examples to show, and all those in the query's window, both in order of the first covariate."""
     limits.check_size(len(smoother.x), MOST_CONSTRUCTED_POINTS, "points", "Step through a sample of them.")
     order = np.argsort(smoother.x[:, 0], kind="stable")
-    is_inside = root_kernel(smoother.x[order], at, smoother.bandwidth)[0] > 0
-    chosen = [
-        part[np.unique(np.linspace(0, len(part) - 1, min(len(part), most)).round().astype(int))]
-        for part, most in ((np.flatnonzero(is_inside), _INSIDE), (np.flatnonzero(~is_inside), _OUTSIDE))
-    ]
-    return order[np.sort(np.concatenate(chosen))], order[is_inside]
+    is_inside = root_kernel(smoother.x[order], scaled_query, smoother.bandwidth)[0] > 0
+    ranks_inside = _evenly_spaced(np.flatnonzero(is_inside), _MOST_SHOWN_INSIDE)
+    ranks_outside = _evenly_spaced(np.flatnonzero(~is_inside), _MOST_SHOWN_OUTSIDE)
+    shown_ranks = np.sort(np.concatenate([ranks_inside, ranks_outside]))
+    return order[shown_ranks], order[is_inside]
 
 
-def _run(
-    steps: Sequence[ExplainedBlock], x: np.ndarray, y: np.ndarray, at: np.ndarray, shown: int
-) -> tuple[list[np.ndarray], list[np.ndarray | None]]:
-    """The first ``shown`` rows and the query's, before and after every block, and their attention in each."""
-    z = embed(torch.tensor(x[None]), torch.tensor(y[None]), torch.tensor(at[None]), len(steps[0].block.b2))
-    rows = torch.tensor([*range(shown), len(x)])
-    states, scores = [z[0, rows]], []
+def _evenly_spaced(items: np.ndarray, most: int) -> np.ndarray:
+    """Return at most this many of the items, spread from the first to the last."""
+    positions = np.linspace(0, len(items) - 1, min(len(items), most)).round().astype(int)
+    return items[np.unique(positions)]
+
+
+def _with_shown_first(shown: np.ndarray, needed: np.ndarray) -> np.ndarray:
+    """Return the rows of the prompt: the shown examples, then the others that the estimate needs."""
+    return np.concatenate([shown, np.setdiff1d(needed, shown)])
+
+
+def _label_rows(smoother: Smoother, shown: np.ndarray) -> tuple[str, list[str]]:
+    """Return the first drawn covariate's name, and a label for each shown row: its value of that, or "query"."""
+    column = drawn_columns(smoother)[0]
+    span = smoother.high[column] - smoother.low[column]
+    magnitude = int(np.floor(np.log10(span))) if span > 0 else 0
+    decimals = max(0, 2 - magnitude)  # three significant digits of the span
+    labels = [f"{value:.{decimals}f}" for value in smoother.points.x[shown, column]]
+    return smoother.points.x_names[column], [*labels, "query"]
+
+
+def _record(
+    steps: Sequence[ExplainedBlock], x: np.ndarray, y: np.ndarray, scaled_query: np.ndarray, n_shown: int
+) -> _Recording:
+    """Run the whole prompt through the blocks, and keep its first ``n_shown`` rows and the query's."""
+    width = len(steps[0].block.b2)
+    # A batch of one prompt: (1, examples + 1, width).
+    z = embed(torch.tensor(x[None]), torch.tensor(y[None]), torch.tensor(scaled_query[None]), width)
+    kept_rows = torch.tensor([*range(n_shown), len(x)])
+    states = [z[0, kept_rows]]
+    scores: list[np.ndarray | None] = [None]
     with threads_for(z.numel()):
         for step in steps:
-            scores.append(step.block.scores(states[-1]).numpy() if step.block.V.any() else None)
+            if step.block.V.any():
+                scores.append(step.block.scores(states[-1]).numpy())
+            else:
+                scores.append(None)
             z = step.block(z)
-            states.append(z[0, rows])
-    return [state.numpy() for state in states], scores
+            states.append(z[0, kept_rows])
+    return _Recording([state.numpy() for state in states], scores)
 
 
-def _running_estimates(built: Construction, states: list[np.ndarray]) -> np.ndarray:
-    columns, query_rows = built.layout.columns, np.array(states[len(built.features) + 1 :])[:, -1]
-    so_far = query_rows[:-1, columns.index(built.solver.estimate_column)] * built.solver.gain
-    return np.r_[so_far, query_rows[-1, columns.index(Y)]]
-
-
-def _prompt_frame(z: np.ndarray) -> Frame:
+def _prompt_frame(recording: _Recording) -> Frame:
     words = (
         "The prompt is a matrix Z: a row for each example, and one for the query, whose y is to be filled in. "
         "The local polynomial estimate is the intercept of a least-squares fit that weighs nearby examples most."
@@ -141,26 +235,22 @@ def _prompt_frame(z: np.ndarray) -> Frame:
         r"\min_w \sum_i K(u_i)\,\big(y_i - w^\top P(u_i)\big)^2, \quad u_i = (x_i - x_{\text{query}})/h, "
         r"\quad P(u) = (1, u, u^2/2, \dots)"
     )
-    return Frame(0, "Prompt", words, formula, z, None, None, False)
+    return Frame(0, "Prompt", words, formula, recording.states[0], scores=None, estimate=None, magnified=False)
 
 
-def _frame(
+def _block_frame(
+    recording: _Recording,
     block: int,
     step: ExplainedBlock,
-    z: np.ndarray,
-    scores: np.ndarray | None,
-    estimate: float | None,
-    gain: float,
-    light: list[int],
+    estimate: float | None = None,
+    gain: float = 1.0,
+    tiny_columns: Sequence[int] = (),
 ) -> Frame:
-    z = z.copy()
-    z[-1, light] *= gain
+    """Make a block's frame, with the query's attention and its entries in ``tiny_columns`` multiplied by ``gain``."""
+    z = recording.states[block].copy()
+    z[_QUERY_ROW, list(tiny_columns)] *= gain
+    scores = recording.scores[block]
     if scores is not None:
-        scores[-1] *= gain
-    return Frame(block, step.stage, step.words, step.formula, z, scores, estimate, gain != 1)
-
-
-def _row_names(smoother: Smoother, shown: np.ndarray) -> tuple[str, list[str]]:
-    j = drawn_columns(smoother)[0]
-    digits = max(0, 2 - int(np.floor(np.log10(smoother.high[j] - smoother.low[j] or 1))))
-    return smoother.points.x_names[j], [*(f"{x:.{digits}f}" for x in smoother.points.x[shown, j]), "query"]
+        scores = scores.copy()
+        scores[_QUERY_ROW] *= gain
+    return Frame(block, step.stage, step.words, step.formula, z, scores, estimate, magnified=gain != 1)
