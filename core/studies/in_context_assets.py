@@ -1,6 +1,8 @@
-"""Makes the files in assets/ that the in-context page ships with.
+"""The script that makes the files in assets/ that the in-context page ships with.
 
-python -m core.studies.in_context_assets 1d 2d rates
+Name any of the trained transformers for one and two covariates, and the results of the Rates tab:
+
+    python -m core.studies.in_context_assets 1d 2d rates
 """
 
 import sys
@@ -14,24 +16,44 @@ from ..support.progress import Progress
 from .rates import SHIPPED, Study, run_study
 
 PLANS = {
-    "1d": Plan(Problem(d=1), Architecture(32, 64, 6), steps=12_000, learning_rate=0.004, device="cpu", broad=True),
-    "2d": Plan(Problem(d=2), Architecture(48, 96, 6), steps=9_000, learning_rate=0.004, device="cpu", broad=True),
+    "1d": Plan(
+        Problem(d=1),
+        Architecture(width=32, hidden=64, blocks=6),
+        steps=12_000,
+        learning_rate=0.004,
+        device="cpu",
+        broad=True,
+    ),
+    "2d": Plan(
+        Problem(d=2),
+        Architecture(width=48, hidden=96, blocks=6),
+        steps=9_000,
+        learning_rate=0.004,
+        device="cpu",
+        broad=True,
+    ),
 }
-STUDIES = [Study(d, alpha) for d in (1, 2) for alpha in (1.0, 2.0)]
+STUDIES = [Study(d=1, alpha=1.0), Study(d=1, alpha=2.0), Study(d=2, alpha=1.0), Study(d=2, alpha=2.0)]
+_PROGRESS_LINES = 20
 
 
-def _show(progress: Progress) -> bool:
-    if progress.step % max(1, progress.steps // 20) == 0:
+def _print_progress(progress: Progress) -> bool:
+    """Print the step and the latest result at regular intervals, and never ask the work to stop."""
+    steps_between_lines = max(1, progress.steps // _PROGRESS_LINES)
+    if progress.step % steps_between_lines == 0:
         print(f"{progress.step:,} of {progress.steps:,}", *progress.history[-1:], file=sys.stderr)
     return False
 
 
 def main(names: list[str]) -> None:
+    """Make each named asset: "rates", or a key of ``PLANS``."""
     for name in names:
         if name == "rates":
-            write_json(SHIPPED, [{"study": asdict(study), "rows": run_study(study, _show)} for study in STUDIES])
+            results = [{"study": asdict(study), "rows": run_study(study, _print_progress)} for study in STUDIES]
+            write_json(SHIPPED, results)
         else:
-            write_bytes(ROOT / f"assets/in-context-{name}.idat", pretrain_on(PLANS[name], watch=_show)[0].to_bytes())
+            pretrained, _history = pretrain_on(PLANS[name], watch=_print_progress)
+            write_bytes(ROOT / f"assets/in-context-{name}.idat", pretrained.to_bytes())
 
 
 if __name__ == "__main__":

@@ -1,8 +1,17 @@
-"""The paper's rates, measured: risk against n and against Γ, and the depth that an error of 1/n takes."""
+"""The paper's rates, measured by simulation, for the in-context page's Rates tab.
+
+A study has three parts:
+
+- "risk": each estimator's excess risk against n, the number of examples in a prompt.
+- "prompts": a trained transformer's excess risk against Γ, the number of prompts that it was trained on.
+- "depth": the blocks that the constructed transformer needs, with each solver, for an error of 1/n.
+
+Its results are plain rows, since they are stored as JSON. Those of the usual settings ship in assets/.
+"""
 
 import json
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
@@ -25,143 +34,248 @@ from ..support.files import ROOT
 from ..support.progress import Progress, Watcher
 
 Row = dict[str, Any]
-"""``part`` (risk, prompts or depth), ``method``, ``size`` (n or Γ) and ``value``; for a risk, ``low`` and ``high``."""
+"""One point of a chart: ``part``, ``method``, ``size`` (n or Γ) and ``value``.
+
+A risk also has its ``Estimate``'s ``low`` and ``high``. A depth also has the network's number of ``parameters``.
+"""
 
 SHIPPED = ROOT / "assets/in-context-rates.json"
 PROMPT_COUNTS = (4, 16, 64, 256, 1024, 4096)
-TRAINING_SIZE, TRAINING_STEPS = 64, 1_000
-_QUERIES = 8
+"""The values of Γ. A transformer is trained for each, with the n and the steps below."""
+TRAINING_SIZE = 64
+TRAINING_STEPS = 1_000
+
+_REPETITIONS = Range(10, 5_000, whole=True)
+_QUERIES_PER_PROMPT = 8
+_MARGIN_IN_2D = 0.25
+_STREAM = 4
+"""Of a seed's independent streams of random numbers. Training, testing and tuning draw from 0 to 3."""
+
+_SHARE_CONVERGED = 0.99
+_DESCENT_DEPTHS = np.geomspace(1, 1e14, 500).round()
+_WHITENING_FLOORS = np.geomspace(RESOLVED, 0.5, 40)
+"""The least singular values that whitening is tried with. A higher floor needs fewer blocks, if the design allows."""
 
 
 @dataclass(frozen=True)
 class Study:
-    """On the Hölder family, with uniform noise."""
+    """The settings of a study, whose functions are of the Hölder family and whose noise is uniform.
+
+    In two dimensions, small samples and the boundary are too far from the limit to show its slope, so both are avoided.
+    """
 
     d: int = 1
     alpha: float = 1.0
     noise: float = 0.2
     repetitions: int = 150
+    """The number of prompts at each n."""
     seed: int = 0
 
     def __post_init__(self) -> None:
-        self.problem(TRAINING_SIZE)
-        Range(10, 5_000, whole=True).check("The number of prompts", self.repetitions)
+        self.problem(TRAINING_SIZE)  # checks d, alpha and the noise
+        _REPETITIONS.check("The number of prompts", self.repetitions)
         SEEDS.check("The seed", self.seed)
 
     @property
     def sizes(self) -> list[int]:
-        """In two dimensions, smaller samples and the boundary are too far from the limit to show its slope."""
-        return [2**k for k in range(5 if self.d == 1 else 7, 13)]
+        """The values of n."""
+        if self.d == 1:
+            return [32, 64, 128, 256, 512, 1024, 2048, 4096]
+        return [128, 256, 512, 1024, 2048, 4096]
 
     @property
     def minimax_slope(self) -> float:
+        """The slope of log risk on log n that theory gives for the hardest functions."""
         return -2 * self.alpha / (2 * self.alpha + self.d)
 
     def problem(self, n: int) -> Problem:
-        return Problem(self.d, "holder", self.alpha, n, self.noise)
+        return Problem(d=self.d, family="holder", alpha=self.alpha, n=n, noise=self.noise)
 
     def prompts(self, n: int) -> list[Prompt]:
-        rng = np.random.default_rng([self.seed, 4, n])
-        return [self.problem(n).prompt(rng, _QUERIES, 0.25 * (self.d - 1)) for _ in range(self.repetitions)]
+        """Draw the prompts of n examples on which every method is scored."""
+        rng = np.random.default_rng([self.seed, _STREAM, n])
+        problem = self.problem(n)
+        margin = 0.0 if self.d == 1 else _MARGIN_IN_2D
+        return [problem.prompt(rng, _QUERIES_PER_PROMPT, margin) for _ in range(self.repetitions)]
 
     def polynomial(self, n: int) -> tuple[int, float]:
+        """Return the degree and the bandwidth that the theorem sets for n examples."""
         return math.ceil(self.alpha), theorem_bandwidth(n, self.d, self.alpha)
 
 
+# Running a study
+
+
 def shipped_rows(study: Study) -> list[Row] | None:
-    return next((s["rows"] for s in json.loads(SHIPPED.read_bytes()) if s["study"] == asdict(study)), None)
+    """Return the study's results if they ship with the app, and otherwise None."""
+    for stored in json.loads(SHIPPED.read_bytes()):
+        if stored["study"] == asdict(study):
+            return stored["rows"]
+    return None
 
 
 def run_study(study: Study, watch: Watcher | None = None) -> list[Row]:
-    """Cheap parts first. Stopping keeps the rows that are done."""
+    """Compute the study's rows. If ``watch`` stops it, return those that are done."""
     rows: list[Row] = []
-    cells = list(_cells(study))
-    for number, cell in enumerate(cells, 1):
-        rows += cell()
-        if watch and watch(Progress(number, len(cells), rows)):
+    measurements = _measurements(study)
+    for number, measure in enumerate(measurements, start=1):
+        rows += measure()
+        if watch is not None and watch(Progress(number, len(measurements), rows)):
             break
     return rows
 
 
-def _cells(study: Study) -> Iterator[Callable[[], list[Row]]]:
-    yield from (partial(risk_rows, study, "exact", n) for n in study.sizes)
-    yield from (partial(risk_rows, study, "trained", n) for n in study.sizes if n <= SIZES[1])
-    yield from (partial(_depth_rows, study, n) for n in study.sizes)
-    yield from (partial(risk_rows, study, "constructed", n) for n in study.sizes)
-    yield from (partial(_prompt_rows, study, count) for count in PROMPT_COUNTS)
-
-
-def risk_rows(study: Study, method: str, n: int) -> list[Row]:
-    degree, h = study.polynomial(n)
-
-    def constructed(x: np.ndarray, y: np.ndarray, queries: np.ndarray) -> np.ndarray:
-        largest = np.abs(y).max()
-        return largest * construct(n, study.d, degree, h).predict(x, y / largest, queries)
-
-    predictors: dict[str, Predictor] = {
-        "exact": lambda x, y, queries: local_polynomial(x, y, queries, degree, h)[0],
-        "constructed": constructed,
-        "trained": lambda x, y, queries: shipped(study.d).predict(x, y, queries),
-    }
-    return [_row("risk", method, n, prompt_losses(predictors[method], study.prompts(n), study.problem(n).bound))]
-
-
-def _prompt_rows(study: Study, count: int) -> list[Row]:
-    problem = study.problem(TRAINING_SIZE)
-    trained, _ = pretrain_on(Plan(problem, steps=TRAINING_STEPS, prompts=count, seed=study.seed))
-    losses = {"own": prompt_losses(trained.predict, validation_prompts(problem, study.seed), problem.bound)}
-    losses |= {name: baseline_losses(problem, study.seed)[name] for name in ("theorem", "local-linear")}
-    return [_row("prompts", method, count, loss) for method, loss in losses.items()]
-
-
-def _row(part: str, method: str, size: int, losses: np.ndarray) -> Row:
-    return {"part": part, "method": method, "size": size, **asdict(mean_with_interval(losses, losses.min()))}
-
-
-def _depth_rows(study: Study, n: int) -> list[Row]:
-    """The blocks after which 99% of queries are within 1/n of the exact estimate.
-
-    Millions of blocks cannot be run, so this follows each solver along the design's singular vectors.
-    """
-    (degree, h), bound = study.polynomial(n), study.problem(n).bound
-    solutions = [solve_at(p.x, p.y, p.queries, degree, h, n) for p in study.prompts(n)]
-    sigma = np.concatenate([s.singular_values for s in solutions])
-    parts = np.concatenate([s.components[..., 0] for s in solutions])
-
-    def close(progress: np.ndarray) -> bool:
-        error = (progress * parts).sum(axis=1).clip(-bound, bound) - parts.sum(axis=1).clip(-bound, bound)
-        return bool(np.mean(np.abs(error) <= 1 / n) >= 0.99)
-
-    step_size = safe_step_size(n, study.d, h, uniform=True)
-    depths = {
-        "gradient-descent": (
-            t for t in np.geomspace(1, 1e14, 500).round() if close(descent_progress(sigma, step_size, t))
-        ),
-        "whitening": (
-            2 + t  # one more block enters the query
-            for floor in np.geomspace(RESOLVED, 0.5, 40)
-            for t, progress in enumerate(whitening_progress(sigma, floor))
-            if close(progress)
-        ),
-    }
-    built = construct(n, study.d, degree, h)
-    blocks = {solver: len(built.features) + 1 + min(found, default=math.inf) for solver, found in depths.items()}
+def _measurements(study: Study) -> list[Callable[[], list[Row]]]:
+    """List the study's work, cheapest part first, as calls that each give the rows of one n or Γ."""
+    largest_trained_size = SIZES[1]
     return [
-        {"part": "depth", "method": solver, "size": n, "value": float(count), "parameters": count * each}
-        for solver, count in blocks.items()
-        if math.isfinite(count) and (each := built.layout.parameters_a_block)
+        *(partial(risk_rows, study, "exact", n) for n in study.sizes),
+        *(partial(risk_rows, study, "trained", n) for n in study.sizes if n <= largest_trained_size),
+        *(partial(_depth_rows, study, n) for n in study.sizes),
+        *(partial(risk_rows, study, "constructed", n) for n in study.sizes),
+        *(partial(_pretraining_rows, study, prompt_count) for prompt_count in PROMPT_COUNTS),
     ]
 
 
+# Risk against n and against Γ
+
+
+def risk_rows(study: Study, method: str, n: int) -> list[Row]:
+    """Measure the excess risk of "exact", "constructed" or "trained" with n examples, as a list of one row."""
+    degree, bandwidth = study.polynomial(n)
+
+    def exact(x: np.ndarray, y: np.ndarray, queries: np.ndarray) -> np.ndarray:
+        estimates, _flags = local_polynomial(x, y, queries, degree, bandwidth)
+        return estimates
+
+    def constructed(x: np.ndarray, y: np.ndarray, queries: np.ndarray) -> np.ndarray:
+        construction = construct(n, study.d, degree, bandwidth)
+        largest = np.abs(y).max()  # the construction needs |y| ≤ 1
+        return largest * construction.predict(x, y / largest, queries)
+
+    def trained(x: np.ndarray, y: np.ndarray, queries: np.ndarray) -> np.ndarray:
+        return shipped(study.d).predict(x, y, queries)
+
+    predictors: dict[str, Predictor] = {"exact": exact, "constructed": constructed, "trained": trained}
+    losses = prompt_losses(predictors[method], study.prompts(n), study.problem(n).bound)
+    return [_risk_row("risk", method, n, losses)]
+
+
+def _pretraining_rows(study: Study, prompt_count: int) -> list[Row]:
+    """Train a transformer on Γ prompts, and measure its excess risk and two baselines' on new ones."""
+    problem = study.problem(TRAINING_SIZE)
+    plan = Plan(problem, steps=TRAINING_STEPS, prompts=prompt_count, seed=study.seed)
+    pretrained, _history = pretrain_on(plan)
+    losses = prompt_losses(pretrained.predict, validation_prompts(problem, study.seed), problem.bound)
+    baselines = baseline_losses(problem, study.seed)
+    return [
+        _risk_row("prompts", "own", prompt_count, losses),
+        _risk_row("prompts", "theorem", prompt_count, baselines["theorem"]),
+        _risk_row("prompts", "local-linear", prompt_count, baselines["local-linear"]),
+    ]
+
+
+def _risk_row(part: str, method: str, size: int, losses: np.ndarray) -> Row:
+    risk = mean_with_interval(losses, at_least=losses.min())
+    return {"part": part, "method": method, "size": size, **asdict(risk)}
+
+
+# Depth against n
+
+
+@dataclass(frozen=True, eq=False)
+class _Spectra:
+    """Many queries' least-squares problems, each split along the singular vectors of its design.
+
+    Millions of blocks cannot be run. But the share of each component that a solver has found after any number of
+    blocks depends only on the singular value, so its estimate can be worked out.
+    """
+
+    singular_values: np.ndarray
+    """Queries × components."""
+    contributions: np.ndarray
+    """Queries × components. A query's contributions sum to its exact estimate."""
+    bound: float
+    """Estimates are truncated here."""
+    tolerance: float
+
+    def has_converged(self, shares_found: np.ndarray) -> bool:
+        """Whether a solver that has found these shares of the components is within tolerance at 99% of queries."""
+        exact = self.contributions.sum(axis=1).clip(-self.bound, self.bound)
+        so_far = (shares_found * self.contributions).sum(axis=1).clip(-self.bound, self.bound)
+        is_close = np.abs(so_far - exact) <= self.tolerance
+        return bool(is_close.mean() >= _SHARE_CONVERGED)
+
+
+def _depth_rows(study: Study, n: int) -> list[Row]:
+    """Count, for each solver, the blocks after which 99% of queries are within 1/n of the exact estimate.
+
+    A solver that never gets there has no row.
+    """
+    degree, bandwidth = study.polynomial(n)
+    solutions = [solve_at(prompt.x, prompt.y, prompt.queries, degree, bandwidth, n) for prompt in study.prompts(n)]
+    spectra = _Spectra(
+        singular_values=np.concatenate([solution.singular_values for solution in solutions]),
+        contributions=np.concatenate([solution.components[..., 0] for solution in solutions]),  # to the intercept
+        bound=study.problem(n).bound,
+        tolerance=1 / n,
+    )
+    step_size = safe_step_size(n, study.d, bandwidth, uniform=True)
+    depths = {"gradient-descent": _descent_depth(spectra, step_size), "whitening": _whitening_depth(spectra)}
+
+    construction = construct(n, study.d, degree, bandwidth)
+    other_blocks = len(construction.features) + 1  # those that build the design, and the read-out
+    rows = []
+    for solver, depth in depths.items():
+        if depth is None:
+            continue
+        blocks = other_blocks + depth
+        parameters = blocks * construction.layout.parameters_a_block
+        rows.append({"part": "depth", "method": solver, "size": n, "value": float(blocks), "parameters": parameters})
+    return rows
+
+
+def _descent_depth(spectra: _Spectra, step_size: float) -> float | None:
+    """Return the least of the tried depths at which gradient descent has converged, or None."""
+    for depth in _DESCENT_DEPTHS:
+        if spectra.has_converged(descent_progress(spectra.singular_values, step_size, depth)):
+            return depth
+    return None
+
+
+def _whitening_depth(spectra: _Spectra) -> int | None:
+    """Return the fewest blocks with which whitening converges, at the floor that suits it best, or None."""
+    depths = []
+    for floor in _WHITENING_FLOORS:
+        shares_by_step = whitening_progress(spectra.singular_values, floor)
+        for steps, shares_found in enumerate(shares_by_step, start=1):
+            if spectra.has_converged(shares_found):
+                depths.append(steps + 1)  # one more block enters the query
+                break
+    return min(depths, default=None)
+
+
+# Reading the rows
+
+
 def select(rows: list[Row], part: str) -> dict[str, list[Row]]:
-    """One part's rows, by method."""
-    methods = dict.fromkeys(row["method"] for row in rows if row["part"] == part)
-    return {method: [row for row in rows if (row["part"], row["method"]) == (part, method)] for method in methods}
+    """Return the rows of one part of the study, by method."""
+    by_method: dict[str, list[Row]] = {}
+    for row in rows:
+        if row["part"] == part:
+            by_method.setdefault(row["method"], []).append(row)
+    return by_method
 
 
 def slope(rows: list[Row]) -> Estimate:
-    """Of log risk on log n, by least squares, with a 95% interval for the Monte Carlo error alone."""
-    size, value, low, high = (np.log([row[key] for row in rows]) for key in ("size", "value", "low", "high"))
-    weights = (size - size.mean()) / np.sum((size - size.mean()) ** 2)
-    fitted, margin = float(weights @ value), float(np.linalg.norm(weights * (high - low) / 2))
-    return Estimate(fitted, fitted - margin, fitted + margin)
+    """Fit the slope of log risk on log n by least squares. Its interval covers the Monte Carlo error alone."""
+    log_sizes = np.log([row["size"] for row in rows])
+    log_risks = np.log([row["value"] for row in rows])
+    log_widths = np.log([row["high"] for row in rows]) - np.log([row["low"] for row in rows])
+
+    # The slope is a weighted sum of the log risks. They are independent, so their margins add in squares.
+    centred = log_sizes - log_sizes.mean()
+    weights = centred / np.sum(centred**2)
+    value = float(weights @ log_risks)
+    margin = float(np.linalg.norm(weights * log_widths / 2))
+    return Estimate(value, value - margin, value + margin)

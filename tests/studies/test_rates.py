@@ -14,9 +14,10 @@ def test_the_slope_of_a_power_law():
 
 @pytest.mark.parametrize("study", STUDIES, ids=str)
 def test_the_shipped_results_are_what_the_code_gives(study):
-    shipped, n = rates.select(rates.shipped_rows(study), "risk"), study.sizes[0]
+    shipped = rates.select(rates.shipped_rows(study), "risk")
     for method in ("exact", "trained"):
-        assert rates.risk_rows(study, method, n)[0]["value"] == pytest.approx(shipped[method][0]["value"], rel=1e-3)
+        (smallest_n,) = rates.risk_rows(study, method, study.sizes[0])
+        assert smallest_n["value"] == pytest.approx(shipped[method][0]["value"], rel=1e-3)
     for exact, constructed in zip(shipped["exact"], shipped["constructed"], strict=True):
         assert constructed["value"] == pytest.approx(exact["value"], rel=1e-6)
 
@@ -30,5 +31,6 @@ def test_a_study_has_every_part_and_stops_where_told(monkeypatch):
     assert list(rates.select(rows, "risk")) == ["exact", "trained", "constructed"]
     assert list(rates.select(rows, "prompts")) == ["own", "theorem", "local-linear"]
     depth = rates.select(rows, "depth")
-    assert depth["whitening"][0]["value"] < 30 < depth["gradient-descent"][0]["value"]
+    assert depth["whitening"][0]["value"] < 30
+    assert depth["gradient-descent"][0]["value"] > 30
     assert rates.run_study(study, lambda progress: progress.step == 3) == rows[:3]
