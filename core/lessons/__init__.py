@@ -1,4 +1,7 @@
-"""The guided lessons. Each answer is worked out from the controls that its step sets."""
+"""The guided lessons that Home offers, one in each module. ``steps`` says what a lesson is made of.
+
+No answer is stored: each is worked out from the controls that its step sets, so it agrees with the page below it.
+"""
 
 from . import borrowing, polynomial, rates, sparsity
 

@@ -1,77 +1,126 @@
-"""Lesson: when borrowing from other subjects helps."""
+"""Lesson: when borrowing from other subjects helps. Its answers come from the sweeps that ship with the app.
+
+PACE is the classical way to borrow: it learns the curves' covariance from everyone, and from that fills in each
+subject's curve, or sums it up in a few scores.
+"""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..methods.registry import method_label
-from .steps import COHORT, Answer, Controls, Lesson, LessonStep, band_of, precomputed, shown_errors
+from .steps import (
+    COHORT,
+    Answer,
+    Controls,
+    Lesson,
+    LessonStep,
+    band_of,
+    mse_ratio,
+    shipped_sweep,
+    shown_errors,
+    shown_results,
+)
 
-_OPTIONS = ("It clearly helps", "There is no clear difference", "It clearly hurts")
-_GROUPS = COHORT.but(case="III", mechanism="cluster")
-_SPARSE = precomputed("Sparsity, Case I", "observed_0.1,noise_0.3", "pace-linear", "linear")
-_BORROWING = partial(precomputed, "Borrowing, Case III", "observed_0.1", "idat")
+if TYPE_CHECKING:
+    from ..support.estimate import Estimate
+
+_HELPS = "It clearly helps"
+_NO_DIFFERENCE = "There is no clear difference"
+_HURTS = "It clearly hurts"
+_EFFECTS = (_HELPS, _NO_DIFFERENCE, _HURTS)
+
+_TWO_GROUPS = COHORT.but(case="III", mechanism="cluster")
+_PACE_AGAINST_LINEAR = shipped_sweep("Sparsity, Case I", at="observed_0.1,noise_0.3", methods=["pace-linear", "linear"])
+_IDAT_AGAINST_PACE = shipped_sweep("Borrowing, Case III", at="observed_0.1", methods=["idat", "pace-nn"])
+_IDAT_AGAINST_TIME_ONLY = shipped_sweep("Borrowing, Case III", at="observed_0.1", methods=["idat", "idat-time-only"])
 
 
-def _gain(reason: str, _: Controls, controls: Controls) -> Answer:
-    """Of the first method shown, over the second."""
-    (results, paired), (model, without, _floor) = shown_errors(controls), controls["show"]
-    value, low, high = np.exp(results.difference(paired, model, without))
-    return Answer(
-        0 if high < 1 else 2 if low > 1 else 1,
-        f"The MSE of {method_label(model)} is {value:.2f} times that of {method_label(without)} "
-        f"(95% CI {low:.2f} to {high:.2f}, over {results.sweep.seeds} seeds). {reason}",
+def _log_mse_difference(controls: Controls, method: str, reference: str) -> "Estimate":
+    """Estimate one method's log MSE less another's, paired by seed, at the point that these controls compare."""
+    from ..support.estimate import Estimate
+
+    return Estimate(*shown_results(controls).difference(shown_errors(controls), method, reference))
+
+
+def _effect_of_borrowing(_before: Controls, after: Controls, *, reason: str) -> Answer:
+    """Say whether the first method shown, which borrows more, is clearly better or worse than the second."""
+    method, reference, _floor = after["show"]
+    ratio = _log_mse_difference(after, method, reference).transformed(np.exp)
+    if ratio.is_clearly_below(1):
+        effect = _HELPS
+    elif ratio.is_clearly_above(1):
+        effect = _HURTS
+    else:
+        effect = _NO_DIFFERENCE
+    seeds = shown_results(after).sweep.seeds
+    words = (
+        f"The MSE of {method_label(method)} is {ratio.value:.2f} times that of {method_label(reference)} "
+        f"(95% CI {ratio.low:.2f} to {ratio.high:.2f}, over {seeds} seeds). {reason}"
     )
+    return Answer(_EFFECTS.index(effect), words)
 
 
-def _gain_without_gaps(_: Controls, controls: Controls) -> Answer:
-    errors = (shown_errors(place)[1] for place in (_SPARSE.controls, controls))
-    sparse, dense = (1 - np.exp((paired["pace-linear"] - paired["linear"]).mean()) for paired in errors)
-    return Answer(
-        band_of(dense / sparse, 0.5, 1.5),
-        f"Borrowing cut the MSE by {sparse:.0%} with ten visits, and cuts it by {dense:.0%} now. With no gaps left "
-        "to fill, it can only smooth away noise.",
+def _gain_without_gaps(_before: Controls, after: Controls) -> Answer:
+    """Compare the share of the MSE that PACE saves on complete curves with the share that it saves on sparse ones."""
+    sparse_gain = 1 - mse_ratio(_PACE_AGAINST_LINEAR.controls, "pace-linear", "linear")
+    dense_gain = 1 - mse_ratio(after, "pace-linear", "linear")
+    words = (
+        f"Borrowing cut the MSE by {sparse_gain:.0%} with ten visits, and cuts it by {dense_gain:.0%} now. "
+        "With no gaps left to fill, it can only smooth away noise."
     )
+    return Answer(band_of(dense_gain / sparse_gain, limits=(0.5, 1.5)), words)
 
 
 LESSON = Lesson(
-    "When borrowing from other subjects helps",
-    "Ten visits say little alone. What can the others add?",
-    (
+    title="When borrowing from other subjects helps",
+    summary="Ten visits say little alone. What can the others add?",
+    steps=(
         LessonStep(
-            "Each subject has ten visits. PACE fills the gaps with the covariance that it learns from everyone, "
-            "where Linear fills in the mean.",
-            "What does borrowing that covariance do for the error?",
-            _OPTIONS,
-            COHORT,
-            _SPARSE,
-            partial(_gain, "Other subjects show how much a visit says about the times near it."),
+            setting="Each subject has ten visits. PACE fills the gaps with the covariance that it learns from "
+            "everyone, where Linear fills in the mean.",
+            question="What does borrowing that covariance do for the error?",
+            options=_EFFECTS,
+            before=COHORT,
+            after=_PACE_AGAINST_LINEAR,
+            work_out=partial(
+                _effect_of_borrowing, reason="Other subjects show how much a visit says about the times near it."
+            ),
         ),
         LessonStep(
-            "Now every subject is seen at all times.",
-            "What becomes of the gain from borrowing?",
-            ("Most of it goes", "It stays about the same", "It grows"),
-            COHORT.but(observed=1.0),
-            _SPARSE.but(at="observed_1.0,noise_0.3"),
-            _gain_without_gaps,
+            setting="Now every subject is seen at all times.",
+            question="What becomes of the gain from borrowing?",
+            options=("Most of it goes", "It stays about the same", "It grows"),
+            before=COHORT.but(observed=1.0),
+            after=_PACE_AGAINST_LINEAR.but(at="observed_1.0,noise_0.3"),
+            work_out=_gain_without_gaps,
         ),
         LessonStep(
-            "Ten visits again, but from two hidden groups. A network on PACE scores is flexible, but the scores "
-            "borrow from everyone alike. IDAT also reads the visits themselves.",
-            "What does that do for the error?",
-            _OPTIONS,
-            _GROUPS,
-            _BORROWING("pace-nn"),
-            partial(_gain, "Here visit times depend on the group, which PACE ignores. At 100%, PACE is ahead."),
+            setting="Ten visits again, but from two hidden groups. A network on PACE scores is flexible, but the "
+            "scores borrow from everyone alike. IDAT also reads the visits themselves.",
+            question="What does that do for the error?",
+            options=_EFFECTS,
+            before=_TWO_GROUPS,
+            after=_IDAT_AGAINST_PACE,
+            work_out=partial(
+                _effect_of_borrowing,
+                reason="Here visit times depend on the group, which PACE ignores. At 100%, PACE is ahead.",
+            ),
         ),
         LessonStep(
-            "IDAT can also attend directly to other subjects seen at the same time. Its time-only variant cannot.",
-            "What does that inter-sample attention do, on top of the rest?",
-            _OPTIONS,
-            _GROUPS,
-            _BORROWING("idat-time-only"),
-            partial(_gain, "Both already borrow, through the curve scores and weights learned from everyone."),
+            setting="IDAT can also attend directly to other subjects seen at the same time. Its time-only variant "
+            "cannot.",
+            question="What does that inter-sample attention do, on top of the rest?",
+            options=_EFFECTS,
+            before=_TWO_GROUPS,
+            after=_IDAT_AGAINST_TIME_ONLY,
+            work_out=partial(
+                _effect_of_borrowing,
+                reason="Both already borrow, through the curve scores and weights learned from everyone.",
+            ),
         ),
     ),
-    "Borrowing helps where a subject's own visits leave gaps. Test each further way of borrowing against the last.",
+    recap="Borrowing helps where a subject's own visits leave gaps. Test each further way of borrowing against the "
+    "last.",
 )

@@ -1,4 +1,4 @@
-"""Lesson: a transformer as a local polynomial."""
+"""Lesson: a transformer as a local polynomial. Its answers run the in-context estimators on the page's simulation."""
 
 from typing import TYPE_CHECKING
 
@@ -13,90 +13,127 @@ if TYPE_CHECKING:
 _FIT = PageSetup(
     "in_context",
     {
-        **{"section": "Fit", "data": "Simulated", "d": 1, "family": "holder", "alpha": 2.0, "n": 128, "noise": 0.1},
-        **{"law": "uniform", "seed": 0, "degree": 1, "rule": "mine", "bandwidth": 0.1, "query1": 0.5},
+        "section": "Fit",
+        "data": "Simulated",
+        "d": 1,
+        "family": "holder",
+        "alpha": 2.0,
+        "n": 128,
+        "noise": 0.1,
+        "law": "uniform",
+        "seed": 0,
+        "degree": 1,
+        "rule": "mine",
+        "bandwidth": 0.1,
+        "query1": 0.5,
     },
 )
 _LAYERS = _FIT.but(section="Step through the layers", transformer="gradient-descent", depth=100)
 
+_TRAINED_AGAIN = "They must be trained again"
+_UNCHANGED = "They stay as they are"
+_FATES_OF_WEIGHTS = (_TRAINED_AGAIN, _UNCHANGED)
+
 
 def _smoother(controls: Controls) -> "Smoother":
+    """Make the smoother that the page makes from these controls."""
     from ..methods.in_context.points import simulated_points
     from ..methods.in_context.problems import Problem
     from ..methods.in_context.smoother import ROOM, Smoother, SmootherSettings
 
-    problem = Problem(*(controls[name] for name in ("d", "family", "alpha", "n", "noise", "law")))
+    problem = Problem(
+        d=controls["d"],
+        family=controls["family"],
+        alpha=controls["alpha"],
+        n=controls["n"],
+        noise=controls["noise"],
+        noise_law=controls["law"],
+    )
     settings = SmootherSettings(controls["alpha"], controls["degree"], controls["bandwidth"])
     return Smoother(simulated_points(problem, controls["seed"]), settings, room=ROOM)
 
 
-def _wider_window(*both: Controls) -> Answer:
+def _exact_rmse(controls: Controls) -> float:
+    """Return the exact estimator's RMSE from the true curve, as the page shows it."""
     from ..methods.in_context.scene import errors_from_truth, make_scene
 
-    narrow, wide = (errors_from_truth(make_scene(_smoother(c), np.zeros(1), None).curves)["exact"] for c in both)
-    return Answer(
-        band_of(wide / narrow, 0.8, 1.25),
-        f"The RMSE goes from {narrow:#.3g} to {wide:#.3g}. A wide window averages away more noise, but a line cannot "
-        "follow the curve across it. Constructed's rings stay on the exact curve either way.",
+    any_query = np.zeros(1)  # with one covariate, the curves do not depend on it
+    scene = make_scene(_smoother(controls), any_query, pretrained=None)
+    return errors_from_truth(scene.curves)["exact"]
+
+
+def _effect_of_wider_window(before: Controls, after: Controls) -> Answer:
+    narrow_rmse = _exact_rmse(before)
+    wide_rmse = _exact_rmse(after)
+    words = (
+        f"The RMSE goes from {narrow_rmse:#.3g} to {wide_rmse:#.3g}. A wide window averages away more noise, but a "
+        "line cannot follow the curve across it. Constructed's rings stay on the exact curve either way."
     )
+    return Answer(band_of(wide_rmse / narrow_rmse, limits=(0.8, 1.25)), words)
 
 
-def _new_function(*both: Controls) -> Answer:
-    before, after = (_smoother(controls).construction().fingerprint for controls in both)
-    return Answer(
-        int(before == after),
-        f"The weights' checksum was {before}, and is {after}. The data enter only as the prompt, and the forward "
-        "pass solves the least-squares problem. That is what *in context* means.",
+def _effect_of_new_function(before: Controls, after: Controls) -> Answer:
+    old_checksum = _smoother(before).construction().fingerprint
+    new_checksum = _smoother(after).construction().fingerprint
+    fate = _UNCHANGED if new_checksum == old_checksum else _TRAINED_AGAIN
+    words = (
+        f"The weights' checksum was {old_checksum}, and is {new_checksum}. The data enter only as the prompt, and the "
+        "forward pass solves the least-squares problem. That is what *in context* means."
     )
+    return Answer(_FATES_OF_WEIGHTS.index(fate), words)
 
 
-def _descent(_: Controls, controls: Controls) -> Answer:
+def _nearer_solver(_before: Controls, after: Controls) -> Answer:
+    """Say which ends nearer the exact estimate: gradient descent, the first option, or whitening."""
     from ..methods.in_context.trace import constructed_trace
 
-    smoother, query = _smoother(controls), np.array([controls["query1"]])
-    exact = smoother.exact(query[None])[0][0]
-    descent, whitening = (
-        constructed_trace(smoother, query, solver, depth).estimates
-        for solver, depth in (("gradient-descent", controls["depth"]), ("whitening", 1))
+    smoother = _smoother(after)
+    query = np.array([after["query1"]])
+    exact = smoother.exact(query[None]).values[0]
+    descent = constructed_trace(smoother, query, "gradient-descent", depth=after["depth"])
+    whitening = constructed_trace(smoother, query, "whitening", depth=1)  # it sets its own depth
+
+    descent_error = abs(descent.estimates[-1] - exact)
+    whitening_error = abs(whitening.estimates[-1] - exact)
+    whitening_blocks = len(whitening.estimates) - 1  # the last estimate is the read-out's
+    words = (
+        f"Descent ends {roughly(descent_error)} from the exact estimate, and whitening {roughly(whitening_error)}, "
+        f"after {whitening_blocks} blocks. Descent's steps must be small, so it crawls. Press Play to watch it."
     )
-    gaps = [abs(estimates[-1] - exact) for estimates in (descent, whitening)]
-    return Answer(
-        int(np.argmin(gaps)),
-        f"Descent ends {roughly(gaps[0])} from the exact estimate, and whitening {roughly(gaps[1])}, after "
-        f"{len(whitening) - 1} blocks. Descent's steps must be small, so it crawls. Press Play to watch it.",
-    )
+    return Answer(int(np.argmin([descent_error, whitening_error])), words)
 
 
 LESSON = Lesson(
-    "A transformer as a local polynomial",
-    "Fixed weights, and yet a new fit for every data set.",
-    (
+    title="A transformer as a local polynomial",
+    summary="Fixed weights, and yet a new fit for every data set.",
+    steps=(
         LessonStep(
-            "*Exact* fits a line to the points in the shaded window. *Constructed* is a transformer whose weights are "
-            "set by formula to do the same. *Trained* learned its weights, and picks its own window.",
-            "If the bandwidth grows from 0.1 to 0.6, what happens to Exact's error from the true curve?",
-            ("It falls", "It stays about the same", "It rises"),
-            _FIT,
-            _FIT.but(bandwidth=0.6),
-            _wider_window,
+            setting="*Exact* fits a line to the points in the shaded window. *Constructed* is a transformer whose "
+            "weights are set by formula to do the same. *Trained* learned its weights, and picks its own window.",
+            question="If the bandwidth grows from 0.1 to 0.6, what happens to Exact's error from the true curve?",
+            options=("It falls", "It stays about the same", "It rises"),
+            before=_FIT,
+            after=_FIT.but(bandwidth=0.6),
+            work_out=_effect_of_wider_window,
         ),
         LessonStep(
-            "Back at 0.1. Now we draw another function, with other points.",
-            "To fit it, must Constructed's weights change?",
-            ("They must be trained again", "They stay as they are"),
-            _FIT,
-            _FIT.but(seed=1),
-            _new_function,
+            setting="Back at 0.1. Now we draw another function, with other points.",
+            question="To fit it, must Constructed's weights change?",
+            options=_FATES_OF_WEIGHTS,
+            before=_FIT,
+            after=_FIT.but(seed=1),
+            work_out=_effect_of_new_function,
         ),
         LessonStep(
-            "Inside, each block can take one step of gradient descent on the least-squares problem. Or it can take one "
-            "step of whitening, which makes the polynomial's terms uncorrelated, so that the solution is a sum.",
-            "Which ends nearer the exact estimate?",
-            ("A hundred blocks of descent", "Far fewer blocks of whitening"),
-            _FIT,
-            _LAYERS,
-            _descent,
+            setting="Inside, each block can take one step of gradient descent on the least-squares problem. Or it can "
+            "take one step of whitening, which makes the polynomial's terms uncorrelated, so that the solution is a "
+            "sum.",
+            question="Which ends nearer the exact estimate?",
+            options=("A hundred blocks of descent", "Far fewer blocks of whitening"),
+            before=_FIT,
+            after=_LAYERS,
+            work_out=_nearer_solver,
         ),
     ),
-    "A transformer can be an estimator: its weights hold the algorithm, and its prompt holds the data.",
+    recap="A transformer can be an estimator: its weights hold the algorithm, and its prompt holds the data.",
 )

@@ -1,74 +1,97 @@
-"""Lesson: smoothness and the curse of dimensionality."""
+"""Lesson: smoothness and the curse of dimensionality. Its answers come from the rate studies that ship with the app.
+
+A *slope* is that of log excess risk on log n. The *minimax* slope is the one that theory gives for the hardest
+functions of a smoothness.
+"""
+
+from functools import partial
+from typing import NamedTuple
 
 from .steps import Answer, Controls, Lesson, LessonStep, PageSetup, band_of
 
 _RATES = PageSetup("in_context", {"section": "Rates", "d": 1, "alpha": 1.0, "noise": 0.2, "prompts": 150, "seed": 0})
-_OPTIONS = ("It falls faster", "It falls as fast", "It falls more slowly")
+_SPEEDS = ("It falls faster", "It falls as fast", "It falls more slowly")
 
 
-def _slopes(controls: Controls) -> tuple[float, float]:
-    """Measured, and minimax."""
+class _Slopes(NamedTuple):
+    measured: float
+    minimax: float
+
+
+def _slopes(controls: Controls) -> _Slopes:
+    """Return the exact estimator's slope in the shipped study that these controls show, and the minimax one."""
     from ..studies import rates
 
-    study = rates.Study(*(controls[name] for name in ("d", "alpha", "noise", "prompts", "seed")))
-    return rates.slope(rates.select(rates.shipped_rows(study) or [], "risk")["exact"]).value, study.minimax_slope
-
-
-def _change(reason: str, *both: Controls) -> Answer:
-    (before, in_theory), (after, now_in_theory) = map(_slopes, both)
-    return Answer(
-        band_of(after - before, -0.03, 0.03),
-        f"The measured slope goes from {before:.2f} to {after:.2f}, and the minimax one from {in_theory:.2f} to "
-        f"{now_in_theory:.2f}. {reason}",
+    study = rates.Study(
+        d=controls["d"],
+        alpha=controls["alpha"],
+        noise=controls["noise"],
+        repetitions=controls["prompts"],
+        seed=controls["seed"],
     )
+    rows = rates.shipped_rows(study)
+    assert rows is not None, "The lesson may show only studies that ship."
+    exact_rows = rates.select(rows, "risk")["exact"]
+    return _Slopes(measured=rates.slope(exact_rows).value, minimax=study.minimax_slope)
 
 
-def _smoother(*both: Controls) -> Answer:
-    return _change("A smoother function allows a wider window, with more points in it.", *both)
-
-
-def _more_covariates(*both: Controls) -> Answer:
-    return _change("A window of the same width now holds a far smaller share of the points.", *both)
-
-
-def _points_needed(_: Controls, controls: Controls) -> Answer:
-    measured, minimax = (10 ** (-1 / slope) for slope in _slopes(controls))
-    return Answer(
-        band_of(measured, 14, 300),
-        f"At the measured slope it takes {measured:.0f} times as many, and at the minimax one {minimax:.0f}. "
-        "A parametric model would need ten. The difference is the price of assuming only smoothness.",
+def _change_of_slope(before: Controls, after: Controls, *, reason: str) -> Answer:
+    old = _slopes(before)
+    new = _slopes(after)
+    words = (
+        f"The measured slope goes from {old.measured:.2f} to {new.measured:.2f}, and the minimax one from "
+        f"{old.minimax:.2f} to {new.minimax:.2f}. {reason}"
     )
+    return Answer(band_of(new.measured - old.measured, limits=(-0.03, 0.03)), words)
+
+
+def _points_needed(_before: Controls, after: Controls) -> Answer:
+    """Say by what factor n must grow to cut the risk to a tenth, given that the risk is proportional to n^slope."""
+    slopes = _slopes(after)
+    measured_factor = 10 ** (-1 / slopes.measured)
+    minimax_factor = 10 ** (-1 / slopes.minimax)
+    words = (
+        f"At the measured slope it takes {measured_factor:.0f} times as many, and at the minimax one "
+        f"{minimax_factor:.0f}. A parametric model would need ten. The difference is the price of assuming only "
+        "smoothness."
+    )
+    return Answer(band_of(measured_factor, limits=(14, 300)), words)
 
 
 LESSON = Lesson(
-    "Smoothness and the curse of dimensionality",
-    "How fast error falls with n, in theory and as measured.",
-    (
+    title="Smoothness and the curse of dimensionality",
+    summary="How fast error falls with n, in theory and as measured.",
+    steps=(
         LessonStep(
-            "The chart shows excess risk, the MSE beyond the noise's, against the number of points n. The functions "
-            "have smoothness α = 1.",
-            "For smoother functions, α = 2, how does the risk fall with n?",
-            _OPTIONS,
-            _RATES,
-            _RATES.but(alpha=2.0),
-            _smoother,
+            setting="The chart shows excess risk, the MSE beyond the noise's, against the number of points n. The "
+            "functions have smoothness α = 1.",
+            question="For smoother functions, α = 2, how does the risk fall with n?",
+            options=_SPEEDS,
+            before=_RATES,
+            after=_RATES.but(alpha=2.0),
+            work_out=partial(
+                _change_of_slope, reason="A smoother function allows a wider window, with more points in it."
+            ),
         ),
         LessonStep(
-            "Back at α = 1, we add a second covariate.",
-            "How does the risk fall now?",
-            _OPTIONS,
-            _RATES,
-            _RATES.but(d=2),
-            _more_covariates,
+            setting="Back at α = 1, we add a second covariate.",
+            question="How does the risk fall now?",
+            options=_SPEEDS,
+            before=_RATES,
+            after=_RATES.but(d=2),
+            work_out=partial(
+                _change_of_slope, reason="A window of the same width now holds a far smaller share of the points."
+            ),
         ),
         LessonStep(
-            "Stay with two covariates, and read the slope off the chart.",
-            "How many times as many points would cut the risk to a tenth?",
-            ("About ten", "Dozens to a few hundred", "A thousand or more"),
-            _RATES.but(d=2),
-            _RATES.but(d=2),
-            _points_needed,
+            setting="Stay with two covariates, and read the slope off the chart.",
+            question="How many times as many points would cut the risk to a tenth?",
+            options=("About ten", "Dozens to a few hundred", "A thousand or more"),
+            before=_RATES.but(d=2),
+            after=_RATES.but(d=2),
+            work_out=_points_needed,
         ),
     ),
-    "For the hardest functions, risk falls like n to the power −2α/(2α + d): faster with smoothness, slower with d.",
+    recap="For the hardest functions, risk falls like n to the power −2α/(2α + d): faster with smoothness, slower "
+    "with d.",
 )

@@ -1,4 +1,7 @@
-"""Lesson: what sparsity costs."""
+"""Lesson: what sparsity costs. Its answers come from simulated cohorts, and from a sweep that ships with the app.
+
+The *floor* is the MSE of the Bayes prediction, which knows how the cohort was simulated. No method can beat it.
+"""
 
 from functools import partial
 
@@ -7,65 +10,85 @@ import numpy as np
 from ..methods.registry import method_label
 from ..simulation.simulator import simulate
 from ..support.text import figure
-from .steps import COHORT, Answer, Controls, Lesson, LessonStep, band_of, precomputed, shown_errors
+from .steps import COHORT, Answer, Controls, Lesson, LessonStep, band_of, mse_ratio, shipped_sweep
 
-_RACE = ("idat", "pace-linear", "linear")
-
-
-def _floors(limits: tuple[float, ...], reason: str, *both: Controls) -> Answer:
-    cohorts = [simulate(**controls) for controls in both]
-    before, after = (float(np.mean((np.asarray(c.outcome) - np.asarray(c.bayes)) ** 2)) for c in cohorts)
-    words = f"The floor goes from {figure(before)} to {figure(after)}, a factor of {after / before:.2f}. {reason}"
-    return Answer(band_of(after / before, *limits), words)
+_METHODS = ("idat", "pace-linear", "linear")
+"""In the order of the last step's options."""
 
 
-def _furthest(_: Controls, controls: Controls) -> Answer:
-    paired = shown_errors(controls)[1]
-    ratios = [float(np.exp((paired[name] - paired["bayes"]).mean())) for name in _RACE]
-    listed = ", ".join(f"{method_label(name)} {ratio:.2f}" for name, ratio in zip(_RACE, ratios, strict=True))
-    return Answer(
-        int(np.argmax(ratios)),
+def _floor(controls: Controls) -> float:
+    """Simulate the cohort that these controls show, and return its floor."""
+    cohort = simulate(**controls)
+    errors = np.asarray(cohort.outcome) - np.asarray(cohort.bayes)
+    return float(np.mean(errors**2))
+
+
+def _change_of_floor(before: Controls, after: Controls, *, limits: tuple[float, ...], reason: str) -> Answer:
+    """Say by what factor the floor changes. ``limits`` are the factors that divide the step's options."""
+    old_floor = _floor(before)
+    new_floor = _floor(after)
+    factor = new_floor / old_floor
+    words = f"The floor goes from {figure(old_floor)} to {figure(new_floor)}, a factor of {factor:.2f}. {reason}"
+    return Answer(band_of(factor, limits), words)
+
+
+def _furthest_from_floor(_before: Controls, after: Controls) -> Answer:
+    ratios = [mse_ratio(after, method, "bayes") for method in _METHODS]
+    listed = ", ".join(f"{method_label(method)} {ratio:.2f}" for method, ratio in zip(_METHODS, ratios, strict=True))
+    words = (
         f"MSE ÷ floor at 10% observed, with noise: {listed}. Filling a gap with the mean ignores the subject's own "
-        "neighbouring visits. At 100% there is nothing to fill.",
+        "neighbouring visits. At 100% there is nothing to fill."
     )
+    return Answer(int(np.argmax(ratios)), words)
 
 
 LESSON = Lesson(
-    "What sparsity costs",
-    "Fewer visits, noise and dropout, against the best possible error.",
-    (
+    title="What sparsity costs",
+    summary="Fewer visits, noise and dropout, against the best possible error.",
+    steps=(
         LessonStep(
-            "Each subject is seen at half of the times. The Bayes floor is the error that no method can beat.",
-            "With a fifth as many visits, what happens to the floor?",
-            ("It hardly moves", "It about doubles", "It grows threefold or more"),
-            COHORT.but(observed=0.5),
-            COHORT,
-            partial(_floors, (1.4, 3), "The outcome is an integral over the curve, and most of that is now unseen."),
+            setting="Each subject is seen at half of the times. The Bayes floor is the error that no method can beat.",
+            question="With a fifth as many visits, what happens to the floor?",
+            options=("It hardly moves", "It about doubles", "It grows threefold or more"),
+            before=COHORT.but(observed=0.5),
+            after=COHORT,
+            work_out=partial(
+                _change_of_floor,
+                limits=(1.4, 3),
+                reason="The outcome is an integral over the curve, and most of that is now unseen.",
+            ),
         ),
         LessonStep(
-            "Ten visits a subject, each measured with noise.",
-            "How much of the floor would a perfect instrument remove?",
-            ("Most of it", "Less than half"),
-            COHORT,
-            COHORT.but(noise=0.0),
-            partial(_floors, (0.5,), "What is left comes from the gaps between visits, which no instrument closes."),
+            setting="Ten visits a subject, each measured with noise.",
+            question="How much of the floor would a perfect instrument remove?",
+            options=("Most of it", "Less than half"),
+            before=COHORT,
+            after=COHORT.but(noise=0.0),
+            work_out=partial(
+                _change_of_floor,
+                limits=(0.5,),
+                reason="What is left comes from the gaps between visits, which no instrument closes.",
+            ),
         ),
         LessonStep(
-            "The noise is back. Now subjects drop out, so that their visits fall early in the follow-up.",
-            "What does that do to the floor?",
-            ("It falls", "It stays about the same", "It rises"),
-            COHORT,
-            COHORT.but(mechanism="dropout"),
-            partial(_floors, (0.9, 1.1), "Where visits fall matters, as well as their number."),
+            setting="The noise is back. Now subjects drop out, so that their visits fall early in the follow-up.",
+            question="What does that do to the floor?",
+            options=("It falls", "It stays about the same", "It rises"),
+            before=COHORT,
+            after=COHORT.but(mechanism="dropout"),
+            work_out=partial(
+                _change_of_floor, limits=(0.9, 1.1), reason="Where visits fall matters, as well as their number."
+            ),
         ),
         LessonStep(
-            "So far this was the best possible prediction. Real methods must learn from a few hundred subjects.",
-            "At 10% observed, which stays furthest from the floor?",
-            ("The transformer, IDAT", "Regression on PACE's curve scores", "Regression on a mean-imputed grid"),
-            COHORT,
-            precomputed("Sparsity, Case I", "observed_0.1,noise_0.3", *_RACE),
-            _furthest,
+            setting="So far this was the best possible prediction. Real methods must learn from a few hundred "
+            "subjects.",
+            question="At 10% observed, which stays furthest from the floor?",
+            options=("The transformer, IDAT", "Regression on PACE's curve scores", "Regression on a mean-imputed grid"),
+            before=COHORT,
+            after=shipped_sweep("Sparsity, Case I", at="observed_0.1,noise_0.3", methods=_METHODS),
+            work_out=_furthest_from_floor,
         ),
     ),
-    "The number and timing of visits set a floor that no method can pass. A good method only comes closer to it.",
+    recap="The number and timing of visits set a floor that no method can pass. A good method only comes closer to it.",
 )

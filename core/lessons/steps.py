@@ -1,6 +1,10 @@
-"""What a lesson is made of. Whatever an answer needs is imported late, since Home lists the lessons."""
+"""What a lesson is made of, and the helpers that lessons share.
 
-from collections.abc import Callable
+A lesson is a few steps. Each sets a page's controls, asks what a change would do, makes that change, and works out
+the answer. Home lists the lessons, so whatever is slow to import is imported only when an answer needs it.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -12,39 +16,49 @@ if TYPE_CHECKING:
     from ..studies.sweeps.summary import Results
 
 Controls = dict[str, Any]
-"""By their names in a link."""
+"""The values of a page's controls, by their names in a link."""
 
 
 @dataclass(frozen=True)
 class PageSetup:
+    """A page of the app, and the values to give its controls."""
+
     page: str
     controls: Controls
 
     def but(self, **changed: Any) -> "PageSetup":
+        """Return the same setup with some controls changed."""
         return PageSetup(self.page, self.controls | changed)
 
 
 @dataclass(frozen=True)
 class Answer:
+    """The right answer to a step's question."""
+
     option: int
+    """Its position among the step's options."""
     words: str
-    """In Markdown."""
+    """The figures and the reason, in Markdown."""
 
 
 @dataclass(frozen=True)
 class LessonStep:
-    """The question is asked at ``before``, and its answer shown at ``after``."""
+    """One multiple-choice question. It is asked with the page set to ``before``, and answered at ``after``."""
 
     setting: str
+    """The sentences that lead up to the question."""
     question: str
     options: tuple[str, ...]
     before: PageSetup
     after: PageSetup
     work_out: Callable[[Controls, Controls], Answer]
+    """Computes the answer from the controls of ``before`` and of ``after``."""
 
 
 @dataclass(frozen=True)
 class Lesson:
+    """A lesson. Home shows its title and ``summary``, and the ``recap`` follows its last answer."""
+
     title: str
     summary: str
     steps: tuple[LessonStep, ...]
@@ -52,21 +66,41 @@ class Lesson:
 
 
 COHORT = PageSetup("data", {"case": "I", "observed": 0.1, "mechanism": "uniform", "noise": 0.3, "n": 1_000, "seed": 0})
+"""The simulated cohort from which the lessons on longitudinal data start."""
 
 
-def band_of(value: float, *limits: float) -> int:
-    """How many of the increasing limits the value passes."""
+def band_of(value: float, limits: Sequence[float]) -> int:
+    """Count the increasing limits that the value exceeds. That picks one of a step's options, lowest first."""
     return int(np.searchsorted(limits, value))
 
 
-def precomputed(name: str, at: str, *methods: str) -> PageSetup:
-    as_lines = {"heatmap": False} if "," in at else {}  # only a sweep of two settings has that control
-    return PageSetup("sweeps", {"precomputed": name, "show": [*methods, "bayes"], "at": at, **as_lines})
+def shipped_sweep(name: str, at: str, methods: Sequence[str]) -> PageSetup:
+    """Set the Sweeps page to a sweep that ships with the app, with these methods and the Bayes floor on show.
+
+    ``at`` names the point of the sweep at which they are compared, such as "observed_0.1,noise_0.3".
+    """
+    controls: Controls = {"precomputed": name, "show": [*methods, "bayes"], "at": at}
+    varies_two_settings = "," in at
+    if varies_two_settings:  # only such a sweep has this control
+        controls["heatmap"] = False
+    return PageSetup("sweeps", controls)
 
 
-def shown_errors(controls: Controls) -> tuple["Results", "pd.DataFrame"]:
-    """The sweep, and its methods' paired log MSEs at the point where they are compared."""
+def shown_results(controls: Controls) -> "Results":
+    """Return the results of the shipped sweep that these controls show."""
     from ..studies.sweeps import shipped
 
-    results = shipped.load()[controls["precomputed"]]
-    return results, results.paired("log_mse", results.points[controls["at"]])
+    return shipped.load()[controls["precomputed"]]
+
+
+def shown_errors(controls: Controls) -> "pd.DataFrame":
+    """Return the log MSEs at the point that these controls compare: a column for each method, a row for each seed."""
+    results = shown_results(controls)
+    return results.paired("log_mse", results.points[controls["at"]])
+
+
+def mse_ratio(controls: Controls, method: str, reference: str) -> float:
+    """Return one method's MSE over another's at the point that these controls compare, as a geometric mean."""
+    log_mse = shown_errors(controls)
+    log_ratios = log_mse[method] - log_mse[reference]
+    return float(np.exp(log_ratios.mean()))

@@ -6,30 +6,49 @@ from core.lessons import LESSONS
 from core.lessons.steps import shown_errors
 
 
+def answer_to(step):
+    return step.work_out(step.before.controls, step.after.controls)
+
+
 @pytest.mark.parametrize("name", LESSONS)
 def test_a_lesson_sets_the_controls_and_asks_before_it_answers(lab, name):
+    lesson = LESSONS[name]
     lab.test.button(key=f"lesson_{name}").click()
     lab.run()
-    for number, step in enumerate(LESSONS[name].steps):
-        answer = step.work_out(step.before.controls, step.after.controls)
-        assert step.question in lab.text and answer.words not in lab.text and lab.charts and not lab.test.warning
-        lab.open(step.before.page).press(step.options[number % 2])
-        assert answer.words in lab.text and ("Yes:" in lab.text) == (answer.option == number % 2)
-        assert lab.charts and not lab.test.warning and not lab.errors
-        if figures := re.search(r"(?:RMSE|floor|slope) goes from \S+ to ([-\d.]+\d)", answer.words):
-            assert figures[1] in lab.text.replace(answer.words, ""), "the page must show the card's figure"
-        assert (LESSONS[name].recap in lab.text) == (step is LESSONS[name].steps[-1])
-        lab.open(step.after.page).press("Finish" if step is LESSONS[name].steps[-1] else "Next question")
-    assert "Five-minute lessons" in lab.text and step.question not in lab.text
+    for number, step in enumerate(lesson.steps):
+        answer = answer_to(step)
+        is_last = step is lesson.steps[-1]
+        assert step.question in lab.text
+        assert answer.words not in lab.text
+        assert lab.charts
+        assert not lab.test.warning
+
+        guess = number % 2
+        lab.open(step.before.page).press(step.options[guess])
+        assert answer.words in lab.text
+        assert ("Yes:" in lab.text) == (answer.option == guess)
+        assert lab.charts
+        assert not lab.test.warning
+        assert not lab.errors
+        new_figure = re.search(r"(?:RMSE|floor|slope) goes from \S+ to ([-\d.]+\d)", answer.words)
+        if new_figure:
+            assert new_figure[1] in lab.text.replace(answer.words, ""), "the page must show the card's figure"
+        assert (lesson.recap in lab.text) == is_last
+
+        lab.open(step.after.page).press("Finish" if is_last else "Next question")
+    assert "Five-minute lessons" in lab.text
+    assert lesson.steps[-1].question not in lab.text
 
 
-def test_the_answers_are_those_that_theory_gives():
-    """The sentences that explain them assume these."""
-    found = {
-        name: [step.work_out(step.before.controls, step.after.controls).option for step in lesson.steps]
-        for name, lesson in LESSONS.items()
-    }
-    assert (found["polynomial"], found["rates"], found["sparsity"]) == ([2, 1, 1], [0, 2, 1], [2, 1, 2, 2])
-    assert found["borrowing"] == [0, 0, 0, 1]
-    dense = shown_errors({"precomputed": "Borrowing, Case III", "at": "observed_1.0"})[1]
-    assert (dense["pace-nn"] < dense["idat"]).all(), "a lesson says that the order reverses"
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("polynomial", [2, 1, 1]), ("rates", [0, 2, 1]), ("sparsity", [2, 1, 2, 2]), ("borrowing", [0, 0, 0, 1])],
+)
+def test_the_answers_are_those_that_theory_gives(name, options):
+    """The sentences that explain the answers assume these options."""
+    assert [answer_to(step).option for step in LESSONS[name].steps] == options
+
+
+def test_pace_is_ahead_on_complete_curves_as_the_lesson_on_borrowing_says():
+    log_mse = shown_errors({"precomputed": "Borrowing, Case III", "at": "observed_1.0"})
+    assert (log_mse["pace-nn"] < log_mse["idat"]).all()
