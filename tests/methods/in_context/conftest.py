@@ -12,9 +12,8 @@ def design():
     def weighted(x, y, query, degree, h):
         u = (x - query) / h
         root = np.maximum(1 - np.abs(u).sum(axis=1), 0)
-        powers = sorted(
-            (nu[::-1] for nu in product(range(degree + 1), repeat=len(query)) if sum(nu) <= degree), key=sum
-        )
+        candidates = product(range(degree + 1), repeat=len(query))
+        powers = sorted([nu[::-1] for nu in candidates if sum(nu) <= degree], key=sum)
         terms = np.array([np.prod(u**nu, axis=1) / prod(map(factorial, nu)) for nu in powers]).T
         return root[:, None] * terms, root * y
 
@@ -36,6 +35,8 @@ def prompt():
             x = x[:, :1] * rng.random(d)
         elif kind == "constant column":
             x[:, -1] = 0.5
-        return x, rng.uniform(-1, 1, n), np.r_[np.zeros((1, d)), np.ones((1, d)), x[[0, -1]], rng.random((3, d))]
+        y = rng.uniform(-1, 1, n)
+        queries = np.vstack([np.zeros(d), np.ones(d), x[0], x[-1], rng.random((3, d))])
+        return x, y, queries
 
     return draw

@@ -1,4 +1,7 @@
-"""Choosing the bandwidth, on the scale where every covariate runs from 0 to 1."""
+"""Choosing the bandwidth h, the half-width of the kernel's window: by the paper's theorem, or by cross-validation.
+
+A bandwidth is on the scale where every covariate runs from 0 to 1.
+"""
 
 import numpy as np
 
@@ -7,23 +10,31 @@ from .polynomial import local_polynomial
 
 _MOST_LEFT_OUT = 1_000
 _CANDIDATES = 24
+_NARROWEST = 0.002
 
 
 def theorem_bandwidth(n: int, d: int, alpha: float) -> float:
-    """Theorem 2.5."""
+    """Return the bandwidth of Theorem 2.5, for n points in d dimensions and a function of smoothness α."""
     return float(n ** (-1 / (2 * alpha + d)))
 
 
 def cross_validated_bandwidth(x: np.ndarray, y: np.ndarray, degree: int, bound: float) -> float:
-    """The least leave-one-out error, over up to 1,000 points. A gap is scored as if it predicted the mean."""
+    """Return the bandwidth with the least leave-one-out error, measured on up to 1,000 of the points.
+
+    Estimates are truncated at ±``bound``. A point that gets no estimate is scored as if the mean were predicted.
+    """
     n, d = x.shape
     left_out = np.random.default_rng(0).permutation(n)[:_MOST_LEFT_OUT]
     mean_of_others = (y.sum() - y[left_out]) / max(n - 1, 1)
 
-    def error(bandwidth: float) -> float:
+    def mean_squared_error(bandwidth: float) -> float:
         estimates, flags = local_polynomial(x, y, x[left_out], degree, bandwidth, left_out=left_out)
         predicted = np.where(is_gap(flags), mean_of_others, estimates.clip(-bound, bound))
         return float(np.mean((y[left_out] - predicted) ** 2))
 
+    # The widest window takes in every point. A cube of the narrowest one's width holds about two.
+    widest = 2 * d
+    narrowest = max((2 / n) ** (1 / d) / 2, _NARROWEST)
     # Widest first, so that a tie goes to the smoother fit.
-    return float(min(np.geomspace(2 * d, max((2 / n) ** (1 / d) / 2, 0.002), _CANDIDATES), key=error))
+    candidates = np.geomspace(widest, narrowest, _CANDIDATES)
+    return float(min(candidates, key=mean_squared_error))

@@ -1,4 +1,8 @@
-"""Why an estimate is missing, or deserves less trust."""
+"""Why an estimate is missing, or deserves less trust.
+
+All three estimators give each query a ``Flag`` beside its estimate. A gap is a query that has no estimate.
+``explain`` turns the flags into notes for the user.
+"""
 
 from enum import IntEnum
 
@@ -6,14 +10,21 @@ import numpy as np
 
 
 class Flag(IntEnum):
-    """From ``EMPTY`` on, there is no estimate. Where two apply, the later one is reported."""
+    """How far the estimate at one query can be trusted. ``REASONS`` says what each flag means.
+
+    The flags rise in severity, and where two apply, the larger is reported.
+    """
 
     FINE = 0
+
+    # There is an estimate, to be used with care.
     ISOLATED = 1
     OUTSIDE = 2
     UNFINISHED = 3
     TRUNCATED = 4
     UNDERDETERMINED = 5
+
+    # There is no estimate.
     EMPTY = 6
     UNSTABLE = 7
     DIVERGED = 8
@@ -38,16 +49,28 @@ REASONS = {
 
 
 def is_gap(flags: np.ndarray) -> np.ndarray:
+    """Return a mask of the queries that have no estimate."""
     return flags >= Flag.EMPTY
 
 
 def explain(flags: np.ndarray, rows: np.ndarray | None = None) -> list[str]:
-    """A sentence for each flag that occurs. ``rows`` are the queries' row numbers in their file."""
+    """Return a sentence for each flag that occurs. ``rows`` are the queries' row numbers in their file."""
     notes = []
     for flag, reason in REASONS.items():
-        if (found := flags == flag).any():
-            where = f"{found.sum():,} of {len(flags):,} queries" if len(flags) > 1 else "the query"
-            if rows is not None:
-                where += f" ({'the first is ' * bool(found.sum() > 1)}row {rows[found.argmax()]})"
-            notes.append(f"{'No estimate' if flag >= Flag.EMPTY else 'Take care'} at {where}: {reason}.")
+        is_flagged = flags == flag
+        if is_flagged.any():
+            warning = "No estimate" if flag >= Flag.EMPTY else "Take care"
+            notes.append(f"{warning} at {_name_queries(is_flagged, rows)}: {reason}.")
     return notes
+
+
+def _name_queries(is_flagged: np.ndarray, rows: np.ndarray | None) -> str:
+    """Say which queries are flagged, as in "3 of 200 queries (the first is row 17)"."""
+    count = is_flagged.sum()
+    queries = f"{count:,} of {len(is_flagged):,} queries" if len(is_flagged) > 1 else "the query"
+    if rows is None:
+        return queries
+    first_row = rows[is_flagged.argmax()]
+    if count > 1:
+        return f"{queries} (the first is row {first_row})"
+    return f"{queries} (row {first_row})"
