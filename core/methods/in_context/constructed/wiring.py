@@ -1,51 +1,86 @@
-"""Writing a block's weights by hand, in terms of named columns."""
+"""Writing a block's weights by hand, in terms of named columns.
 
-from dataclasses import dataclass, field
+A ``Wiring`` collects what a block should do. ``to_block`` then fills in the matrices Q, K, V, W₁, b₁ and W₂.
+"""
+
+from dataclasses import dataclass
 
 from ..transformer import Block
 
-Mix = dict[str, float]
-"""A linear combination of columns."""
+Combination = dict[str, float]
+"""A linear combination of Z's columns, as the weight of each by its name."""
 
 
-@dataclass
+@dataclass(frozen=True)
+class _Unit:
+    """One hidden unit of the feed-forward layer."""
+
+    inputs: Combination
+    bias: float
+    outputs: Combination
+
+
 class Wiring:
-    columns: list[str]
-    _matches: list[tuple[Mix, Mix]] = field(default_factory=list)
-    _values: list[tuple[str, str, float]] = field(default_factory=list)
-    _units: list[tuple[Mix, float, Mix]] = field(default_factory=list)
+    """The description of one block. Its attention layer runs first, whatever the order of the calls."""
 
-    def match(self, query: Mix, key: Mix) -> None:
+    def __init__(self, columns: list[str]) -> None:
+        self._columns = columns
+        self._scores: list[tuple[Combination, Combination]] = []
+        self._values: dict[tuple[str, str], float] = {}
+        self._units: list[_Unit] = []
+
+    def add_score(self, query: Combination, key: Combination) -> None:
         """Add query(row i) × key(row j) to the attention that row i pays to row j."""
-        self._matches.append((query, key))
+        self._scores.append((query, key))
 
     def carry(self, source: str, target: str, weight: float) -> None:
-        """Attention adds the attended rows' ``source`` column, times ``weight``, to ``target``."""
-        self._values.append((source, target, weight))
+        """Have attention add the attended rows' ``source`` column, times ``weight``, to the ``target`` column."""
+        self._values[source, target] = weight
 
-    def unit(self, inputs: Mix, bias: float, outputs: Mix) -> None:
-        """Add ReLU(inputs + bias), with these weights, to the ``outputs`` columns."""
-        self._units.append((inputs, bias, outputs))
+    def add_relu(self, inputs: Combination, outputs: Combination, bias: float = 0.0) -> None:
+        """Add ReLU(inputs + bias) to each of the ``outputs`` columns, times its weight there."""
+        self._units.append(_Unit(inputs, bias, outputs))
 
-    def linear(self, source: str, outputs: Mix, gate: Mix | None = None) -> None:
-        """Add ``source`` itself, as ReLU(t) − ReLU(−t), except in rows where ``gate`` is very negative."""
+    def add_linear(self, source: str, outputs: Combination, gate: Combination | None = None) -> None:
+        """Add the ``source`` column to each of the ``outputs`` columns, times its weight there.
+
+        That takes two units, as t = ReLU(t) − ReLU(−t). Both stay shut in rows where ``gate`` is very negative.
+        """
+        gate = gate or {}
         for sign in (1, -1):
-            self.unit({source: sign, **(gate or {})}, 0, {name: sign * weight for name, weight in outputs.items()})
+            self.add_relu(inputs={source: sign, **gate}, outputs=scaled(outputs, sign))
 
-    def clear(self, column: str, gate: Mix | None = None) -> None:
-        self.linear(column, {column: -1}, gate)
+    def clear(self, column: str, gate: Combination | None = None) -> None:
+        """Set a column to zero by subtracting it from itself, except in rows where ``gate`` is very negative."""
+        self.add_linear(column, outputs={column: -1}, gate=gate)
 
-    def block(self) -> Block:
-        block = Block(len(self.columns), len(self._units)).double().requires_grad_(False)
-        Q, K, V, W1, b1, W2 = (weight.numpy() for weight in (block.Q, block.K, block.V, block.W1, block.b1, block.W2))
-        for number, (query, key) in enumerate(self._matches):
-            Q[:, number], K[:, number] = self._vector(query), self._vector(key)
-        for source, target, weight in self._values:
-            V[self.columns.index(source), self.columns.index(target)] = weight
-        for number, (inputs, bias, outputs) in enumerate(self._units):
-            W1[number], b1[number], W2[:, number] = self._vector(inputs), bias, self._vector(outputs)
+    def to_block(self) -> Block:
+        """Return the block that does all this, in float64."""
+        block = Block(width=len(self._columns), hidden=len(self._units)).double().requires_grad_(False)
+        # These arrays share the parameters' memory, and are much faster to fill entry by entry.
+        Q = block.Q.numpy()
+        K = block.K.numpy()
+        V = block.V.numpy()
+        W1 = block.W1.numpy()
+        b1 = block.b1.numpy()
+        W2 = block.W2.numpy()
+        for number, (query, key) in enumerate(self._scores):
+            Q[:, number] = self._vector(query)
+            K[:, number] = self._vector(key)
+        for (source, target), weight in self._values.items():
+            V[self._columns.index(source), self._columns.index(target)] = weight
+        for number, unit in enumerate(self._units):
+            W1[number] = self._vector(unit.inputs)
+            b1[number] = unit.bias
+            W2[:, number] = self._vector(unit.outputs)
         return block
 
-    def _vector(self, mix: Mix) -> list[float]:
-        assert mix.keys() <= set(self.columns), mix
-        return [mix.get(name, 0.0) for name in self.columns]
+    def _vector(self, combination: Combination) -> list[float]:
+        """Return the combination's weight on every column, in order."""
+        assert combination.keys() <= set(self._columns), combination
+        return [combination.get(name, 0.0) for name in self._columns]
+
+
+def scaled(combination: Combination, factor: float) -> Combination:
+    """Return the combination with every weight multiplied by ``factor``."""
+    return {name: factor * weight for name, weight in combination.items()}
