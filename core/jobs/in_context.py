@@ -1,4 +1,8 @@
-"""The jobs of the In-context regression page."""
+"""The two jobs of the In-context regression page: pretraining a transformer, and a study of convergence rates.
+
+The page calls a job's ``order``, the worker process calls its ``execute``, and the page reads the result back through
+the other methods.
+"""
 
 import json
 from dataclasses import asdict
@@ -10,44 +14,63 @@ from ..methods.in_context.trained.pretraining import pretrain_on
 from ..studies.rates import Row, Study, run_study
 from ..support.device import choose_device
 from ..support.progress import Watcher
+from ..support.records import from_json
 from .job import Job, Order
+
+_MODEL_FILE = "model.idat"
+_REPORT_FILE = "report.json"
 
 
 class Pretraining(Job):
+    """A run that trains an in-context transformer, and keeps its model file and the history of its risk."""
+
     kind = "pretraining"
 
     @classmethod
     def order(cls, plan: Plan) -> Order["Pretraining"]:
-        choose_device(plan.device)
-        a = plan.architecture
-        description = f"{a.blocks} blocks of {a.attention} attention, width {a.width}, {plan.steps:,} steps"
-        return Order(cls, asdict(plan), plan.describe(), f"{description}, seed {plan.seed}")
+        """Return the order for a run that carries out this plan."""
+        choose_device(plan.device)  # refuses a device that this machine lacks, before the run is queued
+        architecture = plan.architecture
+        description = (
+            f"{architecture.blocks} blocks of {architecture.attention} attention, width {architecture.width}, "
+            f"{plan.steps:,} steps, seed {plan.seed}"
+        )
+        return Order(cls, request=asdict(plan), name=plan.describe(), description=description)
 
     def execute(self, watch: Watcher) -> dict[str, bytes]:
         plan = self.plan
-        pretrained, history = pretrain_on(plan, validation_prompts(plan.problem, plan.seed), watch)
-        return {"model.idat": pretrained.to_bytes(), "report.json": json.dumps({"history": history}).encode()}
+        held_out = validation_prompts(plan.problem, plan.seed)
+        pretrained, history = pretrain_on(plan, held_out, watch)
+        return {_MODEL_FILE: pretrained.to_bytes(), _REPORT_FILE: json.dumps({"history": history}).encode()}
 
     @property
     def plan(self) -> Plan:
-        return Plan.from_json(self._record()["request"])
+        return from_json(Plan, self._record()["request"])
 
     def history(self) -> list[dict[str, Any]]:
-        return self._json("report.json", "history")["history"]
+        """Return the excess risk, in training and held out, at each step that was recorded."""
+        return self._json(_REPORT_FILE, "history")["history"]
 
     def model_bytes(self) -> bytes:
-        return self._bytes("model.idat")
+        """Return the trained transformer's model file."""
+        return self._bytes(_MODEL_FILE)
 
 
 class RateStudy(Job):
+    """A run that measures how fast each estimator's risk falls as the sample grows, and keeps the table."""
+
     kind = "rates"
 
     @classmethod
     def order(cls, study: Study) -> Order["RateStudy"]:
-        return Order(cls, asdict(study), f"Rates for d = {study.d}, α = {study.alpha:g}")
+        """Return the order for a run that carries out this study."""
+        return Order(cls, request=asdict(study), name=f"Rates for d = {study.d}, α = {study.alpha:g}")
 
     def execute(self, watch: Watcher) -> dict[str, bytes]:
-        return {"report.json": json.dumps({"rows": run_study(Study(**self._record()["request"]), watch)}).encode()}
+        study = Study(**self._record()["request"])
+        rows = run_study(study, watch)
+        return {_REPORT_FILE: json.dumps({"rows": rows}).encode()}
 
     def rows(self) -> list[Row]:
-        return self._json("report.json", "rows")["rows"]
+        """Return the rows of the study's table."""
+        return self._json(_REPORT_FILE, "rows")["rows"]

@@ -1,4 +1,8 @@
-"""Random regression problems on [0, 1]ᵈ, as in section 2.1: a function, a design and noise."""
+"""Random regression problems on [0, 1]ᵈ, as in section 2.1: a function, a design and noise.
+
+A ``Problem`` names a family of random functions and a law of noise. Each ``Prompt`` drawn from it has a new function.
+Transformers are trained on prompts, and all three estimators are scored on them.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,64 +12,102 @@ import numpy as np
 from ...support.errors import Range, check_choice
 
 Function = Callable[[np.ndarray], np.ndarray]
-"""From points × d to a value a point."""
+"""A regression function: it takes points × d, and gives one value for each point."""
 
 ALPHAS = Range(0.01, 3)
-GP_SD, GP_LENGTH = 0.35, 0.15
+"""The values that the smoothness α may take."""
+GP_SD = 0.35
+"""The standard deviation of the Gaussian process at a point."""
+GP_LENGTH = 0.15
+"""The length scale of the Gaussian process."""
+
+_HOLDER_OCTAVES = 7
+_GP_WAVES = 48
+_JUMPS = 3
 
 
 @dataclass(frozen=True)
 class Prompt:
+    """One simulated data set: n examples (x, y), and the queries at which the function is to be estimated."""
+
     x: np.ndarray
+    """The examples' covariates, n × d."""
     y: np.ndarray
+    """The examples' noisy responses."""
     queries: np.ndarray
+    """Queries × d."""
     truth: np.ndarray
     """The function at the queries."""
     target: np.ndarray
-    """What training compares the prediction with."""
+    """What training compares the predictions with: noisy responses at the queries, or the function itself."""
 
 
-def directions(rng: np.random.Generator, count: int, d: int) -> np.ndarray:
+def random_directions(rng: np.random.Generator, count: int, d: int) -> np.ndarray:
+    """Draw unit vectors uniformly, as count × d."""
     normal = rng.normal(size=(count, d))
     return normal / np.linalg.norm(normal, axis=1, keepdims=True)
 
 
-def waves(rng: np.random.Generator, frequencies: np.ndarray, amplitudes: np.ndarray) -> Function:
+def sum_of_waves(rng: np.random.Generator, frequencies: np.ndarray, amplitudes: np.ndarray) -> Function:
+    """Return the function Σ a·cos(ω·x + φ), for frequencies ω (waves × d), amplitudes a and random phases φ."""
     phases = rng.uniform(0, 2 * np.pi, len(amplitudes))
-    # Single precision is ample for a test function, and several times faster.
-    return lambda x: np.cos(x @ frequencies.T + phases, dtype=np.float32) @ amplitudes
+
+    def function(x: np.ndarray) -> np.ndarray:
+        angles = x @ frequencies.T + phases  # points × waves
+        # Single precision is ample for a test function, and several times faster.
+        return np.cos(angles, dtype=np.float32) @ amplitudes
+
+    return function
 
 
-def _holder(rng: np.random.Generator, d: int, alpha: float) -> Function:
-    """Each octave is 2^α times weaker than the last, so the sum is no smoother than α at any bandwidth in use."""
-    octave = np.arange(7)
-    amplitudes = 2.0 ** (-octave * alpha)
-    return waves(rng, 4 * np.pi * 2.0 ** octave[:, None] * directions(rng, 7, d), amplitudes / amplitudes.sum() / 2)
+def _draw_holder(rng: np.random.Generator, d: int, alpha: float) -> Function:
+    """Draw a function of Hölder smoothness α, bounded by ½, as a sum of waves that are an octave apart.
+
+    Each octave is 2^α times weaker than the last, so the sum is no smoother than α at any bandwidth in use.
+    """
+    octaves = np.arange(_HOLDER_OCTAVES)
+    strengths = 2.0 ** (-octaves * alpha)
+    amplitudes = strengths / strengths.sum() / 2
+    frequencies = 4 * np.pi * 2.0 ** octaves[:, None] * random_directions(rng, _HOLDER_OCTAVES, d)
+    return sum_of_waves(rng, frequencies, amplitudes)
 
 
-def _gaussian_process(rng: np.random.Generator, d: int, _: float) -> Function:
-    """Random Fourier features of the squared-exponential kernel."""
-    return waves(rng, rng.normal(size=(48, d)) / GP_LENGTH, rng.normal(size=48) * GP_SD * np.sqrt(2 / 48))
+def _draw_gaussian_process(rng: np.random.Generator, d: int, _alpha: float) -> Function:
+    """Draw from the Gaussian process with the squared-exponential kernel, by random Fourier features."""
+    frequencies = rng.normal(size=(_GP_WAVES, d)) / GP_LENGTH
+    amplitudes = rng.normal(size=_GP_WAVES) * GP_SD * np.sqrt(2 / _GP_WAVES)
+    return sum_of_waves(rng, frequencies, amplitudes)
 
 
-def jumps(rng: np.random.Generator, d: int, _: float = 0.0) -> Function:
-    across, through = directions(rng, 3, d), rng.uniform(0.1, 0.9, (3, d))
-    heights = rng.uniform(0.1, 1 / 3, 3)
-    return lambda x: np.sign(x @ across.T - np.sum(through * across, axis=1)) @ heights
+def draw_jumps(rng: np.random.Generator, d: int, _alpha: float = 0.0) -> Function:
+    """Draw a piecewise constant function, bounded by 1, that jumps across each of a few random hyperplanes."""
+    normals = random_directions(rng, _JUMPS, d)
+    points_on_planes = rng.uniform(0.1, 0.9, (_JUMPS, d))
+    heights = rng.uniform(0.1, 1 / _JUMPS, _JUMPS)
+    offsets = np.sum(points_on_planes * normals, axis=1)
+
+    def function(x: np.ndarray) -> np.ndarray:
+        sides = np.sign(x @ normals.T - offsets)  # points × jumps
+        return sides @ heights
+
+    return function
 
 
 @dataclass(frozen=True)
 class Family:
+    """A distribution of regression functions."""
+
     label: str
     draw: Callable[[np.random.Generator, int, float], Function]
+    """Draws one function, given the generator, the dimension d and the smoothness α, which it may ignore."""
     bound: float
-    """M, at which estimates are truncated."""
+    """The paper's M, at which estimates are truncated."""
 
 
 FAMILIES = {
-    "holder": Family("Hölder, of smoothness α", _holder, 0.5),
-    "gp": Family("Gaussian process", _gaussian_process, 4 * GP_SD),
-    "jumps": Family("Jumps", jumps, 1.0),
+    "holder": Family("Hölder, of smoothness α", _draw_holder, bound=0.5),
+    "gp": Family("Gaussian process", _draw_gaussian_process, bound=4 * GP_SD),
+    "jumps": Family("Jumps", draw_jumps, bound=1.0),
 }
 
 NOISE_LAWS: dict[str, Callable[[np.random.Generator, int], np.ndarray]] = {
@@ -73,19 +115,24 @@ NOISE_LAWS: dict[str, Callable[[np.random.Generator, int], np.ndarray]] = {
     "normal": lambda rng, n: rng.normal(size=n),
     "heavy-tailed": lambda rng, n: rng.standard_t(3, n) / np.sqrt(3),
 }
-"""Each has variance 1."""
+"""Each law draws n independent errors of mean 0 and variance 1."""
 
 
 @dataclass(frozen=True)
 class Problem:
-    """A distribution of prompts, with a uniform design."""
+    """A distribution of prompts, whose covariates are uniform on [0, 1]ᵈ."""
 
     d: int = 1
     family: str = "holder"
+    """A key of ``FAMILIES``."""
     alpha: float = 2.0
+    """The smoothness α of the Hölder family."""
     n: int = 64
+    """The number of examples in a prompt."""
     noise: float = 0.2
+    """The standard deviation of the errors."""
     noise_law: str = "uniform"
+    """A key of ``NOISE_LAWS``."""
 
     def __post_init__(self) -> None:
         Range(1, 2, whole=True).check("The dimension d", self.d)
@@ -97,22 +144,28 @@ class Problem:
 
     @property
     def bound(self) -> float:
+        """The size at which estimates of this family's functions are truncated."""
         return FAMILIES[self.family].bound
 
     def function(self, rng: np.random.Generator) -> Function:
+        """Draw one regression function."""
         return FAMILIES[self.family].draw(rng, self.d, self.alpha)
 
     def errors(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """Draw the noise for this many responses."""
         return self.noise * NOISE_LAWS[self.noise_law](rng, count)
 
     def prompt(self, rng: np.random.Generator, queries: int, margin: float = 0.0) -> Prompt:
-        """Queries keep ``margin`` from the boundary."""
-        function, n = self.function(rng), self.n
-        x = np.concatenate([rng.random((n, self.d)), rng.uniform(margin, 1 - margin, (queries, self.d))])
-        truth = function(x)
-        y = truth + self.errors(rng, len(x))
-        return Prompt(x[:n], y[:n], x[n:], truth[n:], y[n:])
+        """Draw a prompt with this many queries, each at least ``margin`` from the boundary."""
+        n = self.n
+        function = self.function(rng)
+        example_x = rng.random((n, self.d))
+        query_x = rng.uniform(margin, 1 - margin, (queries, self.d))
+        truth = function(np.concatenate([example_x, query_x]))
+        responses = truth + self.errors(rng, n + queries)
+        return Prompt(x=example_x, y=responses[:n], queries=query_x, truth=truth[n:], target=responses[n:])
 
     def describe(self) -> str:
+        """Name the problem in one line, for a run's title or a chart's."""
         family = FAMILIES[self.family].label.replace("α", f"{self.alpha:g}")
         return f"{family}, d = {self.d}, n = {self.n}, {self.noise_law} noise of sd {self.noise:g}"

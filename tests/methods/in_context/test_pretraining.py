@@ -27,9 +27,11 @@ def random_block(attention):
 
 
 def test_two_relu_heads_make_a_linear_one():
-    (linear, z), (relu, _) = random_block("linear"), random_block("relu")
+    linear, z = random_block("linear")
+    relu, _ = random_block("relu")
     for name, sign in (("Q", -1), ("K", 1), ("V", -1)):
-        getattr(relu, name).copy_(torch.cat([getattr(linear, name), sign * getattr(linear, name)], dim=1))
+        weight = getattr(linear, name)
+        getattr(relu, name).copy_(torch.cat([weight, sign * weight], dim=1))
     torch.testing.assert_close(linear.attend(z), z + z @ linear.Q @ (z @ linear.K).mT @ z @ linear.V)
     for context in (None, 6):
         torch.testing.assert_close(relu.attend(z, context), linear.attend(z, context))
@@ -43,11 +45,14 @@ def test_softmax_attention_averages_the_examples():
 
 @pytest.mark.parametrize("d", [1, 2])
 def test_a_shipped_transformer_is_one_of_definition_2_3(d):
-    prompt, learner = broad_prompt(np.random.default_rng(0), d, 50, 8), shipped(d).learner
-    x, y = (torch.tensor(part).expand(8, *part.shape) for part in (prompt.x, prompt.y))
-    plain = learner.in_class(50)
+    prompt = broad_prompt(np.random.default_rng(0), d, n=50, queries=8)
+    plain = shipped(d).learner.in_class(50)
+    # Each query gets a prompt of its own, with a copy of the examples.
+    x = torch.tensor(prompt.x).expand(8, 50, d)
+    y = torch.tensor(prompt.y).expand(8, 50)
+    z = embed(x, y, torch.tensor(prompt.queries)[:, None], plain.width)
     with torch.no_grad():
-        one_at_a_time = read(plain(embed(x, y, torch.tensor(prompt.queries)[:, None], plain.width)), 50, d)[:, 0]
+        one_at_a_time = read(plain(z), 50, d)[:, 0]
     np.testing.assert_allclose(one_at_a_time, shipped(d).predict(prompt.x, prompt.y, prompt.queries), atol=1e-4)
 
 
@@ -70,31 +75,38 @@ def test_training_learns(attention):
 
 
 def test_a_few_fixed_prompts_are_reused_and_memorised():
-    plan, rng = Plan(EASY, steps=200, prompts=3, queries=4, device="cpu"), np.random.default_rng(0)
-    assert len({prompt.y.tobytes() for _ in range(5) for prompt in training_prompts(plan, rng)}) == 3
-    last = pretrain_on(plan, validation_prompts(EASY, 0))[1][-1]
-    assert last["held_out"] > 2 * last["training"]
+    plan = Plan(EASY, steps=200, prompts=3, queries=4, device="cpu")
+    rng = np.random.default_rng(0)
+    distinct = set()
+    for _ in range(5):
+        distinct |= {prompt.y.tobytes() for prompt in training_prompts(plan, rng)}
+    assert len(distinct) == 3
+    _, history = pretrain_on(plan, validation_prompts(EASY, 0))
+    assert history[-1]["held_out"] > 2 * history[-1]["training"]
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda", "mps"])
 def test_a_pretrained_transformer_is_repeatable_and_can_be_saved(device, tmp_path):
     if device not in available_devices():
         pytest.skip(f"this machine has no {device.upper()} device")
-    model, prompt = pretrain(d=2, steps=5, device=device), Problem(d=2).prompt(np.random.default_rng(0), 1)
+    model = pretrain(d=2, steps=5, device=device)
+    prompt = Problem(d=2).prompt(np.random.default_rng(0), queries=1)
     model.save(tmp_path / "m")
     expected = model.fit(prompt.x, prompt.y).predict(prompt.x)
     loaded = load_model(tmp_path / "m", device="cpu").fit(prompt.x, prompt.y)
     np.testing.assert_allclose(loaded.predict(prompt.x), expected, atol=1e-4)
     if device == "cpu":
-        assert pretrain(d=2, steps=5, device=device).weights == model.weights != pretrain(d=2, steps=5, seed=1).weights
+        assert pretrain(d=2, steps=5, device=device).weights == model.weights
+        assert pretrain(d=2, steps=5, seed=1).weights != model.weights
 
 
 def test_stopping_keeps_the_weights_so_far():
-    trained, history = pretrain_on(
-        Plan(EASY, steps=10_000), validation_prompts(EASY, 0), lambda progress: progress.step == 7
-    )
-    risk = prompt_losses(load_pretrained(trained.to_bytes()).predict, validation_prompts(EASY, 0), EASY.bound).mean()
-    assert (history[-1]["step"], history[-1]["held_out"]) == (7, pytest.approx(risk, rel=1e-3))
+    held_out = validation_prompts(EASY, 0)
+    trained, history = pretrain_on(Plan(EASY, steps=10_000), held_out, watch=lambda progress: progress.step == 7)
+    reloaded = load_pretrained(trained.to_bytes())
+    risk = prompt_losses(reloaded.predict, held_out, EASY.bound).mean()
+    assert history[-1]["step"] == 7
+    assert history[-1]["held_out"] == pytest.approx(risk, rel=1e-3)
 
 
 @pytest.mark.parametrize("attention", ["linear", "relu"])
@@ -108,22 +120,27 @@ def test_no_allowed_size_explodes_at_the_start(attention, width, blocks):
 
 def test_muon_steps_along_the_orthogonalised_gradient():
     torch.manual_seed(0)
-    ours, theirs = (torch.zeros(6, 9, requires_grad=True) for _ in range(2))
-    mine, library = Muon([ours]), torch.optim.Muon([theirs], lr=1.0, weight_decay=0)
+    ours = torch.zeros(6, 9, requires_grad=True)
+    theirs = torch.zeros(6, 9, requires_grad=True)
+    muon = Muon([ours])
+    library = torch.optim.Muon([theirs], lr=1.0, weight_decay=0)
     for _ in range(3):
         ours.grad = torch.randn(6, 9)
         theirs.grad = ours.grad.clone()
-        mine.step(1.0)
+        muon.step(learning_rate=1.0)
         library.step()
     torch.testing.assert_close(ours, theirs, rtol=0, atol=0.08)  # the library computes in bfloat16
 
 
 def test_the_families_and_noise_laws_are_as_described():
-    rng, x = np.random.default_rng(0), np.array([[0.3], [0.3 + GP_LENGTH]])
-    covariance = np.cov(np.array([Problem(family="gp").function(rng)(x) for _ in range(6000)]).T)
+    rng = np.random.default_rng(0)
+    x = np.array([[0.3], [0.3 + GP_LENGTH]])
+    draws = [Problem(family="gp").function(rng)(x) for _ in range(6000)]
+    covariance = np.cov(draws, rowvar=False)
     np.testing.assert_allclose(covariance[0], GP_SD**2 * np.array([1, np.exp(-0.5)]), rtol=0.07)
     for name, family in FAMILIES.items():
-        assert np.abs(Problem(2, name).function(rng)(rng.random((500, 2)))).max() <= family.bound
+        function = Problem(d=2, family=name).function(rng)
+        assert np.abs(function(rng.random((500, 2)))).max() <= family.bound
     for law in NOISE_LAWS:
         assert Problem(noise=0.5, noise_law=law).errors(rng, 400_000).std() == pytest.approx(0.5, rel=0.05)
 

@@ -1,4 +1,8 @@
-"""A transformer to be trained: how it answers many queries at once, and its way back into Definition 2.1."""
+"""The network that is trained: how it answers many queries at once, and its way back into Definition 2.1.
+
+For speed, training departs from the paper's class: no row attends to a query, and attention takes means in place of
+sums. ``Learner.in_class`` rewrites the trained weights as a plain transformer, which the app steps through.
+"""
 
 import math
 
@@ -8,13 +12,23 @@ from torch import Tensor, nn
 from ..transformer import Block, Transformer, embed, read
 from .plan import Architecture
 
-_USUAL_SIZE = 128
 FEATHER = 2.0**-20
-"""The factor by which ``in_class`` shrinks the query's row."""
+"""ε, the factor by which ``in_class`` shrinks the query's row."""
+
+_USUAL_SIZE = 128
+"""The number of examples at which the bias is not shifted."""
+_LARGEST_SIZE = 16 * _USUAL_SIZE
+"""The number of examples past which the bias shifts no further."""
+
+# The last two columns of the plain transformer's Z. The first of them is the one that the learner lacks.
+_ROW_SCALE = -2
+_IS_QUERY = -1
+_LARGEST_X = 8
+"""The plain transformer is right for covariates up to this size. They are scaled to [0, 1]."""
 
 
 class Learner(nn.Module):
-    """Examples attend to each other and queries to the examples, so one pass answers many queries.
+    """A trainable transformer, in which all rows attend to the examples alone, so one pass answers many queries.
 
     Attention takes means, which hide n. So the first block's bias b₂ moves with log n, and the network can
     smooth less when it has more examples. Its weights depend on n, and on nothing else about the data.
@@ -22,47 +36,97 @@ class Learner(nn.Module):
 
     def __init__(self, d: int, architecture: Architecture) -> None:
         super().__init__()
-        self.d, self.architecture = d, architecture
-        a = architecture
-        self.transformer = Transformer(Block(a.width, a.hidden, a.attention) for _ in range(a.blocks))
-        self.size_bias = nn.Parameter(torch.zeros(a.width))
+        self.d = d
+        self.architecture = architecture
+        self.transformer = Transformer(
+            Block(architecture.width, architecture.hidden, architecture.attention) for _ in range(architecture.blocks)
+        )
+        self.size_bias = nn.Parameter(torch.zeros(architecture.width))
 
     def forward(self, x: Tensor, y: Tensor, queries: Tensor) -> Tensor:
-        n, (first, *rest) = x.shape[1], self.transformer.blocks
-        z = first(embed(x, y, queries, self.architecture.width), n) + self._size_shift(n)
-        for block in rest:
-            z = block(z, n)
+        """Predict prompts × queries, from x (prompts × n × d), y (prompts × n) and queries (prompts × queries × d)."""
+        n = x.shape[1]
+        first, *later = self.transformer.blocks
+        z = embed(x, y, queries, self.architecture.width)  # prompts × (n + queries) × width
+        z = first(z, context=n) + self._size_shift(n)
+        for block in later:
+            z = block(z, context=n)
         return read(z, n, self.d)
 
     def _size_shift(self, n: int) -> Tensor:
-        return self.size_bias * math.log(min(n, 16 * _USUAL_SIZE) / _USUAL_SIZE)
+        """Return what is added to the first block's bias b₂ when there are n examples."""
+        return self.size_bias * math.log(min(n, _LARGEST_SIZE) / _USUAL_SIZE)
 
     @torch.no_grad()
     def in_class(self, n: int) -> Transformer:
-        """For linear attention and n examples, the same function as a plain transformer of Definition 2.3.
+        """Return the plain transformer of Definition 2.3 that computes the same, for linear attention and n examples.
 
         There the examples also attend to the query. A first block shrinks the query's row until it goes
         unnoticed. A new column holds each row's scale and carries the biases, so that every layer treats
         that row as before, only smaller. A last block restores the answer.
         """
-        d, width, scale = self.d, self.architecture.width + 1, -2
-        old = torch.tensor([*range(width - 2), width - 1])
-        shrink, restore = Block(width, 2 * d + 1).double(), Block(width, 2).double()
-        for j in range(d):
-            for unit, sign in ((2 * j, 1), (2 * j + 1, -1)):
-                # For |x| ≤ 8, this unit is ReLU(±x) in the query's row and 0 in the others.
-                shrink.W1[unit, j], shrink.W1[unit, -1], shrink.b1[unit] = sign, 8, -8
-                shrink.W2[j, unit] = sign * (FEATHER - 1)
-        shrink.W1[-1, -1], shrink.W2[[scale, -1], -1], shrink.b2[scale] = 1, FEATHER - 1, 1
-        for unit, sign in enumerate((1, -1)):
-            restore.W1[unit, d], restore.W2[d, unit] = sign, sign * (1 / FEATHER - 1)
+        width = self.architecture.width + 1
+        first, *later = self.transformer.blocks
+        blocks = [_shrinking_block(self.d, width), _plain_block(first, n, bias_shift=self._size_shift(n))]
+        blocks += [_plain_block(block, n) for block in later]
+        blocks.append(_restoring_block(self.d, width))
+        return Transformer(blocks)
 
-        blocks = []
-        for number, source in enumerate(self.transformer.blocks):
-            block = Block(width, self.architecture.hidden + 1).double()
-            Q, K, V, W1, b1, W2, b2 = (weight.cpu().double() for weight in source.parameters())
-            block.Q[old[:, None], old], block.K[old[:, None], old], block.V[old[:, None], old] = Q, K, V / n
-            block.W1[:-1, old], block.W1[:-1, scale], block.W1[-1, scale] = W1, b1, 1
-            block.W2[old, :-1], block.W2[old, -1] = W2, b2 + (number == 0) * self._size_shift(n).cpu()
-            blocks.append(block)
-        return Transformer([shrink, *blocks, restore])
+
+def _shrinking_block(d: int, width: int) -> Block:
+    """Return the block that multiplies the query's row by ε, and writes each row's scale: ε there, and 1 elsewhere."""
+    block = Block(width, hidden=2 * d + 1).double()
+    for covariate in range(d):
+        for unit, sign in ((2 * covariate, 1), (2 * covariate + 1, -1)):
+            # This unit is ReLU(±x) in the query's row. In the others, its bias keeps it at 0.
+            block.W1[unit, covariate] = sign
+            block.W1[unit, _IS_QUERY] = _LARGEST_X
+            block.b1[unit] = -_LARGEST_X
+            block.W2[covariate, unit] = sign * (FEATHER - 1)
+
+    # The last unit is 1 in the query's row, and 0 in the others.
+    block.W1[-1, _IS_QUERY] = 1
+    block.W2[_IS_QUERY, -1] = FEATHER - 1
+    block.W2[_ROW_SCALE, -1] = FEATHER - 1
+    block.b2[_ROW_SCALE] = 1
+    return block
+
+
+def _plain_block(trained: Block, n: int, bias_shift: Tensor | None = None) -> Block:
+    """Return a trained block with the column of row scales added, and its biases multiplied by that column.
+
+    With no bias of its own, the block maps a row that is ε times smaller to a result that is ε times smaller.
+    """
+    hidden, trained_width = trained.W1.shape
+    width = trained_width + 1
+    block = Block(width, hidden + 1).double()
+    columns = torch.tensor([*range(width - 2), width - 1])  # where the trained columns go: all but the row scale's
+
+    block.Q[columns[:, None], columns] = _as_double(trained.Q)
+    block.K[columns[:, None], columns] = _as_double(trained.K)
+    block.V[columns[:, None], columns] = _as_double(trained.V) / n  # the sum over examples becomes their mean
+
+    block.W1[:hidden, columns] = _as_double(trained.W1)
+    block.W1[:hidden, _ROW_SCALE] = _as_double(trained.b1)
+    block.W2[columns, :hidden] = _as_double(trained.W2)
+
+    # One more unit equals the row's scale, and adds b₂ in proportion.
+    block.W1[hidden, _ROW_SCALE] = 1
+    block.W2[columns, hidden] = _as_double(trained.b2)
+    if bias_shift is not None:
+        block.W2[columns, hidden] += _as_double(bias_shift)
+    return block
+
+
+def _restoring_block(d: int, width: int) -> Block:
+    """Return the block that divides the y column by ε, which brings the query's answer back to its size."""
+    y_column = d
+    block = Block(width, hidden=2).double()
+    for unit, sign in enumerate((1, -1)):
+        block.W1[unit, y_column] = sign
+        block.W2[y_column, unit] = sign * (1 / FEATHER - 1)
+    return block
+
+
+def _as_double(weight: Tensor) -> Tensor:
+    return weight.cpu().double()

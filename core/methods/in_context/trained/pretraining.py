@@ -1,6 +1,11 @@
-"""Empirical risk minimisation over prompts (Definition 2.4)."""
+"""Training a transformer by empirical risk minimisation over simulated prompts (Definition 2.4).
+
+``pretrain_on`` takes a ``Plan``, and returns a ``Pretrained`` with the history of its excess risk. That is the mean
+squared distance of the truncated predictions from the true function, and so leaves out the noise.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -16,101 +21,191 @@ from .learner import Learner
 from .muon import Muon
 from .plan import Plan
 from .pretrained import Pretrained
-from .prior import broad_prompt, draw_size
+from .prior import BROAD_BOUND, broad_prompt, draw_size
+
+History = list[dict[str, float]]
+"""Entries that hold a ``step``, the excess risk in ``training`` since the last entry, and perhaps that ``held_out``."""
 
 BATCH = 16
+"""The number of prompts in one step."""
 _WARM_UP = 0.05
-_REPORTS = 60
+"""The share of the steps in which the learning rate rises."""
+_HISTORY_ENTRIES = 60
 _MOST_FAILURES = 50
+"""Training has diverged when this many steps in a row have no finite gradient."""
+_BATCHES_FOR_SPREAD = 8
+
+_BYTES_A_NUMBER = 4.0
+_SCORE_COPIES = {"linear": 0, "softmax": 3, "relu": 6}
+"""How many matrices of attention scores, rows × examples, a block needs memory for."""
+
+
+def pretrain_on(
+    plan: Plan, held_out: Sequence[Prompt] = (), watch: Watcher | None = None
+) -> tuple[Pretrained, History]:
+    """Train a transformer, and return its last iterate and the history of its excess risk.
+
+    The ``held_out`` prompts are scored for the history and choose nothing, so that overfitting to a small Γ shows.
+    ``watch`` is called after every step, and stops the training by returning true.
+    """
+    device = choose_device(plan.device)
+    rng = np.random.default_rng([plan.seed, 0])
+    _check_footprint(plan, device)
+    learner = Learner(plan.problem.d, plan.architecture)
+    # The broad prior's prompts vary in size, and are trained on one thread.
+    numbers_in_z = 0 if plan.broad else BATCH * (plan.problem.n + plan.queries) * plan.architecture.width
+    with seeded(plan.seed, device), threads_for(numbers_in_z), memory_guard():
+        start_at_random(learner)
+        if plan.broad:
+            start_as_smoother(learner)
+        history = _train(learner.to(device), plan, rng, held_out, watch)
+    return Pretrained(learner, plan, spread=_spread_of_y(plan, rng)), history
 
 
 def training_prompts(plan: Plan, rng: np.random.Generator) -> list[Prompt]:
-    """A batch. Each of Γ fixed prompts is drawn again from its own seed, so Γ costs no memory."""
+    """Draw the prompts for one step."""
     if plan.broad:
         n = draw_size(rng)
         return [broad_prompt(rng, plan.problem.d, n, plan.queries) for _ in range(BATCH)]
     if plan.prompts is None:
         return [plan.problem.prompt(rng, plan.queries) for _ in range(BATCH)]
-    chosen = rng.choice(plan.prompts, min(BATCH, plan.prompts), replace=False)
-    return [plan.problem.prompt(np.random.default_rng([plan.seed, 1, number]), plan.queries) for number in chosen]
+    # Each of the Γ fixed prompts is drawn again from its own seed, so Γ costs no memory.
+    numbers = rng.choice(plan.prompts, size=min(BATCH, plan.prompts), replace=False)
+    generators = [np.random.default_rng([plan.seed, 1, number]) for number in numbers]
+    return [plan.problem.prompt(generator, plan.queries) for generator in generators]
 
 
-def check_footprint(plan: Plan, device: torch.device) -> None:
-    shape = plan.architecture
+def _check_footprint(plan: Plan, device: torch.device) -> None:
+    """Refuse a plan that would not fit in the device's memory, and say how many blocks or examples would."""
+    architecture = plan.architecture
 
-    def need(blocks: int, n: int) -> float:
-        scores = {"linear": 0, "softmax": 3, "relu": 6}[shape.attention] * n
-        return 4.0 * BATCH * (n + plan.queries) * blocks * (12 * shape.width + 3 * shape.hidden + scores)
+    def bytes_needed(blocks: int, n: int) -> float:
+        rows = BATCH * (n + plan.queries)
+        numbers_a_row = 12 * architecture.width + 3 * architecture.hidden + _SCORE_COPIES[architecture.attention] * n
+        return _BYTES_A_NUMBER * rows * blocks * numbers_a_row
 
-    check_memory(need, {"blocks": shape.blocks, "n": plan.problem.n}, free_on(device))
-
-
-def pretrain_on(
-    plan: Plan, held_out: Sequence[Prompt] = (), watch: Watcher | None = None
-) -> tuple[Pretrained, list[dict[str, float]]]:
-    """The last iterate, and the history of its excess risk on training and on ``held_out`` prompts.
-
-    Those choose nothing, so that overfitting to a small Γ shows.
-    """
-    device, rng = choose_device(plan.device), np.random.default_rng([plan.seed, 0])
-    check_footprint(plan, device)
-    learner = Learner(plan.problem.d, plan.architecture)
-    numbers = 0 if plan.broad else BATCH * (plan.problem.n + plan.queries) * plan.architecture.width
-    with seeded(plan.seed, device), threads_for(numbers), memory_guard():
-        start_at_random(learner)
-        if plan.broad:
-            start_as_smoother(learner)
-        history = _optimise(learner.to(device), plan, rng, held_out, watch)
-    spread = np.mean([prompt.y.var() for _ in range(8) for prompt in training_prompts(plan, rng)]) ** 0.5
-    return Pretrained(learner, plan, float(spread)), history
+    check_memory(bytes_needed, {"blocks": architecture.blocks, "n": plan.problem.n}, free_on(device))
 
 
-def _optimise(
+def _spread_of_y(plan: Plan, rng: np.random.Generator) -> float:
+    """Estimate the standard deviation of y within a training prompt."""
+    variances = []
+    for _ in range(_BATCHES_FOR_SPREAD):
+        variances += [prompt.y.var() for prompt in training_prompts(plan, rng)]
+    return float(np.mean(variances) ** 0.5)
+
+
+@dataclass(frozen=True, eq=False)
+class _Batch:
+    """The fields of several ``Prompt``s of one size, as tensors with a first axis for the prompt."""
+
+    x: Tensor
+    y: Tensor
+    queries: Tensor
+    truth: Tensor
+    target: Tensor
+
+
+def _stack(prompts: Sequence[Prompt], device: torch.device) -> _Batch:
+    def stacked(arrays: list[np.ndarray]) -> Tensor:
+        return torch.tensor(np.stack(arrays), dtype=torch.float32, device=device)
+
+    return _Batch(
+        x=stacked([prompt.x for prompt in prompts]),
+        y=stacked([prompt.y for prompt in prompts]),
+        queries=stacked([prompt.queries for prompt in prompts]),
+        truth=stacked([prompt.truth for prompt in prompts]),
+        target=stacked([prompt.target for prompt in prompts]),
+    )
+
+
+class _Optimiser:
+    """Muon for a learner's matrices, and Adam at half the learning rate for its biases, with clipped gradients."""
+
+    def __init__(self, learner: Learner, most_failures: int) -> None:
+        self._learner = learner
+        self._parameters = list(learner.parameters())
+        matrices = [parameter for parameter in self._parameters if parameter.ndim == 2]
+        biases = [parameter for parameter in self._parameters if parameter.ndim == 1]
+        self._muon = Muon(matrices)
+        self._adam = torch.optim.Adam(biases, betas=(0.9, 0.99), fused=True)
+        self._most_failures = most_failures
+        self._failures_in_a_row = 0
+
+    def step(self, loss: Tensor, learning_rate: float) -> None:
+        """Take one step down the loss. A gradient that is not finite is skipped, until there have been too many."""
+        self._learner.zero_grad()
+        loss.backward()
+        norm = torch.nn.utils.clip_grad_norm_(self._parameters, max_norm=1.0, foreach=loss.device.type != "mps")
+        if not norm.isfinite():
+            self._failures_in_a_row += 1
+            if self._failures_in_a_row >= self._most_failures:
+                raise IDATLabError("Training diverged. Lower the learning rate, or use fewer blocks.")
+            return
+        self._failures_in_a_row = 0
+        self._adam.param_groups[0]["lr"] = learning_rate / 2
+        self._adam.step()
+        self._muon.step(learning_rate)
+
+
+def _train(
     learner: Learner, plan: Plan, rng: np.random.Generator, held_out: Sequence[Prompt], watch: Watcher | None
-) -> list[dict[str, float]]:
-    parameters, device = list(learner.parameters()), learner.size_bias.device
-    muon = Muon([p for p in parameters if p.ndim == 2])
-    adam = torch.optim.Adam([p for p in parameters if p.ndim == 1], betas=(0.9, 0.99), fused=True)
-    test = _stacked(held_out, device) if held_out else None
-    history: list[dict[str, float]] = []
-    recent, failures = [], 0
+) -> History:
+    """Run the plan's steps, which change the learner in place, and return the history."""
+    device = learner.size_bias.device
+    optimiser = _Optimiser(learner, most_failures=min(_MOST_FAILURES, plan.steps))
+    held_out_batch = _stack(held_out, device) if held_out else None
+    bound = BROAD_BOUND if plan.broad else plan.problem.bound
+    steps_an_entry = max(1, plan.steps // _HISTORY_ENTRIES)
+    history: History = []
+    recent_risks = []
 
     for step in range(1, plan.steps + 1):
-        x, y, queries, truth, target = _stacked(training_prompts(plan, rng), device)
-        predicted = learner(x, y, queries)
-        losses = (predicted - target).square().mean(dim=1)
-        # The broad prior's prompts differ a hundredfold in difficulty; the root stops the hardest from ruling.
-        learner.zero_grad()
-        ((losses + 1e-4).sqrt() if plan.broad else losses).mean().backward()
-        if torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=device.type != "mps").isfinite():
-            done = (step - 0.5) / plan.steps
-            rate = plan.learning_rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
-            adam.param_groups[0]["lr"], failures = rate / 2, 0
-            adam.step()
-            muon.step(rate)
-        elif (failures := failures + 1) >= min(_MOST_FAILURES, plan.steps):
-            raise IDATLabError("Training diverged. Lower the learning rate, or use fewer blocks.")
-        bound = 5.0 if plan.broad else plan.problem.bound
-        recent.append(_excess_risk(predicted.detach(), truth, bound))
+        batch = _stack(training_prompts(plan, rng), device)
+        predicted = learner(batch.x, batch.y, batch.queries)  # prompts × queries
+        optimiser.step(_loss(predicted, batch.target, plan.broad), _learning_rate(plan, step))
+        recent_risks.append(_excess_risk(predicted.detach(), batch.truth, bound))
 
-        stopped = bool(watch and watch(Progress(step, plan.steps, history)))
-        if stopped or step in (1, plan.steps) or step % max(1, plan.steps // _REPORTS) == 0:
-            entry = {"step": step, "training": torch.stack(recent).mean().item()}
-            if test is not None:
-                with torch.no_grad():
-                    parts = zip(*(tensor.split(BATCH) for tensor in test[:3]), strict=True)
-                    entry["held_out"] = _excess_risk(torch.cat([learner(*p) for p in parts]), test[3], bound).item()
+        is_stopped = watch is not None and watch(Progress(step, plan.steps, history))
+        if is_stopped or step in (1, plan.steps) or step % steps_an_entry == 0:
+            entry = {"step": step, "training": torch.stack(recent_risks).mean().item()}
+            if held_out_batch is not None:
+                entry["held_out"] = _held_out_risk(learner, held_out_batch, bound)
             history.append(entry)
-            recent.clear()
-        if stopped:
+            recent_risks.clear()
+        if is_stopped:
             break
     return history
 
 
-def _stacked(prompts: Sequence[Prompt], device: torch.device) -> list[Tensor]:
-    fields = zip(*(vars(prompt).values() for prompt in prompts), strict=True)
-    return [torch.tensor(np.stack(arrays), dtype=torch.float32, device=device) for arrays in fields]
+def _loss(predicted: Tensor, target: Tensor, broad: bool) -> Tensor:
+    """Return the mean over prompts of the mean squared error, or on the broad prior, of its root."""
+    by_prompt = (predicted - target).square().mean(dim=1)
+    if broad:
+        # The broad prior's prompts differ a hundredfold in difficulty; the root stops the hardest from ruling.
+        # The constant keeps the root's slope finite.
+        by_prompt = (by_prompt + 1e-4).sqrt()
+    return by_prompt.mean()
+
+
+def _learning_rate(plan: Plan, step: int) -> float:
+    """Return the rate at this step. It rises in a straight line to the plan's rate, and falls in one to zero."""
+    share_done = (step - 0.5) / plan.steps
+    rising = share_done / _WARM_UP
+    falling = (1 - share_done) / (1 - _WARM_UP)
+    return plan.learning_rate * min(rising, falling)
+
+
+@torch.no_grad()
+def _held_out_risk(learner: Learner, held_out: _Batch, bound: float) -> float:
+    """Return the excess risk on these prompts, which pass through the network a training batch's worth at a time."""
+    predictions = []
+    for start in range(0, len(held_out.x), BATCH):
+        prompts = slice(start, start + BATCH)
+        predictions.append(learner(held_out.x[prompts], held_out.y[prompts], held_out.queries[prompts]))
+    return _excess_risk(torch.cat(predictions), held_out.truth, bound).item()
 
 
 def _excess_risk(predicted: Tensor, truth: Tensor, bound: float) -> Tensor:
-    return (predicted.nan_to_num().clamp(-bound, bound) - truth).square().mean()
+    truncated = predicted.nan_to_num().clamp(-bound, bound)
+    return (truncated - truth).square().mean()

@@ -1,94 +1,183 @@
-"""The broad prior of the shipped transformers: functions, designs and noise as varied as real data's."""
+"""The broad prior, on which the shipped transformers are trained: prompts as varied as real data.
+
+A ``Problem`` has one family of functions, a uniform design and one level of noise. Here ``broad_prompt`` draws all
+three anew for each prompt. The numbers below are the prior's definition: the chance of each case, and its ranges.
+"""
 
 import numpy as np
 
-from ..problems import NOISE_LAWS, Prompt, directions, jumps, waves
+from ..problems import NOISE_LAWS, Prompt, draw_jumps, random_directions, sum_of_waves
 
 SIZES = (16, 1024)
+"""The fewest and the most examples in a prompt."""
 REACH = 0.05
 """How far queries go beyond the examples' range, as a share of it."""
+BROAD_BOUND = 5.0
+"""The size at which standardised targets, and estimates of them, are truncated."""
+
+_LARGEST_STANDARDISED_Y = 4
+_NOISE_LAW_CHANCES = {"uniform": 0.15, "normal": 0.65, "heavy-tailed": 0.2}
+_WAVES = 16
+"""The number of random Fourier features in a smooth function."""
 
 
 def draw_size(rng: np.random.Generator) -> int:
-    return round(_log_uniform(rng, *SIZES))
+    """Draw the number of examples in a prompt."""
+    fewest, most = SIZES
+    return round(_log_uniform(rng, fewest, most))
 
 
 def standardisation(y: np.ndarray) -> tuple[float, float]:
-    """The centre and scale of y. Linear attention is cubic in its input, so no outlier may lie past 4."""
+    """Return the centre and scale by which y is standardised. The scale of a constant y is 1.
+
+    Linear attention is cubic in its input, so the scale is raised above the standard deviation if an outlier would
+    otherwise lie past 4.
+    """
     centre = float(y.mean())
-    return centre, float(max(y.std(), np.abs(y - centre).max() / 4)) or 1.0
+    farthest = np.abs(y - centre).max()
+    scale = float(max(y.std(), farthest / _LARGEST_STANDARDISED_Y))
+    if scale == 0:
+        scale = 1.0
+    return centre, scale
 
 
 def broad_prompt(rng: np.random.Generator, d: int, n: int, queries: int) -> Prompt:
-    """Scaled as the estimators scale data. The target is the function itself: same minimiser, less noise."""
-    x = np.stack([_design(rng, n + queries) for _ in range(d)], axis=1)
-    if d > 1 and rng.random() < 0.25:
-        x[:, 1] += rng.uniform(-2, 2) * x[:, 0]
-    low, span = x[:n].min(axis=0), np.ptp(x[:n], axis=0)
-    x = (x - low) / np.where(span > 0, span, 1)
-    # Curves are also drawn between and just beyond the data, so some queries ignore the design.
-    x[n : n + queries // 4] = rng.uniform(-REACH, 1 + REACH, (queries // 4, d))
-    x = x.clip(-REACH, 1 + REACH)
+    """Draw a prompt of n examples, scaled as the estimators scale data.
 
-    truth = _function(rng, x)
-    noise = _log_uniform(rng, 0.05, 2.0) * list(NOISE_LAWS.values())[rng.choice(3, p=[0.15, 0.65, 0.2])](rng, n)
-    if rng.random() < 0.35:
-        noise *= np.exp(0.6 * _smooth(rng, x[:n], 0.4))
-    y = truth[:n] + noise
+    Its target is the function itself, which has the same minimiser as noisy responses, and less noise.
+    """
+    x = _draw_design(rng, d, n, queries)  # (n + queries) × d
+    truth = _draw_function(rng, x)
+    y = truth[:n] + _draw_noise(rng, x[:n])
     centre, scale = standardisation(y)
     # No method could foresee a value far outside those it has seen, and it would swamp the loss.
-    target = ((truth[n:] - centre) / scale).clip(-5, 5)
-    return Prompt(x[:n], (y - centre) / scale, x[n:], target, target)
+    target = ((truth[n:] - centre) / scale).clip(-BROAD_BOUND, BROAD_BOUND)
+    return Prompt(x=x[:n], y=(y - centre) / scale, queries=x[n:], truth=target, target=target)
+
+
+def _draw_design(rng: np.random.Generator, d: int, n: int, queries: int) -> np.ndarray:
+    """Draw the covariates of n examples and then of the queries. The examples span [0, 1] in each."""
+    x = np.stack([_draw_covariate(rng, n + queries) for _ in range(d)], axis=1)
+    if d > 1 and rng.random() < 0.25:  # correlated covariates
+        x[:, 1] += rng.uniform(-2, 2) * x[:, 0]
+
+    low = x[:n].min(axis=0)
+    span = np.ptp(x[:n], axis=0)
+    x = (x - low) / np.where(span > 0, span, 1)
+
+    # Curves are also drawn between and just beyond the data, so some queries ignore the design.
+    free_queries = queries // 4
+    x[n : n + free_queries] = rng.uniform(-REACH, 1 + REACH, (free_queries, d))
+    return x.clip(-REACH, 1 + REACH)
+
+
+def _draw_covariate(rng: np.random.Generator, count: int) -> np.ndarray:
+    """Draw values in [0, 1] from a random law, which is uniform, beta, skewed or clustered, and may be rounded."""
+    law = rng.random()
+    if law < 0.45:
+        x = rng.random(count)
+    elif law < 0.75:
+        a = _log_uniform(rng, 0.6, 5)
+        b = _log_uniform(rng, 0.6, 5)
+        x = rng.beta(a, b, count)
+    elif law < 0.85:
+        log_sd = rng.uniform(0.3, 1.2)
+        right_skewed = rng.lognormal(0, log_sd, count)
+        x = right_skewed * _random_sign(rng)
+    else:
+        clusters = rng.integers(2, 5)
+        centres = rng.random(clusters)
+        chosen_centres = rng.choice(centres, count)
+        cluster_sd = rng.uniform(0.03, 0.15)
+        x = chosen_centres + rng.normal(0, cluster_sd, count)
+
+    x = (x - x.min()) / np.ptp(x)
+    if rng.random() < 0.2:  # recorded on a coarse scale, with ties
+        levels = round(_log_uniform(rng, 1, 40))
+        x = np.rint(x * levels) / levels
+    return x
+
+
+def _draw_noise(rng: np.random.Generator, x: np.ndarray) -> np.ndarray:
+    """Draw an error at each point, with a random level and law."""
+    sd = _log_uniform(rng, 0.05, 2.0)
+    law = rng.choice(list(_NOISE_LAW_CHANCES), p=list(_NOISE_LAW_CHANCES.values()))
+    noise = sd * NOISE_LAWS[law](rng, len(x))
+    if rng.random() < 0.35:  # a variance that changes with x
+        noise *= np.exp(0.6 * _draw_smooth(rng, x, length=0.4))
+    return noise
+
+
+def _draw_function(rng: np.random.Generator, x: np.ndarray) -> np.ndarray:
+    """Draw a regression function, and return its values at x, with mean 0 and variance 1."""
+    d = x.shape[1]
+    values = _draw_base_function(rng, x)
+    if rng.random() < 0.25:  # active in one region and flat elsewhere
+        centre = rng.random(d)
+        radius = rng.uniform(0.1, 0.4)
+        squared_distances = np.sum((x - centre) ** 2, axis=1)
+        values = values * np.exp(-0.5 * squared_distances / radius**2)
+    values = _standardised(values)
+
+    if rng.random() < 0.3:  # on top of a linear trend
+        slopes = rng.normal(0, 4, d)
+        values = _standardised(values + slopes @ x.T)
+
+    link = rng.random()
+    if link < 0.1:  # skewed
+        values = np.exp(0.8 * values.clip(-3, 3))
+    elif link < 0.18:  # saturating at both ends
+        values = np.tanh(1.5 * values)
+    elif link < 0.25:  # with a floor
+        values = np.maximum(values, 0)
+    return _random_sign(rng) * _standardised(values)
+
+
+def _draw_base_function(rng: np.random.Generator, x: np.ndarray) -> np.ndarray:
+    """Draw jumps, a single wave or, most often, a Gaussian process, and return its values at x."""
+    d = x.shape[1]
+    family = rng.random()
+    # The length scale is drawn whatever the family. With two covariates, it differs between them.
+    shortest_length = 0.04 if d == 1 else 0.1
+    typical_length = _log_uniform(rng, shortest_length, 1.0)
+    lengths = typical_length * np.exp(0.4 * (d - 1) * rng.normal(size=d))
+
+    if family < 0.1:
+        jumps = draw_jumps(rng, d)
+        return jumps(x) + 0.1 * _draw_smooth(rng, x, length=0.4)
+    if family < 0.2:
+        highest_frequency = 36 if d == 1 else 16
+        frequency = _log_uniform(rng, 3, highest_frequency)
+        wave = sum_of_waves(rng, frequencies=frequency * random_directions(rng, 1, d), amplitudes=np.ones(1))
+        return wave(x)
+    return _draw_smooth(rng, x, lengths, degrees_of_freedom=rng.choice([3, 5, 50]))
+
+
+def _draw_smooth(
+    rng: np.random.Generator, x: np.ndarray, length: float | np.ndarray, degrees_of_freedom: float = 50
+) -> np.ndarray:
+    """Draw from a Matérn process of variance about 1 and this length scale, and return its values at x.
+
+    Its frequencies follow a t distribution. The fewer the degrees of freedom, the rougher the function.
+    """
+    normal = rng.normal(size=(_WAVES, x.shape[1]))
+    chi_squared = rng.chisquare(degrees_of_freedom, (_WAVES, 1))
+    frequencies = normal / np.sqrt(chi_squared / degrees_of_freedom) / length
+    amplitudes = rng.normal(size=_WAVES) * np.sqrt(2 / _WAVES)
+    function = sum_of_waves(rng, frequencies, amplitudes)
+    return function(x)
 
 
 def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
-def _design(rng: np.random.Generator, count: int) -> np.ndarray:
-    kind = rng.random()
-    if kind < 0.45:
-        x = rng.random(count)
-    elif kind < 0.75:
-        x = rng.beta(_log_uniform(rng, 0.6, 5), _log_uniform(rng, 0.6, 5), count)
-    elif kind < 0.85:
-        x = rng.lognormal(0, rng.uniform(0.3, 1.2), count) * rng.choice([-1, 1])
-    else:
-        centres = rng.random(rng.integers(2, 5))
-        x = rng.choice(centres, count) + rng.normal(0, rng.uniform(0.03, 0.15), count)
-    x = (x - x.min()) / np.ptp(x)
-    if rng.random() < 0.2:
-        levels = round(_log_uniform(rng, 1, 40))
-        x = np.rint(x * levels) / levels
-    return x
+def _random_sign(rng: np.random.Generator) -> int:
+    return int(rng.choice([-1, 1]))
 
 
-def _smooth(rng: np.random.Generator, x: np.ndarray, length: float | np.ndarray, roughness: float = 50) -> np.ndarray:
-    """Of variance about 1, with a Matérn spectrum of ``roughness`` degrees of freedom."""
-    frequencies = rng.normal(size=(16, x.shape[1])) / np.sqrt(rng.chisquare(roughness, (16, 1)) / roughness) / length
-    return waves(rng, frequencies, rng.normal(size=16) * np.sqrt(2 / 16))(x)
-
-
-def _function(rng: np.random.Generator, x: np.ndarray) -> np.ndarray:
-    """Values at x, of variance 1."""
-    d, kind = x.shape[1], rng.random()
-    length = _log_uniform(rng, 0.04 if d == 1 else 0.1, 1.0) * np.exp(0.4 * (d - 1) * rng.normal(size=d))
-    if kind < 0.1:
-        f = jumps(rng, d)(x) + 0.1 * _smooth(rng, x, 0.4)
-    elif kind < 0.2:
-        f = waves(rng, _log_uniform(rng, 3, 36 if d == 1 else 16) * directions(rng, 1, d), np.ones(1))(x)
-    else:
-        f = _smooth(rng, x, length, rng.choice([3, 5, 50]))
-    if rng.random() < 0.25:  # active in one region and flat elsewhere
-        f = f * np.exp(-0.5 * np.sum((x - rng.random(d)) ** 2, axis=1) / rng.uniform(0.1, 0.4) ** 2)
-    f = _unit(f)
-    if rng.random() < 0.3:
-        f = _unit(f + rng.normal(0, 4, d) @ x.T)
-    shape = rng.random()
-    if shape < 0.25:
-        f = np.exp(0.8 * f.clip(-3, 3)) if shape < 0.1 else np.tanh(1.5 * f) if shape < 0.18 else np.maximum(f, 0)
-    return rng.choice([-1, 1]) * _unit(f)
-
-
-def _unit(values: np.ndarray) -> np.ndarray:
-    return (values - values.mean()) / (values.std() or 1.0)
+def _standardised(values: np.ndarray) -> np.ndarray:
+    """Return the values with mean 0 and, unless they are constant, variance 1."""
+    centred = values - values.mean()
+    sd = values.std()
+    return centred / sd if sd > 0 else centred
