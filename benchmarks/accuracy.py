@@ -7,21 +7,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness.cache import cached
 from benchmarks.harness.cohorts import FAMILIES, OTHER_TASKS, family_cohort, real_cohort
 from benchmarks.harness.output import print_table
 from core import Cohort, simulate
-from core.cohort.splits import folds_of
-from core.estimator.base import Regressor
-from core.methods.registry import STACKED, make_model
+from core.evaluation.fold import fit_and_test
+from core.evaluation.splits import fold_as_test_set
+from core.methods.auto import MEMBERS
+from core.methods.factory import make_method
 from core.reading.examples import EXAMPLES
 from core.studies.sweeps.local import local_workers
 
 CASES = ("I", "II", "III")
 FITTED, TESTED, FOLDS = 900, 2_000, 5
+STACKED = tuple(MEMBERS)
 PATHLESS = "idat, no linear path"
 Targets = dict[str, bool]
 
@@ -32,14 +33,14 @@ def scores(fitting: Cohort, test: Cohort, seed: int, names: Iterable[str]) -> di
     for name in names:
         settings: dict[str, Any] = {"device": "cpu"} if name in ("idat", "auto", PATHLESS) else {}
         settings |= {"linear_path": False} if name == PATHLESS else {}
-        model = make_model(name.partition(",")[0], fitting.has_classes, seed, settings)
+        method = make_method(name.partition(",")[0], seed, settings)
         with threadpool_limits(1):
-            outputs = model.fit(fitting)._outputs(test)
-        if isinstance(model, Regressor):
-            errors = np.abs(np.asarray(test.outcome) - outputs)
-            found |= {name: float(np.mean(errors**2)), f"{name} covers": float(np.mean(errors <= model._half_width))}
-        else:
-            found[name] = float(roc_auc_score(test.outcome, outputs[:, 1]))
+            result = fit_and_test(method, fitting, test)
+        kind = result.model.kind
+        found[name] = kind.sweep_metrics(result.test)[kind.pick(regression="mse", classification="auc")]
+        is_covered = result.model.calibration.coverage(result.test)
+        if is_covered is not None:
+            found[f"{name} covers"] = float(is_covered.mean())
     return found
 
 
@@ -56,8 +57,7 @@ def family(name: str, seed: int) -> dict[str, float]:
 
 def real(name: str, fold: int) -> dict[str, float]:
     cohort = real_cohort(name)
-    classes = np.unique(np.asarray(cohort.outcome), return_inverse=True)[1] if cohort.has_classes else None
-    is_test = folds_of(len(cohort), FOLDS, np.random.default_rng(0), classes) == fold
+    is_test = fold_as_test_set(cohort, fold, FOLDS, np.random.default_rng(0))
     return scores(cohort[~is_test], cohort[is_test], fold, ("auto", *STACKED)) | {"subjects": len(cohort)}
 
 

@@ -16,7 +16,8 @@ from sklearn.pipeline import make_pipeline
 from benchmarks.harness.output import print_table, report
 from core import simulate
 from core.cohort.grid import on_grid
-from core.methods.registry import METHODS, make_model
+from core.methods.factory import make_estimator
+from core.methods.registry import METHODS
 from core.simulation.cases import TIMES
 from core.studies.sweeps.plan import Sweep
 from core.studies.sweeps.running import SweepRun
@@ -45,12 +46,14 @@ def rare_outcome(case: str) -> dict[str, list[float]]:
         cohort = simulate(case, n=FITTED + TESTED, prevalence=PREVALENCE, seed=seed)
         fitting, test = cohort[:FITTED], cohort[FITTED:]
         models = {
-            "IDAT": make_model("idat", True, seed, {"device": "cpu"}),
-            "IDAT without remedies": make_model("idat", True, seed, {"device": "cpu", **_NO_REMEDIES}),
+            "IDAT": make_estimator("idat", kind="classification", random_state=seed, device="cpu"),
+            "IDAT without remedies": make_estimator(
+                "idat", kind="classification", random_state=seed, device="cpu", **_NO_REMEDIES
+            ),
             "Balanced logistic": None,
-            "`linear`": make_model("linear", True, seed),
-            "`pace-linear`": make_model("pace-linear", True, seed),
-            "`bayes`": make_model("bayes", True, seed),
+            "`linear`": make_estimator("linear", kind="classification"),
+            "`pace-linear`": make_estimator("pace-linear", kind="classification", random_state=seed),
+            "`bayes`": make_estimator("bayes", kind="classification"),
         }
         for name, model in models.items():
             if model is None:

@@ -115,17 +115,18 @@ def estimates() -> dict[str, bool]:
 
 
 def _fit(name: str, n: int, observed: float, settings: dict[str, Any]) -> None:
-    from core.methods.registry import make_model
+    from core.estimator.model import fit_model
+    from core.methods.factory import make_method
     from core.simulation.simulator import draw_cohort
 
     cohort, needs = draw_cohort("I", n, observed, 0.3, None, 0, with_bayes=False), []
-    make_model("idat", False, 0, {"epochs": 1, "device": "cpu"}).fit(cohort[:10])  # for its imports
-    model = make_model(name, False, 0, settings | ({"epochs": 2, "device": "cpu"} if name == "idat" else {}))
+    fit_model(make_method("idat", 0, {"epochs": 1, "device": "cpu"}), cohort[:10])  # for its imports
+    method = make_method(name, 0, settings | ({"epochs": 2, "device": "cpu"} if name == "idat" else {}))
     module = {"idat": "idat.footprint", "linear": "classical.gridded"}.get(name, "classical.pipeline")
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = psutil.Process().memory_info().rss
     with patch(f"core.methods.{module}.check_memory", lambda need, levers, *_: needs.append(need(**levers))):
-        model.fit(cohort)
+        fit_model(method, cohort)
     peak = 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
     print(json.dumps([needs[0] / 1e6, (peak - before) / 1e6]))
 

@@ -13,8 +13,9 @@ from benchmarks.harness.output import print_table
 from benchmarks.harness.stock_transformer import recipe_seconds
 from benchmarks.harness.watch import Watched, watch_python
 from core import Cohort, simulate
-from core.estimator.base import Model
-from core.methods.registry import METHODS, make_model
+from core.estimator.model import Model, fit_model
+from core.methods.factory import make_method
+from core.methods.registry import METHODS
 from core.simulation.simulator import draw_cohort
 from core.support.tables import to_csv
 
@@ -33,8 +34,8 @@ def whole_fit(case: str, n: int) -> Watched:
 
 
 def timed_fit(name: str, cohort: Cohort, **settings: Any) -> tuple[Model, float]:
-    model, start = make_model(name, False, 0, {"device": "cpu", **settings}), time.perf_counter()
-    return model.fit(cohort), time.perf_counter() - start
+    method, start = make_method(name, 0, {"device": "cpu", **settings}), time.perf_counter()
+    return fit_model(method, cohort), time.perf_counter() - start
 
 
 def against_the_recipe() -> Targets:
@@ -57,7 +58,7 @@ def against_the_libraries() -> Targets:
     timed_fit("idat", cohort[:50], epochs=1)
     for name, grid in (("idat", None), *((m, g) for g in (None, 101) for m in ("ft-transformer", "saint"))):
         model, seconds = timed_fit(name, cohort[:900], grid=grid)
-        error = np.mean((model._outputs(test) - test.outcome) ** 2) / np.mean((test.bayes - test.outcome) ** 2)  # type: ignore[operator]
+        error = np.mean((model.outputs(test) - test.outcome) ** 2) / np.mean((test.bayes - test.outcome) ** 2)  # type: ignore[operator]
         found[f"`{name}`" + ", full grid" * bool(grid)] = seconds, error
     own_seconds, own_error = found["`idat`"]
     rows = [[name, f"{s:.1f}", f"{s / own_seconds:.1f}", f"{error:.2f}"] for name, (s, error) in found.items()]
@@ -86,7 +87,7 @@ def grid_and_prediction() -> Targets:
     timed_fit("idat", cohort[:50], epochs=1)
     (model, coarse), (_, fine) = (timed_fit("idat", jittered[:900], grid=grid) for grid in (100, 1_000))
     new, start = jittered[900:], time.perf_counter()
-    model._outputs(new)
+    model.outputs(new)
     each = 1e3 * (time.perf_counter() - start) / len(new)
     header = ["Fit on 100 grid points, s", "The same visits on 1,000, s", "Prediction, ms a subject"]
     print_table(header, [[f"{coarse:.1f}", f"{fine:.1f}", f"{each:.2f}"]])

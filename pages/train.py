@@ -3,6 +3,7 @@
 import streamlit as st
 
 from core.cohort.descriptions import describe_task
+from core.cohort.outcomes import Classes
 from core.jobs.training import Run
 from core.support.text import for_markdown
 from pages.widgets.shell import datasets, jobs
@@ -15,7 +16,7 @@ from pages.widgets.train.run_view import show_run
 
 dataset = datasets.current()
 datasets.put_in_link(dataset)
-request = training_request(dataset is not None and dataset.cohort.has_classes)
+request = training_request(dataset is not None and isinstance(dataset.cohort.outcome_kind, Classes))
 subjects = 0 if dataset is None else int(dataset.cohort.has_outcome.sum())
 
 with st.container(horizontal=True, wrap=False, vertical_alignment="center", gap="medium"):

@@ -16,13 +16,14 @@ from clinic_data import COLUMNS, clinic_visits
 from core import InContextRegressor, LocalPolynomialRegressor, pretrain, read_cohort, simulate
 from core.estimator.model_file import FORMAT_VERSION
 from core.estimator.predictions import predict_file
+from core.estimator.scikit_learn import fitted_model
 from core.evaluation.report import Request
 from core.jobs.in_context import Pretraining, RateStudy
 from core.jobs.store import RunStore
 from core.jobs.sweeping import SweepJob
 from core.jobs.training import Run
+from core.methods.factory import make_estimator
 from core.methods.in_context.trained.plan import Architecture, Plan
-from core.methods.registry import make_model
 from core.studies.rates import Study
 from core.studies.sweeps.plan import Sweep
 
@@ -52,9 +53,9 @@ def cohort_models(folder, visits):
     )
     for name, (method, settings) in MODELS.items():
         cohort = read_cohort(visits, outcome=name.rpartition("-")[2], **COLUMNS)[:80]
-        model = make_model(method, cohort.has_classes, 0, settings).fit(cohort)
+        model = make_estimator(method, kind=cohort.outcome_kind.name, **settings).fit(cohort)
         model.save(folder / f"{name}.idat")
-        predict_file(model, folder / "new.csv")[0].to_csv(folder / f"{name}.csv", index=False)
+        predict_file(fitted_model(model), folder / "new.csv")[0].to_csv(folder / f"{name}.csv", index=False)
 
 
 def smoothers(folder):

@@ -4,6 +4,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from ..cohort.cohort import Cohort
+from ..cohort.outcomes import Classes
 from ..explain.attention import Attention
 from ..explain.borrowing import Borrowing
 from ..support.text import for_plotly, on_scale
@@ -73,7 +74,9 @@ def by_subject(attention: Attention, cohort: Cohort, variable: int, labels: np.n
     """Subjects × time, cluster after cluster, and within each by outcome."""
     chosen = np.random.default_rng(0).permutation(len(labels))[:_MOST_ROWS]
     outcome = np.asarray(cohort.outcome)[chosen]
-    order = chosen[np.lexsort((outcome.astype(str) if cohort.has_classes else outcome, labels[chosen]))]
+    order = chosen[
+        np.lexsort((outcome.astype(str) if isinstance(cohort.outcome_kind, Classes) else outcome, labels[chosen]))
+    ]
     values, times = attention.received[order, attention.windows.of_variable(variable)], attention.windows.times
     ids = np.array([for_plotly(name) for name in cohort.ids[order]])[:, None].repeat(len(times), axis=1)
     figure = new_figure(cohort.time_name, f"{len(order)} subjects, by outcome", height=380)

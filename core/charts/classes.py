@@ -4,7 +4,7 @@ import numpy as np
 import plotly.graph_objects as go
 from sklearn.metrics import precision_recall_curve, roc_curve
 
-from ..cohort.outcomes.decisions import decide
+from ..cohort.outcomes.classes import DecisionRule
 from ..evaluation.operating_point import Operating, calibration_bins
 from ..evaluation.report import Report
 from ..methods.registry import method_label
@@ -66,7 +66,9 @@ def calibration(report: Report) -> go.Figure:
 def confusion(report: Report, threshold: float | None = None) -> go.Figure:
     n = len(report.classes)
     counts = np.zeros((n, n), dtype=int)
-    called = decide(np.array(report.test_outputs[report.model]), report.positive, threshold)
+    called = DecisionRule(np.array(report.classes), report.positive, threshold).codes(
+        report.held_out(report.model).outputs
+    )
     np.add.at(counts, (np.array(report.test_truth), called), 1)
     labels = [for_plotly(label) for label in report.classes]
     figure = new_figure("predicted class", "observed class", height=360).add_heatmap(

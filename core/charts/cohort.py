@@ -4,6 +4,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from ..cohort.cohort import Cohort
+from ..cohort.outcomes import Classes
 from ..simulation.sparsity import MECHANISMS
 from ..support.text import for_plotly
 from .style import BLUE, GREY, colour, new_figure
@@ -82,7 +83,7 @@ def visit_counts(cohort: Cohort) -> go.Figure:
 def outcome(cohort: Cohort) -> go.Figure:
     assert cohort.outcome is not None
     known, figure = cohort.outcome[cohort.has_outcome], new_figure(cohort.outcome_name, "subjects")
-    if cohort.has_classes:
+    if isinstance(cohort.outcome_kind, Classes):
         classes, subjects = np.unique(known, return_counts=True)
         largest = np.sort(np.argsort(-subjects)[:50])
         labels = [for_plotly(label) for label in classes[largest]]

@@ -6,6 +6,7 @@ import plotly.graph_objects as go
 from plotly.colors import sample_colorscale
 
 from ..cohort.cohort import Cohort
+from ..cohort.outcomes import Classes
 from ..support.text import for_plotly
 from .importance import ATTENTION_AXIS
 from .style import BLUE, GREY, VERMILION, colour, colour_bar, new_figure
@@ -48,7 +49,7 @@ def curves(subjects: Cohort, variable: int, featured: Cohort | None = None) -> g
     figure, subjects = new_figure(subjects.time_name, subjects.variables[variable], height=380), subjects[:MOST_CURVES]
     outcome, known = np.asarray(subjects.outcome), subjects.has_outcome
     shades = np.full(len(subjects), GREY, dtype=object)
-    if subjects.has_classes:
+    if isinstance(subjects.outcome_kind, Classes):
         for number, level in enumerate(np.unique(outcome[known])):
             shades[outcome == level] = colour(number)
             figure.add_scatter(x=[None], y=[None], mode="lines", line={"color": colour(number)}, name=for_plotly(level))
@@ -96,10 +97,14 @@ def profiles(table: pd.DataFrame, column: str, cohort: Cohort, variable: int) ->
 
 def outcomes(cohort: Cohort, labels: np.ndarray) -> go.Figure:
     name, known = cohort.outcome_name, cohort.has_outcome
-    figure = new_figure(name, "share of the cluster") if cohort.has_classes else new_figure("cluster", name)
+    figure = (
+        new_figure(name, "share of the cluster")
+        if isinstance(cohort.outcome_kind, Classes)
+        else new_figure("cluster", name)
+    )
     for label in np.unique(labels[known]):
         values, style = np.asarray(cohort.outcome)[known & (labels == label)], {"marker_color": colour(label - 1)}
-        if cohort.has_classes:
+        if isinstance(cohort.outcome_kind, Classes):
             classes, counts = np.unique(values, return_counts=True)
             figure.add_bar(x=[for_plotly(c) for c in classes], y=counts / len(values), name=f"Cluster {label}", **style)
         else:

@@ -5,6 +5,7 @@ import plotly.graph_objects as go
 
 from ..cohort.cohort import Cohort
 from ..simulation import cases
+from ..support.estimate import Estimate
 from ..support.text import for_plotly
 from .style import BLUE, GREEN, GUIDE, ORANGE, band, interval_rows, new_figure
 
@@ -12,7 +13,7 @@ ATTENTION_AXIS = "attention, × an even share"
 
 
 def effect_axis(cohort: Cohort) -> str:
-    return "probability that shifts" if cohort.has_classes else "mean change in the prediction"
+    return cohort.outcome_kind.distance_in_words
 
 
 def over_time(times: np.ndarray, values: np.ndarray, cohort: Cohort, is_effect: bool) -> go.Figure:
@@ -35,7 +36,7 @@ def over_time(times: np.ndarray, values: np.ndarray, cohort: Cohort, is_effect: 
 
 def by_input(names: list[str], values: np.ndarray, cohort: Cohort, is_effect: bool) -> go.Figure:
     rows = [
-        (for_plotly(name), dict(zip(("value", "low", "high"), row, strict=True)), BLUE if is_effect else ORANGE)
+        (for_plotly(name), Estimate(*row), BLUE if is_effect else ORANGE)
         for name, row in zip(names, values, strict=True)
     ]
     figure = new_figure(effect_axis(cohort) if is_effect else ATTENTION_AXIS, "", height=110 + 30 * len(names))

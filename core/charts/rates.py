@@ -1,7 +1,5 @@
 """Charts of excess risk, in training and against n and Γ, and of the constructed transformer's size."""
 
-from dataclasses import asdict
-
 import numpy as np
 import plotly.graph_objects as go
 
@@ -30,7 +28,7 @@ def learning(history: list[dict[str, float]], baselines: dict[str, float], steps
 
 def comparison(risks: dict[str, Estimate]) -> go.Figure:
     ranked = sorted(risks, key=lambda name: risks[name].value)
-    rows = [(LABELS[name], asdict(risks[name]), method_colour(name)) for name in ranked]
+    rows = [(LABELS[name], risks[name], method_colour(name)) for name in ranked]
     figure = interval_rows(new_figure(f"{_RISK} with 95% CI (lower is better)", "", height=260), rows)
     return figure.update_xaxes(LOG_AXIS, showgrid=True)
 

@@ -5,16 +5,18 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from ..cohort.cohort import Cohort
-from ..evaluation.report import Interval, Report
+from ..cohort.outcomes import Classes, OutcomeKind
+from ..evaluation.report import Report
 from ..methods.registry import method_label
+from ..support.estimate import Estimate
 from ..support.text import for_plotly
 from .style import BLUE, GREY, GUIDE, VERMILION, interval_rows, method_colour, new_figure
 
 MOST_POINTS = 2_000
 
 
-def loss_curves(history: list[dict[str, float]], classes: bool) -> go.Figure:
-    figure = new_figure("epoch", "log loss" if classes else "mean squared error")
+def loss_curves(history: list[dict[str, float]], kind: OutcomeKind) -> go.Figure:
+    figure = new_figure("epoch", kind.loss_in_full)
     epochs = [entry["epoch"] for entry in history]
     mode = "lines" if len(history) > 1 else "markers"
     for key, name, shade in (("training_loss", "Training", GREY), ("validation_loss", "Validation", BLUE)):
@@ -28,9 +30,9 @@ def loss_curves(history: list[dict[str, float]], classes: bool) -> go.Figure:
 
 def comparison(report: Report) -> go.Figure:
     """Each method's test error with its interval, best first."""
-    ranked = sorted(report.scores, key=lambda method: report.scores[method][report.metric]["value"])
-    rows = [(method_label(m), report.scores[m][report.metric], method_colour(m)) for m in ranked]
-    figure = new_figure(f"test {'log loss' if report.classes else 'RMSE'} with 95% CI (lower is better)", "")
+    ranked = sorted(report.scores, key=lambda method: report.headline(method).value)
+    rows = [(method_label(m), report.headline(m), method_colour(m)) for m in ranked]
+    figure = new_figure(f"test {report.kind.headline_in_words} with 95% CI (lower is better)", "")
     figure.update_layout(height=max(320, 70 + 22 * len(rows))).update_yaxes(dtick=1)
     return interval_rows(figure, rows).update_xaxes(rangemode="tozero", showgrid=True)
 
@@ -39,7 +41,7 @@ def fitting(report: Report) -> tuple[str, go.Figure]:
     """With its title."""
     if report.model == "auto":
         return "Weights", _weights(report.facts["weights"])
-    return "Learning", loss_curves(report.history, bool(report.classes))
+    return "Learning", loss_curves(report.history, report.kind)
 
 
 def _weights(by_method: dict[str, float]) -> go.Figure:
@@ -94,7 +96,7 @@ def residuals(report: Report) -> go.Figure:
     return figure.update_layout(showlegend=True).update_yaxes(zeroline=True)
 
 
-def paired_differences_chart(differences: dict[str, Interval], loss: str) -> go.Figure:
+def paired_differences_chart(differences: dict[str, Estimate], loss: str) -> go.Figure:
     axis = f"test {loss} with inter-sample attention, minus without (left of zero, it helps)"
     figure = new_figure(axis, "", height=110 + 32 * len(differences))
     interval_rows(figure, [(for_plotly(group), estimate, BLUE) for group, estimate in differences.items()])
@@ -104,16 +106,13 @@ def paired_differences_chart(differences: dict[str, Interval], loss: str) -> go.
 def predictions_chart(tables: dict[str, pd.DataFrame], subject: Cohort) -> go.Figure:
     """One subject's predictions, each a row of ``prediction_table``. The last is the one that counts."""
     shades = dict(zip(reversed(tables), (BLUE, GREY), strict=False))
-    if subject.has_classes:
+    if isinstance(subject.outcome_kind, Classes):
         figure = new_figure("class", "probability", height=220)
         for label, table in tables.items():
             classes = [for_plotly(name.removeprefix("p_")) for name in table.columns[2:]]
             figure.add_bar(x=classes, y=table.iloc[0, 2:].tolist(), name=label, marker_color=shades[label])
         return figure.update_xaxes(type="category").update_yaxes(range=[0, 1])
-    rows = [
-        (label, dict(zip(("value", "low", "high"), table.iloc[0, 1:], strict=True)), shades[label])
-        for label, table in tables.items()
-    ]
+    rows = [(label, Estimate(*table.iloc[0, 1:]), shades[label]) for label, table in tables.items()]
     figure = interval_rows(new_figure(f"{subject.outcome_name}, with its 90% interval", "", height=170), rows)
     if subject.has_outcome[0]:
         figure.add_vline(np.asarray(subject.outcome)[0], line=GUIDE, annotation_text="observed")

@@ -38,6 +38,6 @@ def errors(table: pd.DataFrame, narrow: bool = False) -> go.Figure:
 
 def one_task(board: Board, task: str) -> go.Figure:
     metric, ranked = TASKS[task].metric, board.of(task)
-    rows = [(method_label(model), row["scores"][metric], method_colour(model)) for model, row in ranked.items()]
+    rows = [(method_label(model), row.scores[metric], method_colour(model)) for model, row in ranked.items()]
     figure = new_figure(f"test {metric} with 95% CI, on a log scale (lower is better)", "", 70 + 22 * len(rows))
     return interval_rows(figure, rows).update_xaxes(type="log", tickformat="~g", showgrid=True).update_yaxes(dtick=1)

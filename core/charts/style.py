@@ -5,7 +5,7 @@ import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 from plotly.colors import hex_to_rgb
 
-from ..evaluation.report import describe
+from ..support.estimate import Estimate
 from ..support.text import for_file_name, for_plotly
 
 BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE, YELLOW = PALETTE = (
@@ -111,17 +111,17 @@ def chart_config(title: str) -> dict[str, object]:
     return {"displaylogo": False, "toImageButtonOptions": {"format": "svg", "filename": for_file_name(title)}}
 
 
-def interval_rows(figure: go.Figure, rows: list[tuple[str, dict[str, float], str]]) -> go.Figure:
-    """A dot and bar for each row: its label, its value, low and high, and its colour."""
+def interval_rows(figure: go.Figure, rows: list[tuple[str, Estimate, str]]) -> go.Figure:
+    """A dot and bar for each row: its label, its estimate, and its colour."""
     for label, estimate, shade in rows:
-        value, low, high = estimate["value"], estimate["low"], estimate["high"]
+        value, low, high = estimate.value, estimate.low, estimate.high
         figure.add_scatter(
             x=[value],
             y=[label],
             mode="markers",
             marker={"size": 12, "color": shade},
             error_x={"array": [high - value], "arrayminus": [value - low], "color": shade, "thickness": 2},
-            hovertemplate=f"{label}: {describe(estimate, '')}<extra></extra>",
+            hovertemplate=f"{label}: {estimate.describe(label='')}<extra></extra>",
         )
     return figure.update_layout(showlegend=False).update_yaxes(range=[len(rows) - 0.5, -0.5], type="category")
 

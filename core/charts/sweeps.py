@@ -1,5 +1,7 @@
 """Charts of a sweep."""
 
+from dataclasses import astuple
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
@@ -104,7 +106,7 @@ def heatmap(results: Results, metric: str, model: str, minus: str | None) -> go.
     values = scored[scored["model"] == model].set_index(keys)[metric]
     if minus is not None:
         values = (values - scored[scored["model"] == minus].set_index(keys)[metric]).dropna()
-    found = {key: results.interval(part) for key, part in values.groupby([across, up])}
+    found = {key: astuple(results.interval(part)) for key, part in values.groupby([across, up])}
     xs, ys = results.values(across), results.values(up)
     cells = np.array([[found.get((x, y), (np.nan,) * 3) for x in xs] for y in ys])
     text = [

@@ -11,6 +11,7 @@ import typer
 
 from ..methods.registry import METHODS
 from ..support.errors import IDATLabError
+from ..support.files import write_bytes
 from ..support.text import count, duration, parse_value, quote
 from ..support.version import __version__
 from .output import print_json, print_notes, print_rows, print_table, show_training
@@ -126,29 +127,31 @@ def _fit(
     overrides = dict(_setting(text) for text in settings or [])
     cohort = cohort_of(file, flags)
 
-    from ..estimator.base import fit_watched
-    from ..methods.registry import make_model
+    from ..estimator.model import fit_model
+    from ..estimator.storage import model_to_bytes
+    from ..methods.factory import make_method
 
-    estimator = make_model(model, cohort.has_classes, seed, overrides)
+    method = make_method(model, seed, overrides)
     start = time.perf_counter()
-    fit_watched(estimator, cohort, watch=partial(show_training, set()))
+    fitted = fit_model(method, cohort, watch=partial(show_training, set()))
     seconds = time.perf_counter() - start
-    estimator.save(out)
-    print_notes(estimator._notes)
+    write_bytes(out, model_to_bytes(fitted))
+    print_notes(fitted.notes)
     summary = {
         "model": model,
         "file": str(out),
-        "task": "classification" if cohort.has_classes else "regression",
-        "classes": list(getattr(estimator, "classes_", [])),
+        "task": fitted.kind.name,
+        "classes": [],
         "subjects": int(cohort.has_outcome.sum()),
         "visits": int(cohort.visit_counts[cohort.has_outcome].sum()),
         "seed": seed,
         "seconds": round(seconds, 2),
-        "interval_half_width": getattr(estimator, "_half_width", None),
-        "threshold": getattr(estimator, "threshold_", None),
-        "positive": estimator._positive_label(),
+        "interval_half_width": None,
+        "threshold": None,
+        "positive": None,
     }
-    print_json(summary | {name: fact for name, fact in estimator._summary().items() if name in _FACTS})
+    summary |= fitted.calibration.summary()  # which fills in those that its kind of outcome has
+    print_json(summary | {name: fact for name, fact in method.facts().items() if name in _FACTS})
 
 
 @cli.command("predict")

@@ -1,6 +1,7 @@
 """The one form in which data reach models and charts."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from ..support import limits
 from ..support.errors import IDATLabError
 from ..support.text import quote
+from .outcomes import OutcomeKind, Target, kind_of_outcome
 from .ragged import gather, offsets_of
 from .recipe import Recipe
 
@@ -115,9 +117,16 @@ class Cohort:
         """A mask of the subjects whose outcome is known."""
         return np.zeros(len(self), dtype=bool) if self.outcome is None else ~pd.isna(self.outcome)
 
-    @property
-    def has_classes(self) -> bool:
-        return self.outcome is not None and self.outcome.dtype == object
+    @cached_property
+    def outcome_kind(self) -> OutcomeKind:
+        """The kind of the outcome, which knows how it is split, scored and calibrated."""
+        return kind_of_outcome(self.outcome)
+
+    def target(self) -> Target:
+        """The outcomes that are known, encoded by their kind."""
+        known = self.has_outcome
+        outcome = np.empty(0) if self.outcome is None else self.outcome[known]
+        return Target(self.ids[known], self.outcome_kind.encode(outcome), self.outcome_kind)
 
     def to_frame(self) -> pd.DataFrame:
         """One row a visit: id, time, the variables, the covariates and the outcome."""
@@ -134,19 +143,22 @@ class Cohort:
             columns[name] = column
         return pd.DataFrame({**columns, "outcome": outcome[subject]})
 
-    def _with_values(self, values: np.ndarray) -> "Cohort":
-        """With other values at the same visits. A visit that has none left goes, and so does a subject without one."""
-        has_value = ~np.isnan(values).all(axis=1)
-        if has_value.all():
-            return replace(self, values=values)
-        sizes = np.bincount(self.subject_of_visit[has_value], minlength=len(self))
-        return replace(
-            self[sizes > 0], times=self.times[has_value], values=values[has_value], offsets=offsets_of(sizes[sizes > 0])
-        )
 
-    def _covariate_columns(self) -> int:
-        """One for each numeric covariate, and one for each category."""
-        return sum(len(set(cells)) if cells.dtype == object else 1 for cells in self.covariates.values())
+def with_values(cohort: Cohort, values: np.ndarray) -> Cohort:
+    """The cohort with other values at the same visits. A visit with none left goes, as does a subject without one."""
+    has_value = ~np.isnan(values).all(axis=1)
+    if has_value.all():
+        return replace(cohort, values=values)
+    visits_left = np.bincount(cohort.subject_of_visit[has_value], minlength=len(cohort))
+    stays = visits_left > 0
+    return replace(
+        cohort[stays], times=cohort.times[has_value], values=values[has_value], offsets=offsets_of(visits_left[stays])
+    )
+
+
+def covariate_columns(cohort: Cohort) -> int:
+    """How many columns the covariates take in a regression: one for each numeric one, and one for each category."""
+    return sum(len(set(cells)) if cells.dtype == object else 1 for cells in cohort.covariates.values())
 
 
 def cohort_from_array(array: Any) -> Cohort:

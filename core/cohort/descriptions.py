@@ -4,6 +4,7 @@ import numpy as np
 
 from ..support.text import count, figure, range_label
 from .cohort import Cohort
+from .outcomes import Classes
 
 
 def describe_task(cohort: Cohort) -> str:
@@ -30,7 +31,7 @@ def describe_cohort(cohort: Cohort) -> str:
     )
     if cohort.bayes is None or cohort.outcome is None:
         return sentence
-    if cohort.has_classes:
+    if isinstance(cohort.outcome_kind, Classes):
         is_one = cohort.outcome == "1"
         loss = -np.log(np.maximum(np.where(is_one, cohort.bayes, 1 - cohort.bayes), 1e-15)).mean()
         return (

@@ -6,6 +6,7 @@ import pandas as pd
 
 from .cohort import Cohort
 from .labels import takes_two_numbers
+from .outcomes import Classes
 
 
 def reading_arguments(cohort: Cohort) -> dict[str, Any]:
@@ -14,7 +15,7 @@ def reading_arguments(cohort: Cohort) -> dict[str, Any]:
     values, covariates = names[: len(cohort.variables)], names[len(cohort.variables) :]
     pairs = zip(covariates, cohort.covariates.values(), strict=True)
     labelled = [name for name, cells in pairs if cells.dtype == object]
-    if cohort.has_classes:
+    if isinstance(cohort.outcome_kind, Classes):
         labelled.append("outcome")
     arguments: dict[str, Any] = {"value": values, "covariate": covariates, "categorical": labelled}
     if cohort.outcome is not None and takes_two_numbers(cohort.outcome):

@@ -4,6 +4,9 @@ import numpy as np
 
 from ..support.text import count
 
+FEW_TEST_SUBJECTS = 20
+"""With fewer, bootstrap intervals are too rough to name a winner."""
+
 
 def thirds(values: np.ndarray, things: str) -> dict[str, np.ndarray]:
     third = 3 * np.argsort(np.argsort(values)) // len(values)

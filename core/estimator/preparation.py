@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..cohort.cohort import Cohort
+from ..cohort.cohort import Cohort, with_values
 from ..cohort.grid import time_span
 from ..cohort.labels import as_classes
+from ..cohort.outcomes import Classes, Numeric, OutcomeKind, kind_of_outcome
 from ..cohort.recipe import TIME_CONVERSIONS, Columns, Recipe
 from ..cohort.wild import is_outside
 from ..reading.assembly.cohort_builder import build_cohort
@@ -66,7 +67,7 @@ def prepare(cohort: Cohort, schema: Schema) -> Prepared:
         variables=tuple(schema.variables),
         covariates=_baseline_covariates(cohort, schema),
     )
-    prepared = converted._with_values(values)
+    prepared = with_values(converted, values)
     if task.time_conversion:
         notes += schema.other_unit_of_time(prepared)
     return Prepared(prepared, has_inputs, notes)
@@ -102,12 +103,17 @@ def _as_download(table: Table, schema: Schema) -> Cohort | None:
     return cohort if not is_rescaled or is_download(cohort, schema) else None
 
 
-def prepared_outcome(cohort: Cohort, schema: Schema, classes: bool) -> np.ndarray | None:
+def prepared_outcome(cohort: Cohort, schema: Schema, kind: OutcomeKind) -> np.ndarray | None:
     """The outcome as the model's task defines it, where the cohort is as read and holds what that takes."""
     task, own = schema.recipe.task, cohort.recipe.task
     if own.rule != "column" or own.log_outcome or is_download(cohort, schema):
         return cohort.outcome
-    if task.rule == "column" and task.log_outcome and cohort.outcome is not None and not cohort.has_classes:
+    if (
+        task.rule == "column"
+        and task.log_outcome
+        and cohort.outcome is not None
+        and isinstance(cohort.outcome_kind, Numeric)
+    ):
         return np.log(np.where(cohort.outcome > 0, cohort.outcome, np.nan))
     values = _input(cohort, schema, task.variable) if task.variable and task.rule != "event" else None
     if values is None:
@@ -118,7 +124,9 @@ def prepared_outcome(cohort: Cohort, schema: Schema, classes: bool) -> np.ndarra
     if task.later and times.max() <= task.later[0]:
         return cohort.outcome
     outcome = later_summary(cohort.subject_of_visit, times, values, len(cohort), task)
-    return as_classes(outcome) if classes and outcome.dtype != object else outcome
+    if isinstance(kind, Classes) and isinstance(kind_of_outcome(outcome), Numeric):
+        return as_classes(outcome)  # as in training, where it took just two numbers
+    return outcome
 
 
 def is_download(cohort: Cohort, schema: Schema) -> bool:
@@ -149,7 +157,11 @@ def _has_converted_times(cohort: Cohort, schema: Schema) -> bool:
 
 
 def _has_logged_outcome(cohort: Cohort, schema: Schema) -> bool:
-    if cohort.outcome is None or cohort.has_classes or folded(cohort.outcome_name) != "outcome":
+    if (
+        cohort.outcome is None
+        or not isinstance(cohort.outcome_kind, Numeric)
+        or folded(cohort.outcome_name) != "outcome"
+    ):
         return False
     if schema.outcome_range is None:
         return True  # a file from version 0.1 cannot tell, and scores the outcome as it stands

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ..cohort.cohort import Cohort
+from ..cohort.cohort import Cohort, with_values
 from ..cohort.grid import time_span
 from ..cohort.scaling import ENOUGH_SUBJECTS, is_unusual
 from ..cohort.wild import GROUP, is_far_from, is_outside, ordinary_values
@@ -82,7 +82,7 @@ class Safeguards:
         first_visits = encoded.offsets[:-1][visits_left == 0]
         values[first_visits, encoded.variables.index(self.commonest_variable)] = self.typical_value
         covariates = {name: inputs[name] for name in encoded.covariates}
-        return replace(encoded, covariates=covariates)._with_values(values)
+        return with_values(replace(encoded, covariates=covariates), values)
 
     def wild_masks(self, encoded: Cohort, seen: Ranges) -> dict[str, np.ndarray]:
         """For each input, a mask of the values that are read as the nearest ordinary one.

@@ -1,7 +1,6 @@
 """What a fitted model remembers of its training data's columns, and how new data are matched to them."""
 
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -9,9 +8,10 @@ from scipy import stats
 
 from ..cohort.cohort import Cohort
 from ..cohort.grid import time_span
+from ..cohort.outcomes import Target
 from ..cohort.recipe import Recipe
 from ..cohort.scaling import ENOUGH_SUBJECTS
-from ..cohort.wild import is_far_from, is_outside, ordinary_values
+from ..cohort.wild import is_far_from, is_outside
 from ..support import limits
 from ..support.errors import Doubt, IDATLabError
 from ..support.text import count, listing, number_label, quote, range_label
@@ -44,8 +44,10 @@ class Schema:
     safeguards: Safeguards | None = None
 
     @classmethod
-    def of(cls, cohort: Cohort, outcome: np.ndarray, is_numeric: bool) -> "Schema":
-        """``outcome`` holds the training subjects' numbers, or else their classes' codes."""
+    def of(cls, cohort: Cohort, target: Target) -> "Schema":
+        """The schema of the training subjects, whose outcomes are ``target``."""
+        outcome = target.values
+        outcome_range = target.kind.ordinary_range(outcome)
         safeguards = Safeguards.of(cohort)
         shares = {
             name: _shares(name, cells, safeguards.rare_categories.get(name, []), outcome)
@@ -63,12 +65,9 @@ class Schema:
             recipe=recipe,
             value_ranges={name: [float(np.nanmin(v)), float(np.nanmax(v))] for name, v in measured.items()},
             category_shares={name: list(own.values()) for name, own in shares.items() if name not in safeguards.scarce},
-            outcome_range=list(ordinary_values(outcome, np.arange(len(outcome)))) if is_numeric else None,
+            outcome_range=None if outcome_range is None else list(outcome_range),
             safeguards=safeguards,
         )
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
 
     def describe(self) -> str:
         """What the model predicts, and what a new file must hold."""
@@ -115,7 +114,19 @@ class Schema:
             *self._unknown_covariates(cohort),
         ]
 
-    def wild_outcomes(self, ids: np.ndarray, outcome: np.ndarray) -> list[str]:
+    def notes_on_fit(self, cohort: Cohort, target: Target) -> list[str]:
+        """What was done to the training subjects' inputs and outcomes."""
+        on_inputs = self.safeguards.notes_on_fit(cohort) if self.safeguards else []
+        return [*on_inputs, *self._wild_outcomes(target.ids, target.values)]
+
+    def without_wild_outcomes(self, target: Target) -> Target:
+        """The training outcomes, with each wild one replaced by the nearest that is ordinary."""
+        if self.outcome_range is None:
+            return target
+        low, high = self.outcome_range
+        return replace(target, values=target.values.clip(low, high))
+
+    def _wild_outcomes(self, ids: np.ndarray, outcome: np.ndarray) -> list[str]:
         """A note on the training subjects whose outcomes are fitted as the nearest ordinary one, if there are any."""
         if self.outcome_range is None:
             return []

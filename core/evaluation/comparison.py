@@ -1,9 +1,8 @@
-"""Fit a model and its rivals on the same subjects, and score them on the rest."""
+"""A run: fit a model and its rivals to the same subjects, and test them on the rest."""
 
-import time
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,49 +10,36 @@ import pandas as pd
 
 from ..cohort.cohort import Cohort
 from ..cohort.groups import by_visits, thirds
-from ..cohort.outcomes import metrics
-from ..cohort.outcomes.losses import subject_losses
+from ..cohort.outcomes.classes import DecisionRule
 from ..cohort.positive import with_positive_settled
-from ..cohort.splits import hold_out
-from ..estimator.base import FEWEST_SUBJECTS, Model, check_enough_subjects, class_target, fit_watched, numeric_target
+from ..estimator.model import Model
 from ..estimator.predictions import prediction_table
-from ..methods.registry import METHODS, make_model, method_label
-from ..support.errors import SEEDS, IDATLabError, Range
+from ..methods.factory import make_method
+from ..methods.registry import FLOOR, METHODS, method_label
+from ..support.errors import IDATLabError
+from ..support.estimate import Estimate, proportion
 from ..support.progress import Progress, Watcher
 from ..support.version import versions
-from .report import Interval, Report, Request, describe_weights
+from .fold import FoldResult, fit_and_test
+from .report import Report, Request
+from .splits import choose_test_subjects
 
-TEST_FRACTIONS = Range(0.05, 0.5)
-_FEWEST_TESTED = 2
+ALWAYS_COMPARED = ("summary", "mean")
+"""The quick methods that every model must be read against. A simulation adds its Bayes floor."""
+_FEWEST_FOR_GROUPS = 30
+"""With fewer test subjects, coverage is given only overall."""
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """Everything that a run gives."""
+
     model: Model
     report: Report
     predictions: pd.DataFrame
     """Every subject's prediction, observed outcome and part in the run."""
     left_out: list[str]
     """Why each rival without a score has none."""
-
-
-def choose_test_subjects(cohort: Cohort, request: Request) -> np.ndarray:
-    """A mask of the test subjects. Whatever would stop the run is refused here, before it starts."""
-    if cohort.outcome is None:
-        raise IDATLabError("This cohort has no outcome. Choose or define one on the Data page.")
-    TEST_FRACTIONS.check("The test share", request.test_fraction)
-    SEEDS.check("The seed", request.seed)
-    known = np.flatnonzero(cohort.has_outcome)
-    n, outcome = len(known), cohort.outcome[known]
-    check_enough_subjects(n, FEWEST_SUBJECTS + _FEWEST_TESTED)
-    size = min(max(round(request.test_fraction * n), _FEWEST_TESTED), n - FEWEST_SUBJECTS)
-    target = class_target(outcome, fewest=3)[1] if cohort.has_classes else numeric_target(outcome)
-    # A stream of its own, so that the test split is unrelated to the model's validation split.
-    rng = np.random.default_rng([request.seed, 1])
-    test = np.zeros(len(cohort), dtype=bool)
-    test[known] = hold_out(n, size, rng, target.strata, spare=2)
-    check_enough_subjects(n - int(test.sum()), FEWEST_SUBJECTS)
-    return test
 
 
 def compare(
@@ -65,122 +51,170 @@ def compare(
     seed: int = 0,
     test_fraction: float = 0.2,
 ) -> pd.DataFrame:
-    """Fit a method, ``summary``, ``mean``, any ``rivals`` and, if simulated, ``bayes``, and test them on one split.
+    """Fit several methods to the same subjects and test them on the rest, as the Train page does.
 
-    Methods go by their names in ``idatlab models``; ``rivals`` may map each to its settings. The result has the
-    columns ``model``, ``metric``, ``value``, and ``lower`` and ``upper`` for the 95% confidence interval.
+    ``summary`` and ``mean`` always take part and, on a simulated cohort, so does the Bayes floor, ``bayes``.
+
+    Parameters
+    ----------
+    cohort : Cohort
+        From ``read_cohort`` or ``simulate``. Subjects without an outcome are left out.
+    model : str, default="idat"
+        The method of interest, by its name in ``idatlab models``.
+    settings : mapping, default=None
+        Its settings, such as ``{"epochs": 20}``.
+    rivals : sequence of str, or mapping from str to settings, default=()
+        Further methods. One that cannot be fitted is left out, with a warning.
+    seed : int, default=0
+        Decides the split, and every method's random draws.
+    test_fraction : float, default=0.2
+        The share of the subjects that are set aside to test, from 0.05 to 0.5.
+
+    Returns
+    -------
+    scores : DataFrame
+        A row for each method and metric: ``model``, ``metric``, ``value``, and the 95% confidence interval from
+        ``lower`` to ``upper``. The metrics are ``rmse`` and ``mse``, or ``log_loss``, ``auc``, ``accuracy`` and, for
+        two classes, ``f1``.
+
+    Examples
+    --------
+    >>> scores = compare(simulate("II", n=200), "idat", rivals=["pace-kernel"])
     """
     if not isinstance(cohort, Cohort):
         raise IDATLabError("compare needs a Cohort. Make one with read_cohort or simulate.")
-    named = (
-        rivals
-        if isinstance(rivals, Mapping)
-        else {name: {} for name in ([rivals] if isinstance(rivals, str) else rivals)}
-    )
-    if named.get(model):
+    rival_settings = _with_their_settings(rivals)
+    if rival_settings.get(model):
         raise IDATLabError(f"{model} is the model, so it cannot also be a rival. Give its settings as settings.")
-    for name, own in named.items():
-        make_model(name, cohort.has_classes, 0, dict(own))  # so that a typo is refused before anything is fitted
-    request = Request(model, dict(settings or {}), seed, test_fraction, {k: dict(v) for k, v in named.items()})
-    result = evaluate(cohort, request)
-    for note in result.left_out:
+    for name in rival_settings:
+        make_method(name, settings=rival_settings[name])  # so that a typo is refused before anything is fitted
+
+    evaluation = evaluate(cohort, Request(model, dict(settings or {}), seed, test_fraction, rival_settings))
+    for note in evaluation.left_out:
         warnings.warn(note, stacklevel=2)
-    rows = [
-        (method, metric.lower().replace(" ", "_"), score["value"], score["low"], score["high"])
-        for method, by_metric in result.report.scores.items()
-        for metric, score in by_metric.items()
-    ]
+
+    rows = []
+    for name, metrics in evaluation.report.scores.items():
+        for metric, estimate in metrics.items():
+            rows.append((name, metric.lower().replace(" ", "_"), estimate.value, estimate.low, estimate.high))
     return pd.DataFrame(rows, columns=["model", "metric", "value", "lower", "upper"])
 
 
+def _with_their_settings(rivals: Sequence[str] | Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
+    if isinstance(rivals, Mapping):
+        return {name: dict(settings) for name, settings in rivals.items()}
+    if isinstance(rivals, str):
+        return {rivals: {}}
+    return {name: {} for name in rivals}
+
+
 def evaluate(cohort: Cohort, request: Request, watch: Watcher | None = None) -> Evaluation:
-    is_test = choose_test_subjects(cohort, request)
-    cohort = with_positive_settled(cohort)
+    """Carry out a run. If ``watch`` stops it, the model is kept as it stands, beside the quick rivals alone."""
+    is_test = choose_test_subjects(cohort, request.test_fraction, request.seed)
     is_fitted = cohort.has_outcome & ~is_test
-    fitting, test = cohort[is_fitted], replace(cohort[is_test], outcome=None)
-    stopped = False
+    cohort = with_positive_settled(cohort)
+    fitting = cohort[is_fitted]
+    test = cohort[is_test]
 
-    def watch_for_stop(progress: Progress) -> bool:
-        nonlocal stopped
-        stopped = bool(watch and watch(progress)) and progress.step < progress.steps
-        return stopped
+    model_watch = _StopRecorder(watch)
+    main = fit_and_test(make_method(request.model, request.seed, request.settings), fitting, test, model_watch)
+    model = main.model
+    rivals, left_out = _fit_rivals(request, fitting, test, model.method.loss_history(), watch)
 
-    model = make_model(request.model, cohort.has_classes, request.seed, request.settings)
-    start = time.perf_counter()
-    fit_watched(model, fitting, watch=watch_for_stop)
-    seconds = time.perf_counter() - start
-
-    predictions = prediction_table(model, cohort)
-    far = model._schema.far_predictions(cohort.ids, predictions["prediction"].to_numpy())
-    far += model._schema.far_outcomes(test.ids, np.asarray(cohort.outcome)[is_test])
-    notes = [*far, *model._notes, *model._schema.cautions(test)]
-    outputs, thresholds = {request.model: model._outputs(test)}, {request.model: getattr(model, "threshold_", None)}
-    left_out = []
-    for name, may_go_on in _rivals(fitting, request, getattr(model, "history_", []), watch):
-        try:
-            if not may_go_on:
-                raise IDATLabError("The run was stopped before its turn.")
-            rival = make_model(name, fitting.has_classes, request.seed, request.rivals.get(name)).fit(fitting)
-            outputs[name], thresholds[name] = rival._outputs(test), getattr(rival, "threshold_", None)
-            notes += [
-                f"{method_label(name)}: {note}" for note in rival._schema.far_predictions(test.ids, outputs[name])
-            ]
-            notes += [describe_weights(rival.weights_)] if hasattr(rival, "weights_") else []
-        except IDATLabError as error:
-            left_out.append(f"{method_label(name)} is left out. {error}")
-
+    outputs = model.outputs(cohort)
+    predictions = prediction_table(model, cohort, outputs)
     predictions["observed"] = cohort.outcome
     predictions["subset"] = np.select([is_test, is_fitted], ["test", "fitting"], "no outcome")
-    classes = list(getattr(model, "classes_", []))
-    observed = predictions["observed"].to_numpy()[is_test]
-    truth = np.array([classes.index(label) for label in observed]) if classes else observed
-    positive = getattr(model, "_positive", 1)
-    losses = {name: subject_losses(truth, output) for name, output in outputs.items()}
+
+    doubts = model.schema.far_predictions(cohort.ids, outputs)
+    doubts += model.schema.far_outcomes(test.ids, main.test.target.values)
+    notes = [*doubts, *model.notes, *model.schema.cautions(test), *_notes_on_rivals(rivals), *left_out]
+
+    results = {request.model: main} | rivals
+    calibration = model.calibration.summary()
     report = Report(
         model=request.model,
         outcome_name=cohort.outcome_name,
-        classes=classes,
-        scores={
-            name: {k: asdict(v) for k, v in metrics.scores(truth, output, positive, thresholds[name]).items()}
-            for name, output in outputs.items()
-        },
-        differences={
-            name: asdict(metrics.mean_with_interval(losses[request.model] - loss))
-            for name, loss in losses.items()
-            if name != request.model
-        },
-        coverage={} if classes else _coverage(predictions[is_test], test.visit_counts),
+        classes=calibration.get("classes", []),
+        scores={name: result.metrics() for name, result in results.items()},
+        differences={name: main.test.loss_minus(rival.test) for name, rival in rivals.items()},
+        coverage=_coverage(main, test.visit_counts),
         test_ids=test.ids.tolist(),
-        test_truth=truth.tolist(),
-        test_outputs={name: output.tolist() for name, output in outputs.items()},
-        history=getattr(model, "history_", []),
-        facts={**model._summary(), "half_width": getattr(model, "_half_width", None), "warnings": far},
-        notes=notes + left_out,
-        seconds=seconds,
-        stopped=stopped,
-        positive=positive,
-        thresholds={name: threshold for name, threshold in thresholds.items() if threshold is not None},
+        test_truth=main.test.target.values.tolist(),
+        test_outputs={name: result.test.outputs.tolist() for name, result in results.items()},
+        history=model.method.loss_history(),
+        facts={**model.method.facts(), "half_width": calibration.get("interval_half_width"), "warnings": doubts},
+        notes=notes,
+        seconds=main.fit_time.wall,
+        stopped=model_watch.stopped,
+        positive=model.calibration.positive if isinstance(model.calibration, DecisionRule) else 1,
+        thresholds=_thresholds(results),
         versions=versions(),
     )
     return Evaluation(model, report, predictions, left_out)
 
 
-def _rivals(
-    fitting: Cohort, request: Request, history: list[dict[str, float]], watch: Watcher | None
-) -> Iterator[tuple[str, bool]]:
-    """Each, and whether to fit it. After a stop, only the quick ones that every run has."""
-    always = ["summary", "mean", *["bayes"] * (fitting.bayes is not None)]
+class _StopRecorder:
+    """Passes progress on to a watcher, and records whether that stopped the work before its end."""
+
+    def __init__(self, watch: Watcher | None) -> None:
+        self._watch = watch
+        self.stopped = False
+
+    def __call__(self, progress: Progress) -> bool:
+        wants_to_stop = self._watch is not None and self._watch(progress)
+        self.stopped = bool(wants_to_stop) and progress.step < progress.steps
+        return self.stopped
+
+
+def _fit_rivals(
+    request: Request, fitting: Cohort, test: Cohort, history: list[dict[str, float]], watch: Watcher | None
+) -> tuple[dict[str, FoldResult], list[str]]:
+    """Each rival's result, and why any has none. ``history`` is the model's, which the page goes on drawing."""
+    always = list(ALWAYS_COMPARED)
+    if fitting.bayes is not None:
+        always.append(FLOOR)
     names = [name for name in dict.fromkeys([*request.rivals, *always]) if name != request.model]
+
+    results = {}
+    left_out = []
     for number, name in enumerate(names):
-        left = sum(METHODS[later].expected_seconds(len(fitting)) for later in names[number:])
-        progress = Progress(number, len(names), history, left, f"Fitting {method_label(name)}")
-        yield name, name in always or not (watch and watch(progress))
+        seconds_left = sum(METHODS[later].expected_seconds(len(fitting)) for later in names[number:])
+        progress = Progress(number, len(names), history, seconds_left, f"Fitting {method_label(name)}")
+        try:
+            if name not in always and watch is not None and watch(progress):
+                raise IDATLabError("The run was stopped before its turn.")
+            results[name] = fit_and_test(make_method(name, request.seed, request.rivals.get(name)), fitting, test)
+        except IDATLabError as error:
+            left_out.append(f"{method_label(name)} is left out. {error}")
+    return results, left_out
 
 
-def _coverage(predictions: pd.DataFrame, visits: np.ndarray) -> dict[str, Interval]:
-    """Overall, and by thirds of the prediction and halves of the visit count, where 90% is not guaranteed."""
-    inside = predictions["observed"].between(predictions["lower"], predictions["upper"]).to_numpy()
-    groups = {"All": np.ones(len(inside), dtype=bool)}
-    if len(inside) >= 30:
-        groups |= thirds(predictions["prediction"].to_numpy(), "predictions") | by_visits(visits)
-    return {name: asdict(metrics.proportion(inside[mask])) for name, mask in groups.items()}
+def _notes_on_rivals(rivals: dict[str, FoldResult]) -> list[str]:
+    notes = []
+    for name, rival in rivals.items():
+        far = rival.model.schema.far_predictions(rival.test.target.ids, rival.test.outputs)
+        notes += [f"{method_label(name)}: {note}" for note in far]
+        notes += rival.model.method.remarks_as_rival()
+    return notes
+
+
+def _thresholds(results: dict[str, FoldResult]) -> dict[str, float]:
+    """The decision threshold of each method that has one."""
+    thresholds = {name: result.model.calibration.summary().get("threshold") for name, result in results.items()}
+    return {name: threshold for name, threshold in thresholds.items() if threshold is not None}
+
+
+def _coverage(result: FoldResult, visit_counts: np.ndarray) -> dict[str, Estimate]:
+    """The share of test outcomes inside their prediction intervals. It is empty if the model gives no intervals.
+
+    It is given overall, and by thirds of the prediction and halves of the visit count, where 90% is not guaranteed.
+    """
+    is_covered = result.model.calibration.coverage(result.test)
+    if is_covered is None:
+        return {}
+    groups = {"All": np.ones(len(is_covered), dtype=bool)}
+    if len(is_covered) >= _FEWEST_FOR_GROUPS:
+        groups |= thirds(result.test.outputs, "predictions")
+        groups |= by_visits(visit_counts)
+    return {name: proportion(is_covered[members]) for name, members in groups.items()}

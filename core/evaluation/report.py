@@ -1,21 +1,16 @@
-"""What a run found, as plain data, and in words."""
+"""What a run was asked to do and what it found: as the plain data that the run store keeps, and in words."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..methods.registry import method_label
+from ..cohort.groups import FEW_TEST_SUBJECTS
+from ..cohort.outcomes import Classes, HeldOut, OutcomeKind, Target, kind_in_report
+from ..methods.registry import FLOOR, method_label
+from ..support.estimate import Estimate
 from ..support.text import count, figure, joined, setting_in_words
-
-Interval = dict[str, float]
-"""``value``, ``low`` and ``high``."""
-
-FEW_TEST_SUBJECTS = 20
-"""With fewer, bootstrap intervals are too rough to name a winner."""
-_FEW_EVENTS = 5
-"""The same holds with fewer outside the commonest class."""
 
 
 @dataclass(frozen=True)
@@ -30,70 +25,137 @@ class Request:
     """Methods to compare besides ``summary`` and ``mean``, each with its settings."""
 
     def describe(self) -> str:
-        parts = [setting_in_words(name, value) for name, value in self.settings.items()]
-        parts += [f"seed {self.seed}", f"{self.test_fraction:.0%} set aside to test"]
-        for method, own in self.rivals.items():
-            parts += [f"{method_label(method)} with {setting_in_words(*s)}" for s in own.items() if s[0] != "device"]
-        return ", ".join(parts)
+        """Such as "epochs 20, seed 0, 20% set aside to test"."""
+        phrases = [setting_in_words(name, value) for name, value in self.settings.items()]
+        phrases += [f"seed {self.seed}", f"{self.test_fraction:.0%} set aside to test"]
+        for rival, settings in self.rivals.items():
+            for name, value in settings.items():
+                if name != "device":
+                    phrases.append(f"{method_label(rival)} with {setting_in_words(name, value)}")
+        return ", ".join(phrases)
 
 
 @dataclass(frozen=True)
 class Report:
+    """The results of a model and its rivals on one set of test subjects. The fields are those of report.json."""
+
     model: str
     outcome_name: str
     classes: list[str]
-    """Empty for regression."""
-    scores: dict[str, dict[str, Interval]]
+    """Empty unless the outcome is classes."""
+    scores: dict[str, dict[str, Estimate]]
     """Method → metric → estimate."""
-    differences: dict[str, Interval]
-    """Method → the model's mean loss minus that method's, paired by subject."""
-    coverage: dict[str, Interval]
-    """Group of test subjects → share inside their 90% interval. ``All`` comes first."""
+    differences: dict[str, Estimate]
+    """Rival → the model's mean loss minus that rival's, paired by subject."""
+    coverage: dict[str, Estimate]
+    """Group of test subjects → the share inside their 90% interval. ``All`` comes first."""
     test_ids: list[str]
-    test_truth: list[float]
-    """Outcomes, or class codes."""
+    test_truth: list[int] | list[float]
+    """The test subjects' class codes, or outcomes."""
     test_outputs: dict[str, list[Any]]
-    """Method → predictions, or class probabilities."""
-    history: list[dict[str, float]]
+    """Method → its predictions, or class probabilities."""
+    history: list[dict[str, int | float]]
+    """The model's losses by epoch."""
     facts: dict[str, Any]
+    """What the model says of its own fit."""
     notes: list[str]
     seconds: float
+    """How long the model took to fit."""
     stopped: bool
+    """Whether the user stopped the model's training early."""
     positive: int
-    """Of two classes."""
+    """Of two classes, the code of the positive one."""
     thresholds: dict[str, float]
     """For the methods that do not simply call the likelier class."""
     versions: dict[str, str]
 
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
     @property
-    def metric(self) -> str:
-        return "Log loss" if self.classes else "RMSE"
+    def kind(self) -> OutcomeKind:
+        return kind_in_report(self.classes)
+
+    def held_out(self, method: str) -> HeldOut:
+        """One method's outputs for the test subjects."""
+        target = Target(np.array(self.test_ids, dtype=object), np.array(self.test_truth), self.kind)
+        return HeldOut(target, np.array(self.test_outputs[method]))
+
+    def headline(self, method: str) -> Estimate:
+        """A method's error by the metric that leads the report."""
+        return self.scores[method][self.kind.headline_metric]
 
     @property
     def too_few(self) -> str | None:
         """What the test set lacks, if it cannot name a winner."""
         if len(self.test_ids) < FEW_TEST_SUBJECTS:
             return "too few subjects"
-        rarer = len(self.test_ids) - np.unique(self.test_truth, return_counts=True)[1].max()
-        return (
-            f"too few subjects outside the commonest class ({rarer})" if self.classes and rarer < _FEW_EVENTS else None
-        )
+        return self.kind.shortage(np.array(self.test_truth))
 
     def against_the_rest(self, method: str, code: int) -> tuple[np.ndarray, np.ndarray]:
-        """Whether each test subject is of this class, and the method's probability of that."""
-        return np.array(self.test_truth) == code, np.array(self.test_outputs[method])[:, code]
+        """Whether each test subject is of the class with this code, and the method's probability of that."""
+        held_out = self.held_out(method)
+        return held_out.target.values == code, held_out.outputs[:, code]
+
+    def verdict(self) -> str:
+        """The model's error, and whether it beats each other method."""
+        sentences = [
+            f"On {count(len(self.test_ids), 'test subject')}, the {self.kind.headline_in_words} of "
+            f"{method_label(self.model)} is {self.headline(self.model).describe()}."
+        ]
+        if self.too_few:
+            sentences.append(f"There are {self.too_few} to tell the methods apart.")
+        else:
+            sentences += self._against_the_rivals()
+            sentences += self._against_the_floor()
+        if isinstance(self.kind, Classes):
+            sentences += self._ranking_and_accuracy()
+        return " ".join(sentences)
+
+    def _against_the_rivals(self) -> list[str]:
+        rivals = [name for name in self.differences if name != FLOOR]
+        better, level, worse = [], [], []
+        for rival in sorted(rivals, key=lambda name: self.headline(name).value):
+            with_its_error = f"{method_label(rival)} ({figure(self.headline(rival).value)})"
+            excess_loss = self.differences[rival]
+            if excess_loss.is_clearly_above(0):
+                better.append(with_its_error)
+            elif not excess_loss.is_clearly_below(0):
+                level.append(with_its_error)
+            elif rival != "mean":  # beating it goes without saying
+                worse.append(with_its_error)
+
+        sentences = []
+        if better:
+            sentences.append(f"{joined(better)} {'is' if len(better) == 1 else 'are'} clearly better.")
+        if level:
+            sentences.append(f"There is no clear difference from {joined(level, 'or')}.")
+        if worse:
+            subject = method_label(self.model) if sentences else "It"
+            sentences.append(f"{subject} is clearly better than {joined(worse)}.")
+        return sentences
+
+    def _against_the_floor(self) -> list[str]:
+        if "MSE" not in self.scores.get(FLOOR, {}):
+            return []
+        ratio = self.scores[self.model]["MSE"].value / self.scores[FLOOR]["MSE"].value
+        return [f"Its MSE is {ratio:.2f} times the Bayes floor."]
+
+    def _ranking_and_accuracy(self) -> list[str]:
+        metrics = self.scores[self.model]
+        majority = np.bincount(self.test_truth).max() / len(self.test_truth)
+        return [
+            f"The AUC of {method_label(self.model)} is {metrics['AUC'].describe()}.",
+            f"Its accuracy is {metrics['Accuracy'].value:.1%}, where the commonest class alone gives {majority:.1%}.",
+        ]
 
     def describe_fit(self) -> str:
+        """How many subjects the model was fitted and validated on, and what that took."""
         facts = self.facts
         if self.model == "auto":
-            return (
+            sentences = [
                 f"The weights come from {count(facts['validation_subjects'], 'validation subject')} in "
                 f"{count(facts['folds'], 'fold')}. Fitting took {self.seconds:.1f} s."
-                + "".join(f" {method_label(m)} had too little memory." for m in facts["without_memory"])
-            )
+            ]
+            sentences += [f"{method_label(member)} had too little memory." for member in facts["without_memory"]]
+            return " ".join(sentences)
         return (
             f"Trained on {count(facts['training_subjects'], 'subject')} and validated on "
             f"{facts['validation_subjects']:,}, in {self.seconds:.1f} s on the {facts['device'].upper()}; "
@@ -101,66 +163,24 @@ class Report:
         )
 
     def describe_calibration(self) -> str:
+        """The caption of the calibration chart, for an outcome of classes."""
         if len(self.classes) > 2:
             return "Each class against the rest. Dots are groups of test subjects with similar probabilities."
-        observed, predicted = (values.mean() for values in self.against_the_rest(self.model, self.positive))
-        return f"The mean probability is {predicted:.1%}, and {observed:.1%} of the test subjects are positive."
-
-    def _ranking_and_accuracy(self) -> list[str]:
-        own, majority = self.scores[self.model], np.bincount(np.array(self.test_truth)).max() / len(self.test_truth)
-        return [
-            f"The AUC of {method_label(self.model)} is {describe(own['AUC'])}.",
-            f"Its accuracy is {own['Accuracy']['value']:.1%}, where the commonest class alone gives {majority:.1%}.",
-        ]
-
-    def verdict(self) -> str:
-        """The model's error, and whether it beats each other method."""
-        name, n, own = method_label(self.model), len(self.test_ids), self.scores[self.model]
-        metric = "log loss" if self.classes else "RMSE"
-        sentences = [f"On {count(n, 'test subject')}, the {metric} of {name} is {describe(own[self.metric])}."]
-        auc = self._ranking_and_accuracy() if self.classes else []
-        if self.too_few:
-            return " ".join([*sentences, f"There are {self.too_few} to tell the methods apart.", *auc])
-        better, level, worse = [], [], []
-        for rival in sorted(self.differences.keys() - {"bayes"}, key=lambda m: self.scores[m][self.metric]["value"]):
-            other = f"{method_label(rival)} ({figure(self.scores[rival][self.metric]['value'])})"
-            if self.differences[rival]["low"] > 0:
-                better.append(other)
-            elif self.differences[rival]["high"] >= 0:
-                level.append(other)
-            elif rival != "mean":
-                worse.append(other)
-        if better:
-            sentences.append(f"{joined(better)} {'is' if len(better) == 1 else 'are'} clearly better.")
-        if level:
-            sentences.append(f"There is no clear difference from {joined(level, 'or')}.")
-        if worse:
-            sentences.append(f"{name if better or level else 'It'} is clearly better than {joined(worse)}.")
-        if "bayes" in self.scores and not self.classes:
-            ratio = own["MSE"]["value"] / self.scores["bayes"]["MSE"]["value"]
-            sentences.append(f"Its MSE is {ratio:.2f} times the Bayes floor.")
-        return " ".join([*sentences, *auc])
-
-    def score_table(self) -> pd.DataFrame:
-        paired = f"{'Log loss' if self.classes else 'MSE'} minus that of {method_label(self.model)}, paired"
-        minus = {m: {"value": -d["value"], "low": -d["high"], "high": -d["low"]} for m, d in self.differences.items()}
-        return pd.DataFrame(
-            {
-                "Method": method_label(method),
-                **{metric: describe(estimate, "") for metric, estimate in by_metric.items()},
-                **({"Threshold": f"{self.thresholds.get(method, 0.5):.2f}"} if self.thresholds else {}),
-                paired: describe(minus[method], "") if method in minus else "",
-            }
-            for method, by_metric in self.scores.items()
+        is_positive, probability = self.against_the_rest(self.model, self.positive)
+        return (
+            f"The mean probability is {probability.mean():.1%}, and {is_positive.mean():.1%} of the test subjects "
+            "are positive."
         )
 
-
-def describe(estimate: Interval, label: str = "95% CI ") -> str:
-    width = estimate["high"] - estimate["low"]
-    value, low, high = (figure(estimate[part], width) for part in ("value", "low", "high"))
-    return f"{value} ({label}{low} to {high})"
-
-
-def describe_weights(weights: dict[str, float]) -> str:
-    kept = sorted((name for name in weights if weights[name]), key=lambda name: -weights[name])
-    return f"Auto's weights: {joined([f'{weights[name]:.0%} {method_label(name)}' for name in kept])}."
+    def score_table(self) -> pd.DataFrame:
+        """A row for each method, with its metrics and its paired difference from the model, all as text."""
+        paired_column = f"{self.kind.loss_metric} minus that of {method_label(self.model)}, paired"
+        rows = []
+        for method, metrics in self.scores.items():
+            row = {"Method": method_label(method)}
+            row |= {metric: estimate.describe(label="") for metric, estimate in metrics.items()}
+            if self.thresholds:
+                row["Threshold"] = f"{self.thresholds.get(method, 0.5):.2f}"
+            row[paired_column] = "" if method == self.model else (-self.differences[method]).describe(label="")
+            rows.append(row)
+        return pd.DataFrame(rows)

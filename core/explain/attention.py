@@ -26,7 +26,7 @@ class Attention:
 
 
 def cohort_attention(inspected: Inspected, most_windows: int = FINE_WINDOWS) -> Attention:
-    windows, settings = Windows.of(inspected.tokenizer, most_windows), inspected.model._network.settings
+    windows, settings = Windows.of(inspected.tokenizer, most_windows), inspected.idat.network.settings
     size = windows.columns
     totals, counts = np.zeros((settings.blocks, settings.heads, size * size)), np.zeros(size * size)
     received = np.empty((len(inspected.cohort), size))

@@ -32,10 +32,10 @@ class Borrowing:
 
 
 def borrowing(subject: Inspected, variable: int) -> Borrowing:
-    network, grid, (trace,) = subject.model._network, np.array(subject.tokenizer.grid), subject.traces()
-    assert subject.model._reference is not None
+    network, grid, (trace,) = subject.idat.network, np.array(subject.tokenizer.grid), subject.traces()
+    assert subject.idat.reference is not None
     reference, own = (
-        network.filled(subject.model._reference),
+        network.filled(subject.idat.reference),
         np.flatnonzero(trace.tokens.slot // len(grid) == variable),
     )
     weights = np.full((network.settings.blocks, network.settings.heads, len(own), 1 + reference.n_subjects), np.nan)
@@ -48,4 +48,4 @@ def borrowing(subject: Inspected, variable: int) -> Borrowing:
 
 def reference_subjects(inspected: Inspected, fitted: Cohort) -> Cohort:
     """The model's reference subjects, with their ids and outcomes, from the subjects that it was fitted to."""
-    return fitted[label_order(fitted.ids)[inspected.model._reference_rows]]
+    return fitted[label_order(fitted.ids)[inspected.idat.reference_rows]]

@@ -37,7 +37,7 @@ def time_importance(inspected: Inspected) -> tuple[np.ndarray, Importance]:
 
 def input_importance(inspected: Inspected) -> tuple[list[str], Importance]:
     """Of each covariate that the model uses and, where it uses several, each variable as a whole."""
-    attention, schema = cohort_attention(inspected, 1), inspected.model._schema
+    attention, schema = cohort_attention(inspected, 1), inspected.model.schema
     variables = [name for name in schema.variables if name not in schema.unused]
     names = [name for name in schema.covariates if name not in schema.unused]
     if len(variables) > 1:
@@ -50,7 +50,7 @@ def input_importance(inspected: Inspected) -> tuple[list[str], Importance]:
     for k, name in enumerate(names):
         hidden = of_token == k
         if schema.covariates.get(name) and hidden.any():
-            moved = _distance(inspected.without_category(name), inspected.outputs)
+            moved = inspected.model.kind.distances(inspected.without_category(name), inspected.outputs)
             moves.append(np.where(np.bincount(inspected.tokens.subject, hidden) > 0, moved, np.nan))
         else:
             moves.append(movements(inspected, hidden))
@@ -100,11 +100,5 @@ def movements(inspected: Inspected, hidden: np.ndarray) -> np.ndarray:
     moved = np.full(n, np.nan)
     if len(affected):
         without = inspected.predict(tokens.where(~hidden).of_subjects(affected))
-        moved[affected] = _distance(without, inspected.outputs[affected])
+        moved[affected] = inspected.model.kind.distances(without, inspected.outputs[affected])
     return moved
-
-
-def _distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Between each subject's two predictions. For classes, the probability that shifts."""
-    change = np.abs(first - second)
-    return change if change.ndim == 1 else change.sum(axis=1) / 2

@@ -10,9 +10,9 @@ import torch
 
 from ..cohort.cohort import Cohort
 from ..cohort.grid import coarsened, nearest_point
-from ..estimator.base import Model, checked_finite
+from ..estimator.model import Model, check_finite
 from ..estimator.unknown_categories import predict_mixture
-from ..methods.idat.estimators import IDAT
+from ..methods.idat.method import IDAT
 from ..methods.idat.tokens import Tokenizer, Tokens
 from ..methods.idat.tracing import Trace, traces
 from ..support.device import threads_for
@@ -52,46 +52,50 @@ class Windows:
 
 @dataclass(frozen=True, eq=False)
 class Inspected:
-    model: IDAT
+    model: Model
+    idat: IDAT
+    """The model's method."""
     cohort: Cohort
 
     @classmethod
     def of(cls, model: Model, cohort: Cohort) -> "Inspected":
-        if not isinstance(model, IDAT):
-            raise IDATLabError(f"The method {model._family} has no attention or embeddings. Use an IDAT model.")
-        return cls(model, cohort)
+        if not isinstance(model.method, IDAT):
+            raise IDATLabError(f"The method {model.method.name} has no attention or embeddings. Use an IDAT model.")
+        return cls(model, model.method, cohort)
 
     @property
     def tokenizer(self) -> Tokenizer:
-        return self.model._network.tokenizer
+        return self.idat.network.tokenizer
 
     @cached_property
     def tokens(self) -> Tokens:
-        return self.tokenizer.tokenize(self.model._encode(self.cohort))
+        return self.tokenizer.tokenize(self.idat.encode(self.cohort))
 
     @cached_property
     def outputs(self) -> np.ndarray:
         """From the tokens as they are, so that hiding none of them moves nothing."""
-        return checked_finite(self.predict(self.tokens), self.cohort)
+        outputs = self.predict(self.tokens)
+        check_finite(outputs, self.cohort)
+        return outputs
 
     def without_category(self, name: str) -> np.ndarray:
         """The outputs if this covariate is unknown: averaged over its categories, by their shares."""
-        encoded = self.model._encode(self.cohort)
+        encoded = self.idat.encode(self.cohort)
         codes = encoded.covariates[name]
-        shares = self.model._schema.category_shares.get(name)
+        shares = self.model.schema.category_shares.get(name)
         if shares is None:  # an older model file has none
             shares = np.bincount(codes[~np.isnan(codes)].astype(int)).tolist()
         hidden = replace(encoded, covariates=encoded.covariates | {name: np.full(len(codes), np.nan)})
         with self._threads():
-            return predict_mixture(self.model._predict, hidden, {name: shares})
+            return predict_mixture(self.idat.predict, hidden, {name: shares})
 
     def predict(self, tokens: Tokens) -> np.ndarray:
         with self._threads():
-            return self.model._predict_tokens(tokens)
+            return self.idat.predict_tokens(tokens)
 
     def traces(self) -> Iterator[Trace]:
         with self._threads():
-            yield from traces(self.model._network, self.tokens, self.model._reference)
+            yield from traces(self.idat.network, self.tokens, self.idat.reference)
 
     def embeddings(self) -> np.ndarray:
         """(1 + blocks) × subjects × width."""
@@ -99,7 +103,7 @@ class Inspected:
 
     def attention_share(self) -> float | None:
         """The variance of what predictions lose if everyone has the mean embedding, as a share of their own."""
-        network = self.model._network
+        network = self.idat.network
         if network.features is None:
             return None
         own, features = (
@@ -108,17 +112,17 @@ class Inspected:
         )
         with torch.no_grad():
             outputs = network.read_out(own.mean(dim=0).expand_as(own), features).cpu().numpy()
-        change = self.outputs - self.model._as_predictions(outputs)
+        change = self.outputs - self.idat.outputs_from_scores(outputs)
         return min(float(change.var(axis=0).sum() / (self.outputs.var(axis=0).sum() or 1.0)), 1.0)
 
     def only(self, subjects: np.ndarray | int) -> "Inspected":
-        return Inspected(self.model, self.cohort[subjects])
+        return replace(self, cohort=self.cohort[subjects])
 
     def sample(self) -> np.ndarray:
         """The positions of up to 2,000 subjects, or fewer if they have many visits, so that work takes seconds."""
-        n, zero_filled = len(self.cohort), self.model._network.settings.unobserved == "zero"
+        n, zero_filled = len(self.cohort), self.idat.network.settings.unobserved == "zero"
         each = self.tokenizer.outcome_slot if zero_filled else self.cohort.values.size / n
         return np.sort(np.random.default_rng(0).permutation(n)[: int(np.clip(_TOKENS / each, _FEWEST, _MOST))])
 
     def _threads(self) -> AbstractContextManager[None]:
-        return threads_for(2_048 * self.model._network.settings.width)
+        return threads_for(2_048 * self.idat.network.settings.width)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..estimator.base import Model
+from ..estimator.model import Model
 from ..estimator.preparation import read_for
 from ..reading.reader import Reading
 from ..support.files import Source
@@ -16,9 +16,9 @@ from .subjects import Inspected
 
 def explain_file(model: Model, source: Source, reading: Reading | None = None) -> tuple[dict[str, Any], list[str]]:
     """The result, and the notes to show with it."""
-    everyone = Inspected.of(model, read_for(model._schema, source, reading))
+    everyone = Inspected.of(model, read_for(model.schema, source, reading))
     cohort, rows = everyone.cohort, everyone.sample()
-    notes, sample = [*cohort.notes, *model._schema.cautions(cohort)], everyone.only(rows)
+    notes, sample = [*cohort.notes, *model.schema.cautions(cohort)], everyone.only(rows)
     times, by_time = time_importance(sample)
     names, by_input = input_importance(sample)
     embeddings = everyone.embeddings()[-1]

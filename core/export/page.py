@@ -13,6 +13,7 @@ from ..charts import cohort as cohorts
 from ..charts.style import chart_config
 from ..cohort.cohort import Cohort
 from ..cohort.descriptions import describe_cohort, describe_task
+from ..cohort.outcomes import Classes
 from ..evaluation.report import Report
 from ..jobs.training import Run
 from .script import run_script
@@ -63,7 +64,7 @@ def run_page(run: Run) -> bytes:
 
 def _result_charts(report: Report) -> dict[str, go.Figure]:
     charts = {"Test error": results.comparison(report)} | dict([results.fitting(report)])
-    if report.classes:
+    if isinstance(report.kind, Classes):
         return charts | {
             "Precision and recall": classes.precision_recall(report),
             "Confusion matrix": classes.confusion(report, report.thresholds.get(report.model)),

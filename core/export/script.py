@@ -39,7 +39,7 @@ def run_script(run: Run) -> str:
     arguments = {"settings": _portable(request.settings), "rivals": rivals, "seed": request.seed}
     call = _call("compare", "cohort", {"model": request.model, **arguments, "test_fraction": request.test_fraction})
     report = run.report()
-    found = f"{report.metric} was {report.scores[report.model][report.metric]['value']:.6g}"
+    found = f"{report.kind.headline_metric} was {report.headline(report.model).value:.6g}"
     caveat = " That run was stopped early, and this one is not." * report.stopped
     return (
         f'"""Repeats a run of IDAT Lab, whose test {found}.{caveat}"""\n\n'

@@ -12,14 +12,13 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_pre
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from threadpoolctl import threadpool_limits
 
-from ..cohort.outcomes.losses import subject_losses
-from ..cohort.positive import has_rare_class
+from ..cohort.outcomes import HeldOut, Target
+from ..cohort.outcomes.positive_class import has_rare_class
 from ..cohort.splits import hold_out
-from ..estimator.base import Target, held_out
 from ..support.archive import Arrays
 
-Fit = tuple[Arrays, np.ndarray]
-"""The state and ``held_out`` of the subjects that were."""
+Fit = tuple[Arrays, HeldOut]
+"""What a head learned, and its outputs for subjects that it held out."""
 
 _LANDMARKS = 300
 _MOST_TUNED = 3_000
@@ -47,28 +46,38 @@ def against_first_class(scores: np.ndarray, axis: int) -> np.ndarray:
     return np.concatenate([np.zeros_like(scores), scores], axis=axis)
 
 
-def _ridge(x: np.ndarray, y: np.ndarray, penalties: np.ndarray) -> Fit:
+def _ridge_with_errors(x: np.ndarray, y: np.ndarray, penalties: np.ndarray) -> tuple[Arrays, np.ndarray]:
+    """Ridge regression at the best penalty, and the sizes of its leave-one-out residuals."""
     ridge = RidgeCV(alphas=penalties, store_cv_results=True).fit(x, y)
     state = {"slopes": np.atleast_2d(ridge.coef_), "intercepts": np.atleast_1d(ridge.intercept_)}
     # cv_results_ holds the squared leave-one-out residuals.
     return state, np.sqrt(ridge.cv_results_[..., np.argmin(np.abs(penalties - ridge.alpha_))])
 
 
-def _logistic(x: np.ndarray, y: np.ndarray, strengths: np.ndarray) -> Fit:
+def _ridge(x: np.ndarray, target: Target, penalties: np.ndarray) -> Fit:
+    state, errors = _ridge_with_errors(x, target.values, penalties)
+    # Leaving a subject out enlarges its residual, and never changes the sign.
+    residuals = target.values - _linear_scores(state, x)[:, 0]
+    return state, HeldOut(target, target.values - np.copysign(errors, residuals))
+
+
+def _logistic(x: np.ndarray, target: Target, strengths: np.ndarray) -> Fit:
+    y = target.values
     folds = StratifiedKFold(min(5, np.bincount(y).min()), shuffle=True, random_state=0)
     search = GridSearchCV(LogisticRegression(max_iter=1000), {"C": strengths}, scoring="neg_log_loss", cv=folds)
     best = search.fit(x, y).best_estimator_
     state = {"slopes": best.coef_, "intercepts": best.intercept_}
     state = {name: against_first_class(a, 0) if len(a) == 1 else a for name, a in state.items()}
     if not has_rare_class(np.bincount(y) / len(y)):  # so that no threshold is chosen
-        return state, np.empty(0)
-    return state, held_out(y, cross_val_predict(best, x, y, cv=folds, method="predict_proba"))
+        return state, HeldOut.of_nobody(target)
+    return state, HeldOut(target, cross_val_predict(best, x, y, cv=folds, method="predict_proba"))
 
 
 def _fit_linear(x: np.ndarray, target: Target, _: int) -> Fit:
-    if target.n_classes:
-        return _logistic(x, target.values, np.logspace(-3, 2, 6))
-    return _ridge(x, target.values, np.logspace(-3, 4, 15))
+    regression, tried = target.kind.pick(
+        regression=(_ridge, np.logspace(-3, 4, 15)), classification=(_logistic, np.logspace(-3, 2, 6))
+    )
+    return regression(x, target, tried)
 
 
 def _linear_scores(state: Arrays, x: np.ndarray) -> np.ndarray:
@@ -82,7 +91,7 @@ def _kernel(x: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
 def _fit_kernel(x: np.ndarray, target: Target, seed: int) -> Fit:
     """A Gaussian kernel on up to 300 landmarks (Nyström). Leave-one-out error chooses its length scale."""
     order, penalties = np.random.default_rng(seed).permutation(len(x)), np.logspace(-7, 2, 19)
-    y = np.eye(target.n_classes)[target.values] if target.n_classes else target.values
+    y = target.kind.perfect_outputs(target.values)
 
     def root(length: float) -> np.ndarray:
         values, vectors = np.linalg.eigh(_kernel(x[order[:_LANDMARKS]] / length, x[order[:_LANDMARKS]] / length))
@@ -94,13 +103,15 @@ def _fit_kernel(x: np.ndarray, target: Target, seed: int) -> Fit:
 
     roots = {length: root(length) for length in (np.sqrt(x.var(axis=0).sum()) or 1.0) * 2.0 ** np.arange(-1, 4)}
     tuned = order[:_MOST_TUNED]
-    length = min(roots, key=lambda length: np.mean(_ridge(features(x[tuned], length), y[tuned], penalties)[1] ** 2))
-    if target.n_classes:
-        state, residuals = _logistic(features(x, length), target.values, np.logspace(-1, 4, 6))
-    else:
-        state, residuals = _ridge(features(x, length), y, penalties)
+    length = min(
+        roots, key=lambda length: np.mean(_ridge_with_errors(features(x[tuned], length), y[tuned], penalties)[1] ** 2)
+    )
+    regression, tried = target.kind.pick(
+        regression=(_ridge, penalties), classification=(_logistic, np.logspace(-1, 4, 6))
+    )
+    state, held_out = regression(features(x, length), target, tried)
     kernel = {"landmarks": x[order[:_LANDMARKS]] / length, "length": np.array([length])}
-    return state | kernel | {"slopes": state["slopes"] @ roots[length].T}, residuals
+    return state | kernel | {"slopes": state["slopes"] @ roots[length].T}, held_out
 
 
 def _kernel_scores(state: Arrays, x: np.ndarray) -> np.ndarray:
@@ -112,29 +123,29 @@ def _fit_network(x: np.ndarray, target: Target, seed: int) -> Fit:
     (centre, scale), y, held = target.scaling, target.standardised, validation_mask(target, seed)
 
     def fitted(rows: np.ndarray, penalty: float) -> MLPRegressor | MLPClassifier:
-        kind = MLPClassifier if target.n_classes else MLPRegressor
+        network = target.kind.pick(regression=MLPRegressor, classification=MLPClassifier)
         # numpy's and scipy's thread pools take turns here, and several threads make it many times slower.
         with warnings.catch_warnings(), threadpool_limits(1):
             warnings.simplefilter("ignore", ConvergenceWarning)  # the limit on steps is part of the method
-            model = kind(hidden_layer_sizes=(64, 64), solver="lbfgs", alpha=penalty, max_iter=150, random_state=seed)
+            model = network(hidden_layer_sizes=(64, 64), solver="lbfgs", alpha=penalty, max_iter=150, random_state=seed)
             return model.fit(x[rows], y[rows])
 
     rows = np.random.default_rng(seed).permutation(np.flatnonzero(~held))[:_MOST_TUNED]
     outputs = {}
     for penalty in (30.0, 6.0, 1.2, 0.2, 0.02):
         model = fitted(rows, penalty)
-        outputs[penalty] = model.predict_proba(x[held]) if target.n_classes else model.predict(x[held])
-    losses = {penalty: subject_losses(y[held], output) for penalty, output in outputs.items()}
+        outputs[penalty] = target.kind.predictor(model)(x[held])
+    losses = {penalty: target.kind.losses(y[held], output) for penalty, output in outputs.items()}
     best = min(losses.values(), key=np.mean)
     # One confident error can outweigh all other log losses, so for classes a weaker penalty must be clearly better.
-    slack = bool(target.n_classes) / np.sqrt(len(best))
+    slack = target.kind.pick(regression=0, classification=1) / np.sqrt(len(best))
     penalty = next(p for p, loss in losses.items() if np.mean(loss - best) <= slack * np.std(loss - best))
     model = fitted(np.arange(len(x)), penalty)
     layers = [np.r_[weights, biases[None]] for weights, biases in zip(model.coefs_, model.intercepts_, strict=True)]
-    layers[-1] = against_first_class(layers[-1], 1) if target.n_classes == 2 else scale * layers[-1]
+    layers[-1] = against_first_class(layers[-1], 1) if model.n_outputs_ < target.kind.n_scores else scale * layers[-1]
     layers[-1][-1] += centre
-    residuals = scale * held_out(y[held], outputs[penalty])
-    return {f"layer.{number}": layer for number, layer in enumerate(layers)}, residuals
+    held_out = HeldOut(target[held], centre + scale * outputs[penalty])
+    return {f"layer.{number}": layer for number, layer in enumerate(layers)}, held_out
 
 
 def _network_scores(state: Arrays, x: np.ndarray) -> np.ndarray:

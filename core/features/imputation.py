@@ -9,6 +9,7 @@ from sklearn.impute import IterativeImputer
 
 from ..support.archive import Arrays
 
+IMPUTATIONS = {"mean": "Mean at each time", "mice": "MICE", "locf": "Last value carried forward"}
 _MICE_ROUNDS, _MICE_PREDICTORS, _MICE_SUBJECTS = 5, 128, 2_000
 
 

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-from ..cohort.outcomes.losses import subject_losses
-from ..estimator.base import Target, held_out
+from ..cohort.outcomes import HeldOut, Target
 from ..support.archive import Arrays
 from .heads import Fit, Head, against_first_class, validation_mask
 
@@ -27,13 +26,11 @@ def leaf_size(subjects: int) -> int:
     return int(np.clip(subjects // 50, 2, 20))
 
 
-def fit_trees(x: np.ndarray, y: np.ndarray, classes: bool, rounds: int, seed: int) -> tuple[Any, np.ndarray]:
+def fit_trees(x: np.ndarray, target: Target, rounds: int, seed: int) -> tuple[Any, np.ndarray]:
     """The model, and the columns that it was given: those with a value."""
-    kind, columns = (
-        HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor,
-        ~np.isnan(x).all(axis=0),
-    )
-    model = kind(
+    columns = ~np.isnan(x).all(axis=0)
+    boosting = target.kind.pick(regression=HistGradientBoostingRegressor, classification=HistGradientBoostingClassifier)
+    model = boosting(
         learning_rate=0.08,
         max_iter=rounds,
         max_leaf_nodes=6,
@@ -44,18 +41,19 @@ def fit_trees(x: np.ndarray, y: np.ndarray, classes: bool, rounds: int, seed: in
         early_stopping=False,
         random_state=seed,
     )
-    return model.fit(x[:, columns], y), np.flatnonzero(columns)
+    return model.fit(x[:, columns], target.values), np.flatnonzero(columns)
 
 
 def _fit(x: np.ndarray, target: Target, seed: int) -> Fit:
     """Validation subjects choose the number of rounds, and then all subjects are fitted."""
-    y, classes, held = target.values, bool(target.n_classes), validation_mask(target, seed)
-    trial, columns = fit_trees(x[~held], y[~held], classes, _MOST_ROUNDS, seed)
-    stages = list((trial.staged_predict_proba if classes else trial.staged_predict)(x[held][:, columns]))
-    losses = np.array([subject_losses(y[held], outputs).mean() for outputs in stages])
+    held = validation_mask(target, seed)
+    trial, columns = fit_trees(x[~held], target[~held], _MOST_ROUNDS, seed)
+    by_round = getattr(trial, target.kind.pick(regression="staged_predict", classification="staged_predict_proba"))
+    stages = [HeldOut(target[held], outputs) for outputs in by_round(x[held][:, columns])]
+    losses = np.array([stage.losses.mean() for stage in stages])
     best = int(losses.argmin())
-    state = as_arrays(*fit_trees(x, y, classes, best + 1, seed)) | {"held_out_loss": losses[[best]]}
-    return state, held_out(y[held], stages[best])
+    state = as_arrays(*fit_trees(x, target, best + 1, seed)) | {"held_out_loss": losses[[best]]}
+    return state, stages[best]
 
 
 def as_arrays(model: Any, columns: np.ndarray) -> Arrays:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..cohort.cohort import Cohort
 from ..cohort.grid import nearest_point
-from ..cohort.outcomes.losses import subject_losses
+from ..cohort.outcomes import Classes, HeldOut
 from ..cohort.ragged import group_mean
 from ..evaluation.report import Request
 from ..explain.attention import Attention, cohort_attention
@@ -16,7 +16,9 @@ from ..explain.borrowing import reference_subjects
 from ..explain.clusters import Clustering, cluster
 from ..explain.effects import Importance, input_importance, time_importance
 from ..explain.subjects import Inspected
+from ..explain.twins import paired_differences
 from ..methods.loading import load_cohort_model
+from ..support.estimate import Estimate
 from .training import Run
 
 
@@ -28,7 +30,7 @@ class OpenedRun:
         self.everyone = Inspected.of(load_cohort_model(run.model_bytes(), "cpu"), run.cohort())
         self.rows = self.everyone.sample()
         self.shown = self.everyone.only(self.rows)
-        self.settings = self.everyone.model._network.settings
+        self.settings = self.everyone.idat.network.settings
         self._clusterings: dict[tuple[int, int | None], Clustering] = {}
 
     @cached_property
@@ -73,7 +75,7 @@ class OpenedRun:
         """By name: floats, or labels for categories."""
         cohort, table = self.shown.cohort, self.predictions.iloc[self.rows]
         choices = {"Cluster": labels.astype(str).astype(object), "Outcome": np.asarray(cohort.outcome)}
-        if cohort.has_classes:
+        if isinstance(cohort.outcome_kind, Classes):
             correct = np.where(table["prediction"] == table["observed"], "right", "wrong")
             choices["Error"] = np.where(cohort.has_outcome, correct.astype(object), None)  # type: ignore[call-overload]
         else:
@@ -107,9 +109,16 @@ class OpenedRun:
         return pd.DataFrame({"id": self.everyone.cohort.ids, "cluster": labels, **columns})
 
     @cached_property
-    def test_losses(self) -> np.ndarray:
+    def test(self) -> HeldOut:
+        """The model's outputs for the run's test subjects."""
         report = self.run.report()
-        return subject_losses(np.array(report.test_truth), np.array(report.test_outputs[report.model]))
+        return report.held_out(report.model)
+
+    def differences_from(self, twin: "OpenedRun", layer: int, k: int | None) -> dict[str, Estimate]:
+        """This run's test loss minus its twin's, overall and by group. The clusters are this run's, at this layer."""
+        tested = self.everyone.only(np.flatnonzero(self.predictions["subset"] == "test"))
+        labels = self.clustering(layer, k).labels(tested.embeddings()[layer])
+        return paired_differences(tested.cohort, self.test, twin.test, labels)
 
     @property
     def twin_request(self) -> Request:

@@ -11,6 +11,7 @@ from ..cohort.descriptions import describe_task
 from ..cohort.storage import cohort_from_bytes, cohort_to_bytes
 from ..evaluation.report import Report, Request
 from ..support.progress import Watcher
+from ..support.records import from_json
 from .job import Job, Order
 
 # Whatever needs scikit-learn or torch is imported late, so that the app can start its worker first.
@@ -24,17 +25,17 @@ class Run(Job):
         cls, cohort: Cohort, request: Request, name: str, simulation: dict[str, Any] | None = None
     ) -> Order["Run"]:
         """Bad settings or data are refused here. ``simulation`` holds any arguments that made the cohort."""
-        from ..evaluation.comparison import choose_test_subjects
-        from ..methods.registry import make_model
+        from ..evaluation.splits import choose_test_subjects
+        from ..methods.factory import make_method
         from ..support.device import choose_device
 
-        is_test = choose_test_subjects(cohort, request)
+        is_test = choose_test_subjects(cohort, request.test_fraction, request.seed)
         for rival, settings in request.rivals.items():
-            make_model(rival, cohort.has_classes, request.seed, settings)
-        model = make_model(request.model, cohort.has_classes, request.seed, request.settings)
+            make_method(rival, request.seed, settings)
+        method = make_method(request.model, request.seed, request.settings)
         # To ask a GPU what is free would claim some of it for the app. The worker asks, before it trains.
-        if choose_device(getattr(model, "device", "cpu")).type == "cpu":
-            model._check_memory(cohort[cohort.has_outcome & ~is_test])
+        if choose_device(method.device_name).type == "cpu":
+            method.check_memory(cohort[cohort.has_outcome & ~is_test])
         description = f"{describe_task(cohort)}; {request.describe()}"
         files = {"cohort.zip": cohort_to_bytes(cohort)}
         if simulation is not None:
@@ -42,15 +43,15 @@ class Run(Job):
         return Order(cls, asdict(request), name, description, files)
 
     def execute(self, watch: Watcher) -> dict[str, bytes]:
+        from ..estimator.storage import model_to_bytes
         from ..evaluation.comparison import evaluate
-        from ..methods.loading import model_to_bytes
 
         result = evaluate(self.cohort(), self.request, watch)
         cells = result.predictions.astype(object).where(result.predictions.notna(), None)
         return {
             "model.idat": model_to_bytes(result.model),
             "predictions.json": json.dumps(cells.to_dict("list")).encode(),
-            "report.json": json.dumps(result.report.to_json()).encode(),
+            "report.json": json.dumps(asdict(result.report)).encode(),
         }
 
     @property
@@ -69,8 +70,8 @@ class Run(Job):
 
     def report(self) -> Report:
         try:
-            return Report(**self._json("report.json"))
-        except TypeError:
+            return from_json(Report, self._json("report.json"))
+        except ValueError:
             raise self._damaged("report.json") from None
 
     def predictions(self) -> pd.DataFrame:

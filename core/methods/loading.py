@@ -1,92 +1,70 @@
-"""A fitted estimator to and from its model file."""
+"""Opening a model file, whichever method it holds."""
 
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
-from sklearn.utils.validation import check_is_fitted
-
-from ..estimator.base import Classifier, Model, Regressor
-from ..estimator.model_file import IN_CONTEXT, LOCAL_POLYNOMIAL, open_model_file, pack_model, reading_model
-from ..estimator.predictions import prediction_notes
-from ..estimator.schema import Schema
-from ..support.archive import damaged
+from ..estimator.model import Model
+from ..estimator.model_file import IN_CONTEXT, LOCAL_POLYNOMIAL, open_model_file, reading_model
+from ..estimator.scikit_learn import set_fitted_model
+from ..estimator.storage import restore_model
 from ..support.errors import IDATLabError
 from ..support.files import Source
-from ..support.records import from_json
 from ..support.text import quote
-from .registry import METHODS, rebuild_model
-
-
-def model_to_bytes(model: Model) -> bytes:
-    check_is_fitted(model)
-    state, arrays = model._export()
-    header: dict[str, Any] = {
-        "method": model._family,
-        "parameters": model.get_params(),
-        "schema": model._schema.to_json(),
-        "array_columns": getattr(model, "n_features_in_", None),
-        "array_names": list(getattr(model, "feature_names_in_", [])),
-        "notes": model._notes,
-        "state": state,
-    }
-    if isinstance(model, Classifier):
-        header["classes"] = list(model.classes_)
-        header["decision"] = {"positive": model._positive, "threshold": model.threshold_}
-    elif isinstance(model, Regressor):
-        header["half_width"] = model._half_width
-    return pack_model(header, arrays)
+from .factory import estimator_of, method_class
+from .registry import METHODS
 
 
 def load_model(source: Source, *, device: str = "auto") -> Any:
-    """Read a model saved by ``save``, ``idatlab fit`` or the app, to predict on ``device``."""
-    header, arrays = open_model_file(source)
-    with reading_model(header):
-        if header["method"] in (LOCAL_POLYNOMIAL, IN_CONTEXT):
-            from .in_context.estimators import restore
+    """Open a model that was saved by an estimator's ``save``, by ``idatlab fit`` or by the app.
 
-            return restore(header, arrays, device)
-        if header["method"] not in METHODS or METHODS[header["method"]].package:
-            raise IDATLabError(f"This version has no method {quote(header['method'])}. Upgrade IDAT Lab.")
-        model = rebuild_model(header["method"], "classes" in header, header["parameters"], device)
-        model._schema = from_json(Schema, header["schema"])
-        if header["array_columns"] is not None:
-            model.n_features_in_ = int(header["array_columns"])
-        if header["array_names"]:
-            model.feature_names_in_ = np.array(header["array_names"], dtype=object)
-        if isinstance(model, Classifier):
-            labels = header["classes"]
-            if len(set(labels)) < len(labels) or len(set(map(type, labels))) > 1:
-                raise damaged("model")
-            model.classes_ = np.array(labels, dtype=object if isinstance(labels[0], str) else None)
-            decision = header["decision"]
-            model._positive = (0, 1).index(decision["positive"]) if len(labels) == 2 else 1
-            model.threshold_ = (
-                None if decision["threshold"] is None or len(labels) > 2 else float(decision["threshold"])
-            )
-        elif isinstance(model, Regressor):
-            model._half_width = float(header["half_width"])
-        model._restore(header["state"], arrays)
-        model._notes = list(header["notes"])
-        _try_out(model)
-    return model
+    Nothing in a model file is executed, so one from another person is safe to open.
 
+    Parameters
+    ----------
+    source : str, path-like, bytes or file-like
+        The model file.
+    device : {"auto", "cuda", "mps", "cpu"}, default="auto"
+        Where the model predicts, wherever it was trained.
 
-def _try_out(model: Model) -> None:
-    """A prediction for one made-up subject shows now, not later, whether a part is missing or misshapen."""
-    subject = model._schema.blank_subject()
-    outputs = model._predict_mixture(replace(model._schema.encode(subject), bayes=np.zeros(1)))
-    model._schema.describe(), prediction_notes(model, subject, outputs)
-    shape = (1, len(model.classes_)) if isinstance(model, Classifier) else (1,)
-    if outputs.shape != shape or not np.isfinite(outputs + getattr(model, "_half_width", 0)).all():
-        raise damaged("model")
+    Returns
+    -------
+    estimator : fitted scikit-learn estimator
+        For IDAT, an ``IDATRegressor`` or ``IDATClassifier``. Any other method for cohorts predicts and scores as
+        those do, and ``auto`` has its members' weights in ``weights_``. For a smoother, a
+        ``LocalPolynomialRegressor`` or ``InContextRegressor``.
+
+    Raises
+    ------
+    IDATLabError
+        If the file is no model file, is damaged, or needs a newer version.
+    """
+    loaded = _load(source, device)
+    if not isinstance(loaded, Model):
+        return loaded
+    estimator = estimator_of(loaded.method, loaded.kind.name)
+    set_fitted_model(estimator, loaded)
+    return estimator
 
 
 def load_cohort_model(source: Source, device: str) -> Model:
-    model = load_model(source, device=device)
-    if not isinstance(model, Model):
+    """The model in a file, which must be one that predicts cohorts."""
+    loaded = _load(source, device)
+    if not isinstance(loaded, Model):
         raise IDATLabError(
             "This model smooths points, and cannot predict a cohort. "
             "Use it on the In-context regression page, or with idatlab smooth --weights."
         )
-    return model
+    return loaded
+
+
+def _load(source: Source, device: str) -> Any:
+    """A ``Model``, or the estimator of a smoother."""
+    header, arrays = open_model_file(source)
+    with reading_model(header):
+        name = header["method"]
+        if name in (LOCAL_POLYNOMIAL, IN_CONTEXT):
+            from .in_context.estimators import restore  # imports torch
+
+            return restore(header, arrays, device)
+        if name not in METHODS or METHODS[name].package:
+            raise IDATLabError(f"This version has no method {quote(name)}. Upgrade IDAT Lab.")
+        return restore_model(method_class(name), header, arrays, device)

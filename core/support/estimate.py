@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+import scipy
 
 from .text import figure
 
-NORMAL_QUANTILE = float(ndtri(0.975))
+NORMAL_QUANTILE = NormalDist().inv_cdf(0.975)
 """A 95% interval of a normal estimate reaches this many standard errors to either side."""
 _RESAMPLES = 2_000
 
@@ -85,13 +86,11 @@ def mean_of_replicates(values: np.ndarray, overlap: float = 0.0) -> Estimate:
     if n < 2:
         return Estimate(float(values[0]) if n else math.nan, math.nan, math.nan)
     mean = float(values.mean())
-    margin = float(stdtrit(n - 1, 0.975) * values.std(ddof=1) * np.sqrt(1 / n + overlap))
+    margin = float(scipy.special.stdtrit(n - 1, 0.975) * values.std(ddof=1) * np.sqrt(1 / n + overlap))
     return Estimate(mean, mean - margin, mean + margin)
 
 
 def proportion(successes: np.ndarray) -> Estimate:
     """The share of a mask that is True, with Wilson's interval."""
-    from scipy.stats import binomtest  # slow to import, and not needed to read a file
-
-    interval = binomtest(int(successes.sum()), len(successes)).proportion_ci(method="wilson")
+    interval = scipy.stats.binomtest(int(successes.sum()), len(successes)).proportion_ci(method="wilson")
     return Estimate(float(successes.mean()), float(interval.low), float(interval.high))

@@ -1,12 +1,13 @@
 """Rebuilding a dataclass from a file's JSON, which may hold anything."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
 Record = TypeVar("Record")
-_adapter = cache(TypeAdapter)
+_adapter: Callable[[Any], TypeAdapter] = cache(TypeAdapter)
 
 
 def from_json(record_type: type[Record], content: Any) -> Record:

@@ -45,10 +45,10 @@ def test_class_charts_agree_with_the_predictions(clinic, outcome):
     np.testing.assert_array_equal(matrix, confusion_matrix(test["observed"], test["prediction"]))
     curves = classes.roc(result.report).data[1 : 2 if outcome == "two" else None]
     area = np.mean([np.trapezoid(curve.y, curve.x) for curve in curves])
-    assert area == pytest.approx(result.report.scores["idat"]["AUC"]["value"])
+    assert area == pytest.approx(result.report.scores["idat"]["AUC"].value)
 
 
 def test_residuals_inside_the_band_are_the_covered_subjects():
     report = evaluate(simulate(n=200), Request(settings={"epochs": 2})).report
     band, dots = results.residuals(report).data
-    assert np.mean(np.abs(dots.y) <= band.y[0]) == report.coverage["All"]["value"]
+    assert np.mean(np.abs(dots.y) <= band.y[0]) == report.coverage["All"].value

@@ -8,8 +8,10 @@ from sklearn.metrics import f1_score
 
 from core import IDATLabError, load_model, read_cohort
 from core.cohort.positive import positive_code
+from core.estimator.scikit_learn import fitted_model
 from core.evaluation.comparison import evaluate
 from core.evaluation.report import Request
+from core.methods.factory import make_estimator
 
 
 @pytest.mark.parametrize(
@@ -44,7 +46,7 @@ def test_the_choice_decides_whose_f1_is_given_and_changes_no_prediction(study):
         result = evaluate(read_cohort(study, value="weight", covariate="age", positive=chosen), Request("summary"))
         test = result.predictions.query("subset == 'test'")
         expected = f1_score(test["observed"], test["prediction"], pos_label=positive)
-        assert result.report.scores["summary"]["F1"]["value"] == pytest.approx(expected)
+        assert result.report.scores["summary"]["F1"].value == pytest.approx(expected)
         called[positive] = list(test["prediction"])
     assert called["case"] == called["control"]
 
@@ -53,12 +55,14 @@ def test_a_barely_rare_class_stays_positive_in_every_split(study):
     ids = study["id"].unique()[:106]
     frame = study[study["id"].isin(ids)]
     frame = frame.assign(outcome=np.where(frame["id"].isin(ids[:21]), "a", "b"))  # 19.8%, and 17 of 85 is 20%
-    assert evaluate(read_cohort(frame, value="weight"), Request("summary")).model._positive_label() == "a"
+    assert (
+        evaluate(read_cohort(frame, value="weight"), Request("summary")).model.calibration.summary()["positive"] == "a"
+    )
 
 
 def test_a_score_against_other_classes_is_refused(study):
     cohort = read_cohort(study, value="weight")
-    model = evaluate(cohort, Request("summary")).model
+    model = make_estimator("summary", kind="classification").fit(cohort)
     with pytest.raises(IDATLabError, match="predicts the classes 'case', 'control'"):
         model.score(cohort, np.linspace(0, 1, len(cohort)))
 
@@ -68,7 +72,7 @@ def test_the_command_saves_the_choice(idatlab, study, tmp_path):
     fit = ("fit", tmp_path / "study.csv", "--value=weight", "--model=summary", "--out", tmp_path / "model")
     assert json.loads(idatlab(*fit)[1])["positive"] == "case"
     assert json.loads(idatlab(*fit, "--positive=control")[1])["positive"] == "control"
-    assert load_model(tmp_path / "model")._positive_label() == "control"
+    assert fitted_model(load_model(tmp_path / "model")).calibration.summary()["positive"] == "control"
 
 
 @pytest.mark.parametrize(("outcome", "message"), [("outcome", "Choose 'case' or 'control'"), ("three", "two classes")])

@@ -10,11 +10,12 @@ from hypothesis import strategies as st
 
 from core import load_model, read_cohort
 from core.estimator.predictions import predict_file
+from core.estimator.scikit_learn import fitted_model
+from core.estimator.storage import model_to_bytes
 from core.evaluation.comparison import evaluate
 from core.evaluation.report import Request
 from core.explain.summary import explain_file
-from core.methods.loading import model_to_bytes
-from core.methods.registry import make_model
+from core.methods.factory import make_estimator
 
 QUICK = {
     "idat": {"epochs": 8, "device": "cpu"},
@@ -43,7 +44,7 @@ def visits(n, seed, each=5):
 
 def fitted(name, frame, **columns):
     cohort = read_cohort(frame, **columns)
-    return make_model(name, cohort.has_classes, 0, QUICK[name]).fit(cohort)
+    return make_estimator(name, kind=cohort.outcome_kind.name, **QUICK[name]).fit(cohort)
 
 
 def rmse(model, frame, **columns):
@@ -63,12 +64,14 @@ def test_a_variable_measured_in_two_subjects_costs_nothing(name):
     model = fitted(name, with_lab(training, 2, 12, rng), value=["value", "lab"])
     error = rmse(model, with_lab(new, 60, 12, rng), value=["value", "lab"])
     assert error < 1.3 * rmse(fitted(name, training), new)
-    assert "too few training subjects have a value, or differ: 'lab'" in " ".join(model._notes)
+    assert "too few training subjects have a value, or differ: 'lab'" in " ".join(fitted_model(model).notes)
 
 
 def test_a_subject_with_nothing_but_a_scarce_variable_is_predicted_as_typical():
     training = with_lab(visits(80, 0), 2, 12, np.random.default_rng(0))
-    table, _ = predict_file(fitted("summary", training, value=["value", "lab"]), b"id,time,value,lab\na,9,,95\n")
+    table, _ = predict_file(
+        fitted_model(fitted("summary", training, value=["value", "lab"])), b"id,time,value,lab\na,9,,95\n"
+    )
     assert table["prediction"][0] == pytest.approx(training["outcome"].median(), abs=0.5)
 
 
@@ -101,7 +104,8 @@ def test_one_subject_of_a_category_does_not_make_a_class_certain(rare, usual):
     borderline = (training.groupby("id")["value"].mean() - 20).abs().idxmin()
     training["site"] = np.where(training["id"] == borderline, rare, usual)
     table, _ = predict_file(
-        fitted("summary", training, covariate="site"), f"id,time,value,site\na,9,20,{rare}\nb,9,20,{usual}\n".encode()
+        fitted_model(fitted("summary", training, covariate="site")),
+        f"id,time,value,site\na,9,20,{rare}\nb,9,20,{usual}\n".encode(),
     )
     assert table["p_high"][0] == pytest.approx(table["p_high"][1])
 
@@ -120,7 +124,7 @@ def test_an_unknown_category_is_the_mix_of_the_known_ones(name, share):
     new = visits(10, 1)
 
     def predicted(label):
-        return predict_file(model, new.assign(diabetes=label))[0]["prediction"]
+        return predict_file(fitted_model(model), new.assign(diabetes=label))[0]["prediction"]
 
     mix = share * predicted("yes") + (1 - share) * predicted("no")
     np.testing.assert_allclose(predicted(None), mix, atol=1e-4)
@@ -134,10 +138,10 @@ def test_two_unknown_categories_mix_the_probabilities_and_leave_other_subjects_a
     shares = pd.crosstab(subjects["arm"], subjects["sex"], margins=True, normalize=True)
     known = [(arm, sex) for arm in "abc" for sex in "fm"]
     new = pd.DataFrame([*known, (None, None)], columns=["arm", "sex"]).assign(id=range(7), time=5, weight=70)
-    probabilities = predict_file(model, new)[0].iloc[:, 2:].to_numpy()
+    probabilities = predict_file(fitted_model(model), new)[0].iloc[:, 2:].to_numpy()
     weights = [shares.loc[arm, "All"] * shares.loc["All", sex] for arm, sex in known]
     np.testing.assert_allclose(probabilities[6], weights @ probabilities[:6])
-    np.testing.assert_allclose(probabilities[:6], predict_file(model, new[:6])[0].iloc[:, 2:])
+    np.testing.assert_allclose(probabilities[:6], predict_file(fitted_model(model), new[:6])[0].iloc[:, 2:])
 
 
 @pytest.mark.parametrize("name", ["idat", "summary"])
@@ -146,7 +150,7 @@ def test_a_blank_that_training_often_had_is_a_category_of_its_own(name):
     training["outcome"] += 4 * training["diabetes"].isna()
     model, new = fitted(name, training, covariate="diabetes"), visits(10, 1)
     blank, no, absent = (
-        predict_file(model, frame)[0]["prediction"].mean()
+        predict_file(fitted_model(model), frame)[0]["prediction"].mean()
         for frame in (new.assign(diabetes=None), new.assign(diabetes="no"), new)
     )
     assert blank - no == pytest.approx(4, abs=0.4)
@@ -158,7 +162,9 @@ def test_a_dozen_blanks_that_say_nothing_are_still_the_mix():
     training.loc[training["id"] % 17 == 0, "diabetes"] = None
     model, new = fitted("summary", training, covariate="diabetes"), visits(10, 1)
     share = (training["diabetes"].dropna() == "yes").mean()
-    blank, yes, no = (predict_file(model, new.assign(diabetes=cell))[0]["prediction"] for cell in (None, "yes", "no"))
+    blank, yes, no = (
+        predict_file(fitted_model(model), new.assign(diabetes=cell))[0]["prediction"] for cell in (None, "yes", "no")
+    )
     np.testing.assert_allclose(blank, share * yes + (1 - share) * no)
 
 
@@ -167,9 +173,9 @@ def test_a_category_has_the_same_effect_as_words_and_as_numbers(linear_path):
     words = with_diabetes(visits(300, 0), 0.06)
     effects = []
     for frame in (words, words.assign(diabetes=1 * (words["diabetes"] == "yes"))):
-        model = make_model("idat", False, 0, {"linear_path": linear_path, "device": "cpu"})
+        model = make_estimator("idat", linear_path=linear_path, device="cpu")
         model.fit(read_cohort(frame, covariate="diabetes"))
-        effects.append(explain_file(model, frame)[0]["input_effect"]["diabetes"])
+        effects.append(explain_file(fitted_model(model), frame)[0]["input_effect"]["diabetes"])
     # The mean distance of a 0 or 1 from its mean p is 2p(1 − p).
     np.testing.assert_allclose(effects, 6 * 2 * 0.06 * 0.94, atol=0.3)
 
@@ -188,7 +194,7 @@ def test_one_wild_cell_costs_next_to_nothing(name, column):
     slipped.loc[slipped["id"] == 3 if column == "age" else 17, column] *= 100
     model = fitted(name, slipped, covariate="age")
     assert rmse(model, new, covariate="age") < 1.25 * rmse(fitted(name, clean, covariate="age"), new, covariate="age")
-    assert "wild" in model._notes[0]
+    assert "wild" in fitted_model(model).notes[0]
 
 
 @pytest.mark.parametrize("name", SINGLE)
@@ -198,15 +204,15 @@ def test_a_wild_outcome_is_fitted_as_the_highest_of_the_others(name):
     slipped = fitted(name, clean.assign(outcome=clean["outcome"].mask(is_slip, 100 * clean["outcome"])))
     at_the_edge = fitted(name, clean.assign(outcome=clean["outcome"].mask(is_slip, clean["outcome"][~is_slip].max())))
     np.testing.assert_allclose(slipped.predict(new), at_the_edge.predict(new))
-    assert "the outcome was wild for '3'" in slipped._notes[0]
+    assert "the outcome was wild for '3'" in fitted_model(slipped).notes[0]
 
 
 def test_a_slip_in_a_new_subject_is_pulled_in_and_other_units_are_not():
     training = visits(100, 0)
-    model = load_model(model_to_bytes(fitted("summary", training)))
+    model = load_model(model_to_bytes(fitted_model(fitted("summary", training))))
     highest = training["value"].max()
     file = f"id,time,value\nslip,1,20\nslip,2,2000\nedge,1,20\nedge,2,{highest}\nunits,1,2000\nunits,2,2000\n"
-    table, notes = predict_file(model, file.encode())
+    table, notes = predict_file(fitted_model(model), file.encode())
     predicted = table.set_index("id")["prediction"]
     assert predicted["slip"] == predicted["edge"]
     assert predicted["units"] == pytest.approx(2000, rel=0.1)
@@ -221,7 +227,7 @@ def test_a_slip_in_a_new_subjects_covariate_or_only_visit_is_pulled_in():
     model = fitted("summary", training.assign(outcome=training["outcome"] + training["age"] / 4), covariate="age")
     highest = training["value"].max()
     file = f"id,time,value,age\na,1,20,5500\nb,1,20,70\nc,1,2000,50\nd,1,{highest},50\n"
-    table, notes = predict_file(model, file.encode())
+    table, notes = predict_file(fitted_model(model), file.encode())
     a, b, c, d = table["prediction"]
     assert (a, c) == (b, d)
     assert "'age' is wild for 'a'" in " ".join(notes)
@@ -247,11 +253,11 @@ def test_a_wild_outcome_among_the_test_subjects_is_named_beside_the_result():
 def test_an_input_that_is_not_used_is_left_out_of_the_effects():
     frame = with_diabetes(with_lab(visits(100, 0), 2, 12, np.random.default_rng(0)), 0.4)
     model = fitted("idat", frame, value=["value", "lab"], covariate="diabetes")
-    effects = explain_file(model, frame)[0]["input_effect"]
+    effects = explain_file(fitted_model(model), frame)[0]["input_effect"]
     assert effects == {"diabetes": pytest.approx(6 * 2 * 0.4 * 0.6, abs=0.4)}
 
 
 def test_an_older_model_says_that_it_mistreats_an_unknown_category(root):
     model = load_model(root / "tests/fixtures/format-1/summary-outcome.idat")
-    notes = predict_file(model, b"id,time,weight,pressure,age,arm\na,1,70,120,50,\n")[1]
+    notes = predict_file(fitted_model(model), b"id,time,weight,pressure,age,arm\na,1,70,120,50,\n")[1]
     assert "can be biased where 'arm' is unknown" in notes[-1]

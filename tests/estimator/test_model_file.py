@@ -12,17 +12,18 @@ from hypothesis import strategies as st
 from scipy.stats import t as student
 
 from core import IDATLabError, IDATRegressor, load_model, simulate
-from core.cohort.outcomes.conformal import half_width
+from core.cohort.outcomes.numeric import conformal_half_width
 from core.cohort.storage import cohort_to_bytes
 from core.estimator.predictions import predict_file
-from core.methods.loading import model_to_bytes
+from core.estimator.scikit_learn import fitted_model
+from core.estimator.storage import model_to_bytes
 
 SAMPLES = Path(__file__).parents[1] / "fixtures/format-1"
 
 
 @pytest.fixture(scope="module")
 def saved():
-    return model_to_bytes(IDATRegressor(epochs=1).fit(simulate(n=20)))
+    return model_to_bytes(fitted_model(IDATRegressor(epochs=1).fit(simulate(n=20))))
 
 
 def with_header(data, change):
@@ -97,7 +98,7 @@ def test_a_wrong_header_gives_predictions_or_our_own_error(root, name, seed):
         if name in ("trained", "exact"):
             assert model.predict([[0.5]]).shape == (1,)
         else:
-            assert predict_file(model, folder / "new.csv")[0].notna().all().all()
+            assert predict_file(fitted_model(model), folder / "new.csv")[0].notna().all().all()
     except IDATLabError as error:
         assert str(error).endswith(".")
 
@@ -106,7 +107,7 @@ def test_a_model_too_large_to_open_is_not_saved(saved, monkeypatch):
     model = load_model(saved)
     monkeypatch.setattr("core.support.limits.FILE_BYTES", len(saved) // 2)
     with pytest.raises(IDATLabError, match="not be opened again"):
-        model_to_bytes(model)
+        model_to_bytes(fitted_model(model))
 
 
 def test_a_model_trained_on_a_gpu_opens_without_one(saved):
@@ -116,18 +117,18 @@ def test_a_model_trained_on_a_gpu_opens_without_one(saved):
 def test_a_file_without_the_models_columns_is_told_which(saved):
     message = r"lacks 'time'\. The model needs 'id', 'time', 'value', and the file has 'id', 'day', 'value'"
     with pytest.raises(IDATLabError, match=message):
-        predict_file(load_model(saved), b"id,day,value\n1,0,1\n")
+        predict_file(fitted_model(load_model(saved)), b"id,day,value\n1,0,1\n")
 
 
 def test_absurd_values_are_refused_not_predicted_as_nan(saved):
     with pytest.raises(IDATLabError, match="subject 'b' are too far"):
-        predict_file(load_model(saved), b"id,time,value\na,0,1\nb,0,1e300\nb,1,1e300\n")
+        predict_file(fitted_model(load_model(saved)), b"id,time,value\na,0,1\nb,0,1e300\nb,1,1e300\n")
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in SAMPLES.glob("*-*.idat")))
 def test_format_1_files_still_predict_the_same(root, name):
     folder = root / "tests/fixtures/format-1"
-    table, _ = predict_file(load_model(folder / f"{name}.idat", device="cpu"), folder / "new.csv")
+    table, _ = predict_file(fitted_model(load_model(folder / f"{name}.idat", device="cpu")), folder / "new.csv")
     expected = pd.read_csv(folder / f"{name}.csv", dtype={"id": str})
     pd.testing.assert_frame_equal(table, expected, check_dtype=False, atol=1e-4)
 
@@ -135,8 +136,8 @@ def test_format_1_files_still_predict_the_same(root, name):
 def test_the_conformal_interval_covers_nine_in_ten():
     # With m = 19 exchangeable errors, the 18th smallest covers a new one with probability exactly 18/20.
     errors = np.random.default_rng(0).standard_cauchy((20_000, 20))
-    assert np.mean([abs(row[0]) <= half_width(row[1:]) for row in errors]) == pytest.approx(0.9, abs=0.007)
+    assert np.mean([abs(row[0]) <= conformal_half_width(row[1:]) for row in errors]) == pytest.approx(0.9, abs=0.007)
 
 
 def test_too_few_residuals_give_students_interval():
-    assert half_width(np.array([3.0, -4.0])) == pytest.approx(student.ppf(0.95, 2) * np.sqrt(12.5))
+    assert conformal_half_width(np.array([3.0, -4.0])) == pytest.approx(student.ppf(0.95, 2) * np.sqrt(12.5))

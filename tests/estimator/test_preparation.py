@@ -9,7 +9,8 @@ from sklearn.metrics import r2_score
 
 from core import IDATLabError, load_model, read_cohort
 from core.cohort.recipe import Columns, Recipe, Task
-from core.methods.registry import make_model
+from core.estimator.scikit_learn import fitted_model
+from core.methods.factory import make_estimator
 from core.reading.assembly.cohort_builder import build_cohort
 from core.reading.reader import read_table
 
@@ -41,7 +42,9 @@ def frame():
 def saved(frame, task, path, name="pace-linear", time="day"):
     columns = Columns("id", time, ("bili",), "outcome" if task.rule == "column" else None, ("age",))
     cohort = build_cohort(read_table(frame), Recipe(columns, task))[0]
-    make_model(name, cohort.has_classes, 0, {"epochs": 2} if name == "idat" else {}).fit(cohort).save(path)
+    make_estimator(name, kind=cohort.outcome_kind.name, **({"epochs": 2} if name == "idat" else {})).fit(cohort).save(
+        path
+    )
     return load_model(path), cohort
 
 
@@ -67,7 +70,11 @@ def test_a_raw_a_prepared_and_a_downloaded_cohort_give_what_the_command_gives(
     raw = read_cohort(tmp_path / "raw.csv", **COLUMNS | {"time": time})
     download = read_cohort(tmp_path / "download.csv", value=prepared.variables, covariate="age")
     predicted = model.predict(prepared)
-    score = np.mean(predicted == prepared.outcome) if prepared.has_classes else r2_score(prepared.outcome, predicted)
+    score = (
+        np.mean(predicted == prepared.outcome)
+        if prepared.outcome_kind.name == "classification"
+        else r2_score(prepared.outcome, predicted)
+    )
     for cohort in (raw, prepared, download):
         np.testing.assert_allclose(numbers(model, cohort), expected, rtol=1e-6)
         assert model.score(cohort) == pytest.approx(score)
@@ -79,7 +86,7 @@ def test_the_download_of_a_wide_file_is_not_converted_again(frame):
     wide = wide.pivot(index=["id", "outcome"], columns="visit", values="bili").reset_index()
     recipe = Recipe(Columns("id", None, ("bili",), "outcome", wide=True), TASKS["converted"])
     prepared = build_cohort(read_table(wide), recipe)[0]
-    model = make_model("pace-linear", False, 0).fit(prepared)
+    model = make_estimator("pace-linear").fit(prepared)
     np.testing.assert_allclose(model.predict(read_cohort(prepared.to_frame(), value="bili")), model.predict(prepared))
 
 
@@ -88,7 +95,7 @@ def test_a_new_subjects_first_months_are_not_taken_for_years(idatlab, frame, tmp
     model, _ = saved(frame, Task(time_conversion="months to years"), tmp_path / "model", time="time")
     new = pd.DataFrame({"id": "a", "time": [0, 3], "bili": [2, 4], "age": 50, "outcome": None})
     new.to_csv(tmp_path / "new.csv", index=False)
-    converted = build_cohort(read_table(new), model._schema.recipe.inputs_only())[0]
+    converted = build_cohort(read_table(new), fitted_model(model).schema.recipe.inputs_only())[0]
     assert list(converted.times) == [0, 0.25]
     by_command = pd.read_csv(io.StringIO(idatlab("predict", tmp_path / "model", tmp_path / "new.csv")[1]))
     np.testing.assert_allclose(by_command["prediction"], model.predict(converted))
@@ -138,6 +145,6 @@ def test_in_training_a_zero_without_a_logarithm_is_refused_with_its_row_and_a_ch
 def test_the_training_files_codes_for_missing_apply_and_its_choice_of_rows_is_pointed_out(frame):
     coded = frame.assign(bili=frame["bili"].mask(frame.index % 5 == 0, -9), site="a")
     training = read_cohort(coded, missing=-9, only="site=a", **COLUMNS)
-    model = make_model("summary", False, 0).fit(training)
+    model = make_estimator("summary").fit(training)
     with pytest.warns(UserWarning, match="was read with 'only'"):
         np.testing.assert_allclose(model.predict(read_cohort(coded, **COLUMNS)), model.predict(training))

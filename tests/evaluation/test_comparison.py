@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from core import IDATLabError, simulate
-from core.evaluation.comparison import choose_test_subjects, evaluate
+from core.evaluation.comparison import evaluate
 from core.evaluation.report import Request
+from core.evaluation.splits import choose_test_subjects
 
 QUICK = Request(settings={"epochs": 3, "device": "cpu"})
 
@@ -24,7 +25,7 @@ def result(cohort):
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_changing_the_test_outcomes_changes_no_prediction(cohort, preset):
     request = replace(QUICK, settings=QUICK.settings | {"preset": preset})
-    test = choose_test_subjects(cohort, request)
+    test = choose_test_subjects(cohort, request.test_fraction, request.seed)
     before = evaluate(cohort, request)
     after = evaluate(replace(cohort, outcome=np.where(test, 1000 - cohort.outcome, cohort.outcome)), request)
     columns = ["prediction", "lower", "upper", "subset"]
@@ -33,7 +34,7 @@ def test_changing_the_test_outcomes_changes_no_prediction(cohort, preset):
 
 
 def test_nothing_is_learned_from_the_test_subjects_visits(cohort, result):
-    test = choose_test_subjects(cohort, QUICK)
+    test = choose_test_subjects(cohort, QUICK.test_fraction, QUICK.seed)
     at = test[cohort.subject_of_visit]
     moved = replace(cohort, times=cohort.times + 5 * at, values=cohort.values + 9 * at[:, None])
     np.testing.assert_allclose(
@@ -47,9 +48,9 @@ def test_the_report_agrees_with_the_predictions(cohort, result):
     assert len(test) == 40
     expected = {"idat": test["prediction"], "mean": cohort.outcome[~is_test].mean(), "bayes": cohort.bayes[is_test]}
     mse = {name: np.mean((test["observed"] - predicted) ** 2) for name, predicted in expected.items()}
-    assert {name: scores[name]["MSE"]["value"] for name in mse} == pytest.approx(mse, rel=1e-5)
-    assert result.report.differences["mean"]["value"] == pytest.approx(mse["idat"] - mse["mean"], rel=1e-4)
-    assert result.report.coverage["All"]["value"] == test["observed"].between(test["lower"], test["upper"]).mean()
+    assert {name: scores[name]["MSE"].value for name in mse} == pytest.approx(mse, rel=1e-5)
+    assert result.report.differences["mean"].value == pytest.approx(mse["idat"] - mse["mean"], rel=1e-4)
+    assert result.report.coverage["All"].value == test["observed"].between(test["lower"], test["upper"]).mean()
 
 
 @pytest.mark.parametrize(
@@ -69,7 +70,7 @@ def test_the_table_subtracts_the_models_loss_from_each_rows(result):
     scores, row = result.report.scores, result.report.score_table().set_index("Method").loc["Mean"]
     value, low, high = map(float, re.findall(r"-?[\d.]+", row["MSE minus that of IDAT, paired"]))
     assert low < value < high
-    assert value == pytest.approx(scores["mean"]["MSE"]["value"] - scores["idat"]["MSE"]["value"], rel=0.01)
+    assert value == pytest.approx(scores["mean"]["MSE"].value - scores["idat"]["MSE"].value, rel=0.01)
 
 
 @pytest.mark.parametrize(("events", "is_named"), [(4, False), (5, True)])
@@ -107,4 +108,4 @@ def test_subjects_without_an_outcome_are_predicted_but_not_scored(cohort):
 )
 def test_what_cannot_be_split_is_refused_before_training(cohort, outcome, message):
     with pytest.raises(IDATLabError, match=message):
-        choose_test_subjects(replace(cohort, outcome=outcome), QUICK)
+        choose_test_subjects(replace(cohort, outcome=outcome), QUICK.test_fraction, QUICK.seed)

@@ -51,7 +51,7 @@ def test_the_script_reproduces_every_score(clinic, tmp_path, monkeypatch, source
     monkeypatch.setitem(sys.modules, "idatlab.core", core)
     exec(run_script(run), names)
     expected = {
-        (m, metric.lower().replace(" ", "_")): e["value"]
+        (m, metric.lower().replace(" ", "_")): e.value
         for m, own in run.report().scores.items()
         for metric, e in own.items()
     }

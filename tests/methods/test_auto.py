@@ -5,10 +5,13 @@ import pytest
 from scipy.optimize import minimize
 
 from core import IDATLabError, load_model, simulate
-from core.estimator.base import fit_watched
+from core.estimator.model import fit_model
+from core.estimator.scikit_learn import fitted_model
+from core.estimator.storage import model_to_bytes
 from core.methods import auto
-from core.methods.loading import model_to_bytes
-from core.methods.registry import STACKED, make_model
+from core.methods.classical.simple import Mean, Summary
+from core.methods.factory import make_estimator, make_method
+from core.methods.idat.method import IDAT
 from core.support.tables import to_csv
 
 QUICK = {"epochs": 1, "device": "cpu"}
@@ -16,7 +19,7 @@ QUICK = {"epochs": 1, "device": "cpu"}
 
 @pytest.fixture
 def quick_members(monkeypatch):
-    monkeypatch.setattr(auto, "STACKED", ("idat", "summary", "mean"))
+    monkeypatch.setattr(auto, "MEMBERS", {"idat": IDAT, "summary": Summary, "mean": Mean})
 
 
 def test_independent_errors_get_inverse_variance_weights():
@@ -38,37 +41,36 @@ def test_weights_for_classes_minimise_the_brier_score():
         constraints={"type": "eq", "fun": lambda w: w.sum() - 1},
         tol=1e-12,
     )
-    np.testing.assert_allclose(auto.stacking_weights(outputs, truth.argmax(axis=1), rng), best.x, atol=0.02)
+    np.testing.assert_allclose(auto.stacking_weights(outputs, truth, rng), best.x, atol=0.02)
 
 
 def test_a_method_that_memorises_its_subjects_gets_no_weight(monkeypatch):
     def memorise(self, cohort, target, watch):
         self.known = dict(zip(cohort.ids, target.values, strict=True))
 
-    monkeypatch.setattr(auto, "STACKED", ("summary", "mean"))
-    kind = type(make_model("mean", False, 0))
-    monkeypatch.setattr(kind, "_fit", memorise)
-    monkeypatch.setattr(kind, "_predict", lambda self, cohort: np.array([self.known.get(i, 9.0) for i in cohort.ids]))
-    assert make_model("auto", False, 0).fit(simulate(n=50)).weights_ == {"summary": 1, "mean": 0}
+    monkeypatch.setattr(auto, "MEMBERS", {"summary": Summary, "mean": Mean})
+    monkeypatch.setattr(Mean, "fit", memorise)
+    monkeypatch.setattr(Mean, "predict", lambda self, cohort: np.array([self.known.get(i, 9.0) for i in cohort.ids]))
+    assert make_estimator("auto").fit(simulate(n=50)).weights_ == {"summary": 1, "mean": 0}
 
 
 def test_rare_classes_get_probabilities_and_a_threshold_that_are_saved(clinic, quick_members):
-    model = make_model("auto", True, 0, QUICK).fit(clinic("rare"))
-    copy = load_model(model_to_bytes(model), device="cpu")
+    model = make_estimator("auto", kind="classification", **QUICK).fit(clinic("rare"))
+    copy = load_model(model_to_bytes(fitted_model(model)), device="cpu")
     np.testing.assert_array_equal(copy.predict_proba(clinic()), model.predict_proba(clinic()))
     np.testing.assert_allclose(copy.predict_proba(clinic()).sum(axis=1), 1)
     assert copy.threshold_ == model.threshold_ < 0.5 and copy.score(clinic("rare")) > 0.9
 
 
 def test_a_stop_keeps_the_folds_so_far(quick_members):
-    model = make_model("auto", False, 0, QUICK)
-    fit_watched(model, simulate(n=50), watch=lambda progress: "fold 3 of 5" in progress.stage)
-    assert (model._summary()["folds"], model._summary()["validation_subjects"]) == (2, 20)
+    method = make_method("auto", settings=QUICK)
+    fit_model(method, simulate(n=50), watch=lambda progress: "fold 3 of 5" in progress.stage)
+    assert (method.facts()["folds"], method.facts()["validation_subjects"]) == (2, 20)
 
 
 def test_the_smallest_classes_are_fitted_and_smaller_ones_refused(monkeypatch):
     monkeypatch.setattr(auto, "_FOLDS", 3)
-    cohort, model = simulate(n=6, observed=0.02), make_model("auto", True, 0, QUICK)
+    cohort, model = simulate(n=6, observed=0.02), make_estimator("auto", kind="classification", **QUICK)
     assert model.fit(cohort, [0, 1] * 3).predict_proba(cohort).shape == (6, 2)
     with pytest.raises(IDATLabError, match="3 subjects in each class"):
         model.fit(cohort, [0, 0, 1] * 2)
@@ -78,5 +80,5 @@ def test_the_command_line_prints_the_weights(idatlab, tmp_path):
     (file := tmp_path / "cohort.csv").write_text(to_csv(simulate(n=5, observed=0.03).to_frame()))
     status, out, notes = idatlab("fit", file, "--model", "auto", "--out", tmp_path / "m", "--set", "epochs=1")
     weights = json.loads(out)["weights"]
-    assert status == 0 and tuple(weights) == STACKED and sum(weights.values()) == pytest.approx(1)
+    assert status == 0 and tuple(weights) == tuple(auto.MEMBERS) and sum(weights.values()) == pytest.approx(1)
     assert notes.count("Fitting IDAT, fold 1 of 5") == 1

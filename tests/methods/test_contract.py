@@ -13,7 +13,9 @@ from sklearn.metrics import roc_auc_score
 
 from core import IDATLabError, load_model, read_cohort
 from core.estimator.predictions import predict_file
-from core.methods.registry import METHODS, make_model
+from core.estimator.scikit_learn import fitted_model
+from core.methods.factory import make_estimator
+from core.methods.registry import METHODS
 from core.support.tables import to_csv
 
 QUICK = {"epochs": 20, "batch_size": 48, "learning_rate": 3e-3, "device": "cpu"}
@@ -21,7 +23,7 @@ QUICK = {"epochs": 20, "batch_size": 48, "learning_rate": 3e-3, "device": "cpu"}
 SETTINGS = {
     **dict.fromkeys(["idat", "idat-time-only", "idat-paper"], QUICK),
     **{name: {"grid": 1} for name, method in METHODS.items() if method.package or name == "boosting"},
-    **{name: {"grid": 1, "max_epochs": 15} for name, m in METHODS.items() if m.module == "external.tabular"},
+    **{name: {"grid": 1, "max_epochs": 15} for name, m in METHODS.items() if m.path.startswith("external.tabular")},
     **{name: {"grid": 3, "steps": 60, "device": "cpu"} for name in ("adafnn", "vt-nn", "sand-nn")},
     "linear": {"grid": 2},
     "auto": {"epochs": 2, "device": "cpu"},
@@ -59,7 +61,12 @@ def case(name, *rest, label):
 def fitted(request, clinic):
     name, settings, outcome = request.param
     cohort = clinic(outcome)
-    return name, make_model(name, cohort.has_classes, 0, settings).fit(cohort[:180]), cohort[:180], cohort[180:]
+    return (
+        name,
+        make_estimator(name, kind=cohort.outcome_kind.name, **settings).fit(cohort[:180]),
+        cohort[:180],
+        cohort[180:],
+    )
 
 
 def test_it_learns(fitted):
@@ -114,7 +121,7 @@ def test_a_clone_refitted_to_shuffled_subjects_is_the_same_model(fitted):
 def test_odd_new_subjects_get_a_prediction_and_a_note(fitted):
     _, model, _, _ = fitted
     file = b"ID,Time,weight,pressure,arm\nlate,9000,70,120,a\nnew,5,70,120,z\nsparse,7,70,,b\n"
-    table, notes = predict_file(model, file)
+    table, notes = predict_file(fitted_model(model), file)
     assert list(table["id"]) == ["late", "new", "sparse"] and table.notna().all().all()
     for phrase in ("Extrapolation: 1 subject", "'age' is missing for 3 subjects", "not seen in training ('z')"):
         assert phrase in " ".join(notes)
@@ -122,7 +129,7 @@ def test_odd_new_subjects_get_a_prediction_and_a_note(fitted):
 
 def test_a_file_gives_what_its_cohort_gives(fitted):
     _, model, _, test = fitted
-    table, _ = predict_file(model, to_csv(test.to_frame().drop(columns="outcome")).encode())
+    table, _ = predict_file(fitted_model(model), to_csv(test.to_frame().drop(columns="outcome")).encode())
     np.testing.assert_array_equal(table["prediction"], model.predict(test))
     np.testing.assert_array_equal(table.iloc[:, 2:], outputs(model, test))
 
@@ -141,7 +148,7 @@ def test_a_file_gives_what_its_cohort_gives(fitted):
 )
 def test_unfit_outcomes_are_refused(clinic, name, classes, y, message):
     with pytest.raises(IDATLabError, match=message):
-        make_model(name, classes, 0).fit(clinic()[:20], y)
+        make_estimator(name, kind="classification" if classes else "regression").fit(clinic()[:20], y)
 
 
 @pytest.mark.parametrize(
@@ -154,14 +161,14 @@ def test_unfit_outcomes_are_refused(clinic, name, classes, y, message):
     ],
 )
 def test_other_units_in_a_new_file_are_noticed(clinic, rows, caution):
-    model = make_model("summary", False, 0).fit(clinic())
-    notes = predict_file(model, f"id,time,weight,pressure,age,arm\n{rows}".encode())[1]
+    model = make_estimator("summary").fit(clinic())
+    notes = predict_file(fitted_model(model), f"id,time,weight,pressure,age,arm\n{rows}".encode())[1]
     cautions = [note for note in notes[1:] if "far outside the training outcomes" not in note and "wild" not in note]
     assert [caution in note for note in cautions] == [True] * (caution is not None)
 
 
 def test_pandas_labels_are_respected(clinic, clinic_frame, tmp_path):
-    cohort, model = clinic(), make_model("summary", False, 0)
+    cohort, model = clinic(), make_estimator("summary")
     shuffled = clinic_frame.groupby("id")["outcome"].first().sample(frac=1, random_state=0)
     np.testing.assert_array_equal(model.fit(cohort, shuffled).predict(cohort), model.fit(cohort).predict(cohort))
     with pytest.raises(IDATLabError, match="Use read_cohort"):
@@ -178,7 +185,9 @@ def test_the_smallest_and_flattest_cohorts_can_be_fitted(method, times):
     name, settings = method[0], {key: value for key, value in method[1].items() if key != "grid"}
     rows = [(i, t, 3.0, np.nan, i % 2) for i in range(6) for t in times]
     cohort = read_cohort(pd.DataFrame(rows, columns=["id", "time", "a", "b", "outcome"]), value=["a", "b"])
-    np.testing.assert_allclose(make_model(name, True, 0, settings).fit(cohort).predict_proba(cohort), 0.5, atol=0.1)
-    predicted = make_model(name, False, 0, settings).fit(cohort, np.arange(6.0)).predict(cohort)
+    np.testing.assert_allclose(
+        make_estimator(name, kind="classification", **settings).fit(cohort).predict_proba(cohort), 0.5, atol=0.1
+    )
+    predicted = make_estimator(name, **settings).fit(cohort, np.arange(6.0)).predict(cohort)
     # Networks stop where their two validation subjects are best predicted.
     np.testing.assert_allclose(predicted, 2.5, atol=1.5 if name in ("adafnn", "idat") else 0.05)

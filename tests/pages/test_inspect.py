@@ -49,7 +49,7 @@ def test_classes_with_covariates_and_the_twin(lab, clinic_frame):
     lab.set("Section", "With and without").press("Train the twin").wait_for("changes the test log loss")
     without, with_it = (run.report() for run in RunStore().runs(Run)[:2])
     assert without.test_ids == with_it.test_ids and not without.facts["settings"]["inter_sample"]
-    difference = np.subtract(*(r.scores[r.model]["Log loss"]["value"] for r in (with_it, without)))
+    difference = np.subtract(*(r.scores[r.model]["Log loss"].value for r in (with_it, without)))
     assert float(re.search(r"log loss by (\S+) ", lab.text)[1]) == pytest.approx(difference, rel=0.005)
     assert len(lab.charts) == 7
 

@@ -5,7 +5,7 @@ import pytest
 from core import IDATLabError, pretrain, simulate
 from core.evaluation.report import Request
 from core.jobs.training import Run
-from core.methods.registry import make_model
+from core.methods.factory import make_estimator
 from core.support.memory import check_memory
 
 
@@ -40,9 +40,9 @@ def test_the_setting_that_a_refusal_suggests_is_accepted(free, name, settings, m
     cohort = simulate(n=200)
     free(megabytes)
     with pytest.raises(IDATLabError, match=r"needs about .* is free\. With") as refusal:
-        make_model(name, False, 0, settings).fit(cohort)
+        make_estimator(name, **settings).fit(cohort)
     lower = {key: int(value) for key, value in re.findall(r"(\w+)=(\d+)", str(refusal.value))}
-    assert len(make_model(name, False, 0, settings | lower).fit(cohort).predict(cohort)) == 200
+    assert len(make_estimator(name, **(settings | lower)).fit(cohort).predict(cohort)) == 200
 
 
 def test_settings_that_no_computer_could_hold_are_refused_before_a_run_is_stored():

@@ -6,42 +6,37 @@ from typing import Any
 import numpy as np
 
 from ...cohort.cohort import Cohort
-from ...estimator.base import Classifier, Model, Regressor, Target, held_out
+from ...cohort.outcomes import HeldOut, Target
+from ...estimator.method import Method, State
 from ...support.archive import Arrays
 from ...support.errors import IDATLabError
 from ...support.progress import Watcher
 from ..registry import SIMULATIONS_ONLY
 
 
-class _Bayes(Model):
-    _family = "bayes"
+class Bayes(Method):
+    """E[outcome | visits] under the true model, which the simulator has worked out."""
 
-    def _encode(self, cohort: Cohort) -> Cohort:
+    name = "bayes"
+
+    def encode(self, cohort: Cohort) -> Cohort:
         """The one method that is shown the simulator's prediction."""
         if cohort.bayes is None:
             raise IDATLabError(SIMULATIONS_ONLY)
-        return replace(super()._encode(cohort), bayes=cohort.bayes)
+        return replace(super().encode(cohort), bayes=cohort.bayes)
 
-    def _fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> np.ndarray:
-        return held_out(target.values, self._predict(cohort))
+    def fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> HeldOut:
+        return HeldOut(target, self.predict(cohort))
 
-    def _predict(self, cohort: Cohort) -> np.ndarray:
+    def predict(self, cohort: Cohort) -> np.ndarray:
         expected = np.asarray(cohort.bayes)
-        return np.c_[1 - expected, expected] if isinstance(self, Classifier) else expected
+        return self.kind.pick(regression=expected, classification=np.column_stack([1 - expected, expected]))
 
-    def _summary(self) -> dict[str, Any]:
+    def facts(self) -> dict[str, Any]:
         return {"parameters": 0}
 
-    def _export(self) -> tuple[dict[str, Any], Arrays]:
+    def export(self) -> tuple[State, Arrays]:
         return {}, {}
 
-    def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
+    def restore(self, state: State, arrays: Arrays) -> None:
         """It has no state."""
-
-
-class BayesRegressor(Regressor, _Bayes):
-    """E[outcome | visits] under the true model."""
-
-
-class BayesClassifier(Classifier, _Bayes):
-    """The same, as the probabilities of a simulated outcome of 0 or 1."""

@@ -1,18 +1,20 @@
 """Methods that see a subject as a row with a column for each variable and grid time."""
 
+from dataclasses import dataclass
+from typing import ClassVar
+
 import numpy as np
 
 from ...cohort.cohort import Cohort
 from ...cohort.grid import GRID_SIZES, make_grid, on_grid
-from ...estimator.base import Classifier, Regressor, Target
+from ...cohort.outcomes import HeldOut, Target
 from ...features.heads import LINEAR
-from ...features.imputation import impute, learn_imputation
+from ...features.imputation import IMPUTATIONS, impute, learn_imputation
 from ...features.trees import TREES
 from ...support.archive import Arrays
 from ...support.errors import SEEDS, check_choice
 from ...support.memory import check_memory
 from ...support.progress import Watcher
-from ..registry import IMPUTATIONS
 from .pipeline import Pipeline
 
 
@@ -20,13 +22,13 @@ class Gridded(Pipeline):
     grid: int | None
     imputation: str | None
 
-    def _check_settings(self) -> None:
+    def check_settings(self) -> None:
         if self.grid is not None:
             GRID_SIZES.check("grid", self.grid)
         check_choice("imputation", self.imputation, [*IMPUTATIONS, *[None] * self._takes_nan])
-        SEEDS.check("The seed", getattr(self, "random_state", 0))
+        SEEDS.check("The seed", self.seed)
 
-    def _check_memory(self, cohort: Cohort) -> None:
+    def check_memory(self, cohort: Cohort) -> None:
         def need(grid: int) -> float:
             columns = grid * len(cohort.variables)
             return self._footprint(cohort, columns) + 8 * 8 * columns**2 * (self.imputation == "mice")
@@ -50,52 +52,39 @@ class Gridded(Pipeline):
         if self._takes_nan:
             return super()._scaling(inputs)
         # A scale for each time would magnify those at which hardly anyone is seen.
-        return self._shared_scaling(inputs, [len(self._fitted["grid"])] * len(self._schema.variables), total=False)
+        return self._shared_scaling(inputs, [len(self._fitted["grid"])] * len(self.schema.variables), total=False)
 
 
 class ChosenGrid(Gridded):
     """Trees and networks for tables do not know which times are neighbours, so validation subjects choose the grid."""
 
-    _grids: tuple[int | None, ...] = (None, 12, 3)
+    _grids: ClassVar[tuple[int | None, ...]] = (None, 12, 3)
     """The most points of those tried, unless ``grid`` is set. None is IDAT's grid."""
 
-    def _fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> np.ndarray:
+    def fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> HeldOut:
         fits = []
         for size in dict.fromkeys(len(make_grid(cohort, self.grid or most)) for most in self._grids):
-            residuals = self._fit_head(cohort, target, self._learn_grid(cohort, size))
-            fits.append((self._fitted, residuals))
-        self._fitted, residuals = min(fits, key=lambda fit: fit[0]["held_out_loss"][0])
-        return residuals
+            held_out = self._fit_head(cohort, target, self._learn_grid(cohort, size))
+            fits.append((self._fitted, held_out))
+        self._fitted, held_out = min(fits, key=lambda fit: fit[0]["held_out_loss"][0])
+        return held_out
 
 
-class _Linear(Gridded):
-    _family, _head = "linear", LINEAR
+@dataclass(eq=False, repr=False, kw_only=True)
+class Linear(Gridded):
+    name = "linear"
+    _head = LINEAR
 
-    def __init__(self, *, imputation: str = "mean", grid: int | None = None) -> None:
-        self.imputation = imputation
-        self.grid = grid
-
-
-class _Boosting(ChosenGrid):
-    _family, _head, _takes_nan = "boosting", TREES, True
-
-    def __init__(self, *, imputation: str | None = None, grid: int | None = None, random_state: int = 0) -> None:
-        self.imputation = imputation
-        self.grid = grid
-        self.random_state = random_state
+    imputation: str = "mean"
+    grid: int | None = None
 
 
-class LinearRegressor(Regressor, _Linear):
-    """Ridge regression on the imputed grid and the covariates."""
+@dataclass(eq=False, repr=False, kw_only=True)
+class Boosting(ChosenGrid):
+    name = "boosting"
+    _head = TREES
+    _takes_nan = True
 
-
-class LinearClassifier(Classifier, _Linear):
-    """Logistic regression on the imputed grid and the covariates."""
-
-
-class BoostingRegressor(Regressor, _Boosting):
-    """Gradient-boosted trees on the grid, with NaN for unobserved unless an imputation is chosen."""
-
-
-class BoostingClassifier(Classifier, _Boosting):
-    """The same, for classes."""
+    imputation: str | None = None
+    grid: int | None = None
+    random_state: int = 0

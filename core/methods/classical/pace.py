@@ -1,11 +1,11 @@
 """PACE: each variable's functional principal component scores, then a linear, kernel or neural head."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ...cohort.cohort import Cohort
-from ...estimator.base import Classifier, Regressor
 from ...features.curve_model import CurveModel, fit_curves
 from ...features.heads import KERNEL, LINEAR, NETWORK
 from ...support.archive import Arrays
@@ -13,11 +13,11 @@ from ...support.errors import SEEDS
 from .pipeline import Pipeline
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class _Pace(Pipeline):
-    def __init__(self, *, random_state: int = 0) -> None:
-        self.random_state = random_state
+    random_state: int = 0
 
-    def _check_settings(self) -> None:
+    def check_settings(self) -> None:
         SEEDS.check("The seed", self.random_state)
 
     def _learn(self, cohort: Cohort) -> Arrays:
@@ -27,7 +27,7 @@ class _Pace(Pipeline):
         return learned
 
     def _curves(self) -> list[CurveModel]:
-        return [CurveModel.from_arrays(self._fitted, f"curves.{v}.") for v in range(len(self._schema.variables))]
+        return [CurveModel.from_arrays(self._fitted, f"curves.{v}.") for v in range(len(self.schema.variables))]
 
     def _features(self, cohort: Cohort) -> np.ndarray:
         subject, n = cohort.subject_of_visit, len(cohort)
@@ -41,41 +41,20 @@ class _Pace(Pipeline):
         return self._shared_scaling(inputs, [len(model.components[0]) for model in self._curves()], total=True)
 
 
-class _PaceLinear(_Pace):
-    _family, _head = "pace-linear", LINEAR
+class PaceLinear(_Pace):
+    name = "pace-linear"
+    _head = LINEAR
 
 
-class _PaceKernel(_Pace):
-    _family, _head = "pace-kernel", KERNEL
+class PaceKernel(_Pace):
+    name = "pace-kernel"
+    _head = KERNEL
 
-    def _summary(self) -> dict[str, Any]:
+    def facts(self) -> dict[str, Any]:
         """Each landmark is a training subject's scores and covariates."""
-        return super()._summary() | {"reference_subjects": len(self._fitted["landmarks"])}
+        return super().facts() | {"reference_subjects": len(self._fitted["landmarks"])}
 
 
-class _PaceNetwork(_Pace):
-    _family, _head = "pace-nn", NETWORK
-
-
-class PaceLinearRegressor(Regressor, _PaceLinear):
-    """Functional linear regression."""
-
-
-class PaceLinearClassifier(Classifier, _PaceLinear):
-    """Functional logistic regression."""
-
-
-class PaceKernelRegressor(Regressor, _PaceKernel):
-    """Kernel ridge regression on the scores."""
-
-
-class PaceKernelClassifier(Classifier, _PaceKernel):
-    """Kernel logistic regression on the scores."""
-
-
-class PaceNetworkRegressor(Regressor, _PaceNetwork):
-    """A multilayer perceptron on the scores."""
-
-
-class PaceNetworkClassifier(Classifier, _PaceNetwork):
-    """The same, for classes."""
+class PaceNetwork(_Pace):
+    name = "pace-nn"
+    _head = NETWORK

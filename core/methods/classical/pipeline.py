@@ -3,11 +3,11 @@
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import softmax
 
-from ...cohort.cohort import Cohort
+from ...cohort.cohort import Cohort, covariate_columns
+from ...cohort.outcomes import HeldOut, Target
 from ...cohort.scaling import subject_scaling
-from ...estimator.base import Classifier, Model, Target
+from ...estimator.method import Method, State
 from ...features.heads import LINEAR, Fit, Head
 from ...support.archive import Arrays
 from ...support.memory import check_memory
@@ -16,7 +16,7 @@ from ...support.progress import Watcher
 _FEATURES_A_VARIABLE = 16
 
 
-class Pipeline(Model):
+class Pipeline(Method):
     """All fitted state is in the arrays ``_fitted``, so every such method can be saved."""
 
     _head: ClassVar[Head] = LINEAR
@@ -30,12 +30,12 @@ class Pipeline(Model):
         """Subjects × features of the visits."""
         raise NotImplementedError
 
-    def _check_memory(self, cohort: Cohort) -> None:
+    def check_memory(self, cohort: Cohort) -> None:
         check_memory(lambda: self._footprint(cohort, _FEATURES_A_VARIABLE * len(cohort.variables)), {})
 
     def _footprint(self, cohort: Cohort, features: int) -> float:
         """Bytes: some copies of the inputs as the head expands them, and of their cross products."""
-        n, columns = len(cohort), features + cohort._covariate_columns() + len(cohort.covariates) + self._head.adds
+        n, columns = len(cohort), features + covariate_columns(cohort) + len(cohort.covariates) + self._head.adds
         return 8.0 * (8 * n * columns + 4 * min(n, columns) ** 2)
 
     def _scaling(self, inputs: np.ndarray) -> np.ndarray:
@@ -52,7 +52,7 @@ class Pipeline(Model):
 
     def _inputs(self, cohort: Cohort) -> np.ndarray:
         columns = [self._features(cohort)]
-        for name, levels in self._schema.covariates.items():
+        for name, levels in self.schema.covariates.items():
             cells = cohort.covariates[name][:, None]
             columns += [cells if levels is None else cells == np.arange(len(levels)), np.isnan(cells)]
         return np.concatenate(columns, axis=1, dtype=float)
@@ -61,16 +61,16 @@ class Pipeline(Model):
         scaled = (inputs - self._fitted["centre"]) / self._fitted["scale"]
         return scaled if self._takes_nan else np.nan_to_num(scaled)
 
-    def _fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> np.ndarray:
+    def fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> HeldOut:
         return self._fit_head(cohort, target, self._learn(cohort))
 
-    def _fit_head(self, cohort: Cohort, target: Target, learned: Arrays) -> np.ndarray:
+    def _fit_head(self, cohort: Cohort, target: Target, learned: Arrays) -> HeldOut:
         self._fitted = learned
         inputs = self._inputs(cohort)
         self._fitted["centre"], self._fitted["scale"] = self._scaling(inputs).T
-        state, residuals = self._fit_inputs(self._standardised(inputs), target, getattr(self, "random_state", 0))
+        state, held_out = self._fit_inputs(self._standardised(inputs), target, self.seed)
         self._fitted |= state
-        return residuals
+        return held_out
 
     def _fit_inputs(self, x: np.ndarray, target: Target, seed: int) -> Fit:
         return self._head.fit(x, target, seed)
@@ -78,15 +78,15 @@ class Pipeline(Model):
     def _scores(self, x: np.ndarray) -> np.ndarray:
         return self._head.scores(self._fitted, x)
 
-    def _predict(self, cohort: Cohort) -> np.ndarray:
+    def predict(self, cohort: Cohort) -> np.ndarray:
         scores = self._scores(self._standardised(self._inputs(cohort)))
-        return softmax(scores, axis=1) if isinstance(self, Classifier) else scores[:, 0]
+        return self.kind.outputs_from_scores(scores)
 
-    def _summary(self) -> dict[str, Any]:
+    def facts(self) -> dict[str, Any]:
         return {"parameters": sum(a.size for name, a in self._fitted.items() if name.startswith(self._head.weights))}
 
-    def _export(self) -> tuple[dict[str, Any], Arrays]:
+    def export(self) -> tuple[State, Arrays]:
         return {}, self._fitted
 
-    def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
+    def restore(self, state: State, arrays: Arrays) -> None:
         self._fitted = arrays

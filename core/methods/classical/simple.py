@@ -5,46 +5,43 @@ from typing import Any
 import numpy as np
 
 from ...cohort.cohort import Cohort
+from ...cohort.outcomes import Classes, HeldOut, Target
 from ...cohort.ragged import group_last, group_mean
-from ...estimator.base import Classifier, Model, Regressor, Target
+from ...estimator.method import Method, State
 from ...features.heads import LINEAR
 from ...support.archive import Arrays
 from ...support.progress import Watcher
 from .pipeline import Pipeline
 
 
-class _Mean(Model):
-    _family = "mean"
+class Mean(Method):
+    name = "mean"
 
-    def _fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> np.ndarray:
-        y, n = target.values, len(cohort)
-        self._level = np.bincount(y) / n if target.n_classes else np.array([y.mean()])
-        return np.empty(0) if target.n_classes else (y - y.mean()) * n / (n - 1)  # leave-one-out residuals
+    def fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> HeldOut:
+        n = len(target)
+        perfect = self.kind.perfect_outputs(target.values)
+        self._level = np.atleast_1d(perfect.mean(axis=0))
+        if isinstance(self.kind, Classes):
+            return HeldOut.of_nobody(target)  # the same probabilities for everyone leave no threshold to choose
+        mean_of_the_others = (perfect.sum(axis=0) - perfect) / (n - 1)
+        return HeldOut(target, mean_of_the_others)
 
-    def _predict(self, cohort: Cohort) -> np.ndarray:
-        level = np.tile(self._level, (len(cohort), 1))
-        return level if isinstance(self, Classifier) else level[:, 0]
+    def predict(self, cohort: Cohort) -> np.ndarray:
+        return np.tile(self._level, (len(cohort), 1)).reshape(len(cohort), *self.kind.output_shape)
 
-    def _summary(self) -> dict[str, Any]:
+    def facts(self) -> dict[str, Any]:
         return {"parameters": len(self._level)}
 
-    def _export(self) -> tuple[dict[str, Any], Arrays]:
+    def export(self) -> tuple[State, Arrays]:
         return {}, {"level": self._level}
 
-    def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
+    def restore(self, state: State, arrays: Arrays) -> None:
         self._level = arrays["level"]
 
 
-class MeanRegressor(Regressor, _Mean):
-    """Predicts the average outcome for everyone."""
-
-
-class MeanClassifier(Classifier, _Mean):
-    """Predicts the classes' shares for everyone."""
-
-
-class _Summary(Pipeline):
-    _family, _head = "summary", LINEAR
+class Summary(Pipeline):
+    name = "summary"
+    _head = LINEAR
 
     def _features(self, cohort: Cohort) -> np.ndarray:
         subject, n = cohort.subject_of_visit, len(cohort)
@@ -53,11 +50,3 @@ class _Summary(Pipeline):
             mean = group_mean(subject, values, n)
             columns += [mean, group_last(subject, values, n), np.isnan(mean)]
         return np.stack(columns, axis=1)
-
-
-class SummaryRegressor(Regressor, _Summary):
-    """Ridge regression on each variable's mean and last value, and the covariates."""
-
-
-class SummaryClassifier(Classifier, _Summary):
-    """Logistic regression on each variable's mean and last value, and the covariates."""

@@ -1,6 +1,7 @@
 """AutoGluon's ensemble, and TabPFN's pretrained transformer."""
 
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,30 +15,32 @@ _HUB = "hub"
 _MOST_CONTEXT = 10_000
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class AutoGluon(Library):
-    _family, _takes_nan, _grids = "autogluon", True, (16, 3)
+    name = "autogluon"
+    _takes_nan = True
+    _grids = (16, 3)
 
-    def __init__(
-        self, *, imputation: str | None = None, grid: int | None = None, time_limit: int = 60, random_state: int = 0
-    ) -> None:
-        self.imputation = imputation
-        self.grid = grid
-        self.time_limit = time_limit
-        self.random_state = random_state
+    imputation: str | None = None
+    grid: int | None = None
+    time_limit: int = 60
+    random_state: int = 0
 
-    def _check_settings(self) -> None:
-        super()._check_settings()
+    def check_settings(self) -> None:
+        super().check_settings()
         Range(5, 86_400, whole=True).check("time_limit, in seconds a grid,", self.time_limit)
 
     def _train(self, split: Split) -> Trained:
         from autogluon.tabular import TabularPredictor
 
         folder = tempfile.TemporaryDirectory(prefix="idatlab-")
-        task = {0: "regression", 2: "binary"}.get(split.n_classes, "multiclass")
+        task = split.kind.pick(
+            regression="regression", classification="binary" if split.kind.n_scores == 2 else "multiclass"
+        )
         predictor = TabularPredictor(
             "y",
             task,
-            "log_loss" if split.n_classes else "mean_squared_error",
+            split.kind.pick(regression="mean_squared_error", classification="log_loss"),
             path=str(Path(folder.name, "models")),
             verbosity=0,
             learner_kwargs={"random_state": split.seed, "label_count_threshold": 1},
@@ -62,28 +65,21 @@ class AutoGluon(Library):
         return Trained(predict, 0)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class TabPFN(Library):
     """``weights`` is a checkpoint's path, or "hub" to let the library download version 2."""
 
-    _family, _takes_nan = "tabpfn", True
+    name = "tabpfn"
+    _takes_nan = True
 
-    def __init__(
-        self,
-        *,
-        weights: str | None = None,
-        imputation: str | None = None,
-        grid: int | None = None,
-        device: str = "auto",
-        random_state: int = 0,
-    ) -> None:
-        self.weights = weights
-        self.imputation = imputation
-        self.grid = grid
-        self.device = device
-        self.random_state = random_state
+    weights: str | None = None
+    imputation: str | None = None
+    grid: int | None = None
+    device: str = "auto"
+    random_state: int = 0
 
-    def _check_settings(self) -> None:
-        super()._check_settings()
+    def check_settings(self) -> None:
+        super().check_settings()
         if self.weights is None:
             raise IDATLabError(
                 "TabPFN needs pretrained weights, and none are downloaded unasked. Set weights to the path of a "
@@ -96,7 +92,7 @@ class TabPFN(Library):
         import tabpfn
         from tabpfn.constants import ModelVersion
 
-        kind = tabpfn.TabPFNClassifier if split.n_classes else tabpfn.TabPFNRegressor
+        kind = split.kind.pick(regression=tabpfn.TabPFNRegressor, classification=tabpfn.TabPFNClassifier)
         options = {"device": self.device, "random_state": split.seed, "ignore_pretraining_limits": True}
         if self.weights == _HUB:  # the library's default is a later version, whose licence forbids commercial use
             model = kind.create_default_for_version(ModelVersion.V2, **options)

@@ -1,34 +1,36 @@
 """XGBoost, LightGBM and CatBoost, on the grid with NaN for unobserved. Validation subjects stop them early."""
 
+from dataclasses import dataclass
+
 from ...features.trees import leaf_size
 from .library import Library, Split, Trained
 
 _MOST_ROUNDS, _PATIENCE, _RATE = 1_500, 50, 0.06
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class _Booster(Library):
     """Shallow trees on a share of the columns, as suits a few hundred noisy subjects."""
 
     _takes_nan = True
 
-    def __init__(self, *, imputation: str | None = None, grid: int | None = None, random_state: int = 0) -> None:
-        self.imputation = imputation
-        self.grid = grid
-        self.random_state = random_state
+    imputation: str | None = None
+    grid: int | None = None
+    random_state: int = 0
 
 
 class XGBoost(_Booster):
-    _family = "xgboost"
+    name = "xgboost"
 
     def _train(self, split: Split) -> Trained:
         import xgboost
 
-        model = (xgboost.XGBClassifier if split.n_classes else xgboost.XGBRegressor)(
+        model = (split.kind.pick(regression=xgboost.XGBRegressor, classification=xgboost.XGBClassifier))(
             n_estimators=_MOST_ROUNDS,
             early_stopping_rounds=_PATIENCE,
             learning_rate=_RATE,
             max_depth=3,
-            min_child_weight=1 if split.n_classes else leaf_size(len(split.x)) / 2,
+            min_child_weight=split.kind.pick(regression=leaf_size(len(split.x)) / 2, classification=1),
             subsample=0.7,
             colsample_bynode=0.4,
             max_bin=64,
@@ -41,12 +43,12 @@ class XGBoost(_Booster):
 
 
 class LightGBM(_Booster):
-    _family = "lightgbm"
+    name = "lightgbm"
 
     def _train(self, split: Split) -> Trained:
         import lightgbm
 
-        model = (lightgbm.LGBMClassifier if split.n_classes else lightgbm.LGBMRegressor)(
+        model = (split.kind.pick(regression=lightgbm.LGBMRegressor, classification=lightgbm.LGBMClassifier))(
             n_estimators=_MOST_ROUNDS,
             learning_rate=_RATE,
             num_leaves=6,
@@ -66,12 +68,12 @@ class LightGBM(_Booster):
 
 
 class CatBoost(_Booster):
-    _family = "catboost"
+    name = "catboost"
 
     def _train(self, split: Split) -> Trained:
         import catboost
 
-        model = (catboost.CatBoostClassifier if split.n_classes else catboost.CatBoostRegressor)(
+        model = (split.kind.pick(regression=catboost.CatBoostRegressor, classification=catboost.CatBoostClassifier))(
             iterations=_MOST_ROUNDS,
             early_stopping_rounds=_PATIENCE,
             learning_rate=_RATE,

@@ -1,21 +1,22 @@
 """xRFM: kernel ridge regression that learns its metric, on the imputed grid."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from ...cohort.outcomes.losses import subject_losses
 from .library import Library, Split, Trained
 
 _LEAF = 2_500
 """More subjects are split by a tree, since a kernel's cost grows as their cube."""
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class XRFM(Library):
-    _family = "xrfm"
+    name = "xrfm"
 
-    def __init__(self, *, imputation: str = "mean", grid: int | None = None, random_state: int = 0) -> None:
-        self.imputation = imputation
-        self.grid = grid
-        self.random_state = random_state
+    imputation: str = "mean"
+    grid: int | None = None
+    random_state: int = 0
 
     def _train(self, split: Split) -> Trained:
         """The library's penalty interpolates, which noisy outcomes punish, so validation subjects choose one."""
@@ -25,7 +26,9 @@ class XRFM(Library):
         from ...support.device import seeded, threads_for
 
         fits, cpu = [], torch.device("cpu")
-        y, y_validation = (v if split.n_classes else v.astype(np.float32) for v in (split.y, split.y_validation))
+        y, y_validation = (
+            split.kind.pick(regression=v.astype(np.float32), classification=v) for v in (split.y, split.y_validation)
+        )
         for penalty in (0.003, 0.05, 0.8):
             kernel = {"kernel": "l2", "exponent": 1.2, "bandwidth": 3.0, "bandwidth_mode": "adaptive", "diag": False}
             steps = {"reg": penalty, "iters": 3, "return_best_params": True, "early_stop_rfm": False, "verbose": False}
@@ -42,7 +45,9 @@ class XRFM(Library):
                 model.fit(split.x, y, split.x_validation, y_validation)
             predict = split.predictor(model)
             outputs = np.asarray(predict(split.x_validation))
-            fits.append((subject_losses(y_validation, outputs if split.n_classes else outputs.ravel()).mean(), predict))
+            fits.append(
+                (split.kind.losses(y_validation, outputs.reshape(-1, *split.kind.output_shape)).mean(), predict)
+            )
         return Trained(
-            min(fits, key=lambda fit: fit[0])[1], len(y) * max(split.n_classes - 1, 1) + split.x.shape[1] ** 2
+            min(fits, key=lambda fit: fit[0])[1], len(y) * max(split.kind.n_scores - 1, 1) + split.x.shape[1] ** 2
         )

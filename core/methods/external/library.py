@@ -7,13 +7,12 @@ import random
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...cohort.outcomes.losses import subject_losses
-from ...estimator.base import Target, held_out
+from ...cohort.outcomes import HeldOut, OutcomeKind, Target
 from ...features.heads import Fit, validation_mask
 from ...support.errors import IDATLabError
 from ..classical.gridded import ChosenGrid
@@ -28,7 +27,7 @@ class Split:
     y: np.ndarray
     x_validation: np.ndarray
     y_validation: np.ndarray
-    n_classes: int
+    kind: OutcomeKind
     seed: int
 
     @property
@@ -38,7 +37,7 @@ class Split:
 
     def predictor(self, model: Any) -> Callable[[Any], Any]:
         """The method of a scikit-learn style model that gives outcomes or class probabilities."""
-        return model.predict_proba if self.n_classes else model.predict
+        return self.kind.predictor(model)
 
 
 def as_frame(x: np.ndarray) -> pd.DataFrame:
@@ -56,8 +55,6 @@ class Trained:
 class Library(ChosenGrid):
     """A subclass supplies ``_train``. Such a model is for comparison, and cannot be saved."""
 
-    _family: ClassVar[str]
-
     def _train(self, split: Split) -> Trained:
         raise NotImplementedError
 
@@ -68,31 +65,31 @@ class Library(ChosenGrid):
         if len(used):
             x32 = x[:, used].astype(np.float32)
             with self._contained():
-                trained = self._train(Split(x32[~held], y[~held], x32[held], y[held], target.n_classes, seed))
+                trained = self._train(Split(x32[~held], y[~held], x32[held], y[held], target.kind, seed))
         else:
-            level = np.bincount(y) / len(y) if target.n_classes else np.zeros(1)
+            level = np.atleast_1d(self.kind.perfect_outputs(y).mean(axis=0))
             trained = Trained(lambda rows: np.tile(level, (len(rows), 1)), len(level))
-        state: dict[str, Any] = {"trained": trained, "used": used, "outcome": (centre, scale, target.n_classes)}
-        outputs = self._outputs_of(state, x[held])
-        state["held_out_loss"] = subject_losses(target.values[held], outputs).mean(keepdims=True)
-        return state, held_out(target.values[held], outputs)
+        state: dict[str, Any] = {"trained": trained, "used": used, "outcome": (centre, scale)}
+        held_out = HeldOut(target[held], self._outputs_of(state, x[held]))
+        state["held_out_loss"] = held_out.losses.mean(keepdims=True)
+        return state, held_out
 
     def _scores(self, x: np.ndarray) -> np.ndarray:
-        outputs = self._outputs_of(self._fitted, x)
-        return np.log(np.maximum(outputs, 1e-12)) if outputs.ndim == 2 else outputs[:, None]
+        link = self.kind.pick(regression=_as_a_column, classification=_log_probabilities)
+        return link(self._outputs_of(self._fitted, x))
 
     def _outputs_of(self, state: dict[str, Any], x: np.ndarray) -> np.ndarray:
-        centre, scale, n_classes = state["outcome"]
+        centre, scale = state["outcome"]
         with self._contained():
             outputs = np.asarray(state["trained"].predict(x[:, state["used"]].astype(np.float32)), dtype=float)
-        return outputs if n_classes else centre + scale * outputs.ravel()
+        return centre + scale * outputs.reshape(len(x), *self.kind.output_shape)
 
-    def _summary(self) -> dict[str, Any]:
+    def facts(self) -> dict[str, Any]:
         trained: Any = self._fitted["trained"]
         return {"parameters": trained.parameters, "grid_points": len(self._fitted["grid"])}
 
-    def _export(self) -> Any:
-        raise METHODS[self._family].cannot_be_saved()
+    def export(self) -> Any:
+        raise METHODS[self.name].cannot_be_saved()
 
     @contextlib.contextmanager
     def _contained(self) -> Iterator[None]:
@@ -106,10 +103,18 @@ class Library(ChosenGrid):
         except (IDATLabError, MemoryError):
             raise
         except Exception as error:
-            method, said = METHODS[self._family], " ".join(str(error).split())[:300].rstrip(".")
+            method, said = METHODS[self.name], " ".join(str(error).split())[:300].rstrip(".")
             remedy = f"Install it again: {method.install}" if isinstance(error, ImportError) else "Try another method."
             raise IDATLabError(f"{method.label} failed ({type(error).__name__}: {said}). {remedy}") from error
         finally:
             logging.disable(logged)
             random.setstate(streams[0])
             np.random.set_state(streams[1])  # noqa: NPY002
+
+
+def _as_a_column(predictions: np.ndarray) -> np.ndarray:
+    return predictions[:, None]
+
+
+def _log_probabilities(probabilities: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(probabilities, 1e-12))

@@ -2,6 +2,7 @@
 
 import math
 import tempfile
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from ...support.errors import Range
@@ -10,30 +11,22 @@ from .library import Library, Split, Trained, as_frame
 _MOST_STEPS, _PATIENT_STEPS = 1_200, 120
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class _Network(Library):
     """A column that is mostly imputed is mostly noise, and here also costly, so the full grid is not tried."""
 
     _grids = (16, 3)
 
-    def __init__(
-        self,
-        *,
-        imputation: str = "mean",
-        grid: int | None = None,
-        max_epochs: int | None = None,
-        device: str = "auto",
-        random_state: int = 0,
-    ) -> None:
-        self.imputation = imputation
-        self.grid = grid
-        self.max_epochs = max_epochs
-        self.device = device
-        self.random_state = random_state
+    imputation: str = "mean"
+    grid: int | None = None
+    max_epochs: int | None = None
+    device: str = "auto"
+    random_state: int = 0
 
-    def _check_settings(self) -> None:
+    def check_settings(self) -> None:
         from ...support.device import choose_device
 
-        super()._check_settings()
+        super().check_settings()
         choose_device(self.device)
         if self.max_epochs is not None:
             Range(1, 100_000, whole=True).check("max_epochs", self.max_epochs)
@@ -64,7 +57,7 @@ class _DeepTab(_Network):
     def _train_network(self, split: Split, device: str, batch: int, epochs: int, patience: int) -> Trained:
         from deeptab import configs, models
 
-        model = getattr(models, self._name + ("Classifier" if split.n_classes else "Regressor"))(
+        model = getattr(models, self._name + (split.kind.pick(regression="Regressor", classification="Classifier")))(
             model_config=getattr(configs, f"{self._name}Config")(**self._shape),
             preprocessing_config=configs.PreprocessingConfig(
                 numerical_method="none", treat_all_integers_as_numerical=True, cat_cutoff=1e-9, output_dim=1
@@ -102,40 +95,50 @@ _TOKENS = {"d_model": 32, "n_layers": 2, "n_heads": 4, "attn_dropout": 0.1, "emb
 
 
 class MLP(_DeepTab):
-    _family, _name, _shape = "mlp", "MLP", {"layer_sizes": [256, 128, 32], "dropout": 0.1}
+    name = "mlp"
+    _name = "MLP"
+    _shape: ClassVar = {"layer_sizes": [256, 128, 32], "dropout": 0.1}
 
 
 class ResNet(_DeepTab):
-    _family, _name, _shape = "resnet", "ResNet", {"layer_sizes": [128, 128, 32], "dropout": 0.1}
+    name = "resnet"
+    _name = "ResNet"
+    _shape: ClassVar = {"layer_sizes": [128, 128, 32], "dropout": 0.1}
 
 
 class SAINT(_DeepTab):
-    _family, _name = "saint", "SAINT"
+    name = "saint"
+    _name = "SAINT"
     _shape = _TOKENS | {"d_model": 16, "n_layers": 1, "n_heads": 2, "head_dropout": 0.0, "pooling_method": "avg"}
 
 
 class FTTransformer(_DeepTab):
-    _family, _name = "ft-transformer", "FTTransformer"
+    name = "ft-transformer"
+    _name = "FTTransformer"
     _shape = _TOKENS | {"transformer_dim_feedforward": 64, "head_dropout": 0.0, "norm_first": True}
 
 
 class AutoInt(_DeepTab):
-    _family, _name, _shape = "autoint", "AutoInt", _TOKENS
+    name = "autoint"
+    _name = "AutoInt"
+    _shape = _TOKENS
 
 
 class NODE(_DeepTab):
-    _family, _name, _rate = "node", "NODE", 2e-2
+    name = "node"
+    _name = "NODE"
+    _rate = 0.02
     _shape: ClassVar = {"num_layers": 2, "layer_dim": 48, "depth": 4, "head_dropout": 0.0}
 
 
 class TabNet(_Network):
-    _family = "tabnet"
+    name = "tabnet"
 
     def _train_network(self, split: Split, device: str, batch: int, epochs: int, patience: int) -> Trained:
         import torch
         from pytorch_tabnet import tab_model
 
-        model = (tab_model.TabNetClassifier if split.n_classes else tab_model.TabNetRegressor)(
+        model = (split.kind.pick(regression=tab_model.TabNetRegressor, classification=tab_model.TabNetClassifier))(
             n_d=16,
             n_a=16,
             n_steps=1,
@@ -149,12 +152,14 @@ class TabNet(_Network):
             seed=split.seed,
             verbose=0,
         )
-        y, y_validation = (v if split.n_classes else v[:, None] for v in (split.y, split.y_validation))
+        y, y_validation = (
+            split.kind.pick(regression=v[:, None], classification=v) for v in (split.y, split.y_validation)
+        )
         model.fit(
             split.x,
             y,
             eval_set=[(split.x_validation, y_validation)],
-            eval_metric=["logloss" if split.n_classes else "mse"],
+            eval_metric=[split.kind.pick(regression="mse", classification="logloss")],
             max_epochs=epochs,
             patience=2 * patience,
             batch_size=batch,

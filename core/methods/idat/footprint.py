@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import torch
 
-from ...cohort.cohort import Cohort
+from ...cohort.cohort import Cohort, covariate_columns
 from ...cohort.grid import make_grid, nearest_point
 from ...support.device import free_on
 from ...support.memory import check_memory
@@ -28,7 +28,7 @@ def check_footprint(cohort: Cohort, settings: IDATSettings, device: torch.device
     levers = {"batch_size": min(settings.batch_size, len(cohort)), "grid": points, "blocks": settings.blocks}
     check_memory(need, levers, free_on(device))
     if settings.linear_path:  # on the host, whatever the device, and before the network is built
-        features = _SCORES * len(cohort.variables) + cohort._covariate_columns()
+        features = _SCORES * len(cohort.variables) + covariate_columns(cohort)
         check_memory(lambda: 8.0 * _COPIES * features * (len(cohort) + min(len(cohort), features)), {})
 
 

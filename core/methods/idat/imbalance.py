@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
-from ...cohort.positive import has_rare_class
+from ...cohort.outcomes.positive_class import has_rare_class
 from .settings import IDATSettings
 
 _BALANCE = 0.5

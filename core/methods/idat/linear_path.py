@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...estimator.base import Target
+from ...cohort.outcomes import Target
 from ...features.curve_model import CurveModel, fit_curves
 from ...features.heads import LINEAR
 from ...support.archive import Arrays
@@ -80,14 +80,14 @@ def fit_path(
     Corrected, their outputs are those of a regression that has not seen them, as validation needs.
     """
     features, x = Features.fit(tokenizer, tokens)
-    whole, without = _regression(x, target), _regression(x[~held], replace(target, values=target.values[~held]))
+    whole, without = _regression(x, target), _regression(x[~held], target[~held])
     return features, whole, np.c_[x[held], np.ones(held.sum())] @ (without - whole)
 
 
 def _regression(x: np.ndarray, target: Target) -> np.ndarray:
     """(Features + 1) × outputs: the slopes of a ridge or logistic regression, and last its intercepts."""
-    if target.n_classes and (members := np.bincount(target.values)).min() < 2:  # too few to choose a penalty
-        return np.r_[np.zeros((x.shape[1], target.n_classes)), np.log(members)[None]]
+    if target.strata is not None and (members := np.bincount(target.strata)).min() < 2:  # too few to choose a penalty
+        return np.r_[np.zeros((x.shape[1], target.kind.n_scores)), np.log(members)[None]]
     state = LINEAR.fit(x, target, 0)[0]
     return np.r_[state["slopes"].T, state["intercepts"][None]]
 

@@ -158,7 +158,7 @@ class Network(nn.Module):
     def __init__(self, settings: IDATSettings, tokenizer: Tokenizer, features: Features | None = None) -> None:
         super().__init__()
         self.settings, self.tokenizer, self.features = settings, tokenizer, features
-        width, outputs = settings.width, max(tokenizer.n_classes, 1)
+        width, outputs = settings.width, tokenizer.outcome_kind.n_scores
         self.slope = nn.Parameter(torch.empty(tokenizer.n_kinds, width).uniform_(-1, 1))
         self.intercept = nn.Parameter(torch.empty(tokenizer.n_kinds, width).uniform_(-0.5, 0.5))
         timeless = torch.zeros(tokenizer.outcome_slot + 1 - tokenizer.visit_slots, width)

@@ -1,12 +1,45 @@
 """IDAT's settings, their limits and the three presets."""
 
 import math
-from dataclasses import dataclass, fields, replace
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import Any
 
+import numpy as np
+
 from ...cohort.grid import GRID_SIZES
-from ...cohort.outcomes import conformal
+from ...cohort.outcomes.numeric import FEWEST_FOR_CONFORMAL
 from ...support.errors import IDATLabError, Range, check_choice
+
+
+@dataclass(eq=False, repr=False)
+class IDATParameters:
+    """IDAT's parameters as a user gives them, where None follows the preset. ``IDATRegressor`` documents each."""
+
+    preset: str = "default"
+    _: KW_ONLY
+    width: int | None = None
+    hidden: int | None = None
+    blocks: int | None = None
+    heads: int | None = None
+    inter_sample: bool | None = None
+    linear_path: bool | None = None
+    pooling: str | None = None
+    unobserved: str | None = None
+    grid: int | None = None
+    epochs: int | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    schedule: str | None = None
+    weight_decay: float | None = None
+    dropout: float | None = None
+    hide_visits: float | None = None
+    show_outcome: float | None = None
+    validation_fraction: float | None = None
+    balance: float | None = None
+    logit_adjustment: bool | None = None
+    threshold: float | None = None
+    device: str = "auto"
+    random_state: int | np.random.RandomState | None = 0
 
 
 @dataclass(frozen=True)
@@ -37,7 +70,7 @@ class IDATSettings:
 
     def validation_size(self, n: int) -> int:
         """Of n subjects: enough for conformal intervals where a third of them allows, and at most 2,000."""
-        return min(max(round(self.validation_fraction * n), min(conformal.FEWEST_SUBJECTS, n // 3), 2), 2_000)
+        return min(max(round(self.validation_fraction * n), min(FEWEST_FOR_CONFORMAL, n // 3), 2), 2_000)
 
     def batches_for(self, n_training: int) -> int:
         return math.ceil(n_training / self.batch_size)

@@ -1,15 +1,16 @@
 """From a cohort to IDAT's tokens: one for each observed value, known covariate and outcome."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ...cohort.cohort import Cohort
 from ...cohort.grid import binned, make_grid, unit_times
+from ...cohort.outcomes import Classes, OutcomeKind, Target
 from ...cohort.ragged import gather, offsets_of, rank_within
 from ...cohort.scaling import centre_and_scale, subject_scaling
-from ...estimator.base import Target
 from ...estimator.schema import Schema
 
 
@@ -50,7 +51,7 @@ class Tokenizer:
     categories: list[int | None]
     """How many each covariate has; None for a numeric one."""
     outcome_scaling: tuple[float, float]
-    n_classes: int
+    outcome_kind: OutcomeKind
     category_shares: list[float] | None = None
     """For each of the covariates' kinds: its share of the subjects, or 0 if it is numeric. Older files have None."""
 
@@ -65,9 +66,21 @@ class Tokenizer:
             covariate_scaling=[subject_scaling(cells) for cells in cohort.covariates.values()],
             categories=[None if levels is None else len(levels) for levels in schema.covariates.values()],
             outcome_scaling=target.scaling,
-            n_classes=target.n_classes,
+            outcome_kind=target.kind,
             category_shares=shares,
         )
+
+    def to_state(self) -> dict[str, Any]:
+        """As a model file holds it. There, the kind of outcome is ``n_classes``, which is 0 for numbers."""
+        state = asdict(self)
+        del state["outcome_kind"]
+        n_classes = len(self.outcome_kind.labels) if isinstance(self.outcome_kind, Classes) else 0
+        return state | {"n_classes": n_classes}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], kind: OutcomeKind) -> "Tokenizer":
+        stored = {name: value for name, value in state.items() if name != "n_classes"}
+        return cls(**stored, outcome_kind=kind)
 
     @property
     def visit_slots(self) -> int:
@@ -85,7 +98,7 @@ class Tokenizer:
 
     @property
     def n_kinds(self) -> int:
-        return int(self._first_kinds[-1]) + 1 + max(self.n_classes, 1)
+        return int(self._first_kinds[-1]) + 1 + self.outcome_kind.n_scores
 
     @cached_property
     def kind_is_category(self) -> np.ndarray:
@@ -101,10 +114,6 @@ class Tokenizer:
     def slot_times(self) -> np.ndarray:
         """The time of each visit slot, on [0, 1]."""
         return np.tile(unit_times(np.array(self.grid)), len(self.variable_scaling))
-
-    def scale_outcome(self, target: Target) -> np.ndarray:
-        centre, scale = self.outcome_scaling
-        return target.values if self.n_classes else ((target.values - centre) / scale).astype(np.float32)
 
     def tokenize(self, cohort: Cohort) -> Tokens:
         """Values that share a grid point are averaged. Every outcome is hidden."""
@@ -137,8 +146,12 @@ class Tokenizer:
     def show_outcomes(self, tokens: Tokens, outcome: np.ndarray, shown: np.ndarray) -> Tokens:
         """Put the scaled outcome into the outcome token of the subjects in the mask ``shown``."""
         kind, value, at = tokens.kind.copy(), tokens.value.copy(), tokens.offsets[1:][shown] - 1
-        kind[at] += 1 + (outcome[shown] if self.n_classes else 0)
-        value[at] = 0 if self.n_classes else outcome[shown]
+        # A number is the value of one embedding. Each class has an embedding of its own, and no value.
+        embedding, shown_value = self.outcome_kind.pick(
+            regression=(0, outcome[shown]), classification=(outcome[shown], 0)
+        )
+        kind[at] += 1 + embedding
+        value[at] = shown_value
         return replace(tokens, kind=kind, value=value)
 
     def zero_fill(self, tokens: Tokens) -> Tokens:

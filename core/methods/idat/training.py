@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
+from ...features.network_loss import network_loss
 from ...support.errors import IDATLabError
 from ...support.progress import Progress, Watcher
 from .batches import Batch
@@ -71,7 +71,11 @@ def train(
                 break
 
         training_loss = torch.stack(losses).mean().item()
-        validation_loss = _loss(infer(network, validation.tokens, reference) + in_validation, validation_truth).item()
+        validation_loss = network_loss(
+            network.tokenizer.outcome_kind,
+            infer(network, validation.tokens, reference) + in_validation,
+            validation_truth,
+        ).item()
         exploded = (exploded + 1) * (training_loss > _EXPLODED)
         if exploded >= min(_MOST_EXPLODED_EPOCHS, epochs) or not math.isfinite(training_loss + validation_loss):
             raise IDATLabError(
@@ -99,7 +103,7 @@ def take_step(
     """The loss. Nothing here moves between the host and the device."""
     with _precision(network):
         outputs = network(batch)
-    loss = _loss(outputs + offsets, truth)
+    loss = network_loss(network.tokenizer.outcome_kind, outputs + offsets, truth)
     optimiser.step(loss, learning_rate)
     return loss.detach()
 
@@ -125,10 +129,6 @@ def _batch(network: Network, sample: Sample, subjects: np.ndarray, rng: np.rando
     if settings.show_outcome:
         tokens = tokenizer.show_outcomes(tokens, outcome, rng.random(len(subjects)) < settings.show_outcome)
     return network.prepare(tokens), torch.as_tensor(outcome, device=network.position.device)
-
-
-def _loss(outputs: Tensor, truth: Tensor) -> Tensor:
-    return F.mse_loss(outputs[:, 0], truth) if outputs.shape[1] == 1 else F.cross_entropy(outputs, truth)
 
 
 def _one_cycle(step: int, steps: int) -> float:

@@ -1,16 +1,17 @@
 """AdaFNN (Yao, Mueller and Wang, 2021): a network on the integrals of the curve against bases that it learns."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
-from scipy.special import softmax
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ...cohort.grid import unit_times
-from ...estimator.base import Classifier, Regressor, Target, held_out
+from ...cohort.outcomes import HeldOut, Target
 from ...features.heads import Fit, validation_mask
+from ...features.network_loss import network_loss, training_values
 from ...support.device import choose_device, memory_guard, seeded, threads_for
 from ...support.errors import Range
 from ..classical.gridded import Gridded
@@ -64,32 +65,21 @@ def penalties(bases: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
     return (bases.abs() @ weights).mean(), products.triu(1).abs().sum() / max(len(bases) * n * (n - 1) / 2, 1)
 
 
-class _AdaFNN(Gridded):
-    _family = "adafnn"
+@dataclass(eq=False, repr=False, kw_only=True)
+class AdaFNN(Gridded):
+    name = "adafnn"
 
-    def __init__(
-        self,
-        *,
-        bases: int = 4,
-        l1: float = 0.0,
-        orthogonality: float = 0.1,
-        steps: int = 600,
-        imputation: str = "mean",
-        grid: int | None = None,
-        device: str = "auto",
-        random_state: int = 0,
-    ) -> None:
-        self.bases = bases
-        self.l1 = l1
-        self.orthogonality = orthogonality
-        self.steps = steps
-        self.imputation = imputation
-        self.grid = grid
-        self.device = device
-        self.random_state = random_state
+    bases: int = 4
+    l1: float = 0.0
+    orthogonality: float = 0.1
+    steps: int = 600
+    imputation: str = "mean"
+    grid: int | None = None
+    device: str = "auto"
+    random_state: int = 0
 
-    def _check_settings(self) -> None:
-        super()._check_settings()
+    def check_settings(self) -> None:
+        super().check_settings()
         check_descent(self.steps, self.device, self.random_state)
         Range(1, 32, whole=True).check("bases", self.bases)
         for name in ("l1", "orthogonality"):
@@ -98,20 +88,19 @@ class _AdaFNN(Gridded):
     def _fit_inputs(self, x: np.ndarray, target: Target, seed: int) -> Fit:
         device, held = choose_device(self.device), validation_mask(target, seed)
         inputs, (times, weights) = torch.tensor(x, dtype=torch.float32, device=device), self._quadrature(device)
-        y = target.values if target.n_classes else target.standardised[:, None].astype(np.float32)
-        truth, error = torch.as_tensor(y, device=device), F.cross_entropy if target.n_classes else F.mse_loss
+        truth = torch.as_tensor(training_values(target), device=device)
 
         def loss(subjects: np.ndarray, _: Any) -> Tensor:
             bases = network.bases(times, weights)
             sparsity, overlap = penalties(bases, weights)
             penalty = network.training * (self.l1 * sparsity + self.orthogonality * overlap)
-            return error(network(inputs[subjects], bases, weights), truth[subjects]) + penalty
+            return network_loss(self.kind, network(inputs[subjects], bases, weights), truth[subjects]) + penalty
 
         with seeded(seed, device), threads_for(0), memory_guard():
-            network = self._network(x.shape[1], max(target.n_classes, 1)).to(device)
+            network = self._network(x.shape[1], self.kind.n_scores).to(device)
             self._fitted |= descend(network, loss, held, self.steps, 8e-3, seed) | {"outcome": np.array(target.scaling)}
         scores = self._scores(x[held])
-        return {}, held_out(target.values[held], softmax(scores, axis=1) if target.n_classes else scores[:, 0])
+        return {}, HeldOut(target[held], self.kind.outputs_from_scores(scores))
 
     @torch.no_grad()
     def _scores(self, x: np.ndarray) -> np.ndarray:
@@ -122,7 +111,7 @@ class _AdaFNN(Gridded):
         return np.asarray(centre + scale * scores.double().numpy())
 
     def _network(self, inputs: int, outputs: int) -> BasisNetwork:
-        variables = len(self._schema.variables)
+        variables = len(self.schema.variables)
         return BasisNetwork(variables, self.bases, inputs - variables * len(self._fitted["grid"]), outputs)
 
     def _quadrature(self, device: torch.device) -> list[Tensor]:
@@ -130,13 +119,5 @@ class _AdaFNN(Gridded):
         parts = unit_times(grid), trapezoid_weights(grid)
         return [torch.tensor(part, dtype=torch.float32, device=device) for part in parts]
 
-    def _summary(self) -> dict[str, Any]:
+    def facts(self) -> dict[str, Any]:
         return {"parameters": sum(a.size for name, a in self._fitted.items() if name.startswith("network."))}
-
-
-class AdaFNNRegressor(Regressor, _AdaFNN):
-    """Learned bases on the imputed grid."""
-
-
-class AdaFNNClassifier(Classifier, _AdaFNN):
-    """The same, for classes."""

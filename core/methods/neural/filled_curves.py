@@ -1,5 +1,6 @@
 """VT + NN and SAND + NN: a transformer fills in curves, blind to the outcome, and a network predicts from them."""
 
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,7 +11,6 @@ from ...cohort.cohort import Cohort
 from ...cohort.grid import GRID_SIZES, make_grid, on_grid, unit_times
 from ...cohort.scaling import centre_and_scale
 from ...cohort.splits import hold_out
-from ...estimator.base import Classifier, Regressor
 from ...features.heads import NETWORK
 from ...support.archive import Arrays
 from ...support.device import choose_device, memory_guard, seeded, threads_for
@@ -23,19 +23,17 @@ _MOST_POINTS = 51
 _SUBJECTS_AT_ONCE = 256
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class _Imputed(Pipeline):
     _head = NETWORK
     _smooths: ClassVar[bool]
 
-    def __init__(
-        self, *, steps: int = 400, grid: int | None = None, device: str = "auto", random_state: int = 0
-    ) -> None:
-        self.steps = steps
-        self.grid = grid
-        self.device = device
-        self.random_state = random_state
+    steps: int = 400
+    grid: int | None = None
+    device: str = "auto"
+    random_state: int = 0
 
-    def _check_settings(self) -> None:
+    def check_settings(self) -> None:
         check_descent(self.steps, self.device, self.random_state)
         if self.grid is not None:
             GRID_SIZES.check("grid", self.grid)
@@ -82,7 +80,7 @@ class _Imputed(Pipeline):
         return torch.cat(parts).double().numpy()
 
     def _scaling(self, inputs: np.ndarray) -> np.ndarray:
-        return self._shared_scaling(inputs, [len(self._fitted["grid"])] * len(self._schema.variables), total=True)
+        return self._shared_scaling(inputs, [len(self._fitted["grid"])] * len(self.schema.variables), total=True)
 
     def _table(self, cohort: Cohort) -> np.ndarray:
         centre, scale = self._fitted["scaling"].repeat(len(self._fitted["grid"]), axis=0).T
@@ -91,7 +89,7 @@ class _Imputed(Pipeline):
     def _times(self, device: torch.device) -> Tensor:
         return torch.tensor(unit_times(self._fitted["grid"]), dtype=torch.float32, device=device)
 
-    def _summary(self) -> dict[str, Any]:
+    def facts(self) -> dict[str, Any]:
         return {"parameters": sum(a.size for name, a in self._fitted.items() if name.startswith(("network.", "layer")))}
 
 
@@ -102,25 +100,11 @@ def _visits(table: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return slots, np.nan_to_num(values), ~np.isnan(values)
 
 
-class _Vanilla(_Imputed):
-    _family, _smooths = "vt-nn", False
+class Vanilla(_Imputed):
+    name = "vt-nn"
+    _smooths = False
 
 
-class _Sand(_Imputed):
-    _family, _smooths = "sand-nn", True
-
-
-class VanillaRegressor(Regressor, _Vanilla):
-    """A multilayer perceptron on curves that a plain transformer has filled in."""
-
-
-class VanillaClassifier(Classifier, _Vanilla):
-    """The same, for classes."""
-
-
-class SandRegressor(Regressor, _Sand):
-    """A multilayer perceptron on curves that SAND has filled in."""
-
-
-class SandClassifier(Classifier, _Sand):
-    """The same, for classes."""
+class Sand(_Imputed):
+    name = "sand-nn"
+    _smooths = True

@@ -1,14 +1,14 @@
 """The shipped scoreboard, as tables."""
 
 import json
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import asdict, dataclass
 
 import pandas as pd
 
-from ...evaluation.report import Interval, describe
 from ...methods.registry import FLOOR, method_label
+from ...support.estimate import Estimate
 from ...support.files import ROOT
+from ...support.records import from_json
 from ...support.text import figure, joined
 from . import paper
 from .tasks import TASKS
@@ -18,20 +18,35 @@ PATH = ROOT / "assets/scoreboard.json"
 REFERENCE, TIME_ONLY = "idat", "idat-time-only"
 TWIN_SEEDS = 5
 
-Row = dict[str, Any]
+
+@dataclass(frozen=True)
+class Row:
+    """One method's results on one task."""
+
+    task: str
+    model: str
+    scores: dict[str, Estimate]
+    minus_idat: Estimate
+    """Its mean loss minus IDAT's, paired by test subject."""
+    tested: int
+    fit_seconds: float
+    prediction_microseconds: float
+    parameters: int
+    library: str | None
+    """The name and version of the library that the method comes from."""
 
 
 @dataclass(frozen=True)
 class Board:
     machine: str
     rows: list[Row]
-    time_only_ratios: dict[str, Interval]
+    time_only_ratios: dict[str, Estimate]
     """By case: the MSE without inter-sample attention ÷ that with it, over several training sets."""
 
     def of(self, task: str) -> dict[str, Row]:
         """By method, best first."""
-        rows = sorted((row for row in self.rows if row["task"] == task), key=error)
-        return {row["model"]: row for row in rows}
+        rows = sorted((row for row in self.rows if row.task == task), key=error)
+        return {row.model: row for row in rows}
 
     def overview(self, tasks: list[str]) -> pd.DataFrame:
         """Methods × tasks of errors, in order of mean rank."""
@@ -43,19 +58,19 @@ class Board:
         return pd.DataFrame(
             {
                 "Method": method_label(model),
-                **{f"{metric} (95% CI)": describe(estimate, "") for metric, estimate in row["scores"].items()},
-                f"{loss} minus IDAT's, paired": "" if model == REFERENCE else describe(row["minus_idat"], ""),
-                "Fit, s": f"{row['fit_seconds']:.1f}",
-                "Prediction, µs": figure(row["prediction_microseconds"]),
-                "Parameters": f"{row['parameters']:,}" if row["parameters"] else "",
+                **{f"{metric} (95% CI)": estimate.describe(label="") for metric, estimate in row.scores.items()},
+                f"{loss} minus IDAT's, paired": "" if model == REFERENCE else row.minus_idat.describe(label=""),
+                "Fit, s": f"{row.fit_seconds:.1f}",
+                "Prediction, µs": figure(row.prediction_microseconds),
+                "Parameters": f"{row.parameters:,}" if row.parameters else "",
             }
             for model, row in self.of(task).items()
         )
 
     def verdict(self, task: str) -> str:
         ranked = {model: row for model, row in self.of(task).items() if model != FLOOR}
-        better = [method_label(model) for model, row in ranked.items() if row["minus_idat"]["high"] < 0]
-        worse = sum(row["minus_idat"]["low"] > 0 for row in ranked.values())
+        better = [method_label(model) for model, row in ranked.items() if row.minus_idat.is_clearly_below(0)]
+        worse = sum(row.minus_idat.is_clearly_above(0) for row in ranked.values())
         ahead = "No method is clearly better"
         if better:
             ahead = f"{joined(better)} {'is' if len(better) == 1 else 'are'} clearly better"
@@ -64,14 +79,16 @@ class Board:
 
     def unmeasured(self) -> list[str]:
         """Among the paper's baselines."""
-        return [method_label(m) for m in paper.BASELINES if all(row["model"] != m for row in self.rows)]
+        return [method_label(m) for m in paper.BASELINES if all(row.model != m for row in self.rows)]
 
     def tidy(self) -> pd.DataFrame:
-        return pd.json_normalize(self.rows).rename(columns=lambda name: name.removeprefix("scores."))
+        return pd.json_normalize([asdict(row) for row in self.rows]).rename(
+            columns=lambda name: name.removeprefix("scores.")
+        )
 
 
 def error(row: Row) -> float:
-    return float(row["scores"][TASKS[row["task"]].metric]["value"])
+    return float(row.scores[TASKS[row.task].metric].value)
 
 
 def paper_table() -> pd.DataFrame:
@@ -81,4 +98,4 @@ def paper_table() -> pd.DataFrame:
 
 
 def load() -> Board:
-    return Board(**json.loads(PATH.read_bytes()))
+    return from_json(Board, json.loads(PATH.read_bytes()))

@@ -23,13 +23,13 @@ def _field(board: Board, case: str) -> dict[str, Row]:
 
 
 def _is_worse_than_idat(row: Row) -> bool | None:
-    return True if row["minus_idat"]["low"] > 0 else False if row["minus_idat"]["high"] < 0 else None
+    return True if row.minus_idat.is_clearly_above(0) else False if row.minus_idat.is_clearly_below(0) else None
 
 
 def _idat_is_best(board: Board) -> Finding:
     rivals = {case: next(r for m, r in _field(board, case).items() if m in paper.BASELINES) for case in _CLEAN}
     ratios = [
-        f"{error(row) / error(board.of(case)[REFERENCE]):.2f} in {case} ({method_label(row['model'])})"
+        f"{error(row) / error(board.of(case)[REFERENCE]):.2f} in {case} ({method_label(row.model)})"
         for case, row in rivals.items()
     ]
     return [_is_worse_than_idat(row) for row in rivals.values()], f"Best baseline ÷ IDAT: {joined(ratios)}."
@@ -44,8 +44,10 @@ def _idat_stays_near_the_top(board: Board) -> Finding:
 def _borrowing(cases: tuple[str, ...], helps: bool) -> Callable[[Board], Finding]:
     def judge(board: Board) -> Finding:
         ratios = {case: board.time_only_ratios[case] for case in cases}
-        found = [helps if r["low"] > 1 else not helps if r["high"] < 1 else None for r in ratios.values()]
-        said = [f"{r['value']:.2f} ({r['low']:.2f} to {r['high']:.2f}) in {case}" for case, r in ratios.items()]
+        found = [
+            helps if r.is_clearly_above(1) else not helps if r.is_clearly_below(1) else None for r in ratios.values()
+        ]
+        said = [f"{r.value:.2f} ({r.low:.2f} to {r.high:.2f}) in {case}" for case, r in ratios.items()]
         return found, f"Time only ÷ IDAT, over {TWIN_SEEDS} seeds: {joined(said)}."
 
     return judge

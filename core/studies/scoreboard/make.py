@@ -17,11 +17,11 @@ from typing import Any
 
 import numpy as np
 
-from ...cohort.outcomes import metrics
-from ...cohort.outcomes.losses import subject_losses
-from ...evaluation.report import Interval
+from ...cohort.outcomes import HeldOut, Numeric
 from ...methods.registry import METHODS
+from ...support.estimate import Estimate
 from ...support.files import write_bytes
+from ..sweeps.cell import held_out_of
 from ..sweeps.cell_set import CellSet
 from ..sweeps.local import local_workers
 from ..sweeps.plan import Sweep
@@ -45,48 +45,48 @@ def results_of(task: str, models: list[str], settings: dict[str, str], workers: 
 
 def summarise(task: str, model: str, folds: list[Result], reference: list[Result]) -> Row:
     """Intervals are over the test subjects of all folds."""
-    truth, outputs, theirs = (
-        np.concatenate([fold[key] for fold in source])
-        for source, key in ((folds, "truth"), (folds, "outputs"), (reference, "outputs"))
-    )
-    scores = metrics.scores(truth, outputs)
-    gap = metrics.mean_with_interval(subject_losses(truth, outputs) - subject_losses(truth, theirs))
+    cohort = cohort_of(task)
+    kind = Numeric() if cohort is None else cohort.outcome_kind
+    held_out = HeldOut.pooled([held_out_of(fold, kind) for fold in folds])
+    of_idat = HeldOut.pooled([held_out_of(fold, kind) for fold in reference])
+    scores = held_out.metrics()
+    gap = held_out.loss_minus(of_idat)
     package = METHODS[model].package
     names = packages_distributions().get(package.split(".")[0], []) if package else []
-    return {
-        "task": task,
-        "model": model,
-        "scores": {name: _rounded(scores[name]) for name in (TASKS[task].metric, "AUC") if name in scores},
-        "minus_idat": _rounded(gap),
-        "tested": len(truth),
-        "fit_seconds": round(float(np.mean([fold["fit_seconds"] for fold in folds])), 2),
-        "prediction_microseconds": round(float(np.mean([fold["prediction_microseconds"] for fold in folds])), 1),
-        "parameters": round(np.mean([fold["parameters"] for fold in folds])),
-        "library": f"{package} {version(names[0])}" if names else None,
-    }
+    return Row(
+        task=task,
+        model=model,
+        scores={name: _rounded(scores[name]) for name in (TASKS[task].metric, "AUC") if name in scores},
+        minus_idat=_rounded(gap),
+        tested=len(held_out),
+        fit_seconds=round(float(np.mean([fold["fit_seconds"] for fold in folds])), 2),
+        prediction_microseconds=round(float(np.mean([fold["prediction_microseconds"] for fold in folds])), 1),
+        parameters=round(np.mean([fold["parameters"] for fold in folds])),
+        library=f"{package} {version(names[0])}" if names else None,
+    )
 
 
-def _rounded(estimate: metrics.Estimate) -> Interval:
-    return {name: float(f"{value:.5g}") for name, value in asdict(estimate).items()}
+def _rounded(estimate: Estimate) -> Estimate:
+    return estimate.transformed(lambda value: float(f"{value:.5g}"))
 
 
-def time_only_ratio(name: str, workers: int) -> Interval:
+def time_only_ratio(name: str, workers: int) -> Estimate:
     """The two differ by less than one training run does from the next, so this interval is over seeds."""
     task = TASKS[name]
     fixed = {"case": task.case, "noise": task.noise, "device": "cpu"}
     sweep = Sweep({"observed": [OBSERVED]}, [REFERENCE, TIME_ONLY], TWIN_SEEDS, fixed)
     results = Results(sweep, SweepRun(sweep, None).run(workers=workers), simulated=True)
-    return _rounded(metrics.Estimate(*np.exp(results.difference(results.paired("log_mse"), TIME_ONLY, REFERENCE))))
+    return _rounded(results.difference(results.paired("log_mse"), TIME_ONLY, REFERENCE).transformed(np.exp))
 
 
-def _save(rows: list[Row], ratios: dict[str, Interval]) -> None:
+def _save(rows: list[Row], ratios: dict[str, Estimate]) -> None:
     """One row a line, so that a change shows in a diff."""
     old = json.loads(PATH.read_bytes()) if PATH.exists() else {}
-    every = {(row["task"], row["model"]): row for row in [*old.get("rows", []), *rows]}
+    every = {(row["task"], row["model"]): row for row in [*old.get("rows", []), *map(asdict, rows)]}
     lines = ",\n".join(json.dumps(every[task, m]) for task in TASKS for m in METHODS if (task, m) in every)
     facts = {
         "machine": f"{os.cpu_count()} {platform.machine()} cores",
-        "time_only_ratios": old.get("time_only_ratios", {}) | ratios,
+        "time_only_ratios": old.get("time_only_ratios", {}) | {task: asdict(ratio) for task, ratio in ratios.items()},
     }
     write_bytes(PATH, f'{json.dumps(facts)[:-1]}, "rows": [\n{lines}\n]}}\n'.encode())
 

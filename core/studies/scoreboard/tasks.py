@@ -1,6 +1,7 @@
 """The scoreboard's tasks, and the fits that each takes."""
 
 from dataclasses import dataclass
+from functools import cache
 
 from ...cohort.cohort import Cohort
 from ...reading.assembly.cohort_builder import build_cohort
@@ -34,6 +35,7 @@ TASKS = {
 SIMULATIONS = [name for name, task in TASKS.items() if task.case]
 
 
+@cache
 def cohort_of(name: str) -> Cohort | None:
     return None if TASKS[name].case else build_cohort(example_table(name), EXAMPLES[name].recipe)[0]
 

@@ -4,7 +4,6 @@ import contextlib
 import json
 import sys
 import threading
-import time
 import traceback
 from dataclasses import replace
 from functools import cache, lru_cache
@@ -12,17 +11,19 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
 from ...cohort.cohort import Cohort
 from ...cohort.grid import binned, make_grid
-from ...cohort.outcomes.losses import subject_losses
+from ...cohort.outcomes import HeldOut, OutcomeKind, Target
 from ...cohort.scaling import centre_and_scale
-from ...cohort.splits import folds_of, hold_out
 from ...cohort.storage import cohort_from_bytes
 from ...cohort.wild import pulled_in
-from ...methods.registry import METHODS, make_model
+from ...estimator.method import Method
+from ...evaluation.fold import fit_and_test
+from ...evaluation.splits import FEWEST_TESTED, fold_as_test_set, random_test_set, split_stream
+from ...methods.factory import make_method
+from ...methods.registry import METHODS
 from ...simulation.simulator import draw_cohort
 from ...simulation.sparsity import thin
 from ...support.errors import IDATLabError
@@ -55,7 +56,8 @@ def _simulated(cell: Cell) -> tuple[Cohort, Cohort]:
 
 def _split(cell: Cell, cohort: Cohort) -> tuple[Cohort, Cohort]:
     data, n = cell.data, len(cohort)
-    split, sample, noise = (np.random.default_rng([cell.seed, stream]) for stream in (1, 2, 3))
+    sample = np.random.default_rng([cell.seed, 2])
+    noise = np.random.default_rng([cell.seed, 3])
     if data["noise"]:
         scales = np.array([centre_and_scale(pulled_in(values))[1] for values in cohort.values.T])
         cohort = replace(cohort, values=cohort.values + data["noise"] * scales * noise.normal(size=cohort.values.shape))
@@ -63,60 +65,51 @@ def _split(cell: Cell, cohort: Cohort) -> tuple[Cohort, Cohort]:
         cohort = binned(cohort, make_grid(cohort, data["mesh"]))
     if data["observed"] < 1:
         cohort = thin(cohort, data["mechanism"], data["observed"], cell.seed)
-    classes = np.unique(np.asarray(cohort.outcome), return_inverse=True)[1] if cohort.has_classes else None
-    if cell.folds:
-        is_test = folds_of(n, cell.folds, split, classes) == cell.fold
+    if cell.folds and cell.fold is not None:
+        is_test = fold_as_test_set(cohort, cell.fold, cell.folds, split_stream(cell.seed))
     else:
-        is_test = hold_out(n, max(round(TEST_SHARE * n), 2), split, classes, spare=2)
+        is_test = random_test_set(cohort, max(round(TEST_SHARE * n), FEWEST_TESTED), cell.seed)
     return cohort[sample.permutation(np.flatnonzero(~is_test))[: data["n"]]], cohort[is_test]
 
 
 def _score(cell: Cell, fitting: Cohort, test: Cohort) -> dict[str, Any]:
-    truth = np.asarray(test.outcome)
-    model = make_model(cell.model, fitting.has_classes, cell.seed, cell.settings)
+    """The cell's metrics and costs, as the JSON that is stored."""
+    method = make_method(cell.model, cell.seed, cell.settings)
     _load(cell.model)
     with threadpool_limits(1):
-        start = _clocks()
-        model.fit(fitting)
-        fitted = _clocks()
-        outputs = model._outputs(replace(test, outcome=None))
-        predicted = _clocks()
-    if fitting.has_classes:
-        classes = list(getattr(model, "classes_", []))
-        if set(truth) != set(classes):
-            raise IDATLabError("A class is missing from the fitted or the tested subjects. Use more, or fewer folds.")
-        truth = np.array([classes.index(label) for label in truth])
-        indicators = np.eye(len(classes))[truth]
-        scores = {
-            "mse": np.mean((indicators - outputs) ** 2),
-            "log_loss": subject_losses(truth, outputs).mean(),
-            "auc": roc_auc_score(indicators, outputs),
-        }
+        result = fit_and_test(method, fitting, test)
+
+    if _uses_gpu(method):
+        fit_seconds, prediction_seconds = result.fit_time.wall, result.prediction_time.wall
     else:
-        scores = {"mse": subject_losses(truth, outputs).mean()}
-    facts = model._summary()
-    # Processor time is unmoved by whatever else the machine is doing, but it does not see a GPU's work.
-    fit, prediction = np.diff([start, fitted, predicted], axis=0)[:, int(_uses_gpu(model))].tolist()
-    details = {"truth": truth.tolist(), "outputs": outputs.tolist()} if cell.detailed else {}
-    return {name: float(value) for name, value in scores.items()} | {
-        **details,
-        "fit_seconds": round(fit, 4),
-        "prediction_microseconds": round(1e6 * prediction / len(test), 2),
+        fit_seconds, prediction_seconds = result.fit_time.processor, result.prediction_time.processor
+    facts = method.facts()
+    row: dict[str, Any] = {
+        **result.model.kind.sweep_metrics(result.test),
+        "fit_seconds": round(fit_seconds, 4),
+        "prediction_microseconds": round(1e6 * prediction_seconds / len(test), 2),
         "parameters": int(facts["parameters"]),
         "training_steps": facts.get("steps"),
     }
+    if cell.detailed:
+        row["ids"] = test.ids.tolist()
+        row["truth"] = result.test.target.values.tolist()
+        row["outputs"] = result.test.outputs.tolist()
+    return row
 
 
-def _uses_gpu(model: Any) -> bool:
-    if getattr(model, "device", "cpu") == "cpu":
+def held_out_of(row: dict[str, Any], kind: OutcomeKind) -> HeldOut:
+    """The test subjects' outcomes and outputs, from the result of a cell that is ``detailed``."""
+    target = Target(np.array(row["ids"], dtype=object), np.array(row["truth"]), kind)
+    return HeldOut(target, np.array(row["outputs"]))
+
+
+def _uses_gpu(method: Method) -> bool:
+    if method.device_name == "cpu":
         return False
-    from ...support.device import choose_device
+    from ...support.device import choose_device  # imports torch
 
-    return choose_device(model.device).type != "cpu"
-
-
-def _clocks() -> tuple[float, float]:
-    return time.process_time(), time.perf_counter()
+    return choose_device(method.device_name).type != "cpu"
 
 
 @cache

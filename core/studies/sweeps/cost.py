@@ -14,7 +14,7 @@ _MICE = 4.0
 
 def expected_seconds(cell: Cell, cohort: Cohort | None) -> float:
     method, n = METHODS[cell.model], fitted_subjects(cell.data, cell.folds, cohort)
-    if method.prefix != "IDAT":
+    if not method.is_idat:
         imputing = _MICE * (cell.settings.get("imputation") == "mice")
         return _A_CELL + method.expected_seconds(n) + imputing
     settings, mesh = resolve_settings(method.settings | cell.settings), cell.data["mesh"] or 64

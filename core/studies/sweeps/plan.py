@@ -7,8 +7,9 @@ from typing import Any
 
 from ...cohort.cohort import Cohort
 from ...cohort.grid import GRID_SIZES
+from ...methods.factory import make_method, method_class
 from ...methods.idat.settings import resolve_settings
-from ...methods.registry import METHODS, SIMULATIONS_ONLY, make_model
+from ...methods.registry import METHODS, SIMULATIONS_ONLY
 from ...simulation.simulator import check_simulation
 from ...simulation.sparsity import FRACTIONS, MECHANISMS
 from ...support import limits
@@ -87,7 +88,7 @@ def planned_rows(sweep: Sweep) -> int:
 
 def settings_of(model: str) -> set[str]:
     """The seed is not among them: the sweep sets it."""
-    return set(METHODS[model].estimator(classes=False)().get_params()) - {"random_state"}
+    return set(method_class(model)().settings()) - {"random_state"}
 
 
 def tested_share(sweep: Sweep) -> float:
@@ -105,7 +106,6 @@ def plan_cells(sweep: Sweep, cohort: Cohort | None) -> list[tuple[Row, Cell]]:
     """
     _check(sweep, cohort)
     defaults = SIMULATED if cohort is None else UPLOADED
-    classes = "prevalence" in sweep.fixed | sweep.vary if cohort is None else cohort.has_classes
     known = {name: settings_of(name) for name in sweep.models}
     usable = set(defaults).union(*known.values(), ["grid"] * (sweep.mesh == "fixed-fraction"))
     if unknown := [name for name in (*sweep.vary, *sweep.fixed) if name not in usable]:
@@ -120,7 +120,7 @@ def plan_cells(sweep: Sweep, cohort: Cohort | None) -> list[tuple[Row, Cell]]:
         data = _data(sweep, {name: chosen.get(name, default) for name, default in defaults.items()}, chosen, cohort)
         for model in sweep.models:
             settings = {name: value for name, value in chosen.items() if name in known[model]}
-            make_model(model, classes, 0, settings)
+            make_method(model, settings=settings)
             if "batch_size" in point and "batch_size" in settings:
                 n = fitted_subjects(data, sweep.folds, cohort)
                 settings["epochs"] = _epochs(sweep, model, settings, n)

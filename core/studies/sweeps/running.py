@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...cohort.cohort import Cohort
+from ...evaluation.splits import choose_test_subjects
 from ...simulation.sparsity import reachable_share
 from ...support.progress import Progress, Watcher
 from ...support.text import joined
@@ -22,10 +23,7 @@ _SIZEABLE = 20.0
 
 def with_outcomes(cohort: Cohort) -> Cohort:
     """What a sweep uses of a cohort. Data that cannot be split and fitted are refused."""
-    from ...evaluation.comparison import choose_test_subjects  # imports scikit-learn
-    from ...evaluation.report import Request
-
-    choose_test_subjects(cohort, Request())
+    choose_test_subjects(cohort)
     return replace(cohort[cohort.has_outcome], curves=None, bayes=None, group=None, case=None, notes=())
 
 

@@ -1,6 +1,7 @@
 """What a sweep shows, in words."""
 
 from collections import Counter
+from dataclasses import astuple
 
 import numpy as np
 import pandas as pd
@@ -82,7 +83,7 @@ def effect(results: Results, metric: str) -> str:
         first, *_, last = sorted(by_value.columns, key=None if is_numeric else by_value.mean().get)
         changes = (by_value[last] - by_value[first]).groupby(results.replicate).mean()
         is_ratio = metric == "log_mse"
-        change, low, high = (figure(np.exp(v)) if is_ratio else f"{v:+.3f}" for v in results.interval(changes))
+        change, low, high = (figure(np.exp(v)) if is_ratio else f"{v:+.3f}" for v in astuple(results.interval(changes)))
         score = f"the {'MSE' if is_ratio else METRICS[metric]} of {method_label(model)}"
         size = f"{'is multiplied' if is_ratio else 'changes'} by {change}"
         first, last = value_label(name, first), value_label(name, last)

@@ -1,15 +1,15 @@
 """A sweep's rows as means with intervals, and as paired comparisons between methods."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from ...methods.registry import FLOOR, method_label
+from ...support.estimate import Estimate, mean_of_replicates
 from ...support.text import count, figure
 from .plan import Row, Sweep, setting_label, tested_share, value_label
 
@@ -104,21 +104,22 @@ class Results:
         errors = own.groupby(others)["mse"]
         return bool((errors.size() > 1).any() and (errors.nunique() == 1).all())
 
-    def interval(self, values: pd.Series) -> tuple[float, float, float]:
+    def interval(self, values: pd.Series) -> Estimate:
         """The mean over replicates, and its 95% t interval; NaN for one replicate.
 
         Splits of one cohort share subjects, which Nadeau and Bengio's (2003) correction allows for.
         """
-        n, mean, share = len(values), float(values.mean()), tested_share(self.sweep)
+        share = tested_share(self.sweep)
         overlap = 0 if self.simulated else share / (1 - share)
-        margin = float(stdtrit(n - 1, 0.975) * values.std() * np.sqrt(1 / n + overlap)) if n > 1 else np.nan
-        return mean, mean - margin, mean + margin
+        return mean_of_replicates(values.dropna().to_numpy(float), overlap)
 
     def means(self, column: str) -> pd.DataFrame:
         """For each method and setting: ``value``, ``low``, ``high``, ``replicates`` and ``is_repeat``."""
         keys = ["model", *self.varied]
         groups = self.scored.groupby(keys, sort=False)
-        cells = [(*key, *self.interval(rows[column]), len(rows), rows["is_repeat"].all()) for key, rows in groups]
+        cells = [
+            (*key, *astuple(self.interval(rows[column])), len(rows), rows["is_repeat"].all()) for key, rows in groups
+        ]
         return pd.DataFrame(cells, columns=[*keys, "value", "low", "high", "replicates", "is_repeat"])
 
     def paired(self, metric: str, point: Point | None = None) -> pd.DataFrame:
@@ -142,13 +143,12 @@ class Results:
         means = _LOWER_IS_BETTER[metric] * paired.drop(columns=FLOOR, errors="ignore").mean()
         return list(means.sort_values(kind="stable").index)
 
-    def difference(self, paired: pd.DataFrame, model: str, best: str) -> tuple[float, float, float]:
+    def difference(self, paired: pd.DataFrame, model: str, best: str) -> Estimate:
         """Settings share subjects, so each replicate counts once, with its average over them."""
         return self.interval((paired[model] - paired[best]).groupby(self.replicate).mean())
 
     def is_clear(self, paired: pd.DataFrame, model: str, best: str) -> bool:
-        _, low, high = self.difference(paired, model, best)
-        return low > 0 or high < 0
+        return self.difference(paired, model, best).clearly_differs_from(0)
 
     def scoreboard(self, metric: str, point: Point | None = None) -> pd.DataFrame:
         paired = self.compared(metric, point)
@@ -157,7 +157,7 @@ class Results:
         costs = self.scored.set_index([*self.varied, *self.replicate])
         rows = []
         for model in [*ranked, *[FLOOR] * bool(ranked and FLOOR in paired)]:
-            mean, low, high = self.difference(paired, model, ranked[0])
+            mean, low, high = astuple(self.difference(paired, model, ranked[0]))
             gap = f"{mean:+.3f}" + ("" if np.isnan(low) else f" ({low:+.3f} to {high:+.3f})")
             row = {
                 "Method": method_label(model),

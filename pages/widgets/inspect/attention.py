@@ -5,6 +5,7 @@ import streamlit as st
 
 from core.charts import attention as charts
 from core.charts.embeddings import curves
+from core.cohort.outcomes import Classes
 from core.explain.attention import Attention, subject_attention
 from core.explain.borrowing import Borrowing, borrowing
 from core.jobs.opened_run import OpenedRun
@@ -74,7 +75,7 @@ def show_borrowing(opened: OpenedRun) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
         outcomes = np.asarray(lenders.outcome).tolist()
-        if not lenders.has_classes:
+        if not isinstance(lenders.outcome_kind, Classes):
             span = np.ptp(np.asarray(opened.reference.outcome))
             outcomes = [on_scale(outcome, span) for outcome in outcomes]
         names = [f"{name} (outcome {outcome})" for name, outcome in zip(lenders.ids, outcomes, strict=True)]

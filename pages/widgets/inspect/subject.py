@@ -6,10 +6,11 @@ import streamlit as st
 
 from core.charts import embeddings as charts
 from core.charts.results import predictions_chart
+from core.cohort.outcomes import Classes
 from core.estimator.predictions import prediction_notes, prediction_table
-from core.evaluation.report import describe
 from core.explain.editing import with_visits
 from core.jobs.opened_run import OpenedRun
+from core.support.estimate import Estimate
 from core.support.text import figure, for_markdown
 
 from ..shell.display import edit_numbers, show_chart
@@ -45,11 +46,20 @@ def show(opened: OpenedRun) -> None:
         said = [f"{label}, the prediction is {_in_words(table.iloc[0])}." for label, table in tables.items()]
         if subject.has_outcome[0]:
             outcome = np.asarray(subject.outcome)[0]
-            written = outcome if subject.has_classes else figure(outcome, 2 * model._half_width)
+            recorded = tables["As recorded"].iloc[0]
+            written = (
+                outcome
+                if isinstance(subject.outcome_kind, Classes)
+                else figure(outcome, recorded["upper"] - recorded["lower"])
+            )
             said.append(f"Its outcome was {written}.")
         sentence.markdown(for_markdown(" ".join(said)))
     with right:
-        show_chart(predictions_chart(tables, subject), "The prediction", "" if subject.has_classes else _WIDTH)
+        show_chart(
+            predictions_chart(tables, subject),
+            "The prediction",
+            "" if isinstance(subject.outcome_kind, Classes) else _WIDTH,
+        )
         show_chart(charts.edited(subject, edited, variable), "The curve")
     latest = list(tables.values())[-1]["prediction"].to_numpy()
     show_notes(prediction_notes(model, edited or subject, latest))
@@ -57,5 +67,5 @@ def show(opened: OpenedRun) -> None:
 
 def _in_words(row: pd.Series) -> str:
     if "lower" in row:
-        return describe({"value": row["prediction"], "low": row["lower"], "high": row["upper"]}, "90% interval ")
+        return Estimate(row["prediction"], row["lower"], row["upper"]).describe("90% interval ")
     return f"{row['prediction']}, with probability {row['p_' + row['prediction']]:.2f}"

@@ -1,7 +1,5 @@
 """With and without inter-sample attention, side by side."""
 
-from dataclasses import asdict
-
 import numpy as np
 import pandas as pd
 import streamlit as st
@@ -9,7 +7,7 @@ import streamlit as st
 from core.charts import embeddings as charts
 from core.charts.results import loss_curves, paired_differences_chart
 from core.charts.style import padded
-from core.evaluation.report import FEW_TEST_SUBJECTS
+from core.cohort.groups import FEW_TEST_SUBJECTS
 from core.explain import twins
 from core.jobs.opened_run import OpenedRun
 from core.jobs.training import Run
@@ -35,7 +33,7 @@ def show(opened: OpenedRun) -> None:
     top, k, variable, settings = st.sidebar.container(), count_control(), variable_control(opened), map_controls(opened)
     cohort = opened.shown.cohort
     differences = _differences(pair[0].run.id, pair[1].run.id, settings.layer, k, pair)
-    loss = "log loss" if cohort.has_classes else "MSE"
+    loss = cohort.outcome_kind.loss_in_words
     st.markdown(for_markdown(twins.verdict(differences, loss, opened.run.report().too_few)))
     if opened.run.state == "stopped":
         st.warning("This run was stopped early and its twin was not, so they differ in more than their attention.")
@@ -45,8 +43,7 @@ def show(opened: OpenedRun) -> None:
         f"left below, and a group needs {FEW_TEST_SUBJECTS} test subjects. On the right, each cluster has the number "
         "of the one on the left that it overlaps most."
     )
-    estimates = {group: asdict(estimate) for group, estimate in differences.items()}
-    show_chart(paired_differences_chart(estimates, loss), "Where borrowing helps, and where it hurts", caption)
+    show_chart(paired_differences_chart(differences, loss), "Where borrowing helps, and where it hurts", caption)
     name = top.selectbox("Colour by", list(opened.colourings(opened.labels(settings.layer, k))), **kept("colour_by"))
     pictures = [map_of(run, settings) for run in pair]
     left_labels, right_labels = (run.labels(settings.layer, k) for run in pair)
@@ -79,11 +76,11 @@ def _find_twin(opened: OpenedRun) -> Run | None:
     if twin is not None and twin.is_complete:
         return twin
     if twin is not None and not twin.has_result:
-        classes = opened.shown.cohort.has_classes
+        kind = opened.everyone.model.kind
         jobs.show_unfinished(
             twin,
             lambda _: "Training the twin",
-            lambda h: show_chart(loss_curves(h, classes), "Loss so far"),
+            lambda h: show_chart(loss_curves(h, kind), "Loss so far"),
             "its model",
             restart=None,
         )
@@ -106,4 +103,4 @@ def _find_twin(opened: OpenedRun) -> Run | None:
 def _differences(
     with_id: str, without_id: str, layer: int, k: int | None, _pair: list[OpenedRun]
 ) -> dict[str, Estimate]:
-    return twins.paired_differences(_pair[0], _pair[1], layer, k)
+    return _pair[0].differences_from(_pair[1], layer, k)

@@ -6,8 +6,9 @@ from typing import Any
 import streamlit as st
 
 from core.cohort.cohort import Cohort
+from core.features.imputation import IMPUTATIONS
 from core.jobs import classroom
-from core.methods.registry import IMPUTATIONS, METHODS
+from core.methods.registry import METHODS
 from core.simulation.cases import CASES
 from core.simulation.sparsity import MECHANISMS
 from core.studies.sweeps import presets

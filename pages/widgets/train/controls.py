@@ -6,8 +6,9 @@ from typing import Any
 import streamlit as st
 
 from core.evaluation.report import Request
+from core.features.imputation import IMPUTATIONS
 from core.methods.idat.settings import CHOICES, PRESETS, RANGES
-from core.methods.registry import IMPUTATIONS, METHODS, method_label
+from core.methods.registry import METHODS, method_label
 from core.studies.sweeps.plan import settings_of
 
 from ..shell.controls import device_control, seed_control
@@ -82,7 +83,7 @@ def _idat_request(has_classes: bool) -> Request:
         help="Lets a subject borrow from others seen at the same time.",
         **linked("inter", "inter_sample"),
     )
-    rivals = _rivals([name for name, method in METHODS.items() if method.prefix != "IDAT"], [], "rivals")
+    rivals = _rivals([name for name, method in METHODS.items() if not method.is_idat], [], "rivals")
     seed, device = _seed_and_device()
     with st.expander("Advanced"):
         tested = st.slider(

@@ -56,7 +56,7 @@ def _choose_model(run: Run | None) -> bytes | None:
 
 @st.cache_data(max_entries=4, show_spinner="Opening the model")
 def _describe(model: bytes) -> str:
-    return load_cohort_model(model, "cpu")._schema.describe()
+    return load_cohort_model(model, "cpu").schema.describe()
 
 
 @st.cache_data(max_entries=4, show_spinner="Predicting")

@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 
 from core.charts import results as charts
+from core.cohort.outcomes import Classes, Numeric
 from core.evaluation.report import Report
 from core.export.page import run_page
 from core.export.script import data_file, run_data, run_script
@@ -29,10 +30,10 @@ def show_run(run: Run, dataset: Dataset | None) -> None:
     if run.has_result:
         _show_result(run, run.report())
         return
-    classes = run.is_live and run.cohort().has_classes
+    kind = run.cohort().outcome_kind if run.is_live else Numeric()
 
     def draw(history: History) -> None:
-        show_chart(charts.loss_curves(history, classes), "Loss so far")
+        show_chart(charts.loss_curves(history, kind), "Loss so far")
 
     def status(progress: dict[str, Any]) -> str:
         return progress.get("stage") or f"Training, epoch {len(progress['history']) + 1}"
@@ -66,7 +67,7 @@ def _show_result(run: Run, report: Report) -> None:
         "Brackets hold 95% confidence intervals over the test subjects, for this one split and seed. "
         "A paired difference below zero favours that row's method."
     )
-    if report.classes:
+    if isinstance(report.kind, Classes):
         show_classes(report, run.id)
     else:
         _show_regression(report)
@@ -112,6 +113,6 @@ def _show_regression(report: Report) -> None:
     show_chart(
         charts.coverage(report),
         "Interval coverage",
-        f"The 90% intervals cover {covered['value']:.0%} of the test outcomes (95% CI {covered['low']:.0%} to "
-        f"{covered['high']:.0%}). They aim at 90% overall, not within every group.",
+        f"The 90% intervals cover {covered.value:.0%} of the test outcomes (95% CI {covered.low:.0%} to "
+        f"{covered.high:.0%}). They aim at 90% overall, not within every group.",
     )

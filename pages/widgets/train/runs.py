@@ -48,4 +48,4 @@ def _open(run: Run) -> None:
 
 def _test_error(run: Run) -> str:
     report = run.report()
-    return f"{report.metric} {figure(report.scores[report.model][report.metric]['value'])}"
+    return f"{report.kind.headline_metric} {figure(report.headline(report.model).value)}"

@@ -6,7 +6,7 @@ from scipy.stats import multivariate_normal
 from core import IDATLabError, read_cohort, simulate
 from core.charts.curves import covariance_of
 from core.features import curve_model
-from core.methods.registry import make_model
+from core.methods.factory import make_estimator
 
 VARIANCES = np.array([4.0, 1.0])
 
@@ -69,13 +69,13 @@ def test_em_reaches_the_maximum_of_the_likelihood(monkeypatch):
 @pytest.mark.parametrize("name", ["pace-kernel", "pace-nn"])
 def test_the_nonlinear_heads_find_what_the_linear_one_cannot(name):
     cohort = simulate("II", n=1300, observed=0.2, seed=5)
-    linear, other = (make_model(m, False, 0).fit(cohort[:300]).score(cohort[300:]) for m in ("pace-linear", name))
+    linear, other = (make_estimator(m).fit(cohort[:300]).score(cohort[300:]) for m in ("pace-linear", name))
     assert 1 - other < 0.7 * (1 - linear)
 
 
 def test_bayes_is_the_simulators_prediction_and_needs_one():
     cohort = simulate(n=30)
-    model = make_model("bayes", False, 0).fit(cohort[:20])
+    model = make_estimator("bayes").fit(cohort[:20])
     np.testing.assert_array_equal(model.predict(cohort[20:]), cohort.bayes[20:])
     with pytest.raises(IDATLabError, match="simulations only"):
         model.predict(read_cohort(cohort.to_frame()))

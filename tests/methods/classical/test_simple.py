@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from core import simulate
-from core.methods.classical.simple import MeanClassifier, MeanRegressor, SummaryClassifier, SummaryRegressor
+from core.methods.factory import make_estimator
 
 
 @pytest.fixture(scope="module")
@@ -14,13 +14,19 @@ def data():
 
 def test_mean_predicts_the_mean_or_the_shares(data):
     cohort = data[0][:10]
-    np.testing.assert_allclose(MeanRegressor().fit(cohort, np.arange(10.0)).predict(cohort), 4.5)
-    np.testing.assert_allclose(MeanClassifier().fit(cohort, list("aaabbbbbbb")).predict_proba(cohort[0]), [[0.3, 0.7]])
+    np.testing.assert_allclose(make_estimator("mean").fit(cohort, np.arange(10.0)).predict(cohort), 4.5)
+    np.testing.assert_allclose(
+        make_estimator("mean", kind="classification").fit(cohort, list("aaabbbbbbb")).predict_proba(cohort[0]),
+        [[0.3, 0.7]],
+    )
 
 
 def test_summary_is_least_squares_on_the_mean_and_last_value_with_leave_one_out_intervals(data):
     cohort, features = data
-    model, fitted = SummaryRegressor().fit(cohort), LinearRegression().fit(features, cohort.outcome).predict(features)
+    model, fitted = (
+        make_estimator("summary").fit(cohort),
+        LinearRegression().fit(features, cohort.outcome).predict(features),
+    )
     np.testing.assert_allclose(model.predict(cohort), fitted, atol=0.005)
     design = np.c_[np.ones(1500), features]
     left_out = (cohort.outcome - fitted) / (1 - np.diag(design @ np.linalg.pinv(design)))
@@ -32,4 +38,6 @@ def test_summary_is_logistic_regression_for_classes(data, cuts):
     cohort, features = data
     y = np.digitize(cohort.outcome, cuts)
     expected = LogisticRegression(C=1e6).fit(features, y).predict_proba(features)
-    np.testing.assert_allclose(SummaryClassifier().fit(cohort, y).predict_proba(cohort), expected, atol=0.03)
+    np.testing.assert_allclose(
+        make_estimator("summary", kind="classification").fit(cohort, y).predict_proba(cohort), expected, atol=0.03
+    )

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from core.estimator.base import fit_watched
 from sklearn.metrics import r2_score
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
 from core import IDATClassifier, IDATLabError, IDATRegressor, load_model, simulate
-from core.estimator.base import fit_watched
 from core.methods.idat import inference
 from core.methods.idat.network import Network
 from core.methods.idat.settings import resolve_settings

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
+from core.cohort.outcomes.decisions import choose_threshold
+from core.cohort.outcomes.metrics import f1
 from scipy.special import expit, softmax
 from sklearn.metrics import f1_score, precision_recall_curve
 
 from core import IDATClassifier, load_model, simulate
-from core.cohort.outcomes.decisions import choose_threshold
-from core.cohort.outcomes.metrics import f1
 from core.evaluation.comparison import evaluate
 from core.evaluation.operating_point import Operating, calibration_bins
 from core.evaluation.report import Request

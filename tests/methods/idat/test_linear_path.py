@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from core.estimator.base import Target
 from sklearn.linear_model import RidgeCV
 
 from core import IDATClassifier, IDATRegressor, simulate
-from core.estimator.base import Target
 from core.estimator.schema import Schema
 from core.methods.idat.linear_path import Features, fit_path
 from core.methods.idat.tokens import Tokenizer

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 import torch
+from core.estimator.base import Target
 from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional as F
 
 from core.cohort.cohort import cohort_from_array
-from core.estimator.base import Target
 from core.estimator.schema import Schema
 from core.methods.idat import packing
 from core.methods.idat.network import Network, sinusoids

@@ -8,7 +8,7 @@ from scipy.integrate import cumulative_trapezoid
 from core import simulate
 from core.methods.neural.adafnn import BasisNetwork, penalties, trapezoid_weights
 from core.methods.neural.curve_transformers import Imputer, integrate_from_visits
-from core.methods.neural.filled_curves import SandRegressor, VanillaRegressor
+from core.methods.neural.filled_curves import Sand, Vanilla
 
 TIMES = np.array([0, 0.1, 0.15, 0.5, 0.7, 1])
 
@@ -58,7 +58,7 @@ def test_a_hidden_visit_does_not_reach_the_imputation():
     assert torch.equal(curves([1, 2, 3]), curves([1, -50, 3])) and not torch.equal(curves([1, 2, 3]), curves([1, 2, 4]))
 
 
-@pytest.mark.parametrize("method", [VanillaRegressor, SandRegressor])
+@pytest.mark.parametrize("method", [Vanilla, Sand])
 def test_imputed_curves_are_nearer_the_truth_than_the_mean_curve_is(method):
     cohort = simulate("III", n=300, observed=0.15)
     model = method(steps=120, grid=10, device="cpu")

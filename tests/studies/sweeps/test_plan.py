@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from core import IDATLabError, simulate
-from core.methods.registry import make_model
+from core.methods.factory import make_estimator
 from core.studies.sweeps import cell as cells
 from core.studies.sweeps import shipped
 from core.studies.sweeps.plan import Sweep, plan_cells
@@ -18,7 +18,7 @@ def planned(sweep, cohort=None):
 def test_a_cell_is_a_plain_fit_and_test():
     (cell,) = planned(Sweep({"observed": [0.2]}, ["linear"], 1, {"case": "II", "n": 70, "imputation": "locf"}))
     cohort = simulate("II", n=2070, observed=0.2)
-    model = make_model("linear", False, 0, {"imputation": "locf"}).fit(cohort[2000:])
+    model = make_estimator("linear", imputation="locf").fit(cohort[2000:])
     expected = np.mean((model.predict(cohort[:2000]) - cohort.outcome[:2000]) ** 2)
     assert cells.run_cell(asdict(cell), None)["mse"] == pytest.approx(expected)
 

@@ -1,0 +1,52 @@
+"""The AUC and F1, each with a 95% confidence interval over the test subjects. scikit-learn gives no intervals."""
+
+import numpy as np
+import scipy
+
+from ...support.estimate import NORMAL_QUANTILE, Estimate, proportion
+
+
+def auc(codes: np.ndarray, probabilities: np.ndarray) -> Estimate:
+    """The mean of the classes' one-against-rest AUCs, with DeLong's interval on the logit scale."""
+    n_classes = probabilities.shape[1]
+    areas = []
+    influence = np.zeros(len(codes))  # of each subject; its squares sum to the variance of the mean AUC
+    for code in range(n_classes):
+        is_member = codes == code
+        placements = _placements(is_member, probabilities[:, code])
+        area = placements[is_member].mean()
+        areas.append(area)
+        for side in (is_member, ~is_member):
+            size = side.sum()
+            influence[side] += (placements[side] - area) / np.sqrt(size * max(size - 1, 1)) / n_classes
+
+    mean_area = float(np.mean(areas))
+    if not 0 < mean_area < 1:
+        # Perfect ranking leaves no variance to estimate. The smallest class bounds how much it shows.
+        bound = float(0.025 ** (1 / np.bincount(codes).min()))
+        if mean_area >= 1:
+            return Estimate(mean_area, bound, 1.0)
+        return Estimate(mean_area, 0.0, 1 - bound)
+
+    log_odds = scipy.special.logit(mean_area)
+    margin = NORMAL_QUANTILE * np.sqrt(np.sum(influence**2)) / (mean_area * (1 - mean_area))
+    low, high = scipy.special.expit([log_odds - margin, log_odds + margin])
+    return Estimate(mean_area, float(low), float(high))
+
+
+def _placements(is_member: np.ndarray, score: np.ndarray) -> np.ndarray:
+    """DeLong's placements: for each subject, the share of the other side that it is ranked correctly against."""
+    rank = scipy.stats.rankdata(score)
+    placements = np.empty(len(score))
+    others_below = rank[is_member] - scipy.stats.rankdata(score[is_member])
+    placements[is_member] = others_below / np.sum(~is_member)
+    members_below = rank[~is_member] - scipy.stats.rankdata(score[~is_member])
+    placements[~is_member] = 1 - members_below / np.sum(is_member)
+    return placements
+
+
+def f1(is_positive: np.ndarray, is_called: np.ndarray) -> Estimate:
+    """F1 is 2J / (1 + J), where J is the share of hits among hits and errors. The interval is Wilson's for J."""
+    is_hit = is_positive & is_called
+    share_of_hits = proportion(is_hit[is_positive | is_called])
+    return share_of_hits.transformed(lambda j: 2 * j / (1 + j))

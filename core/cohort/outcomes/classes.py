@@ -1,0 +1,226 @@
+"""An outcome of two or more classes: log loss, and the rule that turns probabilities into a class."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from ...support import limits
+from ...support.errors import IDATLabError
+from ...support.estimate import Estimate, mean_with_interval, proportion
+from ...support.text import count, listing, quote
+from .class_metrics import auc, f1
+from .kind import Calibration, HeldOut, OutcomeKind, Target, constant_outcome_error
+from .positive_class import has_rare_class, positive_code
+
+_LEAST_PROBABILITY = 1e-15
+"""It keeps the log loss finite."""
+_FEWEST_OUTSIDE_THE_COMMONEST = 5
+"""With fewer test subjects in the other classes, bootstrap intervals are too rough to name a winner."""
+_IMAGINED_POSITIVES = 4
+_USUAL_F1 = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class Classes(OutcomeKind):
+    """Values are codes, the positions in ``labels``. Outputs are subjects × classes of probabilities."""
+
+    labels: np.ndarray
+    """The classes, sorted."""
+
+    name = "classification"
+    headline_metric = "Log loss"
+    loss_metric = "Log loss"
+    loss_in_full = "log loss"
+    distance_in_words = "probability that shifts"
+
+    @classmethod
+    def checked_target(cls, ids: np.ndarray, outcome: np.ndarray, parts: int) -> Target:
+        try:
+            labels, codes, members = np.unique(outcome, return_inverse=True, return_counts=True)
+        except TypeError:
+            raise IDATLabError("The outcome mixes text and numbers. Write all classes in one way.") from None
+        if len(labels) == 1:
+            raise constant_outcome_error(quote(labels[0]))
+        limits.check_size(len(labels), limits.CLASSES, "classes", "Merge classes, or treat the outcome as a number.")
+        too_small = labels[members < parts]
+        if len(too_small):
+            verb = "has" if len(too_small) == 1 else "have"
+            raise IDATLabError(
+                f"Each class needs {count(parts, 'subject')} to appear in every split, and {listing(too_small)} "
+                f"{verb} fewer. Correct any misspelling, merge rare classes, or add subjects."
+            )
+        return Target(ids, codes, cls(labels))
+
+    @classmethod
+    def from_header(cls, header: dict[str, Any]) -> "Classes":
+        """The classes that a model file lists."""
+        labels = header["classes"]
+        if len(set(labels)) < len(labels) or len(set(map(type, labels))) > 1:
+            raise ValueError("The classes repeat, or mix text and numbers.")
+        return cls(np.array(labels, dtype=object if isinstance(labels[0], str) else None))
+
+    def encode(self, outcome: np.ndarray) -> np.ndarray:
+        """Each subject's code. Every class must occur, and no other, since the AUC needs them all."""
+        if set(outcome) != set(self.labels):
+            raise IDATLabError("A class is missing from the fitted or the tested subjects. Use more, or fewer folds.")
+        return np.asarray(pd.Index(self.labels).get_indexer(outcome))
+
+    def strata(self, values: np.ndarray) -> np.ndarray:
+        return values
+
+    def ordinary_range(self, values: np.ndarray) -> None:
+        return None
+
+    def scaling(self, values: np.ndarray) -> tuple[float, float]:
+        return 0.0, 1.0
+
+    def standardise(self, values: np.ndarray) -> np.ndarray:
+        return values
+
+    @property
+    def n_scores(self) -> int:
+        return len(self.labels)
+
+    @property
+    def output_shape(self) -> tuple[int, ...]:
+        return (len(self.labels),)
+
+    def outputs_from_scores(self, scores: np.ndarray) -> np.ndarray:
+        return scipy.special.softmax(scores, axis=1)
+
+    def perfect_outputs(self, values: np.ndarray) -> np.ndarray:
+        return np.eye(len(self.labels))[values]
+
+    def predictor(self, model: Any) -> Callable[[Any], Any]:
+        return model.predict_proba
+
+    def distances(self, outputs: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """The total variation distance: the probability that moves from some classes to others."""
+        return np.abs(outputs - others).sum(axis=1) / 2
+
+    def losses(self, values: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        of_the_true_class = outputs[np.arange(len(values)), values]
+        return -np.log(np.maximum(of_the_true_class, _LEAST_PROBABILITY))
+
+    def metrics(self, held_out: HeldOut, calibration: Calibration | None = None) -> dict[str, Estimate]:
+        """Without a calibration, accuracy and F1 are those of the most probable class."""
+        rule = calibration if isinstance(calibration, DecisionRule) else DecisionRule(self.labels)
+        codes = held_out.target.values
+        called = rule.codes(held_out.outputs)
+        metrics = {
+            "Log loss": mean_with_interval(held_out.losses, at_least=0.0),
+            "AUC": auc(codes, held_out.outputs),
+            "Accuracy": proportion(called == codes),
+        }
+        if len(self.labels) == 2:
+            metrics["F1"] = f1(codes == rule.positive, called == rule.positive)
+        return metrics
+
+    def sweep_metrics(self, held_out: HeldOut) -> dict[str, float]:
+        """``mse`` is the Brier score, averaged over the classes."""
+        codes = held_out.target.values
+        return {
+            "mse": float(np.mean((self.perfect_outputs(codes) - held_out.outputs) ** 2)),
+            "log_loss": float(held_out.losses.mean()),
+            "auc": auc(codes, held_out.outputs).value,
+        }
+
+    def shortage(self, values: np.ndarray) -> str | None:
+        others = len(values) - np.bincount(values).max()
+        if others < _FEWEST_OUTSIDE_THE_COMMONEST:
+            return f"too few subjects outside the commonest class ({others})"
+        return None
+
+    def calibrate(
+        self, fitted: Target, held_out: HeldOut, positive: str | None, threshold: float | None
+    ) -> tuple[Calibration, list[str]]:
+        if len(self.labels) != 2:
+            if threshold in (None, 0.5):
+                return DecisionRule(self.labels), []
+            return DecisionRule(self.labels), ["The threshold is for two classes, and was not used."]
+
+        shares = np.bincount(fitted.values) / len(fitted)
+        code = positive_code(self.labels.tolist(), shares, positive)
+        if threshold is None and len(held_out) and has_rare_class(shares):
+            # It is the rare class that needs calling early, whichever of the two is named positive.
+            rare = int(shares.argmin())
+            for_the_rare = choose_threshold(held_out.target.values == rare, held_out.outputs[:, rare])
+            threshold = for_the_rare if rare == code else 1 - for_the_rare
+
+        notes = []
+        if threshold not in (None, 0.5):
+            notes.append(
+                f"{shares[code]:.1%} of subjects had {quote(self.labels[code])}, and it is "
+                f"predicted from a probability of {threshold:.3f} on."
+            )
+        return DecisionRule(self.labels, code, threshold), notes
+
+    def calibration_in_model_file(self, header: dict[str, Any]) -> Calibration:
+        decision = header["decision"]
+        if len(self.labels) != 2:
+            return DecisionRule(self.labels)
+        if decision["positive"] not in (0, 1):
+            raise ValueError("The positive class is neither of the two.")
+        threshold = None if decision["threshold"] is None else float(decision["threshold"])
+        return DecisionRule(self.labels, int(decision["positive"]), threshold)
+
+
+@dataclass(frozen=True, eq=False)
+class DecisionRule(Calibration):
+    """From probabilities to a class. Where one of two classes is rare, it is called well before it is the likelier."""
+
+    labels: np.ndarray
+    positive: int = 1
+    """Of two classes, the code of the one that the threshold and F1 refer to."""
+    threshold: float | None = None
+    """The probability from which the positive class is called. None calls the most probable class."""
+
+    def codes(self, probabilities: np.ndarray) -> np.ndarray:
+        """The code of the class that each subject is given."""
+        if self.threshold is None:
+            return np.asarray(probabilities.argmax(axis=1))
+        is_called = probabilities[:, self.positive] >= self.threshold
+        return np.where(is_called, self.positive, 1 - self.positive)
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """The class that each subject is given, or None for one whose probabilities are NaN."""
+        labels = self.labels[self.codes(probabilities)]
+        is_unknown = np.isnan(probabilities[:, 0])
+        if is_unknown.any():
+            labels = labels.astype(object)
+            labels[is_unknown] = None
+        return labels
+
+    def columns(self, outputs: np.ndarray) -> dict[str, np.ndarray]:
+        probabilities = {f"p_{label}": outputs[:, code] for code, label in enumerate(self.labels)}
+        return {"prediction": self.decide(outputs), **probabilities}
+
+    def coverage(self, held_out: HeldOut) -> None:
+        return None
+
+    def summary(self) -> dict[str, Any]:
+        labels = self.labels.tolist()
+        positive = labels[self.positive] if len(labels) == 2 else None
+        return {"classes": labels, "threshold": self.threshold, "positive": positive}
+
+    def to_header(self) -> dict[str, Any]:
+        return {"classes": list(self.labels), "decision": {"positive": self.positive, "threshold": self.threshold}}
+
+
+def choose_threshold(is_positive: np.ndarray, probability: np.ndarray) -> float:
+    """Half the best F1 on these subjects. For calibrated probabilities, that threshold gives the best F1.
+
+    It is steadier than the threshold at which the best F1 fell. With one or two positives the best F1 is often 1 by
+    luck, so they are joined by a few imagined ones, who are found at a usual rate.
+    """
+    order = np.argsort(-probability, kind="stable")
+    # Entry k is for calling the k + 1 likeliest subjects positive.
+    calls = np.arange(1, len(order) + 1)
+    hits = np.cumsum(is_positive[order]) + _USUAL_F1 * _IMAGINED_POSITIVES
+    f1_by_calls = 2 * hits / (calls + is_positive.sum() + 2 * _IMAGINED_POSITIVES)
+    ends_a_tie = np.diff(probability[order], append=-1) < 0  # no threshold can part equal probabilities
+    return float(f1_by_calls[ends_a_tie].max() / 2)

@@ -1,0 +1,244 @@
+"""What a kind of outcome must supply, and the two containers that carry outcomes together with their kind.
+
+Three forms of a prediction recur:
+
+* *scores* are what a regression or a network computes: subjects × ``n_scores``, unbounded.
+* *outputs* are what a method returns: a number a subject, or subjects × classes of probabilities.
+* *predictions* are what users receive, once a ``Calibration`` has added an interval or chosen a class.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from ...support.errors import IDATLabError
+from ...support.estimate import Estimate, mean_with_interval
+
+Option = TypeVar("Option")
+
+
+class OutcomeKind(ABC):
+    """What is particular to one kind of outcome. ``values`` are outcomes as ``encode`` gives them."""
+
+    name: ClassVar[str]
+    """Of the task, such as "regression". It is also this kind's keyword in ``pick``."""
+    headline_metric: ClassVar[str]
+    """The key of ``metrics`` that leads a report. Lower is better."""
+    loss_metric: ClassVar[str]
+    """The key of ``metrics`` that is the mean of ``losses``."""
+    loss_in_full: ClassVar[str]
+    """That loss as an axis title."""
+    distance_in_words: ClassVar[str]
+    """The mean of ``distances`` as an axis title."""
+
+    def pick(self, **by_kind: Option) -> Option:
+        """The option under this kind's name: ``kind.pick(regression=Ridge, classification=LogisticRegression)``.
+
+        Code that lists no option for a kind refuses it, so a new kind is never silently taken for an old one.
+        """
+        if self.name not in by_kind:
+            raise IDATLabError(f"This is available for {' and '.join(by_kind)}, but not for {self.name}.")
+        return by_kind[self.name]
+
+    @property
+    def headline_in_words(self) -> str:
+        """The headline metric inside a sentence: "RMSE" or "log loss"."""
+        return _inside_a_sentence(self.headline_metric)
+
+    @property
+    def loss_in_words(self) -> str:
+        """The loss inside a sentence: "MSE" or "log loss"."""
+        return _inside_a_sentence(self.loss_metric)
+
+    # Outcomes
+
+    @classmethod
+    @abstractmethod
+    def checked_target(cls, ids: np.ndarray, outcome: np.ndarray, parts: int) -> "Target":
+        """These known outcomes as a target, or an error if they cannot be split into so many parts and fitted."""
+
+    @abstractmethod
+    def encode(self, outcome: np.ndarray) -> np.ndarray:
+        """Known outcomes as the numbers that methods are fitted to and tested on."""
+
+    @abstractmethod
+    def strata(self, values: np.ndarray) -> np.ndarray | None:
+        """Codes of the groups that every split should hold in proportion, or None if there are no such groups."""
+
+    @abstractmethod
+    def ordinary_range(self, values: np.ndarray) -> tuple[float, float] | None:
+        """The range outside which an outcome is a wild value, or None if no outcome can be wild."""
+
+    @abstractmethod
+    def scaling(self, values: np.ndarray) -> tuple[float, float]:
+        """The centre and scale by which a network's scores are brought back to the outcome's units."""
+
+    @abstractmethod
+    def standardise(self, values: np.ndarray) -> np.ndarray:
+        """The values as a network is trained on them."""
+
+    # Outputs
+
+    @property
+    @abstractmethod
+    def n_scores(self) -> int:
+        """How many scores a method computes for each subject."""
+
+    @property
+    @abstractmethod
+    def output_shape(self) -> tuple[int, ...]:
+        """The shape of one subject's output."""
+
+    @abstractmethod
+    def outputs_from_scores(self, scores: np.ndarray) -> np.ndarray:
+        """The inverse link function, on subjects × ``n_scores``."""
+
+    @abstractmethod
+    def perfect_outputs(self, values: np.ndarray) -> np.ndarray:
+        """The outputs of a method that knew these outcomes. Their mean is the best output that ignores the inputs."""
+
+    @abstractmethod
+    def predictor(self, model: Any) -> Callable[[Any], Any]:
+        """The method of a fitted scikit-learn style model that gives outputs."""
+
+    @abstractmethod
+    def distances(self, outputs: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """How far apart each subject's two outputs are."""
+
+    # Losses and metrics
+
+    @abstractmethod
+    def losses(self, values: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        """Each subject's loss."""
+
+    @abstractmethod
+    def metrics(self, held_out: "HeldOut", calibration: "Calibration | None" = None) -> dict[str, Estimate]:
+        """Every metric of a report, by name, with its interval over the subjects. The headline comes first."""
+
+    @abstractmethod
+    def sweep_metrics(self, held_out: "HeldOut") -> dict[str, float]:
+        """The metrics of one fit in a sweep, by their column names. Every kind has ``mse``."""
+
+    def shortage(self, values: np.ndarray) -> str | None:
+        """What these test subjects lack, apart from their number, to tell methods apart. None if nothing."""
+        return None
+
+    # Calibration
+
+    @abstractmethod
+    def calibrate(
+        self, fitted: "Target", held_out: "HeldOut", positive: str | None, threshold: float | None
+    ) -> tuple["Calibration", list[str]]:
+        """The calibration of a method, and notes on it for the user.
+
+        The method was fitted to ``fitted``, and gave ``held_out`` without having seen those subjects' outcomes.
+        ``positive`` and ``threshold`` are the class and the decision threshold that the user chose, if any.
+        """
+
+    @abstractmethod
+    def calibration_in_model_file(self, header: dict[str, Any]) -> "Calibration":
+        """The calibration that ``Calibration.to_header`` wrote."""
+
+
+class Calibration(ABC):
+    """What turns a fitted method's outputs into predictions. It is learned from held-out subjects."""
+
+    @abstractmethod
+    def columns(self, outputs: np.ndarray) -> dict[str, np.ndarray]:
+        """The columns of a table of predictions, by name. The first is ``prediction``."""
+
+    @abstractmethod
+    def coverage(self, held_out: "HeldOut") -> np.ndarray | None:
+        """A mask of the subjects whose outcome is inside their prediction interval, or None without intervals."""
+
+    @abstractmethod
+    def summary(self) -> dict[str, Any]:
+        """What ``idatlab fit`` prints of it."""
+
+    @abstractmethod
+    def to_header(self) -> dict[str, Any]:
+        """The entries of a model file's header that hold it, and from which its kind is known again."""
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """Some subjects' known outcomes, encoded for fitting. Index it with a mask or positions."""
+
+    ids: np.ndarray
+    values: np.ndarray
+    kind: OutcomeKind
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, subjects: np.ndarray | slice) -> "Target":
+        return replace(self, ids=self.ids[subjects], values=self.values[subjects])
+
+    @property
+    def strata(self) -> np.ndarray | None:
+        return self.kind.strata(self.values)
+
+    @property
+    def scaling(self) -> tuple[float, float]:
+        return self.kind.scaling(self.values)
+
+    @property
+    def standardised(self) -> np.ndarray:
+        return self.kind.standardise(self.values)
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """A method's outputs for subjects whose outcomes it has not seen, beside those outcomes."""
+
+    target: Target
+    outputs: np.ndarray
+
+    @classmethod
+    def of_nobody(cls, fitted: Target) -> "HeldOut":
+        """For a method that holds no subject out, because its calibration needs none."""
+        return cls(fitted[:0], np.empty((0, *fitted.kind.output_shape)))
+
+    @classmethod
+    def pooled(cls, folds: Sequence["HeldOut"]) -> "HeldOut":
+        """The subjects of several folds, one fold after another."""
+        ids = np.concatenate([fold.target.ids for fold in folds])
+        values = np.concatenate([fold.target.values for fold in folds])
+        outputs = np.concatenate([fold.outputs for fold in folds])
+        return cls(Target(ids, values, folds[0].target.kind), outputs)
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    @cached_property
+    def losses(self) -> np.ndarray:
+        """Each subject's loss."""
+        return self.target.kind.losses(self.target.values, self.outputs)
+
+    def metrics(self, calibration: Calibration | None = None) -> dict[str, Estimate]:
+        return self.target.kind.metrics(self, calibration)
+
+    def paired_losses(self, other: "HeldOut") -> np.ndarray:
+        """Each subject's loss here, minus the same subject's loss under another method."""
+        if not np.array_equal(self.target.ids, other.target.ids):
+            raise ValueError("Losses can be paired only between the same subjects, in the same order.")
+        return self.losses - other.losses
+
+    def loss_minus(self, other: "HeldOut") -> Estimate:
+        """The mean of ``paired_losses``. Below zero, this method is the better one."""
+        return mean_with_interval(self.paired_losses(other))
+
+
+def constant_outcome_error(value: str) -> IDATLabError:
+    return IDATLabError(
+        f"The outcome does not vary: it is {value} for every subject, so there is nothing to predict. "
+        "Choose another outcome."
+    )
+
+
+def _inside_a_sentence(metric: str) -> str:
+    return metric if metric.isupper() else metric.lower()

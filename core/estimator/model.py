@@ -1,0 +1,137 @@
+"""A model: a fitted method, with everything that users need around it. Pages, commands and studies work with this.
+
+A cohort reaches the method through ``preparation`` (the task's units and window), ``schema`` (names and codes),
+``safeguards`` (scarce and wild inputs) and ``unknown_categories``, in that order.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ..cohort.cohort import Cohort
+from ..cohort.labels import label_order
+from ..cohort.outcomes import Calibration, HeldOut, OutcomeKind, Target
+from ..support.errors import IDATLabError
+from ..support.progress import Watcher
+from ..support.text import quote
+from .method import Method
+from .preparation import Prepared, prepare
+from .schema import Schema
+from .unknown_categories import predict_mixture
+
+FEWEST_SUBJECTS = 5
+
+
+@dataclass(frozen=True)
+class ArrayColumns:
+    """The columns of the subjects × times array that a model was fitted to, in place of a cohort."""
+
+    count: int
+    names: list[str]
+    """Empty unless the array was a data frame."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Made by ``fit_model``, or read from a model file."""
+
+    method: Method
+    calibration: Calibration
+    notes: list[str]
+    """What the user should know about the fit."""
+    array_columns: ArrayColumns | None = None
+
+    @property
+    def schema(self) -> Schema:
+        return self.method.schema
+
+    @property
+    def kind(self) -> OutcomeKind:
+        return self.method.kind
+
+    def prepare(self, cohort: Cohort) -> Prepared:
+        """The cohort in the model's unit of time, within its window, and with its logarithms."""
+        if len(cohort) == 0:
+            raise IDATLabError("The cohort has no subjects. Choose at least one to predict.")
+        return prepare(cohort, self.schema)
+
+    def outputs(self, cohort: Cohort) -> np.ndarray:
+        """Each subject's output. It is NaN for a subject with no visit that the model uses."""
+        return self.outputs_of_prepared(self.prepare(cohort))
+
+    def outputs_of_prepared(self, prepared: Prepared) -> np.ndarray:
+        """As ``outputs``, for a cohort that has been through ``prepare``."""
+        predicted = self.outputs_of_encoded(self.method.encode(prepared.cohort))
+        check_finite(predicted, prepared.cohort)
+        outputs = np.full((len(prepared.has_inputs), *predicted.shape[1:]), np.nan)
+        outputs[prepared.has_inputs] = predicted
+        return outputs
+
+    def outputs_of_encoded(self, encoded: Cohort) -> np.ndarray:
+        """The method's outputs, averaged over the categories of any covariate that is unknown."""
+        return predict_mixture(self.method.predict, encoded, self.schema.category_shares)
+
+    def test_on(self, cohort: Cohort) -> HeldOut:
+        """The outputs for new subjects beside their outcomes, which are all known, and which the method never sees."""
+        outputs = self.outputs(replace(cohort, outcome=None))
+        values = self.kind.encode(np.asarray(cohort.outcome))
+        return HeldOut(Target(cohort.ids, values, self.kind), outputs)
+
+
+def fit_model(method: Method, cohort: Cohort, watch: Watcher | None = None) -> Model:
+    """Fit a method to a cohort's own outcome. Subjects without one are left out."""
+    return fit_to_outcome(method, cohort, outcome_of(cohort), type(cohort.outcome_kind), watch)
+
+
+def fit_to_outcome(
+    method: Method, cohort: Cohort, outcome: np.ndarray, kind: type[OutcomeKind], watch: Watcher | None = None
+) -> Model:
+    """Fit a method to any ``outcome`` of the cohort's subjects, taken to be of this ``kind``."""
+    # In order of id, so that the order of subjects changes neither the split nor the fit.
+    order = label_order(cohort.ids)
+    order = order[~pd.isna(outcome[order])]
+    check_enough_subjects(len(order), FEWEST_SUBJECTS)
+    cohort = cohort[order]
+    target = kind.checked_target(cohort.ids, outcome[order], parts=2)  # training and validation
+
+    schema = Schema.of(cohort, target)
+    notes = schema.notes_on_fit(cohort, target)
+    target = schema.without_wild_outcomes(target)
+
+    method.bind(schema, target.kind)
+    method.check_memory(cohort)
+    held_out = method.fit(method.encode(cohort), target, watch)
+
+    positive = schema.recipe.task.positive
+    calibration, calibration_notes = target.kind.calibrate(target, held_out, positive, method.decision_threshold())
+    return Model(method, calibration, [*notes, *calibration_notes])
+
+
+def outcome_of(cohort: Cohort) -> np.ndarray:
+    """The cohort's outcome, or an error if it has none."""
+    if cohort.outcome is None:
+        raise no_outcome_error()
+    return cohort.outcome
+
+
+def no_outcome_error() -> IDATLabError:
+    return IDATLabError("The data have no outcome. Name its column (--outcome), or in Python pass y.")
+
+
+def check_enough_subjects(n: int, fewest: int) -> None:
+    if n < fewest:
+        raise IDATLabError(
+            f"Too few subjects to split: {n} with an outcome, and at least {fewest} are needed. "
+            "Add subjects, or widen the windows of the task."
+        )
+
+
+def check_finite(outputs: np.ndarray, cohort: Cohort) -> None:
+    """Refuse outputs that have overflowed, naming the first subject whose did."""
+    is_finite = np.isfinite(outputs).reshape(len(outputs), -1).all(axis=1)
+    if not is_finite.all():
+        raise IDATLabError(
+            f"The values of subject {quote(cohort.ids[is_finite.argmin()])} are too far from the training "
+            "data to compute a prediction. Check their units."
+        )

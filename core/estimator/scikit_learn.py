@@ -1,0 +1,346 @@
+"""The scikit-learn face of a ``Model``, for users of the Python API. Nothing else in the project needs it.
+
+An estimator stores parameters. Its ``fit`` makes a method from them, fits that, and keeps the resulting model.
+"""
+
+import os
+import warnings
+from dataclasses import replace
+from typing import Any, ClassVar, Self, cast
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils.validation import check_is_fitted
+
+from ..cohort.cohort import Cohort, cohort_from_array
+from ..cohort.outcomes import Classes, Numeric, OutcomeKind
+from ..cohort.outcomes.classes import DecisionRule
+from ..support.errors import IDATLabError
+from ..support.files import write_bytes
+from ..support.text import listing
+from .method import Method
+from .model import ArrayColumns, Model, fit_to_outcome, no_outcome_error
+from .preparation import prepared_outcome
+from .storage import model_to_bytes
+
+
+class Estimator(BaseEstimator):
+    """What the estimators of every method and kind of outcome share."""
+
+    _kind: ClassVar[type[OutcomeKind]]
+    _method_class: type[Method]
+    _model: Model
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : Cohort, or array-like of shape (n_subjects, n_times)
+            The subjects' visits. In an array, NaN marks a time at which a subject was not observed.
+        y : array-like of shape (n_subjects,), default=None
+            The outcomes. None takes the cohort's own. A Series indexed by the cohort's ids is matched by id.
+            Subjects whose outcome is missing are left out.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
+        method = self._method_class(**self.get_params())
+        method.check_settings()
+        for stale in ("_model", "n_features_in_", "feature_names_in_"):
+            if hasattr(self, stale):
+                delattr(self, stale)
+
+        cohort = X if isinstance(X, Cohort) else cohort_from_array(X)
+        outcome = _given_outcome(X, y, len(cohort))
+        model = fit_to_outcome(method, cohort, outcome, self._kind)
+        if not isinstance(X, Cohort):
+            model = replace(model, array_columns=_columns_of(X))
+        set_fitted_model(self, model)
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to a file that ``load_model``, ``idatlab predict`` and the app can open.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write. By custom its name ends in ``.idat``.
+        """
+        write_bytes(path, model_to_bytes(fitted_model(self)))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _outputs(self, X: Any) -> np.ndarray:
+        """The model's outputs. Its notes on these subjects become warnings, since callers see nothing else."""
+        model = fitted_model(self)
+        prepared = model.prepare(X if isinstance(X, Cohort) else _cohort_like_the_fitted_array(X, model))
+        outputs = model.outputs_of_prepared(prepared)
+        wild = model.schema.wild_values(prepared.cohort)
+        far = model.schema.far_predictions(prepared.cohort.ids, outputs[prepared.has_inputs])
+        for note in [*prepared.notes, *wild, *far]:
+            warnings.warn(note, stacklevel=3)
+        return outputs
+
+    def _to_be_scored(self, X: Any, y: Any, sample_weight: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """The outcomes, outputs and weights of the subjects that have both an outcome and a prediction."""
+        model = fitted_model(self)
+        if y is None and isinstance(X, Cohort) and len(X):
+            y = prepared_outcome(X, model.schema, model.kind)
+        outcome = _given_outcome(X, y, len(X))
+        if sample_weight is not None and np.shape(sample_weight) != outcome.shape:
+            raise IDATLabError(f"sample_weight must hold one weight for each of {len(outcome)} subjects.")
+
+        has_outcome = ~pd.isna(outcome)
+        subjects = X if isinstance(X, Cohort | pd.DataFrame) else np.asarray(X)
+        outputs = self._outputs(subjects[has_outcome])
+        is_predicted = ~np.isnan(outputs.reshape(len(outputs), -1)[:, 0])
+        scored = np.flatnonzero(has_outcome)[is_predicted]
+        weights = None if sample_weight is None else np.asarray(sample_weight)[scored]
+        return outcome[scored], outputs[is_predicted], weights
+
+
+class Regressor(RegressorMixin, Estimator):
+    """An estimator of a numeric outcome."""
+
+    _kind = Numeric
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict each subject's outcome.
+
+        The model applies its own unit of time, window and logarithms to a cohort that does not have them yet.
+        A covariate that the cohort lacks, a wild input and a prediction far outside the training outcomes each
+        give a warning.
+
+        Parameters
+        ----------
+        X : Cohort, or array-like of shape (n_subjects, n_times)
+            The subjects' visits, in the form that ``fit`` was given.
+
+        Returns
+        -------
+        predictions : ndarray of shape (n_subjects,)
+            NaN, with a warning, for a subject with no visit in the model's window.
+        """
+        return self._outputs(X)
+
+    def predict_interval(self, X: Any) -> np.ndarray:
+        """Give each subject's 90% conformal prediction interval.
+
+        Parameters
+        ----------
+        X : Cohort, or array-like of shape (n_subjects, n_times)
+            The subjects' visits, as for ``predict``.
+
+        Returns
+        -------
+        intervals : ndarray of shape (n_subjects, 2)
+            The lower and the upper ends.
+        """
+        columns = fitted_model(self).calibration.columns(self._outputs(X))
+        return np.column_stack([columns["lower"], columns["upper"]])
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Give the R² of the predictions. Subjects without an outcome or a prediction are left out.
+
+        Parameters
+        ----------
+        X : Cohort, or array-like of shape (n_subjects, n_times)
+            The subjects' visits.
+        y : array-like of shape (n_subjects,), default=None
+            The outcomes. None takes the cohort's own, as the model's task defines them.
+        sample_weight : array-like of shape (n_subjects,), default=None
+            The subjects' weights.
+
+        Returns
+        -------
+        score : float
+        """
+        outcome, predictions, weights = self._to_be_scored(X, y, sample_weight)
+        return float(r2_score(outcome.astype(float), predictions, sample_weight=weights))
+
+
+class Classifier(ClassifierMixin, Estimator):
+    """An estimator of an outcome with two or more classes."""
+
+    _kind = Classes
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The classes, sorted."""
+        return self._decision_rule().labels
+
+    @property
+    def threshold_(self) -> float | None:
+        """The probability from which the positive class is predicted, or None if it is simply the likeliest class."""
+        return self._decision_rule().threshold if self.__sklearn_is_fitted__() else None
+
+    @threshold_.setter
+    def threshold_(self, threshold: float | None) -> None:
+        rule = replace(self._decision_rule(), threshold=threshold)
+        self._model = replace(self._model, calibration=rule)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Give each subject's probability of each class.
+
+        The model applies its own unit of time, window and logarithms to a cohort that does not have them yet.
+
+        Parameters
+        ----------
+        X : Cohort, or array-like of shape (n_subjects, n_times)
+            The subjects' visits, in the form that ``fit`` was given.
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_subjects, n_classes)
+            In the order of ``classes_``. NaN, with a warning, for a subject with no visit in the model's window.
+        """
+        return self._outputs(X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict each subject's class: the most probable one or, if there is a ``threshold_``, the one by that.
+
+        Parameters
+        ----------
+        X : Cohort, or array-like of shape (n_subjects, n_times)
+            The subjects' visits, as for ``predict_proba``.
+
+        Returns
+        -------
+        classes : ndarray of shape (n_subjects,)
+            None, with a warning, for a subject with no visit in the model's window.
+        """
+        return self._decision_rule().decide(self._outputs(X))
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Give the accuracy of the predictions. Subjects without an outcome or a prediction are left out.
+
+        Parameters
+        ----------
+        X : Cohort, or array-like of shape (n_subjects, n_times)
+            The subjects' visits.
+        y : array-like of shape (n_subjects,), default=None
+            The classes. None takes the cohort's own, as the model's task defines them.
+        sample_weight : array-like of shape (n_subjects,), default=None
+            The subjects' weights.
+
+        Returns
+        -------
+        score : float
+        """
+        outcome, probabilities, weights = self._to_be_scored(X, y, sample_weight)
+        predictions = self._decision_rule().decide(probabilities)
+        try:
+            return float(accuracy_score(outcome, predictions, sample_weight=weights))
+        except ValueError:
+            raise IDATLabError(
+                f"The model predicts the classes {listing(self.classes_)}, and the outcome holds "
+                f"{listing(pd.unique(outcome), 3)}. Give an outcome of those classes."
+            ) from None
+
+    def _decision_rule(self) -> DecisionRule:
+        return cast(DecisionRule, fitted_model(self).calibration)
+
+
+class OfAnyMethod(Estimator):
+    """For the methods that have no estimator classes of their own. The parameters are the method's settings."""
+
+    def __init__(self, method: type[Method], /, **settings: Any) -> None:
+        self._method_class = method
+        for name, value in method(**settings).settings().items():
+            setattr(self, name, value)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The method's settings, by name."""
+        return {name: getattr(self, name) for name in self._method_class().settings()}
+
+    def __sklearn_clone__(self) -> Self:
+        settings = {name: clone(value, safe=False) for name, value in self.get_params().items()}
+        return type(self)(self._method_class, **settings)
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        settings = [f"{name}={value!r}" for name, value in self.get_params().items()]
+        return f"{type(self).__name__}({', '.join([self._method_class.__name__, *settings])})"
+
+
+class MethodRegressor(Regressor, OfAnyMethod):
+    """Any method of ``idatlab models``, for a numeric outcome. ``get_params`` lists its settings."""
+
+
+class MethodClassifier(Classifier, OfAnyMethod):
+    """Any method of ``idatlab models``, for classes. ``get_params`` lists its settings."""
+
+
+def fitted_model(estimator: Estimator) -> Model:
+    """The model inside an estimator, or scikit-learn's ``NotFittedError``."""
+    check_is_fitted(estimator)
+    return estimator._model
+
+
+def set_fitted_model(estimator: Estimator, model: Model) -> None:
+    """Make an estimator the fitted one that holds this model."""
+    estimator._model = model
+    for name, value in model.method.public_attributes().items():
+        setattr(estimator, name, value)
+    if model.array_columns is not None:
+        estimator.n_features_in_ = model.array_columns.count
+        if model.array_columns.names:
+            estimator.feature_names_in_ = np.array(model.array_columns.names, dtype=object)
+
+
+def _columns_of(X: Any) -> ArrayColumns:
+    names = [str(name) for name in X.columns] if isinstance(X, pd.DataFrame) else []
+    return ArrayColumns(np.shape(X)[1], names)
+
+
+def _cohort_like_the_fitted_array(X: Any, model: Model) -> Cohort:
+    """An array as a cohort, if it has the columns of the one that the model was fitted to."""
+    cohort = cohort_from_array(X)
+    given = _columns_of(X)
+    fitted = model.array_columns
+    if fitted is None:
+        raise IDATLabError("The model was fitted to a Cohort, and an array has no times. Pass a Cohort.")
+    if given.count != fitted.count:
+        raise IDATLabError(
+            f"X has {given.count} times, but the model was fitted to {fitted.count}. "
+            "Use the same columns, with NaN for unobserved."
+        )
+    if given.names and fitted.names and given.names != fitted.names:
+        raise IDATLabError(f"The model was fitted to the columns {listing(fitted.names)}. Keep their order.")
+    return cohort
+
+
+def _given_outcome(X: Any, y: Any, n_subjects: int) -> np.ndarray:
+    """One outcome for each subject of ``X``: those of ``y``, or else the cohort's own."""
+    if isinstance(X, Cohort):
+        y = X.outcome if y is None else _matched_by_id(y, X.ids)
+    if y is None:
+        raise no_outcome_error()
+    outcome = np.asarray(y)
+    if outcome.ndim == 2 and outcome.shape[1] == 1:
+        outcome = outcome[:, 0]
+    if outcome.shape != (n_subjects,):
+        raise IDATLabError(
+            f"y must hold one outcome for each of {n_subjects} subjects, but its shape is {outcome.shape}."
+        )
+    return outcome
+
+
+def _matched_by_id(y: Any, ids: np.ndarray) -> Any:
+    """A Series that is indexed by exactly these ids, in their order. Any other ``y`` is returned as it is."""
+    if not isinstance(y, pd.Series) or isinstance(y.index, pd.RangeIndex):
+        return y
+    by_id = y.set_axis(y.index.astype(str))
+    if by_id.index.is_unique and set(by_id.index) == set(ids):
+        return by_id[ids]
+    return y

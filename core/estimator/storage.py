@@ -1,0 +1,58 @@
+"""A cohort's model to and from the header and arrays of its model file. docs/formats.md lists the entries."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from ..cohort.outcomes import kind_in_model_file
+from ..support.archive import Arrays, damaged
+from ..support.records import from_json
+from .method import Method
+from .model import ArrayColumns, Model
+from .model_file import pack_model
+from .predictions import prediction_notes
+from .schema import Schema
+
+
+def model_to_bytes(model: Model) -> bytes:
+    """The content of the model's file."""
+    state, arrays = model.method.export()
+    columns = model.array_columns
+    header = {
+        "method": model.method.name,
+        "parameters": model.method.settings(),
+        "schema": asdict(model.schema),
+        "array_columns": None if columns is None else columns.count,
+        "array_names": [] if columns is None else columns.names,
+        "notes": model.notes,
+        "state": state,
+        **model.calibration.to_header(),
+    }
+    return pack_model(header, arrays)
+
+
+def restore_model(method_class: type[Method], header: dict[str, Any], arrays: Arrays, device: str) -> Model:
+    """The model that a file holds. A damaged file can raise any error here, so call it within ``reading_model``."""
+    kind = kind_in_model_file(header)
+    method = method_class.from_saved_settings(header["parameters"], device)
+    method.bind(from_json(Schema, header["schema"]), kind)
+    method.restore(header["state"], arrays)
+
+    columns = None
+    if header["array_columns"] is not None:
+        columns = from_json(ArrayColumns, {"count": header["array_columns"], "names": header["array_names"]})
+    model = Model(method, kind.calibration_in_model_file(header), list(header["notes"]), columns)
+    _try_out(model)
+    return model
+
+
+def _try_out(model: Model) -> None:
+    """Use the model on one made-up subject, which shows now, not later, whether a part is missing or misshapen."""
+    subject = model.schema.blank_subject()
+    encoded = replace(model.schema.encode(subject), bayes=np.zeros(1))  # the method bayes reads its answer there
+    outputs = model.outputs_of_encoded(encoded)
+    model.schema.describe()
+    prediction_notes(model, subject, outputs)
+    if outputs.shape != (1, *model.kind.output_shape) or not np.isfinite(outputs).all():
+        raise damaged("model")

@@ -1,0 +1,52 @@
+"""From a name in the registry to a method, or to its scikit-learn estimator. A method's module is imported here."""
+
+from importlib import import_module
+from typing import Any
+
+from ..estimator.method import Method
+from ..estimator.scikit_learn import Estimator, MethodClassifier, MethodRegressor, OfAnyMethod
+from ..support.errors import IDATLabError, check_choice
+from ..support.text import listing
+from .registry import METHODS
+
+_ESTIMATORS: dict[str, type[OfAnyMethod]] = {"regression": MethodRegressor, "classification": MethodClassifier}
+
+
+def method_class(name: str) -> type[Method]:
+    """The class of a method in the registry."""
+    module, _, class_name = METHODS[name].path.rpartition(".")
+    return getattr(import_module(f".{module}", __package__), class_name)
+
+
+def make_method(name: str, seed: int = 0, settings: dict[str, Any] | None = None) -> Method:
+    """An unfitted method, whose name and settings have been checked."""
+    check_choice("The model", name, METHODS)
+    entry = METHODS[name]
+    if not entry.is_installed:
+        raise IDATLabError(f"{entry.label} is not installed. In IDAT Lab's folder, run: {entry.install}")
+
+    settings = settings or {}
+    known = method_class(name)().settings()
+    unknown = [setting for setting in settings if setting not in known]
+    if unknown:
+        choices = f"Its settings are {listing(known, 30)}." if known else "It has no settings."
+        raise IDATLabError(f"The model {name} has no setting {listing(unknown)}. {choices}")
+
+    method = method_class(name).with_seed(seed, **(entry.settings | settings))
+    method.check_settings()
+    return method
+
+
+def make_estimator(name: str, *, kind: str = "regression", **settings: Any) -> Estimator:
+    """An unfitted scikit-learn estimator of a method in the registry, for the kind of outcome with this name."""
+    check_choice("kind", kind, _ESTIMATORS)
+    return estimator_of(make_method(name, settings=settings), kind)
+
+
+def estimator_of(method: Method, kind: str) -> Estimator:
+    """An unfitted estimator with this method's settings. IDAT has public classes of its own."""
+    if METHODS[method.name].is_idat:
+        from .idat.estimators import ESTIMATORS  # imports torch
+
+        return ESTIMATORS[kind](**method.settings())
+    return _ESTIMATORS[kind](type(method), **method.settings())
