@@ -5,7 +5,6 @@ subject's curve, or sums it up in a few scores.
 """
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -23,9 +22,6 @@ from .steps import (
     shown_results,
 )
 
-if TYPE_CHECKING:
-    from ..support.estimate import Estimate
-
 _HELPS = "It clearly helps"
 _NO_DIFFERENCE = "There is no clear difference"
 _HURTS = "It clearly hurts"
@@ -37,17 +33,11 @@ _IDAT_AGAINST_PACE = shipped_sweep("Borrowing, Case III", at="observed_0.1", met
 _IDAT_AGAINST_TIME_ONLY = shipped_sweep("Borrowing, Case III", at="observed_0.1", methods=["idat", "idat-time-only"])
 
 
-def _log_mse_difference(controls: Controls, method: str, reference: str) -> "Estimate":
-    """Estimate one method's log MSE less another's, paired by seed, at the point that these controls compare."""
-    from ..support.estimate import Estimate
-
-    return Estimate(*shown_results(controls).difference(shown_errors(controls), method, reference))
-
-
 def _effect_of_borrowing(_before: Controls, after: Controls, *, reason: str) -> Answer:
     """Say whether the first method shown, which borrows more, is clearly better or worse than the second."""
     method, reference, _floor = after["show"]
-    ratio = _log_mse_difference(after, method, reference).transformed(np.exp)
+    log_mse_difference = shown_results(after).difference(shown_errors(after), method, reference)
+    ratio = log_mse_difference.transformed(np.exp)
     if ratio.is_clearly_below(1):
         effect = _HELPS
     elif ratio.is_clearly_above(1):

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
+
+from .errors import IDATLabError
 
 Record = TypeVar("Record")
 _adapter: Callable[[Any], TypeAdapter] = cache(TypeAdapter)
@@ -13,6 +15,13 @@ _adapter: Callable[[Any], TypeAdapter] = cache(TypeAdapter)
 def from_json(record_type: type[Record], content: Any) -> Record:
     """The dataclass that ``dataclasses.asdict`` made this content from, with its nested parts.
 
-    Raises pydantic's ``ValidationError``, a ``ValueError``, if a field is missing, unknown or of another type.
+    Raises a ``ValueError`` if a field is unknown, cannot be read as its type, or is missing and has no default.
+    Where the dataclass's own check refuses a value, the error is that check's ``IDATLabError``.
     """
-    return _adapter(record_type).validate_python(content, extra="forbid")
+    try:
+        return _adapter(record_type).validate_python(content, extra="forbid")
+    except ValidationError as error:
+        cause = error.errors()[0].get("ctx", {}).get("error")
+        if isinstance(cause, IDATLabError):
+            raise cause from None
+        raise

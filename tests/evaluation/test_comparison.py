@@ -8,6 +8,7 @@ from core import IDATLabError, simulate
 from core.evaluation.comparison import evaluate
 from core.evaluation.report import Request
 from core.evaluation.splits import choose_test_subjects
+from core.support.estimate import Estimate
 
 QUICK = Request(settings={"epochs": 3, "device": "cpu"})
 
@@ -62,7 +63,7 @@ def test_the_report_agrees_with_the_predictions(cohort, result):
     ],
 )
 def test_the_verdict_follows_the_paired_interval(result, low, high, phrase):
-    report = replace(result.report, differences={"summary": {"value": (low + high) / 2, "low": low, "high": high}})
+    report = replace(result.report, differences={"summary": Estimate((low + high) / 2, low, high)})
     assert phrase in report.verdict()
 
 
@@ -75,7 +76,7 @@ def test_the_table_subtracts_the_models_loss_from_each_rows(result):
 
 @pytest.mark.parametrize(("events", "is_named"), [(4, False), (5, True)])
 def test_a_few_events_name_no_winner(result, events, is_named):
-    some = {"value": 0.2, "low": 0.1, "high": 0.3}
+    some = Estimate(0.2, 0.1, 0.3)
     report = replace(
         result.report,
         classes=["no", "yes"],

@@ -8,13 +8,13 @@ from core.support.estimate import Estimate
 
 
 def papers_board(power):
-    """The paper's own table as a scoreboard, with intervals of 5%. A power of -1 turns every ranking around."""
+    """The paper's own table as a scoreboard, where a difference over 5% is clear. A power of -1 reverses it."""
     rows, ratios = [], {}
     for column, case in enumerate(paper.CASES, 1):
         errors = {model: figures[column] ** power for model, figures in paper.TABLE_3.items()}
         for model, error in errors.items():
             gap = error - errors["idat"]
-            minus_idat = Estimate(gap, gap - 0.05 * abs(gap), gap + 0.05 * abs(gap))
+            minus_idat = Estimate(gap, gap - 0.05 * errors["idat"], gap + 0.05 * errors["idat"])
             rows.append(board.Row(case, model, {"MSE": Estimate(error, error, error)}, minus_idat, 0, 0, 0, 0, None))
         ratio = errors["idat-time-only"] / errors["idat"]
         ratios[case] = Estimate(ratio, ratio / 1.05, ratio * 1.05)
