@@ -1,7 +1,11 @@
-"""What a table offers to the task builder's controls. Nothing here refuses a table: building does that."""
+"""What a table offers to the controls of the app's task builder: variables, levels, a range of times, its first rows.
+
+The controls are drawn before a cohort is built. So nothing here refuses a table: building does that.
+"""
 
 import math
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +14,7 @@ from ..cohort.labels import label_order
 from ..cohort.recipe import Columns
 from ..cohort.wild import pulled_in
 from ..support.errors import IDATLabError
-from .assembly.occasions import occasions_of
+from .assembly.occasions import occasions_of, time_columns_of
 from .assembly.second_file import Second, join
 from .assembly.subjects import read_subjects
 from .assembly.times import set_clock
@@ -20,58 +24,92 @@ from .cells.wide_headers import measurement_columns
 from .notes import Notes
 from .table import Table
 
-UNKNOWN_TIMES = (0.0, 0.5, 1.0)
 _MOST_LEVELS = 500
+_ROWS_SHOWN = 50
+_ROUNDABLE_SPANS = (1e-300, 1e300)
+"""Outside these, a span of time has no power of ten that a float can round to."""
+
+
+class TimeLandmarks(NamedTuple):
+    """Round numbers at or before the first time, near the median, and at or after the last."""
+
+    first: float
+    middle: float
+    last: float
+
+
+UNKNOWN_TIMES = TimeLandmarks(first=0.0, middle=0.5, last=1.0)
+"""The landmarks of a table whose times cannot be read, or are all the same."""
 
 
 def variables(table: Table, wide: bool) -> list[str]:
-    """The columns, or in a wide table the stems, that could be measurements."""
-    return list(measurement_columns(table.names)) if wide else list(dict.fromkeys(table.names))
+    """Return the columns, or in a wide table the stems of the headers, that could be measurements."""
+    if wide:
+        return list(measurement_columns(table.names))
+    return list(dict.fromkeys(table.names))
 
 
 def levels(column: Column) -> list[str]:
-    """A column's commonest values, sorted."""
-    rows = np.flatnonzero(np.isin(column.code, np.argsort(-column.uses)[:_MOST_LEVELS]))
+    """Return a column's commonest values, sorted. If they cannot be read as labels, they are given as written."""
+    commonest_cells = np.argsort(-column.uses)[:_MOST_LEVELS]
+    rows = np.flatnonzero(np.isin(column.code, commonest_cells))
     try:
-        common = pd.Series(read_labels(column.at(lambda: rows), Notes())).dropna().unique().astype(object)
+        labels = read_labels(column.at(lambda: rows), Notes())
+        distinct = pd.Series(labels).dropna().unique().astype(object)
     except IDATLabError:
-        common = np.unique(column.text()[rows])
-    return list(common[label_order(common)])
+        distinct = np.unique(column.text()[rows])
+    return list(distinct[label_order(distinct)])
 
 
-def time_landmarks(table: Table, columns: Columns, divisor: float, second: Second | None) -> tuple[float, float, float]:
-    """Round numbers at or before the first time, near the median, and at or after the last."""
-    roles = Columns(columns.id, columns.time, wide=columns.wide, origin=columns.origin)
+def first_rows(table: Table) -> pd.DataFrame:
+    """Return the first rows as written, under their numbers in the file."""
+    sheet = table.sheet.head(_ROWS_SHOWN)
+    cells = {name: column.to_pylist() for name, column in zip(sheet.names, sheet.columns, strict=True)}
+    return pd.DataFrame(cells, index=sheet.rows)
+
+
+def time_landmarks(table: Table, columns: Columns, divisor: float, second: Second | None) -> TimeLandmarks:
+    """Return the landmarks from which the windows' controls start, for the file's times divided by ``divisor``."""
+    # Only the roles that bear on time, so that a change to any other still hits the cache.
+    time_roles = Columns(id=columns.id, time=columns.time, wide=columns.wide, origin=columns.origin)
+    stems = columns.values if columns.wide else ()
     try:
-        first, middle, last = _time_range(table, roles, columns.values if columns.wide else (), second) / divisor
+        first, median, last = _first_median_and_last_time(table, time_roles, stems, second) / divisor
     except IDATLabError:
-        first = middle = last = 0.0
-    if not 1e-300 < last - first < 1e300:
         return UNKNOWN_TIMES
-    digits = 1 - math.floor(math.log10(last - first))
-    step = 10.0**-digits
-    return (
-        round(math.floor(first / step) * step, digits),
-        round(float(middle), digits),
-        round(math.ceil(last / step) * step, digits),
+    span = last - first
+    shortest, longest = _ROUNDABLE_SPANS
+    if not shortest < span < longest:
+        return UNKNOWN_TIMES
+
+    decimals = 1 - math.floor(math.log10(span))  # enough for two significant digits of the span
+    step = 10.0**-decimals
+    return TimeLandmarks(
+        first=round(math.floor(first / step) * step, decimals),
+        middle=round(float(median), decimals),
+        last=round(math.ceil(last / step) * step, decimals),
     )
 
 
 @lru_cache(maxsize=1)
-def _time_range(table: Table, roles: Columns, stems: tuple[str, ...], second: Second | None) -> np.ndarray:
-    notes, subject = Notes(), roles.id or "id"
-    subjects = read_subjects(table[subject], notes)
+def _first_median_and_last_time(
+    table: Table, roles: Columns, stems: tuple[str, ...], second: Second | None
+) -> np.ndarray:
+    """Return the least, the median and the greatest of the times, wild ones apart, or zeros if there is no time."""
+    notes = Notes()  # never shown
+    id_column = roles.id or "id"
+    subjects = read_subjects(table[id_column], notes)
     if second is not None:
-        table = join(table, subject, subjects, second, notes)
-    found = [occasion.time for occasion in occasions_of(table, roles, list(stems))]
-    clock = set_clock(table, [time for time in found if isinstance(time, Column)], roles.origin, subjects, notes)
-    times = np.hstack(
-        [np.nan, *(clock.elapsed(t, subjects.of_row, notes) if isinstance(t, Column) else t for t in found)]
-    )
-    return np.zeros(3) if np.isnan(times).all() else np.nanquantile(pulled_in(times), [0, 0.5, 1])
-
-
-def preview(table: Table) -> pd.DataFrame:
-    """The first rows as written, under their numbers in the file."""
-    sheet = table.sheet.head(50)
-    return pd.DataFrame({n: c.to_pylist() for n, c in zip(sheet.names, sheet.columns, strict=True)}, index=sheet.rows)
+        table = join(table, id_column, subjects, second, notes)
+    occasions = occasions_of(table, roles, list(stems))
+    if not occasions:
+        return np.zeros(3)
+    time_columns = time_columns_of(occasions)
+    clock = set_clock(table, time_columns, roles.origin, subjects, notes)
+    if time_columns:
+        times = np.concatenate([clock.elapsed(column, subjects.of_row, notes) for column in time_columns])
+    else:
+        times = np.array([occasion.time for occasion in occasions])
+    if np.isnan(times).all():
+        return np.zeros(3)
+    return np.nanquantile(pulled_in(times), [0, 0.5, 1])

@@ -1,1 +1,14 @@
-"""From a table and a recipe to a cohort: its subjects, times, visits and outcomes."""
+"""From a table and a recipe to a cohort: its subjects, times, visits and outcomes.
+
+Start at ``cohort_builder.build_cohort``, which calls the other modules in this order:
+
+- ``subjects`` says whose row is whose, and ``second_file`` joins a file with one row a subject;
+- ``roles`` finds the columns that the recipe names, and ``leakage`` keeps the future out of the inputs;
+- ``occasions`` says where the measurements stand, and ``times`` what their times count from;
+- ``visits`` gathers the measurements by subject and time, and ``pooling`` checks that they are one variable;
+- ``suspect_cells`` points at the cells that look like slips;
+- ``outcomes`` and ``subject_values`` give each subject its outcome and its covariates.
+
+A *long* table has one row a visit. A *wide* table has one row a subject, and headers such as ``bmi_0`` and ``bmi_12``,
+whose *stem* (``bmi``) names the variable. Each step writes what it assumed, merged or left out into ``Notes``.
+"""

@@ -1,7 +1,12 @@
-"""Keeping the future out of the inputs, where an outcome or covariate such as ``sbp_12`` has a time in its name."""
+"""Keeping the future out of the inputs, where an outcome or covariate such as ``sbp_12`` has a time in its name.
+
+*Leakage* is an input that is measured at or after the outcome. The number in a column's name need not be a time,
+as ``PC10`` and ``PHQ-9`` show. So there are two checks: ``without_the_future`` acts where a wide table's other headers
+show that the number is a time, and ``note_numbered_columns`` only cautions where it might be one.
+"""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,23 +21,33 @@ _OR_RENAME = "If the number in a column's name is no time, rename it."
 _SCALES_AND_MARKERS = re.compile(r"(phq|gad|ghq|sf|eq|das|il|cd|ca|covid)[ _.-]?\d+[a-z]?", re.IGNORECASE)
 """Names such as PHQ-9 and IL-6, whose number is no time."""
 
+Series = dict[float, str]
+"""The columns of one stem, by the numbers in their names: ``{0: "bmi_0", 12: "bmi_12"}``."""
+
 
 def without_the_future(table: Table, recipe: Recipe, notes: Notes) -> Recipe:
-    """The recipe, with its inputs ended before a wide table's outcome. A later covariate is refused."""
-    columns, task = recipe.columns, recipe.task
+    """Return the recipe with its inputs ended before a wide table's outcome. A later covariate is refused."""
+    columns = recipe.columns
+    task = recipe.task
     if not columns.wide:
         return recipe
-    _check_same_variable(columns)
-    series = measurement_columns(table.names, columns.values)
-    inputs = {name: number for stem in columns.values for number, name in series[stem].items()}
-    numbers = inputs | _timed_columns(columns, series, inputs)
+    _refuse_later_value_of_the_outcome(columns)
+
+    # The number in the name of each input column, and of the outcome and covariates where it is a time.
+    series_by_stem = measurement_columns(table.names, columns.values)
+    input_numbers = {}
+    for stem in columns.values:
+        for number, name in series_by_stem[stem].items():
+            input_numbers[name] = number
+    numbers = input_numbers | _timed_outcome_and_covariates(columns, series_by_stem)
     if columns.time:
-        _check_visit_numbers(columns, task, inputs, numbers)
+        _refuse_later_visit_numbers(columns, task, input_numbers, numbers)
         return recipe
 
     times = {name: number / task.time_divisor for name, number in numbers.items()}
     if columns.outcome in times:
-        task = _ended_before(columns.outcome, times[columns.outcome], {n: times[n] for n in inputs}, task, notes)
+        input_times = {name: times[name] for name in input_numbers}
+        task = _with_inputs_ended_before(columns.outcome, times[columns.outcome], input_times, task, notes)
     for name in columns.covariates:
         if task.window and name in times and times[name] > task.window[1]:
             raise IDATLabError(
@@ -43,99 +58,159 @@ def without_the_future(table: Table, recipe: Recipe, notes: Notes) -> Recipe:
 
 
 def note_numbered_columns(recipe: Recipe, input_times: np.ndarray, notes: Notes) -> None:
-    """Where a name's number would mean leakage if it were a time, but nothing shows that it is one."""
-    columns, task = recipe.columns, recipe.task
+    """Caution where a name's number would mean leakage if it were a time, but nothing shows that it is one."""
+    columns = recipe.columns
+    task = recipe.task
     if columns.wide and columns.time:
         return
-    times = {}
-    for name in filter(None, [columns.outcome, *columns.covariates]):
-        header = _header(name)
+
+    outcome_time = np.inf
+    covariate_times = {}
+    for name in _outcome_and_covariates(columns):
+        header = _header_with_possible_time(name)
         if header is None:
             continue
         time = header.number / task.time_divisor
-        if header.separator or (columns.wide and name == columns.outcome):  # PC10 and x3 are seldom times
-            times[name] = time
-    outcome_time = times.pop(columns.outcome or "", np.inf)
+        # Without a separator, as in PC10 and x3, the number is seldom a time.
+        if name == columns.outcome:
+            if header.separator or columns.wide:
+                outcome_time = time
+        elif header.separator:
+            covariate_times[name] = time
+
     if input_times.min() < outcome_time <= input_times.max():
         notes.add(
             f"If the outcome {quote(columns.outcome)} is measured at {in_full(outcome_time)}, "
             "some inputs do not precede it."
         )
-    for name, time in times.items():
+    for name, time in covariate_times.items():
         if time >= outcome_time or (task.window and time > task.window[1]):
             notes.add(f"If the covariate {quote(name)} is measured at {in_full(time)}, it is later than the inputs.")
 
 
-def _check_same_variable(columns: Columns) -> None:
+def _outcome_and_covariates(columns: Columns) -> list[str]:
+    return [name for name in (columns.outcome, *columns.covariates) if name]
+
+
+def _header_with_possible_time(name: str) -> Header | None:
+    """Return the parts of a name whose number may be a time, and None for any other name."""
+    if _SCALES_AND_MARKERS.fullmatch(name):
+        return None
+    return split_header(name)
+
+
+def _refuse_later_value_of_the_outcome(columns: Columns) -> None:
     """Refuse ``sbp_24`` as a covariate for the outcome ``sbp_12``, whatever the inputs' times."""
-    outcome = _header(columns.outcome or "")
+    outcome = _header_with_possible_time(columns.outcome or "")
+    if outcome is None:
+        return
     for name in columns.covariates:
-        header = _header(name)
-        if outcome is None or header is None or not header.separator:
+        covariate = _header_with_possible_time(name)
+        if covariate is None or not covariate.separator:
             continue
-        if (header.stem, header.unit) == (outcome.stem, outcome.unit) and header.number > outcome.number:
+        is_same_variable = covariate.stem == outcome.stem and covariate.unit == outcome.unit
+        if is_same_variable and covariate.number > outcome.number:
             raise IDATLabError(
                 f"Leakage: the covariate {quote(name)} is measured after the outcome {quote(columns.outcome)}. "
                 f"Leave it out. {_OR_RENAME}"
             )
 
 
-def _header(name: str) -> Header | None:
-    """The parts of a name whose number may be a time."""
-    return None if _SCALES_AND_MARKERS.fullmatch(name) else split_header(name)
+@dataclass(frozen=True)
+class _InputHeaders:
+    """How the inputs' headers are written, which is the evidence that the number in another header is a time."""
+
+    times: set[float]
+    separators: set[str]
+    units: set[str]
+    """With the empty string for headers that have no unit."""
+
+    @classmethod
+    def of(cls, stems: tuple[str, ...], series_by_stem: dict[str, Series]) -> "_InputHeaders":
+        inputs = cls(times=set(), separators=set(), units=set())
+        for stem in stems:
+            for time, name in series_by_stem[stem].items():
+                inputs.times.add(time)
+                header = split_header(name, stem)
+                if header is not None:
+                    inputs.separators.add(header.separator)
+                    inputs.units.add(header.unit)
+        return inputs
+
+    def share_visits_with(self, header: Header, series: Series) -> bool:
+        """Return whether the header's own series, such as sbp_0 to sbp_24, was measured along with the inputs."""
+        series_times = set(series)
+        is_alike = header.separator in self.separators or series_times <= self.times
+        shares_two_times = len(series_times & self.times) >= 2
+        has_fitting_unit = header.unit in self.units or "" in self.units or not header.unit
+        return is_alike and shares_two_times and has_fitting_unit
+
+    def resemble(self, header: Header) -> bool:
+        """Return whether one header is written as the inputs' are, with a number at or between their times."""
+        has_fitting_unit = header.unit in self.units or not header.unit
+        is_alike = header.separator in self.separators and has_fitting_unit
+        is_between = bool(header.separator) and min(self.times) < header.number < max(self.times)
+        return is_alike and (header.number in self.times or is_between)
 
 
-def _timed_columns(columns: Columns, series: dict[str, dict[float, str]], inputs: dict[str, float]) -> dict[str, float]:
-    """The outcome and covariates whose numbers are times, unlike those of ``death_5y`` or of ``PC1`` to ``PC10``."""
-    times = set(inputs.values())
-    input_headers = [split_header(name, stem) for stem in columns.values for name in series[stem].values()]
-    separators = {header.separator for header in input_headers if header}
-    units = {header.unit for header in input_headers if header}
-    stems = {name: stem for stem, named in series.items() for name in named.values()}
+def _timed_outcome_and_covariates(columns: Columns, series_by_stem: dict[str, Series]) -> dict[str, float]:
+    """Return the outcome and covariates whose numbers are times, each with that number.
 
-    def is_measured_with_the_inputs(header: Header) -> bool:
-        own_times = set(series.get(header.stem, ()))
-        is_alike = header.separator in separators or own_times <= times
-        return is_alike and len(own_times & times) >= 2 and (header.unit in units or "" in units or not header.unit)
-
-    def looks_like_an_input(header: Header) -> bool:
-        is_alike = header.separator in separators and header.unit in {*units, ""}
-        is_between = bool(header.separator) and min(times) < header.number < max(times)
-        return is_alike and (header.number in times or is_between)
+    The numbers of ``death_5y``, and of ``PC1`` to ``PC10``, are not.
+    """
+    inputs = _InputHeaders.of(columns.values, series_by_stem)
+    stem_by_name = {}
+    for stem, series in series_by_stem.items():
+        for name in series.values():
+            stem_by_name[name] = stem
 
     timed = {}
-    for name in filter(None, [columns.outcome, *columns.covariates]):
-        header = split_header(name, stems.get(name))
-        if header and (is_measured_with_the_inputs(header) or (_header(name) and looks_like_an_input(header))):
+    for name in _outcome_and_covariates(columns):
+        header = split_header(name, stem_by_name.get(name))
+        if header is None:
+            continue
+        is_measured_with_inputs = inputs.share_visits_with(header, series_by_stem.get(header.stem, {}))
+        looks_like_an_input = _header_with_possible_time(name) is not None and inputs.resemble(header)
+        if is_measured_with_inputs or looks_like_an_input:
             timed[name] = header.number
     return timed
 
 
-def _ended_before(outcome: str, when: float, inputs: dict[str, float], task: Task, notes: Notes) -> Task:
-    earlier = [time for time in inputs.values() if time < when]
-    if not earlier or (task.window and task.window[1] >= when):
+def _with_inputs_ended_before(
+    outcome: str, outcome_time: float, input_times: dict[str, float], task: Task, notes: Notes
+) -> Task:
+    """Return the task with an input window that ends before the outcome. A window of the user's must do so already."""
+    earlier_times = [time for time in input_times.values() if time < outcome_time]
+    if not earlier_times or (task.window and task.window[1] >= outcome_time):
         raise IDATLabError(
-            f"Leakage: the outcome {quote(outcome)} is measured at {in_full(when)}, and the inputs do not end "
+            f"Leakage: the outcome {quote(outcome)} is measured at {in_full(outcome_time)}, and the inputs do not end "
             f"before that. End the input window earlier, or choose a later outcome. {_OR_RENAME}"
         )
     if task.window is not None:
         return task
-    if later := [name for name, time in inputs.items() if time >= when and name != outcome]:
-        notes.add(f"Not used as inputs, since they do not precede the outcome: {listing(later, 4)}. {_OR_RENAME}")
-    return replace(task, window=(min(earlier), max(earlier)))
+    too_late = [name for name, time in input_times.items() if time >= outcome_time and name != outcome]
+    if too_late:
+        notes.add(
+            f"Not used as inputs, since they do not precede the outcome: {listing(too_late, most=4)}. {_OR_RENAME}"
+        )
+    return replace(task, window=(min(earlier_times), max(earlier_times)))
 
 
-def _check_visit_numbers(columns: Columns, task: Task, inputs: dict[str, float], numbers: dict[str, float]) -> None:
-    """For a table whose headers count the visits, each at a time of the subject's own."""
+def _refuse_later_visit_numbers(
+    columns: Columns, task: Task, input_numbers: dict[str, float], numbers: dict[str, float]
+) -> None:
+    """Refuse leakage in a table whose headers count the visits, each of which has a time of the subject's own."""
+    first_input_visit = min(input_numbers.values())
+    last_input_visit = max(input_numbers.values())
     outcome_visit = numbers.get(columns.outcome or "", np.inf)
-    if outcome_visit <= max(inputs.values()):
+    if outcome_visit <= last_input_visit:
         raise IDATLabError(
             f"Leakage: the outcome {quote(columns.outcome)} is measured at one of the inputs' visits, at a time of "
             "each subject's own. Define the outcome from a later window on the app's Data page."
         )
     for name in columns.covariates:
-        visit = numbers.get(name, -np.inf)
-        if visit >= outcome_visit or (task.window and visit > min(inputs.values())):
+        covariate_visit = numbers.get(name, -np.inf)
+        if covariate_visit >= outcome_visit or (task.window and covariate_visit > first_input_visit):
             raise IDATLabError(
                 f"Leakage: the covariate {quote(name)} is measured at a later visit, which need not precede the "
                 f"outcome. Leave it out. {_OR_RENAME}"

@@ -1,7 +1,11 @@
-"""Matching the roles in a recipe to a table's columns."""
+"""Matching the roles in a recipe to a table's columns, before any measurement is read.
+
+A *role* is what a column is for: the subject, the time, a measured variable, its flag, a covariate, the outcome or
+time zero. The user may leave some unnamed, or name them in another letter case. ``resolve`` settles them all.
+"""
 
 from collections import Counter
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ...cohort.conventions import Pairs
 from ...cohort.recipe import Columns, Recipe, Task
@@ -14,99 +18,180 @@ from .times import FIRST_VISIT
 
 
 def find_subject(table: Table, columns: Columns) -> str:
+    """Return the name of the column that says whose row it is."""
     remedy = "Say which one holds the subject (--id) or, if those are no names, which row does (--header-row)."
     return table.require(columns.id or "id", "the subject", remedy)
 
 
 def resolve(table: Table, recipe: Recipe) -> Recipe:
-    """The recipe with every role filled by a column that exists, under the table's own spelling."""
-    columns, task = recipe.columns, recipe.task
-    subject, origin = find_subject(table, columns), columns.origin
-    has_outcome = columns.outcome and task.rule == "column"
-    outcome = _find(table, columns.outcome, "outcome", "the outcome") if has_outcome else None
-    covariates = tuple(_find(table, name, "covariate", "a covariate") for name in columns.covariates)
+    """Return the recipe with every role filled by a column that exists, under the table's own spelling."""
+    task = recipe.task
+    columns = _with_subject_roles(table, recipe.columns, task)
+    columns = _with_visit_roles(table, columns)
+    columns = replace(columns, categorical=_categorical_columns(table, columns))
+
+    _refuse_outcome_as_input(columns, task)
+    _refuse_two_roles(columns)
+    _refuse_missing_codes_of_no_column(table)
+    if columns.wide and columns.origin and not columns.time:
+        raise IDATLabError("The times are in the headers, so they have no other zero. Name none (--origin).")
+
+    logged = {name.casefold() for name in task.log_inputs}
+    log_inputs = tuple(name for name in columns.values if name.casefold() in logged)
+    return Recipe(columns, replace(task, log_inputs=log_inputs))
+
+
+def _with_subject_roles(table: Table, columns: Columns, task: Task) -> Columns:
+    """Fill the roles that have one value a subject: its id, outcome, covariates and time zero."""
+    subject = find_subject(table, columns)
+    outcome = None
+    if columns.outcome and task.rule == "column":
+        outcome = _find_column(table, columns.outcome, option="outcome", role="the outcome")
+    covariates = tuple(_find_column(table, name, option="covariate", role="a covariate") for name in columns.covariates)
+    origin = columns.origin
     if origin not in (None, FIRST_VISIT):
-        origin = _find(table, origin, "origin", "time zero")
-    taken = [subject, outcome, origin, *covariates]
+        origin = _find_column(table, origin, option="origin", role="time zero")
+    return replace(columns, id=subject, outcome=outcome, covariates=covariates, origin=origin)
 
-    def repeated(name: str | None, default: str, role: str) -> str:
-        """A column or, in a wide table, a stem."""
-        return _wide_values(table, (name or default,), taken)[0] if columns.wide else _find(table, name, default, role)
 
-    def flags(pairs: Pairs, role: str) -> Pairs:
-        return tuple(
-            (name and repeated(name, role, "a variable"), repeated(flag, role, "a flag")) for name, flag in pairs
-        )
+def _with_visit_roles(table: Table, columns: Columns) -> Columns:
+    """Fill the roles that have one value a visit: its time, the variables and their flags."""
+    taken = (columns.id, columns.outcome, columns.origin, *columns.covariates)
+    visit_columns = _VisitColumns(table, columns.wide, taken)
+    time = None
+    if columns.time or not columns.wide:
+        time = visit_columns.find(columns.time, option="time", role="the time")
+    measured = visit_columns.find_flags(columns.measured, option="measured")
+    imputed = visit_columns.find_flags(columns.imputed, option="imputed")
 
-    time = None if columns.wide and not columns.time else repeated(columns.time, "time", "the time")
-    measured, imputed = flags(columns.measured, "measured"), flags(columns.imputed, "imputed")
-    if columns.values or not (columns.wide or table.conventions.names_from):
-        values = tuple(repeated(name, "value", "the measurement") for name in columns.values or ("value",))
+    table_names_its_variables = columns.wide or table.conventions.names_from
+    if table_names_its_variables and not columns.values:
+        flags = [flag for _, flag in (*measured, *imputed)]
+        have_other_roles = {*taken, time, *flags}
+        values = tuple(name for name in visit_columns.all_variables() if name not in have_other_roles)
     else:
-        offered = _wide_values(table, (), taken) if columns.wide else stacked_variables(table)
-        others = {*taken, time, *(flag for _, flag in (*measured, *imputed))}
-        values = tuple(name for name in offered if name not in others)
+        wanted = columns.values or ("value",)
+        values = tuple(visit_columns.find(name, option="value", role="the measurement") for name in wanted)
     if not values:
         raise IDATLabError("No measured variable is left. Name one (--value).")
-    labelled = filter(None, map(table.find, columns.categorical))
-    categorical = tuple(name for name in labelled if name in (outcome, *covariates))
-
-    _check_roles(task, [subject, time, outcome], (*values, *covariates), outcome)
-    _check_missing_codes(table)
-    if columns.wide and origin and not time:
-        raise IDATLabError("The times are in the headers, so they have no other zero. Name none (--origin).")
-    logged = {name.casefold() for name in task.log_inputs}
-    return Recipe(
-        Columns(subject, time, values, outcome, covariates, categorical, columns.wide, origin, measured, imputed),
-        replace(task, log_inputs=tuple(name for name in values if name.casefold() in logged)),
-    )
+    return replace(columns, time=time, values=values, measured=measured, imputed=imputed)
 
 
-def _find(table: Table, name: str | None, default: str, role: str) -> str:
-    stacked = table.conventions.names_from and default == "value"
-    remedy = "Beside --names-from, --value names a variable, and --values-from the column." if stacked else ""
-    return table.require(name or default, role, remedy or f"Say which one holds {role} (--{default}).")
+def _categorical_columns(table: Table, columns: Columns) -> tuple[str, ...]:
+    """Return the columns that are declared categorical, of those that serve as the outcome or a covariate."""
+    declared = [table.find(name) for name in columns.categorical]
+    return tuple(name for name in declared if name and name in (columns.outcome, *columns.covariates))
 
 
-def _check_roles(task: Task, singles: list[str | None], inputs: tuple[str, ...], outcome: str | None) -> None:
-    for name in [task.variable, task.follow_up] if task.rule == "event" else [outcome]:
-        if name is not None and name in inputs:
+def _find_column(table: Table, name: str | None, option: str, role: str) -> str:
+    """Return the table's spelling of a column's name.
+
+    ``option`` is the flag that names the column, and is also the name to look for if none is given.
+    ``role`` is for the message if there is no such column.
+    """
+    if option == "value" and table.conventions.names_from:
+        remedy = "Beside --names-from, --value names a variable, and --values-from the column."
+    else:
+        remedy = f"Say which one holds {role} (--{option})."
+    return table.require(name or option, role, remedy)
+
+
+@dataclass(frozen=True)
+class _VisitColumns:
+    """Finds what is recorded at every visit: a column of a long table, or the stem of a wide table's headers."""
+
+    table: Table
+    wide: bool
+    taken: tuple[str | None, ...]
+    """The columns that describe subjects, and so cannot be among a stem's."""
+
+    def find(self, name: str | None, option: str, role: str) -> str:
+        """Return the table's spelling of a column or stem. The arguments are those of ``_find_column``."""
+        if self.wide:
+            return self._find_stem(name or option)
+        return _find_column(self.table, name, option, role)
+
+    def find_flags(self, pairs: Pairs, option: str) -> Pairs:
+        """Return pairs of a variable and its flag in the table's spelling. An empty variable stands for all."""
+        resolved = []
+        for variable, flag in pairs:
+            if variable:
+                variable = self.find(variable, option, role="a variable")
+            resolved.append((variable, self.find(flag, option, role="a flag")))
+        return tuple(resolved)
+
+    def all_variables(self) -> list[str]:
+        """Return the stems in the first file's headers or, for a long table, what its ``names_from`` column lists."""
+        if not self.wide:
+            return stacked_variables(self.table)
+        names = [column.name for column in self.table.columns if not column.cells.file.is_second]
+        stems = list(measurement_columns(name for name in names if name not in self.taken))
+        if not stems:
+            # Asked for every stem by name, this refuses repeated times or mixed units, which is the better message.
+            measurement_columns(names, map(stem_of, names))
+            raise IDATLabError(
+                "No two headers carry a time, as bmi_0 and bmi_12 do. "
+                "Rename the measurement columns that way, or read the file as long, with one row a visit."
+            )
+        return stems
+
+    def _find_stem(self, wanted: str) -> str:
+        """Return the stem of this name, or failing that one that differs only in letter case."""
+        free_names = [name for name in self.table.names if name not in self.taken]
+        stems = list(measurement_columns(free_names, [wanted]))
+        stem_by_spelling = {stem.casefold(): stem for stem in stems} | {stem: stem for stem in stems}
+        for spelling in (wanted, wanted.casefold()):
+            if spelling in stem_by_spelling:
+                return stem_by_spelling[spelling]
+
+        used_up = [name for name in self.taken if name and _is_header_of(wanted, name)]
+        if used_up:
+            have = "has" if len(used_up) == 1 else "have"
+            raise IDATLabError(
+                f"No column of {quote(wanted)} is left to be an input, since {listing(used_up)} "
+                f"{have} another role. Take it out of the measured variables."
+            )
+        raise IDATLabError(
+            f"No header joins {quote(wanted)} with a time, as {wanted}_0 would. "
+            f"The columns are {listing(self.table.names, most=20)}. Rename them, or name another variable."
+        )
+
+
+def _is_header_of(stem: str, name: str) -> bool:
+    """Return whether the name is the stem with a number, as ``sbp_12`` is for ``sbp``."""
+    return folded(stem_of(name)) == folded(stem) and folded(name) != folded(stem)
+
+
+def _refuse_outcome_as_input(columns: Columns, task: Task) -> None:
+    """Refuse a column that gives the outcome and is also a measured variable or a covariate."""
+    outcome_columns = [task.variable, task.follow_up] if task.rule == "event" else [columns.outcome]
+    for name in outcome_columns:
+        if name in (*columns.values, *columns.covariates):
             raise IDATLabError(
                 f"Leakage: {quote(name)} gives the outcome and is also an input. Take it out of the inputs, "
                 "or define the outcome from a later window."
             )
-    roles = Counter(name for name in (*singles, *inputs) if name is not None)
-    if repeated := [name for name, uses in roles.items() if uses > 1]:
-        raise IDATLabError(f"Column {quote(repeated[0])} is chosen twice. Give each column one role.")
 
 
-def _check_missing_codes(table: Table) -> None:
-    """A mistyped column would leave its code to be read as a value."""
+def _refuse_two_roles(columns: Columns) -> None:
+    """Refuse a column that is chosen twice. Time zero and flags may have a second role."""
+    chosen = [columns.id, columns.time, columns.outcome, *columns.values, *columns.covariates]
+    for name, n_roles in Counter(chosen).items():
+        if name is not None and n_roles > 1:
+            raise IDATLabError(f"Column {quote(name)} is chosen twice. Give each column one role.")
+
+
+def _refuse_missing_codes_of_no_column(table: Table) -> None:
+    """Refuse a code for missing whose column is mistyped, since the code would then be read as a value."""
     for name, code in table.conventions.missing:
-        spellings = (n for column in table.columns for n in (column.name, column.cells.name, stem_of(column.name)))
-        if name and folded(name) not in map(folded, spellings):
+        if name and not _is_column_or_stem(table, name):
             table.require(name, f"the missing code {quote(code)}", "Name one of those (--missing).")
 
 
-def _wide_values(table: Table, wanted: tuple[str, ...], taken: list[str | None]) -> tuple[str, ...]:
-    own = [column.name for column in table.columns if wanted or not column.cells.file.is_second]
-    stems = list(measurement_columns((name for name in own if name not in taken), wanted))
-    if not stems and not wanted:
-        measurement_columns(own, map(stem_of, own))  # says so, if times repeat or units are mixed
-        raise IDATLabError(
-            "No two headers carry a time, as bmi_0 and bmi_12 do. "
-            "Rename the measurement columns that way, or read the file as long, with one row a visit."
-        )
-    by_name = {stem.casefold(): stem for stem in stems} | {stem: stem for stem in stems}
-    for name in wanted:
-        if name not in by_name and name.casefold() not in by_name:
-            if used := [other for other in taken if other and folded(stem_of(other)) == folded(name) != folded(other)]:
-                raise IDATLabError(
-                    f"No column of {quote(name)} is left to be an input, since {listing(used)} "
-                    f"{'has' if len(used) == 1 else 'have'} another role. Take it out of the measured variables."
-                )
-            raise IDATLabError(
-                f"No header joins {quote(name)} with a time, as {name}_0 would. "
-                f"The columns are {listing(table.names, 20)}. Rename them, or name another variable."
-            )
-    return tuple(by_name.get(name) or by_name[name.casefold()] for name in wanted) or tuple(stems)
+def _is_column_or_stem(table: Table, name: str) -> bool:
+    """Return whether a column has this name, in the table or in its file, or has it as its stem."""
+    for column in table.columns:
+        spellings = (column.name, column.cells.name, stem_of(column.name))
+        if folded(name) in map(folded, spellings):
+            return True
+    return False

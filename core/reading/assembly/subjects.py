@@ -1,5 +1,10 @@
-"""Whose row is whose."""
+"""Whose row is whose: the subjects that a table's id column names.
 
+This is the first step of building a cohort. Ids are text, so ``007`` and ``7`` are different subjects.
+From here on a subject is a number: its position among the sorted ids.
+"""
+
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,75 +13,123 @@ import pandas as pd
 from ...cohort.labels import label_order
 from ...support import limits
 from ...support.errors import Choice, Undecided
-from ...support.text import listing, quote
+from ...support.text import count, listing, quote
 from ..cells.column import Column
 from ..cells.values import merge_spellings
 from ..formats.splitting import skip_choice
 from ..notes import Notes
 
-_SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "mean", "average", "median", "overall"}
+_SUMMARY_WORDS = {"total", "totals", "grand total", "sum", "mean", "average", "median", "overall"}
+_WHOLE_NUMBER = r"^0*(\d+)(\.0+)?$"
+_WITH_EXPONENT = r"^\d(\.\d+)?e\+(0\d|1[0-4])$"
+"""Up to e+14, where a float still holds every whole number."""
+_NO_SUBJECT = -1
 
 
 @dataclass(frozen=True)
 class Subjects:
+    """A table's subjects, and the one that each row belongs to."""
+
     ids: np.ndarray
     """As written, and sorted."""
     of_row: np.ndarray
-    """Places in ``ids``."""
+    """Each row's subject, as a position in ``ids``."""
+
+    @property
+    def has_rows(self) -> np.ndarray:
+        """A mask of the subjects with at least one row, which is all of them until rows are set aside."""
+        return np.bincount(self.of_row, minlength=len(self.ids)) > 0
 
 
 def read_subjects(column: Column, notes: Notes) -> Subjects:
-    used, remedy = column.uses > 0, f"Check that {quote(column.name)} names the subject."
-    limits.check_size(int(used.sum()), limits.SUBJECTS, "subjects", remedy)
-    labels = np.full(len(used), "", dtype=object)
-    labels[used] = column.cells.text.filter(used).to_pylist()
-    known = labels != ""
-    _refuse_summaries(column, labels)
-    labels = merge_spellings(column, labels, known, notes, are_ids=True)
-    labels[~known] = None
-    number, ids = pd.factorize(labels)
-    order = label_order(ids)
-    of_row = np.append(np.argsort(order), -1)[number][column.code]
-    column.tally(
-        notes, "Read as a subject's name, though it may mean that there is none", known & column.cells.is_missing
-    )
-    if len(twins := _same_numbers(ids[order])):
-        notes.add(f"Ids that differ only in their zeros are different subjects, such as {listing(twins, word='and')}.")
-    return Subjects(np.asarray(ids, dtype=object)[order], _filled(column, of_row, notes))
+    """Return the subjects that an id column names. Rows of totals, and blanks that may not be filled, are refused."""
+    # Until the rows are looked up, arrays have one entry for each distinct cell of the column.
+    is_used = column.uses > 0
+    remedy = f"Check that {quote(column.name)} names the subject."
+    limits.check_size(int(is_used.sum()), limits.SUBJECTS, "subjects", remedy)
+    labels = np.full(len(is_used), "", dtype=object)
+    labels[is_used] = column.cells.text.filter(is_used).to_pylist()
+    is_id = labels != ""
+    _refuse_summary_rows(column, labels)
+    labels = merge_spellings(column, labels, is_id, notes, are_ids=True)
+    labels[~is_id] = None
+
+    id_of_cell, unsorted_ids = pd.factorize(labels)  # −1 for a blank, which picks the entry appended below
+    order = label_order(unsorted_ids)
+    ids = np.asarray(unsorted_ids, dtype=object)[order]
+    rank_of_id = np.append(np.argsort(order), _NO_SUBJECT)
+    subject_of_cell = rank_of_id[id_of_cell]
+    subject_of_row = subject_of_cell[column.code]
+
+    looks_missing = is_id & column.cells.is_missing
+    column.tally(notes, "Read as a subject's name, though it may mean that there is none", looks_missing)
+    _note_ids_of_one_number(ids, notes)
+    return Subjects(ids, _with_blanks_filled(column, subject_of_row, notes))
+
+
+def note_subjects(heading: str, ids: np.ndarray, notes: Notes) -> None:
+    """Note how many subjects the heading applies to, if any, and name the first few."""
+    if len(ids):
+        notes.add(f"{heading}: {count(len(ids), 'subject')} ({listing(ids, most=3)}).")
 
 
 def as_numbers(ids: np.ndarray) -> pd.Series:
-    """``007`` and ``7.0`` as ``7``, and R's ``1e+05`` in full. Other ids are unchanged."""
-    plain = pd.Series(ids, dtype=object).str.replace(r"^0*(\d+)(\.0+)?$", r"\1", regex=True)
-    return plain.str.replace(r"^\d(\.\d+)?e\+(0\d|1[0-4])$", lambda found: f"{float(found[0]):.0f}", regex=True)
+    """Return the ids with ``007`` and ``7.0`` written as ``7``, and R's ``1e+05`` in full. Others are unchanged."""
+
+    def in_digits(match: re.Match[str]) -> str:
+        return f"{float(match[0]):.0f}"
+
+    without_zeros = pd.Series(ids, dtype=object).str.replace(_WHOLE_NUMBER, r"\1", regex=True)
+    return without_zeros.str.replace(_WITH_EXPONENT, in_digits, regex=True)
 
 
-def _same_numbers(ids: np.ndarray) -> np.ndarray:
+def _note_ids_of_one_number(ids: np.ndarray, notes: Notes) -> None:
+    """Point out the first two ids that are the same number, such as ``007`` and ``7``."""
     numbers = as_numbers(ids)
     repeated = numbers[numbers.duplicated()]
-    return ids[(numbers == repeated.iloc[0]).to_numpy()][:2] if len(repeated) else ids[:0]
+    if len(repeated):
+        is_that_number = (numbers == repeated.iloc[0]).to_numpy()
+        pair = ids[is_that_number][:2]
+        notes.add(f"Ids that differ only in their zeros are different subjects, such as {listing(pair, word='and')}.")
 
 
-def _filled(column: Column, of_row: np.ndarray, notes: Notes) -> np.ndarray:
-    if not (blank := of_row < 0).any():
-        return of_row
-    row, is_first = column.row(blank.argmax()), not column.cells.file.is_second
-    can_fill = is_first and not blank[0]
+def _with_blanks_filled(column: Column, subject_of_row: np.ndarray, notes: Notes) -> np.ndarray:
+    """Give each row with a blank id the subject of the row above, if the user has asked for that. If not, ask."""
+    is_blank = subject_of_row == _NO_SUBJECT
+    if not is_blank.any():
+        return subject_of_row
+    first_blank_row = column.row(is_blank.argmax())
+    can_fill = not column.cells.file.is_second and not is_blank[0]
     if not (can_fill and column.conventions.fill_ids):
-        raise Undecided(
-            f"{column.place(row)}: the subject is blank. Write it on every row"
-            f"{', take it from the row above (--fill-ids)' * can_fill}, or "
-            f"{'skip the row (--skip-row)' if is_first else 'delete the row'}.",
-            *[Choice("Take it from the row above", "fill_ids", True)] * can_fill,
-            *[skip_choice(row)] * is_first,
-        )
-    notes.tally("Blank, and so the subject of the row above", column.name, int(blank.sum()), row)
-    return of_row[np.maximum.accumulate(np.where(blank, 0, np.arange(len(of_row))))]
+        raise _blank_id_question(column, first_blank_row, can_fill)
+
+    notes.tally("Blank, and so the subject of the row above", column.name, int(is_blank.sum()), first_blank_row)
+    position_if_filled = np.where(is_blank, 0, np.arange(len(subject_of_row)))
+    last_filled_position = np.maximum.accumulate(position_if_filled)
+    return subject_of_row[last_filled_position]
 
 
-def _refuse_summaries(column: Column, labels: np.ndarray) -> None:
+def _blank_id_question(column: Column, row: int, can_fill: bool) -> Undecided:
+    """Return the error for a blank id, with the remedies that this file allows."""
+    remedies = ["Write it on every row"]
+    choices = []
+    if can_fill:
+        remedies.append("take it from the row above (--fill-ids)")
+        choices.append(Choice("Take it from the row above", "fill_ids", True))
+    if column.cells.file.is_second:
+        remedies.append("or delete the row")
+    else:
+        remedies.append("or skip the row (--skip-row)")
+        choices.append(skip_choice(row))
+    return Undecided(f"{column.place(row)}: the subject is blank. {', '.join(remedies)}.", *choices)
+
+
+def _refuse_summary_rows(column: Column, labels: np.ndarray) -> None:
+    """Refuse an id such as "Total" that stands on just one row. ``labels`` has one entry for each distinct cell."""
+    if column.cells.file.is_second:
+        return
     for cell in np.flatnonzero(column.uses == 1):
-        if labels[cell].casefold().rstrip(": ") in _SUMMARY_ROWS and not column.cells.file.is_second:
+        if labels[cell].casefold().rstrip(": ") in _SUMMARY_WORDS:
             row = column.row((column.code == cell).argmax())
             raise Undecided(
                 f"{column.place(row)}: {quote(labels[cell])} looks like a summary of the other rows. "

@@ -1,4 +1,9 @@
-"""Time as a number, from columns that may hold dates."""
+"""Time as a number, from columns that may hold dates.
+
+A subject's *time zero* is the moment from which its times count: the value in an *origin* column, such as the date of
+enrolment, or its first visit. Dates need a time zero, and numbers may do without. ``set_clock`` finds each subject's,
+and the ``Clock`` that it returns then converts the times of visits and of the end of follow-up alike.
+"""
 
 import re
 from dataclasses import dataclass
@@ -15,93 +20,161 @@ from ..table import Table
 from .subjects import Subjects
 
 FIRST_VISIT = "first-visit"
+"""The origin that stands for each subject's first visit, and not for a column."""
+
+_SECONDS_IN_HOUR = 3_600
+_DATE_WORDS = "date|datum|fecha"
 _DAY_NUMBERS = (10_000, 80_000)
 """Excel's, Stata's, SAS's and R's numbers for the days from about 1990 on lie between these."""
 
 
 @dataclass(frozen=True)
 class Clock:
+    """The rule that turns a column of times or dates into the time since each subject's zero."""
+
     zero: np.ndarray | None = None
-    """Each subject's time zero; None if times count as they stand."""
+    """Each subject's time zero, in seconds if it is a date; None if times count as they stand."""
     zero_is_date: bool = False
     name: str | None = None
-    """For the time axis, if the column's name does not serve."""
+    """The label of the time axis, if the column's name does not serve."""
 
-    def elapsed(self, column: Column, subject: np.ndarray, notes: Notes) -> np.ndarray:
-        """For each row. Dates give days. Beside a zero that is a date, numbers are taken to count from it already."""
-        values, is_date = _read(column, notes)
-        if is_date and not self.zero_is_date:
+    def elapsed(self, column: Column, subject_of_row: np.ndarray, notes: Notes) -> np.ndarray:
+        """Return each row's time since its subject's zero. Dates give days.
+
+        Beside a zero that is a date, numbers are taken to count from it already.
+        """
+        times, are_dates = _read_times(column, notes)
+        if are_dates and not self.zero_is_date:
             raise IDATLabError(
                 f"Column {quote(column.name)} holds dates, but time zero is no date. "
                 "Name a column with the date at which each subject's time starts (--origin)."
             )
-        if self.zero_is_date and not is_date:
+        if self.zero_is_date and not are_dates:
             if is_calendar(column):
                 raise IDATLabError(
                     f"Column {quote(column.name)} holds dates as day numbers, which each program counts from another "
                     "day, and time zero is a date. Save both as dates."
                 )
             notes.add(f"Column {quote(column.name)} holds numbers, which were taken to count from time zero already.")
-        if self.zero is None or is_date != self.zero_is_date:
-            return values
-        return np.asarray((values - self.zero[subject]) / (DAY if is_date else 1))
+            return times
+        if self.zero is None:
+            return times
+        since_zero = times - self.zero[subject_of_row]
+        return since_zero / DAY if are_dates else since_zero
 
 
-def set_clock(table: Table, times: list[Column], since: str | None, subjects: Subjects, notes: Notes) -> Clock:
-    """``times`` are the columns with the visits' times, and ``since`` is a column's name, ``FIRST_VISIT`` or None."""
-    origin = table[since] if since and since != FIRST_VISIT else None
-    if origin is not None:
-        starts, is_date = _read(origin, notes)
-        zero, since = _earliest([starts], subjects), origin.name
-        if (differs := starts > zero[subjects.of_row]).any():
-            raise IDATLabError(
-                f"{origin.place(origin.row(differs.argmax()))}: subject "
-                f"{quote(subjects.ids[subjects.of_row[differs.argmax()]])} has a second time zero. Give each one."
-            )
-    elif not times or not (since or any(map(is_calendar, times))):
-        if times and times[0].usual.dated is None and _are_day_numbers(times[0]):
-            notes.add(f"If {quote(times[0].name)} holds dates saved as numbers, count from the first visit (--origin).")
-        return Clock()
+def set_clock(table: Table, time_columns: list[Column], origin: str | None, subjects: Subjects, notes: Notes) -> Clock:
+    """Return the clock for the columns with the visits' times, and note what it counts from.
+
+    ``origin`` is a column's name, ``FIRST_VISIT`` or None. With None, dates count from the first visit, and numbers
+    as they stand.
+    """
+    in_days = any(is_calendar(column) for column in time_columns)
+    zero_column = origin_column(table, origin)
+    if zero_column is not None:
+        zero, zero_is_date = _zero_from_column(zero_column, subjects, notes)
+        zero_name = zero_column.name
+        zero_in_note = quote(zero_name)
+    elif time_columns and (origin == FIRST_VISIT or in_days):
+        zero, zero_is_date = _zero_at_first_visit(time_columns, subjects, notes)
+        zero_name = "first visit"
+        zero_in_note = zero_name
     else:
-        read = [_read(column, notes) for column in times]
-        is_date, since = any(dated for _, dated in read), "first visit"
-        zero = _earliest([values for values, _ in read], subjects)
-    in_days = any(map(is_calendar, times))
-    if in_days and times[0].usual.dated is False:
+        if time_columns:
+            _note_possible_dates(time_columns[0], notes)
+        return Clock()
+
+    if zero_is_date and not in_days:  # the visits' times are numbers, which count from that date already
+        return Clock(zero, zero_is_date)
+    if not in_days:
+        notes.add(f"Time is counted since each subject's {zero_in_note}.")
+        return Clock(zero, zero_is_date, name=f"time since {zero_name}")
+    if time_columns[0].usual.dated is False:  # it is None unless the file is for a fitted model
         notes.add("The model was fitted to times that were numbers, not dates. Check that their unit was days.")
-    if in_days or not is_date:
-        start = f"each subject's {since if origin is None else quote(since)}"
-        known = zero[~np.isnan(zero)] if is_date else []
-        span = f" ({day_label(min(known))} to {day_label(max(known))})" if len(known) else ""
-        notes.add(f"Time is {'days' if in_days else 'counted'} since {start}{span}.")
-    return Clock(zero, is_date, f"{'days' if in_days else 'time'} since {since}" if in_days or not is_date else None)
+    span = _span_of_dates(zero) if zero_is_date else ""
+    notes.add(f"Time is days since each subject's {zero_in_note}{span}.")
+    return Clock(zero, zero_is_date, name=f"days since {zero_name}")
 
 
-def _read(column: Column, notes: Notes) -> tuple[np.ndarray, bool]:
-    """Numbers, hours, or dates in seconds; and whether they are dates."""
+def origin_column(table: Table, origin: str | None) -> Column | None:
+    """Return the column with each subject's time zero, or None if the origin is no column."""
+    if not origin or origin == FIRST_VISIT:
+        return None
+    return table[origin]
+
+
+def is_calendar(column: Column) -> bool:
+    """Return whether a column holds days of the calendar, written as dates or as a program's day numbers.
+
+    Day numbers count only if the column's name speaks of dates, or if a model's training file had dates.
+    """
+    if column.is_dates:
+        are_times_of_day = column.cells.dates.is_clock[column.filled].all()
+        return not are_times_of_day
+    should_be_dates = column.usual.dated or re.search(_DATE_WORDS, column.name.casefold()) is not None
+    return should_be_dates and _could_be_day_numbers(column)
+
+
+def _could_be_day_numbers(column: Column) -> bool:
+    numbers = column.cells.numbers.point[column.filled]
+    if len(numbers) == 0:
+        return False
+    lowest, highest = _DAY_NUMBERS
+    return bool(lowest < numbers.min() and numbers.max() < highest)
+
+
+def _note_possible_dates(column: Column, notes: Notes) -> None:
+    """Point out times that could be day numbers, unless a model's training file has settled what they are."""
+    if column.usual.dated is None and _could_be_day_numbers(column):
+        notes.add(f"If {quote(column.name)} holds dates saved as numbers, count from the first visit (--origin).")
+
+
+def _read_times(column: Column, notes: Notes) -> tuple[np.ndarray, bool]:
+    """Return each row's time, and whether the times are dates. Dates are in seconds, and times of day in hours."""
     if not column.is_dates:
         return read_numbers(column, notes, "Time must be a number or a date.", zero="baseline"), False
     seconds = read_dates(column, notes)
     if is_calendar(column):
         return seconds, True
     notes.add(f"The times in {quote(column.name)} were read as hours and minutes, and are counted in hours.")
-    return seconds / 3_600, False
+    return seconds / _SECONDS_IN_HOUR, False
 
 
-def is_calendar(column: Column) -> bool:
-    if column.is_dates:
-        return not column.cells.dates.is_clock[column.filled].all()
-    return bool(column.usual.dated or re.search("date|datum|fecha", column.name.casefold())) and _are_day_numbers(
-        column
-    )
+def _zero_from_column(column: Column, subjects: Subjects, notes: Notes) -> tuple[np.ndarray, bool]:
+    """Return each subject's value in the origin column, and whether they are dates. A second value is refused."""
+    zero_of_row, are_dates = _read_times(column, notes)
+    zero = _earliest_by_subject(zero_of_row, subjects)
+    disagrees = zero_of_row > zero[subjects.of_row]
+    if disagrees.any():
+        position = disagrees.argmax()
+        subject = subjects.ids[subjects.of_row[position]]
+        raise IDATLabError(
+            f"{column.place(column.row(position))}: subject {quote(subject)} has a second time zero. Give each one."
+        )
+    return zero, are_dates
 
 
-def _are_day_numbers(column: Column) -> bool:
-    values = column.cells.numbers.point[column.filled]
-    return bool(len(values) and _DAY_NUMBERS[0] < values.min() and values.max() < _DAY_NUMBERS[1])
+def _zero_at_first_visit(time_columns: list[Column], subjects: Subjects, notes: Notes) -> tuple[np.ndarray, bool]:
+    """Return each subject's earliest time in any of the columns, and whether any of them holds dates."""
+    earliest_of_row = np.full(len(subjects.of_row), np.nan)
+    any_dates = False
+    for column in time_columns:
+        times, are_dates = _read_times(column, notes)
+        earliest_of_row = np.fmin(earliest_of_row, times)
+        any_dates |= are_dates
+    return _earliest_by_subject(earliest_of_row, subjects), any_dates
 
 
-def _earliest(columns: list[np.ndarray], subjects: Subjects) -> np.ndarray:
+def _earliest_by_subject(time_of_row: np.ndarray, subjects: Subjects) -> np.ndarray:
+    """Return each subject's least time, or NaN if none of its rows has one."""
     earliest = np.full(len(subjects.ids), np.nan)
-    np.fmin.at(earliest, subjects.of_row, np.fmin.reduce(columns))
+    np.fmin.at(earliest, subjects.of_row, time_of_row)
     return earliest
+
+
+def _span_of_dates(seconds: np.ndarray) -> str:
+    """Return text such as `` (2020-01-01 to 2021-06-30)`` to follow a noun, or nothing if no date is known."""
+    known = seconds[~np.isnan(seconds)]
+    if len(known) == 0:
+        return ""
+    return f" ({day_label(known.min())} to {day_label(known.max())})"

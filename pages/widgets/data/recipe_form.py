@@ -1,8 +1,10 @@
-"""The task builder: the controls that say which column is what, and what is predicted from what."""
+"""The Data page's task builder: the controls that say which column is what, and what is predicted from what.
 
-from collections.abc import Sequence
+They stand in three panels (columns, inputs and outcome), and together make the ``Recipe`` by which a table becomes a
+cohort. Each control begins at its value in a *start* recipe, which is a guess or an example's.
+"""
+
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import streamlit as st
@@ -15,223 +17,311 @@ from core.reading.table import Table
 from core.support.errors import IDATLabError
 from core.support.text import for_markdown, range_label
 
-from ..shell.memory import kept, recall, remember
+from .table_form import TableForm
+
+_LONG = "Long: one row a visit"
+_WIDE = "Wide: one row a subject"
+_FROM_FIRST_VISIT = "(first visit)"
+# The names of two controls whose values are also needed before they are drawn.
+_RULE = "rule"
+_OUTCOME_VARIABLE = "Outcome variable"
+
+TaskFields = dict[str, Any]
+"""Keyword arguments of ``Task``. A task checks itself when it is made, so it is made after the last control."""
 
 
 @dataclass(frozen=True)
-class _Form:
-    """Controls that are kept for one table, and start from one recipe."""
+class _Inputs:
+    """What the Inputs panel has chosen, and what the Outcome panel needs to know of it."""
 
-    table: Table
-    second: Second | None
-    start: Recipe
-    key: str
-
-    @cached_property
-    def offered(self) -> Table:
-        """Both files' columns, not yet joined, and so of different lengths."""
-        return Table((*self.table.columns, *(self.second.columns_for(self.table) if self.second else ())))
-
-    @property
-    def names(self) -> list[str]:
-        return list(dict.fromkeys(self.offered.names))
-
-    def kept(self, name: str) -> dict[str, Any]:
-        return kept(f"{self.key}_{name}")
-
-    def one(
-        self, label: str, options: Sequence[str], start: str | None, help: str, empty: str = "Choose"
-    ) -> str | None:
-        index = list(options).index(start) if start is not None and start in options else None
-        return st.selectbox(label, options, index, help=help, placeholder=empty, **self.kept(label))
-
-    def optional(self, label: str, options: Sequence[str], start: str | None, help: str, none: str) -> str | None:
-        """A choice that can always be taken back, which a selectbox with a default does not offer."""
-        chosen = self.one(label, [f"({none})", *options], start or f"({none})", help)
-        return None if chosen == f"({none})" else chosen
-
-    def several(
-        self, label: str, options: Sequence[str], start: Sequence[str], help: str, name: str = ""
-    ) -> tuple[str, ...]:
-        default = [option for option in start if option in options]
-        return tuple(st.multiselect(label, options, default, help=help, placeholder="None", **self.kept(label + name)))
-
-    def number(self, label: str, name: str, start: float | None, help: str, empty: str = "") -> float | None:
-        """Starts at ``start``, and returns to it when emptied."""
-        if start is not None and recall(f"{self.key}_{name}") is None:
-            remember(f"{self.key}_{name}", float(start))
-        return st.number_input(
-            label, value=None, step=1.0, format="%.12g", help=help, placeholder=empty, **self.kept(name)
-        )
+    task_fields: TaskFields
+    time_scale: str
+    """Part of the names of the windows' controls: a window belongs to one scale, and starts afresh on another."""
+    suggested_later: Window
+    """Where the outcome's window starts out."""
 
 
 def recipe_form(table: Table, second: Second | None, start: Recipe, key: str) -> Recipe:
-    """Every control is drawn before anything is checked, so that a refusal leaves them all in place."""
-    form = _Form(table, second, start, key)
-    roles, inputs, outcome = st.columns(3, gap="medium")
-    with roles:
+    """Draw the task builder, and return the recipe that its controls describe.
+
+    Every control is drawn before anything is checked, so that a refusal leaves them all in place.
+    """
+    form = TableForm(table, second, start, key)
+    columns_panel, inputs_panel, outcome_panel = st.columns(3, gap="medium")
+    with columns_panel:
         st.markdown("**1. Columns**")
         columns = _column_controls(form)
-    with outcome:
+    with outcome_panel:  # the rule is drawn before the inputs, since their window starts from it
         st.markdown("**3. Outcome**")
-        rule = st.selectbox(
-            "The outcome is",
-            list(OUTCOME_RULES),
-            list(OUTCOME_RULES).index(start.task.rule),
-            format_func=lambda name: OUTCOME_RULES[name],
-            help="A column with one value a subject, or something that happens after the input window.",
-            **form.kept("rule"),
-        )
-    with inputs:
+        rule = _rule_control(form)
+    with inputs_panel:
         st.markdown("**2. Inputs**")
-        task, scale, suggested_later = _input_controls(form, columns, needs_window=rule != "column")
-    with outcome:
+        inputs = _input_controls(form, columns, needs_window=rule != "column")
+    with outcome_panel:
         if rule == "column":
             columns, outcome_fields = _outcome_column_controls(form, columns)
         else:
-            outcome_fields = _later_outcome_controls(form, columns, rule, scale, suggested_later)
+            outcome_fields = _later_outcome_controls(form, columns, rule, inputs)
     with st.popover("Preview the file", icon=":material/table_rows:"):
-        st.dataframe(preview.preview(table), height=260)
+        st.dataframe(preview.first_rows(table), height=260)
 
-    lacking = {
-        "subject": not columns.id,
-        "time": not (columns.wide or columns.time),
-        "measured": not columns.values,
-    }
-    if any(lacking.values()):
-        raise IDATLabError(f"Choose the {next(role for role in lacking if lacking[role])} column, under Columns.")
-    return Recipe(columns, Task(**task, rule=rule, **outcome_fields))
+    if not columns.id:
+        raise IDATLabError("Choose the subject column, under Columns.")
+    if not (columns.wide or columns.time):
+        raise IDATLabError("Choose the time column, under Columns.")
+    if not columns.values:
+        raise IDATLabError("Choose the measured column, under Columns.")
+    return Recipe(columns, Task(rule=rule, **inputs.task_fields, **outcome_fields))
 
 
-def _column_controls(form: _Form) -> Columns:
+def _column_controls(form: TableForm) -> Columns:
+    """Draw the Columns panel, and return every role but the outcome."""
     start = form.start.columns
-    layouts = ["Long: one row a visit", "Wide: one row a subject"]
-    wide = layouts[1] == form.one("Layout", layouts, layouts[start.wide], "A wide file has its times in the headers.")
-    subject = form.one(
-        "Subject", preview.variables(form.table, False), start.id, "The column that says whose row it is."
+    layout = form.choose_one(
+        "Layout", [_LONG, _WIDE], start=_WIDE if start.wide else _LONG, help="A wide file has its times in the headers."
     )
+    wide = layout == _WIDE
+    first_file_names = preview.variables(form.table, wide=False)
+    subject = form.choose_one("Subject", first_file_names, start=start.id, help="The column that says whose row it is.")
+
     variables = preview.variables(form.table, wide)
     if wide:
-        why = "If columns such as age_1 and age_2 say when each subject's visits were."
-        time = form.optional("Times", variables, start.time if start.wide else None, why, "in the headers")
-    else:
-        time = form.one("Time", variables, start.time, "When the visit was: a number or a date.")
-    values = form.several("Measured variables", variables, start.values, "What is measured at visits.", f"_{wide}")
-    covariates = form.several(
-        "Baseline covariates",
-        form.names,
-        start.covariates,
-        "One value a subject; if it changes, the earliest.",
-    )
-    categorical: tuple[str, ...] = ()
-    if coded := [name for name in covariates if form.offered[name].is_numeric]:
-        categorical = form.several(
-            "Numbers that are categories", coded, start.categorical, "Codes, such as a centre's."
+        time = form.choose_one_or_none(
+            "Times",
+            variables,
+            start=start.time if start.wide else None,
+            help="If columns such as age_1 and age_2 say when each subject's visits were.",
+            none="in the headers",
         )
-    columns = Columns(subject, time, values, None, covariates, categorical, wide)
+    else:
+        time = form.choose_one("Time", variables, start=start.time, help="When the visit was: a number or a date.")
+    values = form.choose_several(
+        "Measured variables",
+        variables,
+        start=start.values,
+        help="What is measured at visits.",
+        name=f"Measured variables_{wide}",  # each layout has its own options
+    )
+
+    covariates = form.choose_several(
+        "Baseline covariates",
+        form.column_names,
+        start=start.covariates,
+        help="One value a subject; if it changes, the earliest.",
+    )
+    numeric_covariates = [name for name in covariates if form.both_files[name].is_numeric]
+    categorical: tuple[str, ...] = ()
+    if numeric_covariates:
+        categorical = form.choose_several(
+            "Numbers that are categories",
+            numeric_covariates,
+            start=start.categorical,
+            help="Codes, such as a centre's.",
+        )
+
+    columns = Columns(id=subject, time=time, values=values, covariates=covariates, categorical=categorical, wide=wide)
     with st.popover("Time zero and flags", icon=":material/tune:"):
-        return _with_flags(form, _with_origin(form, columns), variables)
+        if time is not None:
+            columns = replace(columns, origin=_origin_control(form))
+        return _flag_controls(form, columns, variables)
 
 
-def _with_origin(form: _Form, columns: Columns) -> Columns:
-    if columns.time is None:
-        return columns
-    why = "Such as the date of birth or of enrolment. Unless you choose, dates count from each subject's first visit."
-    origin = form.optional("Time zero", ["(first visit)", *form.names], None, why, "as it stands")
-    return replace(columns, origin=FIRST_VISIT if origin == "(first visit)" else origin)
+def _origin_control(form: TableForm) -> str | None:
+    """Draw the choice of time zero, and return a column's name, ``FIRST_VISIT`` or None."""
+    origin = form.choose_one_or_none(
+        "Time zero",
+        [_FROM_FIRST_VISIT, *form.column_names],
+        start=None,
+        help=(
+            "Such as the date of birth or of enrolment. Unless you choose, dates count from each subject's first visit."
+        ),
+        none="as it stands",
+    )
+    return FIRST_VISIT if origin == _FROM_FIRST_VISIT else origin
 
 
-def _with_flags(form: _Form, columns: Columns, offered: list[str]) -> Columns:
-    guessed, pairs = dict(form.start.columns.measured), []
-    why = "A column of 1 and 0, or yes and no, that says which values were really measured. The others are left out."
+def _flag_controls(form: TableForm, columns: Columns, variables: list[str]) -> Columns:
+    """Draw the choice of a flag for each of the variables that is in use, and return the columns with those flags."""
+    in_use = list(columns.values)
     # The outcome's variable is chosen further down, and need not be an input.
-    later = recall(f"{form.key}_Outcome variable") if recall(f"{form.key}_rule") not in ("column", "event") else None
-    for variable in (name for name in offered if name in (*columns.values, later)):
-        if flag := form.optional(f"Flag of {for_markdown(variable)}", offered, guessed.get(variable), why, "none"):
+    if form.recall(_RULE) not in ("column", "event"):
+        in_use.append(form.recall(_OUTCOME_VARIABLE))
+    start_flags = dict(form.start.columns.measured)
+    explanation = (
+        "A column of 1 and 0, or yes and no, that says which values were really measured. The others are left out."
+    )
+    pairs = []
+    for variable in variables:
+        if variable not in in_use:
+            continue
+        label = f"Flag of {for_markdown(variable)}"
+        flag = form.choose_one_or_none(label, variables, start=start_flags.get(variable), help=explanation, none="none")
+        if flag:
             pairs.append((variable, flag))
     if pairs and st.checkbox("Flags mark the imputed values instead", **form.kept("imputed")):
         return replace(columns, imputed=tuple(pairs))
     return replace(columns, measured=tuple(pairs))
 
 
-def _input_controls(form: _Form, columns: Columns, needs_window: bool) -> tuple[dict[str, Any], str, Window]:
+def _input_controls(form: TableForm, columns: Columns, needs_window: bool) -> _Inputs:
+    """Draw the Inputs panel. With ``needs_window`` the window starts out filled, to leave room for a later outcome."""
     start = form.start.task
-    conversion = form.optional(
+    conversion = form.choose_one_or_none(
         "Convert time",
         list(TIME_CONVERSIONS),
-        start.time_conversion,
-        "Windows are given in the new unit.",
-        "no",
+        start=start.time_conversion,
+        help="Windows are given in the new unit.",
+        none="no",
     )
     divisor = Task(time_conversion=conversion).time_divisor
-    first, middle, last = preview.time_landmarks(form.table, columns, divisor, form.second)
-    # A window belongs to one scale of time, and starts afresh on another.
-    scale = f"{conversion}_{columns.time}_{columns.origin}_{(first, middle, last) == preview.UNKNOWN_TIMES}"
-    as_started = conversion == start.time_conversion
-    default = (start.window if as_started else None) or ((first, middle) if needs_window else (None, None))
-    why = f"The model sees the visits in this window, ends included. Times run from about {range_label(first, last)}."
-    low = form.number("Inputs from", f"from_{scale}", default[0], why, "first visit")
-    high = form.number("Inputs until", f"until_{scale}", default[1], why, "last visit")
-    window = None if low is None and high is None else (first if low is None else low, last if high is None else high)
-    logged = form.several("Log-transform", columns.values, start.log_inputs, "Natural logarithms of these inputs.")
+    landmarks = preview.time_landmarks(form.table, columns, divisor, form.second)
+    time_scale = f"{conversion}_{columns.time}_{columns.origin}_{landmarks == preview.UNKNOWN_TIMES}"
 
-    only = None
-    start_column, start_value = start.only or (None, None)
-    with st.container(horizontal=True, wrap=False):
-        why = "Keep one group of subjects, such as one sex, or the rows of one test."
-        if column := form.optional("Only where", form.names, start_column, why, "everyone"):
-            levels = preview.levels(form.offered[column])
-            value = form.one("equals", levels, start_value if start_value in levels else next(iter(levels), None), why)
-            only = None if value is None else (column, value)
-    task = {"only": only, "time_conversion": conversion, "window": window, "log_inputs": logged}
-    return task, scale, (start.later if as_started else None) or (middle if high is None else high, last)
+    # The start recipe's windows hold only in its own unit of time.
+    has_start_unit = conversion == start.time_conversion
+    suggested_window = None
+    if has_start_unit and start.window:
+        suggested_window = start.window
+    elif needs_window:
+        suggested_window = (landmarks.first, landmarks.middle)
+    low, high = _input_window_controls(form, time_scale, suggested_window, landmarks)
+    window = None
+    if low is not None or high is not None:
+        window = (landmarks.first if low is None else low, landmarks.last if high is None else high)
 
-
-def _outcome_column_controls(form: _Form, columns: Columns) -> tuple[Columns, dict[str, Any]]:
-    why = "One value a subject. Text, or a number with just two values, gives classes."
-    name = form.optional("Outcome column", form.names, form.start.columns.outcome, why, "none")
-    columns = replace(columns, outcome=name)
-    if name is None or not form.offered[name].is_numeric:
-        return columns, {}
-    if st.checkbox("Its numbers are classes", help="Such as stages 1 to 4.", **form.kept(f"classes_{name}")):
-        return replace(columns, categorical=(*columns.categorical, name)), {}
-    return columns, {"log_outcome": _log_outcome(form)}
-
-
-def _later_outcome_controls(form: _Form, columns: Columns, rule: str, scale: str, suggested: Window) -> dict[str, Any]:
-    start, fields = form.start.task, dict[str, Any]()
-    if rule == "event":
-        with st.container(horizontal=True, wrap=False):
-            status = form.one("Status column", form.names, start.variable, "How each subject's follow-up ended.")
-            fields["follow_up"] = form.one(
-                "Follow-up time", form.names, start.follow_up, "When, as a date or in the file's unit."
-            )
-        levels = preview.levels(form.offered[status]) if status else []
-        why = "Any other status is censoring. A subject censored before the window ends has no outcome."
-        fields |= {
-            "variable": status,
-            "events": form.several("Statuses that are events", levels, start.events, why),
-        }
-    else:
-        variable = start.variable if start.rule != "event" else None
-        fields["variable"] = form.one(
-            "Outcome variable",
-            preview.variables(form.table, columns.wide),
-            variable or next(iter(columns.values), None),
-            "It need not be one of the inputs.",
-        )
-    why = "The outcome comes from after the first time, up to and including the second."
-    fields["later"] = (
-        form.number("Outcome after", f"after_{scale}", suggested[0], why),
-        form.number("Outcome until", f"later_until_{scale}", suggested[1], why),
+    log_inputs = form.choose_several(
+        "Log-transform", columns.values, start=start.log_inputs, help="Natural logarithms of these inputs."
     )
+    with st.container(horizontal=True, wrap=False):
+        only = _group_controls(form)
+
+    if has_start_unit and start.later:
+        suggested_later = start.later
+    else:
+        suggested_later = (landmarks.middle if high is None else high, landmarks.last)
+    task_fields = {"only": only, "time_conversion": conversion, "window": window, "log_inputs": log_inputs}
+    return _Inputs(task_fields, time_scale, suggested_later)
+
+
+def _input_window_controls(
+    form: TableForm, time_scale: str, suggested: Window | None, landmarks: preview.TimeLandmarks
+) -> tuple[float | None, float | None]:
+    """Draw the two ends of the input window, and return them, with None for one that is empty."""
+    start_low, start_high = suggested or (None, None)
+    times = range_label(landmarks.first, landmarks.last)
+    explanation = f"The model sees the visits in this window, ends included. Times run from about {times}."
+    low = form.number(
+        "Inputs from", name=f"from_{time_scale}", start=start_low, help=explanation, placeholder="first visit"
+    )
+    high = form.number(
+        "Inputs until", name=f"until_{time_scale}", start=start_high, help=explanation, placeholder="last visit"
+    )
+    return low, high
+
+
+def _group_controls(form: TableForm) -> tuple[str, str] | None:
+    """Draw the choice of one group of rows, and return its column and value, or None for everyone."""
+    start_column, start_value = form.start.task.only or (None, None)
+    explanation = "Keep one group of subjects, such as one sex, or the rows of one test."
+    column = form.choose_one_or_none(
+        "Only where", form.column_names, start=start_column, help=explanation, none="everyone"
+    )
+    if not column:
+        return None
+    levels = preview.levels(form.both_files[column])
+    if start_value not in levels:
+        start_value = levels[0] if levels else None
+    value = form.choose_one("equals", levels, start=start_value, help=explanation)
+    return None if value is None else (column, value)
+
+
+def _rule_control(form: TableForm) -> str:
+    """Draw the choice of where the outcome comes from, and return one of the ``OUTCOME_RULES``."""
+    rules = list(OUTCOME_RULES)
+    return st.selectbox(
+        "The outcome is",
+        rules,
+        index=rules.index(form.start.task.rule),
+        format_func=lambda rule: OUTCOME_RULES[rule],
+        help="A column with one value a subject, or something that happens after the input window.",
+        **form.kept(_RULE),
+    )
+
+
+def _outcome_column_controls(form: TableForm, columns: Columns) -> tuple[Columns, TaskFields]:
+    """Draw the controls of an outcome that is a column. Return the roles with that column, and what the task needs."""
+    outcome = form.choose_one_or_none(
+        "Outcome column",
+        form.column_names,
+        start=form.start.columns.outcome,
+        help="One value a subject. Text, or a number with just two values, gives classes.",
+        none="none",
+    )
+    columns = replace(columns, outcome=outcome)
+    if outcome is None or not form.both_files[outcome].is_numeric:
+        return columns, {}
+    if st.checkbox("Its numbers are classes", help="Such as stages 1 to 4.", **form.kept(f"classes_{outcome}")):
+        return replace(columns, categorical=(*columns.categorical, outcome)), {}
+    return columns, {"log_outcome": _log_outcome_control(form)}
+
+
+def _later_outcome_controls(form: TableForm, columns: Columns, rule: str, inputs: _Inputs) -> TaskFields:
+    """Draw the controls of an outcome that comes from a later window."""
+    fields = _event_controls(form) if rule == "event" else _outcome_variable_control(form, columns)
+
+    start_after, start_until = inputs.suggested_later
+    explanation = "The outcome comes from after the first time, up to and including the second."
+    after = form.number("Outcome after", name=f"after_{inputs.time_scale}", start=start_after, help=explanation)
+    until = form.number("Outcome until", name=f"later_until_{inputs.time_scale}", start=start_until, help=explanation)
+    fields["later"] = (after, until)
+
     if rule in ("below", "above"):
-        fields["threshold"] = form.number("Threshold", "threshold", start.threshold, "On the file's scale, not logged.")
+        fields["threshold"] = form.number(
+            "Threshold", name="threshold", start=form.start.task.threshold, help="On the file's scale, not logged."
+        )
     elif rule != "event":
-        fields["log_outcome"] = _log_outcome(form)
+        fields["log_outcome"] = _log_outcome_control(form)
     return fields
 
 
-def _log_outcome(form: _Form) -> bool:
-    why = "Natural logarithms, taken before any averaging. Predictions stay on that scale."
-    return st.checkbox("Log-transform the outcome", form.start.task.log_outcome, help=why, **form.kept("log_outcome"))
+def _event_controls(form: TableForm) -> TaskFields:
+    """Draw the choices of the status column, the follow-up time and the statuses that are events."""
+    start = form.start.task
+    with st.container(horizontal=True, wrap=False):
+        status = form.choose_one(
+            "Status column", form.column_names, start=start.variable, help="How each subject's follow-up ended."
+        )
+        follow_up = form.choose_one(
+            "Follow-up time", form.column_names, start=start.follow_up, help="When, as a date or in the file's unit."
+        )
+    statuses = preview.levels(form.both_files[status]) if status else []
+    events = form.choose_several(
+        "Statuses that are events",
+        statuses,
+        start=start.events,
+        help="Any other status is censoring. A subject censored before the window ends has no outcome.",
+    )
+    return {"variable": status, "follow_up": follow_up, "events": events}
+
+
+def _outcome_variable_control(form: TableForm, columns: Columns) -> TaskFields:
+    """Draw the choice of the variable whose later values give the outcome."""
+    start = form.start.task
+    if start.variable and start.rule != "event":  # an event's variable is its status column
+        start_variable = start.variable
+    else:
+        start_variable = columns.values[0] if columns.values else None
+    variables = preview.variables(form.table, columns.wide)
+    variable = form.choose_one(
+        _OUTCOME_VARIABLE, variables, start=start_variable, help="It need not be one of the inputs."
+    )
+    return {"variable": variable}
+
+
+def _log_outcome_control(form: TableForm) -> bool:
+    return st.checkbox(
+        "Log-transform the outcome",
+        value=form.start.task.log_outcome,
+        help="Natural logarithms, taken before any averaging. Predictions stay on that scale.",
+        **form.kept("log_outcome"),
+    )
