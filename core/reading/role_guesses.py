@@ -1,8 +1,12 @@
-"""A first choice of roles for a table's columns, for the user to correct."""
+"""A first choice of roles for a table's columns, for the user to correct.
+
+The app's task builder starts from ``guess_columns``. A guess goes by a column's name first, and then by how its
+cells behave within subjects: time differs between a subject's rows and rises, and a baseline covariate does neither.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -17,115 +21,200 @@ from .table import Table
 
 _ID_WORDS = ("id", "subject", "patient", "participant", "person", "child", "pid", "subj", "usubjid", "subjid")
 _OUTCOME_WORDS = ("outcome", "y", "response", "target", "label", "class")
-_COUNTERS = ("visit", "wave", "sweep", "occasion")
-"""They number the visits, and hide the gaps that a date shows."""
-_ROW_NAMES = ("rownames", "column 1", "unnamed: 0", "index", "__index_level_0__")
-_FLAG = r"(?:measured|observed)[ _.]*(?P<a>.+)|(?P<b>.+?)[ _.]*(?:\(m\)|measured|observed|[_.]obs)"
-_SAMPLE_CELLS, _MOST_COLUMNS = 200_000, 100
+_COUNTER_WORDS = ("visit", "wave", "sweep", "occasion")
+"""Columns of these names number the visits, and hide the gaps that a date shows."""
+_ROW_NUMBER_NAMES = ("rownames", "column 1", "unnamed: 0", "index", "__index_level_0__")
+_FLAG_NAME = re.compile(
+    r"(?:measured|observed)[ _.]*(?P<after_prefix>.+)"
+    r"|(?P<before_suffix>.+?)[ _.]*(?:\(m\)|measured|observed|[_.]obs)"
+)
+"""A flag's name, such as ``measured_cd4`` or ``cd4 (m)``. Either group holds the name of its variable."""
+_CAMEL_CASE_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])")
+
+_SAMPLE_CELLS = 200_000
+_MOST_COLUMNS = 100
+"""The cells of only so many columns are looked at."""
+_FEWEST_ROWS_A_SUBJECT = 1.5
+"""On average, in a column that is taken for the subject by its content alone."""
+_VARIATION_OF_A_MEASUREMENT = 0.5
+_SHARE_OF_RISING_STEPS = 0.95
 
 
 def guess_columns(table: Table) -> Columns:
-    """By name and by content. No column is guessed to be a covariate."""
-    names = _plain_names(table)
+    """Guess the layout and the roles, by names and by content. No column is guessed to be a covariate."""
+    names = _usable_names(table)
     if not names:
         raise IDATLabError("Every column name is repeated. Give each column its own name.")
     subject = guess_subject(table)
     outcome = guess_outcome([name for name in names if name != subject])
-    rest = [name for name in names if name not in (subject, outcome)]
-    if table[subject].uses.max() == 1 and (stems := measurement_columns(rest)):
-        time = _named(list(stems), ("date", *TIME_WORDS)) if len(stems) > 1 else None
-        return Columns(subject, time, tuple(stem for stem in stems if stem != time), outcome, wide=True)
+    other_names = [name for name in names if name not in (subject, outcome)]
 
-    sample = _sample(table)
-    ids = pd.Series(sample[subject].code)
-    dates = [name for name in rest[:_MOST_COLUMNS] if sample[name].is_dates]
-    numeric = [name for name in rest[:_MOST_COLUMNS] if sample[name].is_numeric and name not in dates]
-    spread = {name: _spread(ids, sample[name]) for name in [*dates, *numeric]}
-    varying = [name for name in numeric if spread[name] > 0] or numeric
-    rising = [name for name in varying if _rises_within(ids, sample[name])]
-    date = next((name for name in dates if spread[name] > 0), None)
-    time = _named(varying, tuple(word for word in TIME_WORDS if not (date and word in _COUNTERS))) or date
-    time = time or _named(rest, ("date", *TIME_WORDS[:-1])) or next(iter(rising or varying), None)
-    candidates = [name for name in varying if name not in (time, _named(rising, _COUNTERS))]
-    if spread_out := [name for name in stacked_variables(table) if name in numeric]:
-        return Columns(subject, time, tuple(spread_out), outcome)
-    value = _named([name for name in rest if name != time], ("value",))
-    value = value or next((name for name in candidates if spread[name] > 0.5), next(iter(candidates), None))
-    return Columns(subject, time, (value,) if value else (), outcome, measured=guess_flags(rest, candidates))
+    stems = list(measurement_columns(other_names)) if _has_no_repeats(table[subject]) else []
+    if not stems:
+        return _guess_long_columns(table, subject, outcome, other_names)
+    time = _named_by(stems, ("date", *TIME_WORDS)) if len(stems) > 1 else None
+    values = tuple(stem for stem in stems if stem != time)
+    return Columns(id=subject, time=time, values=values, outcome=outcome, wide=True)
 
 
 def guess_subject(table: Table) -> str:
-    names = _plain_names(table) or table.names
-    named = _named(names, _ID_WORDS) or next((name for name in names if name.casefold().endswith("id")), None)
-    return named or _subject_by_content(_sample(table), names[:_MOST_COLUMNS])
+    """Guess the column that says whose row it is."""
+    names = _usable_names(table) or table.names
+    ending_in_id = [name for name in names if name.casefold().endswith("id")]
+    by_name = _named_by(names, _ID_WORDS) or _first(ending_in_id)
+    return by_name or _subject_by_content(_sample(table), names[:_MOST_COLUMNS])
 
 
 def guess_outcome(names: list[str]) -> str | None:
-    return _named(names, _OUTCOME_WORDS)
+    """Return the name that sounds like an outcome's, if there is one."""
+    return _named_by(names, _OUTCOME_WORDS)
 
 
 def guess_flags(names: Iterable[str], variables: Iterable[str]) -> Pairs:
-    """Each variable that has a column named like its flag, such as ``CD4 (M)``, with that column."""
-    known = {folded(variable): variable for variable in variables}
-    matches = ((re.fullmatch(_FLAG, folded(name)), name) for name in names)
-    return tuple((known[m["a"] or m["b"]], name) for m, name in matches if m and (m["a"] or m["b"]) in known)
+    """Return each variable that has a column named like its flag, such as ``CD4 (M)``, paired with that column."""
+    variable_by_folded_name = {folded(variable): variable for variable in variables}
+    pairs = []
+    for name in names:
+        match = _FLAG_NAME.fullmatch(folded(name))
+        if match is None:
+            continue
+        flagged = match["after_prefix"] or match["before_suffix"]
+        if flagged in variable_by_folded_name:
+            pairs.append((variable_by_folded_name[flagged], name))
+    return tuple(pairs)
 
 
 def stacked_variables(table: Table) -> list[str]:
-    """The columns that were made from the names in a column of variables."""
-    values = folded(table.conventions.values_from or "value")
-    return [c.name for c in table.columns if table.conventions.names_from and folded(c.cells.name) == values]
+    """Return the columns that were made from the names in a column of variables (``names_from``), if there is one."""
+    if not table.conventions.names_from:
+        return []
+    values_column = folded(table.conventions.values_from or "value")
+    return [column.name for column in table.columns if folded(column.cells.name) == values_column]
 
 
 def measurement_candidates(table: Table) -> list[str]:
-    """The columns of numbers or dates that are neither ids nor row numbers."""
+    """Return the columns of numbers or dates that are neither ids nor row numbers."""
     sample = _sample(table)
-    names = [name for name in _plain_names(table)[:_MOST_COLUMNS] if name.casefold() not in _ID_WORDS]
+    names = [name for name in _usable_names(table)[:_MOST_COLUMNS] if name.casefold() not in _ID_WORDS]
     return [name for name in names if sample[name].is_numeric or sample[name].is_dates]
 
 
-def _plain_names(table: Table) -> list[str]:
-    unique = [name for name, uses in Counter(table.names).items() if uses == 1]
-    return [name for name in unique if name.casefold() not in _ROW_NAMES] or unique
+def _guess_long_columns(table: Table, subject: str, outcome: str | None, names: list[str]) -> Columns:
+    """Guess the time, the measured variable and the flags of a long table, among the ``names`` that are left."""
+    sample = _sample(table)
+    subject_of_row = pd.Series(sample[subject].code)
+    examined = names[:_MOST_COLUMNS]
+    dates = [name for name in examined if sample[name].is_dates]
+    numeric = [name for name in examined if sample[name].is_numeric and name not in dates]
+    variation = {name: _variation_within_subjects(sample[name], subject_of_row) for name in (*dates, *numeric)}
+    varying_dates = [name for name in dates if variation[name] > 0]
+    varying = [name for name in numeric if variation[name] > 0] or numeric
+    rising = [name for name in varying if _rises_within_subjects(sample[name], subject_of_row)]
+    time = _guess_time(names, varying_dates, varying, rising)
+
+    stacked = [name for name in stacked_variables(table) if name in numeric]
+    if stacked:
+        return Columns(id=subject, time=time, values=tuple(stacked), outcome=outcome)
+
+    counter = _named_by(rising, _COUNTER_WORDS)
+    candidates = [name for name in varying if name not in (time, counter)]
+    likely = [name for name in candidates if variation[name] > _VARIATION_OF_A_MEASUREMENT]
+    called_value = _named_by([name for name in names if name != time], ["value"])
+    value = called_value or _first(likely) or _first(candidates)
+    values = (value,) if value else ()
+    return Columns(id=subject, time=time, values=values, outcome=outcome, measured=guess_flags(names, candidates))
 
 
-def _sample(table: Table) -> Table:
-    """The first rows, parsed on their own."""
-    rows = _SAMPLE_CELLS // min(len(table.columns), _MOST_COLUMNS)
-    if len(table) <= rows or table.names != table.sheet.names:
-        return table
-    return Table.of(table.sheet.head(rows), table.conventions, table.columns[0].usual)
+def _guess_time(names: list[str], varying_dates: list[str], varying: list[str], rising: list[str]) -> str | None:
+    """Return the likeliest time among the names, given the dates and numbers that vary or rise within subjects."""
+    words = list(TIME_WORDS)
+    if varying_dates:
+        words = [word for word in words if word not in _COUNTER_WORDS]
+    # An age that does not vary is a covariate.
+    words_for_any_column = ["date", *(word for word in TIME_WORDS if word != "age")]
+    return (
+        _named_by(varying, words)
+        or _first(varying_dates)
+        or _named_by(names, words_for_any_column)
+        or _first(rising)
+        or _first(varying)
+    )
 
 
 def _subject_by_content(table: Table, names: list[str]) -> str:
-    """In a long table, the column that cuts the rows into the most unbroken runs. Failing that, the first."""
-    if table[names[0]].uses.max() == 1 and measurement_columns(names):
+    """Return the column that cuts a long table's rows into the most unbroken runs. Failing that, return the first."""
+    is_wide = _has_no_repeats(table[names[0]]) and bool(measurement_columns(names))
+    if is_wide:
         return names[0]
-    runs = {}
+    best = names[0]
+    most_runs = 1
     for name in names:
-        cells, distinct = table[name].code, np.count_nonzero(table[name].uses)
-        if 1 < distinct == 1 + (cells[1:] != cells[:-1]).sum() <= len(cells) / 1.5:
-            runs[name] = distinct
-    return max(runs, key=lambda name: runs[name], default=names[0])
+        cells = table[name].code
+        n_runs = 1 + np.count_nonzero(cells[1:] != cells[:-1])
+        has_one_run_a_value = n_runs == np.count_nonzero(table[name].uses)
+        has_long_runs = n_runs <= len(cells) / _FEWEST_ROWS_A_SUBJECT
+        if has_one_run_a_value and has_long_runs and n_runs > most_runs:
+            best = name
+            most_runs = n_runs
+    return best
 
 
-def _named(names: list[str], words: tuple[str, ...]) -> str | None:
-    """The column called by one of the words, or else one with such a word in its name."""
+def _usable_names(table: Table) -> list[str]:
+    """Return the names that only one column has, without those of row numbers unless there are no others."""
+    unique = [name for name, n_columns in Counter(table.names).items() if n_columns == 1]
+    return [name for name in unique if name.casefold() not in _ROW_NUMBER_NAMES] or unique
+
+
+def _sample(table: Table) -> Table:
+    """Return a large table's first rows, parsed on their own. A small or rearranged table is returned whole."""
+    n_rows = _SAMPLE_CELLS // min(len(table.columns), _MOST_COLUMNS)
+    is_rearranged = table.names != table.sheet.names
+    if len(table) <= n_rows or is_rearranged:
+        return table
+    return Table.of(table.sheet.head(n_rows), table.conventions, table.columns[0].usual)
+
+
+def _named_by(names: list[str], words: Sequence[str]) -> str | None:
+    """Return the name that is one of the words, or else one that has such a word in it. Earlier words win."""
     for word in words:
         for name in names:
             if name.casefold() == word:
                 return name
-    parts = {name: re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()) for name in names}
-    return next((name for word in words if len(word) > 1 for name in names if word in parts[name]), None)
+    words_by_name = {name: _words_in(name) for name in names}
+    for word in words:
+        for name in names:
+            if len(word) > 1 and word in words_by_name[name]:
+                return name
+    return None
 
 
-def _spread(ids: pd.Series, column: Column) -> float:
-    """How well a column tells a subject's rows apart: near 1 for time, 0 for a baseline covariate."""
-    subjects = ids.nunique()
-    return float(pd.Series(column.code).groupby(ids).nunique().sum() - subjects) / max(len(ids) - subjects, 1)
+def _words_in(name: str) -> list[str]:
+    """Return the lower-case words of a name such as ``PatientID`` or ``visit_day``."""
+    spaced = _CAMEL_CASE_JOINT.sub(" ", name)
+    return re.findall(r"[a-z]+", spaced.casefold())
 
 
-def _rises_within(ids: pd.Series, column: Column) -> bool:
+def _first(names: list[str]) -> str | None:
+    return names[0] if names else None
+
+
+def _has_no_repeats(column: Column) -> bool:
+    return bool(column.uses.max() == 1)
+
+
+def _variation_within_subjects(column: Column, subject_of_row: pd.Series) -> float:
+    """Return how well a column tells a subject's rows apart: near 1 for time, and 0 for a baseline covariate."""
+    n_subjects = subject_of_row.nunique()
+    distinct_by_subject = pd.Series(column.code).groupby(subject_of_row).nunique()
+    values_beyond_the_first = distinct_by_subject.sum() - n_subjects
+    rows_beyond_the_first = len(subject_of_row) - n_subjects
+    return float(values_beyond_the_first) / max(rows_beyond_the_first, 1)
+
+
+def _rises_within_subjects(column: Column, subject_of_row: pd.Series) -> bool:
+    """Return whether a column's numbers nearly always rise from one of a subject's rows to the next."""
     numbers = column.cells.numbers
-    steps = pd.Series(np.fmin(numbers.point, numbers.comma)[column.code]).groupby(ids).diff().dropna()
-    return bool(len(steps) and (steps > 0).mean() > 0.95)
+    # The decimal mark is not settled yet, so take the smaller of each cell's two readings.
+    values = pd.Series(np.fmin(numbers.point, numbers.comma)[column.code])
+    steps = values.groupby(subject_of_row).diff().dropna()
+    return len(steps) > 0 and bool((steps > 0).mean() > _SHARE_OF_RISING_STEPS)
