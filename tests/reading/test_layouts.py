@@ -20,6 +20,7 @@ pytestmark = pytest.mark.reader
 
 
 def said(cohort):
+    """All the cohort's notes, as one text."""
     return " ".join(cohort.notes)
 
 
@@ -41,8 +42,10 @@ def said(cohort):
     ],
 )
 def test_the_table_is_found_among_other_rows(inputs, is_clean, edit, options, note):
-    cohort = read_cohort("\n".join(edit((inputs / "clean.csv").read_text().splitlines())).encode(), **options)
-    assert is_clean(cohort) and note in said(cohort)
+    lines = (inputs / "clean.csv").read_text().splitlines()
+    cohort = read_cohort("\n".join(edit(lines)).encode(), **options)
+    assert is_clean(cohort)
+    assert note in said(cohort)
 
 
 @pytest.mark.parametrize("separator", [" ", "\t"])
@@ -87,7 +90,8 @@ def test_an_encoding_can_be_named():
 
 
 def test_a_subject_written_once(clean, is_clean):
-    data = clean.assign(id=clean["id"].mask(clean["id"].duplicated())).to_csv(index=False).encode()
+    first_ids_only = clean["id"].mask(clean["id"].duplicated())
+    data = clean.assign(id=first_ids_only).to_csv(index=False).encode()
     with pytest.raises(IDATLabError, match=r"row 3: the subject is blank.*--fill-ids"):
         read_cohort(data)
     assert is_clean(read_cohort(data, fill_ids=True))
@@ -103,8 +107,10 @@ def test_a_column_may_name_the_variables(stacked, clean, is_clean):
     options = {"names_from": "test", "values_from": "result"}
     assert is_clean(read_cohort(stacked, value="bmi", **options))
     cohort = read_cohort(stacked, covariate="smoker", **options)
-    assert cohort.variables == ("bmi", "sbp") and "no value" not in said(cohort) and "averaged" not in said(cohort)
-    np.testing.assert_array_equal(cohort.values, np.c_[clean["value"], clean["value"] + 100])
+    assert cohort.variables == ("bmi", "sbp")
+    assert "no value" not in said(cohort)
+    assert "averaged" not in said(cohort)
+    np.testing.assert_array_equal(cohort.values, np.column_stack([clean["value"], clean["value"] + 100]))
     new = read_new_subjects(b"id,time,test,result\n9,0,sbp,120\n", cohort.recipe)
     np.testing.assert_array_equal(new.values, [[np.nan, 120]])
 
@@ -120,10 +126,14 @@ def test_stacked_variables_are_never_pooled_unasked(stacked, name, shift):
 
 @pytest.mark.parametrize(("real", "filled"), [(1, 0), (1.0, None), ("TRUE", "FALSE"), ("Yes", "no"), ("x", "")])
 def test_flags_mark_what_was_really_measured(clean, is_clean, real, filled):
-    frame = pd.concat([clean.assign(flag=real), clean.assign(time=clean["time"] + 1, value="<LOD", flag=filled)])
+    measured_rows = clean.assign(flag=real)
+    imputed_rows = clean.assign(time=clean["time"] + 1, value="<LOD", flag=filled)
+    frame = pd.concat([measured_rows, imputed_rows])
     cohort = read_cohort(frame, measured="flag")
-    assert is_clean(cohort) and "flagged as not measured: 25 cells of 'value'" in said(cohort)
-    assert is_clean(read_cohort(frame.assign(flag=[filled] * 25 + [real] * 25), imputed={"value": "flag"}))
+    assert is_clean(cohort)
+    assert "flagged as not measured: 25 cells of 'value'" in said(cohort)
+    with_flags_reversed = frame.assign(flag=[filled] * 25 + [real] * 25)
+    assert is_clean(read_cohort(with_flags_reversed, imputed={"value": "flag"}))
     assert "no flag 'flag'" in said(read_new_subjects(clean, cohort.recipe))
 
 
@@ -133,7 +143,8 @@ def test_each_variable_has_its_own_flag_also_for_a_later_outcome():
     task = Task(window=(0, 1), rule="below", variable="CD4", later=(1, 3), threshold=200)
     cohort = build_cohort(read_table(data), Recipe(columns, task))[0]
     np.testing.assert_array_equal(cohort.values, [[5, np.nan], [np.nan, 310]])
-    assert list(cohort.outcome) == ["no"] and "If 'VL (M)' marks" in said(read_cohort(data, value="VL"))
+    assert list(cohort.outcome) == ["no"]
+    assert "If 'VL (M)' marks" in said(read_cohort(data, value="VL"))
     with pytest.raises(IDATLabError, match="'CD4', row 2: '300' is not a flag"):
         read_cohort(data, value="VL", measured="CD4")
 
@@ -144,7 +155,8 @@ def test_a_wide_file_may_give_each_visit_its_own_time(clean, is_clean, dated):
     if dated:
         frame["time"] = pd.to_datetime(frame["time"], unit="D", origin="2021-01-20").dt.strftime("%d/%m/%Y")
     wide = frame.pivot(index=["id", "outcome"], columns="wave", values=["time", "value"])
-    assert is_clean(read_cohort(wide.set_axis([f"{a}_{b}" for a, b in wide.columns], axis=1), wide=True, time="time"))
+    wide.columns = [f"{stem}_{wave}" for stem, wave in wide.columns]
+    assert is_clean(read_cohort(wide, wide=True, time="time"))
 
 
 @pytest.mark.parametrize(
@@ -162,7 +174,8 @@ def test_wide_headers_may_be_months_or_times_of_day(headers, times):
 def test_a_model_remembers_what_time_meant():
     wide = read_cohort(b"id,b 2021-01-01,b 2021-02-01,b 2021-03-01\n1,1,2,3\n", wide=True).recipe
     assert list(read_new_subjects(b"id,b 2021-03-01\n2,3\n", wide).times) == [59]
-    dates, numbers = b"id,time,value\n1,2021-01-01,1\n", b"id,time,value\n1,44200,1.234\n1,44231,2.125\n"
+    dates = b"id,time,value\n1,2021-01-01,1\n"
+    numbers = b"id,time,value\n1,44200,1.234\n1,44231,2.125\n"
     assert list(read_new_subjects(numbers, read_cohort(dates).recipe).times) == [0, 31]
     recipe = read_cohort(b"id;time;value\n1;0;1.234\n", decimal="comma").recipe
     assert "Check that their unit was days" in said(read_new_subjects(dates, recipe))
@@ -211,7 +224,8 @@ def test_a_model_reads_new_files_by_its_training_files_conventions():
     training = b"id,time,value\n1,15/01/2021,<4\n1,20/01/2021,-99\n1,25/01/2021,5\n"
     recipe = from_json(Recipe, read_cohort(training, missing=-99, detection_limit="half").recipe.to_json())
     new = read_new_subjects(b"id,time,value\n2,01/02/2021,<4\n2,01/03/2021,7\n2,01/04/2021,-99\n", recipe)
-    assert (list(new.times), list(new.values[:, 0])) == ([0, 28], [2, 7])
+    assert list(new.times) == [0, 28]
+    assert list(new.values[:, 0]) == [2, 7]
     assert list(read_new_subjects(b"id,time,value\n2,01/02/2021,1\n2,01/13/2021,1\n", recipe).times) == [0, 11]
 
 
@@ -231,10 +245,12 @@ def test_a_data_frame_may_hold_any_type():
         [str(2**60 + 1), 0, 1.234, "TRUE"],
         [str(2**60 + 1), 1.5, 2.5, "TRUE"],
     ]
-    assert [list(read_cohort(frame, time=time).times) for time in ("seen", "month")] == [[0, 47 / 24], [0, 31]]
+    assert list(read_cohort(frame, time="seen").times) == [0, 47 / 24]
+    assert list(read_cohort(frame, time="month").times) == [0, 31]
 
 
 def test_a_group_is_kept_whole_though_it_is_named_on_one_row():
     data = b"id,time,value,sex\n1,0,1,F\n1,1,2,\n2,0,3,M\n3,0,4,\n"
     cohort = read_cohort(data, only="sex=f")
-    assert list(cohort.values[:, 0]) == [1, 2] and "as 'sex' is not 'f': 2 subjects ('2', '3')" in said(cohort)
+    assert list(cohort.values[:, 0]) == [1, 2]
+    assert "as 'sex' is not 'f': 2 subjects ('2', '3')" in said(cohort)

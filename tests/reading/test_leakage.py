@@ -13,6 +13,7 @@ SBP = ["sbp_0", "sbp_6", "sbp_12", "sbp_24"]
 
 
 def wide(*names):
+    """A table of eight subjects, with random numbers under these headers."""
     cells = np.random.default_rng(0).normal(100, 5, (8, len(names))).round(1)
     return pd.DataFrame(cells, columns=list(names)).assign(id=range(8))
 

@@ -1,3 +1,5 @@
+"""A task's windows and rule decide the inputs and the outcome."""
+
 import numpy as np
 import pytest
 
@@ -25,7 +27,9 @@ e,0,1,1,1,2,dead
 
 
 def build(covariates=(), **task):
-    recipe = Recipe(Columns(covariates=covariates), Task(**{"window": (0, 2), "later": (2, 6), **task}))
+    """The cohort of ``FILE`` and its counts of subjects, with inputs in [0, 2] and the outcome in (2, 6] by default."""
+    windows = {"window": (0, 2), "later": (2, 6)}
+    recipe = Recipe(Columns(covariates=covariates), Task(**(windows | task)))
     return build_cohort(read_table(FILE), recipe)
 
 
@@ -93,9 +97,18 @@ def test_a_logarithm_of_zero_is_refused():
 
 
 def test_new_subjects_get_the_same_window_unit_and_logarithm():
-    task = Task(None, "days to weeks", (0, 1), ("value",), "mean", "value", (1, 2))
+    task = Task(
+        time_conversion="days to weeks",
+        window=(0, 1),
+        log_inputs=("value",),
+        rule="mean",
+        variable="value",
+        later=(1, 2),
+    )
     cohort = read_new_subjects(b"id,time,value\nz,7,100\nz,8,5\n", Recipe(task=task))
-    assert (cohort.times.tolist(), cohort.values.tolist(), cohort.outcome) == ([1], [[np.log(100)]], None)
+    assert cohort.times.tolist() == [1]
+    assert cohort.values.tolist() == [[np.log(100)]]
+    assert cohort.outcome is None
 
 
 @pytest.mark.parametrize(

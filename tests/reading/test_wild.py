@@ -17,10 +17,13 @@ from core.support.errors import Doubt
 
 @pytest.fixture
 def frame():
-    rng, subject = np.random.default_rng(0), np.repeat(np.arange(60), 5)
+    """Sixty subjects with five dated visits each, and no slip."""
+    rng = np.random.default_rng(0)
+    subject = np.repeat(np.arange(60), 5)
     days = np.tile(np.arange(5) * 70, 60) + rng.integers(0, 60, 300)
     dates = (pd.Timestamp("2021-01-01") + pd.to_timedelta(days, "D")).strftime("%Y-%m-%d")
-    age, outcome = rng.normal(50, 8, 60).round()[subject], rng.normal(size=60).round(2)[subject]
+    age = rng.normal(50, 8, 60).round()[subject]
+    outcome = rng.normal(size=60).round(2)[subject]
     values = rng.normal(70, 5, 300).round(1)
     return pd.DataFrame({"id": subject, "time": dates, "value": values, "age": age, "outcome": outcome})
 
@@ -70,7 +73,8 @@ def test_a_code_for_missing_is_pointed_out_once(frame):
 def test_a_logged_variable_is_judged_on_that_scale(frame):
     frame["value"] = np.exp(frame["value"] / 2 - 35)
     frame.loc[12, "value"] = 5 * frame["value"].max()
-    table, columns = read_table(frame), Columns(values=("value",))
+    table = read_table(frame)
+    columns = Columns(values=("value",))
     assert len(doubts(build_cohort(table, Recipe(columns))[0])) == 1
     assert doubts(build_cohort(table, Recipe(columns, Task(log_inputs=("value",))))[0]) == []
 
@@ -84,7 +88,8 @@ def test_a_wild_date_does_not_stretch_the_grid(frame, slip):
 
 def monthly(subjects=92):
     """Twelve visits each, so that one slip in a time zero moves more visits than single slips could."""
-    subject, rng = np.repeat(np.arange(subjects), 12), np.random.default_rng(0)
+    subject = np.repeat(np.arange(subjects), 12)
+    rng = np.random.default_rng(0)
     days = np.tile(np.arange(12) * 30, subjects) + rng.integers(0, 25, len(subject))
     dates = (pd.Timestamp("2021-01-01") + pd.to_timedelta(days, "D")).strftime("%Y-%m-%d")
     values = rng.normal(70, 5, len(subject)).round(1)
@@ -124,15 +129,16 @@ def test_more_slips_than_a_model_would_pull_in_are_still_named():
 def test_among_normal_values_only_the_slip_is_suspect(seed, n, centre, sign):
     values = centre + np.random.default_rng(seed).normal(size=n)
     assert not is_suspect(values).any()
-    values[0], values[1] = centre + sign * 40, np.nan
-    assert list(np.flatnonzero(is_suspect(np.r_[values, centre]))) == [0]
+    values[0] = centre + sign * 40
+    values[1] = np.nan
+    assert list(np.flatnonzero(is_suspect(np.append(values, centre)))) == [0]
 
 
 @pytest.mark.parametrize(
     "values",
     [
-        np.r_[np.zeros(198), 1, 1],  # a rare flag
-        np.r_[np.tile([0, 1, 2], 50), np.full(50, 52)],  # a late visit that many have
+        np.append(np.zeros(198), [1, 1]),  # a rare flag
+        np.append(np.tile([0, 1, 2], 50), np.full(50, 52)),  # a late visit that many have
         2.0 ** np.arange(30),  # titres
     ],
 )
