@@ -150,7 +150,7 @@ def _subject_by_content(table: Table, names: list[str]) -> str:
     most_runs = 1
     for name in names:
         cells = table[name].code
-        n_runs = 1 + np.count_nonzero(cells[1:] != cells[:-1])
+        n_runs = 1 + int(np.count_nonzero(cells[1:] != cells[:-1]))
         has_one_run_a_value = n_runs == np.count_nonzero(table[name].uses)
         has_long_runs = n_runs <= len(cells) / _FEWEST_ROWS_A_SUBJECT
         if has_one_run_a_value and has_long_runs and n_runs > most_runs:

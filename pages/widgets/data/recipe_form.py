@@ -307,10 +307,9 @@ def _event_controls(form: TableForm) -> TaskFields:
 def _outcome_variable_control(form: TableForm, columns: Columns) -> TaskFields:
     """Draw the choice of the variable whose later values give the outcome."""
     start = form.start.task
-    if start.variable and start.rule != "event":  # an event's variable is its status column
-        start_variable = start.variable
-    else:
-        start_variable = columns.values[0] if columns.values else None
+    start_variable = None if start.rule == "event" else start.variable  # an event's variable is its status column
+    if not start_variable and columns.values:
+        start_variable = columns.values[0]
     variables = preview.variables(form.table, columns.wide)
     variable = form.choose_one(
         _OUTCOME_VARIABLE, variables, start=start_variable, help="It need not be one of the inputs."
