@@ -1,4 +1,8 @@
-"""IDAT Lab's router. Start it with ``idatlab`` or ``streamlit run app.py``."""
+"""IDAT Lab's router. Start it with ``idatlab`` or ``streamlit run app.py``.
+
+Streamlit runs ``main`` anew after every click. It draws what all pages share, and between those parts it runs the
+chosen page's script from pages/.
+"""
 
 import streamlit as st
 from starlette.middleware import Middleware
@@ -10,6 +14,7 @@ from pages.widgets.shell.display import load_assets, page_path
 from pages.widgets.shell.messages import show_unexpected_error
 from pages.widgets.shell.status import show_status
 
+# Each page's title and its path in the address, by the name of its script. The empty path is the front page.
 PAGES = {
     "home": ("Home", ""),
     "data": ("Data", "data"),
@@ -21,24 +26,35 @@ PAGES = {
 
 
 def main() -> None:
+    """Draw the menu, the status line, the card of any open lesson, and the chosen page."""
     st.set_page_config(page_title="IDAT Lab", page_icon=str(ROOT / "assets/favicon.svg"), layout="wide")
     load_assets()
-    pages = [
-        st.Page(page_path(name), title=title, url_path=path or None, default=not path)
-        for name, (title, path) in PAGES.items()
-    ]
-    page = st.navigation(pages, position="top")
-    memory.synchronise()
-    lessons.move()
-    status = st.container(key="status")
+    page = st.navigation(_menu(), position="top")
+    memory.synchronise()  # after a refresh, this brings back the visitor's choices
+    lessons.switch_page_if_asked()
+
+    status_area = st.container(key="status")
     with st.container():
         lessons.show_card()
     with links.followed():
         datasets.follow_link()
         page.run()
-    with status:  # last, since the page may have changed the cohort or the run
-        show_status(next(name for name, (title, _) in PAGES.items() if title == page.title))
-    memory.synchronise()
+
+    # The status line is at the top but is filled last, since the page may have changed the cohort or the run.
+    names_by_title = {title: name for name, (title, _) in PAGES.items()}
+    with status_area:
+        show_status(names_by_title[page.title])
+    memory.synchronise()  # and this records what the page has changed
+
+
+def _menu() -> list[st.Page]:
+    pages = []
+    for name, (title, url_path) in PAGES.items():
+        if url_path:
+            pages.append(st.Page(page_path(name), title=title, url_path=url_path))
+        else:
+            pages.append(st.Page(page_path(name), title=title, default=True))
+    return pages
 
 
 # With a folder called pages/, a plain script would be skipped on a cold deep link; st.App is not.

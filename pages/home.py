@@ -1,4 +1,4 @@
-"""Home: what the lab is for, and the ways in."""
+"""The Home page: what the lab is for, a picture of sparse data, and the ways in."""
 
 import streamlit as st
 
@@ -9,11 +9,14 @@ from pages.widgets.shell.memory import remember
 from pages.widgets.shell.messages import errors_shown
 from pages.widgets.train import runs
 
-WAYS = [
-    ("data", "Analyse my cohort", "table_chart", "Upload a file as it is, or try a simulation or a real example."),
-    ("in_context", "Learn in-context regression", "school", "Watch a transformer fit a curve, layer by layer."),
-    ("sweeps", "Ask what if", "ssid_chart", "Fewer visits, a coarser mesh or a larger batch, for every method."),
-]
+
+def way_in(label: str, icon: str, caption: str) -> bool:
+    """Draw a wide button above its caption, and return whether it was pressed."""
+    with st.container(gap="xxsmall"):
+        pressed = st.button(f"**{label}**", icon=f":material/{icon}:", width="stretch")
+        st.caption(caption, text_alignment="center")
+    return pressed
+
 
 st.title("Predict an outcome from a few irregular visits", anchor=False)
 st.markdown(
@@ -21,22 +24,33 @@ st.markdown(
     "Every error comes with its uncertainty, beside strong classical methods, and the lab says so when they win."
 )
 left, right = st.columns([2, 3], gap="large")
+
 with right:
+    figure = trajectories(datasets.default_dataset().cohort, subjects=3)
+    figure.update_layout(height=275)
     show_chart(
-        trajectories(datasets.default_dataset().cohort, subjects=3).update_layout(height=275),
-        "What sparse means",
-        "Three simulated subjects. A model sees only the dots, and the outcome depends on the whole curve.",
+        figure,
+        title="What sparse means",
+        caption="Three simulated subjects. A model sees only the dots, and the outcome depends on the whole curve.",
     )
+
 with left:
-    for page, label, icon, text in WAYS:
-        with st.container(gap="xxsmall"):
-            if st.button(f"**{label}**", icon=f":material/{icon}:", width="stretch"):
-                if page == "data":
-                    remember("source", "Upload")
-                st.switch_page(page_path(page))
-            st.caption(text, text_alignment="center")
-    why = "With default settings, on the current cohort or, if that is not ready, a simulated one."
-    if st.button("Train a model now", type="primary", icon=":material/play_arrow:", width="stretch", help=why):
+    if way_in("Analyse my cohort", "table_chart", "Upload a file as it is, or try a simulation or a real example."):
+        remember("source", "Upload")
+        st.switch_page(page_path("data"))
+    if way_in("Learn in-context regression", "school", "Watch a transformer fit a curve, layer by layer."):
+        st.switch_page(page_path("in_context"))
+    if way_in("Ask what if", "ssid_chart", "Fewer visits, a coarser mesh or a larger batch, for every method."):
+        st.switch_page(page_path("sweeps"))
+
+    train_now = st.button(
+        "Train a model now",
+        type="primary",
+        icon=":material/play_arrow:",
+        width="stretch",
+        help="With default settings, on the current cohort or, if that is not ready, a simulated one.",
+    )
+    if train_now:
         with errors_shown():
             runs.start_with_defaults()
             st.switch_page(page_path("train"))

@@ -1,7 +1,10 @@
+"""Links that reproduce a page for another visitor, and links that cannot be followed."""
+
 import pytest
 
 
 def figures(lab):
+    """Each of the page's charts, as Plotly's JSON."""
     return [chart.proto.spec for chart in lab.test.get("plotly_chart")]
 
 
@@ -9,8 +12,13 @@ def test_a_link_to_data_names_the_whole_simulation_and_outranks_what_was_set(lab
     lab.open("data").set("Case", "III").set("Subjects", 60).set("Seed", 7).set("Sparsity mechanism", "dropout")
     assert lab.link == "case=III&n=60&observed=0.1&noise=0.3&mechanism=dropout&seed=7&drawn=4"
     other = another().open("data").set("Observed", 50).set("A yes-or-no outcome", True).set("Source", "Upload")
-    assert figures(other.follow("data", lab.link)) == figures(lab) and not other.test.warning
-    assert not other.set("Seed", 8).test.query_params and other.run().control("Seed").value == 8
+    other.follow("data", lab.link)
+    assert figures(other) == figures(lab)
+    assert not other.test.warning
+
+    other.set("Seed", 8)
+    assert not other.test.query_params
+    assert other.run().control("Seed").value == 8
 
 
 @pytest.mark.parametrize(
@@ -35,20 +43,24 @@ def test_a_link_reproduces_its_page_for_another_visitor(lab, another, page, chan
     for label, value in changes.items():
         lab.set(label, value)
     other = another().follow(page, lab.link)
-    assert {label: other.control(label).value for label in changes} == changes and not other.test.warning
-    assert other.link == lab.link and figures(other) == figures(lab)
+    assert {label: other.control(label).value for label in changes} == changes
+    assert not other.test.warning
+    assert other.link == lab.link
+    assert figures(other) == figures(lab)
     assert [part.value for part in other.test.markdown] == [part.value for part in lab.test.markdown]
 
 
 def test_what_a_link_leaves_out_goes_back_to_its_default(lab):
     start = lab.open("sweeps").link
-    assert lab.set("IDAT epochs", 3).set("Seeds", 9).follow("sweeps", "seeds=3").link == start
+    lab.set("IDAT epochs", 3).set("Seeds", 9)
+    assert lab.follow("sweeps", "seeds=3").link == start
 
 
 def test_no_page_has_a_link_to_an_upload(lab, clinic_frame):
     data = clinic_frame.to_csv(index=False).encode()
     assert lab.open("data").set("Source", "Upload").upload("Cohort file", data).link is None
-    assert lab.open("train").link is None and "never your data" in lab.text
+    assert lab.open("train").link is None
+    assert "never your data" in lab.text
     assert "8786" not in lab.open("sweeps").set("Dask scheduler", "tcp://127.0.0.1:8786").link
     assert lab.set("Data", "The Data page's cohort").link is None
     assert lab.open("in_context").set("Data", "Upload").upload("Data file", data).link is None
@@ -69,21 +81,30 @@ def test_no_page_has_a_link_to_an_upload(lab, clinic_frame):
     ],
 )
 def test_a_bad_link_says_so_and_leaves_the_page_working(lab, page, query, message):
-    assert message in lab.follow(page, query).text and lab.test.warning
-    assert not lab.run().errors and not lab.test.warning and lab.link
+    assert message in lab.follow(page, query).text
+    assert lab.test.warning
+
+    lab.run()
+    assert not lab.errors
+    assert not lab.test.warning
+    assert lab.link
 
 
 def test_a_link_opens_the_scoreboard_on_its_task(lab, another):
     lab.follow("sweeps", "scoreboard=One+task&task=III")
     other = another().follow("sweeps", lab.link)
-    assert other.control("Task").value == "III" and figures(other) == figures(lab) and not other.test.warning
+    assert other.control("Task").value == "III"
+    assert figures(other) == figures(lab)
+    assert not other.test.warning
 
 
 def test_another_precomputed_sweep_shows_all_its_methods_unless_a_link_says_otherwise(lab):
     lab.follow("sweeps", "precomputed=Sparsity,+Case+II&show=linear&at=observed_0.2,noise_0.3")
-    assert lab.control("Show only").value == ["linear"] and not lab.test.warning
+    assert lab.control("Show only").value == ["linear"]
+    assert not lab.test.warning
     lab.set("Precomputed sweep", "Sparsity, Case III")
-    assert (lab.control("Show only").value, lab.control("Compare at").value) == ([], "all")
+    assert lab.control("Show only").value == []
+    assert lab.control("Compare at").value == "all"
 
 
 def test_a_link_holds_the_surface_the_block_and_the_open_sections(lab, another):

@@ -1,4 +1,7 @@
-"""Charts, links and downloads, alike on every page."""
+"""What looks alike on every page: charts with their exports, tables, links between pages, and downloads.
+
+The figures come from core/charts/. This module only puts them on the page.
+"""
 
 import mimetypes
 import uuid
@@ -21,24 +24,47 @@ from core.support.text import for_file_name, for_markdown
 
 from .links import linked_section
 
-_DOWNLOAD = ":material/download:"
+_DOWNLOAD_ICON = ":material/download:"
 
 Click = dict[str, Any]
 """Plotly's account of a clicked point: ``x``, ``y``, ``point_index`` and more."""
 
 
-@dataclass
-class _EditedTable:
-    key: str
-    start: np.ndarray
-    now: np.ndarray
+# Pages and their sections
 
 
 def load_assets() -> None:
+    """Add the logo, the style sheet and the browser's script to the page."""
     st.logo(str(ROOT / "assets/logo.svg"), size="large")
     st.html(ROOT / "assets/style.css")
+    script = (ROOT / "assets/clicks.js").read_text("utf-8")
     with st.container(key="script"):
-        st.html(f"<script>{(ROOT / 'assets/clicks.js').read_text('utf-8')}</script>", unsafe_allow_javascript=True)
+        st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
+
+
+def page_path(page: str) -> Path:
+    """The script of the page that has this name in ``app.PAGES``."""
+    return ROOT / f"pages/{page}.py"
+
+
+def link(page: str, label: str, icon: str) -> None:
+    """Draw a link to another of the app's pages."""
+    st.page_link(page_path(page), label=label, icon=icon)
+
+
+def on_demand(label: str, key: str, parameter: str | None = None) -> DeltaGenerator | None:
+    """Draw an expander, and return it to be filled, or None while it is shut.
+
+    A browser draws even what is hidden, and the page waits for that. With a ``parameter``, links say whether the
+    expander is open.
+    """
+    if parameter is not None:
+        linked_section(key, parameter)
+    section = st.expander(label, key=key, on_change="rerun")
+    return section if section.open else None
+
+
+# Charts
 
 
 def show_chart(
@@ -48,10 +74,14 @@ def show_chart(
     on_click: Callable[[Click], None] | None = None,
     on_select: Callable[[list[Click]], None] | None = None,
 ) -> None:
-    """``on_select`` gets the points inside a lasso or box."""
+    """Draw a figure under its title, with buttons that download it as SVG and its numbers as CSV.
+
+    ``on_click`` gets the point that was clicked, and ``on_select`` the points inside a lasso or box. The title makes
+    the chart's key, so no two on a page may be the same.
+    """
     key = f"chart_{for_file_name(title)}"
 
-    def selected() -> None:
+    def pass_on_selection() -> None:
         points = st.session_state[key].selection.points
         if on_select:
             on_select(points)
@@ -61,86 +91,119 @@ def show_chart(
     frame = st.container(gap=None, key=f"frame_{key}")
     with frame.container(horizontal=True, wrap=False, vertical_alignment="center"):
         st.markdown(f"**{title}**", width="stretch")
-        st.button("SVG", f"svg_{key}", icon=_DOWNLOAD, type="tertiary")  # assets/clicks.js answers it
+        st.button("SVG", key=f"svg_{key}", icon=_DOWNLOAD_ICON, type="tertiary")  # assets/clicks.js answers it
         download_table("CSV", lambda: chart_table(figure), csv_name(title), type="tertiary", key=f"csv_{key}")
     frame.plotly_chart(
         figure,
         config=chart_config(title),
         key=key,
         alt=title,
-        on_select=selected if on_click or on_select else "ignore",
+        on_select=pass_on_selection if on_click or on_select else "ignore",
         selection_mode=("points", "box", "lasso") if on_select else "points",
     )
     if caption:
         st.caption(for_markdown(caption))
 
 
-def on_demand(label: str, key: str, parameter: str | None = None) -> DeltaGenerator | None:
-    """An expander, or None while it is shut: a browser draws even what is hidden, and the page waits for that.
-
-    With a ``parameter``, links say whether it is open.
-    """
-    if parameter is not None:
-        linked_section(key, parameter)
-    section = st.expander(label, key=key, on_change="rerun")
-    return section if section.open else None
-
-
-def edit_numbers(name: str, rows: np.ndarray, columns: Sequence[str], on_change: Callable[[np.ndarray], None]) -> None:
-    """A table whose cells can be edited, and whose rows added and deleted. An empty cell is NaN.
-
-    A new table would lose the focus, and whatever is typed next. So it stays, holding its edits to the rows that it
-    began with, until ``rows`` are changed by something else.
-    """
-    table = st.session_state.get(f"table_{name}")
-    if table is None or table.key not in st.session_state or not np.array_equal(table.now, rows, equal_nan=True):
-        table = st.session_state[f"table_{name}"] = _EditedTable(f"numbers_{uuid.uuid4().hex}", rows, rows)
-
-    def apply() -> None:
-        changes, edited = st.session_state[table.key], table.start.copy()
-        for row, cells in changes["edited_rows"].items():
-            for column, value in cells.items():
-                edited[int(row), int(column)] = np.nan if value is None else value
-        added = [[cells.get(str(j)) for j in range(len(columns))] for cells in changes["added_rows"]]
-        remaining = np.delete(edited, changes["deleted_rows"], axis=0)
-        table.now = np.r_[remaining, np.array(added, dtype=float).reshape(-1, len(columns))]
-        on_change(table.now)
-
-    labels = {str(j): st.column_config.NumberColumn(column) for j, column in enumerate(columns)}
-    frame = pd.DataFrame(table.start, columns=list(labels))
-    st.data_editor(frame, key=table.key, on_change=apply, num_rows="dynamic", column_config=labels, height=320)
+# Tables
 
 
 def show_table(table: pd.DataFrame) -> None:
-    """For a few rows of text. Streamlit reads every cell as Markdown, and the headers too."""
-    escaped = table.astype(str).map(for_markdown).rename(columns=for_markdown)
+    """Draw a few rows of text, with the first column as their labels."""
+    # Streamlit reads every cell as Markdown, and the headers too.
+    escaped = table.astype(str).map(for_markdown)
+    escaped = escaped.rename(columns=for_markdown)
     st.table(escaped.set_index(escaped.columns[0]), border="horizontal")
 
 
-def page_path(page: str) -> Path:
-    return ROOT / f"pages/{page}.py"
+@dataclass
+class _Editor:
+    """An editable table that is on the screen. Streamlit reports its edits as changes to the rows it began with."""
+
+    key: str
+    first_rows: np.ndarray
+    edited_rows: np.ndarray
+
+    def shows(self, rows: np.ndarray) -> bool:
+        """Whether the table is still on the screen, and holds these rows."""
+        return self.key in st.session_state and np.array_equal(self.edited_rows, rows, equal_nan=True)
 
 
-def link(page: str, label: str, icon: str) -> None:
-    st.page_link(page_path(page), label=label, icon=icon)
+def edit_numbers(name: str, rows: np.ndarray, columns: Sequence[str], on_change: Callable[[np.ndarray], None]) -> None:
+    """Draw a table whose cells can be edited, and whose rows added and deleted. An empty cell is NaN.
+
+    After each edit, ``on_change`` gets all the rows. A new table would lose the focus, and whatever is typed next. So
+    it stays, holding its edits to the rows that it began with, until ``rows`` are changed by something else.
+    """
+    editor = st.session_state.get(f"table_{name}")
+    if editor is None or not editor.shows(rows):
+        editor = _Editor(key=f"numbers_{uuid.uuid4().hex}", first_rows=rows, edited_rows=rows)
+        st.session_state[f"table_{name}"] = editor
+
+    def pass_on_edits() -> None:
+        changes = st.session_state[editor.key]
+        editor.edited_rows = _with_changes(editor.first_rows, changes)
+        on_change(editor.edited_rows)
+
+    # The columns go by their positions, and the user's names for them are only labels.
+    column_config = {str(position): st.column_config.NumberColumn(label) for position, label in enumerate(columns)}
+    st.data_editor(
+        pd.DataFrame(editor.first_rows, columns=list(column_config)),
+        key=editor.key,
+        on_change=pass_on_edits,
+        num_rows="dynamic",
+        column_config=column_config,
+        height=320,
+    )
 
 
-def download(label: str, content: Callable[[], bytes | str], file: str, help: str | None, **look: Any) -> None:
-    """The content is made only when the button is pressed."""
-    kind = mimetypes.guess_type(file)[0] or "application/octet-stream"
-    st.download_button(label, content, file, kind, icon=_DOWNLOAD, on_click="ignore", help=help, **look)
+def _with_changes(first_rows: np.ndarray, changes: dict[str, Any]) -> np.ndarray:
+    """The rows after the edits, deletions and additions that ``st.data_editor`` reports."""
+    rows = first_rows.copy()
+    for row, cells in changes["edited_rows"].items():
+        for column, value in cells.items():
+            rows[int(row), int(column)] = np.nan if value is None else value
+    rows = np.delete(rows, changes["deleted_rows"], axis=0)
+
+    n_columns = rows.shape[1]
+    added_rows = np.empty((len(changes["added_rows"]), n_columns))
+    for row, cells in enumerate(changes["added_rows"]):
+        added_rows[row] = [cells.get(str(column)) for column in range(n_columns)]  # None becomes NaN
+    return np.vstack([rows, added_rows])
+
+
+# Downloads
+
+
+def download(label: str, content: Callable[[], bytes | str], file: str, help: str | None, **options: Any) -> None:
+    """Draw a button that downloads a file of this name, whose content is made only when the button is pressed.
+
+    The ``options`` go to ``st.download_button``.
+    """
+    media_type, _ = mimetypes.guess_type(file)
+    st.download_button(
+        label,
+        data=content,
+        file_name=file,
+        mime=media_type or "application/octet-stream",
+        icon=_DOWNLOAD_ICON,
+        on_click="ignore",
+        help=help,
+        **options,
+    )
 
 
 def download_table(
-    label: str, table: Callable[[], pd.DataFrame], file: str, help: str | None = None, **look: Any
+    label: str, table: Callable[[], pd.DataFrame], file: str, help: str | None = None, **options: Any
 ) -> None:
-    download(label, lambda: to_spreadsheet_csv(table()), file, help, **look)
-
-
-def csv_name(words: str) -> str:
-    """For a download that belongs to no run."""
-    return f"{for_file_name(words)}.csv"
+    """Draw a button that downloads a table as CSV. The table is made only when the button is pressed."""
+    download(label, lambda: to_spreadsheet_csv(table()), file, help, **options)
 
 
 def download_model(content: Callable[[], bytes], file: str, help: str) -> None:
     download("Download the model", content, file, help)
+
+
+def csv_name(words: str) -> str:
+    """A file name made of these words, for a download that belongs to no run."""
+    return f"{for_file_name(words)}.csv"

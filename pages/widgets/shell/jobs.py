@@ -1,4 +1,9 @@
-"""Background jobs of any kind: starting one, and watching it."""
+"""Background jobs of any kind, as pages see them: starting one, finding the current one, and watching it.
+
+The work itself is in core/jobs/. A page makes an *order*, which says what to compute. The *store* turns that into a
+*run*: a ``Job`` with a folder on disk. The *runner* hands runs to a child process in turn, and pages read the
+progress and the result from the folder. A run is *live* while it waits in the queue or is being computed.
+"""
 
 import time
 from collections.abc import Callable
@@ -16,63 +21,107 @@ from .memory import recall, remember, visitor
 from .messages import guarded, show_error, show_refusal
 
 History = list[dict[str, Any]]
+"""The results that a run has reported so far, such as an entry for each epoch."""
 
-_LAST_STOP = "jobs_last_stop"
-_SHOWN = "jobs_shown"
-"""The ids of the jobs whose progress this run of the page has drawn."""
+_PROGRESS_POLL_SECONDS = 0.7
+_OTHER_JOBS_POLL_SECONDS = 2
+_DOUBLE_CLICK_SECONDS = 1
+
+# Keys of the session's state
+_LAST_STOP = "jobs_last_stop"  # when a Stop button was last pressed
+_SHOWN = "jobs_shown"  # the ids of the jobs whose progress this run of the page has drawn
+
 _RUNNER = Runner(classroom.JOB_SECONDS if classroom.is_shared() else None)
-"""One for all visitors. It is not in Streamlit's cache, which any of them can clear."""
+
+
+# Starting and finding runs
 
 
 def runner() -> Runner:
+    """The one runner of all visitors' jobs. It is not in Streamlit's cache, which any of them can clear."""
     return _RUNNER
 
 
 def store() -> RunStore:
-    """This visitor's. Pages reach runs through nothing else."""
+    """This visitor's store of runs. Pages reach runs through nothing else, which keeps visitors apart."""
     if not classroom.is_shared():
         return RunStore()
-    (workspace := classroom.Workspace.of(visitor())).touch()
+    workspace = classroom.Workspace.of(visitor())
+    workspace.touch()
     return RunStore(workspace.home)
 
 
 def submit(order: Order[J]) -> tuple[J, bool]:
-    """The run, and whether it is new."""
-    own = store()
-    run, is_new = own.find_or_create(order, classroom.Workspace(own.home).admit if classroom.is_shared() else None)
+    """Queue the order, unless it has a run already. Return the run, and whether it is new."""
+    run_store = store()
+    check_limits = classroom.Workspace(run_store.home).admit if classroom.is_shared() else None
+    run, is_new = run_store.find_or_create(order, check_limits)
     if is_new:
         runner().add(run)
     return run, is_new
 
 
-def current(kind: type[J]) -> J | None:
-    """The run of this kind last started or opened here, or else one that is going or was the last, and interrupted."""
-    run = store().get(kind, recall(f"run_{kind.kind}"))
+def start(order: Order[J]) -> J:
+    """Submit the order, and make its run the one that pages show and that the list of stored runs has chosen."""
+    run, is_new = submit(order)
+    if not is_new:
+        if run.is_live:
+            st.toast("This run was already started, and is shown here.")
+        else:
+            st.toast("This run was already stored, and has been reopened.")
+    make_current(run)
+    remember(list_choice_name(run.kind), run.id)
+    return run
+
+
+def current(job_type: type[J]) -> J | None:
+    """The run of this type that pages show: the one last started or opened here, or else an unfinished one."""
+    run = store().get(job_type, recall(_current_run_name(job_type.kind)))
     if run is None:
-        runs = store().runs(kind)
-        unfinished = [run for run in runs if run.is_live] or [run for run in runs[:1] if run.state == "interrupted"]
-        run = next(iter(unfinished), None)
+        run = _unfinished_run(job_type)
     if run is not None:
         make_current(run)
     return run
 
 
 def make_current(run: Job) -> None:
-    remember(f"run_{run.kind}", run.id)
+    """Make this the run that ``current`` returns for its type."""
+    remember(_current_run_name(run.kind), run.id)
 
 
-def start(order: Order[J]) -> J:
-    run, is_new = submit(order)
-    if not is_new:
-        st.toast(
-            f"This run was already {'started, and is shown here' if run.is_live else 'stored, and has been reopened'}."
-        )
-    make_current(run)
-    remember(f"listed_{run.kind}", run.id)
-    return run
+def list_choice_name(job_kind: str) -> str:
+    """The name that keeps the id of the run that is chosen in the list of stored runs of this kind."""
+    return f"listed_{job_kind}"
+
+
+def numbered(runs: list[J]) -> dict[str, str]:
+    """A numbered label for each of these runs, by id. They come newest first, as the store lists them.
+
+    The oldest is number 1, so that a new run changes no other's number.
+    """
+    return {run.id: f"{len(runs) - n_newer}. {run.name}" for n_newer, run in enumerate(runs)}
+
+
+def _current_run_name(job_kind: str) -> str:
+    return f"run_{job_kind}"
+
+
+def _unfinished_run(job_type: type[J]) -> J | None:
+    """The newest live run of this type, or else the newest of all if that was interrupted."""
+    runs = store().runs(job_type)  # newest first
+    for run in runs:
+        if run.is_live:
+            return run
+    if runs and runs[0].state == "interrupted":
+        return runs[0]
+    return None
+
+
+# The run that a page shows
 
 
 def show_heading(run: Job) -> None:
+    """Draw the run's name, above its description."""
     with st.container(gap=None):
         st.subheader(for_markdown(run.name), anchor=False)
         show_description(run)
@@ -81,8 +130,15 @@ def show_heading(run: Job) -> None:
 
 
 def show_description(run: Job, with_name: bool = False) -> None:
-    if run.state != "failed" and (text := run.description):
-        st.caption(for_markdown(f"{run.name}: {text}." if with_name else f"{text[0].upper()}{text[1:]}."))
+    """Draw the run's description as a sentence, unless it has none or has failed."""
+    if run.state == "failed":
+        return
+    description = run.description
+    if not description:
+        return
+    capitalised = description[0].upper() + description[1:]
+    sentence = f"{run.name}: {description}." if with_name else f"{capitalised}."
+    st.caption(for_markdown(sentence))
 
 
 def show_unfinished(
@@ -92,85 +148,120 @@ def show_unfinished(
     stop_keeps: str,
     restart: Callable[[Order[J]], object] | None = start,
 ) -> None:
-    """Its live progress, with ``status`` in words and ``draw`` for the results so far, or why it has ended.
+    """Draw a run that has no result: its progress while it is live, and otherwise why it has ended.
 
-    An ended run gets a button that hands its order to ``restart``, unless the page has one of its own.
+    ``status`` puts the run's progress into words, and ``draw`` draws its results so far. ``stop_keeps`` names what
+    stopping would keep, such as "the best model". An ended run gets a button that hands its order to ``restart``.
+    A page that has such a button of its own passes None.
     """
     if run.is_live:
-        st.session_state.setdefault(_SHOWN, set()).add(run.id)
+        shown_ids = st.session_state.setdefault(_SHOWN, set())
+        shown_ids.add(run.id)
         _show_progress(run, status, draw, stop_keeps)
         return
+
     if run.state == "failed":
         show_error(run.failure)
     else:
         st.info(run.failure)
     if restart is not None:
-        why = "With the data and settings that this run stored."
-        again = guarded(lambda: restart(run.again()))
-        st.button("Start it again", f"again_{run.id}", why, again, icon=":material/replay:")
+        st.button(
+            "Start it again",
+            key=f"again_{run.id}",
+            help="With the data and settings that this run stored.",
+            on_click=guarded(lambda: restart(run.again())),
+            icon=":material/replay:",
+        )
 
 
-@st.fragment(run_every=0.7)
+@st.fragment(run_every=_PROGRESS_POLL_SECONDS)
 def _show_progress(
     run: Job, status: Callable[[dict[str, Any]], str], draw: Callable[[History], None], stop_keeps: str
 ) -> None:
+    """Draw a live run's progress bar, its Stop and its results so far, again and again until it ends."""
     if not run.is_live:
         st.rerun()  # the whole page, which also ends the polling
-    progress, stopping = run.progress(), run.stop_requested
+
+    progress = run.progress()
     if progress is None:
-        done, text = 0.0, _waiting(run)
+        fraction_done = 0.0
+        text = _waiting_text(run)
     else:
-        done, text = progress["step"] / progress["steps"], status(progress)
-        if (left := progress["seconds_left"]) is not None:
-            text += f": about {duration(left)} left"
+        fraction_done = _fraction_done(progress)
+        text = status(progress)
+        if progress["seconds_left"] is not None:
+            text += f": about {duration(progress['seconds_left'])} left"
+    if run.stop_requested:
+        text = "Stopping"
+
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.progress(done, "Stopping" if stopping else text)
-        stop_button(run, "shown", f"Keeps {stop_keeps} so far.")
+        st.progress(fraction_done, text=text)
+        stop_button(run, where="shown", help=f"Keeps {stop_keeps} so far.")
     show_refusal()
     if progress is not None and progress["history"]:
         draw(progress["history"])
     st.caption("You can leave this page or refresh it: the work goes on.")
 
 
+def _fraction_done(progress: dict[str, Any]) -> float:
+    return progress["step"] / progress["steps"]
+
+
+def _waiting_text(run: Job) -> str:
+    """The state of a live run that has reported no progress yet."""
+    n_ahead = runner().ahead_of(run)
+    return f"Waiting, number {n_ahead} in the queue" if n_ahead else "Starting"
+
+
+# The visitor's other jobs, under the status line
+
+
 def show_other_jobs() -> None:
-    """Each of the visitor's jobs that is going, with its Stop, unless the page shows it already."""
-    live = [run for run in reversed(store().runs(Job)) if run.is_live]
-    shown = st.session_state.pop(_SHOWN, set())
-    if others := [run for run in live if run.id not in shown]:
-        _show_going(others)
+    """Draw a row for each of the visitor's live jobs, with its Stop, unless the page shows that job already."""
+    shown_ids = st.session_state.pop(_SHOWN, set())
+    oldest_first = reversed(store().runs(Job))
+    other_runs = [run for run in oldest_first if run.is_live and run.id not in shown_ids]
+    if other_runs:
+        _show_job_rows(other_runs)
 
 
-@st.fragment(run_every=2)
-def _show_going(runs: list[Job]) -> None:
+@st.fragment(run_every=_OTHER_JOBS_POLL_SECONDS)
+def _show_job_rows(runs: list[Job]) -> None:
+    """Draw each run's Stop, state and name, again and again until one of them ends."""
     # A job that was just stopped keeps its row for a moment, or a double-click would stop the one that moves up.
-    just_clicked = time.monotonic() < st.session_state.get(_LAST_STOP, 0) + 1
+    just_clicked = time.monotonic() < st.session_state.get(_LAST_STOP, 0) + _DOUBLE_CLICK_SECONDS
     if not just_clicked and not all(run.is_live for run in runs):
         st.rerun()  # the whole page, which also ends the polling
     for run in runs:
         with st.container(horizontal=True, wrap=False, vertical_alignment="center", key=f"going_{run.id}"):
-            progress = run.progress()
-            state = _waiting(run) if progress is None else f"Running, {progress['step'] / progress['steps']:.0%} done"
-            stop_button(run, "going")
-            st.caption(f"**{'Stopping' if run.stop_requested else state}:** {for_markdown(run.name)}")
+            stop_button(run, where="going")
+            st.caption(f"**{_state_text(run)}:** {for_markdown(run.name)}")
+
+
+def _state_text(run: Job) -> str:
+    if run.stop_requested:
+        return "Stopping"
+    progress = run.progress()
+    if progress is None:
+        return _waiting_text(run)
+    return f"Running, {_fraction_done(progress):.0%} done"
+
+
+# Stopping
 
 
 def stop_button(run: Job, where: str, help: str | None = None) -> None:
-    """``where`` tells apart one run's buttons on a page."""
+    """Draw the button that stops a run. ``where`` tells apart one run's buttons on a page."""
     st.button(
-        "Stop", f"stop_{where}_{run.id}", help, guarded(_stop, run), icon=":material/stop:", disabled=run.stop_requested
+        "Stop",
+        key=f"stop_{where}_{run.id}",
+        help=help,
+        on_click=guarded(_stop, run),
+        icon=":material/stop:",
+        disabled=run.stop_requested,
     )
 
 
 def _stop(run: Job) -> None:
     st.session_state[_LAST_STOP] = time.monotonic()
     runner().stop(run)
-
-
-def _waiting(run: Job) -> str:
-    ahead = runner().ahead_of(run)
-    return f"Waiting, number {ahead} in the queue" if ahead else "Starting"
-
-
-def numbered(runs: list[J]) -> dict[str, str]:
-    """By id. The oldest is number 1, so that a new run changes no other's number."""
-    return {run.id: f"{len(runs) - newer}. {run.name}" for newer, run in enumerate(runs)}

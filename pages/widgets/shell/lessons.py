@@ -1,87 +1,142 @@
-"""A guided lesson, as a card above the page whose controls it sets."""
+"""A guided lesson, as a card above the page whose controls it sets.
+
+The lessons themselves are in core/lessons/. Each step sets up a page and asks a question. Once the visitor has
+guessed, it changes the page's controls and gives the answer. It sets controls as a link does, through links.py.
+"""
+
+from typing import NamedTuple
 
 import streamlit as st
 
 from core.lessons import LESSONS
-from core.lessons.steps import Answer, PageSetup
+from core.lessons.steps import Answer, Lesson, LessonStep, PageSetup
 
 from . import links
 from .display import page_path
 from .memory import forget, recall, remember
 
-_GO_TO = "lesson_page"
+_BOOKMARK = "lesson"
+"""The name under which the open lesson's ``_Bookmark`` is kept."""
+_NEXT_PAGE = "lesson_page"
+"""The key, in the session's state, of the page that a button has asked for."""
 
 
-def show_choices() -> None:
-    for column, (name, lesson) in zip(st.columns(len(LESSONS)), LESSONS.items(), strict=True):
-        with column.container(gap="xxsmall"):
-            st.button(lesson.title, f"lesson_{name}", width="stretch", wrap=True, on_click=_ask, args=(name, 0))
-            st.caption(lesson.summary, text_alignment="center")
+class _Bookmark(NamedTuple):
+    """Where the visitor is in a lesson."""
 
+    lesson_name: str
+    step_index: int
+    guess: int | None
+    """The index of the option that the visitor chose, or None while the question is open."""
 
-def move() -> None:
-    """To the page of a step that has just been chosen."""
-    if page := st.session_state.pop(_GO_TO, None):
-        st.switch_page(page_path(page))
+    @property
+    def lesson(self) -> Lesson:
+        return LESSONS[self.lesson_name]
+
+    @property
+    def step(self) -> LessonStep:
+        return self.lesson.steps[self.step_index]
+
+    @property
+    def is_last_step(self) -> bool:
+        return self.step_index == len(self.lesson.steps) - 1
+
+    @property
+    def page_setup(self) -> PageSetup:
+        """The page and the controls that go with the question or, after a guess, with its answer."""
+        return self.step.before if self.guess is None else self.step.after
 
 
 def is_open() -> bool:
-    return recall("lesson") is not None
+    """Whether the visitor is in a lesson."""
+    return recall(_BOOKMARK) is not None
+
+
+def show_choices() -> None:
+    """Draw a row of buttons, each of which starts a lesson."""
+    columns = st.columns(len(LESSONS))
+    for column, (name, lesson) in zip(columns, LESSONS.items(), strict=True):
+        start = _Bookmark(name, step_index=0, guess=None)
+        with column.container(gap="xxsmall"):
+            st.button(lesson.title, key=f"lesson_{name}", width="stretch", wrap=True, on_click=_go_to, args=(start,))
+            st.caption(lesson.summary, text_alignment="center")
+
+
+def switch_page_if_asked() -> None:
+    """Go to the page that a lesson's button has just asked for, if one has."""
+    if page := st.session_state.pop(_NEXT_PAGE, None):
+        st.switch_page(page_path(page))
 
 
 def show_card() -> None:
-    if not is_open():
+    """Draw the open lesson's question or answer, with its buttons. Without a lesson, draw nothing."""
+    bookmark = recall(_BOOKMARK)
+    if bookmark is None:
         return
-    name, number, guess = recall("lesson")
-    lesson = LESSONS[name]
-    step, is_last = lesson.steps[number], number + 1 == len(lesson.steps)
     with st.container(border=True, gap="xsmall", key="lesson_card"):
-        heading = f":primary[**{lesson.title}, {number + 1} of {len(lesson.steps)}.**]"
-        if guess is None:
-            lines = [f"{heading} {step.setting}", f"**{step.question}**"]
-        else:
-            answer = _answer(name, number)
-            mark = ":green[**Yes:**]"
-            if guess != answer.option:
-                mark = f":orange[**You chose “{step.options[guess]}”.**] The answer:"
-            lines = [f"{heading} {step.question}", f"{mark} **{step.options[answer.option]}.** {answer.words}"]
-            lines += [f":primary[**In short.**] {lesson.recap}"] * is_last
-        st.markdown("  \n".join(lines))
+        st.markdown("  \n".join(_card_lines(bookmark)))
         with st.container(horizontal=True, gap="xsmall"):
-            if guess is None:
-                for option, label in enumerate(step.options):
-                    st.button(label, on_click=_reveal, args=(name, number, option))
-            elif is_last:
-                st.button("Finish", type="primary", on_click=_finish)
-            else:
-                st.button("Next question", type="primary", on_click=_ask, args=(name, number + 1))
+            _show_onward_buttons(bookmark)
             st.space("stretch")
-            place, why = step.before if guess is None else step.after, "Put the controls back as the lesson set them."
-            st.button("Restore", help=why, type="tertiary", icon=":material/undo:", on_click=_go_to, args=(place,))
-            st.button("Leave the lesson", type="tertiary", icon=":material/close:", on_click=forget, args=("lesson",))
+            st.button(
+                "Restore",
+                help="Put the controls back as the lesson set them.",
+                type="tertiary",
+                icon=":material/undo:",
+                on_click=_set_up_page,
+                args=(bookmark.page_setup,),
+            )
+            st.button("Leave the lesson", type="tertiary", icon=":material/close:", on_click=forget, args=(_BOOKMARK,))
 
 
-def _ask(name: str, number: int) -> None:
-    remember("lesson", (name, number, None))
-    _go_to(LESSONS[name].steps[number].before)
+def _card_lines(bookmark: _Bookmark) -> list[str]:
+    """The card's text, in Markdown: the question or, after a guess, the answer."""
+    lesson = bookmark.lesson
+    step = bookmark.step
+    heading = f":primary[**{lesson.title}, {bookmark.step_index + 1} of {len(lesson.steps)}.**]"
+    if bookmark.guess is None:
+        return [f"{heading} {step.setting}", f"**{step.question}**"]
+
+    answer = _answer(bookmark.lesson_name, bookmark.step_index)
+    if bookmark.guess == answer.option:
+        verdict = ":green[**Yes:**]"
+    else:
+        verdict = f":orange[**You chose “{step.options[bookmark.guess]}”.**] The answer:"
+    lines = [f"{heading} {step.question}", f"{verdict} **{step.options[answer.option]}.** {answer.words}"]
+    if bookmark.is_last_step:
+        lines.append(f":primary[**In short.**] {lesson.recap}")
+    return lines
 
 
-def _reveal(name: str, number: int, guess: int) -> None:
-    remember("lesson", (name, number, guess))
-    _go_to(LESSONS[name].steps[number].after)
+def _show_onward_buttons(bookmark: _Bookmark) -> None:
+    """Draw the options to guess from or, after a guess, the button that leads on."""
+    if bookmark.guess is None:
+        for option, label in enumerate(bookmark.step.options):
+            guessed = _Bookmark(bookmark.lesson_name, bookmark.step_index, guess=option)
+            st.button(label, on_click=_go_to, args=(guessed,))
+    elif bookmark.is_last_step:
+        st.button("Finish", type="primary", on_click=_finish)
+    else:
+        next_question = _Bookmark(bookmark.lesson_name, bookmark.step_index + 1, guess=None)
+        st.button("Next question", type="primary", on_click=_go_to, args=(next_question,))
+
+
+def _go_to(bookmark: _Bookmark) -> None:
+    remember(_BOOKMARK, bookmark)
+    _set_up_page(bookmark.page_setup)
+
+
+def _set_up_page(setup: PageSetup) -> None:
+    links.follow(setup.controls, resets=False)
+    st.session_state[_NEXT_PAGE] = setup.page
 
 
 def _finish() -> None:
-    forget("lesson")
-    st.session_state[_GO_TO] = "home"
-
-
-def _go_to(place: PageSetup) -> None:
-    links.follow(place.controls, resets=False)
-    st.session_state[_GO_TO] = place.page
+    forget(_BOOKMARK)
+    st.session_state[_NEXT_PAGE] = "home"
 
 
 @st.cache_resource(show_spinner="Working it out")
-def _answer(name: str, number: int) -> Answer:
-    step = LESSONS[name].steps[number]
+def _answer(lesson_name: str, step_index: int) -> Answer:
+    step = LESSONS[lesson_name].steps[step_index]
     return step.work_out(step.before.controls, step.after.controls)

@@ -1,7 +1,11 @@
 """State that survives a page switch and a browser refresh.
 
-A refresh starts a new Streamlit session. A cookie names the browser, and the kept part of its last
-session is held in this process's memory. On a shared server the cookie is also the key to a workspace.
+Pages use four functions: ``kept`` makes a control keep its value under a name, and ``recall``, ``remember`` and
+``forget`` read, set and drop the value of a name.
+
+Those values live in Streamlit's session, but a refresh starts a new session. So a cookie gives each browser, or
+*visitor*, a random key, and this process holds a copy of each visitor's values, from which ``synchronise`` fills a
+new session. On a shared server the cookie is also the key to a workspace.
 """
 
 import re
@@ -19,17 +23,114 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from core.jobs import classroom
 
 _COOKIE = "idatlab_visitor"
-_PREFIX = "kept_"
+_SECONDS_AN_HOUR = 3_600
+_SHARED_COOKIE_SECONDS = 30 * 24 * _SECONDS_AN_HOUR
+_KEY_BYTES = 24
+_KEY_PATTERN = r"[\w-]{32}"  # that many bytes, in base 64
+_NOT_MODIFIED = 304
+
 _MOST_VISITORS = 16
 _MOST_IN_A_CLASS = 300
-_SEEN, _RECORDED = "last_seen", "recorded"
+
+_PREFIX = "kept_"
+"""How the key of every kept value starts, in the session's state."""
+_RECORDED = "recorded"
+"""The key, in the session's state, of the kept values as they were when this session last recorded them."""
+_LAST_SEEN = "last_seen"
+"""The key, among a visitor's values, of the time when they were last recorded."""
 
 _visitors: OrderedDict[str, dict[str, Any]] = OrderedDict()
+"""Each visitor's kept values, by the visitor's key. Whoever has been idle longest comes first."""
 _lock = threading.Lock()
 
 
+# Kept values
+
+
+def kept(name: str) -> dict[str, Any]:
+    """The keyword arguments that make a control keep its value under this name."""
+    return {"key": _PREFIX + name, "persist_state": "session"}
+
+
+def recall(name: str, default: Any = None) -> Any:
+    """The value that is kept under this name, or ``default``."""
+    return st.session_state.get(_PREFIX + name, default)
+
+
+def remember(name: str, value: Any) -> None:
+    """Keep a value under this name. A control of that name, if it is drawn afterwards, shows it."""
+    key = _PREFIX + name
+    st.session_state[key] = value
+    _record({key: value})
+
+
+def forget(name: str) -> None:
+    """Drop the value that is kept under this name.
+
+    A control that is on the screen would go on showing its old value. To reset one, ``remember`` its default.
+    """
+    key = _PREFIX + name
+    st.session_state.pop(key, None)
+    st.session_state[_RECORDED].pop(key, None)
+    with _lock:
+        _visitors.get(visitor(), {}).pop(key, None)
+
+
+def synchronise() -> None:
+    """Fill a new session from its browser's last one; from then on, record what this session changes."""
+    is_new_session = _RECORDED not in st.session_state
+    if is_new_session:
+        earlier_values = dict(_visitors.get(visitor(), {}))
+        st.session_state.update(earlier_values)
+        st.session_state[_RECORDED] = earlier_values
+    state = st.session_state.to_dict()
+    _record({key: value for key, value in state.items() if key.startswith(_PREFIX)})
+
+
+def _record(values: dict[str, Any]) -> None:
+    """Copy this session's values to its visitor's.
+
+    A value replaces the visitor's only if this session has changed it, so that a click in one tab does not undo the
+    choices made in another.
+    """
+    visitor_key = visitor()
+    recorded = st.session_state[_RECORDED]
+    changed = {key: value for key, value in values.items() if key not in recorded or recorded[key] != value}
+    recorded.update(values)
+
+    most_visitors = _MOST_IN_A_CLASS if classroom.is_shared() else _MOST_VISITORS
+    with _lock:
+        held = _visitors.pop(visitor_key, {})  # to be put back at the end, as the latest visitor
+        merged = values | held | changed
+        merged[_LAST_SEEN] = time.time()
+        _visitors[visitor_key] = merged
+        if len(_visitors) > most_visitors:
+            _visitors.popitem(last=False)
+
+
+# Visitors
+
+
+def visitor() -> str:
+    """The browser's key or, if it refuses cookies, one for this session alone."""
+    if "visitor" not in st.session_state:
+        cookie = st.context.cookies.get(_COOKIE)
+        st.session_state["visitor"] = cookie if _is_key(cookie) else _new_key()
+    return str(st.session_state["visitor"])
+
+
+def forget_idle_visitors() -> int:
+    """Drop the values of the visitors who have been idle for too long, and return how many visitors those were."""
+    longest_idle = _SECONDS_AN_HOUR * classroom.IDLE_HOURS
+    with _lock:
+        idle_keys = [key for key, values in _visitors.items() if time.time() - values[_LAST_SEEN] > longest_idle]
+        for key in idle_keys:
+            del _visitors[key]
+    return len(idle_keys)
+
+
 class VisitorCookie:
-    """ASGI middleware that gives each browser a random name when it loads a page."""
+    """ASGI middleware that gives each browser a random key when it first loads a page."""
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
@@ -37,79 +138,41 @@ class VisitorCookie:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_cookie(message: Message) -> None:
             if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                if message["status"] == 304 or headers.get("content-type", "").startswith("text/html"):
-                    headers.append("set-cookie", _new_cookie(HTTPConnection(scope)))
-                    headers["cache-control"] = "private, no-store"  # or a proxy could hand one key to several
+                _add_cookie_to_page(message, HTTPConnection(scope))
             await send(message)
 
-        is_new = scope["type"] == "http" and not _is_key(HTTPConnection(scope).cookies.get(_COOKIE))
-        await self.app(scope, receive, send_with_cookie if is_new else send)
+        if scope["type"] == "http" and not _has_key(HTTPConnection(scope)):
+            await self.app(scope, receive, send_with_cookie)
+        else:
+            await self.app(scope, receive, send)
+
+
+def _add_cookie_to_page(response_start: Message, request: HTTPConnection) -> None:
+    """Add a new key to the response's headers, if it is a page, or says that the browser's cached copy will do."""
+    headers = MutableHeaders(scope=response_start)
+    is_page = headers.get("content-type", "").startswith("text/html")
+    if is_page or response_start["status"] == _NOT_MODIFIED:
+        headers.append("set-cookie", _new_cookie(request))
+        headers["cache-control"] = "private, no-store"  # or a proxy could hand one key to several
 
 
 def _new_cookie(request: HTTPConnection) -> str:
-    is_encrypted = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
-    lasting = f"; Max-Age={30 * 24 * 3_600}" * classroom.is_shared()
-    return f"{_COOKIE}={secrets.token_urlsafe(24)}; Path=/; HttpOnly; SameSite=Lax{lasting}{'; Secure' * is_encrypted}"
+    """The header that sets a new key. On a shared server it outlasts the browser's session."""
+    attributes = [f"{_COOKIE}={_new_key()}", "Path=/", "HttpOnly", "SameSite=Lax"]
+    if classroom.is_shared():
+        attributes.append(f"Max-Age={_SHARED_COOKIE_SECONDS}")
+    if request.url.scheme == "https" or request.headers.get("x-forwarded-proto") == "https":
+        attributes.append("Secure")
+    return "; ".join(attributes)
+
+
+def _new_key() -> str:
+    return secrets.token_urlsafe(_KEY_BYTES)
+
+
+def _has_key(request: HTTPConnection) -> bool:
+    return _is_key(request.cookies.get(_COOKIE))
 
 
 def _is_key(text: object) -> bool:
-    return isinstance(text, str) and re.fullmatch(r"[\w-]{32}", text) is not None
-
-
-def visitor() -> str:
-    """The browser's key or, if it refuses cookies, one for this session alone."""
-    if "visitor" not in st.session_state:
-        cookie = st.context.cookies.get(_COOKIE)
-        st.session_state["visitor"] = cookie if _is_key(cookie) else secrets.token_urlsafe(24)
-    return str(st.session_state["visitor"])
-
-
-def forget_idle_visitors() -> int:
-    """How many there were."""
-    with _lock:
-        idle = [key for key, own in _visitors.items() if time.time() - own[_SEEN] > 3_600 * classroom.IDLE_HOURS]
-        for key in idle:
-            del _visitors[key]
-    return len(idle)
-
-
-def kept(name: str) -> dict[str, Any]:
-    """The keyword arguments that make a control keep its value."""
-    return {"key": _PREFIX + name, "persist_state": "session"}
-
-
-def recall(name: str, default: Any = None) -> Any:
-    return st.session_state.get(_PREFIX + name, default)
-
-
-def remember(name: str, value: Any) -> None:
-    st.session_state[_PREFIX + name] = value
-    _record({_PREFIX + name: value})
-
-
-def forget(name: str) -> None:
-    """A control that is on the screen would go on showing its old value. To reset one, ``remember`` its default."""
-    st.session_state.pop(_PREFIX + name, None)
-    st.session_state[_RECORDED].pop(_PREFIX + name, None)
-    with _lock:
-        _visitors.get(visitor(), {}).pop(_PREFIX + name, None)
-
-
-def synchronise() -> None:
-    """Fill a new session from its browser's last one; from then on, record what this session changes."""
-    if _RECORDED not in st.session_state:
-        last = dict(_visitors.get(visitor(), {}))
-        st.session_state.update(last | {_RECORDED: last})
-    _record({key: value for key, value in st.session_state.to_dict().items() if key.startswith(_PREFIX)})
-
-
-def _record(values: dict[str, Any]) -> None:
-    """Only changes, so that a click in one tab does not undo the choices made in another."""
-    name, before = visitor(), st.session_state[_RECORDED]
-    changed = {key: value for key, value in values.items() if key not in before or before[key] != value}
-    before.update(values)
-    with _lock:
-        _visitors[name] = values | _visitors.pop(name, {}) | changed | {_SEEN: time.time()}
-        if len(_visitors) > (_MOST_IN_A_CLASS if classroom.is_shared() else _MOST_VISITORS):
-            _visitors.popitem(last=False)
+    return isinstance(text, str) and re.fullmatch(_KEY_PATTERN, text) is not None

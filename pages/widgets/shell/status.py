@@ -1,6 +1,10 @@
-"""The line at the top of every page: the current cohort and run, the next step, the link, and other jobs."""
+"""The line at the top of every page: the current cohort and run, the next step, the link, and other jobs.
+
+app.py fills it after the page has run, so that it reports what the page has just changed.
+"""
 
 import re
+from typing import NamedTuple
 
 import streamlit as st
 
@@ -8,57 +12,90 @@ from core.jobs.training import Run
 from core.support.text import for_markdown
 
 from . import datasets, jobs, lessons, links
+from .datasets import Dataset
 from .display import link
 from .messages import show_refusal
 
-_LONGEST = 58
-_NEXT = {
-    "home": ("data", "choose a cohort"),
-    "data": ("train", "train"),
-    "train": ("inspection", "inspect it"),
-    "inspection": ("sweeps", "ask what if"),
-    "sweeps": ("in_context", "in-context regression"),
-    "in_context": ("home", "take a lesson"),
+_LONGEST_LABEL = 58
+
+
+class _NextStep(NamedTuple):
+    """What the visitor is advised to do next, and on which page."""
+
+    page: str
+    advice: str
+
+
+_USUAL_STEP_AFTER = {
+    "home": _NextStep("data", "choose a cohort"),
+    "data": _NextStep("train", "train"),
+    "train": _NextStep("inspection", "inspect it"),
+    "inspection": _NextStep("sweeps", "ask what if"),
+    "sweeps": _NextStep("in_context", "in-context regression"),
+    "in_context": _NextStep("home", "take a lesson"),
 }
 
 
 def show_status(page: str) -> None:
-    dataset, run = datasets.current(), jobs.current(Run)
-    cohort = "none yet" if dataset is None else _short(dataset.label)
-    model = "none yet"
-    if run is not None:
-        name = run.name.removesuffix(f" on {dataset.label}" if dataset else "")
-        name = _short(re.sub(r" on Case \S+ \(.*", " on another simulation", name))  # two such labels do not fit
-        model = f"{name}, {'in progress' if run.is_live else run.state}"
+    """Draw the status line of the page with this name, and under it any warnings and the jobs that are going."""
+    dataset = datasets.current()
+    run = jobs.current(Run)
+    cohort_label = "none yet" if dataset is None else _shortened(dataset.label)
+    run_label = "none yet" if run is None else _run_label(run, dataset)
     with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
-        st.caption(f"**Cohort:** {cohort} &emsp; **Run:** {model}", width="stretch")
-        if not lessons.is_open():  # whose card has the next step
-            following, words = _next_step(page, dataset, run)
-            if following == page:
-                st.caption(f"**Next:** {words}", width="content")
-            else:
-                link(following, f"Next: {words}", ":material/arrow_forward:")
+        st.caption(f"**Cohort:** {cohort_label} &emsp; **Run:** {run_label}", width="stretch")
+        if not lessons.is_open():  # a lesson's card has the next step
+            _show_next_step(_next_step(page, dataset, run), page)
         links.show_link()
-    if trouble := links.trouble():
+
+    if trouble := links.pop_trouble():
         st.warning(for_markdown(trouble), icon=":material/link_off:")
     show_refusal()
     jobs.show_other_jobs()
 
 
-def _next_step(page: str, dataset: datasets.Dataset | None, run: Run | None) -> tuple[str, str]:
-    """Its page, and its words."""
-    if page in ("data", "train") and (dataset is None or not dataset.cohort.has_outcome.any()):
-        return "data", "set up the cohort and its outcome"
+def _run_label(run: Run, dataset: Dataset | None) -> str:
+    """The run's name and state. The name leaves out the current cohort, which stands beside it."""
+    name = run.name
+    if dataset is not None:
+        name = name.removesuffix(f" on {dataset.label}")
+    # The labels of two simulations do not fit on the line.
+    name = re.sub(r" on Case \S+ \(.*", " on another simulation", name)
+    state = "in progress" if run.is_live else run.state
+    return f"{_shortened(name)}, {state}"
+
+
+def _shortened(text: str) -> str:
+    """The text as Markdown, cut to fit the line."""
+    if len(text) > _LONGEST_LABEL:
+        text = text[: _LONGEST_LABEL - 1] + "…"
+    return for_markdown(text)
+
+
+def _next_step(page: str, dataset: Dataset | None, run: Run | None) -> _NextStep:
+    """The usual step after this page, unless the cohort or the run is not ready for it."""
+    if page in ("data", "train") and not _has_outcome(dataset):
+        return _NextStep("data", "set up the cohort and its outcome")
     if page not in ("train", "inspection"):
-        return _NEXT[page]
+        return _USUAL_STEP_AFTER[page]
+
     if run is not None and run.is_live:
-        return page, "wait for the run"
+        return _NextStep(page, "wait for the run")
     if run is None or not run.has_result:
-        return "train", "train a model"
+        return _NextStep("train", "train a model")
     if page == "train" and dataset is not None and dataset.stored != run.cohort_bytes():
-        return page, "train on this cohort"
-    return _NEXT["inspection" if run.request.model == "auto" else page]
+        return _NextStep("train", "train on this cohort")
+    if run.request.model == "auto":  # Inspect explains IDAT alone, so it is skipped
+        return _USUAL_STEP_AFTER["inspection"]
+    return _USUAL_STEP_AFTER[page]
 
 
-def _short(text: str) -> str:
-    return for_markdown(text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…")
+def _has_outcome(dataset: Dataset | None) -> bool:
+    return dataset is not None and bool(dataset.cohort.has_outcome.any())
+
+
+def _show_next_step(step: _NextStep, current_page: str) -> None:
+    if step.page == current_page:
+        st.caption(f"**Next:** {step.advice}", width="content")
+    else:
+        link(step.page, f"Next: {step.advice}", icon=":material/arrow_forward:")

@@ -1,4 +1,4 @@
-"""The list of stored runs of one kind, with Open, Rename, Delete and Undo.
+"""The list of stored runs of one kind, with Open, Rename, Delete and Undo. Each page that starts jobs ends with one.
 
 Every button is keyed by its run and calls back with it. A click that arrives late, as the second of a double-click
 does, then finds its own run or nothing, and never the one that has taken its place.
@@ -6,7 +6,6 @@ does, then finds its own run or nothing, and never the one that has taken its pl
 
 from collections.abc import Callable
 from datetime import datetime
-from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -22,105 +21,148 @@ from .display import show_table
 from .memory import recall, remember
 from .messages import guarded
 
-_NOTHING = ""
-"""What is chosen after a deletion."""
+_NO_RUN = ""
+"""What is chosen, in place of a run's id, after a deletion."""
 
 
-def show_stored(kind: type[J], result: Callable[[J], str], on_open: Callable[[J], None] = jobs.make_current) -> None:
-    """``result`` words a finished run's result."""
-    runs = jobs.store().runs(kind)
+def show_stored(
+    job_type: type[J], describe_result: Callable[[J], str], on_open: Callable[[J], None] = jobs.make_current
+) -> None:
+    """Draw the table of the visitor's runs of this type, and the buttons that act on the chosen one.
+
+    ``describe_result`` puts a finished run's result into a few words. ``on_open`` gets the run that is opened.
+    """
+    runs = jobs.store().runs(job_type)
     if runs:
-        show_table(pd.DataFrame([_row(len(runs) - newer, run, result) for newer, run in enumerate(runs)]))
+        show_table(_table_of(runs, describe_result))
     else:
         st.info("Every run is stored, and can be reopened here.")
     with st.container(gap="xsmall"):
-        for deleted in jobs.store().deleted(kind):
+        for deleted in jobs.store().deleted(job_type):
             _show_undo(deleted)
     if not runs:
         return
+
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        if (run := _choose(kind, runs)) is not None:
-            _show_actions(run, on_open)
-    st.caption(_where_they_are())
+        chosen = _run_control(job_type, runs)
+        if chosen is not None:
+            _show_actions(chosen, on_open)
+    st.caption(_storage_note())
 
 
-def _choose(kind: type[J], runs: list[J]) -> J | None:
-    """At first the newest. It then stays the same run, whatever is renamed, added or deleted."""
-    labels, name = jobs.numbered(runs), f"listed_{kind.kind}"
-    chosen = recall(name, runs[0].id)
+def _table_of(runs: list[J], describe_result: Callable[[J], str]) -> pd.DataFrame:
+    """A row for each run, newest first, under the numbers that ``jobs.numbered`` gives."""
+    rows = []
+    for n_newer, run in enumerate(runs):
+        try:
+            details = run.description
+            result = _result_text(run, describe_result)
+        except IDATLabError:  # its files are damaged
+            details = ""
+            result = "failed"
+        number = len(runs) - n_newer
+        rows.append({"No.": number, "Run": run.name, "Details": details, "Result": result, "Started": _started(run)})
+    return pd.DataFrame(rows)
+
+
+def _result_text(run: J, describe_result: Callable[[J], str]) -> str:
+    if not run.has_result:
+        return run.state
+    if run.state == "stopped":
+        return f"{describe_result(run)}, stopped early"
+    return describe_result(run)
+
+
+def _started(run: Job) -> str:
+    if not run.created:
+        return "at an unknown time"
+    return f"{datetime.fromtimestamp(run.created):%Y-%m-%d %H:%M}"
+
+
+def _run_control(job_type: type[J], runs: list[J]) -> J | None:
+    """Draw the control that chooses one of the runs, and return that run, or None after a deletion.
+
+    At first it is the newest. It then stays the same run, whatever is renamed, added or deleted.
+    """
+    runs_by_id = {run.id: run for run in runs}
+    run_ids = list(runs_by_id)
+    labels = jobs.numbered(runs)
+    choice_name = jobs.list_choice_name(job_type.kind)
+    chosen_id = recall(choice_name, default=run_ids[0])
     # The browser knows its choice by the label, so other labels need a new control.
-    key = f"{name}_{hash((chosen, *labels.values()))}"
+    key = f"{choice_name}_{hash((chosen_id, *labels.values()))}"
+
+    def remember_choice() -> None:
+        remember(choice_name, st.session_state[key] or _NO_RUN)
+
     st.selectbox(
         "Run",
-        list(labels),
-        list(labels).index(chosen) if chosen in labels else None,
-        labels.__getitem__,
+        run_ids,
+        index=run_ids.index(chosen_id) if chosen_id in run_ids else None,
+        format_func=lambda run_id: labels[run_id],
         key=key,
-        on_change=lambda: remember(name, st.session_state[key] or _NOTHING),
+        on_change=remember_choice,
         placeholder="Choose a run",
     )
-    return next((run for run in runs if run.id == chosen), None)
+    return runs_by_id.get(chosen_id)
 
 
 def _show_actions(run: J, on_open: Callable[[J], None]) -> None:
-    st.button("Open", f"open_{run.id}", on_click=guarded(on_open, run))
+    """Draw Open, Rename and Delete, and for a run without a result either Stop or Start it again."""
+
+    def start_again() -> None:
+        new_run = jobs.start(run.again())
+        on_open(new_run)
+
+    st.button("Open", key=f"open_{run.id}", on_click=guarded(on_open, run))
     if run.is_live:
-        jobs.stop_button(run, "listed")
+        jobs.stop_button(run, where="listed")
     elif not run.has_result:
-        again = guarded(lambda: on_open(jobs.start(run.again())))
-        st.button("Start it again", f"restart_{run.id}", on_click=again, icon=":material/replay:")
+        st.button("Start it again", key=f"restart_{run.id}", on_click=guarded(start_again), icon=":material/replay:")
+
     with st.popover("Rename", key=f"rename_{run.id}_{hash(run.name)}"):
-        st.text_input("New name", run.name, key=f"name_{run.id}")
-        st.button("Save the name", f"save_{run.id}", on_click=guarded(_rename, run))
+        st.text_input("New name", value=run.name, key=f"name_{run.id}")
+        st.button("Save the name", key=f"save_{run.id}", on_click=guarded(_rename, run))
     with st.popover("Delete", key=f"delete_{run.id}", disabled=run.is_live):
         st.markdown(f"Delete **{for_markdown(run.name)}**, with all that it stored?")
         st.caption(f"You can undo it for {duration(UNDO_SECONDS)}, or until the app is closed.")
-        st.button("Delete for good", f"confirm_{run.id}", on_click=guarded(_delete, run), type="primary")
+        st.button("Delete for good", key=f"confirm_{run.id}", on_click=guarded(_delete, run), type="primary")
 
 
 def _show_undo(deleted: Job) -> None:
     with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
-        st.button("Undo", f"undo_{deleted.id}", on_click=guarded(_restore, deleted), icon=":material/undo:")
+        st.button("Undo", key=f"undo_{deleted.id}", on_click=guarded(_restore, deleted), icon=":material/undo:")
         st.markdown(f"**{for_markdown(deleted.name)}**, started {_started(deleted)}, was deleted.")
 
 
 def _rename(run: Job) -> None:
-    remember(f"listed_{run.kind}", run.id)
+    remember(jobs.list_choice_name(run.kind), run.id)
     run.rename(st.session_state[f"name_{run.id}"])
 
 
 def _delete(run: Job) -> None:
     run.delete()
-    remember(f"listed_{run.kind}", _NOTHING)
+    remember(jobs.list_choice_name(run.kind), _NO_RUN)
 
 
 def _restore(deleted: Job) -> None:
+    """Bring a deleted run back, and choose it. On a shared server, the workspace must have room for it."""
     store = jobs.store()
     if classroom.is_shared():
-        classroom.Workspace(store.home).check_room({path.name: path.read_bytes() for path in deleted.folder.glob("*")})
+        files = {path.name: path.read_bytes() for path in deleted.folder.glob("*")}
+        classroom.Workspace(store.home).check_room(files)
     store.restore(deleted)
-    remember(f"listed_{deleted.kind}", deleted.id)
+    remember(jobs.list_choice_name(deleted.kind), deleted.id)
 
 
-def _where_they_are() -> str:
+def _storage_note() -> str:
+    """Where the runs are kept or, on a shared server, who can see them and what the limits are."""
     store = jobs.store()
     if not classroom.is_shared():
         return f"Runs are kept in {for_markdown(str(store.folder))}, each with a copy of any data that it used."
-    used, most = classroom.Workspace(store.home).stored_bytes(), classroom.STORED_BYTES
+    used = size_label(classroom.Workspace(store.home).stored_bytes())
+    allowed = size_label(classroom.STORED_BYTES)
     return (
-        f"Only this browser can see these runs. They take {size_label(used)} of your {size_label(most)}, and are "
+        f"Only this browser can see these runs. They take {used} of your {allowed}, and are "
         f"deleted after {classroom.IDLE_HOURS} idle hours. A job may take {duration(classroom.JOB_SECONDS)}."
     )
-
-
-def _row(number: int, run: J, result: Callable[[J], str]) -> dict[str, Any]:
-    try:
-        details = run.description
-        outcome = result(run) + ", stopped early" * (run.state == "stopped") if run.has_result else run.state
-    except IDATLabError:
-        details, outcome = "", "failed"
-    return {"No.": number, "Run": run.name, "Details": details, "Result": outcome, "Started": _started(run)}
-
-
-def _started(run: Job) -> str:
-    return f"{datetime.fromtimestamp(run.created):%Y-%m-%d %H:%M}" if run.created else "at an unknown time"

@@ -1,4 +1,7 @@
-"""A file control whose file stays when the page is left or refreshed."""
+"""A file control whose file stays when the page is left or refreshed.
+
+Streamlit's own control comes back empty, so the file's bytes are kept apart from it, through memory.py.
+"""
 
 import hashlib
 from dataclasses import dataclass
@@ -10,29 +13,43 @@ from core.support.text import for_markdown
 
 from .memory import recall, remember
 
+_DIGEST_LENGTH = 16
+
 WHERE_IT_STAYS = (
     f"It goes to your private workspace on this server, which is deleted after {classroom.IDLE_HOURS} idle hours."
     if classroom.is_shared()
     else "It stays on this computer."
 )
+"""A sentence for a file control's help, on what becomes of the file."""
 
 
 @dataclass(frozen=True)
 class Upload:
+    """An uploaded file's name and content."""
+
     name: str
     data: bytes
     digest: str
+    """A short hash of the content, which stands for it in the keys of caches and controls."""
 
 
 def kept_upload(label: str, name: str, help: str) -> Upload | None:
-    def store() -> None:
-        file = st.session_state[f"uploader_{name}"]
-        data = file.getvalue() if file else b""
-        remember(name, Upload(file.name, data, hashlib.sha256(data).hexdigest()[:16]) if file else None)
-
-    in_control = st.file_uploader(label, key=f"uploader_{name}", on_change=store, help=help)
+    """Draw a file control, and return the file that is kept under ``name``, or None if there is none yet."""
+    key = f"uploader_{name}"
+    file_in_control = st.file_uploader(label, key=key, on_change=_keep_file, args=(key, name), help=help)
     upload: Upload | None = recall(name)
-    if upload is not None and in_control is None:
+    if upload is not None and file_in_control is None:
         st.caption(f"Using {for_markdown(upload.name)}, uploaded earlier.")
         st.button("Remove it", key=f"remove_{name}", type="tertiary", on_click=remember, args=(name, None))
     return upload
+
+
+def _keep_file(control_key: str, name: str) -> None:
+    """Keep under ``name`` the file that the control has just been given, or None if it has just been emptied."""
+    file = st.session_state[control_key]
+    if file is None:
+        remember(name, None)
+        return
+    data = file.getvalue()
+    digest = hashlib.sha256(data).hexdigest()[:_DIGEST_LENGTH]
+    remember(name, Upload(file.name, data, digest))
