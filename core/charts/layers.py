@@ -1,4 +1,8 @@
-"""Charts of one forward pass."""
+"""Charts of one query's forward pass through a transformer, for Step through the layers.
+
+They draw a ``Trace``, whose *frames* each hold the matrix Z after a block, that block's attention, and any estimate
+so far. Z has a row for each example that is shown, and a last one for the query.
+"""
 
 import numpy as np
 import plotly.graph_objects as go
@@ -7,73 +11,148 @@ from ..methods.in_context.constructed.construction import SOLVERS
 from ..methods.in_context.trace import Frame, Trace
 from .style import BLUE, GUIDE, ORANGE, VERMILION, log_axes, method_colour, new_figure
 
-_SIGNED = {
-    "colorscale": [[0, BLUE], [0.5, "rgba(160, 160, 160, 0.14)"], [1, VERMILION]],
-    "zmin": -1,
-    "zmax": 1,
-    "showscale": False,
-    "xgap": 1,
-    "ygap": 1,
-}
+_SIGNED_COLOURS = [[0, BLUE], [0.5, "rgba(160, 160, 160, 0.14)"], [1, VERMILION]]
+_MANY_COLUMNS = 16
+"""With this many columns, a heatmap's labels are made smaller."""
+_LEAST_CHANGE = 1e-14
+"""An entry of Z that moves by no more than this has only been rounded."""
+
+_FEWEST_BLOCKS_SPANNED = 6
+_MOST_BLOCKS_ON_A_LINEAR_AXIS = 150
+_AXIS_MARGIN = 0.08
+
+_MOST_DEPTHS = 300
 _SMALLEST_ERROR = 1e-16
-
-
-def _heatmap(values: np.ndarray, scale: np.ndarray | float, x: list[str], y: list[str], titles: list[str]) -> go.Figure:
-    figure = new_figure(titles[0], titles[1], height=350)
-    figure.add_heatmap(z=values / scale, customdata=values, hovertemplate="%{customdata:.4g}<extra></extra>", **_SIGNED)
-    # Positions, not categories, since tied rows have one name.
-    ticks = {"showgrid": False, "tickfont": {"size": 12 if len(x) < 16 else 10}}
-    figure.update_xaxes(tickvals=list(range(len(x))), ticktext=x, tickangle=-60, **ticks)
-    return figure.update_yaxes(tickvals=list(range(len(y))), ticktext=y, autorange="reversed", **ticks)
+"""As a share of the response's scale. Smaller errors are drawn at this, since a log axis cannot show 0."""
 
 
 def matrix(trace: Trace, position: int) -> go.Figure:
-    """Z after a block, with the columns that it changed outlined."""
-    z, before = trace.frames[position].z, trace.frames[max(position - 1, 0)].z
-    figure = _heatmap(
-        z, np.maximum(np.abs(z).max(axis=0), 1), trace.columns, trace.rows, ["column", f"rows, by {trace.row_name}"]
-    )
-    changed = np.r_[0, (np.abs(z - before) > 1e-14).any(axis=0), 0]
-    for start, end in np.flatnonzero(np.diff(changed)).reshape(-1, 2):
-        box = {"x0": start - 0.5, "x1": end - 0.5, "y0": -0.5, "y1": len(z) - 0.5}
-        figure.add_shape(type="rect", line={"color": ORANGE, "width": 2.5}, **box)
+    """A heatmap of Z in the frame at this position, with an outline around the columns changed since the last."""
+    z = trace.frames[position].z  # (rows, columns)
+    previous_z = trace.frames[max(position - 1, 0)].z
+    column_scales = np.maximum(np.abs(z).max(axis=0), 1)  # a column with entries beyond ±1 is shrunk to fit
+
+    figure = new_figure("column", f"rows, by {trace.row_name}", height=350)
+    _add_signed_heatmap(figure, z, column_scales, column_names=trace.columns, row_names=trace.rows)
+    is_changed = (np.abs(z - previous_z) > _LEAST_CHANGE).any(axis=0)
+    for start, stop in _true_stretches(is_changed):
+        # Cells are centred on whole numbers, so their edges lie at the halves.
+        figure.add_shape(
+            type="rect",
+            x0=start - 0.5,
+            x1=stop - 0.5,
+            y0=-0.5,
+            y1=len(z) - 0.5,
+            line={"color": ORANGE, "width": 2.5},
+        )
     return figure
 
 
 def attention(trace: Trace, frame: Frame) -> go.Figure:
-    scores = np.zeros((len(trace.rows),) * 2) if frame.scores is None else frame.scores
-    figure = _heatmap(scores, np.abs(scores).max() or 1.0, trace.rows, trace.rows, ["attends to this row", "this row"])
+    """A heatmap of how much each row attends to each other in the frame's block, or a note that it has no attention."""
+    n_rows = len(trace.rows)
+    scores = np.zeros((n_rows, n_rows)) if frame.scores is None else frame.scores
+    scale = np.abs(scores).max() or 1.0
+
+    figure = new_figure("attends to this row", "this row", height=350)
+    _add_signed_heatmap(figure, scores, scale, column_names=trace.rows, row_names=trace.rows)
     if frame.scores is None:
         figure.update_traces(xgap=0, ygap=0, hoverinfo="skip", hovertemplate=None)
-        figure.add_annotation(text="No attention<br>in this block", x=0.5, y=0.5, xref="paper", yref="paper")
-        figure.update_annotations(showarrow=False, font={"size": 15})
+        figure.add_annotation(
+            text="No attention<br>in this block",
+            x=0.5,
+            y=0.5,
+            xref="paper",
+            yref="paper",
+            showarrow=False,
+            font={"size": 15},
+        )
     return figure
 
 
 def approach(trace: Trace, frame: Frame, exact: float, y_name: str, network: str) -> go.Figure:
-    """The estimates up to this frame, against the exact one."""
-    done = [f for f in trace.frames if f.estimate is not None]
-    values = np.array([exact, *(f.estimate for f in done)], dtype=float)
+    """The network's estimates up to this frame, block by block, against a level line at the exact estimate.
+
+    The axes fit the whole trace, so that they stay still as the frames go by.
+    """
+    with_estimate = [each for each in trace.frames if each.estimate is not None]
+    so_far = [each for each in with_estimate if each.block <= frame.block]
+    last_block = with_estimate[-1].block
+    # A trained transformer has an estimate only at its last block, and the level line still needs a length.
+    first_block = min(with_estimate[0].block, last_block - _FEWEST_BLOCKS_SPANNED)
+
     figure = new_figure("block", f"estimate of {y_name}")
     figure.add_scatter(
-        x=[min(done[0].block, done[-1].block - 6), done[-1].block],
-        y=[exact] * 2,
+        x=[first_block, last_block],
+        y=[exact, exact],
         mode="lines",
         line=GUIDE | {"color": method_colour("exact")},
         name="Exact",
     )
-    shown = [f for f in done if f.block <= frame.block]
-    points = {"x": [f.block for f in shown], "y": [f.estimate for f in shown]}
-    figure.add_scatter(**points, mode="lines+markers", line={"color": method_colour(network)}, name="Transformer")
-    low, high = np.nanmin(values), np.nanmax(values)
-    figure.update_yaxes(range=[low - 0.08 * (high - low), high + 0.08 * (high - low)] if high > low else None)
-    return figure.update_layout(showlegend=True).update_xaxes(type="log" if done[-1].block > 150 else "linear")
+    figure.add_scatter(
+        x=[each.block for each in so_far],
+        y=[each.estimate for each in so_far],
+        mode="lines+markers",
+        line={"color": method_colour(network)},
+        name="Transformer",
+    )
+
+    estimates = [each.estimate for each in with_estimate]
+    heights = np.array([exact, *estimates], dtype=float)
+    low = np.nanmin(heights)
+    high = np.nanmax(heights)
+    if high > low:
+        margin = _AXIS_MARGIN * (high - low)
+        figure.update_yaxes(range=[low - margin, high + margin])
+    figure.update_xaxes(type="log" if last_block > _MOST_BLOCKS_ON_A_LINEAR_AXIS else "linear")
+    figure.update_layout(showlegend=True)
+    return figure
 
 
-def error_by_depth(traces: dict[str, Trace], exact: float, scale: float) -> go.Figure:
+def error_by_depth(traces: dict[str, Trace], exact: float, response_scale: float) -> go.Figure:
+    """Each solver's distance from the exact estimate against its number of blocks, on log axes."""
     figure = new_figure("solver blocks", "distance from the exact estimate")
     for solver, trace in traces.items():
-        depths = np.unique(np.geomspace(1, len(trace.estimates), 300).round().astype(int))
-        errors = np.maximum(np.abs(trace.estimates[depths - 1] - exact), _SMALLEST_ERROR * scale)
-        figure.add_scatter(x=depths, y=errors, mode="lines", name=SOLVERS[solver], line_color=method_colour(solver))
-    return log_axes(figure, decades=True).update_yaxes(tickvals=[10.0**e for e in range(-30, 31, 3)])
+        log_spaced = np.geomspace(1, len(trace.estimates), _MOST_DEPTHS)
+        depths = np.unique(log_spaced.round().astype(int))
+        errors = np.abs(trace.estimates[depths - 1] - exact)
+        figure.add_scatter(
+            x=depths,
+            y=np.maximum(errors, _SMALLEST_ERROR * response_scale),
+            mode="lines",
+            name=SOLVERS[solver],
+            line_color=method_colour(solver),
+        )
+    log_axes(figure, decades=True)
+    every_third_decade = [10.0**exponent for exponent in range(-30, 31, 3)]
+    figure.update_yaxes(tickvals=every_third_decade)
+    return figure
+
+
+def _add_signed_heatmap(
+    figure: go.Figure, values: np.ndarray, scale: np.ndarray | float, column_names: list[str], row_names: list[str]
+) -> None:
+    """Colour each cell by ``values / scale``, from blue at −1 to red at 1. Hovering gives the value itself."""
+    figure.add_heatmap(
+        z=values / scale,
+        customdata=values,
+        hovertemplate="%{customdata:.4g}<extra></extra>",
+        colorscale=_SIGNED_COLOURS,
+        zmin=-1,
+        zmax=1,
+        showscale=False,
+        xgap=1,
+        ygap=1,
+    )
+    # The axes hold positions, not categories, since tied rows have one name.
+    font_size = 12 if len(column_names) < _MANY_COLUMNS else 10
+    tick_style = {"showgrid": False, "tickfont": {"size": font_size}}
+    figure.update_xaxes(tickvals=list(range(len(column_names))), ticktext=column_names, tickangle=-60, **tick_style)
+    figure.update_yaxes(tickvals=list(range(len(row_names))), ticktext=row_names, autorange="reversed", **tick_style)
+
+
+def _true_stretches(mask: np.ndarray) -> np.ndarray:
+    """The start and the stop of each stretch of True in a mask, as in a slice. The shape is (stretches, 2)."""
+    between_falses = np.pad(mask, 1)
+    switches = np.flatnonzero(between_falses[1:] != between_falses[:-1])  # on, off, on, off, ...
+    return switches.reshape(-1, 2)

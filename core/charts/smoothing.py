@@ -1,127 +1,269 @@
-"""Charts of a smoothing fit. Each map and curve takes clicks anywhere, through a layer of invisible points."""
+"""Charts of a smoothing fit, for the Fit section, and the table of the curves that they draw.
 
-from typing import Literal
+With one covariate, ``curves`` draws everything. With more, ``window_map`` shows the points from above, and ``surface``
+one estimator. A ``Scene`` holds each estimator over a grid. A ``LocalFit`` holds the polynomial that is fitted in the
+query's *window*: the points within a bandwidth of it.
+
+Plotly reports a click only on a point. So each map and curve takes clicks anywhere through a layer of invisible
+points, its *click targets*.
+"""
+
+from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
 
 from ..methods.in_context.exact.gaps import Flag
 from ..methods.in_context.risk import LABELS
-from ..methods.in_context.scene import Curve, LocalFit, Scene, drawn_columns
+from ..methods.in_context.scene import Curve, LocalFit, Scene, drawn_columns, grid_points
 from ..methods.in_context.smoother import Smoother
 from ..support.text import for_plotly
 from .style import CLICK_TARGETS, GREY, GUIDE, VERMILION, colour_bar, method_colour, new_figure, padded
 
 Action = Literal["query", "add", "remove"]
+"""What a click does: it moves the query, adds a point or removes one."""
 
 MOST_POINTS = 2_000
-_WINDOW = "rgba(213, 94, 0, 0.09)"
-_UNDIMMED = {"marker": {"opacity": 1}}
+"""Of more points than this, a sample is drawn."""
+_MANY_POINTS = 400
+"""With this many points, the markers are made smaller."""
+_TARGETS_AN_AXIS = 31
+_RESPONSE_MARGIN = 0.12
+_WINDOW_COLOUR = "rgba(213, 94, 0, 0.09)"
+_UNIT_DIAMOND = np.array([[1, 0], [0, 1], [-1, 0], [0, -1], [1, 0]])
+"""The outline of a window of bandwidth 1 in two covariates, which is a ball in the L1 norm."""
 
 
 def drawn_rows(smoother: Smoother) -> np.ndarray:
-    n = len(smoother.x)
-    return np.arange(n) if n <= MOST_POINTS else np.random.default_rng(0).choice(n, MOST_POINTS, replace=False)
+    """The indices of the points that are drawn: all of them or, if they are too many, always the same sample."""
+    n_points = len(smoother.x)
+    if n_points <= MOST_POINTS:
+        return np.arange(n_points)
+    return np.random.default_rng(0).choice(n_points, MOST_POINTS, replace=False)
+
+
+# One covariate
 
 
 def curves(smoother: Smoother, scene: Scene, fit: LocalFit, action: Action) -> go.Figure:
-    points, rows, (j,) = smoother.points, drawn_rows(smoother), drawn_columns(smoother)
-    figure, at, reach = new_figure(points.x_names[j], points.y_name, height=320), fit.query[j], fit.reach[0]
-    figure.add_vrect(at - reach, at + reach, fillcolor=_WINDOW, line_width=0, layer="below")
-    figure.add_vline(at, line={"color": VERMILION, "width": 1})
-    marker = {"color": GREY, "size": _sizes(fit.weights[rows]), "opacity": 0.6, "line": {"width": 0}}
-    _add_points(figure, points.x[rows, j], points.y[rows], marker, action)
-    for name, curve in scene.curves.items():
-        line = GUIDE if name == "truth" else {"color": method_colour(name), "width": 2.5}
-        figure.add_scatter(
-            x=curve.axes[0],
-            y=curve.values,
-            # Rings, so that the exact curve shows through them.
-            mode="markers" if name == "constructed" else "lines",
-            marker={"symbol": "circle-open", "size": 7, "color": method_colour(name), "line": {"width": 1.5}},
-            line=line,
-            name=LABELS[name],
-            hoverinfo="skip",
-        )
-    exact = scene.curves["exact"]
-    if (doubtful := np.isin(exact.flags, [Flag.UNDERDETERMINED, Flag.TRUNCATED])).any():
-        cross = {"symbol": "x", "size": 6, "color": VERMILION}
-        spots = {"x": exact.axes[0][doubtful], "y": exact.values[doubtful]}
-        figure.add_scatter(**spots, mode="markers", marker=cross, name="Take care", hoverinfo="skip")
-    local = {"x": fit.polynomial.axes[0], "y": fit.polynomial.values, "line": {"color": VERMILION, "dash": "dot"}}
-    figure.add_scatter(**local, mode="lines", name="Local polynomial", hoverinfo="skip")
-    star = {"symbol": "diamond", "size": 13, "color": VERMILION}
-    figure.add_scatter(x=[at], y=[fit.estimates["exact"]], mode="markers", marker=star, name="Query", hoverinfo="skip")
+    """The points and every estimator's curve, with the query, its window and the polynomial that is fitted there."""
+    points = smoother.points
+    rows = drawn_rows(smoother)
+    (covariate,) = drawn_columns(smoother)
+    query = fit.query[covariate]
+    reach = fit.reach[0]
 
-    x_range, y_range = padded(exact.axes[0], 0.02), padded(points.y, 0.12)
+    figure = new_figure(points.x_names[covariate], points.y_name, height=320)
+    figure.add_vrect(query - reach, query + reach, fillcolor=_WINDOW_COLOUR, line_width=0, layer="below")
+    figure.add_vline(query, line={"color": VERMILION, "width": 1})
+    marker = {"color": GREY, "size": _marker_sizes(fit.weights[rows]), "opacity": 0.6, "line": {"width": 0}}
+    _add_points(figure, points.x[rows, covariate], points.y[rows], marker, action)
+    for name, curve in scene.curves.items():
+        _add_curve(figure, name, curve)
+    _mark_doubtful_estimates(figure, scene.curves["exact"])
+    _add_local_polynomial(figure, fit, query)
+
+    grid = scene.curves["exact"].axes[0]
+    y_low, y_high = padded(points.y, _RESPONSE_MARGIN)
     if action == "query":
-        _add_targets(figure, exact.axes[0], np.array([np.mean(y_range)]), "%{x}")
+        # Only x matters, so one row of targets answers a click at any height.
+        middle = np.array([(y_low + y_high) / 2])
+        _add_click_targets(figure, grid, middle, hover_text="%{x}")
         figure.update_layout(hovermode="x", hoverdistance=-1)
     elif action == "add":
-        _add_targets(figure, exact.axes[0][::3], np.linspace(y_range[0], y_range[1], 31))
-    return figure.update_xaxes(range=x_range, fixedrange=True).update_yaxes(range=y_range, fixedrange=True)
+        _add_click_targets(figure, grid[::3], np.linspace(y_low, y_high, _TARGETS_AN_AXIS))
+    figure.update_xaxes(range=padded(grid, 0.02), fixedrange=True)
+    figure.update_yaxes(range=[y_low, y_high], fixedrange=True)
+    return figure
+
+
+def _add_curve(figure: go.Figure, name: str, curve: Curve) -> None:
+    """Add the truth's or an estimator's curve. The constructed one is rings, so that the exact one shows through."""
+    colour = method_colour(name)
+    figure.add_scatter(
+        x=curve.axes[0],
+        y=curve.values,
+        mode="markers" if name == "constructed" else "lines",
+        marker={"symbol": "circle-open", "size": 7, "color": colour, "line": {"width": 1.5}},
+        line=GUIDE if name == "truth" else {"color": colour, "width": 2.5},
+        name=LABELS[name],
+        hoverinfo="skip",
+    )
+
+
+def _mark_doubtful_estimates(figure: go.Figure, exact: Curve) -> None:
+    """Put a cross wherever the window's points do not settle the polynomial, or the estimate was truncated."""
+    is_doubtful = np.isin(exact.flags, [Flag.UNDERDETERMINED, Flag.TRUNCATED])
+    if is_doubtful.any():
+        figure.add_scatter(
+            x=exact.axes[0][is_doubtful],
+            y=exact.values[is_doubtful],
+            mode="markers",
+            marker={"symbol": "x", "size": 6, "color": VERMILION},
+            name="Take care",
+            hoverinfo="skip",
+        )
+
+
+def _add_local_polynomial(figure: go.Figure, fit: LocalFit, query: float) -> None:
+    """Add the polynomial across the window, and a diamond at its value at the query, which is the exact estimate."""
+    figure.add_scatter(
+        x=fit.polynomial.axes[0],
+        y=fit.polynomial.values,
+        mode="lines",
+        line={"color": VERMILION, "dash": "dot"},
+        name="Local polynomial",
+        hoverinfo="skip",
+    )
+    figure.add_scatter(
+        x=[query],
+        y=[fit.estimates["exact"]],
+        mode="markers",
+        marker={"symbol": "diamond", "size": 13, "color": VERMILION},
+        name="Query",
+        hoverinfo="skip",
+    )
+
+
+# Two covariates
 
 
 def window_map(smoother: Smoother, fit: LocalFit, action: Action) -> go.Figure:
-    """The points from above, with the query's window."""
-    points, rows, (j, k) = smoother.points, drawn_rows(smoother), drawn_columns(smoother)
-    figure = new_figure(points.x_names[j], points.x_names[k], height=380)
-    corners = fit.query[[j, k]] + fit.reach * np.array([[1, 0], [0, 1], [-1, 0], [0, -1], [1, 0]])
-    outline = {"x": corners[:, 0], "y": corners[:, 1], "line": {"color": VERMILION, "width": 1}}
-    figure.add_scatter(**outline, mode="lines", fill="toself", fillcolor=_WINDOW, hoverinfo="skip")
-    bar = colour_bar(points.y_name)
-    marker = {"color": points.y[rows], "colorscale": "Viridis", "size": _sizes(fit.weights[rows]), "colorbar": bar}
-    _add_points(figure, points.x[rows, j], points.x[rows, k], marker, action)
-    cross = {"symbol": "x", "size": 13, "color": VERMILION}
-    figure.add_scatter(x=[fit.query[j]], y=[fit.query[k]], mode="markers", marker=cross, hoverinfo="skip")
-    across, up = (np.linspace(smoother.low[i], smoother.high[i], 31) for i in (j, k))
+    """The points from above, coloured by their response, with the query and its window."""
+    points = smoother.points
+    rows = drawn_rows(smoother)
+    across, up = drawn_columns(smoother)  # the indices of the covariates on the two axes
+
+    figure = new_figure(points.x_names[across], points.x_names[up], height=380)
+    corners = fit.query[[across, up]] + fit.reach * _UNIT_DIAMOND  # (5, 2)
+    figure.add_scatter(
+        x=corners[:, 0],
+        y=corners[:, 1],
+        mode="lines",
+        line={"color": VERMILION, "width": 1},
+        fill="toself",
+        fillcolor=_WINDOW_COLOUR,
+        hoverinfo="skip",
+    )
+    marker = {
+        "color": points.y[rows],
+        "colorscale": "Viridis",
+        "size": _marker_sizes(fit.weights[rows]),
+        "colorbar": colour_bar(points.y_name),
+    }
+    _add_points(figure, points.x[rows, across], points.x[rows, up], marker, action)
+    figure.add_scatter(
+        x=[fit.query[across]],
+        y=[fit.query[up]],
+        mode="markers",
+        marker={"symbol": "x", "size": 13, "color": VERMILION},
+        hoverinfo="skip",
+    )
+
+    grid_across = np.linspace(smoother.low[across], smoother.high[across], _TARGETS_AN_AXIS)
+    grid_up = np.linspace(smoother.low[up], smoother.high[up], _TARGETS_AN_AXIS)
     if action != "remove":
-        _add_targets(figure, across, up)
-    figure.update_xaxes(range=padded(across, 0.04), fixedrange=True)
-    return figure.update_yaxes(range=padded(up, 0.04), fixedrange=True).update_layout(showlegend=False)
+        _add_click_targets(figure, grid_across, grid_up)
+    figure.update_xaxes(range=padded(grid_across, 0.04), fixedrange=True)
+    figure.update_yaxes(range=padded(grid_up, 0.04), fixedrange=True)
+    figure.update_layout(showlegend=False)
+    return figure
 
 
 def surface(smoother: Smoother, curve: Curve, fit: LocalFit | None) -> go.Figure:
-    """Over the data, and with the local polynomial if ``fit`` is given."""
-    points, rows, (j, k) = smoother.points, drawn_rows(smoother), drawn_columns(smoother)
-    low, high = padded(points.y, 0.12)
+    """One estimator's surface among the points, in three dimensions, with the local polynomial if ``fit`` is given."""
+    points = smoother.points
+    rows = drawn_rows(smoother)
+    first, second = drawn_columns(smoother)
+
     figure = new_figure("", "", height=330)
-    colours = {"colorscale": "Viridis", "cmin": points.y.min(), "cmax": points.y.max(), "opacity": 0.85}
-    figure.add_surface(x=curve.axes[0], y=curve.axes[1], z=curve.values.T, showscale=False, name="", **colours)
-    dots = {"mode": "markers", "marker": {"size": 2, "color": GREY}, "name": "Data"}
-    figure.add_scatter3d(x=points.x[rows, j], y=points.x[rows, k], z=points.y[rows], **dots)
-    if fit is not None:
-        (x, y), plain = fit.polynomial.axes, [[0, VERMILION], [1, VERMILION]]
-        figure.add_surface(x=x, y=y, z=fit.polynomial.values.T, colorscale=plain, showscale=False, name="Local")
-    titles = zip(("xaxis", "yaxis", "zaxis"), (points.x_names[j], points.x_names[k], points.y_name), strict=True)
-    scene: dict[str, dict[str, object]] = {
-        axis: {"title": {"text": for_plotly(name), "font": {"size": 12}}, "nticks": 4} for axis, name in titles
-    }
-    scene["zaxis"]["range"] = [low, high]
-    scene["camera"] = {"eye": {"x": -1.3, "y": -1.55, "z": 1.0}, "center": {"z": -0.2}}
-    scene["aspectratio"] = {"x": 1, "y": 1, "z": 0.7}
-    return figure.update_layout(scene=scene, showlegend=False)
-
-
-def _sizes(weights: np.ndarray) -> np.ndarray:
-    return (5 + 9 * weights) * (1 if len(weights) < 400 else 0.65)
-
-
-def _add_points(figure: go.Figure, x: np.ndarray, y: np.ndarray, marker: dict[str, object], action: Action) -> None:
-    hover = {"hovertemplate": "Remove (%{x}, %{y})<extra></extra>"} if action == "remove" else {}
-    figure.add_scatter(
-        x=x, y=y, mode="markers", marker=marker, name="Data", unselected=_UNDIMMED, **(hover or {"hoverinfo": "skip"})
+    figure.add_surface(
+        x=curve.axes[0],
+        y=curve.axes[1],
+        z=curve.values.T,  # Plotly wants (y, x)
+        colorscale="Viridis",
+        cmin=points.y.min(),
+        cmax=points.y.max(),
+        opacity=0.85,
+        showscale=False,
+        name="",
     )
+    figure.add_scatter3d(
+        x=points.x[rows, first],
+        y=points.x[rows, second],
+        z=points.y[rows],
+        mode="markers",
+        marker={"size": 2, "color": GREY},
+        name="Data",
+    )
+    if fit is not None:
+        figure.add_surface(
+            x=fit.polynomial.axes[0],
+            y=fit.polynomial.axes[1],
+            z=fit.polynomial.values.T,
+            colorscale=[[0, VERMILION], [1, VERMILION]],  # one colour all over
+            showscale=False,
+            name="Local",
+        )
+
+    view = {
+        "xaxis": _axis_in_space(points.x_names[first]),
+        "yaxis": _axis_in_space(points.x_names[second]),
+        "zaxis": _axis_in_space(points.y_name) | {"range": padded(points.y, _RESPONSE_MARGIN)},
+        "camera": {"eye": {"x": -1.3, "y": -1.55, "z": 1.0}, "center": {"z": -0.2}},
+        "aspectratio": {"x": 1, "y": 1, "z": 0.7},
+    }
+    figure.update_layout(scene=view, showlegend=False)
+    return figure
 
 
-def _add_targets(figure: go.Figure, x: np.ndarray, y: np.ndarray, label: str = "%{x}, %{y}") -> None:
-    across, up = np.meshgrid(x, y)
+def _axis_in_space(title: str) -> dict[str, Any]:
+    return {"title": {"text": for_plotly(title), "font": {"size": 12}}, "nticks": 4}
+
+
+# Points and clicks
+
+
+def _marker_sizes(weights: np.ndarray) -> np.ndarray:
+    """Diameters in pixels, which grow with the points' kernel weights."""
+    sizes = 5 + 9 * weights
+    return sizes if len(weights) < _MANY_POINTS else sizes * 0.65
+
+
+def _add_points(figure: go.Figure, x: np.ndarray, y: np.ndarray, marker: dict[str, Any], action: Action) -> None:
+    """Add the data. They take clicks only when a click removes one, and otherwise leave them to the targets."""
+    hover = {"hovertemplate": "Remove (%{x}, %{y})<extra></extra>"} if action == "remove" else {"hoverinfo": "skip"}
+    undimmed = {"marker": {"opacity": 1}}  # Plotly would fade the other points after a click
+    figure.add_scatter(x=x, y=y, mode="markers", marker=marker, name="Data", unselected=undimmed, **hover)
+
+
+def _add_click_targets(figure: go.Figure, x: np.ndarray, y: np.ndarray, hover_text: str = "%{x}, %{y}") -> None:
+    """Add an invisible point at every pair of an ``x`` and a ``y``."""
+    mesh_x, mesh_y = np.meshgrid(x, y)
     figure.add_scatter(
-        x=across.ravel(),
-        y=up.ravel(),
+        x=mesh_x.ravel(),
+        y=mesh_y.ravel(),
         mode="markers",
         marker={"color": "rgba(0, 0, 0, 0)"},
         meta=CLICK_TARGETS,
-        hovertemplate=f"{label}<extra></extra>",
+        hovertemplate=f"{hover_text}<extra></extra>",
         showlegend=False,
     )
+
+
+# The curves as numbers
+
+
+def curve_table(smoother: Smoother, scene: Scene, query: np.ndarray) -> pd.DataFrame:
+    """A row for each grid point of each curve or surface: the curve's name, the covariates and the curve's value.
+
+    A covariate that is not drawn has the query's value.
+    """
+    tables = []
+    for name, curve in scene.curves.items():
+        x = grid_points(smoother, curve.axes, query)  # (grid points, covariates)
+        table = pd.DataFrame(np.column_stack([x, curve.values.ravel()]), columns=smoother.points.names)
+        table.insert(0, "curve", LABELS[name], allow_duplicates=True)  # the user may have a column of that name
+        tables.append(table)
+    return pd.concat(tables)

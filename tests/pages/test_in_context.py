@@ -1,3 +1,5 @@
+"""The In-context regression page, without a browser."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,30 +8,43 @@ from core.methods.in_context.points import Points
 
 
 def tiles(lab):
+    """The value of each of the page's metrics, by its label."""
     return {metric.label: metric.value for metric in lab.test.metric}
 
 
 def test_it_opens_with_a_fit_and_the_sliders_move_it(lab):
     before = tiles(lab.open("in_context"))
-    assert lab.charts == ["the-fit-and-the-query-s-window"] and f"bandwidth {128**-0.2:.3g}" in lab.text
-    assert before["Exact"] == before["Constructed"] != before["Trained"]
-    assert f"Degree 1, bandwidth {64 ** (-1 / 2.5):.3g}" in lab.set("Examples, n", 64).set("Smoothness, α", 0.75).text
-    assert "No estimate at" in lab.set("Bandwidth, h", 0.01).text and lab.control("Bandwidth").value == "mine"
+    assert lab.charts == ["the-fit-and-the-query-s-window"]
+    assert f"bandwidth {128**-0.2:.3g}" in lab.text
+    assert before["Exact"] == before["Constructed"]
+    assert before["Constructed"] != before["Trained"]
+
+    lab.set("Examples, n", 64).set("Smoothness, α", 0.75)
+    assert f"Degree 1, bandwidth {64 ** (-1 / 2.5):.3g}" in lab.text
+
+    lab.set("Bandwidth, h", 0.01)
+    assert "No estimate at" in lab.text
+    assert lab.control("Bandwidth").value == "mine"
 
 
 @pytest.mark.parametrize(("example", "charts"), [("mcycle", 1), ("ethanol", 2)])
 def test_the_examples_are_fitted_by_all_three(lab, rdata, example, charts):
-    found = tiles(lab.open("in_context").set("Data", "Real example").set("Example", example))
-    assert len(lab.charts) == charts and found["Exact"] == found["Constructed"] and "Trained" in found
+    lab.open("in_context").set("Data", "Real example").set("Example", example)
+    estimates = tiles(lab)
+    assert len(lab.charts) == charts
+    assert estimates["Exact"] == estimates["Constructed"]
+    assert "Trained" in estimates
 
 
 def test_an_upload_with_three_covariates_and_then_four(lab):
     x = np.random.default_rng(0).random((150, 4)).round(3)
-    data = "a,b,c,e,y\n" + "".join(f"{a},{b},{c},{e},{a + 2 * b - c}\n" for a, b, c, e in x) + "NA,1,1,1,1\n"
+    complete_rows = [f"{a},{b},{c},{e},{a + 2 * b - c}\n" for a, b, c, e in x]
+    data = "".join(["a,b,c,e,y\n", *complete_rows, "NA,1,1,1,1\n"])
     lab.open("in_context").set("Data", "Upload").upload("Data file", data.encode()).set("Covariates", ["a", "b", "c"])
     lab.set("Query: a", 0.5).set("Query: b", 0.25).set("Query: c", 0.75)
     assert tiles(lab)["Constructed"] == "0.25000"
-    assert "No trained curve" in lab.text and "1 row of 151" in lab.text
+    assert "No trained curve" in lab.text
+    assert "1 row of 151" in lab.text
     assert "limit of 3" in lab.set("Covariates", ["a", "b", "c", "e"]).errors
 
 
@@ -43,24 +58,32 @@ def test_degenerate_data_draw_in_both_sections(lab, data):
 @pytest.mark.parametrize("network", ["whitening", "trained"])
 @pytest.mark.parametrize("d", [1, 2])
 def test_the_last_block_holds_the_estimate_that_fit_shows(lab, network, d):
-    expected = tiles(lab.open("in_context").set("Covariates, d", d))["Trained" if network == "trained" else "Exact"]
+    lab.open("in_context").set("Covariates, d", d)
+    tile = "Trained" if network == "trained" else "Exact"
+    expected = float(tiles(lab)[tile])
+
     lab.set("Section", "Step through the layers").set("Transformer", network).press("Read out")
-    assert float(lab.text.split("Estimate: ")[1].split(".**")[0]) == pytest.approx(float(expected), abs=2e-5)
-    assert lab.control("Step").disabled and "**Prompt.**" in lab.press("Reset").text
+    estimate = lab.text.split("Estimate: ")[1].split(".**")[0]
+    assert float(estimate) == pytest.approx(expected, abs=2e-5)
+    assert lab.control("Step").disabled
+    assert "**Prompt.**" in lab.press("Reset").text
 
 
 def test_a_transformer_is_trained_tested_elsewhere_and_used_in_fit(lab):
     shipped = tiles(lab.open("in_context"))["Trained"]
     lab.set("Section", "Train your own").set("Steps", 20).press("Train").wait_for("Test it on something else")
-    assert lab.charts == ["learning", "on-the-test-problem"] and "clearly above" in lab.set("Test n", 20).text
+    assert lab.charts == ["learning", "on-the-test-problem"]
+    assert "clearly above" in lab.set("Test n", 20).text
     lab.set("Section", "Fit").control("Trained transformer").select_index(1)
     assert tiles(lab.run())["Trained"] != shipped
 
 
 def test_rates_are_shipped_and_other_settings_can_be_computed_and_stopped(lab):
-    assert "minimax slope, −2α/(2α + d), is **-0.67**" in lab.open("in_context").set("Section", "Rates").text
+    lab.open("in_context").set("Section", "Rates")
+    assert "minimax slope, −2α/(2α + d), is **-0.67**" in lab.text
     assert len(lab.charts) == 4
-    lab.set("Smoothness, α", 1.5).press("Compute").wait_for("**-0.75**").press("Stop").wait_for("not been computed")
+    lab.set("Smoothness, α", 1.5).press("Compute").wait_for("**-0.75**")
+    lab.press("Stop").wait_for("not been computed")
     assert lab.charts[0] == "risk-against-n"
 
 
@@ -82,13 +105,19 @@ def test_transformers_have_their_stored_numbers_and_a_missing_file_draws_none(la
 def test_edited_points_are_fitted_as_the_same_points_in_a_file_are(lab, another, column):
     rng = np.random.default_rng(0)
     x = rng.random(80)
-    clean = np.c_[x, np.sin(9 * x) + rng.normal(0, 0.1, 80)].round(3)
-    coded = np.r_[clean, [[0.5, 0.5]]]
+    y = np.sin(9 * x) + rng.normal(0, 0.1, 80)
+    clean = np.column_stack([x, y]).round(3)
+    coded = np.vstack([clean, [0.5, 0.5]])
     coded[-1, column] = -999
     other = another()
     for visitor, rows in ((lab, coded), (other, clean)):
         file = pd.DataFrame(rows, columns=["x", "y"]).to_csv(index=False).encode()
         visitor.open("in_context").set("Data", "Upload").upload("Data file", file)
-    lab.test.session_state["kept_icl_edits"] = {Points(coded[:, :1], coded[:, 1], ("x",)).digest: clean.tobytes()}
-    assert lab.run().control("Bandwidth, h").value == other.control("Bandwidth, h").value < 0.5
+
+    # The first visitor deletes the row with the code for a missing value.
+    uploaded = Points(coded[:, :1], coded[:, 1], ("x",))
+    lab.test.session_state["kept_icl_edits"] = {uploaded.digest: clean.tobytes()}
+    bandwidth = lab.run().control("Bandwidth, h").value
+    assert bandwidth == other.control("Bandwidth, h").value
+    assert bandwidth < 0.5
     assert tiles(lab.set("Query: x", 0.4))["Exact"] == tiles(other.set("Query: x", 0.4))["Exact"]

@@ -1,4 +1,7 @@
-"""Where the construction leaves the paper's. docs/in-context.md has the details."""
+"""The note at the foot of the page, on where the constructed transformer differs from the paper's.
+
+docs/in-context.md has the details.
+"""
 
 import streamlit as st
 

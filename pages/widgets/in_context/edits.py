@@ -1,5 +1,8 @@
 """The user's edits to points. Each set of points keeps its own, until the user undoes them.
 
+An edit is held as a *version* of the points: all their rows as edited, each a row of x and then y. It is filed under
+the digest of the original points, and those are the ``points`` that every function here takes.
+
 A lesson or a link must show the points that it names. So a lesson has edits of its own, which end with the step,
 and a link sets the user's aside, where a button brings them back.
 """
@@ -16,100 +19,132 @@ from ..shell import lessons
 from ..shell.links import incoming, withhold
 from ..shell.memory import recall, remember
 
-_OWN, _IN_A_LESSON, _SET_ASIDE = "icl_edits", "icl_lesson_edits", "icl_edits_aside"
+Version = bytes
+"""The edited rows' bytes. Unlike an array, these can be hashed, and compared with ``!=`` as kept values are."""
 
-Edits = dict[str, bytes]
-"""The rows as edited, by the digest of the points that they began as."""
+# The names of three kept dictionaries, each keyed by the digest of the original points
+_USER_EDITS = "icl_edits"  # the version in use outside lessons
+_LESSON_EDITS = "icl_lesson_edits"  # the version in use during this step of a lesson
+_SET_ASIDE = "icl_edits_aside"  # the list of versions that links have set aside
 
 
 def is_edited(points: Points) -> bool:
-    return points.digest in _edits(_in_use())
+    return points.digest in _versions(_edits_in_use())
 
 
 def rows_of(points: Points) -> np.ndarray:
-    """As edited, each a row of x and y."""
+    """The points' rows, with any edits. The shape is (points, covariates + 1), with y last."""
     if not is_edited(points):
-        return np.c_[points.x, points.y]
-    return np.frombuffer(_edits(_in_use())[points.digest]).reshape(-1, len(points.names))
+        return np.column_stack([points.x, points.y])
+    version = _versions(_edits_in_use())[points.digest]
+    return np.frombuffer(version).reshape(-1, len(points.names))
 
 
 def set_rows(points: Points, rows: np.ndarray) -> None:
-    _put(_in_use(), points, rows.tobytes())
+    """Make these rows the edited version of the points."""
+    _set_version(_edits_in_use(), points, rows.tobytes())
 
 
 def undo(points: Points) -> None:
-    _put(_in_use(), points, None)
+    """Drop every edit to the points."""
+    _set_version(_edits_in_use(), points, None)
 
 
-def applied(base: Smoother, settings: SmootherSettings) -> Smoother:
-    """The smoother of the points as edited, or ``base`` if they have no edits, or none that leave a fit."""
-    points = base.points
+def apply_to(unedited: Smoother, settings: SmootherSettings) -> Smoother:
+    """The smoother of the points as edited, or ``unedited`` if they have no edits, or none that leave a fit.
+
+    The sidebar also says which of the user's edits are kept but not in use.
+    """
+    points = unedited.points
     if incoming() is not None:
         _make_way_for_link(points)
-    _show_waiting_edits(points)
+    with st.sidebar:
+        _show_edits_not_in_use(points)
     if not is_edited(points):
-        return base
+        return unedited
+
     withhold("A link cannot hold your edits to the points. Undo them first.")
     try:
-        return _edited(points.digest, rows_of(points), settings, base)
+        return _edited_smoother(points.digest, rows_of(points), settings, unedited)
     except IDATLabError as error:
         st.sidebar.warning(f"{for_markdown(str(error))} The original points are drawn, until you mend the edits.")
-        return base
+        return unedited
 
 
-def _in_use() -> str:
-    return _IN_A_LESSON if lessons.is_open() else _OWN
+@st.cache_resource(max_entries=8, show_spinner=False)
+def _edited_smoother(digest: str, rows: np.ndarray, settings: SmootherSettings, _unedited: Smoother) -> Smoother:
+    """The smoother of these rows. In the cache's key, ``digest`` stands for ``_unedited``, which is not hashed."""
+    return Smoother(_unedited.points.with_rows(rows), settings, like=_unedited)
 
 
-def _edits(place: str) -> Edits:
-    return recall(place, {})
+# The versions in use
 
 
-def _put(place: str, points: Points, rows: bytes | None) -> None:
-    others = {digest: kept for digest, kept in _edits(place).items() if digest != points.digest}
-    remember(place, others if rows is None else others | {points.digest: rows})
+def _edits_in_use() -> str:
+    return _LESSON_EDITS if lessons.is_open() else _USER_EDITS
+
+
+def _versions(edits_name: str) -> dict[str, Version]:
+    return recall(edits_name, {})
+
+
+def _set_version(edits_name: str, points: Points, version: Version | None) -> None:
+    """Replace the points' version in the user's or the lesson's edits. None leaves them without one."""
+    versions = dict(_versions(edits_name))  # a copy, or memory.py would see no change
+    if version is None:
+        versions.pop(points.digest, None)
+    else:
+        versions[points.digest] = version
+    remember(edits_name, versions)
+
+
+# The versions that links have set aside
 
 
 def _make_way_for_link(points: Points) -> None:
+    """Take the points' edits out of use, for a link or a lesson's step that is being followed."""
     if lessons.is_open():
-        remember(_IN_A_LESSON, {})
+        remember(_LESSON_EDITS, {})
     elif is_edited(points):
-        _put_aside(points, [*_aside(points), _edits(_OWN)[points.digest]])
-        _put(_OWN, points, None)
+        in_use = _versions(_USER_EDITS)[points.digest]
+        _set_versions_aside(points, [*_versions_aside(points), in_use])
+        _set_version(_USER_EDITS, points, None)
 
 
-def _aside(points: Points) -> list[bytes]:
+def _versions_aside(points: Points) -> list[Version]:
     """Each version of these points that a link has set aside, the latest last."""
     return recall(_SET_ASIDE, {}).get(points.digest, [])
 
 
-def _put_aside(points: Points, versions: list[bytes]) -> None:
+def _set_versions_aside(points: Points, versions: list[Version]) -> None:
     remember(_SET_ASIDE, recall(_SET_ASIDE, {}) | {points.digest: versions})
 
 
 def _bring_back(points: Points) -> None:
-    """The latest version that was set aside returns. Any edits in use take its place, behind the other versions."""
-    *others, latest = _aside(points)
-    in_use = [_edits(_OWN)[points.digest]] if is_edited(points) else []
-    _put_aside(points, in_use + others)
-    _put(_OWN, points, latest)
+    """Use the latest version that was set aside. Any that was in use is set aside, behind the other versions."""
+    waiting = list(_versions_aside(points))
+    latest = waiting.pop()
+    if is_edited(points):
+        waiting.insert(0, _versions(_USER_EDITS)[points.digest])
+    _set_versions_aside(points, waiting)
+    _set_version(_USER_EDITS, points, latest)
 
 
-def _show_waiting_edits(points: Points) -> None:
-    with st.sidebar:
-        if lessons.is_open():
-            if _edits(_OWN):
-                st.caption("Your own edits are kept. They return after the lesson, with the settings that drew them.")
-            return
-        if versions := _aside(points):
-            several = f" Each click brings back the next of {len(versions)} versions." if len(versions) > 1 else ""
-            st.caption(f"A link set aside your earlier edits to these points.{several}")
-            key = f"bring_back_{hash(tuple(versions))}"  # so that a double-click brings back one version
-            st.button("Bring those edits back", key, icon=":material/redo:", on_click=_bring_back, args=(points,))
-        if _edits(_OWN).keys() - {points.digest}:
-            st.caption("You have edited other points. Those edits return with the settings that drew them.")
+def _show_edits_not_in_use(points: Points) -> None:
+    """Say what has become of the user's edits that are not drawn, and offer back those that a link set aside."""
+    user_versions = _versions(_USER_EDITS)
+    if lessons.is_open():
+        if user_versions:
+            st.caption("Your own edits are kept. They return after the lesson, with the settings that drew them.")
+        return
 
-
-@st.cache_resource(max_entries=8, show_spinner=False)
-def _edited(digest: str, rows: np.ndarray, settings: SmootherSettings, _base: Smoother) -> Smoother:
-    return Smoother(_base.points.with_rows(rows), settings, like=_base)
+    waiting = _versions_aside(points)
+    if waiting:
+        caption = "A link set aside your earlier edits to these points."
+        if len(waiting) > 1:
+            caption += f" Each click brings back the next of {len(waiting)} versions."
+        st.caption(caption)
+        key = f"bring_back_{hash(tuple(waiting))}"  # so that a double-click brings back one version
+        st.button("Bring those edits back", key=key, icon=":material/redo:", on_click=_bring_back, args=(points,))
+    if any(digest != points.digest for digest in user_versions):
+        st.caption("You have edited other points. Those edits return with the settings that drew them.")

@@ -1,25 +1,30 @@
-"""Fit: the three estimators on one data set, which the user can click and edit."""
+"""The Fit section: the three estimators on one data set, which the user can click and edit.
+
+It draws two results of core/methods/in_context/scene.py. The *scene* is every estimator over a grid, as curves for
+one covariate or surfaces for more. The *local fit* is the polynomial and the estimates at the query.
+"""
 
 from functools import partial
 
 import numpy as np
-import pandas as pd
 import streamlit as st
 
 from core.charts import smoothing as charts
 from core.methods.in_context.risk import LABELS
-from core.methods.in_context.scene import LocalFit, Scene, drawn_columns, grid_points, local_fit, make_scene
+from core.methods.in_context.scene import LocalFit, Scene, drawn_columns, local_fit, make_scene
+from core.methods.in_context.smoother import Smoother
 from core.support.text import count, five_digits, for_markdown
 
+from ..shell import lessons
 from ..shell.display import Click, download_table, edit_numbers, on_demand, show_chart
 from ..shell.links import linked
 from ..shell.memory import kept, recall
 from ..shell.messages import show_notes
 from . import edits
-from .setup import Setup, controls, query_controls
+from .setup import NUMBER_WIDTH, Setup, controls, query_controls
 
 _ACTIONS: dict[charts.Action, str] = {"query": "Moves the query", "add": "Adds a point", "remove": "Removes a point"}
-_IDEA = (
+_INTRODUCTION = (
     "A transformer reads the points as its prompt, and estimates the curve with no weight changed. **Exact** is local "
     "polynomial regression, **constructed** has weights set by hand to compute it, and **trained** learned its own."
 )
@@ -27,125 +32,173 @@ _MOST_EDITABLE = 5_000
 
 
 def show() -> None:
+    """Draw the section and its sidebar."""
     setup = controls()
     if setup is None:
         return
-    smoother, columns = setup.smoother, drawn_columns(setup.smoother)
-    scene = _scene(setup.key, tuple(np.delete(setup.query, columns)), setup)
+    smoother = setup.smoother
+    held_values = tuple(np.delete(setup.query, drawn_columns(smoother)))
+    scene = _scene(setup.cache_key, held_values, setup)
     fit = local_fit(smoother, setup.query, setup.pretrained, list(scene.curves))
-    st.markdown(f"{_IDEA * (recall('lesson') is None)} {for_markdown(scene.sentence)}")
+
+    introduction = "" if lessons.is_open() else _INTRODUCTION
+    st.markdown(f"{introduction} {for_markdown(scene.sentence)}")
+    action = _toolbar(setup)
+    with st.container():  # whatever it holds, the table below keeps its place, and so its focus
+        if _draws_curves(smoother):
+            figure = charts.curves(smoother, scene, fit, action)
+            show_chart(figure, "The fit, and the query's window", on_click=partial(_on_click, setup, action))
+        else:
+            _show_surfaces(setup, scene, fit, action)
+        _show_tiles(smoother, scene, fit)
+        show_notes([*_chart_notes(smoother, fit), *fit.notes, *scene.notes])
+    _show_editable_table(setup)
+    make_table = partial(charts.curve_table, smoother, scene, setup.query)
+    download_table("Download the curves", make_table, "in-context-curves.csv")
+
+
+@st.cache_resource(max_entries=16, show_spinner="Running the transformers")
+def _scene(cache_key: str, held_values: tuple[float, ...], _setup: Setup) -> Scene:
+    """The set-up's scene. The first two arguments are only the cache's key, since ``_setup`` is not hashed.
+
+    Of the query, a scene depends only on ``held_values``: those of the covariates that are not drawn.
+    """
+    return make_scene(_setup.smoother, _setup.query, _setup.pretrained)
+
+
+def _draws_curves(smoother: Smoother) -> bool:
+    """Whether the chart has one covariate across and the response up. If not, it is a map of two covariates."""
+    return len(drawn_columns(smoother)) == 1
+
+
+def _toolbar(setup: Setup) -> charts.Action:
+    """Draw the row of controls above the chart, and return what a click on the chart does."""
+    original = setup.unedited.points
     with st.container(horizontal=True, vertical_alignment="bottom"):
         action = st.segmented_control(
             "A click on the chart",
             list(_ACTIONS),
             default="query",
-            format_func=lambda key: _ACTIONS[key],
+            format_func=lambda action: _ACTIONS[action],
             required=True,
             **kept("icl_action"),
         )
         query_controls(setup)
-        if action == "add" and len(columns) == 2:
-            label = f"New point's {for_markdown(smoother.points.y_name)}"
-            st.number_input(label, value=float(setup.base.points.y.max()), width=190, **kept(_new_y(setup)))
-        if edits.is_edited(setup.base.points):
-            st.button("Undo my edits", icon=":material/undo:", on_click=edits.undo, args=(setup.base.points,))
-
-    with st.container():  # whatever it holds, the table below keeps its place, and so its focus
-        if len(columns) == 1:
-            figure, on_click = charts.curves(smoother, scene, fit, action), partial(_clicked, setup, action)
-            show_chart(figure, "The fit, and the query's window", on_click=on_click)
-        else:
-            _show_surfaces(setup, scene, fit, action)
-        _show_query(setup, scene, fit)
-    _show_table(setup)
-    download_table("Download the curves", partial(_curve_table, setup, scene), "in-context-curves.csv")
+        if action == "add" and not _draws_curves(setup.smoother):  # a click on the map gives no response
+            st.number_input(
+                f"New point's {for_markdown(setup.smoother.points.y_name)}",
+                value=float(original.y.max()),
+                width=NUMBER_WIDTH,
+                **kept(_new_response_name(setup)),
+            )
+        if edits.is_edited(original):
+            st.button("Undo my edits", icon=":material/undo:", on_click=edits.undo, args=(original,))
+    return action
 
 
 def _show_surfaces(setup: Setup, scene: Scene, fit: LocalFit, action: charts.Action) -> None:
+    """Draw the map of the points, which takes clicks, beside the surface of the chosen estimator."""
     left, right = st.columns([4, 5], gap="medium")
     with left:
         figure = charts.window_map(setup.smoother, fit, action)
-        show_chart(figure, "The points, and the query's window", on_click=partial(_clicked, setup, action))
+        show_chart(figure, "The points, and the query's window", on_click=partial(_on_click, setup, action))
     with right:
-        name = st.segmented_control(
+        estimator = st.segmented_control(
             "Surface",
             list(scene.curves),
             default="exact",
-            format_func=lambda key: LABELS[key],
+            format_func=lambda name: LABELS[name],
             required=True,
             label_visibility="collapsed",
             **linked("icl_surface", "surface"),
         )
-    is_local = name in ("exact", "constructed")
-    title = LABELS[name] + ", with the local polynomial in red" * is_local
-    with right:
-        show_chart(charts.surface(setup.smoother, scene.curves[name], fit if is_local else None), title)
+        curve = scene.curves[estimator]
+        if estimator in ("exact", "constructed"):
+            title = f"{LABELS[estimator]}, with the local polynomial in red"
+            show_chart(charts.surface(setup.smoother, curve, fit), title)
+        else:
+            show_chart(charts.surface(setup.smoother, curve, fit=None), LABELS[estimator])
 
 
-def _show_query(setup: Setup, scene: Scene, fit: LocalFit) -> None:
-    smoother = setup.smoother
+def _show_tiles(smoother: Smoother, scene: Scene, fit: LocalFit) -> None:
+    """Draw each estimate at the query, and the checksum of the constructed transformer's weights."""
     with st.container(horizontal=True):
-        for name, value in fit.estimates.items():
-            st.metric(LABELS[name], "none" if np.isnan(value) else five_digits(value), border=True)
+        for name, estimate in fit.estimates.items():
+            st.metric(LABELS[name], "none" if np.isnan(estimate) else five_digits(estimate), border=True)
         if "constructed" in scene.curves:
-            why = (
+            explanation = (
                 "A checksum of every weight. The weights follow n, d, the degree and h, and never the points: "
                 f"these serve any prompt of up to {smoother.capacity:,}. Edit the points, and it stays, unless CV "
                 "then chooses another h."
             )
-            st.metric("Constructed weights", smoother.construction().fingerprint, help=why, border=True)
+            st.metric("Constructed weights", smoother.construction().fingerprint, help=explanation, border=True)
+
+
+def _chart_notes(smoother: Smoother, fit: LocalFit) -> list[str]:
+    """Sentences on how to read the chart and the tiles."""
+    n_points = len(smoother.x)
+    n_in_window = np.count_nonzero(fit.weights)
     notes = [
-        f"The tiles hold the estimates at the query. Its window has {np.count_nonzero(fit.weights):,} of "
-        f"{count(len(smoother.x), 'point')}, drawn larger the more they weigh. "
+        f"The tiles hold the estimates at the query. Its window has {n_in_window:,} of "
+        f"{count(n_points, 'point')}, drawn larger the more they weigh. "
         f"Degree {smoother.degree}, bandwidth {smoother.bandwidth:.3g}."
     ]
     if smoother.d > 2:
         notes.append("The surfaces hold the third covariate at the query's value.")
-    if len(smoother.x) > charts.MOST_POINTS:
+    if n_points > charts.MOST_POINTS:
         notes.append(f"{charts.MOST_POINTS:,} points are drawn, and all are used.")
-    show_notes([*notes, *fit.notes, *scene.notes])
+    return notes
 
 
-def _show_table(setup: Setup) -> None:
-    if not (section := on_demand("Edit the points as a table", "icl_table_open")):
+def _show_editable_table(setup: Setup) -> None:
+    section = on_demand("Edit the points as a table", key="icl_table_open")
+    if section is None:
         return
-    points = setup.base.points
+    original = setup.unedited.points
+    rows = edits.rows_of(original)
     with section:
-        if len(rows := edits.rows_of(points)) > _MOST_EDITABLE:
+        if len(rows) > _MOST_EDITABLE:
             st.caption(f"The table takes up to {_MOST_EDITABLE:,} points. Click on the chart, or edit the file.")
         else:
-            edit_numbers(points.digest, rows, points.names, partial(edits.set_rows, points))
+            edit_numbers(original.digest, rows, original.names, on_change=partial(edits.set_rows, original))
 
 
-def _clicked(setup: Setup, action: charts.Action, click: Click) -> None:
-    columns = drawn_columns(setup.smoother)
-    place = dict(zip(columns, (click["x"], click["y"]), strict=False))
+# Clicks on the chart
+
+
+def _on_click(setup: Setup, action: charts.Action, click: Click) -> None:
+    """Move the query to the click, add a point there, or remove the point that was clicked."""
     if action == "query":
-        setup.set_query(place)
+        setup.move_query(_clicked_covariates(setup.smoother, click))
         return
-    points = setup.smoother.points
-    rows = np.c_[points.x, points.y]
+
+    drawn = setup.smoother.points
+    rows = np.column_stack([drawn.x, drawn.y])
     if action == "remove":
-        rows = np.delete(rows, charts.drawn_rows(setup.smoother)[click["point_index"]], axis=0)
+        clicked_row = charts.drawn_rows(setup.smoother)[click["point_index"]]
+        rows = np.delete(rows, clicked_row, axis=0)
     else:
-        x = [place.get(j, value) for j, value in enumerate(setup.query)]
-        rows = np.r_[rows, [[*x, click["y"] if len(columns) == 1 else recall(_new_y(setup))]]]
-    edits.set_rows(setup.base.points, rows)
+        rows = np.vstack([rows, _new_row(setup, click)])
+    edits.set_rows(setup.unedited.points, rows)
 
 
-def _new_y(setup: Setup) -> str:
-    return f"icl_new_y_{setup.base.points.digest}"
+def _clicked_covariates(smoother: Smoother, click: Click) -> dict[int, float]:
+    """The click's value of each drawn covariate, by the covariate's index."""
+    if _draws_curves(smoother):
+        (across,) = drawn_columns(smoother)
+        return {across: click["x"]}
+    across, up = drawn_columns(smoother)
+    return {across: click["x"], up: click["y"]}
 
 
-def _curve_table(setup: Setup, scene: Scene) -> pd.DataFrame:
-    tables = []
-    for name, curve in scene.curves.items():
-        cells = np.c_[grid_points(setup.smoother, curve.axes, setup.query), curve.values.ravel()]
-        table = pd.DataFrame(cells, columns=setup.smoother.points.names)
-        tables.append(table.set_axis([LABELS[name]] * len(table)).reset_index(names="curve", allow_duplicates=True))
-    return pd.concat(tables)
+def _new_row(setup: Setup, click: Click) -> list[float]:
+    """The x and y of a point that a click adds. A covariate that is not drawn takes the query's value."""
+    x = list(setup.query)
+    for covariate, value in _clicked_covariates(setup.smoother, click).items():
+        x[covariate] = value
+    y = click["y"] if _draws_curves(setup.smoother) else recall(_new_response_name(setup))
+    return [*x, y]
 
 
-@st.cache_resource(max_entries=16, show_spinner="Running the transformers")
-def _scene(key: str, held: tuple[float, ...], _setup: Setup) -> Scene:
-    return make_scene(_setup.smoother, _setup.query, _setup.pretrained)
+def _new_response_name(setup: Setup) -> str:
+    return f"icl_new_y_{setup.unedited.points.digest}"

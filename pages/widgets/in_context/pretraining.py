@@ -1,6 +1,12 @@
-"""Train your own: pretraining in the background, and testing the result on other problems."""
+"""The Train your own section: pretraining a transformer in the background, and testing it on other problems.
+
+The sidebar makes a ``Plan``: the problem that prompts are drawn from, the architecture and the training's settings.
+Results are given as *excess risk*, the mean squared distance from the true function.
+"""
 
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -19,119 +25,207 @@ from ..shell.display import download_model, show_chart
 from ..shell.links import linked
 from ..shell.messages import errors_shown
 from ..shell.stored_runs import show_stored
-from . import problem
+from . import problem_controls
 
 _MOST_EXAMPLES = 512
-_FRESH = "Always fresh"
-_NUMBERS = {
-    "steps": ("Steps", "Each takes 16 prompts."),
-    "queries": ("Queries a prompt", "More give a less noisy loss. The paper has one."),
-    "blocks": ("Blocks", "Each is attention, then a feed-forward layer."),
-    "width": ("Width", "The columns of Z."),
-    "hidden": ("Hidden units", "In each feed-forward layer."),
-}
+_ALWAYS_FRESH = "Always fresh"
 
 
 def show() -> None:
-    plan = _plan_controls()
+    """Draw the section and its sidebar."""
+    with st.sidebar:
+        plan = _plan_controls()
     with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
-        pressed = st.button("Train", type="primary", icon=":material/play_arrow:")
+        train_pressed = st.button("Train", type="primary", icon=":material/play_arrow:")
         st.markdown(f"From random weights, on: {for_markdown(plan.describe())}.")
     with st.container(), errors_shown():
-        if pressed:
+        if train_pressed:
             jobs.start(Pretraining.order(plan))
+
     run = jobs.current(Pretraining)
     with st.container():
         if run is None:
-            _show_learning(plan, [], "The lines to beat")
+            _show_learning_curve(plan, history=[], title="The lines to beat")
         elif run.has_result:
             _show_result(run)
+            _show_test_on_another_problem(run)
         else:
             jobs.show_heading(run)
-            jobs.show_unfinished(
-                run,
-                lambda progress: f"Training, step {progress['step']:,}",
-                lambda history: _show_learning(run.plan, history, "Risk so far"),
-                "the weights",
-            )
+            jobs.show_unfinished(run, _progress_text, partial(_show_risk_so_far, run), stop_keeps="the weights")
     with st.expander("Stored transformers", key="stored_transformers"):
-        show_stored(Pretraining, lambda run: f"Excess risk {figure(run.history()[-1]['held_out'])}")
+        show_stored(Pretraining, _result_text)
+
+
+# The plan
 
 
 def _plan_controls() -> Plan:
-    with st.sidebar:
-        d, family = problem.dimension("own"), problem.family("own")
-        n = problem.size("own", 64, _MOST_EXAMPLES)
-        why = "A fixed set of prompts can be memorised. A fresh stream cannot."
-        counts = [4, 16, 64, 256, 1_024, 4_096, _FRESH]
-        prompts = st.select_slider(
-            "Pretraining prompts, Γ", counts, _FRESH, help=why, **linked("own_prompts", "prompts")
+    """Draw the controls of the problem, the architecture and the training, and return the plan that they make."""
+    d = problem_controls.dimension("own")
+    family = problem_controls.family("own")
+    n = problem_controls.size("own", default=64, most=_MOST_EXAMPLES)
+    prompts = _prompts_control()
+    attention = _attention_control()
+
+    defaults = Plan()
+    with st.expander("Advanced"):
+        alpha = problem_controls.smoothness("own")
+        noise = problem_controls.noise("own")
+        noise_law = problem_controls.noise_law("own")
+        problem = Problem(d=d, family=family, alpha=alpha, n=n, noise=noise, noise_law=noise_law)
+
+        steps = _count_control("steps", "Steps", defaults.steps, help="Each takes 16 prompts.")
+        queries = _count_control(
+            "queries", "Queries a prompt", defaults.queries, help="More give a less noisy loss. The paper has one."
         )
-        why = "The paper's is linear. The other two cost n² a prompt."
-        attention = st.selectbox(
-            "Attention", list(ATTENTIONS), 0, ATTENTIONS.__getitem__, help=why, **linked("own_attention", "attention")
+        blocks = _count_control(
+            "blocks", "Blocks", defaults.architecture.blocks, help="Each is attention, then a feed-forward layer."
         )
-        with st.expander("Advanced"):
-            source = Problem(d, family, problem.smoothness("own"), n, problem.noise("own"), problem.noise_law("own"))
-            starts, chosen = vars(Plan()) | vars(Architecture()), {}
-            for name, (label, why) in _NUMBERS.items():
-                low, high = int(RANGES[name].low), int(RANGES[name].high)
-                chosen[name] = st.number_input(label, low, high, starts[name], help=why, **linked(f"own_{name}", name))
-            limits, why = RANGES["learning_rate"], "Muon's, at its peak."
-            rate = st.number_input(
-                "Learning rate",
-                limits.low,
-                limits.high,
-                starts["learning_rate"],
-                0.005,
-                "%g",
-                help=why,
-                **linked("own_rate", "learning_rate"),
-            )
-            seed, device = seed_control("own_seed", "Decides the start and the prompts.", "seed"), device_control()
-    architecture = Architecture(chosen["width"], chosen["hidden"], chosen["blocks"], attention)
-    fixed = prompts if isinstance(prompts, int) else None
-    return Plan(source, architecture, chosen["steps"], fixed, chosen["queries"], rate, seed, device)
+        width = _count_control("width", "Width", defaults.architecture.width, help="The columns of Z.")
+        hidden = _count_control(
+            "hidden", "Hidden units", defaults.architecture.hidden, help="In each feed-forward layer."
+        )
+        learning_rate = _learning_rate_control(defaults.learning_rate)
+        seed = seed_control("own_seed", help="Decides the start and the prompts.", parameter="seed")
+        device = device_control()
+
+    return Plan(
+        problem=problem,
+        architecture=Architecture(width=width, hidden=hidden, blocks=blocks, attention=attention),
+        steps=steps,
+        prompts=prompts,
+        queries=queries,
+        learning_rate=learning_rate,
+        seed=seed,
+        device=device,
+    )
 
 
-def _show_learning(plan: Plan, history: jobs.History, title: str) -> None:
-    baselines = {name: float(loss.mean()) for name, loss in baseline_losses(plan.problem, plan.seed).items()}
+def _prompts_control() -> int | None:
+    """Draw the choice of Γ, the number of fixed prompts to train on. None means fresh ones at every step."""
+    choice = st.select_slider(
+        "Pretraining prompts, Γ",
+        [4, 16, 64, 256, 1_024, 4_096, _ALWAYS_FRESH],
+        value=_ALWAYS_FRESH,
+        help="A fixed set of prompts can be memorised. A fresh stream cannot.",
+        **linked("own_prompts", "prompts"),
+    )
+    return choice if isinstance(choice, int) else None
+
+
+def _attention_control() -> str:
+    return st.selectbox(
+        "Attention",
+        list(ATTENTIONS),
+        format_func=lambda name: ATTENTIONS[name],
+        help="The paper's is linear. The other two cost n² a prompt.",
+        **linked("own_attention", "attention"),
+    )
+
+
+def _count_control(setting: str, label: str, default: int, help: str) -> int:
+    """Draw the control of a whole-number setting. Its name in ``RANGES`` is also its parameter in links."""
+    return st.number_input(
+        label,
+        min_value=int(RANGES[setting].low),
+        max_value=int(RANGES[setting].high),
+        value=default,
+        help=help,
+        **linked(f"own_{setting}", setting),
+    )
+
+
+def _learning_rate_control(default: float) -> float:
+    return st.number_input(
+        "Learning rate",
+        min_value=RANGES["learning_rate"].low,
+        max_value=RANGES["learning_rate"].high,
+        value=default,
+        step=0.005,
+        format="%g",
+        help="Muon's, at its peak.",
+        **linked("own_rate", "learning_rate"),
+    )
+
+
+# The run
+
+
+def _progress_text(progress: dict[str, Any]) -> str:
+    return f"Training, step {progress['step']:,}"
+
+
+def _result_text(run: Pretraining) -> str:
+    final_risk = run.history()[-1]["held_out"]
+    return f"Excess risk {figure(final_risk)}"
+
+
+def _show_risk_so_far(run: Pretraining, history: jobs.History) -> None:
+    _show_learning_curve(run.plan, history, title="Risk so far")
+
+
+def _show_learning_curve(plan: Plan, history: jobs.History, title: str) -> None:
+    """Draw the excess risk against the training step, with a level line for each classical method."""
+    losses_by_method = baseline_losses(plan.problem, plan.seed)
+    baseline_risks = {method: float(losses.mean()) for method, losses in losses_by_method.items()}
     caption = (
         f"Excess risk is the mean squared distance from the true function, here on {TEST_PROMPTS} new prompts. "
         "A transformer can beat methods that suit every smooth function by learning this family."
     )
     if plan.problem.family == "holder":
         caption += " This one is narrow: its frequencies are fixed, and can be learned."
-    show_chart(charts.learning(history, baselines, plan.steps), title, caption)
+    show_chart(charts.learning(history, baseline_risks, plan.steps), title, caption)
 
 
 def _show_result(run: Pretraining) -> None:
-    plan, history = run.plan, run.history()
+    """Draw how the transformer does on the problem that it was trained on, and offer its model file."""
+    plan = run.plan
+    history = run.history()
     jobs.show_heading(run)
-    st.markdown(for_markdown(_compare(run.id, plan.problem, run)[1]))
+    _, verdict = _compare(run.id, plan.problem, run)
+    st.markdown(for_markdown(verdict))
     if run.state == "stopped":
         st.warning(f"Stopped at step {history[-1]['step']:,} of {plan.steps:,}, with the weights as they were.")
-    _show_learning(plan, history, "Learning")
-    why = "It opens under Advanced in Fit, in idatlab smooth --weights, and with load_model."
-    download_model(run.model_bytes, run.file_name("idat", "transformer"), why)
+    _show_learning_curve(plan, history, title="Learning")
+    download_model(
+        run.model_bytes,
+        file=run.file_name("idat", "transformer"),
+        help="It opens under Advanced in Fit, in idatlab smooth --weights, and with load_model.",
+    )
 
+
+def _show_test_on_another_problem(run: Pretraining) -> None:
+    """Draw how the transformer does on a problem that the visitor chooses."""
     st.subheader("Test it on something else", anchor=False)
-    name, seen = problem.OF_A_RUN + run.id, plan.problem
-    cells = st.columns(4, gap="medium")
-    with cells[0]:
-        family = problem.family(name, "gp" if seen.family == "holder" else "holder", "Test family")
-    with cells[1]:
-        law = problem.noise_law(name, seen.noise_law, "Test noise law")
-    with cells[2]:
-        noise = problem.noise(name, seen.noise, "Test noise")
-    with cells[3]:
-        n = problem.size(name, seen.n, _MOST_EXAMPLES, "Test n")
-    risks, sentence = _compare(run.id, replace(seen, family=family, noise_law=law, noise=noise, n=n), run)
-    st.markdown(for_markdown(sentence))
+    test_problem = _test_problem_controls(run)
+    risks, verdict = _compare(run.id, test_problem, run)
+    st.markdown(for_markdown(verdict))
     caption = "The weights are frozen. The classical methods are tuned again for the new problem."
     show_chart(charts.comparison(risks), "On the test problem", caption)
 
 
+def _test_problem_controls(run: Pretraining) -> Problem:
+    """Draw the controls of the test problem. It starts as the training problem, with another family of functions."""
+    prefix = problem_controls.RUN_PREFIX + run.id
+    trained_on = run.plan.problem
+    other_family = "gp" if trained_on.family == "holder" else "holder"
+    columns = st.columns(4, gap="medium")
+    with columns[0]:
+        family = problem_controls.family(prefix, default=other_family, label="Test family")
+    with columns[1]:
+        noise_law = problem_controls.noise_law(prefix, default=trained_on.noise_law, label="Test noise law")
+    with columns[2]:
+        noise = problem_controls.noise(prefix, default=trained_on.noise, label="Test noise")
+    with columns[3]:
+        n = problem_controls.size(prefix, default=trained_on.n, most=_MOST_EXAMPLES, label="Test n")
+    return replace(trained_on, family=family, noise_law=noise_law, noise=noise, n=n)
+
+
 @st.cache_resource(max_entries=32, show_spinner="Testing on new prompts")
-def _compare(run_id: str, test: Problem, _run: Pretraining) -> tuple[dict[str, Estimate], str]:
-    return compare(load_pretrained(_run.model_bytes()).predict, test, _run.plan.seed)
+def _compare(run_id: str, problem: Problem, _run: Pretraining) -> tuple[dict[str, Estimate], str]:
+    """Each method's excess risk on the problem, and a sentence on how the run's transformer fares.
+
+    In the cache's key, ``run_id`` stands for ``_run``, which is not hashed.
+    """
+    transformer = load_pretrained(_run.model_bytes())
+    return compare(transformer.predict, problem, _run.plan.seed)

@@ -1,4 +1,11 @@
-"""Rates: the paper's theorems against measurements."""
+"""The Rates section: the paper's theorems against measurements.
+
+A *study* (core/studies/rates.py) measures three things, each as rows of a table: the excess risk against n, the depth
+that an error of 1/n takes, and the excess risk against Γ, the number of pretraining prompts. Some studies ship with
+the app. Any other is computed as a background job, and drawn as its rows arrive.
+"""
+
+from functools import partial
 
 import pandas as pd
 import streamlit as st
@@ -13,75 +20,120 @@ from ..shell.controls import seed_control
 from ..shell.display import download_table, show_chart
 from ..shell.links import linked
 from ..shell.messages import guarded
-from . import problem
+from . import problem_controls
+
+_FEWEST_SIZES_FOR_A_SLOPE = 3
 
 
 def show() -> None:
+    """Draw the section and its sidebar."""
     with st.sidebar:
-        d, alpha, noise = problem.dimension("rates"), problem.smoothness("rates", 1.0), problem.noise("rates")
-        with st.expander("Advanced"):
-            why = "At each n. More narrow the bands."
-            count = st.number_input(
-                "Prompts", 10, 5_000, Study().repetitions, 50, help=why, **linked("rates_count", "prompts")
-            )
-            seed = seed_control("rates_seed", "Decides the prompts.", "seed")
-        st.caption("Results for α = 1 and 2 ship with the app. Other settings are computed here, in a few minutes.")
-    study = Study(d, alpha, round(noise, 6), count, seed)
-    if (rows := rates.shipped_rows(study)) is not None:
-        _show_rows(rows, study)
-        return
+        study = _study_controls()
+    shipped_rows = rates.shipped_rows(study)
+    if shipped_rows is None:
+        _show_job(study)
+    else:
+        _show_results(study, shipped_rows)
+
+
+def _study_controls() -> Study:
+    d = problem_controls.dimension("rates")
+    alpha = problem_controls.smoothness("rates", default=1.0)
+    noise = problem_controls.noise("rates")
+    with st.expander("Advanced"):
+        repetitions = st.number_input(
+            "Prompts",
+            min_value=10,
+            max_value=5_000,
+            value=Study().repetitions,
+            step=50,
+            help="At each n. More narrow the bands.",
+            **linked("rates_count", "prompts"),
+        )
+        seed = seed_control("rates_seed", help="Decides the prompts.", parameter="seed")
+    st.caption("Results for α = 1 and 2 ship with the app. Other settings are computed here, in a few minutes.")
+    # Shipped and stored studies are found by equal settings, so the slider's rounding error is removed.
+    return Study(d=d, alpha=alpha, noise=round(noise, 6), repetitions=repetitions, seed=seed)
+
+
+def _show_job(study: Study) -> None:
+    """Draw the study's newest run, under a button to compute it unless that run is going or complete."""
     order = RateStudy.order(study)
-    run = next(iter(jobs.store().find(order)), None)
+    runs = jobs.store().find(order)  # newest first
+    run = runs[0] if runs else None
     if run is None or not (run.is_live or run.is_complete):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.button("Compute", type="primary", icon=":material/play_arrow:", on_click=guarded(jobs.start, order))
             st.markdown("These settings have not been computed in full. Points appear as they are done.")
-    if run is not None and run.has_result:
-        _show_rows(run.rows(), study)
-    elif run is not None:
-        jobs.show_unfinished(run, _status, lambda rows: _show_rows(rows, study), "the points", restart=None)
+
+    if run is None:
+        return
+    if run.has_result:
+        _show_results(study, run.rows())
+    else:
+        jobs.show_unfinished(run, _progress_text, partial(_show_results, study), stop_keeps="the points", restart=None)
 
 
-def _status(progress: dict[str, int]) -> str:
+def _progress_text(progress: dict[str, int]) -> str:
     return f"Computing, {progress['step']} of {progress['steps']} points done"
 
 
-def _show_rows(rows: list[Row], study: Study) -> None:
-    if len(exact := rates.select(rows, "risk")["exact"]) > 2:
-        fitted = rates.slope(exact)
-        st.markdown(
-            f"The exact estimator's excess risk falls with slope **{fitted.value:.2f}** (95% CI {fitted.low:.2f} to "
-            f"{fitted.high:.2f}). The minimax slope, −2α/(2α + d), is **{study.minimax_slope:.2f}** as n grows."
-        )
+def _show_results(study: Study, rows: list[Row]) -> None:
+    """Draw each part of the study that has rows so far, and offer the rows as a table."""
+    _show_slope(study, rows)
+    _show_risk_by_size(study, rows)
+    if rates.select(rows, "depth"):
+        _show_size_needed(study, rows)
+    if rates.select(rows, "prompts"):
+        _show_risk_by_prompts(rows)
+    download_table("Download these results", lambda: pd.DataFrame(rows), "in-context-rates.csv")
+
+
+def _show_slope(study: Study, rows: list[Row]) -> None:
+    """Give the measured slope of log risk on log n beside the theorem's, once enough sizes are done."""
+    exact_rows = rates.select(rows, "risk")["exact"]
+    if len(exact_rows) < _FEWEST_SIZES_FOR_A_SLOPE:
+        return
+    slope = rates.slope(exact_rows)
+    st.markdown(
+        f"The exact estimator's excess risk falls with slope **{slope.value:.2f}** (95% CI {slope.low:.2f} to "
+        f"{slope.high:.2f}). The minimax slope, −2α/(2α + d), is **{study.minimax_slope:.2f}** as n grows."
+    )
+
+
+def _show_risk_by_size(study: Study, rows: list[Row]) -> None:
     caption = (
         f"Hölder functions; {study.repetitions:,} prompts a point, with 95% Monte Carlo bands. Trained is the shipped "
-        "transformer, which was never told α and has seen no n past 1,024. Its width is fixed, so it must level off."
-    )
-    caption += (
-        " Minimax is the worst case over all α-smooth functions, in the limit. An average over one family, "
+        "transformer, which was never told α and has seen no n past 1,024. Its width is fixed, so it must level off. "
+        "Minimax is the worst case over all α-smooth functions, in the limit. An average over one family, "
         "at these sizes, can fall faster or slower."
     )
-    caption += " Queries keep 0.25 from the boundary." * (study.d > 1)
+    if study.d > 1:
+        caption += " Queries keep 0.25 from the boundary."
     show_chart(charts.risk_by_size(rows, study), "Risk against n", caption)
-    if rates.select(rows, "depth"):
-        left, right = st.columns(2, gap="medium")
-        with left:
-            caption = (
-                "Until 99% of queries are within 1/n of the exact estimate. Whitening is tuned to each case. "
-                "The depths are worked out from the designs' singular values, since descent's are too many to run. "
-                "They can fall as n grows, because fuller windows are better conditioned."
-            )
-            show_chart(charts.size_needed(rows, study, False), "Blocks needed for error 1/n", caption)
-        with right:
-            caption = (
-                "At the theorem's widths, zeros included. Grey: the orders that the paper quotes for its own and "
-                "earlier constructions. They come without constants, so compare slopes, not heights."
-            )
-            show_chart(charts.size_needed(rows, study, True), "Parameters needed for error 1/n", caption)
-    if rates.select(rows, "prompts"):
+
+
+def _show_size_needed(study: Study, rows: list[Row]) -> None:
+    """Draw the blocks, and the parameters, that the constructed transformer needs to come within 1/n of exact."""
+    left, right = st.columns(2, gap="medium")
+    with left:
         caption = (
-            f"One transformer for each Γ, trained for {rates.TRAINING_STEPS:,} steps at n = {rates.TRAINING_SIZE} with "
-            "32 queries a prompt. Bands cover the test prompts, not the training seed."
+            "Until 99% of queries are within 1/n of the exact estimate. Whitening is tuned to each case. "
+            "The depths are worked out from the designs' singular values, since descent's are too many to run. "
+            "They can fall as n grows, because fuller windows are better conditioned."
         )
-        show_chart(charts.risk_by_prompts(rows), "Risk against the number of pretraining prompts", caption)
-    download_table("Download these results", lambda: pd.DataFrame(rows), "in-context-rates.csv")
+        show_chart(charts.size_needed(rows, study, parameters=False), "Blocks needed for error 1/n", caption)
+    with right:
+        caption = (
+            "At the theorem's widths, zeros included. Grey: the orders that the paper quotes for its own and "
+            "earlier constructions. They come without constants, so compare slopes, not heights."
+        )
+        show_chart(charts.size_needed(rows, study, parameters=True), "Parameters needed for error 1/n", caption)
+
+
+def _show_risk_by_prompts(rows: list[Row]) -> None:
+    caption = (
+        f"One transformer for each Γ, trained for {rates.TRAINING_STEPS:,} steps at n = {rates.TRAINING_SIZE} with "
+        "32 queries a prompt. Bands cover the test prompts, not the training seed."
+    )
+    show_chart(charts.risk_by_prompts(rows), "Risk against the number of pretraining prompts", caption)

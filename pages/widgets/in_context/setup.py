@@ -1,4 +1,8 @@
-"""What Fit and Step through the layers share: the data, the settings and the query."""
+"""What Fit and Step through the layers share: the data, the settings and the query.
+
+``controls`` draws the sidebar and returns a ``Setup``, from which either section draws its charts. Its *smoother*
+holds the points, the degree and the bandwidth, and answers for all three estimators.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -17,160 +21,168 @@ from core.reading.table import Table
 from core.support.text import for_markdown
 
 from ..data.file_reader import FORMATS, Reader
+from ..shell import jobs
 from ..shell.controls import seed_control
-from ..shell.jobs import numbered, store
 from ..shell.links import incoming, linked, withhold
 from ..shell.memory import forget, kept, recall, remember
 from ..shell.uploads import WHERE_IT_STAYS, kept_upload
-from . import edits, problem
+from . import edits, problem_controls
 
-_RULES = {"theorem": "Theorem", "cv": "CV", "mine": "Mine"}
-_SHIPPED, _FROM_FILE = "The shipped one", "From a model file"
+_SIMULATED = "Simulated"
+_EXAMPLE = "Real example"
+_UPLOAD = "Upload"
+
+_SHIPPED = "The shipped one"
+_FROM_FILE = "From a model file"
+
+_BANDWIDTH_RULES = {"theorem": "Theorem", "cv": "CV", "mine": "Mine"}
+_BANDWIDTH = "icl_bandwidth"
+"""The name under which the slider's bandwidth is kept."""
+_DEFAULT_BANDWIDTH = 0.2
+_LEAST_LINKED_BANDWIDTH = 0.001
+_MOST_LINKED_BANDWIDTH = 100
+
+_QUERY_STEPS = 50
+"""How many presses of + take the query across a covariate's range."""
+NUMBER_WIDTH = 190
+"""The width in pixels of a number's control, in the row above the chart."""
 
 
 @dataclass(frozen=True)
 class Setup:
-    base: Smoother
-    """Of the points before any edit."""
-    smoother: Smoother
-    query: np.ndarray
-    pretrained: Pretrained | None
-    """None is the shipped one."""
-    key: str
-    """Equal for equal points, settings and weights."""
+    """Everything that the visitor has chosen, ready to be fitted and drawn."""
 
-    def set_query(self, values: dict[int, float]) -> None:
-        for j, value in values.items():
-            remember(_query_name(self.base.points, j), float(value))
+    unedited: Smoother
+    """The smoother of the points before any edit."""
+    smoother: Smoother
+    """The smoother of the points as edited, which is the one that is drawn."""
+    query: np.ndarray
+    """Where to estimate the curve: a value for each covariate, in the data's units."""
+    pretrained: Pretrained | None
+    """The trained transformer. None stands for the shipped one."""
+    cache_key: str
+    """A text that is equal for equal points, settings and weights. It leaves out the query."""
+
+    def move_query(self, values: dict[int, float]) -> None:
+        """Set the query's controls to these values, which are keyed by the covariate's index."""
+        for covariate, value in values.items():
+            remember(_query_name(self.unedited.points, covariate), float(value))
 
 
 def controls() -> Setup | None:
-    """None while an upload is awaited."""
+    """Draw the sidebar, and return what it sets up, or None while an upload is awaited."""
+    # The controls depend on each other in another order than they stand in, so the three areas are laid out first.
     with st.sidebar:
-        source = st.selectbox("Data", ["Simulated", "Real example", "Upload"], **linked("icl_source", "data"))
-        data, smoothing, advanced = st.container(), st.container(), st.expander("Advanced")
-    with smoothing:
-        alpha = problem.smoothness("icl", 2.0) if source == "Simulated" else problem.smoothness("icl_real", 1.0)
-        why = "The theorem's is n^(−1/(2α+d)). CV is leave-one-out cross-validation. Each x is scaled to [0, 1]."
-        rule = st.segmented_control(
-            "Bandwidth",
-            list(_RULES),
-            default="theorem" if source == "Simulated" else "cv",
-            format_func=lambda key: _RULES[key],
-            required=True,
-            help=why,
-            **linked(f"icl_rule_{source}", "rule"),
-        )
-    with advanced:
-        why = "Of the local polynomial."
-        degree = st.selectbox("Degree", ["α, rounded up", 0, 1, 2, 3], help=why, **linked("icl_degree", "degree"))
-        choice, weights = _weights_control()
-    if source == "Upload" or choice != _SHIPPED:
+        source = st.selectbox("Data", [_SIMULATED, _EXAMPLE, _UPLOAD], **linked("icl_source", "data"))
+        data_area = st.container()
+        smoothing_area = st.container()
+        advanced_area = st.expander("Advanced")
+
+    with smoothing_area:
+        alpha = _smoothness_control(source)
+        rule = _bandwidth_rule_control(source)
+    with advanced_area:
+        degree = _degree_control()
+        transformer, model_file = _transformer_control()
+    if source == _UPLOAD or transformer != _SHIPPED:
         withhold("A link holds only simulated and example data, and the shipped transformer.")
-    with data:
-        points = _simulated(alpha, advanced) if source == "Simulated" else _real(source)
+    with data_area:
+        points = _points_controls(source, alpha, advanced_area)
+
     if points is None:
         st.info("Upload a file in the sidebar, with one row a point: one to three covariates and a response.")
         return None
-    if choice == _FROM_FILE and weights is None:
+    if transformer == _FROM_FILE and model_file is None:
         st.info(f"Upload a transformer file under Advanced in the sidebar, or choose *{_SHIPPED}* there.")
         return None
 
-    linked("icl_bandwidth", "bandwidth")
-    for j in range(len(points.x_names)):
-        linked(_query_name(points, j), f"query{j + 1}")
-    if incoming() is not None and not 0.001 <= recall("icl_bandwidth", 0.2) <= 100:
-        forget("icl_bandwidth")
-    bandwidth = recall("icl_bandwidth", 0.2) if rule == "mine" else rule
-    settings = SmootherSettings(alpha, degree if isinstance(degree, int) else None, bandwidth)
-    base = _smoother(points.digest, settings, points)
-    smoother = edits.applied(base, settings)
-    with smoothing:
-        ends = min(0.01, smoother.bandwidth), max(1.0, smoother.bandwidth)
-        remember("icl_bandwidth", smoother.bandwidth)
-        mine = {"on_change": remember, "args": (f"icl_rule_{source}", "mine"), **kept("icl_bandwidth")}
-        st.slider("Bandwidth, h", *ends, step=0.005, format="h = %.3f", label_visibility="collapsed", **mine)
-    middle = (smoother.low + smoother.high) / 2
-    query = np.array([recall(_query_name(points, j), centre) for j, centre in enumerate(middle)], dtype=float)
-    key = repr((points.digest, smoother.points.digest, settings, hash(weights)))
+    _link_bandwidth_and_query(points)
+    bandwidth = recall(_BANDWIDTH, _DEFAULT_BANDWIDTH) if rule == "mine" else rule
+    settings = SmootherSettings(alpha=alpha, degree=degree, bandwidth=bandwidth)
+    unedited = _smoother(points.digest, settings, points)
+    smoother = edits.apply_to(unedited, settings)
+    with smoothing_area:
+        _bandwidth_slider(smoother.bandwidth, source)
+
     return Setup(
-        base, smoother, query.clip(smoother.low, smoother.high), None if weights is None else _load(weights), key
+        unedited=unedited,
+        smoother=smoother,
+        query=_kept_query(points, smoother),
+        pretrained=None if model_file is None else _load_transformer(model_file),
+        cache_key=repr((points.digest, smoother.points.digest, settings, hash(model_file))),
     )
 
 
-def query_controls(setup: Setup, width: int | Literal["stretch"] = 190) -> None:
-    setup.set_query(dict(enumerate(setup.query)))
-    for j, name in enumerate(setup.smoother.points.x_names):
-        low, high = float(setup.smoother.low[j]), float(setup.smoother.high[j])
-        label, state = f"Query: {for_markdown(name)}", kept(_query_name(setup.base.points, j))
-        st.number_input(label, low, high, step=(high - low) / 50 or 1.0, format="%.8g", width=width, **state)
+def _link_bandwidth_and_query(points: Points) -> None:
+    """Put the bandwidth and the query in the page's link. Their values are needed before their controls are drawn."""
+    linked(_BANDWIDTH, "bandwidth")
+    for covariate in range(len(points.x_names)):
+        linked(_query_name(points, covariate), f"query{covariate + 1}")
+    if incoming() is not None:
+        bandwidth = recall(_BANDWIDTH, _DEFAULT_BANDWIDTH)
+        if not _LEAST_LINKED_BANDWIDTH <= bandwidth <= _MOST_LINKED_BANDWIDTH:
+            forget(_BANDWIDTH)
 
 
-def _query_name(points: Points, j: int) -> str:
-    return f"icl_query_{j}_{points.digest if points.truth is None else len(points.x_names)}"
+# The points
 
 
-def _simulated(alpha: float, advanced: DeltaGenerator) -> Points:
-    d, n, noise = problem.dimension("icl"), problem.size("icl", 128), problem.noise("icl", 0.1)
-    with advanced:
-        family, law = problem.family("icl"), problem.noise_law("icl")
-        seed = seed_control("icl_seed", "Decides the function and the points.", "seed")
-    return simulated_points(Problem(d, family, alpha, n, noise, law), seed)
+def _points_controls(source: str, alpha: float, advanced_area: DeltaGenerator) -> Points | None:
+    """Draw this source's controls, and return its points, or None while an upload is awaited."""
+    if source == _SIMULATED:
+        return _simulation_controls(alpha, advanced_area)
+    if source == _UPLOAD:
+        return _upload_controls()
+    return _example_control()
 
 
-def _real(source: str) -> Points | None:
-    if source == "Upload":
-        return _upload()
+def _simulation_controls(alpha: float, advanced_area: DeltaGenerator) -> Points:
+    d = problem_controls.dimension("icl")
+    n = problem_controls.size("icl", default=128)
+    noise = problem_controls.noise("icl", default=0.1)
+    with advanced_area:
+        family = problem_controls.family("icl")
+        noise_law = problem_controls.noise_law("icl")
+        seed = seed_control("icl_seed", help="Decides the function and the points.", parameter="seed")
+    problem = Problem(d=d, family=family, alpha=alpha, n=n, noise=noise, noise_law=noise_law)
+    return simulated_points(problem, seed)
+
+
+def _example_control() -> Points:
     name = st.selectbox(
-        "Example", list(EXAMPLES), format_func=lambda key: EXAMPLES[key].label, **linked("icl_example", "example")
+        "Example",
+        list(EXAMPLES),
+        format_func=lambda name: EXAMPLES[name].label,
+        **linked("icl_example", "example"),
     )
     st.caption(EXAMPLES[name].source)
     return _example_points(name)
 
 
-def _upload() -> Points | None:
-    upload = kept_upload("Data file", "icl_file", f"{FORMATS} {WHERE_IT_STAYS}")
+def _upload_controls() -> Points | None:
+    upload = kept_upload("Data file", "icl_file", help=f"{FORMATS} {WHERE_IT_STAYS}")
     if upload is None:
         return None
     reader = Reader("icl", upload)
     with reader.asking():
-        choice_of_columns = st.container()
+        columns_area = st.container()  # above the reading options, which opening the file draws
         table = reader.open(of_subjects=False).table
-        with choice_of_columns:
-            return _chosen_points(table)
+        with columns_area:
+            return _column_controls(table)
 
 
-def _chosen_points(table: Table) -> Points:
-    names, form = list(dict.fromkeys(table.names)), f"icl_{hash(tuple(table.names))}"
+def _column_controls(table: Table) -> Points:
+    """Draw the choice of the covariates and the response, and return those columns as points."""
+    names = list(dict.fromkeys(table.names))  # each once, in order
     numeric = measurement_candidates(table) or names
-    x = st.multiselect("Covariates", names, numeric[:1], help="One to three numeric columns.", **kept(f"{form}_x"))
-    y = st.selectbox("Response", names, names.index(numeric[-1]), help="What is smoothed.", **kept(f"{form}_y"))
-    return table_points(table, x, y)
-
-
-def _weights_control() -> tuple[str, bytes | None]:
-    """The choice, and its model file. That is None for the shipped one, and while an upload is awaited."""
-    stored = store().runs(Pretraining)
-    runs, numbers = {run.id: run for run in stored if run.has_result}, numbered(stored)
-    labels = {run_id: f"{numbers[run_id]}: {run.description}" for run_id, run in runs.items()}
-    why = "The shipped ones were trained on a broad prior. Yours have their numbers in Stored transformers."
-    options = [_SHIPPED, *runs, _FROM_FILE]
-    if incoming() is not None:
-        remember("icl_weights", _SHIPPED)
-    choice = st.selectbox(
-        "Trained transformer", options, 0, lambda o: labels.get(o, o), help=why, **kept("icl_weights")
+    prefix = f"icl_{hash(tuple(table.names))}"  # so that a file with other columns has its own choices
+    covariates = st.multiselect(
+        "Covariates", names, default=numeric[:1], help="One to three numeric columns.", **kept(f"{prefix}_x")
     )
-    if choice == _FROM_FILE:
-        upload = kept_upload("Transformer file", "icl_model_file", "One downloaded from Train your own.")
-        return choice, upload.data if upload else None
-    if choice in runs:
-        st.caption(for_markdown(labels[choice]))  # which is too long for the control
-    return choice, runs[choice].model_bytes() if choice in runs else None
-
-
-@st.cache_resource(max_entries=8, show_spinner="Choosing the bandwidth")
-def _smoother(digest: str, settings: SmootherSettings, _points: Points) -> Smoother:
-    return Smoother(_points, settings, room=ROOM)
+    response = st.selectbox(
+        "Response", names, index=names.index(numeric[-1]), help="What is smoothed.", **kept(f"{prefix}_y")
+    )
+    return table_points(table, covariates, response)
 
 
 @st.cache_resource(show_spinner="Loading the example")
@@ -178,6 +190,136 @@ def _example_points(name: str) -> Points:
     return EXAMPLES[name].points()
 
 
+# The local polynomial's settings
+
+
+def _smoothness_control(source: str) -> float:
+    if source == _SIMULATED:
+        return problem_controls.smoothness("icl", default=2.0)
+    return problem_controls.smoothness("icl_real", default=1.0)
+
+
+def _degree_control() -> int | None:
+    """Draw the choice of the degree. None leaves it to follow the smoothness."""
+    degree = st.selectbox(
+        "Degree", ["α, rounded up", 0, 1, 2, 3], help="Of the local polynomial.", **linked("icl_degree", "degree")
+    )
+    return degree if isinstance(degree, int) else None
+
+
+def _bandwidth_rule_control(source: str) -> str:
+    return st.segmented_control(
+        "Bandwidth",
+        list(_BANDWIDTH_RULES),
+        default="theorem" if source == _SIMULATED else "cv",
+        format_func=lambda rule: _BANDWIDTH_RULES[rule],
+        required=True,
+        help="The theorem's is n^(−1/(2α+d)). CV is leave-one-out cross-validation. Each x is scaled to [0, 1].",
+        **linked(_rule_name(source), "rule"),
+    )
+
+
+def _bandwidth_slider(bandwidth: float, source: str) -> None:
+    """Draw the slider at the bandwidth in use, whichever rule chose it. Moving it changes the rule to Mine."""
+    remember(_BANDWIDTH, bandwidth)
+    st.slider(
+        "Bandwidth, h",
+        min_value=min(0.01, bandwidth),
+        max_value=max(1.0, bandwidth),
+        step=0.005,
+        format="h = %.3f",
+        label_visibility="collapsed",
+        on_change=remember,
+        args=(_rule_name(source), "mine"),
+        **kept(_BANDWIDTH),
+    )
+
+
+def _rule_name(source: str) -> str:
+    return f"icl_rule_{source}"
+
+
+@st.cache_resource(max_entries=8, show_spinner="Choosing the bandwidth")
+def _smoother(digest: str, settings: SmootherSettings, _points: Points) -> Smoother:
+    """The points' smoother. In the cache's key, ``digest`` stands for ``_points``, which is not hashed."""
+    return Smoother(_points, settings, room=ROOM)
+
+
+# The trained transformer
+
+
+def _transformer_control() -> tuple[str, bytes | None]:
+    """Draw the choice of the trained transformer, and return the choice and its model file.
+
+    The file is None for the shipped transformer, and while an upload is awaited.
+    """
+    stored_runs = jobs.store().runs(Pretraining)
+    numbered_names = jobs.numbered(stored_runs)
+    finished_runs = {run.id: run for run in stored_runs if run.has_result}
+    labels = {run.id: f"{numbered_names[run.id]}: {run.description}" for run in finished_runs.values()}
+
+    if incoming() is not None:  # every link means the shipped transformer
+        remember("icl_weights", _SHIPPED)
+    choice = st.selectbox(
+        "Trained transformer",
+        [_SHIPPED, *finished_runs, _FROM_FILE],
+        format_func=lambda option: labels.get(option, option),
+        help="The shipped ones were trained on a broad prior. Yours have their numbers in Stored transformers.",
+        **kept("icl_weights"),
+    )
+
+    if choice == _FROM_FILE:
+        upload = kept_upload("Transformer file", "icl_model_file", help="One downloaded from Train your own.")
+        if upload is not None:
+            return choice, upload.data
+    elif choice in finished_runs:
+        st.caption(for_markdown(labels[choice]))  # which is too long for the control
+        return choice, finished_runs[choice].model_bytes()
+    return choice, None
+
+
 @st.cache_resource(max_entries=4, show_spinner=False)
-def _load(weights: bytes) -> Pretrained:
-    return load_pretrained(weights)
+def _load_transformer(model_file: bytes) -> Pretrained:
+    return load_pretrained(model_file)
+
+
+# The query
+
+
+def query_controls(setup: Setup, width: int | Literal["stretch"] = NUMBER_WIDTH) -> None:
+    """Draw a control for the query's value of each covariate. Each section puts them where it likes."""
+    # A kept value may lie outside its control's range. The set-up's query has been moved inside it.
+    setup.move_query(dict(enumerate(setup.query)))
+    smoother = setup.smoother
+    for covariate, name in enumerate(smoother.points.x_names):
+        low = float(smoother.low[covariate])
+        high = float(smoother.high[covariate])
+        step = (high - low) / _QUERY_STEPS
+        st.number_input(
+            f"Query: {for_markdown(name)}",
+            min_value=low,
+            max_value=high,
+            step=step if step > 0 else 1.0,
+            format="%.8g",
+            width=width,
+            **kept(_query_name(setup.unedited.points, covariate)),
+        )
+
+
+def _kept_query(unedited_points: Points, smoother: Smoother) -> np.ndarray:
+    """The query that the visitor set, or else the middle of the data, moved inside the data's range."""
+    middle = (smoother.low + smoother.high) / 2
+    values = []
+    for covariate, centre in enumerate(middle):
+        values.append(recall(_query_name(unedited_points, covariate), default=centre))
+    return np.array(values, dtype=float).clip(smoother.low, smoother.high)
+
+
+def _query_name(unedited_points: Points, covariate: int) -> str:
+    """The name that keeps one of the query's values.
+
+    Real data each have their own query. Simulations all run from 0 to 1, so those of one dimension share theirs.
+    """
+    is_simulated = unedited_points.truth is not None
+    owner = len(unedited_points.x_names) if is_simulated else unedited_points.digest
+    return f"icl_query_{covariate}_{owner}"
