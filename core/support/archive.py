@@ -1,4 +1,7 @@
-"""The container of stored models and cohorts: a zip of JSON and safetensors. Nothing is pickled."""
+"""The container of stored models and cohorts: a zip of a JSON header and safetensors arrays. Nothing is pickled.
+
+An archive's ``kind``, such as "model" or "cohort", stands in its header and in the messages that refuse it.
+"""
 
 import io
 import json
@@ -12,71 +15,88 @@ from .errors import IDATLabError
 
 Arrays = dict[str, np.ndarray]
 
-_HEADER, _ARRAYS = "header.json", "arrays.safetensors"
+_HEADER = "header.json"
+_ARRAYS = "arrays.safetensors"
 _MOST_HEADER_BYTES = 30 * 2**20
 """JSON can take thirty times its size in memory."""
+_ENCRYPTED_FLAG = 0x1
+_BOUNDED_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+"""The compression methods for which zipfile unpacks no more than it is asked to read."""
 
 
 def pack(kind: str, version: int, header: dict[str, Any], arrays: Arrays) -> bytes:
-    """The same content always gives the same bytes, so they can serve as a fingerprint."""
-    members = {
-        _HEADER: json.dumps(
-            {"format": f"idatlab-{kind}", "format_version": version, **header}, default=_plain
-        ).encode(),
-        _ARRAYS: safetensors.numpy.save({name: np.ascontiguousarray(a) for name, a in arrays.items()}),
-    }
+    """The bytes of an archive. The same content always gives the same bytes, so they can serve as a fingerprint."""
+    full_header = {"format": f"idatlab-{kind}", "format_version": version, **header}
+    header_bytes = json.dumps(full_header, default=_json_value).encode()
+    array_bytes = safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        for name, content in members.items():
-            archive.writestr(zipfile.ZipInfo(name), content)
+        # A ZipInfo has a fixed date, where a bare name would get the present time.
+        archive.writestr(zipfile.ZipInfo(_HEADER), header_bytes)
+        archive.writestr(zipfile.ZipInfo(_ARRAYS), array_bytes)
     return buffer.getvalue()
 
 
-def _plain(value: Any) -> Any:
-    """For what JSON cannot hold. A random generator cannot be stored, and becomes None."""
-    return None if isinstance(value, np.random.RandomState) else value.item()
+def _json_value(value: Any) -> Any:
+    """Python's equivalent of a numpy scalar. A random generator cannot be stored, and becomes None."""
+    if isinstance(value, np.random.RandomState):
+        return None
+    return value.item()
 
 
 def unpack(data: bytes, kind: str, version: int, most_bytes: int | None = None) -> tuple[dict[str, Any], Arrays]:
-    """The header and arrays of an archive of this kind, written in format ``version`` or an earlier one."""
+    """The header and arrays of an archive of this kind, written in format ``version`` or an earlier one.
+
+    With ``most_bytes``, an archive that would unpack to more is refused unread.
+    """
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if most_bytes and sum(member.file_size for member in archive.infolist()) > most_bytes:
-                raise IDATLabError(
-                    f"The {kind} file unpacks to more than the limit of {most_bytes >> 20} MB. "
-                    "Choose a file that IDAT Lab saved."
-                )
-            if most_bytes and archive.getinfo(_HEADER).file_size > _MOST_HEADER_BYTES:
-                raise damaged(kind)
+            if most_bytes:
+                _check_unpacked_size(archive, kind, most_bytes)
             header = json.loads(read_member(archive, _HEADER))
             if header["format"] != f"idatlab-{kind}":
                 raise damaged(kind)
             if header["format_version"] > version:
                 raise newer_format(kind, header["format_version"], version)
-            return header, safetensors.numpy.load(read_member(archive, _ARRAYS))
+            arrays = safetensors.numpy.load(read_member(archive, _ARRAYS))
     except IDATLabError:
         raise
-    except Exception as error:  # zipfile, zlib, json and safetensors each raise their own kinds
+    except Exception as error:  # zipfile, zlib, json and safetensors each raise their own types
         raise damaged(kind) from error
+    return header, arrays
+
+
+def _check_unpacked_size(archive: zipfile.ZipFile, kind: str, most_bytes: int) -> None:
+    unpacked_bytes = sum(member.file_size for member in archive.infolist())
+    if unpacked_bytes > most_bytes:
+        raise IDATLabError(
+            f"The {kind} file unpacks to more than the limit of {most_bytes // 2**20} MB. "
+            "Choose a file that IDAT Lab saved."
+        )
+    if archive.getinfo(_HEADER).file_size > _MOST_HEADER_BYTES:
+        raise damaged(kind)
 
 
 def read_member(archive: zipfile.ZipFile, name: str) -> bytes:
-    """Never unpacks more than the member claims to hold, which zipfile ensures for two methods only."""
+    """The content of one file in a zip. It never unpacks more than the zip claims that the file holds."""
     member = archive.getinfo(name)
-    if member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+    is_encrypted = member.flag_bits & _ENCRYPTED_FLAG
+    if is_encrypted or member.compress_type not in _BOUNDED_METHODS:
         raise IDATLabError("The zip is encrypted, damaged or packed in an unusual way. Pack it again as a plain zip.")
     with archive.open(member) as content:
         return content.read(member.file_size + 1)
 
 
 def damaged(kind: str) -> IDATLabError:
+    """The error for a file that cannot be read as an archive of this kind."""
     return IDATLabError(
         f"This is not an IDAT Lab {kind} file, or it is damaged or cut short. Save or download it again."
     )
 
 
-def newer_format(kind: str, found: int, known: int) -> IDATLabError:
+def newer_format(kind: str, stored_version: int, known_version: int) -> IDATLabError:
+    """The error for a file in a format that this version of IDAT Lab does not know."""
     return IDATLabError(
-        f"This {kind} was saved by a newer IDAT Lab (format {found}; this version reads up to {known}). "
-        "Upgrade IDAT Lab to open it."
+        f"This {kind} was saved by a newer IDAT Lab "
+        f"(format {stored_version}; this version reads up to {known_version}). Upgrade IDAT Lab to open it."
     )

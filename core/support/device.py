@@ -1,4 +1,7 @@
-"""Where and how torch computes: the device, its threads, its seed and its memory."""
+"""Where and how torch computes: the device, its threads, its seed and its memory.
+
+This module imports torch, so whatever must start quickly imports it late.
+"""
 
 import gc
 import re
@@ -12,32 +15,46 @@ from .memory import free_memory
 from .text import listing
 
 DEVICES = ("auto", "cuda", "mps", "cpu")
-_NUMBERS_A_THREAD = 100_000
+_NUMBERS_PER_THREAD = 100_000
+
+# Only CUDA's allocator has an exception type for exhausted memory. The CPU's and MPS's allocators, the CUDA driver and
+# cuBLAS raise the same RuntimeError as for any other fault, so their text is all that tells the cause.
+_OUT_OF_MEMORY_TEXT = re.compile("out of memory|allocate memory|ALLOC_FAILED")
+_GPU_TEXT = re.compile("CUDA|CUBLAS|MPS")
 
 
 def available_devices() -> list[str]:
     """The devices of this machine, best first."""
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    return [name for name, found in present.items() if found]
+    devices = []
+    if torch.cuda.is_available():
+        devices.append("cuda")
+    if torch.backends.mps.is_available():
+        devices.append("mps")
+    devices.append("cpu")
+    return devices
 
 
 def choose_device(name: str) -> torch.device:
+    """The device of this name, or the best one for "auto". One that the machine lacks is refused."""
     check_choice("device", name, DEVICES)
     available = available_devices()
-    if name != "auto" and name not in available:
+    if name == "auto":
+        return torch.device(available[0])
+    if name not in available:
         raise IDATLabError(f"This machine has no {name.upper()} device. Choose {listing(['auto', *available])}.")
-    return torch.device(available[0] if name == "auto" else name)
+    return torch.device(name)
 
 
 @contextmanager
 def threads_for(numbers: float) -> Iterator[None]:
-    """Use only as many threads as tensors of this size can feed.
+    """Inside the block, use only as many threads as tensors of this many numbers can feed.
 
     On small tensors a second thread gains little, and when other programs are busy too, threads that
     wait for each other make training ten times slower.
     """
     allowed = torch.get_num_threads()
-    torch.set_num_threads(min(allowed, max(1, int(numbers / _NUMBERS_A_THREAD))))
+    useful = max(1, int(numbers / _NUMBERS_PER_THREAD))
+    torch.set_num_threads(min(allowed, useful))
     try:
         yield
     finally:
@@ -47,25 +64,33 @@ def threads_for(numbers: float) -> Iterator[None]:
 @contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Seed torch inside the block, and leave the caller's random streams as they were."""
-    accelerated = device.type != "cpu"
-    with torch.random.fork_rng([0] if accelerated else [], device_type=device.type if accelerated else "cuda"):
+    is_gpu = device.type != "cpu"
+    # The CPU's stream is always saved. Naming no device leaves a GPU that is not used untouched.
+    if is_gpu:
+        saved_streams = torch.random.fork_rng(devices=[0], device_type=device.type)
+    else:
+        saved_streams = torch.random.fork_rng(devices=[], device_type="cuda")
+    with saved_streams:
         torch.default_generator.manual_seed(seed)
-        if accelerated:
-            getattr(torch, device.type).manual_seed(seed)
+        if is_gpu:
+            torch.get_device_module(device.type).manual_seed(seed)
         yield
 
 
 def free_on(device: torch.device) -> float:
-    """Bytes, with those that torch holds for reuse."""
+    """The bytes that are free on a device, counting those that torch holds for reuse."""
     if device.type == "cuda":
-        return float(torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved() - torch.cuda.memory_allocated())
-    if device.type == "mps":
-        return min(free_memory(), torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory())
+        free, _total = torch.cuda.mem_get_info()
+        held_for_reuse = torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
+        return float(free + held_for_reuse)
+    if device.type == "mps":  # which shares the computer's memory
+        below_limit = torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()
+        return min(free_memory(), below_limit)
     return free_memory()
 
 
 def release_memory() -> None:
-    """So that a process which waits for its next run does not keep the GPU from others."""
+    """Give back unused memory, so that a process which waits for its next run does not keep the GPU from others."""
     gc.collect()
     if torch.cuda.is_initialized():
         torch.cuda.empty_cache()
@@ -73,14 +98,21 @@ def release_memory() -> None:
 
 @contextmanager
 def memory_guard() -> Iterator[None]:
+    """Turn exhausted memory inside the block into an error that says which settings to lower."""
     try:
         yield
-    except (MemoryError, RuntimeError) as error:
-        # torch reports exhausted CPU and MPS memory as a plain RuntimeError.
-        if isinstance(error, RuntimeError) and not re.search("out of memory|allocate memory|ALLOC_FAILED", str(error)):
+    except torch.OutOfMemoryError as error:
+        raise _out_of_memory(on_gpu=True) from error
+    except MemoryError as error:
+        raise _out_of_memory(on_gpu=False) from error
+    except RuntimeError as error:
+        if not _OUT_OF_MEMORY_TEXT.search(str(error)):
             raise
-        on_gpu = bool(re.search("CUDA|CUBLAS|MPS", str(error)))
-        raise IDATLabError(
-            f"The model ran out of memory{' on the GPU' * on_gpu}. Lower the batch size or the size of the model"
-            f"{', or choose the device cpu' * on_gpu}."
-        ) from error
+        raise _out_of_memory(on_gpu=bool(_GPU_TEXT.search(str(error)))) from error
+
+
+def _out_of_memory(on_gpu: bool) -> IDATLabError:
+    remedy = "Lower the batch size or the size of the model"
+    if on_gpu:
+        return IDATLabError(f"The model ran out of memory on the GPU. {remedy}, or choose the device cpu.")
+    return IDATLabError(f"The model ran out of memory. {remedy}.")

@@ -13,52 +13,54 @@ from . import limits
 from .errors import IDATLabError
 
 Source = str | os.PathLike[str] | bytes | IO[bytes]
+"""The ways in which a user can give a file: its path, its content, or the open file."""
 
 ROOT = Path(__file__).resolve().parents[2]
+"""The folder that holds app.py, core/ and assets/."""
+
+_REPLACE_RETRIES = 10
+_RETRY_SECONDS = 0.02
 
 
 def home_folder(given: Path | None = None) -> Path:
-    """Where runs and results are kept."""
-    home = given or Path(os.environ.get("IDATLAB_HOME") or platformdirs.user_data_dir("idatlab", appauthor=False))
-    return home.expanduser().resolve()
+    """Where runs and results are kept: the given folder, or else IDATLAB_HOME, or else the user's data folder."""
+    home = given or os.environ.get("IDATLAB_HOME") or platformdirs.user_data_dir("idatlab", appauthor=False)
+    return Path(home).expanduser().resolve()
 
 
 def read_bytes(source: Source) -> bytes:
     """The content of a user's file, refused past the size limit."""
-    if isinstance(source, bytes):
-        data = source
-    elif isinstance(source, str | os.PathLike):
-        try:
-            with Path(source).open("rb") as file:
-                data = file.read(limits.FILE_BYTES + 1)
-        except OSError as error:
-            raise IDATLabError(f"Cannot read '{source}': {error.strerror}. Check the path.") from None
-    elif not hasattr(source, "read"):
-        raise IDATLabError(f"Cannot read a {type(source).__name__}. Give a path, bytes or an open file.")
-    else:
-        content = source.read(limits.FILE_BYTES + 1)
-        data = content.encode() if isinstance(content, str) else content
+    # One byte more shows that the limit is passed, without reading all of a huge file.
+    data = _read_start(source, most_bytes=limits.FILE_BYTES + 1)
     if len(data) > limits.FILE_BYTES:
         raise IDATLabError(
-            f"The file is larger than the limit of {limits.FILE_BYTES >> 20} MB. "
+            f"The file is larger than the limit of {limits.FILE_BYTES // 2**20} MB. "
             "Keep only the columns and subjects that you need."
         )
     return data
 
 
+def _read_start(source: Source, most_bytes: int) -> bytes:
+    """The first bytes of a file. Content that is already in memory comes back whole."""
+    if isinstance(source, bytes):
+        return source
+    if isinstance(source, str | os.PathLike):
+        try:
+            with Path(source).open("rb") as file:
+                return file.read(most_bytes)
+        except OSError as error:
+            raise IDATLabError(f"Cannot read '{source}': {error.strerror}. Check the path.") from None
+    if not hasattr(source, "read"):
+        raise IDATLabError(f"Cannot read a {type(source).__name__}. Give a path, bytes or an open file.")
+    content = source.read(most_bytes)
+    return content.encode() if isinstance(content, str) else content  # the file may be open in text mode
+
+
 def write_bytes(path: str | os.PathLike[str], data: bytes) -> None:
     """Replace ``path`` atomically: a reader sees the old content or the new, never a part."""
     target = Path(path)
-    draft = target.parent / f".{uuid.uuid4().hex}.part"
     try:
-        try:
-            with draft.open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            _replace(draft, target)
-        finally:
-            draft.unlink(missing_ok=True)
+        _write_through_draft(target, data)
     except OSError as error:
         raise IDATLabError(
             f"Cannot write '{target}': {error.strerror}. Check that the folder exists, is writable and has room."
@@ -69,13 +71,26 @@ def write_json(path: Path, content: Any) -> None:
     write_bytes(path, json.dumps(content).encode())
 
 
+def _write_through_draft(target: Path, data: bytes) -> None:
+    """Write a draft beside the target, and rename it once it is all on the disk."""
+    draft = target.parent / f".{uuid.uuid4().hex}.part"
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        _replace(draft, target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
 def _replace(draft: Path, target: Path) -> None:
     # Windows refuses to replace a file for the moment that another process is reading it.
-    for _ in range(10):
+    for _ in range(_REPLACE_RETRIES):
         try:
             draft.replace(target)
         except PermissionError:
-            time.sleep(0.02)
+            time.sleep(_RETRY_SECONDS)
         else:
             return
     draft.replace(target)

@@ -1,32 +1,40 @@
-"""The sizes past which work is refused before it starts."""
+"""The sizes past which work is refused before it starts, and the checks that refuse it."""
 
 from .errors import IDATLabError
 
+# A file, and the table in it
 FILE_BYTES = 200 * 2**20
-"""Also once unpacked."""
+"""The size of a file, and also of its content once unpacked."""
 ROWS = 5_000_000
 COLUMNS = 20_000
 CELLS = 100_000_000
 """Rows × columns, which a compressed or sparse file can make far more than its bytes."""
+
+# A cohort
 SUBJECTS = 200_000
+CLASSES = 50
+CATEGORIES = 200
+VARIABLES = 500
+"""The variables that one column may name."""
+
+# The work done on it
 GRID_POINTS = 1_000
 GRID_CELLS = 100_000_000
 """Subjects × variables × grid points, for the methods that fill in the whole grid."""
 SWEEP_CELLS = 20_000
-CLASSES = 50
-CATEGORIES = 200
-VARIABLES = 500
-"""That one column may name."""
+"""The fits in one sweep."""
 PROMPT_POINTS = 100_000
-"""In the constructed transformer's context."""
+"""The points in the constructed transformer's context."""
 
 
 def check_table(rows: int, columns: int) -> None:
+    """Refuse a table with too many rows, columns or cells."""
     check_size(rows, ROWS, "rows", "Keep only the subjects that you need.")
     check_size(columns, COLUMNS, "columns", "Keep only the columns that you need.")
     check_size(rows * columns, CELLS, "cells", "Keep only the columns and subjects that you need.")
 
 
-def check_size(count: int, limit: int, things: str, remedy: str) -> None:
+def check_size(count: int, limit: int, noun: str, remedy: str) -> None:
+    """Refuse a count past its limit. ``noun`` is the plural of what is counted, and ``remedy`` a whole sentence."""
     if count > limit:
-        raise IDATLabError(f"{count:,} {things} are more than the limit of {limit:,}. {remedy}")
+        raise IDATLabError(f"{count:,} {noun} are more than the limit of {limit:,}. {remedy}")

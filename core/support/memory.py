@@ -1,7 +1,8 @@
-"""Refusing work that would not fit in memory, with a setting that would."""
+"""How much memory is free, and refusing work that would not fit in it, with settings that would."""
 
 import contextlib
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
@@ -11,44 +12,90 @@ from .text import joined, size_label
 
 _HEADROOM = 0.8
 """A suggestion uses at most this share of what is free, which changes from moment to moment."""
-_CONTAINERS = (
-    ("/sys/fs/cgroup", "memory.max", "memory.current", "inactive_file"),
-    ("/sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+
+
+@dataclass(frozen=True)
+class _ControlGroup:
+    """Where one version of Linux's control groups reports a container's memory, which psutil does not read."""
+
+    folder: Path
+    limit_file: str
+    usage_file: str
+    cache_statistic: str
+    """The line of memory.stat that counts cached files, whose memory is given up on demand."""
+
+    def free_bytes(self) -> int:
+        limit = int((self.folder / self.limit_file).read_text())
+        usage = int((self.folder / self.usage_file).read_text())
+        lines = (self.folder / "memory.stat").read_text().splitlines()
+        statistics = dict(line.split() for line in lines)
+        return limit - usage + int(statistics[self.cache_statistic])
+
+
+_CONTROL_GROUPS = (
+    _ControlGroup(Path("/sys/fs/cgroup"), "memory.max", "memory.current", "inactive_file"),
+    _ControlGroup(
+        Path("/sys/fs/cgroup/memory"), "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"
+    ),
 )
 
 
 def free_memory() -> float:
-    """In bytes. A Linux container may have less than its host."""
+    """The bytes of memory that this process could still use. A Linux container may have less than its host."""
     free = float(psutil.virtual_memory().available)
-    for folder, limit, usage, cached in _CONTAINERS:
-        with contextlib.suppress(OSError, ValueError, KeyError):
-            room = int(Path(folder, limit).read_text()) - int(Path(folder, usage).read_text())
-            details = dict(line.split() for line in Path(folder, "memory.stat").read_text().splitlines())
-            free = min(free, room + int(details[cached]))
+    for group in _CONTROL_GROUPS:
+        with contextlib.suppress(OSError, ValueError, KeyError):  # no such group, or it has no limit
+            free = min(free, group.free_bytes())
     return free
 
 
 def check_memory(need: Callable[..., float], settings: dict[str, int], free: float | None = None) -> None:
-    """``need`` takes the ``settings`` by name and gives bytes. Earlier ones are lowered first."""
-    free = free_memory() if free is None else free
-    if (needed := need(**settings)) <= free:
+    """Refuse work that needs more than the ``free`` bytes, by default the computer's, and suggest lower settings.
+
+    ``need`` takes the ``settings`` by name and gives bytes. Earlier settings are lowered first.
+    """
+    if free is None:
+        free = free_memory()
+    needed = need(**settings)
+    if needed <= free:
         return
-    lower = next(filter(None, (_lowered(need, settings, [name], free) for name in settings)), None)
-    lower = lower or _lowered(need, settings, list(settings), free)
-    remedy = "Close other programs, or use fewer subjects or variables."
-    if lower:
-        remedy = f"With {joined([f'{name}={value}' for name, value in lower.items()])}, it would fit."
+    suggestion = _suggestion(need, settings, budget=_HEADROOM * free)
+    if suggestion:
+        assignments = [f"{name}={value}" for name, value in suggestion.items()]
+        remedy = f"With {joined(assignments)}, it would fit."
+    else:
+        remedy = "Close other programs, or use fewer subjects or variables."
     raise IDATLabError(f"This fit needs about {size_label(needed)} of memory, and {size_label(free)} is free. {remedy}")
 
 
-def _lowered(need: Callable[..., float], settings: dict[str, int], names: list[str], free: float) -> dict[str, int]:
-    """Halves whichever of these settings saves most, until the work fits. Empty if it never does."""
-    lower: dict[str, int] = {}
-    while (now := need(**settings | lower)) > _HEADROOM * free:
-        values = settings | lower
-        halved = [{name: values[name] // 2} for name in names if values[name] > 1]
-        best = min(halved, key=lambda change: need(**values | change), default=None)
-        if best is None or need(**values | best) > now:
+def _suggestion(need: Callable[..., float], settings: dict[str, int], budget: float) -> dict[str, int]:
+    """Lower values with which the work fits: of the first setting that suffices alone, or else of several."""
+    for name in settings:
+        lowered = _halve_until_it_fits(need, settings, [name], budget)
+        if lowered:
+            return lowered
+    return _halve_until_it_fits(need, settings, list(settings), budget)
+
+
+def _halve_until_it_fits(
+    need: Callable[..., float], settings: dict[str, int], names: list[str], budget: float
+) -> dict[str, int]:
+    """Keep halving whichever of the named settings saves most. Gives those that changed, or none if it never fits."""
+    current = dict(settings)
+    lowered: dict[str, int] = {}
+    needed = need(**current)
+    while needed > budget:
+        need_if_halved = {}
+        for name in names:
+            if current[name] > 1:
+                trial = current | {name: current[name] // 2}
+                need_if_halved[name] = need(**trial)
+        if not need_if_halved:
             return {}
-        lower |= best
-    return lower
+        best = min(need_if_halved, key=lambda name: need_if_halved[name])
+        if need_if_halved[best] > needed:
+            return {}
+        current[best] //= 2
+        lowered[best] = current[best]
+        needed = need_if_halved[best]
+    return lowered

@@ -1,6 +1,14 @@
 """A child process that answers one message at a time, and never outlives its parent.
 
-A plain subprocess, because it can die or be killed without harming its parent or its siblings.
+The parent holds a ``Child``, and the child's module calls ``serve``. A message is a list of byte strings, its parts.
+It goes through the child's standard input or output as a line of JSON with the parts' sizes, and then the parts.
+
+This is a plain subprocess, because it can die or be killed without harming its parent or its siblings. The pools of
+``concurrent.futures`` and ``multiprocessing`` lack what is needed:
+
+- One running task cannot be killed. If a worker dies, the first pool fails all tasks, and the second waits for ever.
+- Their workers can outlive a parent that is killed.
+- A spawned worker imports the parent's ``__main__`` again, which here is a Streamlit page or a user's own script.
 """
 
 import contextlib
@@ -16,27 +24,33 @@ from typing import IO, Any
 
 from .files import ROOT
 
+_STDOUT = 1
+_STDERR = 2
+
 
 class Child:
     """Runs ``python -m core.<module>``, which calls ``serve``. If it dies, the next message starts another."""
 
     def __init__(self, module: str, environment: dict[str, str] | None = None) -> None:
-        self._module, self._environment = module, environment or {}
+        self._module = module
+        self._environment = environment or {}
         self._process: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
         self._closed = False
 
     def start(self) -> subprocess.Popen[bytes]:
+        """The process, which is started if there is none or it has died. One that was closed is not replaced."""
         with self._lock:
-            if self._process is None or (self._process.poll() is not None and not self._closed):
-                self._end()
-                self._process = subprocess.Popen(
-                    [sys.executable, "-m", f"core.{self._module}"],
-                    cwd=ROOT,
-                    env=os.environ | self._environment,
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                )
+            if self._process is not None and (self._process.poll() is None or self._closed):
+                return self._process
+            self._end()
+            self._process = subprocess.Popen(
+                [sys.executable, "-m", f"core.{self._module}"],
+                cwd=ROOT,
+                env=os.environ | self._environment,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+            )
             return self._process
 
     def ask(self, message: Any) -> Any:
@@ -45,56 +59,78 @@ class Child:
         return None if answer is None else json.loads(answer[0])
 
     def exchange(self, *parts: bytes) -> list[bytes] | None:
-        with contextlib.suppress(OSError, ValueError):
-            if not self._closed:
-                process = self.start()
-                assert process.stdin and process.stdout
-                _send(process.stdin, parts)
-                if answer := _receive(process.stdout):
-                    return answer
-                process.wait()
-        return None
+        """The parts of the answer to a message of these parts, or None if the child died first."""
+        if self._closed:
+            return None
+        try:
+            process = self.start()
+            assert process.stdin is not None
+            assert process.stdout is not None
+            _send(process.stdin, parts)
+            answer = _receive(process.stdout)
+            if answer is None:
+                process.wait()  # so that its exit status is known
+        except (OSError, ValueError):  # a pipe has broken, or another thread has closed it
+            return None
+        return answer
 
     def close(self) -> None:
+        """Kill the process, and take no more messages."""
         with self._lock:
             self._closed = True
             self._end()
 
     def _end(self) -> None:
-        if self._process is not None:
-            self._process.kill()
-            self._process.wait()
-            for pipe in filter(None, (self._process.stdin, self._process.stdout)):
+        if self._process is None:
+            return
+        self._process.kill()
+        self._process.wait()
+        for pipe in (self._process.stdin, self._process.stdout):
+            if pipe is not None:
                 with contextlib.suppress(OSError):
                     pipe.close()
 
 
 def _send(pipe: IO[bytes], parts: Sequence[bytes]) -> None:
-    pipe.write(json.dumps([len(part) for part in parts]).encode() + b"\n")
+    sizes = [len(part) for part in parts]
+    pipe.write(json.dumps(sizes).encode() + b"\n")
     pipe.writelines(parts)
     pipe.flush()
 
 
 def _receive(pipe: IO[bytes]) -> list[bytes] | None:
-    """None once the other end has gone."""
+    """The parts of the next message, or None once the other end has gone."""
     line = pipe.readline()
-    sizes = json.loads(line) if line.endswith(b"\n") else []
+    if not line.endswith(b"\n"):
+        return None
+    sizes = json.loads(line)
     parts = [pipe.read(size) for size in sizes]
-    return parts if parts and sizes == [len(part) for part in parts] else None
+    is_cut_short = [len(part) for part in parts] != sizes
+    if is_cut_short or not parts:
+        return None
+    return parts
 
 
 def serve(answer: Callable[[Any], Any], *warm_ups: Callable[[], None]) -> None:
-    """The other end of ``Child.ask``."""
-    serve_bytes(lambda message: [json.dumps(answer(json.loads(message))).encode()], *warm_ups)
+    """In the child, answer what ``Child.ask`` sends until the parent ends. See ``serve_bytes`` for ``warm_ups``."""
+
+    def answer_json(message: bytes) -> list[bytes]:
+        reply = answer(json.loads(message))
+        return [json.dumps(reply).encode()]
+
+    serve_bytes(answer_json, *warm_ups)
 
 
 def serve_bytes(answer: Callable[..., Sequence[bytes]], *warm_ups: Callable[[], None]) -> None:
-    """The first of ``warm_ups`` always runs; the others give way to a waiting message."""
+    """In the child, answer what ``Child.exchange`` sends until the parent ends.
+
+    ``warm_ups`` run before any answer. The first always runs; the others give way to a waiting message.
+    """
     # Ctrl-C reaches the whole process group; a child leaves when its parent does, not before.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # Whatever a library prints, from C too, must not be taken for an answer.
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
+    # Whatever a library prints, from C too, must not be taken for an answer. So it goes to standard error.
+    to_parent = os.fdopen(os.dup(_STDOUT), "wb")
+    os.dup2(_STDERR, _STDOUT)
     messages: queue.Queue[list[bytes]] = queue.Queue()
 
     def listen() -> None:
@@ -108,8 +144,13 @@ def serve_bytes(answer: Callable[..., Sequence[bytes]], *warm_ups: Callable[[], 
                 step()
 
     listener = threading.Thread(target=listen, daemon=True)
-    # On Windows, loading some DLLs blocks while another thread is reading standard input.
-    for step in (warm_up, listener.start) if os.name == "nt" else (listener.start, warm_up):
-        step()
+    if os.name == "nt":
+        # On Windows, loading some DLLs blocks while another thread is reading standard input.
+        warm_up()
+        listener.start()
+    else:
+        listener.start()
+        warm_up()
     while True:
-        _send(answers, answer(*messages.get()))
+        parts = messages.get()
+        _send(to_parent, answer(*parts))

@@ -1,4 +1,7 @@
-"""Wording for messages, and escaping so that users' text stays text wherever it is shown."""
+"""Text for people to read: words and lists, numbers, what users type, and escaping.
+
+The ``for_…`` functions escape, so that a user's text stays text wherever it is shown.
+"""
 
 import html
 import math
@@ -8,30 +11,100 @@ from collections.abc import Iterable
 from typing import Any
 
 NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+"""The pattern of a decimal number, with any sign and exponent."""
+
+_LONGEST_QUOTE = 60
+_NO_BREAK_SPACE = "\xa0"
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_KEYWORDS = {"true": True, "false": False, "none": None}
+
+_ASCII_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+_STILL_ACTIVE_IN_MARKDOWN = re.compile(
+    r"""
+      \\: (?=\\/)                            # the colon of https://
+    | www (?=\\\.)                           # www.
+    | \\@                                    # an e-mail address
+    | (?<!\S) (?:\\[-<>=~]){2,3} (?!\S)      # -> or <= and their like, as a word
+    """,
+    re.VERBOSE,
+)
+"""It is matched after escaping, when each punctuation mark has a backslash before it."""
+_WORD_JOINER = "\u2060"
+_FORMULA_START = re.compile(r"[\t\r]|\s*[-=+@＝＋－＠]")
+_RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
+_LONGEST_FILE_NAME = 60
+
+
+# Words and lists
 
 
 def count(n: int, noun: str) -> str:
-    """``1 visit``, ``2,000 visits``."""
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+    """A number with its noun: ``1 visit``, ``2,000 visits``."""
+    ending = "" if n == 1 else "s"
+    return f"{n:,} {noun}{ending}"
 
 
 def quote(value: Any) -> str:
-    """Shortened, and with no character that a terminal would obey."""
-    text = "".join(c if c.isprintable() or c == "\xa0" else repr(c)[1:-1] for c in str(value)[:61])
-    return f"'{text if len(text) <= 60 else text[:57] + '...'}'"
+    """A user's value in quotation marks: shortened, and with no character that a terminal would obey."""
+    start = str(value)[: _LONGEST_QUOTE + 1]
+    text = "".join(_printable(character) for character in start)
+    if len(text) > _LONGEST_QUOTE:
+        text = text[: _LONGEST_QUOTE - len("...")] + "..."
+    return f"'{text}'"
+
+
+def _printable(character: str) -> str:
+    """The character itself, or else Python's escape for it."""
+    if character.isprintable() or character == _NO_BREAK_SPACE:
+        return character
+    return repr(character).strip("'")
 
 
 def listing(items: Iterable[Any], most: int = 8, word: str = "") -> str:
-    """The first few items, quoted, and how many more there are. A ``word`` stands before the last of few."""
+    """The first ``most`` items, quoted, and how many more there are.
+
+    If all are shown, any ``word``, such as "or", stands before the last.
+    """
     values = list(items)
-    if word and len(values) <= most:
-        return joined([quote(value) for value in values], word)
-    shown = ", ".join(quote(value) for value in values[:most])
-    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+    shown = [quote(value) for value in values[:most]]
+    if len(values) > most:
+        return f"{', '.join(shown)} and {len(values) - most:,} more"
+    if word:
+        return joined(shown, word)
+    return ", ".join(shown)
 
 
 def joined(names: list[str], word: str = "and") -> str:
-    return f" {word} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    """One or more names as a phrase: ``a``, ``a and b``, ``a, b and c``."""
+    others = ", ".join(names[:-1])
+    last = names[-1]
+    if others and last:
+        return f"{others} {word} {last}"
+    return others or last
+
+
+def setting_in_words(name: str, value: Any) -> str:
+    """A setting as a phrase: ``batch size 32``, ``linear path off``, ``on the CPU``."""
+    if name == "device":
+        return _device_in_words(value)
+    if name == "preset":
+        return f"the {value} preset"
+    if isinstance(value, bool):
+        value = "on" if value else "off"
+    elif value is None:
+        value = "automatic"
+    return f"{name.replace('_', ' ')} {value}"
+
+
+def _device_in_words(device: Any) -> str:
+    if device == "auto":
+        return "on the best device"
+    if device == "cpu":
+        return "on the CPU"
+    return f"on {str(device).upper()}"
+
+
+# Numbers. Adding 0.0 turns −0.0 into 0.0.
 
 
 def number_label(value: float) -> str:
@@ -49,89 +122,23 @@ def on_scale(value: float, span: float) -> str:
 
     Among years from 2010 to 2019 it gives ``2018.25``, and among days from 0 to 4,000 it gives ``2018``.
     """
-    if not (math.isfinite(value) and 0 < span < math.inf):
-        return in_full(value)
-    return in_full(round(float(value), _decimals_for(span)))
+    if math.isfinite(value) and 0 < span < math.inf:
+        value = round(float(value), _decimals_for(span))
+    return in_full(value)
 
 
 def range_label(low: float, high: float) -> str:
-    """``2010 to 2019``."""
-    return f"{on_scale(low, high - low)} to {on_scale(high, high - low)}"
+    """A range, with its ends rounded to suit its length: ``2010 to 2019``."""
+    span = high - low
+    return f"{on_scale(low, span)} to {on_scale(high, span)}"
 
 
 def moment(time: float, span: float, time_name: str) -> str:
     """A time with its name, in a follow-up of length ``span``: ``2018 (year)``."""
     written = on_scale(time, span)
-    return f"time {written}" if time_name == "time" else f"{written} ({time_name})"
-
-
-def _decimals_for(span: float) -> int:
-    """The decimals that show three significant digits of a positive number."""
-    return max(2 - math.floor(math.log10(span)), 0)
-
-
-def size_label(size: float) -> str:
-    """Of bytes."""
-    return f"{size / 2**30:,.1f} GB" if size >= 2**30 else f"{size / 2**20:,.0f} MB"
-
-
-def folded(name: str) -> str:
-    """Equal for names that differ only in letter case, spacing or the encoding of accents."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
-
-
-def duration(seconds: float) -> str:
-    if seconds < 100:
-        return f"{max(seconds, 1):.0f} s"
-    return f"{seconds / 60:.0f} minutes" if seconds < 6_000 else f"{seconds / 3_600:.1f} hours"
-
-
-def parse_value(text: str) -> Any:
-    """A setting as typed: a number, a percentage, true, false, none, or else text."""
-    text = text.strip()
-    if re.fullmatch(f"{NUMBER} *%", text):
-        return float(text[:-1]) / 100
-    for convert in (int, float):
-        try:
-            return convert(text)
-        except ValueError:
-            continue
-    return {"true": True, "false": False, "none": None}.get(text.lower(), text)
-
-
-def five_digits(value: float) -> str:
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:#.5g}"
-
-
-def roughly(value: float) -> str:
-    """One significant digit of a small number, such as ``3 × 10⁻¹²``."""
-    if not 0 < abs(value) < 0.01:
-        return f"{value:.2g}"
-    digit, exponent = f"{value:.0e}".split("e")
-    return f"{digit} × 10{str(int(exponent)).translate(str.maketrans('-0123456789', '⁻⁰¹²³⁴⁵⁶⁷⁸⁹'))}"
-
-
-def for_markdown(text: str) -> str:
-    escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
-    # Even when escaped, bare addresses become links, and -> and <= become symbols. An invisible word joiner stops it.
-    return re.sub(r"(\\:(?=\\/)|www(?=\\\.)|\\@|(?<!\S)(?:\\[-<>=~]){2,3}(?!\S))", "\\1\u2060", escaped)
-
-
-def for_plotly(text: str) -> str:
-    # % and $ would start a hover template field and a formula.
-    return html.escape(text, quote=False).replace("%", "&#37;").replace("$", "&#36;")
-
-
-def for_spreadsheet(cell: Any) -> Any:
-    """Text that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
-    if isinstance(cell, str) and re.match(r"[\t\r]|\s*[-=+@＝＋－＠]", cell) and not re.fullmatch(NUMBER, cell):
-        return f"'{cell}"
-    return cell
-
-
-def for_file_name(text: str) -> str:
-    name = re.sub(r"[^\w]+", "-", text).strip("-").lower()[:60] or "idatlab"
-    return name + "-data" * bool(re.fullmatch(r"con|prn|aux|nul|(com|lpt)\d", name))  # which Windows reserves
+    if time_name == "time":
+        return f"time {written}"
+    return f"{written} ({time_name})"
 
 
 def figure(value: float, width: float = 0.0) -> str:
@@ -139,22 +146,106 @@ def figure(value: float, width: float = 0.0) -> str:
 
     It gets more where three could not tell apart the ends of an interval of this ``width``.
     """
-    if not 1e-4 <= abs(value) < 1e15:
+    is_ordinary = 1e-4 <= abs(value) < 1e15
+    if not is_ordinary:
         return f"{value:#.3g}"
-    decimals = _decimals_for(abs(float(f"{value:.3g}")))
-    if 1e-9 * abs(value) < width < math.inf:
-        decimals = max(decimals, _decimals_for(10 * width))
+    rounded = float(f"{value:.3g}")  # 99.96 has the decimals of 100
+    decimals = _decimals_for(abs(rounded))
+    has_width = 1e-9 * abs(value) < width < math.inf  # more than rounding error
+    if has_width:
+        decimals = max(decimals, _decimals_for(10 * width))  # two significant digits of the width
     grouping = "," if abs(value) >= 10_000 else ""  # so that a year is not written 2,018
     return f"{value:{grouping}.{decimals}f}"
 
 
-def setting_in_words(name: str, value: Any) -> str:
-    """``batch size 32``, ``linear path off``, ``on the CPU``."""
-    if name == "device":
-        return (
-            "on the best device" if value == "auto" else "on the CPU" if value == "cpu" else f"on {str(value).upper()}"
-        )
-    if name == "preset":
-        return f"the {value} preset"
-    words = {True: "on", False: "off"}[value] if isinstance(value, bool) else "automatic" if value is None else value
-    return f"{name.replace('_', ' ')} {words}"
+def _decimals_for(number: float) -> int:
+    """The decimals that show three significant digits of a positive number."""
+    return max(2 - math.floor(math.log10(number)), 0)
+
+
+def five_digits(value: float) -> str:
+    """A number to five significant digits. A large one is written whole, such as ``1,234,567``."""
+    if 1e4 <= abs(value) < 1e12:
+        return f"{value:,.0f}"
+    return f"{value:#.5g}"
+
+
+def roughly(value: float) -> str:
+    """One significant digit of a small number, such as ``3 × 10⁻¹²``, and two of any other."""
+    is_small = 0 < abs(value) < 0.01
+    if not is_small:
+        return f"{value:.2g}"
+    digit, exponent = f"{value:.0e}".split("e")
+    superscript = str(int(exponent)).translate(_SUPERSCRIPTS)
+    return f"{digit} × 10{superscript}"
+
+
+def size_label(size: float) -> str:
+    """A number of bytes, in MB or GB."""
+    if size >= 2**30:
+        return f"{size / 2**30:,.1f} GB"
+    return f"{size / 2**20:,.0f} MB"
+
+
+def duration(seconds: float) -> str:
+    """A length of time: in seconds up to 100, then in minutes up to 100, and then in hours."""
+    if seconds < 100:
+        return f"{max(seconds, 1):.0f} s"
+    if seconds < 100 * 60:
+        return f"{seconds / 60:.0f} minutes"
+    return f"{seconds / 3_600:.1f} hours"
+
+
+# What users type
+
+
+def folded(name: str) -> str:
+    """A form that is equal for names that differ only in letter case, spacing or the encoding of accents."""
+    words = unicodedata.normalize("NFC", name).casefold().split()
+    return " ".join(words)
+
+
+def parse_value(text: str) -> Any:
+    """The value of a setting as typed: a number, a percentage, true, false, none, or else text."""
+    text = text.strip()
+    if re.fullmatch(f"{NUMBER} *%", text):
+        return float(text.removesuffix("%")) / 100
+    for number_type in (int, float):
+        try:
+            return number_type(text)
+        except ValueError:
+            continue
+    return _KEYWORDS.get(text.lower(), text)
+
+
+# Escaping
+
+
+def for_markdown(text: str) -> str:
+    """Text on one line, which Streamlit's Markdown shows as it is."""
+    one_line = " ".join(text.split())
+    escaped = _ASCII_PUNCTUATION.sub(r"\\\g<0>", one_line)  # a backslash before each mark
+    # Even when escaped, bare addresses become links, and -> and <= become symbols. An invisible word joiner stops it.
+    return _STILL_ACTIVE_IN_MARKDOWN.sub(r"\g<0>" + _WORD_JOINER, escaped)
+
+
+def for_plotly(text: str) -> str:
+    """Text that a chart shows as it is."""
+    # % and $ would start a hover template field and a formula.
+    return html.escape(text, quote=False).replace("%", "&#37;").replace("$", "&#36;")
+
+
+def for_spreadsheet(cell: Any) -> Any:
+    """The cell, with the apostrophe that marks it as text if a spreadsheet would run it as a formula."""
+    if isinstance(cell, str) and _FORMULA_START.match(cell) and not re.fullmatch(NUMBER, cell):
+        return f"'{cell}"
+    return cell
+
+
+def for_file_name(text: str) -> str:
+    """The text's words in lower case, joined by hyphens, as a name that every system allows for a file."""
+    hyphenated = re.sub(r"\W+", "-", text).strip("-").lower()
+    name = hyphenated[:_LONGEST_FILE_NAME] or "idatlab"
+    if _RESERVED_ON_WINDOWS.fullmatch(name):
+        return f"{name}-data"
+    return name
