@@ -1,12 +1,17 @@
-"""Serving a group: each visitor's private workspace, its caps, and its expiry."""
+"""Serving a group, with ``idatlab app --shared``: each visitor's private workspace, its caps, and its expiry.
+
+A workspace is a home folder with a run store of its own. The key to it is the cookie in the visitor's browser.
+"""
 
 import contextlib
 import hashlib
 import os
 import shutil
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ..support.errors import IDATLabError
 from ..support.files import home_folder
@@ -16,12 +21,15 @@ from .store import RunStore
 
 SWITCH = "IDATLAB_SHARED"
 """The environment variable by which ``idatlab app --shared`` tells the server and its workers."""
+
+# What each visitor may use
 LIVE_JOBS = 2
 JOB_SECONDS = 600
 STORED_BYTES = 200 * 2**20
 UPLOAD_MEGABYTES = 20
 SIMULATED_SUBJECTS = 10_000
 IDLE_HOURS = 24
+"""A workspace is removed after this long without a visit."""
 
 
 def is_shared() -> bool:
@@ -30,19 +38,27 @@ def is_shared() -> bool:
 
 @dataclass(frozen=True)
 class Workspace:
+    """One visitor's folder on a shared server."""
+
     home: Path
 
     @classmethod
     def of(cls, key: str) -> "Workspace":
-        """The folder is named by a hash, so that no message or listing gives the key away."""
-        return cls(home_folder() / "workspaces" / hashlib.sha256(key.encode()).hexdigest()[:32])
+        """The workspace of this key. Its folder is named by a hash, so that no message or listing gives a key away."""
+        name = hashlib.sha256(key.encode()).hexdigest()[:32]
+        return cls(_workspaces_folder() / name)
 
     def touch(self) -> None:
+        """Note a visit, which puts off the workspace's expiry."""
         with contextlib.suppress(OSError):  # it has no folder until it stores something
             os.utime(self.home)
 
+    def live_jobs(self) -> int:
+        """How many of its runs are waiting or running."""
+        return sum(run.is_live for run in RunStore(self.home).runs(Job))
+
     def stored_bytes(self) -> int:
-        """Of its runs. The scores that sweeps keep are small, and cannot be deleted from the app."""
+        """The size of its runs. The scores that sweeps keep are left out: they are small, and cannot be deleted."""
         total = 0
         for path in self.home.glob("runs/*/*"):
             with contextlib.suppress(OSError):
@@ -51,40 +67,66 @@ class Workspace:
 
     def admit(self, order: Order[J]) -> None:
         """Refuse a new job that would pass a cap, or reach outside the workspace."""
-        settings = _flattened(order.request | {"vary": dict(order.request.get("vary", []))})
-        if any(value and name in ("scheduler", "weights") for name, value in settings):
-            raise IDATLabError("On a shared server, a job cannot name a scheduler or a file of weights.")
-        if any(name == "n" and isinstance(n, int | float) and n > SIMULATED_SUBJECTS for name, n in settings):
-            raise IDATLabError(f"On a shared server, a sample size can be at most {SIMULATED_SUBJECTS:,}.")
-        if sum(run.is_live for run in RunStore(self.home).runs(Job)) >= LIVE_JOBS:
+        _check_request(order.request)
+        if self.live_jobs() >= LIVE_JOBS:
             raise IDATLabError(
                 f"You have {LIVE_JOBS} jobs going, the most on this shared server. Wait for one, or stop it."
             )
         self.check_room(order.files)
 
     def check_room(self, files: dict[str, bytes]) -> None:
-        if self.stored_bytes() + sum(map(len, files.values())) > STORED_BYTES:
+        """Refuse files that would take the workspace past its cap."""
+        new_bytes = sum(len(content) for content in files.values())
+        if self.stored_bytes() + new_bytes > STORED_BYTES:
             raise IDATLabError(
                 f"Your runs would pass the {size_label(STORED_BYTES)} that a visitor may store here. "
                 "Delete some under Stored runs."
             )
 
 
-def _flattened(part: object, name: str = "") -> list[tuple[str, object]]:
-    """Each value in a request, with the name that it stands under."""
-    if isinstance(part, dict):
-        return [pair for key, value in part.items() for pair in _flattened(value, key)]
-    return [pair for value in part for pair in _flattened(value, name)] if isinstance(part, list) else [(name, part)]
+def _check_request(request: dict[str, Any]) -> None:
+    """Refuse settings, at any depth of a request, that reach outside the workspace or ask for too many subjects."""
+    # A sweep lists what it varies as pairs of a name and its values. As a dictionary, the values get their names.
+    varied = dict(request.get("vary", []))
+    settings = list(_named_values(request | {"vary": varied}))
+    for name, value in settings:
+        if name in ("scheduler", "weights") and value:
+            raise IDATLabError("On a shared server, a job cannot name a scheduler or a file of weights.")
+    for name, value in settings:
+        if name == "n" and isinstance(value, int | float) and value > SIMULATED_SUBJECTS:
+            raise IDATLabError(f"On a shared server, a sample size can be at most {SIMULATED_SUBJECTS:,}.")
+
+
+def _named_values(content: object, name: str = "") -> Iterator[tuple[str, object]]:
+    """Each value in nested dictionaries and lists, after the nearest key that it stands under."""
+    if isinstance(content, dict):
+        for key, value in content.items():
+            yield from _named_values(value, key)
+    elif isinstance(content, list):
+        for value in content:
+            yield from _named_values(value, name)
+    else:
+        yield name, content
 
 
 def remove_idle_workspaces() -> None:
-    for home in (home_folder() / "workspaces").glob("*"):
+    """Remove the workspaces that have had no visit for ``IDLE_HOURS``, unless a job in them is still going."""
+    for workspace in _workspaces():
         with contextlib.suppress(OSError):
-            is_idle = time.time() - home.stat().st_mtime > 3_600 * IDLE_HOURS
-            if is_idle and not any(run.is_live for run in RunStore(home).runs(Job)):
-                shutil.rmtree(home)
+            idle_seconds = time.time() - workspace.home.stat().st_mtime
+            if idle_seconds > 3_600 * IDLE_HOURS and workspace.live_jobs() == 0:
+                shutil.rmtree(workspace.home)
 
 
 def every_store() -> list[RunStore]:
-    """This computer's own, and those of all visitors."""
-    return [RunStore(), *map(RunStore, (home_folder() / "workspaces").glob("*"))]
+    """This computer's own run store, and those of all visitors."""
+    visitors_stores = [RunStore(workspace.home) for workspace in _workspaces()]
+    return [RunStore(), *visitors_stores]
+
+
+def _workspaces() -> list[Workspace]:
+    return [Workspace(home) for home in _workspaces_folder().glob("*")]
+
+
+def _workspaces_folder() -> Path:
+    return home_folder() / "workspaces"

@@ -1,44 +1,49 @@
-"""One run's folder, whatever the work. Every file in it is written atomically; docs/formats.md lists them."""
+"""One run of long work, as a folder on the disk, through which the app and the worker process both see it.
+
+An ``Order`` says what to compute. The store makes a folder for it, the runner hands that to the worker, and the worker
+calls ``execute`` and ``finish``. Each sort of work is a subclass of ``Job``.
+
+The run's state follows from the files in the folder: run.json is there from the start, progress.json once the work has
+begun, and end.json once it has ended. Every file is written atomically; docs/formats.md lists them all.
+"""
 
 import contextlib
 import errno
 import json
 import os
 import shutil
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
-
-import psutil
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeVar
 
 from ..support.archive import newer_format
 from ..support.errors import IDATLabError
 from ..support.files import write_bytes
 from ..support.progress import Watcher
 from ..support.text import for_file_name
-from .seals import checksum, first_damaged, is_intact, write_sealed
-
-FORMAT_VERSION = 1
+from .run_record import FORMAT_VERSION, RunRecord
+from .seals import checksums, first_damaged, is_intact, write_sealed
 
 State = Literal["waiting", "running", "finished", "stopped", "cancelled", "interrupted", "failed"]
 """A stopped run keeps what it had done. A cancelled one had not begun, and an interrupted one lost its app."""
+_ENDINGS = ("finished", "stopped", "cancelled", "interrupted", "failed")
 
 DELETED = "deleted"
 """The folder, beside that of the runs, in which a deleted one waits for a possible Undo."""
-_ENDINGS = ("finished", "stopped", "cancelled", "interrupted", "failed")
+_RECORD_FILE = "run.json"
+_PROGRESS_FILE = "progress.json"
+_STOP_FILE = "stop"
+_END_FILE = "end.json"
+_SPARE_END_FILE = "spare-end.json"
+
 _CANCELLED = "This run was stopped before it started."
 _INTERRUPTED = "The app was closed before this run finished."
 _NO_ROOM = "This run's results could not be written. Free some space on the disk, and start it again."
-_SPARE_END = "spare-end.json"
-_RECORD = {
-    "kind": str,
-    "name": str,
-    "description": str,
-    "files": dict,
-    "created": int | float,
-    "request": dict,
-    "owner": list,
-}
+
+
+class _Status(NamedTuple):
+    state: State
+    failure: str = ""
 
 
 @dataclass(frozen=True)
@@ -50,39 +55,63 @@ class Job:
     kind: ClassVar[str]
     """The name under which run.json records the subclass."""
 
+    # What the run is
+
     @property
     def id(self) -> str:
         return self.folder.name
 
     @property
+    def record(self) -> RunRecord:
+        """What run.json says. A file that is damaged, or in a newer format, is refused."""
+        content = self._json(_RECORD_FILE, "format_version")
+        # The version comes first, since a newer format may be sealed in another way.
+        version = content["format_version"]
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise newer_format("run", version, FORMAT_VERSION)
+        if not is_intact(content):
+            raise self._damaged(_RECORD_FILE)
+        try:
+            return RunRecord.of(content)
+        except ValueError:
+            raise self._damaged(_RECORD_FILE) from None
+
+    @property
     def name(self) -> str:
         try:
-            return str(self._record()["name"])
+            return self.record.name
         except IDATLabError:
             return f"Unreadable run {self.id}"
 
     @property
     def created(self) -> float:
         try:
-            return float(self._record()["created"])
+            return self.record.created
         except IDATLabError:
             return 0.0
 
     @property
     def description(self) -> str:
-        return str(self._record()["description"])
+        return self.record.description
 
     @property
     def recorded_kind(self) -> str:
-        """An unreadable run counts as a training run, so that it is listed somewhere and can be deleted."""
+        """The ``kind`` in run.json. An unreadable run counts as training, so that it is listed and can be deleted."""
         try:
-            return str(self._record()["kind"])
+            return self.record.kind
         except IDATLabError:
             return "training"
 
+    def file_name(self, extension: str, content: str = "") -> str:
+        """A name for a download of this ``content``. The end of the run's id tells apart runs of one name."""
+        stem = for_file_name(f"{content} {self.name}")
+        return f"{stem}-{self.id[-6:]}.{extension}"
+
+    # How far it has come
+
     @property
     def state(self) -> State:
-        return self._state()[0]
+        return self._status().state
 
     @property
     def is_live(self) -> bool:
@@ -99,57 +128,110 @@ class Job:
 
     @property
     def failure(self) -> str:
-        """Why it has ended without a result."""
-        return self._state()[1]
+        """Why the run has ended without a result. It is empty for any other run."""
+        return self._status().failure
 
     @property
     def stop_requested(self) -> bool:
-        return (self.folder / "stop").exists()
+        return (self.folder / _STOP_FILE).exists()
 
     def progress(self) -> dict[str, Any] | None:
-        """``step``, ``steps``, ``seconds_left`` and ``history``, once the work has begun."""
+        """The last report, with ``step``, ``steps``, ``seconds_left`` and ``history``; or None before the first."""
         try:
-            return self._sealed("progress.json", "step", "steps", "seconds_left", "history")
+            return self._sealed(_PROGRESS_FILE, "step", "steps", "seconds_left", "history")
         except IDATLabError:
             return None
 
-    def file_name(self, extension: str, content: str = "") -> str:
-        """For a download. The end of the run's id tells apart runs of one name."""
-        return f"{for_file_name(f'{content} {self.name}')}-{self.id[-6:]}.{extension}"
+    def _status(self) -> _Status:
+        """The run's state, from its files. A run with a damaged file counts as failed."""
+        try:
+            record = self.record
+            if (self.folder / _END_FILE).exists():
+                return self._ending(record)
+        except IDATLabError as error:
+            return _Status("failed", str(error))
+        if not record.owner.is_alive():
+            return _Status("interrupted", _INTERRUPTED)
+        if (self.folder / _PROGRESS_FILE).exists():
+            return _Status("running")
+        return _Status("waiting")
+
+    def _ending(self, record: RunRecord) -> _Status:
+        """What end.json says, once the run's inputs and results have been checked for damage."""
+        end = self._sealed(_END_FILE, "state")
+        if end["state"] not in _ENDINGS:
+            raise self._damaged(_END_FILE)
+        self._check_files(record.files | end.get("files", {}))
+        message = end.get("message", "")
+        if message.startswith(_CANCELLED):  # which version 0.1 recorded as failed
+            return _Status("cancelled", _CANCELLED)
+        return _Status(end["state"], message)
+
+    # What the user can do with it
 
     def again(self) -> "Order[Self]":
         """The order that repeats this run, from the data that it stored."""
-        record = self._record()
-        if name := first_damaged(self.folder, record["files"]):
-            raise self._damaged(name)
-        files = {name: self._bytes(name) for name in record["files"]}
-        return Order(type(self), record["request"], record["name"], record["description"], files)
+        record = self.record
+        self._check_files(record.files)
+        files = {name: self._bytes(name) for name in record.files}
+        return Order(type(self), record.request, record.name, record.description, files)
 
     def rename(self, name: str) -> None:
-        if not name.strip():
+        name = name.strip()
+        if not name:
             raise IDATLabError("A run's name cannot be blank. Type a name.")
-        write_sealed(self.folder / "run.json", {**self._record(), "name": name.strip()})
+        renamed = replace(self.record, name=name)
+        write_sealed(self.folder / _RECORD_FILE, asdict(renamed))
 
     def request_stop(self) -> None:
-        write_bytes(self.folder / "stop", b"")
+        write_bytes(self.folder / _STOP_FILE, b"")
 
-    def write_progress(self, progress: dict[str, Any]) -> None:
-        write_sealed(self.folder / "progress.json", progress)
+    def delete(self) -> None:
+        """Move the run out of the store. ``RunStore`` can bring it back, until it purges it."""
+        if self.is_live:
+            raise IDATLabError("This run is still going. Stop it before deleting it.")
+        home = self.folder.parents[1]
+        destination = home / DELETED / self.id
+        try:
+            destination.parent.mkdir(exist_ok=True, mode=0o700)
+            os.utime(self.folder)  # the time of deletion
+            self.folder.rename(destination)
+        except FileNotFoundError:  # by a second click, or in another tab
+            pass
+        except OSError as error:
+            is_disk_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+            if not is_disk_full:
+                raise IDATLabError(f"Cannot delete this run: {error.strerror}. Close whatever has it open.") from None
+            shutil.rmtree(self.folder, ignore_errors=True)  # deleting is how room is made, so it must not need any
+
+    # What the store, the runner and the worker do with it
+
+    def begin(self, record: RunRecord, files: dict[str, bytes]) -> None:
+        """Fill an empty folder with the input files and their record."""
+        # On a full disk nothing can be written, but a file can still be renamed. So an ending is written in advance.
+        write_sealed(self.folder / _SPARE_END_FILE, {"state": "failed", "message": _NO_ROOM})
+        self._write_files(files)
+        write_sealed(self.folder / _RECORD_FILE, asdict(record))
 
     def execute(self, watch: Watcher) -> dict[str, bytes]:
         """Do the work, in the worker, and return the files of its result."""
         raise NotImplementedError
 
+    def write_progress(self, progress: dict[str, Any]) -> None:
+        write_sealed(self.folder / _PROGRESS_FILE, progress)
+
     def finish(self, files: dict[str, bytes], stopped: bool) -> None:
+        """Store the result's files and end the run. If any cannot be written, none is kept."""
+        state = "stopped" if stopped else "finished"
         try:
-            checksums = self._write_all(files)
+            self._write_files(files)
             # Written last: a run counts as finished only once all its files are in place.
-            write_sealed(self.folder / "end.json", {"state": "stopped" if stopped else "finished", "files": checksums})
+            write_sealed(self.folder / _END_FILE, {"state": state, "files": checksums(files)})
         except IDATLabError:
             for name in files:
                 (self.folder / name).unlink(missing_ok=True)
             raise
-        (self.folder / _SPARE_END).unlink(missing_ok=True)
+        (self.folder / _SPARE_END_FILE).unlink(missing_ok=True)
 
     def fail(self, message: str) -> None:
         self._end_without_result("failed", message)
@@ -160,65 +242,22 @@ class Job:
     def interrupt(self) -> None:
         self._end_without_result("interrupted", _INTERRUPTED)
 
-    def begin(self, record: dict[str, Any], files: dict[str, bytes]) -> None:
-        # On a full disk nothing can be written, but a file can still be renamed.
-        write_sealed(self.folder / _SPARE_END, {"state": "failed", "message": _NO_ROOM})
-        write_sealed(self.folder / "run.json", {**record, "files": self._write_all(files)})
-
-    def delete(self) -> None:
-        """Move it out of the store. ``RunStore`` can bring it back, until it purges it."""
-        if self.is_live:
-            raise IDATLabError("This run is still going. Stop it before deleting it.")
-        destination = self.folder.parents[1] / DELETED / self.id
-        try:
-            destination.parent.mkdir(exist_ok=True, mode=0o700)
-            os.utime(self.folder)  # the time of deletion
-            self.folder.rename(destination)
-        except FileNotFoundError:  # by a second click, or in another tab
-            pass
-        except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-                raise IDATLabError(f"Cannot delete this run: {error.strerror}. Close whatever has it open.") from None
-            shutil.rmtree(self.folder, ignore_errors=True)  # deleting is how room is made, so it must not need any
-
     def _end_without_result(self, state: State, message: str) -> None:
         try:
-            write_sealed(self.folder / "end.json", {"state": state, "message": message})
+            write_sealed(self.folder / _END_FILE, {"state": state, "message": message})
         except IDATLabError:
             with contextlib.suppress(OSError):
-                (self.folder / _SPARE_END).replace(self.folder / "end.json")
+                (self.folder / _SPARE_END_FILE).replace(self.folder / _END_FILE)
 
-    def _write_all(self, files: dict[str, bytes]) -> dict[str, int]:
+    def _write_files(self, files: dict[str, bytes]) -> None:
         for name, content in files.items():
             write_bytes(self.folder / name, content)
-        return {name: checksum(content) for name, content in files.items()}
 
-    def _state(self) -> tuple[State, str]:
-        try:
-            record = self._record()
-            if (self.folder / "end.json").exists():
-                end = self._sealed("end.json", "state")
-                if end["state"] not in _ENDINGS:
-                    raise self._damaged("end.json")
-                if name := first_damaged(self.folder, record["files"] | end.get("files", {})):
-                    raise self._damaged(name)
-                if end.get("message", "").startswith(_CANCELLED):  # which version 0.1 recorded as failed
-                    return "cancelled", _CANCELLED
-                return end["state"], end.get("message", "")
-        except IDATLabError as error:
-            return "failed", str(error)
-        if not _is_alive(record["owner"]):
-            return "interrupted", _INTERRUPTED
-        return "running" if (self.folder / "progress.json").exists() else "waiting", ""
+    # Reading its files, also for subclasses. Whatever cannot be read is reported as damaged.
 
     def _record(self) -> dict[str, Any]:
-        version = self._json("run.json", "format_version")["format_version"]
-        if isinstance(version, int) and version > FORMAT_VERSION:
-            raise newer_format("run", version, FORMAT_VERSION)
-        record = self._sealed("run.json")
-        if not all(isinstance(record.get(key), kind) for key, kind in _RECORD.items()):
-            raise self._damaged("run.json")
-        return record
+        """The fields of ``record``, by name."""
+        return vars(self.record)
 
     def _bytes(self, name: str) -> bytes:
         try:
@@ -226,19 +265,27 @@ class Job:
         except OSError:
             raise self._damaged(name) from None
 
-    def _json(self, name: str, *required: str) -> dict[str, Any]:
+    def _json(self, name: str, *required_keys: str) -> dict[str, Any]:
+        """The content of a file that holds a JSON object with at least these keys."""
         try:
             content = json.loads(self._bytes(name))
         except ValueError:
             raise self._damaged(name) from None
-        if not isinstance(content, dict) or any(key not in content for key in required):
+        if not isinstance(content, dict) or any(key not in content for key in required_keys):
             raise self._damaged(name)
         return content
 
-    def _sealed(self, name: str, *required: str) -> dict[str, Any]:
-        if not is_intact(content := self._json(name, *required)):
+    def _sealed(self, name: str, *required_keys: str) -> dict[str, Any]:
+        """The content of a JSON file that must also match its own checksum."""
+        content = self._json(name, *required_keys)
+        if not is_intact(content):
             raise self._damaged(name)
         return content
+
+    def _check_files(self, expected_checksums: dict[str, int]) -> None:
+        name = first_damaged(self.folder, expected_checksums)
+        if name is not None:
+            raise self._damaged(name)
 
     def _damaged(self, name: str) -> IDATLabError:
         return IDATLabError(f"This run's file {name} is missing or damaged. Delete the run and start it again.")
@@ -253,16 +300,8 @@ class Order(Generic[J]):
 
     kind: type[J]
     request: dict[str, Any]
+    """The work's settings, in a form that JSON can hold."""
     name: str
     description: str = ""
     files: dict[str, bytes] = field(default_factory=dict)
-
-
-def _is_alive(owner: list[Any]) -> bool:
-    """The start time tells the owner from a later process that was given the same id."""
-    try:
-        pid, started = owner
-        process = psutil.Process(pid)
-        return abs(process.create_time() - started) < 5 and process.status() != psutil.STATUS_ZOMBIE
-    except (psutil.Error, TypeError, ValueError):
-        return False
+    """The input files, such as the cohort, by name."""

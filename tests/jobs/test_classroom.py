@@ -19,22 +19,26 @@ def start(workspace, number=0, size=0, **request):
 
 def test_a_key_is_neither_in_its_folders_name_nor_a_path(home):
     key = "../../elsewhere"
-    assert Workspace.of(key).home.parent == home / "workspaces" and "elsewhere" not in str(Workspace.of(key).home)
+    assert Workspace.of(key).home.parent == home / "workspaces"
+    assert "elsewhere" not in str(Workspace.of(key).home)
 
 
 def test_jobs_are_capped_for_each_visitor_and_reopening_one_is_free():
     mine = Workspace.of("a")
-    first, _ = start(mine, 1), start(mine, 2)
+    first = start(mine, 1)
+    start(mine, 2)
     with pytest.raises(IDATLabError, match="2 jobs going"):
         start(mine, 3)
-    assert start(mine, 1) == first and start(Workspace.of("b"), 1).folder != first.folder
+    assert start(mine, 1) == first
+    assert start(Workspace.of("b"), 1).folder != first.folder
     first.finish({}, stopped=False)
     assert start(mine, 3).is_live
 
 
 def test_storage_is_capped_until_a_run_is_deleted(monkeypatch):
     monkeypatch.setattr(classroom, "STORED_BYTES", 10_000)
-    (first := start(Workspace.of("a"), 1, 3_000)).finish({"model.idat": bytes(4_000)}, stopped=False)
+    first = start(Workspace.of("a"), 1, 3_000)
+    first.finish({"model.idat": bytes(4_000)}, stopped=False)
     with pytest.raises(IDATLabError, match="Delete some"):
         start(Workspace.of("a"), 2, 3_000)
     first.delete()
@@ -54,8 +58,8 @@ def test_a_sweep_cannot_vary_its_way_past_the_cap_on_subjects():
 
 
 def test_only_idle_workspaces_without_a_live_job_expire():
-    idle, busy, back = spaces = [Workspace.of(key) for key in "abc"]
-    for space in spaces:
+    idle, busy, back = (Workspace.of(key) for key in "abc")
+    for space in (idle, busy, back):
         run = start(space)
         if space is not busy:
             run.finish({}, stopped=False)
