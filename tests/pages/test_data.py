@@ -7,7 +7,11 @@ def test_it_opens_on_a_simulated_cohort_with_its_charts(lab):
     lab.open("data")
     assert "1,000 subjects with 10 visits each" in lab.text
     assert lab.charts == [
-        *("trajectories", "who-was-seen-when", "the-mechanism-s-weights", "visits-per-subject", "the-outcome")
+        "trajectories",
+        "who-was-seen-when",
+        "the-mechanism-s-weights",
+        "visits-per-subject",
+        "the-outcome",
     ]
 
 
@@ -16,7 +20,8 @@ def test_the_simulation_follows_its_controls(lab, mechanism):
     lab.open("data").set("Subjects", 40).set("Case", "III").set("Observed", 20).set("Sparsity mechanism", mechanism)
     name = "by group" if mechanism == "cluster" else mechanism
     assert f"Case III (20% observed, {name}, noise 0.3, seed 0)" in lab.open("train").text
-    assert "40 subjects" in lab.open("data").text and len(lab.charts) == 5
+    assert "40 subjects" in lab.open("data").text
+    assert len(lab.charts) == 5
 
 
 @pytest.mark.parametrize(
@@ -25,14 +30,17 @@ def test_the_simulation_follows_its_controls(lab, mechanism):
 def test_each_example_comes_through_the_task_builder(lab, rdata, example, subjects):
     lab.open("data").set("Source", "Real examples").set("Real example", example)
     assert (lab.test.metric[-1].label, lab.test.metric[-1].value) == ("With an outcome", f"{subjects} subjects")
-    assert "Caveat" in lab.text and "edited" not in lab.open("train").text
+    assert "Caveat" in lab.text
+    assert "edited" not in lab.open("train").text
 
 
 def test_leakage_is_refused_and_the_settings_stay(lab, rdata):
     lab.open("data").set("Source", "Real examples").set("Inputs until", 4.0)
-    assert "Leakage" in lab.errors and lab.control("Outcome after").value == 3.5
+    assert "Leakage" in lab.errors
+    assert lab.control("Outcome after").value == 3.5
     assert lab.open("train").control("Train").disabled
-    assert "165 subjects" in lab.open("data").set("Inputs until", 2.5).text and not lab.errors
+    assert "165 subjects" in lab.open("data").set("Inputs until", 2.5).text
+    assert not lab.errors
 
 
 def test_thinning_keeps_every_subject(lab, inputs):
@@ -44,7 +52,8 @@ def test_thinning_keeps_every_subject(lab, inputs):
 @pytest.mark.parametrize("name", ["clean.csv", "wide.csv", "semicolon-cp1252.csv", "utf16-tabs.txt"])
 def test_columns_are_guessed(lab, inputs, name):
     lab.open("data").set("Source", "Upload").upload("Cohort file", (inputs / name).read_bytes())
-    assert "8 subjects with a median of 3 visits each" in lab.text and not lab.errors
+    assert "8 subjects with a median of 3 visits each" in lab.text
+    assert not lab.errors
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,9 @@ T = np.linspace(0, 1, 101)
 PHI = np.array([np.ones(101)] + [np.sqrt(2) * np.cos(k * np.pi * T) for k in range(1, 50)])
 LAMBDA = 1 / np.arange(1, 51) / np.sum(1 / np.arange(1, 51))
 MU = np.sin(2 * np.pi * T) / 2
-B1, B2, B3 = 0.45 + 0.35 * np.cos(np.pi * T), (1 - 4 * abs(T - 0.5)).clip(0), (1 - 4 * T).clip(0)
+B1 = 0.45 + 0.35 * np.cos(np.pi * T)
+B2 = (1 - 4 * abs(T - 0.5)).clip(0)
+B3 = (1 - 4 * T).clip(0)
 
 
 def shift(sign):
@@ -37,7 +39,8 @@ def grid_index(cohort):
 @pytest.mark.parametrize(("case", "variance"), [("I", 0.049), ("II", 0.009), ("III", 0.255)])
 def test_outcomes_and_visits_follow_the_definition(case, variance):
     cohort = simulate(case, n=4000, noise=0.3)
-    assert np.std(cohort.outcome - outcome_of(case, cohort.curves, 3 - 2 * cohort.group)) == pytest.approx(0.01, 0.05)
+    noise_free = outcome_of(case, cohort.curves, sign=3 - 2 * cohort.group)
+    assert np.std(cohort.outcome - noise_free) == pytest.approx(0.01, rel=0.05)
     assert cohort.outcome.var() == pytest.approx(variance, rel=0.12)
     error = cohort.values[:, 0] - cohort.curves[cohort.subject_of_visit, grid_index(cohort)]
     assert error.std() == pytest.approx(0.3, rel=0.02)
@@ -45,14 +48,18 @@ def test_outcomes_and_visits_follow_the_definition(case, variance):
 
 @pytest.mark.parametrize("case", ["I", "II", "III"])
 def test_bayes_equals_the_mean_over_posterior_draws_of_the_scores(case):
-    cohort, rng = simulate(case, n=4, observed=0.05, mechanism="uniform", seed=3), np.random.default_rng(0)
+    cohort = simulate(case, n=4, observed=0.05, mechanism="uniform", seed=3)
+    rng = np.random.default_rng(0)
     for i in range(4):
-        at, values = grid_index(cohort[i]), cohort[i].values[:, 0]
+        at = grid_index(cohort[i])
+        values = cohort[i].values[:, 0]
         covariance = np.linalg.inv(np.diag(1 / LAMBDA) + PHI[:, at] @ PHI[:, at].T / 0.09)
-        means, weights = [], []
+        means = []
+        weights = []
         for sign in (1, -1):
             centre = MU + (shift(sign) if case == "III" else 0)
-            scores = rng.multivariate_normal(covariance @ PHI[:, at] @ (values - centre[at]) / 0.09, covariance, 20_000)
+            mean_scores = covariance @ PHI[:, at] @ (values - centre[at]) / 0.09
+            scores = rng.multivariate_normal(mean_scores, covariance, size=20_000)
             means.append(outcome_of(case, centre + scores @ PHI, sign).mean())
             marginal = (PHI[:, at].T * LAMBDA) @ PHI[:, at] + 0.09 * np.eye(len(at))
             weights.append(multivariate_normal(centre[at], marginal).pdf(values))
@@ -78,7 +85,8 @@ def test_on_a_small_grid_bayes_is_the_average_outcome_of_lookalikes(case, mechan
     level = 1 + np.digitize(cohort.values[:, 0], [-0.5, 0.5])
     look = np.bincount(cohort.subject_of_visit, level * 4 ** (4 * cohort.times))
     groups = pd.Series(cohort.outcome - cohort.bayes).groupby(look).agg(["mean", "sem", "size"]).query("size >= 100")
-    assert len(groups) >= 10 and chi2.sf(np.sum((groups["mean"] / groups["sem"]) ** 2), len(groups)) > 1e-4
+    assert len(groups) >= 10
+    assert chi2.sf(np.sum((groups["mean"] / groups["sem"]) ** 2), len(groups)) > 1e-4
 
 
 def test_the_evidence_in_the_visit_pattern_matches_the_draws_one_by_one():
@@ -102,7 +110,8 @@ def test_a_fully_observed_clean_curve_leaves_only_the_outcome_noise(case):
 def test_a_mechanism_keeps_the_fraction_and_the_same_subjects(mechanism, observed):
     cohort = simulate("II", n=300, observed=observed, mechanism=mechanism)
     assert cohort.visit_counts.mean() == pytest.approx(round(observed * 101), rel=0.02)
-    assert mechanism == "dropout" or np.ptp(cohort.visit_counts) == 0
+    if mechanism != "dropout":
+        assert np.ptp(cohort.visit_counts) == 0
     np.testing.assert_array_equal(cohort.outcome, simulate("II", n=300, noise=0).outcome)
 
 
