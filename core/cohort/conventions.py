@@ -1,29 +1,30 @@
-"""The user's answers to whatever a file leaves open. docs/reading.md describes each."""
+"""Conventions: how a study writes its cells, such as its decimal mark and its codes for missing.
+
+They are the user's answers to whatever a file leaves open, and docs/reading.md describes each. They belong to a
+cohort's recipe, so a model remembers them and reads new files in the same way.
+"""
 
 from dataclasses import dataclass, fields, replace
 
 from ..support.errors import IDATLabError, check_choice
 
 Pairs = tuple[tuple[str, str], ...]
-"""Something for each named column or variable. An empty name stands for all of them."""
+"""Pairs of a column or variable and what is said of it, such as ``("age", "99")``. An empty name stands for all."""
 
 CHOICES = {
     "decimal": {"point": "Decimal point: 1,234.5", "comma": "Decimal comma: 1.234,5"},
     "dates": {"day-first": "Day first", "month-first": "Month first", "year-first": "Year first"},
-    "detection_limit": {
-        "half": "Half the limit",
-        "limit": "The limit itself",
-        "zero": "Zero",
-        "missing": "Missing",
-    },
+    "detection_limit": {"half": "Half the limit", "limit": "The limit itself", "zero": "Zero", "missing": "Missing"},
     "letter_case": {"ignore": "Ignore letter case", "keep": "Keep them apart"},
 }
+"""For each convention that takes one of a few values: each value, and its label on the page."""
 
 
 @dataclass(frozen=True)
 class Conventions:
-    """How a study writes its cells. A model remembers them for new files."""
+    """How a study writes its cells. None leaves the matter to the file, or to a question if the file cannot tell."""
 
+    # These are reading options, which reading/option_table.py describes.
     decimal: str | None = None
     dates: str | None = None
     missing: Pairs = ()
@@ -33,25 +34,28 @@ class Conventions:
     names_from: str | None = None
     values_from: str | None = None
     pool: bool = False
+
     # The rest is not chosen, but found in a training file.
     dated: bool | None = None
     """Whether times were dates."""
     day_zero: float | None = None
     """The earliest of a wide file's dated headers, in seconds since 1970."""
     value_labels: tuple[tuple[str, str, str], ...] = ()
-    """Covariate, code and label."""
+    """The labels of covariates' codes, each as covariate, code and label."""
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
-            if getattr(self, name) is not None:
-                check_choice(name.replace("_", " ").capitalize(), getattr(self, name), choices)
+            value = getattr(self, name)
+            if value is not None:
+                check_choice(name.replace("_", " ").capitalize(), value, choices)
         if self.values_from and not self.names_from:
             raise IDATLabError("A column of values needs the column that names its variables (--names-from).")
 
     def after(self, training: "Conventions") -> "Conventions":
-        """For a new file: what is left open here is as in the training file.
+        """The conventions for a new file: what is left open here is as in the training file.
 
-        Not so the order of dates and the decimal mark, since the new file may show its own.
+        The decimal mark and the order of dates are not taken over, since the new file may show its own. Nor are the
+        codes for missing, which add up. For these three, a ``Column`` consults the training file's conventions itself.
         """
-        kept = {f.name: getattr(self, f.name) or getattr(training, f.name) for f in fields(self)}
-        return replace(Conventions(**kept), decimal=self.decimal, dates=self.dates, missing=self.missing)
+        merged = {field.name: getattr(self, field.name) or getattr(training, field.name) for field in fields(self)}
+        return replace(Conventions(**merged), decimal=self.decimal, dates=self.dates, missing=self.missing)

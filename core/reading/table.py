@@ -1,4 +1,4 @@
-"""A user's table: named columns of the same length."""
+"""A user's table: named columns of the same length. ``layout`` makes it from a sheet, and ``assembly`` reads it."""
 
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -15,20 +15,25 @@ from .formats.sheet import Sheet
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """Columns that can be looked up by name, with the notes on how they were found. Its length counts the rows."""
+
     columns: tuple[Column, ...]
     notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, sheet: Sheet, conventions: Conventions, usual: Conventions, is_second: bool = False) -> "Table":
-        everyone = np.arange(len(sheet.rows))
-        cells = File(sheet, is_second).columns
-        return cls(tuple(Column(c.name, c, lambda: everyone, conventions, usual) for c in cells), tuple(sheet.notes))
+        """All rows and columns of a sheet, as they stand. ``usual`` are the conventions of a model's training file."""
+        all_rows = np.arange(len(sheet.rows))
+        file = File(sheet, is_second)
+        columns = [Column(cells.name, cells, lambda: all_rows, conventions, usual) for cells in file.columns]
+        return cls(tuple(columns), tuple(sheet.notes))
 
     def __len__(self) -> int:
         return len(self.columns[0].places)
 
     def __getitem__(self, name: str) -> Column:
-        return self._by_name[self.require(name, "reading")][0]
+        spelling = self.require(name, role="reading")
+        return self._by_name[spelling][0]
 
     @property
     def names(self) -> list[str]:
@@ -36,6 +41,7 @@ class Table:
 
     @property
     def sheet(self) -> Sheet:
+        """The sheet of the main file."""
         return self.columns[0].cells.file.sheet
 
     @property
@@ -43,28 +49,42 @@ class Table:
         return self.columns[0].conventions
 
     def rows_where(self, mask: np.ndarray) -> "Table":
-        rows = cache(lambda: np.flatnonzero(mask))
+        """The table of the rows where ``mask`` is set."""
+        rows = cache(lambda: np.flatnonzero(mask))  # found when a column is first read, and shared by all
         return replace(self, columns=tuple(column.at(rows) for column in self.columns))
 
+    def with_note(self, note: str) -> "Table":
+        return replace(self, notes=(*self.notes, note))
+
+    def with_empty_column(self, name: str) -> "Table":
+        return replace(self, columns=(*self.columns, Column.empty(name, like=self.columns[-1])))
+
     def find(self, name: str) -> str | None:
-        """The column of this name, or failing that the one that differs only in letter case or spacing."""
+        """A column's name as the table spells it, or None if there is no such column.
+
+        Failing an exact match, the name may differ in letter case or spacing. Two matches are refused.
+        """
         name = str(name)  # a data frame's columns may be numbered
-        found = self._by_name.get(name) or [column for column in self.columns if folded(column.name) == folded(name)]
-        if len(found) > 1:
-            raise IDATLabError(f"{len(found)} columns are called {quote(name)}. Rename all but one.")
-        return found[0].name if found else None
+        matching = self._by_name.get(name)
+        if not matching:
+            matching = [column for column in self.columns if folded(column.name) == folded(name)]
+        if len(matching) > 1:
+            raise IDATLabError(f"{len(matching)} columns are called {quote(name)}. Rename all but one.")
+        return matching[0].name if matching else None
 
     def require(self, name: str, role: str, remedy: str = "Name one of those.") -> str:
-        found = self.find(name)
-        if found is None:
+        """A column's name as the table spells it. If there is none, the refusal says what ``role`` it was to have."""
+        spelling = self.find(name)
+        if spelling is None:
             raise IDATLabError(
-                f"There is no column {quote(name)} for {role}. The columns are {listing(self.names, 20)}. {remedy}"
+                f"There is no column {quote(name)} for {role}. The columns are {listing(self.names, most=20)}. {remedy}"
             )
-        return found
+        return spelling
 
     @cached_property
     def _by_name(self) -> dict[str, list[Column]]:
-        found: dict[str, list[Column]] = {}
+        """The columns of each name. A file may repeat a name, which matters only if that column is asked for."""
+        by_name: dict[str, list[Column]] = {}
         for column in self.columns:
-            found.setdefault(column.name, []).append(column)
-        return found
+            by_name.setdefault(column.name, []).append(column)
+        return by_name

@@ -57,7 +57,8 @@ def with_outcomes(cells, **options):
 )
 def test_numbers(cells, separator, expected, note):
     cohort = with_values(cells, separator)
-    assert list(cohort.values[:, 0]) == expected and note in " ".join(cohort.notes)
+    assert list(cohort.values[:, 0]) == expected
+    assert note in " ".join(cohort.notes)
 
 
 @pytest.mark.parametrize(
@@ -71,10 +72,8 @@ def test_numbers(cells, separator, expected, note):
 def test_a_mark_that_could_be_either_is_asked_about(cells, separator, point, comma):
     with pytest.raises(IDATLabError, match=f"'value', row 2: '{cells[0]}'.*--decimal"):
         with_values(cells, separator)
-    assert [list(with_values(cells, separator, decimal=mark).values[:, 0]) for mark in ("point", "comma")] == [
-        point,
-        comma,
-    ]
+    assert list(with_values(cells, separator, decimal="point").values[:, 0]) == point
+    assert list(with_values(cells, separator, decimal="comma").values[:, 0]) == comma
 
 
 @pytest.mark.parametrize(("cells", "code"), [(["3.123", "-999.000"], -999), (["3.5", "9,999"], 9999)])
@@ -102,7 +101,8 @@ def test_what_only_resembles_a_number_is_refused(cell):
 )
 def test_detection_limits(treatment, expected):
     cohort = with_values(["< 0,5", "3", "≥90"], ";", detection_limit=treatment)
-    assert list(cohort.values[:, 0]) == expected and "1 cell of 'value' (row 2)" in " ".join(cohort.notes)
+    assert list(cohort.values[:, 0]) == expected
+    assert "1 cell of 'value' (row 2)" in " ".join(cohort.notes)
 
 
 def test_ranges_are_categories_not_detection_limits():
@@ -112,9 +112,8 @@ def test_ranges_are_categories_not_detection_limits():
 def test_declared_codes_are_missing_however_written_but_never_in_ids():
     data = b"id;time;value;age\n-99;0;-99,0;99\n-99;1;99;99\n2;0;blq;50\n2;99;5;-99\n"
     cohort = read_cohort(data, covariate="age", missing=[-99, "BLQ", "age=99"])
-    np.testing.assert_equal(
-        cohort.to_frame().iloc[:, :4].to_numpy().tolist(), [["-99", 1, 99, np.nan], ["2", 99, 5, 50]]
-    )
+    rows = cohort.to_frame().iloc[:, :4].to_numpy().tolist()
+    np.testing.assert_equal(rows, [["-99", 1, 99, np.nan], ["2", 99, 5, 50]])
     assert "2 cells of 'value' (from row 2), 3 cells of 'age'" in " ".join(cohort.notes)
     assert len(read_cohort(data, missing={"value": [-99, "blq", 99]})) == 1
     with pytest.raises(IDATLabError, match="no column 'agee'"):
@@ -203,7 +202,8 @@ def test_day_numbers_cannot_be_counted_from_a_date():
 def test_time_zero_may_be_a_column_that_also_shows_the_order_of_dates():
     data = b"id,time,value,born\n1,01/02/2001,1,31/01/2000\n1,01/03/2001,1,\n2,01/02/2001,1,\n"
     cohort = read_cohort(data, origin="born", covariate="born")
-    assert (list(cohort.times), cohort.time_name) == ([367, 395], "days since born")
+    assert list(cohort.times) == [367, 395]
+    assert cohort.time_name == "days since born"
     assert cohort.covariates["born"][0] == pytest.approx(2000 + 30 / 366, abs=0.005)
     assert "1 row had no time" in " ".join(cohort.notes)
 
@@ -228,7 +228,8 @@ def test_where_letter_case_may_matter_the_user_is_asked():
     ids = b"id,time,value\nP1,0,1\np1,1,1\n"
     with pytest.raises(IDATLabError, match="'id', row 3: 'p1' differs from 'P1'"):
         read_cohort(ids)
-    assert [list(read_cohort(ids, letter_case=case).ids) for case in ("ignore", "keep")] == [["P1"], ["P1", "p1"]]
+    assert list(read_cohort(ids, letter_case="ignore").ids) == ["P1"]
+    assert list(read_cohort(ids, letter_case="keep").ids) == ["P1", "p1"]
 
 
 COHORTS = st.dictionaries(
@@ -248,22 +249,29 @@ def test_any_cohort_reads_back_from_any_dialect(subjects, data):
     def one_of(*options):
         return data.draw(st.sampled_from(options))
 
-    separator, (group, mark) = one_of(",", ";", "\t", "|"), one_of(*("_.", "_,", ",.", ".,", " ,", "'."))
-    layout, marker, pad = one_of(None, *DATES), one_of("", "NA", ".", "n/a", "-99"), one_of("", " ")
-    expected, rows = [], []
+    separator = one_of(",", ";", "\t", "|")
+    thousands, decimal = one_of(("", "."), ("", ","), (",", "."), (".", ","), (" ", ","), ("'", "."))
+    layout = one_of(None, *DATES)
+    marker = one_of("", "NA", ".", "n/a", "-99")
+    pad = one_of("", " ")
+
+    def as_written(cents):
+        if cents is None:
+            return marker
+        return f"{cents / 100:,.2f}".translate({ord(","): thousands, ord("."): decimal})
+
+    expected = []
+    rows = []
     for name, (visits, outcome) in subjects.items():
         for day, cents in ({0: 150} | visits | {999: None}).items():
             # The 28th of the month shows the order of dates.
             when = (datetime(2019, 2, 28) + timedelta(day)).strftime(layout) if layout else day
-            digits = f"{(cents or 0) / 100:,.2f}".translate({ord(","): group.strip("_"), ord("."): mark})
-            cells = [
-                name,
-                when,
-                marker if cents is None else digits,
-                outcome if day == 0 or one_of(True, False) else "",
-            ]
+            has_outcome = day == 0 or one_of(True, False)
+            cells = [name, when, as_written(cents), outcome if has_outcome else ""]
             rows.append([f"{pad}{cell}{pad}" for cell in cells])
-            expected += [] if cents is None else [[name, day, cents / 100, outcome]]
+            is_missing = cents is None or (marker == "-99" and cents == -9_900)
+            if not is_missing:
+                expected.append([name, day, cents / 100, outcome])
     header = [one_of(str.lower, str.upper, str.title)(name) + pad for name in ("id", "time", "value", "outcome")]
     rows = [header, *data.draw(st.permutations(rows))]
     if one_of(True, False):
@@ -273,6 +281,4 @@ def test_any_cohort_reads_back_from_any_dialect(subjects, data):
     written = text([*above, *rows], separator, lineterminator=one_of("\n", "\r\n", "\r"), quoting=one_of(0, 1))
     encoding = one_of("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252")
     cohort = read_cohort(written.encode(encoding), missing=-99 if marker == "-99" else ())
-    assert sorted(cohort.to_frame().to_numpy().tolist()) == sorted(
-        row for row in expected if (marker, row[2]) != ("-99", -99)
-    )
+    assert sorted(cohort.to_frame().to_numpy().tolist()) == sorted(expected)

@@ -1,4 +1,11 @@
-"""A column of a table, read as numbers, dates or labels. What cannot be read is refused by its place."""
+"""A column of a table: some rows of a sheet's column, with the conventions by which they are to be read.
+
+It knows which of its cells are missing and whether the rest look like numbers or dates, and it words the notes and
+refusals that point at a cell. ``values`` reads it.
+
+Most masks here have an entry for each *distinct cell* (see ``source``), not for each row. ``mask[column.code]`` turns
+one into a mask of rows. A *position* counts this column's rows from 0, while a *row* is the number that the user sees.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +17,7 @@ import pyarrow.compute as pc
 
 from ...cohort.conventions import CHOICES, Conventions
 from ...cohort.labels import YES_OR_NO, plain_label
-from ...support.errors import Choice, Undecided
+from ...support.errors import Choice, Undecided, flag_of
 from ...support.text import folded, listing, quote
 from ..formats.splitting import skip_choice
 from ..notes import Notes
@@ -19,24 +26,44 @@ from .numbers import parse_numbers
 from .source import Cells
 from .wide_headers import stem_of
 
-_QUANTITIES = ("#", "#%", "$#", "€#", "£#", "#€", "#$")
-_SAMPLE = 200
+BLANK_ROW = -1
+"""In a list of rows, one that is not in the sheet and reads as blank."""
+
+_QUANTITY_UNITS = ("#", "#%", "$#", "€#", "£#", "#€", "#$")
+"""With any other unit, as in "stage 2", a number may well be a label."""
+_SAMPLE_CELLS = 200
+"""The most distinct cells that are looked at one by one to tell what a column holds."""
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Some rows of a sheet's column. Masks with no word of rows are over its distinct cells."""
+    """Some rows of a sheet's column, in any order and perhaps under another name."""
 
     name: str
     cells: Cells
     pick: Callable[[], np.ndarray]
-    """The rows' places in the sheet; −1 for a blank."""
+    """Gives ``places``. It is called only if the column is read, which most columns of a large file never are."""
     conventions: Conventions
     usual: Conventions
-    """Those of a model's training file, which settle what this file leaves open."""
+    """The conventions of a model's training file, which settle what this file leaves open."""
+
+    @classmethod
+    def empty(cls, name: str, like: "Column") -> "Column":
+        """A column of blanks, with as many rows as ``like``."""
+        return like.at(lambda: np.full(len(like.places), BLANK_ROW), name)
+
+    def at(self, rows: Callable[[], np.ndarray], name: str | None = None) -> "Column":
+        """The column of the positions that ``rows`` gives when it is called. Any of them may be ``BLANK_ROW``."""
+
+        def pick() -> np.ndarray:
+            places_then_blank = np.append(self.places, BLANK_ROW)
+            return places_then_blank[rows()]
+
+        return replace(self, name=name or self.name, pick=pick)
 
     @cached_property
     def places(self) -> np.ndarray:
+        """Each row's index in the sheet, or ``BLANK_ROW``."""
         return self.pick()
 
     @cached_property
@@ -46,110 +73,177 @@ class Column:
 
     @cached_property
     def uses(self) -> np.ndarray:
+        """The number of rows that have each distinct cell."""
         return np.bincount(self.code, minlength=len(self.cells.text))
+
+    def text(self) -> np.ndarray:
+        """Each row's text, as written."""
+        return self.cells.text.to_numpy(zero_copy_only=False)[self.code]
+
+    # What the cells hold
 
     @cached_property
     def value_labels(self) -> dict[str, str]:
-        """By code: the file's own, or else those that a model's training file had."""
-        usual = {code: label for name, code, label in self.usual.value_labels if folded(name) == folded(self.name)}
-        return self.cells.file.sheet.value_labels.get(self.cells.name) or usual
-
-    def at(self, rows: Callable[[], np.ndarray], name: str | None = None) -> "Column":
-        """These rows, where −1 is a blank one."""
-        return replace(self, name=name or self.name, pick=lambda: np.append(self.places, -1)[rows()])
-
-    def text(self) -> np.ndarray:
-        """The rows as written."""
-        return self.cells.text.to_numpy(zero_copy_only=False)[self.code]
+        """The label of each code, as a Stata or SPSS file has them: this file's, or else the training file's."""
+        labels = self.cells.file.sheet.value_labels.get(self.cells.name)
+        if labels:
+            return labels
+        return {code: label for name, code, label in self.usual.value_labels if folded(name) == folded(self.name)}
 
     @cached_property
     def declared(self) -> np.ndarray:
         """The cells that hold a code which the user has declared missing."""
-        names = {"", *map(folded, (self.name, self.cells.name, stem_of(self.name)))}
+        # A code may be declared for all columns, or for this one by its name, its name in the file, or its stem.
+        names = {"", folded(self.name), folded(self.cells.name), folded(stem_of(self.name))}
         codes = [code for name, code in (*self.conventions.missing, *self.usual.missing) if folded(name) in names]
         if not codes:
             return np.zeros(len(self.uses), dtype=bool)
+        is_code = self._equals_as_text(codes) | self._equals_as_number(codes)
+        return is_code & ~self.cells.is_missing
+
+    def _equals_as_text(self, codes: list[str]) -> np.ndarray:
+        """The cells whose text, or whose value label, is one of the codes in any letter case."""
         words = {code.lower() for code in codes}
         words |= {code.lower() for code, label in self.value_labels.items() if label.lower() in words}
-        found, given = self.cells.numbers, parse_numbers(pa.array(codes))
-        values = np.where(np.isnan(given.point), given.comma, given.point)[(given.limit == 0) & (given.unit == 0)]
-        shown = list(found.shown_by(self.uses > 0)) or ["comma" if self.cells.file.sheet.separator == ";" else "point"]
-        is_comma = np.isnan(found.point) | (found.ambiguous & ((self.conventions.decimal or shown[0]) == "comma"))
-        by_value = np.isin(np.where(is_comma, found.comma, found.point), values)
-        by_word = np.asarray(pc.is_in(pc.utf8_lower(self.cells.text), pa.array(words)))
-        return (by_word | by_value & (found.limit == 0) & (found.unit == 0)) & ~self.cells.is_missing
+        return np.asarray(pc.is_in(pc.utf8_lower(self.cells.text), pa.array(words)))
+
+    def _equals_as_number(self, codes: list[str]) -> np.ndarray:
+        """The cells that are the same plain number as one of the codes, as -99,0 is for -99."""
+        parsed_codes = parse_numbers(pa.array(codes))
+        code_values = parsed_codes.values_with("point")[parsed_codes.is_plain]
+        numbers = self.cells.numbers
+        cell_values = numbers.values_with(self._likely_decimal_mark())
+        return np.isin(cell_values, code_values) & numbers.is_plain
+
+    def _likely_decimal_mark(self) -> str:
+        """A guess that asks no question, since codes must be found before the mark of the other cells is settled."""
+        if self.conventions.decimal:
+            return self.conventions.decimal
+        shown = self.cells.numbers.marks_shown(self.uses > 0)
+        if shown:
+            return shown[0]
+        return "comma" if self.cells.file.sheet.separator == ";" else "point"
 
     @cached_property
     def filled(self) -> np.ndarray:
         """The cells in use that should be numbers or dates, if the column is."""
         return (self.uses > 0) & ~self.cells.is_no_number & ~self.declared
 
+    @property
+    def labelled(self) -> np.ndarray:
+        """The cells in use that are labels, if the column is read as such. Unlike ``filled``, a dash is one."""
+        return (self.uses > 0) & ~self.cells.is_missing & ~self.declared
+
     @cached_property
     def is_dates(self) -> bool:
-        return looks_like_dates(self.cells.text.take(np.flatnonzero(self.filled)[:_SAMPLE]))
+        """Whether most of the first filled cells are dates or times of day."""
+        sample = np.flatnonzero(self.filled)[:_SAMPLE_CELLS]
+        return looks_like_dates(self.cells.text.take(sample))
 
     @cached_property
     def is_numeric(self) -> bool:
-        """Whether most filled cells are numbers, so that the others are more likely slips than categories."""
-        numbers, filled = self.cells.numbers, self.filled
-        if not filled.any():
-            return not ((self.uses > 0) & ~self.cells.is_missing & ~self.declared).any()
-        is_number = filled & numbers.readable & np.isin(numbers.units, _QUANTITIES)[numbers.unit]
-        if filled.sum() <= max(_SAMPLE, len(self.value_labels)):
-            written = self.cells.text.filter(filled).to_pylist()
-            if all(cell in self.value_labels for cell in written):
-                return False
-            if not is_number[filled].all() and all(plain_label(cell).casefold() in YES_OR_NO for cell in written):
-                return False
-        is_mostly = 2 * self.uses[is_number].sum() >= self.uses[filled].sum()
-        return bool(is_mostly and (is_number & (numbers.limit == 0)).any())
+        """Whether most filled rows are numbers, so that the others are more likely slips than categories."""
+        if not self.filled.any():
+            return not self.labelled.any()
+        numbers = self.cells.numbers
+        is_quantity = np.isin(numbers.units, _QUANTITY_UNITS)[numbers.unit]
+        is_number = self.filled & numbers.readable & is_quantity
+        if self._numbers_are_labels(is_number):
+            return False
+        is_mostly_numbers = 2 * self.uses[is_number].sum() >= self.uses[self.filled].sum()
+        has_exact_number = (is_number & (numbers.limit == 0)).any()  # <30, 30-50 and >50 are categories
+        return bool(is_mostly_numbers and has_exact_number)
 
-    def first(self, cells: np.ndarray) -> tuple[int, str]:
-        """The number of the first row with one of these cells, and its text."""
-        position = int(cells[self.code].argmax())
-        return self.row(position), self.cells.text[self.code[position]].as_py()
+    def _numbers_are_labels(self, is_number: np.ndarray) -> bool:
+        """Whether every filled cell has a value label, or the numbers are only 1 and 0 among words for yes and no."""
+        if self.filled.sum() > max(_SAMPLE_CELLS, len(self.value_labels)):
+            return False
+        written = self.cells.text.filter(self.filled).to_pylist()
+        if all(cell in self.value_labels for cell in written):
+            return True
+        has_words = not is_number[self.filled].all()
+        return has_words and all(plain_label(cell).casefold() in YES_OR_NO for cell in written)
+
+    # Pointing at cells in notes and refusals
 
     def row(self, position: int | np.integer) -> int:
+        """The number by which the user knows the row at this position."""
         return int(self.cells.file.sheet.rows[self.places[position]])
 
     def written(self, position: int | np.integer) -> str:
-        """The text of one row's cell."""
+        """The text of the row at this position."""
         return str(self.cells.text[self.code[position]].as_py())
 
+    def first_position(self, cells: np.ndarray) -> int:
+        """The position of the first row that has one of these cells."""
+        return int(cells[self.code].argmax())
+
+    def first(self, cells: np.ndarray) -> tuple[int, str]:
+        """The number of the first row that has one of these cells, and its text."""
+        position = self.first_position(cells)
+        return self.row(position), self.written(position)
+
     def place(self, row: int) -> str:
+        """How a message about a cell starts: ``Column 'bmi', row 7``."""
         return f"Column {quote(self.cells.name)}, {self.row_label(row)}"
 
     def row_label(self, row: int) -> str:
         return f"row {row} of the second file" if self.cells.file.is_second else f"row {row}"
 
     def tally(self, notes: Notes, heading: str, cells: np.ndarray, choices: Sequence[Choice] = ()) -> None:
-        if rows := int(self.uses[cells].sum()):
-            # A cell of a second file stands on every visit of its subject.
-            rows = len(np.unique(self.places[cells[self.code]])) if self.cells.file.is_second else rows
-            notes.tally(heading, self.name, rows, self.first(cells)[0], choices)
+        """Count the rows that have one of these cells, if any do, under a heading in the notes."""
+        n_rows = int(self.uses[cells].sum())
+        if n_rows == 0:
+            return
+        if self.cells.file.is_second:
+            # A cell of a second file stands on every visit of its subject, but is one cell to the user.
+            n_rows = len(np.unique(self.places[cells[self.code]]))
+        first_row = self.row(self.first_position(cells))
+        notes.tally(heading, self.name, n_rows, first_row, choices)
 
     def note_declared(self, notes: Notes) -> None:
         self.tally(notes, "Read as missing, by a declared code", self.declared)
 
     def question(self, cells: np.ndarray, problem: str, option: str, answers: Sequence[str] = ()) -> Undecided:
-        (row, text), answers = self.first(cells), answers or list(CHOICES[option])
-        return Undecided(
-            f"{self.place(row)}: {quote(text)} {problem} Choose {listing(answers, word='or')} "
-            f"(--{option.replace('_', '-')}).",
-            *(Choice(CHOICES[option][answer], option, answer) for answer in answers),
-        )
+        """The error that asks for a convention, by the first of these cells. By default, it offers all its values."""
+        row, text = self.first(cells)
+        labels = CHOICES[option]
+        answers = answers or list(labels)
+        choices = [Choice(labels[answer], option, answer) for answer in answers]
+        remedy = f"Choose {listing(answers, word='or')} ({flag_of(option)})."
+        return Undecided(f"{self.place(row)}: {quote(text)} {problem} {remedy}", *choices)
 
     def refusal(self, cells: np.ndarray, expected: str, remedy: str = "") -> Undecided:
+        """The error for cells that are not what was ``expected``, such as "a number". It names the first of them."""
         row, text = self.first(cells)
-        more = int(self.uses[cells].sum()) - 1
-        others = f" (nor {'is 1 more' if more == 1 else f'are {more:,} more'} of its cells)" if more else ""
-        can_skip = not self.cells.file.is_second
-        return Undecided(
-            f"{self.place(row)}: {quote(text)} is not {expected}{others}. {remedy + ' ' * bool(remedy)}Correct it, "
-            f"{'skip the row (--skip-row), ' * can_skip}or declare it a code for missing (--missing).",
-            Choice(f"Read {quote(text)} as missing", "missing", f"{self.name}={text}" if "=" in text else text),
-            *[skip_choice(row)] * can_skip,
-        )
+        n_others = int(self.uses[cells].sum()) - 1
+        sentences = [f"{self.place(row)}: {quote(text)} is not {expected}{_nor_others(n_others)}."]
+        if remedy:
+            sentences.append(remedy)
+
+        code = f"{self.name}={text}" if "=" in text else text  # alone, a=b would mean the code b in the column a
+        choices = [Choice(f"Read {quote(text)} as missing", "missing", code)]
+        if self.cells.file.is_second:
+            sentences.append("Correct it, or declare it a code for missing (--missing).")
+        else:
+            sentences.append("Correct it, skip the row (--skip-row), or declare it a code for missing (--missing).")
+            choices.append(skip_choice(row))
+        return Undecided(" ".join(sentences), *choices)
+
+    def missing_code(self, text: str) -> str:
+        """The value of ``--missing`` that declares this text in this column only."""
+        if "=" in self.name:
+            return text  # such a name cannot be given, so the code holds for all columns
+        return f"{self.name}={text}"
+
+
+def _nor_others(n_others: int) -> str:
+    """The words that say how many more cells have the same fault, if any do."""
+    if n_others == 0:
+        return ""
+    if n_others == 1:
+        return " (nor is 1 more of its cells)"
+    return f" (nor are {n_others:,} more of its cells)"
 
 
 @dataclass(frozen=True)
@@ -165,12 +259,12 @@ class Cell:
         return self.column.written(self.position)
 
     def describe(self) -> str:
-        """``'2150' in 'weight', row 17``."""
+        """The cell in words: ``'2150' in 'weight', row 17``."""
         row = self.column.row_label(self.column.row(self.position))
         return f"{quote(self.text)} in {quote(self.column.cells.name)}, {row}"
 
     def as_missing(self) -> Choice:
         """The choice that declares its text a code for missing, in its own column."""
-        name, text = self.column.name, self.text if self.column.is_dates else plain_label(self.text)
-        code = text if "=" in name else f"{name}={text}"  # a name with = in it cannot be given
-        return Choice(f"Read {quote(text)} in {quote(name)} as missing", "missing", code)
+        text = self.text if self.column.is_dates else plain_label(self.text)
+        label = f"Read {quote(text)} in {quote(self.column.name)} as missing"
+        return Choice(label, "missing", self.column.missing_code(text))

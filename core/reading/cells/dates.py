@@ -1,4 +1,12 @@
-"""Dates and times as spreadsheets and statistics packages write them."""
+"""Dates and times as spreadsheets and statistics packages write them.
+
+A cell is split into a day and a clock time. The day is brought to a standard form, such as ``15 1m 2021``, which pandas
+reads by fixed formats in each *order* of day, month and year. ``values`` settles the order.
+
+The parsers of pandas and dateutil do not do this job. They give a cell one reading, and swap day and month where that
+makes it valid, so they cannot tell that a column allows two orders, or mixes them. They give a time alone today's date,
+and they read neither SAS's ``15JAN2021:10:30:00`` nor Stata's ``2021m1``.
+"""
 
 import re
 from dataclasses import dataclass
@@ -11,19 +19,27 @@ import pyarrow.compute as pc
 
 from ..formats.sheet import matches
 
+# In seconds.
+MINUTE = 60
+HOUR = 3_600
 DAY = 86_400
-"""Seconds."""
 
-_CLOCK = (
-    r"^(?P<day>.*?)(?:(?:^|[t\s:,]+)(?P<hours>\d{1,4}):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-6]\d(?:\.\d+)?))?"
-    r"\s*(?P<half>[ap]m)?\s*(?:z|utc|gmt)?(?:(?P<ahead>[+-]\d\d):?(?P<past>\d\d)?)?)?$"
+_DAY_AND_CLOCK = (
+    r"^(?P<day>.*?)"
+    r"(?:(?:^|[t\s:,]+)"  # the clock stands alone, or after a separator
+    r"(?P<hours>\d{1,4}):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-6]\d(?:\.\d+)?))?"
+    r"\s*(?P<am_pm>[ap]m)?"
+    r"\s*(?:z|utc|gmt)?(?:(?P<zone_hours>[+-]\d\d):?(?P<zone_minutes>\d\d)?)?"
+    r")?$"
 )
-_MONTHS = "january february march april may june july august september october november december"
-_FILLERS = "monday tuesday wednesday thursday friday saturday sunday"
-_WORDS = {word[:n]: "" for word in _FILLERS.split() for n in range(3, 10)} | dict.fromkeys(["st", "nd", "rd", "th"], "")
-_WORDS |= {word[:n]: str(number) + "m" for number, word in enumerate(_MONTHS.split(), 1) for n in range(3, 10)}
-# A month that was given by name is followed by an m.
-_CERTAIN = (
+_HOUR_OF_A_DAY = r"[01]?\d|2[0-4]"
+_COMPACT_DAY = r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)?"  # 20210115 or 202101
+_PLAIN_NUMBER = r"[-+]?[\d ]*[.,]?\d*"
+_LONGEST_DAY = 40
+"""Characters."""
+
+# The formats of a day in standard form, where an m follows a month that was given by name. These show their order:
+_CERTAIN_FORMATS = (
     "%Y %m %d",
     "%d %mm %Y",
     "%mm %d %Y",
@@ -35,95 +51,164 @@ _CERTAIN = (
     "%Y %m",
     "%m %Y",
 )
-_ORDERS = {"day-first": ("%d %m %Y", "%d %m %y"), "month-first": ("%m %d %Y", "%m %d %y"), "year-first": ("%y %m %d",)}
-_COMPACT = r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)?"
+_FORMATS_BY_ORDER = {
+    "day-first": ("%d %m %Y", "%d %m %y"),
+    "month-first": ("%m %d %Y", "%m %d %y"),
+    "year-first": ("%y %m %d",),
+}
+_MONTHS = "january february march april may june july august september october november december"
+_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
+
+
+def _standard_words() -> dict[str, str]:
+    """What each word of a day becomes in standard form. Weekdays and the endings of ordinals become nothing."""
+
+    def abbreviations(word: str) -> list[str]:
+        return [word[:length] for length in range(3, len(word) + 1)]
+
+    words = dict.fromkeys(["st", "nd", "rd", "th"], "")
+    for weekday in _WEEKDAYS.split():
+        words |= dict.fromkeys(abbreviations(weekday), "")
+    for number, month in enumerate(_MONTHS.split(), start=1):
+        words |= dict.fromkeys(abbreviations(month), f"{number}m")
+    return words
+
+
+_STANDARD_WORDS = _standard_words()
 
 
 @dataclass(frozen=True)
 class Dates:
+    """Some cells, read as dates. Each array has an entry for each cell."""
+
     seconds: dict[str, np.ndarray]
-    """For each order of day, month and year: every cell's seconds since 1970, or NaN if it is no date in that order."""
+    """For each order: the seconds since 1970, or NaN if the cell is no date in that order."""
     is_clock: np.ndarray
-    """Whether the cell has a time and no day."""
+    """Whether the cell has a time and no day. Its seconds are then since midnight."""
     has_short_year: np.ndarray
+    """Whether its year has two digits."""
     is_certain: np.ndarray
     """Whether the way in which it is written shows the order."""
     may_start_with_year: bool
+    """Whether any cell is written like 21-01-15. With other separators, a year of two digits rarely comes first."""
 
     @property
     def readable(self) -> np.ndarray:
+        """Whether the cell is a date in any order."""
         return np.any([~np.isnan(seconds) for seconds in self.seconds.values()], axis=0)
 
-    def orders(self, used: np.ndarray) -> list[str]:
-        """Those that can read the most of the used cells."""
+    def best_orders(self, used: np.ndarray) -> list[str]:
+        """The orders that can read the most of the used cells."""
         failures = {order: int(np.isnan(seconds[used]).sum()) for order, seconds in self.seconds.items()}
-        best = [order for order in failures if failures[order] == min(failures.values())]
-        return best if self.may_start_with_year else [order for order in best if order != "year-first"] or best
+        fewest = min(failures.values())
+        best = [order for order in failures if failures[order] == fewest]
+        if len(best) > 1 and not self.may_start_with_year:
+            return [order for order in best if order != "year-first"]
+        return best
 
 
 def looks_like_dates(sample: pa.Array) -> bool:
-    """Numbers count only if every one is like 20210115 or 202101."""
-    if len(sample) and matches(sample, _COMPACT).all():
+    """Whether most of these cells are dates. Plain numbers count only if every one is like 20210115 or 202101."""
+    if len(sample) and matches(sample, _COMPACT_DAY).all():
         return True
-    written = sample.filter(~matches(sample, r"[-+]?[\d ]*[.,]?\d*"))
-    return 2 * len(written) > len(sample) and 2 * parse_dates(written).readable.sum() > len(sample)
+    candidates = sample.filter(~matches(sample, _PLAIN_NUMBER))
+    half = len(sample) / 2
+    if len(candidates) <= half:
+        return False
+    return bool(parse_dates(candidates).readable.sum() > half)
 
 
 def parse_dates(text: pa.Array) -> Dates:
-    parts = pc.extract_regex(pc.utf8_lower(pc.replace_substring_regex(text, "[\\s\xa0\u202f]", " ")), _CLOCK)
-    days = parts.field("day").dictionary_encode()
-    code, tokens = (
-        days.indices.to_numpy(),
-        pd.Series([_tokens(day) for day in days.dictionary.to_pylist()], dtype=object),
-    )
-    clock, has_clock = _clock(parts), ~matches(parts.field("hours"), "")
-    is_clock = has_clock & matches(parts.field("day"), "")
-    clock[has_clock & ~is_clock & ~matches(parts.field("hours"), "[01]?\\d|2[0-4]")] = np.nan
-    certain = _days(tokens, _CERTAIN)
+    """Read each cell in every order of day, month and year."""
+    plain_text = pc.utf8_lower(pc.replace_substring_regex(text, "[\\s\xa0\u202f]", " "))
+    pieces = pc.extract_regex(plain_text, _DAY_AND_CLOCK)
+
+    has_clock = ~matches(pieces.field("hours"), "")
+    is_clock = has_clock & matches(pieces.field("day"), "")
+    clock = _seconds_since_midnight(pieces)
+    # Alone, 36:00 is a duration. After a day it is a slip.
+    is_bad_hour = has_clock & ~is_clock & ~matches(pieces.field("hours"), _HOUR_OF_A_DAY)
+    clock[is_bad_hour] = np.nan
+
+    # Many cells can share a day, so each distinct day is read once.
+    days = pieces.field("day").dictionary_encode()
+    day_of_cell = days.indices.to_numpy()
+    standard_days = pd.Series([_standard_form(day) for day in days.dictionary.to_pylist()], dtype=object)
+    certain = _seconds_since_1970(standard_days, _CERTAIN_FORMATS)
+    is_certain = ~np.isnan(certain)
     seconds = {}
-    for order, formats in _ORDERS.items():
-        day = np.where(np.isnan(certain), _days(tokens, formats), certain)
-        seconds[order] = np.where(is_clock, 0, day[code]) + clock
-    is_short = ~tokens.str.contains(r"\d{4}").to_numpy(dtype=bool)[code] & ~is_clock
-    has_dashes = bool(matches(days.dictionary, r"\d\d-\d\d-\d\d").any())
-    return Dates(seconds, is_clock, is_short, ~np.isnan(certain)[code], has_dashes)
+    for order, formats in _FORMATS_BY_ORDER.items():
+        start_of_day = np.where(is_certain, certain, _seconds_since_1970(standard_days, formats))
+        seconds[order] = np.where(is_clock, 0, start_of_day[day_of_cell]) + clock
+
+    has_full_year = standard_days.str.contains(r"\d{4}").to_numpy(dtype=bool)
+    return Dates(
+        seconds=seconds,
+        is_clock=is_clock,
+        has_short_year=~has_full_year[day_of_cell] & ~is_clock,
+        is_certain=is_certain[day_of_cell],
+        may_start_with_year=bool(matches(days.dictionary, r"\d\d-\d\d-\d\d").any()),
+    )
 
 
-def _tokens(day: str) -> str:
-    """``Fri, 15th Jan 2021`` → ``15 1m 2021``."""
-    if found := re.fullmatch(_COMPACT, day):
-        return " ".join(filter(None, found.groups()))
-    if found := re.fullmatch(r"(\d{4})[ -]?([mq])(\d\d?)", day):  # Stata's months and quarters
-        return f"{found[1]} {int(found[3]) if found[2] == 'm' else 3 * int(found[3]) - 2}"
-    if re.fullmatch(r"[a-z]{3}-\d\d", day) and day[:3] in _WORDS:  # how Excel shows a month
-        return f"1 {_WORDS[day[:3]]} {day[4:]}"
-    if len(day) > 40 or re.fullmatch(r"\d+[., ]\d+", day) or re.search(r"[^a-z\d /.,年月日-]", day):
+def _standard_form(day: str) -> str:
+    """A day as its numbers between spaces: ``15 1m 2021`` for ``fri, 15th jan 2021``. Empty if it cannot be a day."""
+    compact = re.fullmatch(_COMPACT_DAY, day)
+    if compact:
+        return " ".join(number for number in compact.groups() if number)
+
+    stata = re.fullmatch(r"(?P<year>\d{4})[ -]?(?P<period>[mq])(?P<number>\d\d?)", day)  # 2021m1 or 2021q1
+    if stata:
+        number = int(stata["number"])
+        month = number if stata["period"] == "m" else 3 * number - 2  # a quarter's first
+        return f"{stata['year']} {month}"
+
+    excel = re.fullmatch(r"(?P<month>[a-z]{3})-(?P<year>\d\d)", day)  # how Excel shows a month: jan-21
+    if excel and excel["month"] in _STANDARD_WORDS:
+        return f"1 {_STANDARD_WORDS[excel['month']]} {excel['year']}"
+
+    if len(day) > _LONGEST_DAY:
         return ""
-    return " ".join(filter(None, (_WORDS.get(token, token) for token in re.findall(r"\d+|[a-z]+", day))))
+    is_number = re.fullmatch(r"\d+[., ]\d+", day)  # 2021.5 is no month
+    has_stray_character = re.search(r"[^a-z\d /.,年月日-]", day)
+    if is_number or has_stray_character:
+        return ""
+    tokens = [_STANDARD_WORDS.get(token, token) for token in re.findall(r"\d+|[a-z]+", day)]
+    return " ".join(token for token in tokens if token)
 
 
-def _days(tokens: pd.Series, formats: tuple[str, ...]) -> np.ndarray:
-    """In seconds. A year of two digits is the latest such year up to the next one."""
-    seconds = np.full(len(tokens), np.nan)
-    for layout in formats:
-        if not len(left := np.flatnonzero(np.isnan(seconds) & (tokens != "").to_numpy())):
+def _seconds_since_1970(standard_days: pd.Series, formats: tuple[str, ...]) -> np.ndarray:
+    """The start of each day, by the first of the formats that fits it, or NaN.
+
+    A year of two digits is the latest such year up to next year.
+    """
+    seconds = np.full(len(standard_days), np.nan)
+    may_be_day = (standard_days != "").to_numpy()
+    for day_format in formats:
+        unread = np.flatnonzero(np.isnan(seconds) & may_be_day)
+        if len(unread) == 0:
             break
-        days = pd.DatetimeIndex(pd.to_datetime(tokens.iloc[left], format=layout, errors="coerce"))
-        if "%y" in layout:
-            days = days.where(~(days.year > date.today().year + 1), days - pd.DateOffset(years=100))
-        seconds[left] = days.as_unit("s").to_numpy().astype(float)
-        seconds[left[days.isna()]] = np.nan
+        days = pd.DatetimeIndex(pd.to_datetime(standard_days.iloc[unread], format=day_format, errors="coerce"))
+        if "%y" in day_format:
+            is_too_late = days.year > date.today().year + 1
+            days = days.where(~is_too_late, days - pd.DateOffset(years=100))
+        seconds[unread] = days.as_unit("s").to_numpy().astype(float)
+        seconds[unread[days.isna()]] = np.nan
     return seconds
 
 
-def _clock(parts: pa.StructArray) -> np.ndarray:
-    """Seconds since midnight, in UTC if the cell names its zone."""
+def _seconds_since_midnight(pieces: pa.StructArray) -> np.ndarray:
+    """Each cell's clock time, in UTC if the cell names its zone. It is 0 for a cell that has none."""
 
     def number(name: str) -> np.ndarray:
-        field = parts.field(name)
-        return np.array(pc.if_else(pc.equal(field, ""), "0", field).cast(pa.float64()))
+        written = pieces.field(name)
+        return np.array(pc.if_else(pc.equal(written, ""), "0", written).cast(pa.float64()))
 
-    half, behind = parts.field("half"), matches(parts.field("ahead"), "-.*")
-    hours = np.where(matches(half, ""), number("hours"), number("hours") % 12 + 12 * matches(half, "pm"))
-    minutes = number("minutes") - np.where(behind, -1, 1) * number("past")
-    return np.asarray(3_600 * (hours - number("ahead")) + 60 * minutes + number("seconds"))
+    hours = number("hours")
+    hours = np.where(matches(pieces.field("am_pm"), "am"), hours % 12, hours)
+    hours = np.where(matches(pieces.field("am_pm"), "pm"), hours % 12 + 12, hours)
+
+    zone_sign = np.where(matches(pieces.field("zone_hours"), "-.*"), -1, 1)
+    hours = hours - number("zone_hours")
+    minutes = number("minutes") - zone_sign * number("zone_minutes")
+    return np.asarray(HOUR * hours + MINUTE * minutes + number("seconds"))

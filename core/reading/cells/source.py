@@ -1,4 +1,8 @@
-"""A sheet's columns, each distinct cell of which is parsed once, and what they show of the file's habits."""
+"""A sheet's columns with their cells parsed, and what they show of the file's habits.
+
+A column of a million rows may have only a few *distinct cells*, that is, different texts. Each is parsed once, when it
+is first needed, and each row has a *code*: the position of its text among the distinct cells.
+"""
 
 import string
 from dataclasses import dataclass
@@ -12,13 +16,16 @@ from ..formats.sheet import Sheet, matches
 from .dates import Dates, looks_like_dates, parse_dates
 from .numbers import Numbers, parse_numbers
 
-_MISSING = [
-    *("", "na", "n/a", "<na>", "nan", "nat", "null", "\\n", "?", "."),
-    *("#n/a", "#na", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#nv", "#n/v", "#n/d"),
-    *(f".{letter}" for letter in string.ascii_lowercase + "_"),
-]
+_COMMON_MISSING = ["", "na", "n/a", "<na>", "nan", "nat", "null", "\\n", "?", "."]
+_SPREADSHEET_ERRORS = ["#n/a", "#na", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#nv", "#n/v", "#n/d"]
+_STATA_AND_SAS_MISSING = [f".{letter}" for letter in string.ascii_lowercase + "_"]
+_MISSING = _COMMON_MISSING + _SPREADSHEET_ERRORS + _STATA_AND_SAS_MISSING
+
 _MISSING_AMONG_NUMBERS = r"[-–—?.]+|none|missing|n\.a\.?|-nan"
-_SAMPLE = 500
+_LONGEST_MISSING = 9
+"""Bytes. Longer cells are not tried against ``_MISSING_AMONG_NUMBERS``."""
+
+_SAMPLE_ROWS = 500
 _SAMPLE_COLUMNS = 200
 
 
@@ -28,36 +35,42 @@ class Cells:
 
     name: str
     written: pa.Array
+    """Each row's text."""
     file: "File"
 
     @cached_property
-    def _distinct(self) -> tuple[np.ndarray, pa.Array]:
-        found = self.written.dictionary_encode()
-        code = np.append(found.indices.to_numpy(), np.int32(len(found.dictionary)))
-        text = found.dictionary
-        if pc.any(pc.starts_with(text, '="')).as_py():  # how exports keep Excel from dropping leading zeros
+    def _code_and_text(self) -> tuple[np.ndarray, pa.Array]:
+        encoded = self.written.dictionary_encode()
+        text = encoded.dictionary
+        # Exports write ="007" to keep Excel from dropping the leading zeros.
+        if pc.any(pc.starts_with(text, '="')).as_py():
             text = pc.replace_substring_regex(text, '^="(.*)"$', r"\1")
+        code_of_blank = np.int32(len(text))
+        code = np.append(encoded.indices.to_numpy(), code_of_blank)
         return code, pa.concat_arrays([text, pa.array([""])])
 
     @property
     def code(self) -> np.ndarray:
-        """Each row's distinct cell. Row −1 is blank."""
-        return self._distinct[0]
+        """Each row's distinct cell. One more row at the end is blank, so that row −1 stands for no row."""
+        return self._code_and_text[0]
 
     @property
     def text(self) -> pa.Array:
-        return self._distinct[1]
+        """The text of each distinct cell."""
+        return self._code_and_text[1]
 
     @cached_property
     def is_missing(self) -> np.ndarray:
+        """Whether the cell is missing in any column, as NA is."""
         return np.asarray(pc.is_in(pc.ascii_lower(self.text), pa.array(_MISSING)))
 
     @cached_property
     def is_no_number(self) -> np.ndarray:
-        """Missing where numbers or dates are expected, though a dash or "None" can be a category."""
-        short, found = np.asarray(pc.binary_length(self.text)) <= 9, self.is_missing.copy()
-        found[short] |= matches(self.text.filter(short), _MISSING_AMONG_NUMBERS, ignore_case=True)
-        return found
+        """Whether the cell is missing where numbers or dates are expected. A dash or "None" could be a category."""
+        is_short = np.asarray(pc.binary_length(self.text)) <= _LONGEST_MISSING
+        is_no_number = self.is_missing.copy()
+        is_no_number[is_short] |= matches(self.text.filter(is_short), _MISSING_AMONG_NUMBERS, ignore_case=True)
+        return is_no_number
 
     @cached_property
     def numbers(self) -> Numbers:
@@ -70,27 +83,42 @@ class Cells:
 
 @dataclass(frozen=True, eq=False)
 class File:
+    """All columns of a sheet. One that does not show its decimal mark or order of dates can follow the others."""
+
     sheet: Sheet
     is_second: bool = False
+    """Whether it is joined to another file, which holds the visits."""
 
     @cached_property
     def columns(self) -> list[Cells]:
-        return [Cells(name, cells, self) for name, cells in zip(self.sheet.names, self.sheet.columns, strict=True)]
+        return [Cells(name, written, self) for name, written in zip(self.sheet.names, self.sheet.columns, strict=True)]
 
     @cached_property
-    def _samples(self) -> list[Cells]:
-        return File(self.sheet.head(_SAMPLE)).columns[:_SAMPLE_COLUMNS]
+    def _sample(self) -> list[Cells]:
+        """The first rows of the first columns."""
+        first_rows = File(self.sheet.head(_SAMPLE_ROWS))
+        return first_rows.columns[:_SAMPLE_COLUMNS]
 
     @cached_property
     def decimal(self) -> str | None:
-        """The convention that the first rows show, if they show just one."""
-        numeric = [cells for cells in self._samples if 2 * cells.numbers.readable.sum() >= (~cells.is_missing).sum()]
-        shown = {mark for cells in numeric for mark in cells.numbers.shown_by(~cells.is_missing)}
-        return shown.pop() if len(shown) == 1 else None
+        """The decimal mark that the first rows show, or None if they show none or both."""
+        marks: set[str] = set()
+        for cells in self._sample:
+            is_present = ~cells.is_missing
+            is_mostly_numbers = 2 * cells.numbers.readable.sum() >= is_present.sum()
+            if is_mostly_numbers:
+                marks.update(cells.numbers.marks_shown(is_present))
+        return marks.pop() if len(marks) == 1 else None
 
     @cached_property
     def date_order(self) -> str | None:
-        """Likewise."""
-        dated = [cells for cells in self._samples if looks_like_dates(cells.text.filter(~cells.is_no_number))]
-        shown = {orders[0] for cells in dated if len(orders := cells.dates.orders(~cells.is_no_number)) == 1}
+        """The order of day, month and year that the first rows show, or None if they show none or several."""
+        shown = set()
+        for cells in self._sample:
+            is_present = ~cells.is_no_number
+            if not looks_like_dates(cells.text.filter(is_present)):
+                continue
+            orders = cells.dates.best_orders(is_present)
+            if len(orders) == 1:
+                shown.add(orders[0])
         return shown.pop() if len(shown) == 1 else None

@@ -1,192 +1,38 @@
-"""The values of a column's rows, with a note for whatever was assumed."""
+"""The values of a column's rows, as numbers, labels or dates. ``assembly`` builds a cohort from them.
+
+Where cells can be read in two ways, the user's conventions decide, or else the column, the rest of the file, or a
+model's training file. Failing those, the user is asked. Whatever was assumed gets a note.
+
+The work is done on distinct cells, and each ``read_`` function ends by giving every row the value of its cell.
+"""
 
 import numpy as np
 
 from ...cohort.labels import plain_label
-from ...support.errors import Choice
+from ...support.errors import Choice, Undecided
 from ...support.text import listing, number_label, quote
 from ..notes import Notes
 from .column import Column
-from .dates import DAY
+from .dates import DAY, HOUR
 from .labels import is_genotype, spellings
+from .numbers import BARE
 
-_SENTINELS = (-99999, -9999, -999, -99, -9, 99, 999, 9999, 99999)
-_LIMITS = {"half": "half the limit", "limit": "the limit", "zero": "zero", "missing": "missing"}
+_USUAL_MISSING_CODES = (-99999, -9999, -999, -99, -9, 99, 999, 9999, 99999)
+_DWARFING_FACTOR = 30
+"""Read as thousands, a cell that is so many times the column's other numbers is not believed without asking."""
+_GROUPS_NAMED = 3
+"""A note names so many groups of merged spellings."""
 
-
-def read_numbers(column: Column, notes: Notes, remedy: str = "", zero: str = "") -> np.ndarray:
-    """NaN where missing. ``zero`` is a word that stands for 0."""
-    found, filled = column.cells.numbers, column.filled
-    is_zero = np.zeros(len(filled), dtype=bool)
-    if zero and (filled & ~found.readable).any():
-        is_zero = filled & np.array([cell.casefold() == zero for cell in column.cells.text.to_pylist()])
-        column.tally(notes, f"Read {quote(zero)} as 0", is_zero)
-        filled = filled & ~is_zero
-    unit = int(np.bincount(found.unit[filled & found.readable], column.uses[filled & found.readable], 1).argmax())
-    if (wrong := filled & ~(found.readable & (found.unit == unit))).any():
-        like = f" written like {quote(column.first(filled & (found.unit == unit))[1])}" if unit else ""
-        raise column.refusal(wrong, f"a number{like}", remedy)
-    values = np.where(filled, _settle_marks(column, filled, notes), np.where(is_zero, 0.0, np.nan))
-    values = _settle_limits(column, values, filled, notes)
-    if unit:
-        column.tally(notes, f"Read by the number alone, in the form {quote(found.units[unit])}", filled)
-    column.note_declared(notes)
-    _note_codes(column, values, notes)
-    return values[column.code]
+# For each treatment of a detection limit: the multiple of the limit that a cell becomes, and the words for it.
+_LIMIT_FACTORS = {"half": 0.5, "limit": 1.0, "zero": 0.0, "missing": np.nan}
+_LIMIT_WORDS = {"half": "half the limit", "limit": "the limit", "zero": "zero", "missing": "missing"}
 
 
-def _settle_marks(column: Column, filled: np.ndarray, notes: Notes) -> np.ndarray:
-    """Most cells can be read in one way only. For 1,234 and 1.234 the user, the column or the file decides."""
-    found, shown = column.cells.numbers, set(column.cells.numbers.shown_by(filled))
-    ambiguous, mark = filled & found.ambiguous, None
-    if ambiguous.any():
-        mark = column.conventions.decimal or (next(iter(shown)) if len(shown) == 1 else None)
-        mark = mark or (None if shown else _presumed(column, notes))
-        if mark is None or (not column.conventions.decimal and _dwarfs_the_rest(column, mark, filled)):
-            raise column.question(ambiguous, "has either a decimal mark or a thousands separator.", "decimal")
-    values = np.where(np.isnan(found.point) | (ambiguous & (mark == "comma")), found.comma, found.point)
-    is_decimal = ambiguous & (np.abs(values) < np.maximum(np.abs(found.point), np.abs(found.comma)))
-    column.tally(notes, "Read with thousands separators", filled & found.grouped & ~is_decimal)
-    if len(shown) == 2:
-        notes.add(f"Column {quote(column.cells.name)} mixes decimal points and decimal commas. Both were read.")
-    elif "comma" in shown or mark == "comma":
-        notes.add("Numbers were read with a decimal comma.")
-    return values
-
-
-def _dwarfs_the_rest(column: Column, mark: str, filled: np.ndarray) -> bool:
-    """Among 1,5 and 2,5, the cell 1.234 is as likely a slip of the finger as a thousand."""
-    found = column.cells.numbers
-    chosen, other = (np.abs(v) for v in ((found.point, found.comma) if mark == "point" else (found.comma, found.point)))
-    thousands, plain = filled & (chosen > other), filled & ~found.ambiguous
-    return bool(thousands.any() and plain.any() and chosen[thousands].min() > 30 * np.fmax(chosen, other)[plain].max())
-
-
-def _presumed(column: Column, notes: Notes) -> str | None:
-    """For a column that does not show its mark. Semicolons exist to free the comma, and commas imply a point."""
-    found, file = column.cells.numbers, column.cells.file
-    has_comma = (np.abs(found.comma) < np.abs(found.point))[column.filled & found.ambiguous]
-    if file.sheet.separator in ("", ",") and not has_comma.any():
-        return None if file.decimal == "comma" else "point"
-    if file.sheet.separator == ";" and has_comma.all():
-        return file.decimal or "comma"
-    if (hint := file.decimal or column.usual.decimal) or file.sheet.separator == ";" or has_comma.any():
-        return hint
-    notes.add("Numbers such as 1.234 were read with a decimal point. If they are thousands, say so (--decimal).")
-    return "point"
-
-
-def _settle_limits(column: Column, values: np.ndarray, filled: np.ndarray, notes: Notes) -> np.ndarray:
-    side, treatment = np.where(filled, column.cells.numbers.limit, 0), column.conventions.detection_limit
-    if not side.any():
-        return values
-    if treatment is None:
-        raise column.question(side != 0, "lies beyond a detection limit, so its value is not known.", "detection_limit")
-    above = "missing" if treatment == "missing" else "limit"
-    column.tally(notes, f"Below a detection limit, and read as {_LIMITS[treatment]}", side < 0)
-    column.tally(notes, f"Above a limit, and read as {_LIMITS[above]}", side > 0)
-    factor = {"half": 0.5, "limit": 1.0, "zero": 0.0, "missing": np.nan}
-    return np.asarray(values * np.select([side < 0, side > 0], [factor[treatment], factor[above]], 1.0))
-
-
-def _note_codes(column: Column, values: np.ndarray, notes: Notes) -> None:
-    """Numbers that may stand for something else."""
-    labels, text = column.value_labels, column.cells.text
-    if labels and (coded := [code for code in text.filter(column.filled).to_pylist() if code in labels]):
-        pairs = listing((f"{code} = {labels[code]}" for code in coded), 4)
-        notes.add(
-            f"Column {quote(column.name)} was read by its codes: {pairs}. Declare any that mean missing (--missing)."
-        )
-    is_round = np.isin(values, _SENTINELS)
-    if is_round.any() and len(rest := values[~is_round & ~np.isnan(values)]) > 2:
-        far = is_round & ((values < rest.min() - np.ptp(rest)) | (values > rest.max() + np.ptp(rest)))
-        far |= is_round & (values < 0) & (rest.min() > 0)
-        codes, name = list(map(number_label, np.unique(values[far]))), column.name
-        # For this column only, since 999 may be a real value in another. A name with = in it cannot be given.
-        scope = f"{name}=" * ("=" not in name)
-        choices = [Choice(f"Read {code} in {quote(name)} as missing", "missing", scope + code) for code in codes]
-        column.tally(
-            notes, f"Read as a number, though {listing(codes)} may be a code for missing (--missing)", far, choices
-        )
-
-
-def read_labels(column: Column, notes: Notes) -> np.ndarray:
-    """None where missing. A code with a value label is read as that label."""
-    cells = column.cells
-    known = (column.uses > 0) & ~cells.is_missing & ~column.declared
-    labels = np.full(len(known), None, dtype=object)
-    labels[known] = [
-        column.value_labels.get(text) or plain_label(text) for text in cells.text.filter(known).to_pylist()
-    ]
-    column.note_declared(notes)
-    return merge_spellings(column, labels, known, notes, are_ids=False)[column.code]
-
-
-def merge_spellings(column: Column, labels: np.ndarray, known: np.ndarray, notes: Notes, are_ids: bool) -> np.ndarray:
-    """Labels that differ only in letter case are one, but for ids and genotypes the user must say so."""
-    case = column.conventions.letter_case
-    groups = [] if case == "keep" else spellings(labels, column.uses * known, synonyms=not are_ids)
-    if case is None and (doubtful := next((g for g in groups if are_ids or is_genotype(g[0])), None)):
-        raise column.question(
-            labels == doubtful[1], f"differs from {quote(doubtful[0])} only in letter case.", "letter_case"
-        )
-    if not groups:
-        return labels
-    shown = "; ".join(f"{listing(group[1:], 3)} as {quote(group[0])}" for group in groups[:3])
-    notes.add(
-        f"Spellings in {quote(column.name)} were merged (--letter-case): {shown}{'; and more' * (len(groups) > 3)}."
-    )
-    usual = {label: group[0] for group in groups for label in group}
-    return np.array([usual.get(label, label) for label in labels], dtype=object)
-
-
-def read_dates(column: Column, notes: Notes) -> np.ndarray:
-    """Seconds since 1970, or since midnight if there are only times of day. NaN where missing."""
-    dates, filled = column.cells.dates, column.filled
-    order = date_order(column)
-    seconds = np.where(filled, dates.seconds[order or "day-first"], np.nan)
-    is_clock = 2 * column.uses[filled & dates.is_clock].sum() > column.uses[filled].sum()
-    if (wrong := filled & (np.isnan(seconds) | (dates.is_clock != is_clock))).any():
-        other_order = order and dates.readable[column.code[wrong[column.code].argmax()]]
-        raise column.refusal(wrong, "a time of day" if is_clock else f"a {f'{order} ' if other_order else ''}date")
-    column.note_declared(notes)
-    if order:
-        notes.add(f"Dates were read {order.replace('-', ' ')}.")
-        if (filled & dates.is_certain).any():
-            notes.add(
-                f"Column {quote(column.name)} writes dates in two ways. If a spreadsheet converted only some of them, "
-                "check that it has not swapped their day and month."
-            )
-    if (filled & dates.has_short_year).any():
-        first, last = (day_label(end(seconds[filled])) for end in (np.min, np.max))
-        notes.add(f"Years in {quote(column.name)} have two digits, and were read as from {first[:4]} to {last[:4]}.")
-    return seconds[column.code]
-
-
-def date_order(column: Column) -> str | None:
-    """The order of day, month and year, or None if it makes no difference."""
-    dates = column.cells.dates
-    doubtful = column.filled & ~dates.is_certain & ~dates.is_clock & dates.readable
-    if not doubtful.any():
-        return None
-    orders = dates.orders(doubtful)
-    if column.conventions.dates or len(orders) == 1:
-        return column.conventions.dates or orders[0]
-    for hint in (column.cells.file.date_order, column.usual.dates):
-        if hint in orders:
-            return hint
-    differs = doubtful & np.any([dates.seconds[order] != dates.seconds[orders[0]] for order in orders], axis=0)
-    if not differs.any():
-        return None
-    first = column.code[differs[column.code].argmax()]
-    days = [dates.seconds[order][first] for order in orders]
-    if np.isnan(days).any():
-        raise column.question(differs, "has its day and month in another order than other dates.", "dates")
-    raise column.question(differs, f"can be {' or '.join(map(day_label, days))}.", "dates", orders)
-
-
-def day_label(seconds: float) -> str:
-    return str(np.datetime64(int(seconds // DAY), "D"))
+def read_typed(column: Column, categorical: bool, notes: Notes) -> np.ndarray:
+    """An outcome or covariate: floats if it holds numbers or dates and is not declared categorical, or else labels."""
+    if categorical or not (column.is_numeric or column.is_dates):
+        return read_labels(column, notes)
+    return read_quantity(column, notes, remedy="If the column holds categories, say so (--categorical).")
 
 
 def read_quantity(column: Column, notes: Notes, remedy: str = "") -> np.ndarray:
@@ -196,13 +42,302 @@ def read_quantity(column: Column, notes: Notes, remedy: str = "") -> np.ndarray:
     seconds = read_dates(column, notes)
     if column.cells.dates.is_clock[column.filled].all():
         notes.add(f"The times in {quote(column.name)} were read as hours.")
-        return seconds / 3_600
+        return seconds / HOUR
     notes.add(f"The dates in {quote(column.name)} were read as years, such as 1987.5.")
     return 1970 + seconds / (365.25 * DAY)
 
 
-def read_typed(column: Column, categorical: bool, notes: Notes) -> np.ndarray:
-    """For an outcome or covariate: floats if it holds numbers or dates and is not declared categorical, else labels."""
-    if categorical or not (column.is_numeric or column.is_dates):
-        return read_labels(column, notes)
-    return read_quantity(column, notes, "If the column holds categories, say so (--categorical).")
+# Numbers
+
+
+def read_numbers(column: Column, notes: Notes, remedy: str = "", zero: str = "") -> np.ndarray:
+    """Each row's number, or NaN where it is missing.
+
+    ``remedy`` is added to the refusal of a cell that is no number. ``zero`` is a word, in lower case, that means 0.
+    """
+    is_zero = _cells_meaning_zero(column, zero)
+    column.tally(notes, f"Read {quote(zero)} as 0", is_zero)
+    is_number = column.filled & ~is_zero
+    unit = _common_unit(column, is_number, remedy)
+
+    values = np.where(is_number, _settle_decimal_mark(column, is_number, notes), np.nan)
+    values[is_zero] = 0.0
+    values = _settle_limits(column, values, is_number, notes)
+
+    if unit != BARE:
+        form = column.cells.numbers.units[unit]
+        column.tally(notes, f"Read by the number alone, in the form {quote(form)}", is_number)
+    column.note_declared(notes)
+    _note_labelled_codes(column, notes)
+    _note_likely_missing_codes(column, values, notes)
+    return values[column.code]
+
+
+def _cells_meaning_zero(column: Column, word: str) -> np.ndarray:
+    """The filled cells that are this word, in any letter case."""
+    if not word or column.cells.numbers.readable[column.filled].all():
+        return np.zeros(len(column.filled), dtype=bool)
+    is_word = np.array([cell.casefold() == word for cell in column.cells.text.to_pylist()])
+    return column.filled & is_word
+
+
+def _common_unit(column: Column, cells: np.ndarray, remedy: str) -> int:
+    """The unit of most rows with these cells. A cell with another unit, or with no number, is refused."""
+    numbers = column.cells.numbers
+    is_readable = cells & numbers.readable
+    rows_by_unit = np.bincount(numbers.unit[is_readable], weights=column.uses[is_readable], minlength=1)
+    unit = int(rows_by_unit.argmax())
+    has_unit = cells & (numbers.unit == unit)
+    is_wrong = cells & ~(is_readable & has_unit)
+    if not is_wrong.any():
+        return unit
+    if unit == BARE:
+        raise column.refusal(is_wrong, "a number", remedy)
+    _, example = column.first(has_unit)
+    raise column.refusal(is_wrong, f"a number written like {quote(example)}", remedy)
+
+
+def _settle_decimal_mark(column: Column, cells: np.ndarray, notes: Notes) -> np.ndarray:
+    """The value of each distinct cell. Most can be read in one way only, but 1,234 and 1.234 need the mark."""
+    numbers = column.cells.numbers
+    shown = numbers.marks_shown(cells)
+    is_ambiguous = cells & numbers.ambiguous
+    mark = None
+    if is_ambiguous.any():
+        mark = column.conventions.decimal or _inferred_mark(column, cells, shown, notes)
+        if mark is None:
+            raise column.question(is_ambiguous, "has either a decimal mark or a thousands separator.", "decimal")
+    values = numbers.values_with(mark)
+
+    size_as_thousands = np.maximum(np.abs(numbers.point), np.abs(numbers.comma))
+    is_read_as_decimal = is_ambiguous & (np.abs(values) < size_as_thousands)
+    column.tally(notes, "Read with thousands separators", cells & numbers.grouped & ~is_read_as_decimal)
+    if len(shown) == 2:
+        notes.add(f"Column {quote(column.cells.name)} mixes decimal points and decimal commas. Both were read.")
+    elif "comma" in shown or mark == "comma":
+        notes.add("Numbers were read with a decimal comma.")
+    return values
+
+
+def _inferred_mark(column: Column, cells: np.ndarray, shown: list[str], notes: Notes) -> str | None:
+    """The mark that the column has ``shown`` or that its file suggests, or None if the user must say."""
+    if len(shown) == 2:
+        return None
+    mark = shown[0] if shown else _mark_of_the_file(column, notes)
+    if mark is None or _thousands_dwarf_the_rest(column, mark, cells):
+        return None
+    return mark
+
+
+def _mark_of_the_file(column: Column, notes: Notes) -> str | None:
+    """The decimal mark for a column that does not show its own, or None if the file leaves it in doubt."""
+    numbers = column.cells.numbers
+    file = column.cells.file
+    separator = file.sheet.separator
+    # Of the cells such as 1,234 and 1.234, those with a comma are smaller when the comma is the decimal mark.
+    is_smaller_with_comma = np.abs(numbers.comma) < np.abs(numbers.point)
+    has_comma = is_smaller_with_comma[column.filled & numbers.ambiguous]
+
+    # Commas between cells imply a point, as does a format without separators. Semicolons exist to free the comma.
+    if separator in ("", ",") and not has_comma.any():
+        return None if file.decimal == "comma" else "point"
+    if separator == ";" and has_comma.all():
+        return file.decimal or "comma"
+
+    hint = file.decimal or column.usual.decimal
+    if hint:
+        return hint
+    if separator == ";" or has_comma.any():
+        return None
+    notes.add("Numbers such as 1.234 were read with a decimal point. If they are thousands, say so (--decimal).")
+    return "point"
+
+
+def _thousands_dwarf_the_rest(column: Column, mark: str, cells: np.ndarray) -> bool:
+    """Whether the cells that this mark makes thousands are all far larger than the unambiguous ones.
+
+    Among 1,5 and 2,5, the cell 1.234 is as likely a slip of the finger as a thousand.
+    """
+    numbers = column.cells.numbers
+    size = np.abs(numbers.point if mark == "point" else numbers.comma)
+    size_otherwise = np.abs(numbers.comma if mark == "point" else numbers.point)
+    is_thousands = cells & (size > size_otherwise)
+    is_clear = cells & ~numbers.ambiguous
+    if not is_thousands.any() or not is_clear.any():
+        return False
+    largest_clear = np.fmax(size, size_otherwise)[is_clear].max()
+    return bool(size[is_thousands].min() > _DWARFING_FACTOR * largest_clear)
+
+
+def _settle_limits(column: Column, values: np.ndarray, cells: np.ndarray, notes: Notes) -> np.ndarray:
+    """The values, with those of cells such as <0.5 and >1000 treated as the user chose."""
+    is_below = cells & (column.cells.numbers.limit < 0)
+    is_above = cells & (column.cells.numbers.limit > 0)
+    is_beyond = is_below | is_above
+    if not is_beyond.any():
+        return values
+    below = column.conventions.detection_limit
+    if below is None:
+        raise column.question(is_beyond, "lies beyond a detection limit, so its value is not known.", "detection_limit")
+    above = "missing" if below == "missing" else "limit"
+    column.tally(notes, f"Below a detection limit, and read as {_LIMIT_WORDS[below]}", is_below)
+    column.tally(notes, f"Above a limit, and read as {_LIMIT_WORDS[above]}", is_above)
+    factor = np.ones(len(values))
+    factor[is_below] = _LIMIT_FACTORS[below]
+    factor[is_above] = _LIMIT_FACTORS[above]
+    return values * factor
+
+
+def _note_labelled_codes(column: Column, notes: Notes) -> None:
+    """Point out numbers that have value labels, such as 9 = refused, since they may be no measurements."""
+    labels = column.value_labels
+    if not labels:
+        return
+    written = column.cells.text.filter(column.filled).to_pylist()
+    pairs = [f"{code} = {labels[code]}" for code in written if code in labels]
+    if pairs:
+        notes.add(
+            f"Column {quote(column.name)} was read by its codes: {listing(pairs, most=4)}. "
+            "Declare any that mean missing (--missing)."
+        )
+
+
+def _note_likely_missing_codes(column: Column, values: np.ndarray, notes: Notes) -> None:
+    """Warn of numbers such as -99 that lie far from the rest, or that are negative where the rest are positive."""
+    is_usual_code = np.isin(values, _USUAL_MISSING_CODES)
+    if not is_usual_code.any():
+        return
+    rest = values[~is_usual_code & ~np.isnan(values)]
+    if len(rest) <= 2:
+        return
+    spread = np.ptp(rest)
+    is_far = (values < rest.min() - spread) | (values > rest.max() + spread)
+    has_other_sign = (values < 0) & (rest.min() > 0)
+    is_suspect = is_usual_code & (is_far | has_other_sign)
+
+    codes = [number_label(value) for value in np.unique(values[is_suspect])]
+    # For this column only, since 999 may be a real value in another.
+    choices = [
+        Choice(f"Read {code} in {quote(column.name)} as missing", "missing", column.missing_code(code))
+        for code in codes
+    ]
+    heading = f"Read as a number, though {listing(codes)} may be a code for missing (--missing)"
+    column.tally(notes, heading, is_suspect, choices)
+
+
+# Labels
+
+
+def read_labels(column: Column, notes: Notes) -> np.ndarray:
+    """Each row's label, or None where it is missing. A code with a value label is read as that label."""
+    known = column.labelled
+    written = column.cells.text.filter(known).to_pylist()
+    labels = np.full(len(known), None, dtype=object)
+    labels[known] = [column.value_labels.get(text) or plain_label(text) for text in written]
+    column.note_declared(notes)
+    labels = merge_spellings(column, labels, known, notes, are_ids=False)
+    return labels[column.code]
+
+
+def merge_spellings(column: Column, labels: np.ndarray, known: np.ndarray, notes: Notes, are_ids: bool) -> np.ndarray:
+    """The labels of the distinct cells, with those that differ only in letter case in their commonest spelling.
+
+    For ids and genotypes the user must say whether they are one. Only the cells that are ``known`` count.
+    """
+    letter_case = column.conventions.letter_case
+    if letter_case == "keep":
+        return labels
+    groups = spellings(labels, uses=np.where(known, column.uses, 0), synonyms=not are_ids)
+    if not groups:
+        return labels
+
+    commonest_spelling = {}
+    for commonest, *others in groups:
+        if letter_case is None and (are_ids or is_genotype(commonest)):
+            problem = f"differs from {quote(commonest)} only in letter case."
+            raise column.question(labels == others[0], problem, "letter_case")
+        commonest_spelling.update(dict.fromkeys(others, commonest))
+
+    merges = [f"{listing(others, most=3)} as {quote(commonest)}" for commonest, *others in groups[:_GROUPS_NAMED]]
+    if len(groups) > _GROUPS_NAMED:
+        merges.append("and more")
+    notes.add(f"Spellings in {quote(column.name)} were merged (--letter-case): {'; '.join(merges)}.")
+    return np.array([commonest_spelling.get(label, label) for label in labels], dtype=object)
+
+
+# Dates
+
+
+def read_dates(column: Column, notes: Notes) -> np.ndarray:
+    """Each row's seconds since 1970, or since midnight if there are only times of day. NaN where it is missing."""
+    dates = column.cells.dates
+    order = date_order(column)
+    seconds = np.where(column.filled, dates.seconds[order or "day-first"], np.nan)
+    _check_dates(column, seconds, order)
+
+    column.note_declared(notes)
+    if order:
+        notes.add(f"Dates were read {order.replace('-', ' ')}.")
+        if (column.filled & dates.is_certain).any():
+            notes.add(
+                f"Column {quote(column.name)} writes dates in two ways. If a spreadsheet converted only some of them, "
+                "check that it has not swapped their day and month."
+            )
+    if (column.filled & dates.has_short_year).any():
+        first_year = day_label(seconds[column.filled].min())[:4]
+        last_year = day_label(seconds[column.filled].max())[:4]
+        notes.add(f"Years in {quote(column.name)} have two digits, and were read as from {first_year} to {last_year}.")
+    return seconds[column.code]
+
+
+def _check_dates(column: Column, seconds: np.ndarray, order: str | None) -> None:
+    """Refuse cells that could not be read, times of day among dates, and dates among times of day."""
+    dates = column.cells.dates
+    is_mostly_clock = 2 * column.uses[column.filled & dates.is_clock].sum() > column.uses[column.filled].sum()
+    is_wrong = column.filled & (np.isnan(seconds) | (dates.is_clock != is_mostly_clock))
+    if not is_wrong.any():
+        return
+    if is_mostly_clock:
+        raise column.refusal(is_wrong, "a time of day")
+    first_wrong = column.code[column.first_position(is_wrong)]
+    if order and dates.readable[first_wrong]:
+        raise column.refusal(is_wrong, f"a {order} date")
+    raise column.refusal(is_wrong, "a date")
+
+
+def date_order(column: Column) -> str | None:
+    """The order of day, month and year, or None if it makes no difference. If nothing shows it, the user is asked."""
+    dates = column.cells.dates
+    needs_order = column.filled & dates.readable & ~dates.is_certain & ~dates.is_clock
+    if not needs_order.any():
+        return None
+    if column.conventions.dates:
+        return column.conventions.dates
+    orders = dates.best_orders(needs_order)
+    if len(orders) == 1:
+        return orders[0]
+    for hint in (column.cells.file.date_order, column.usual.dates):
+        if hint in orders:
+            return hint
+
+    first_reading = dates.seconds[orders[0]]
+    readings_differ = np.any([dates.seconds[order] != first_reading for order in orders], axis=0)
+    is_in_doubt = needs_order & readings_differ
+    if not is_in_doubt.any():
+        return None
+    raise _question_of_order(column, is_in_doubt, orders)
+
+
+def _question_of_order(column: Column, cells: np.ndarray, orders: list[str]) -> Undecided:
+    """The error that asks for the order of dates, with what the first of these cells means in each of ``orders``."""
+    first = column.code[column.first_position(cells)]
+    readings = [column.cells.dates.seconds[order][first] for order in orders]
+    if np.isnan(readings).any():
+        return column.question(cells, "has its day and month in another order than other dates.", "dates")
+    days = " or ".join(day_label(seconds) for seconds in readings)
+    return column.question(cells, f"can be {days}.", "dates", answers=orders)
+
+
+def day_label(seconds: float) -> str:
+    """The day that is so many seconds after 1970 began, written as ``2021-01-15``."""
+    return str(np.datetime64(int(seconds // DAY), "D"))

@@ -1,4 +1,8 @@
-"""Times in the headers of a wide table, which has one row a subject."""
+"""Times in the headers of a wide table, which has one row a subject.
+
+A header such as ``bmi_12m`` has a *stem* (bmi), a time (12) and perhaps a unit (m). The headers of one stem are a
+*series* if each has its own time and they do not mix units. ``assembly`` makes a variable of each series.
+"""
 
 import re
 from collections import defaultdict
@@ -9,13 +13,31 @@ from ...support.errors import IDATLabError
 from ...support.text import quote
 
 TIME_WORDS = (
-    *("time", "t", "timestep", "timepoint", "day", "days", "week", "weeks", "month", "months", "year", "years"),
-    *("hour", "hours", "visit", "wave", "sweep", "occasion", "age"),
+    "time", "t", "timestep", "timepoint",
+    "day", "days", "week", "weeks", "month", "months", "year", "years", "hour", "hours",
+    "visit", "wave", "sweep", "occasion", "age",
+)  # fmt: skip
+
+_HEADER = re.compile(
+    r"(?P<stem>.*?)[\s_.-]*?"
+    # A hyphen is a minus sign only at the start or after another separator: day_-7, but bmi-7.
+    r"(?P<time>(?:(?<![^\s_.-])-)?\d+(?:[.,]\d+)?)"
+    r"(?P<unit>[\s_]*[^\W\d_]*)"  # letters only
 )
-# A hyphen is a minus sign only at the start or after another separator: day_-7, but bmi-7.
-_HEADER = re.compile(r"(?P<stem>.*?)[\s_.-]*?(?P<time>(?:(?<![^\s_.-])-)?\d+(?:[.,]\d+)?)(?P<unit>[\s_]*[^\W\d_]*)")
-# R's reshape writes cd4.12 for cd4 at 12, which could also be cd at 4.12.
-_ENDS_IN_DIGIT = re.compile(r"(?P<stem>.*[^\W\d_][1-9]\d*)\.(?P<time>-?\d+(?:\.\d+)?)(?P<unit>)")
+# R's reshape writes cd4.12 for cd4 at 12, which ``_HEADER`` takes for cd at 4.12.
+_STEM_ENDS_IN_DIGIT = re.compile(r"(?P<stem>.*[^\W\d_][1-9]\d*)\.(?P<time>-?\d+(?:\.\d+)?)(?P<unit>)")
+
+
+class Header(NamedTuple):
+    """A column's name that ends in a number, such as ``bmi_12m``."""
+
+    stem: str
+    """``value`` for a name that is only a number."""
+    number: float
+    separator: str
+    """What stands between the stem and the number."""
+    unit: str
+    """In lower case and the singular. It may be empty."""
 
 
 def measurement_columns(names: Iterable[str], named: Iterable[str] = ()) -> dict[str, dict[float, str]]:
@@ -23,67 +45,80 @@ def measurement_columns(names: Iterable[str], named: Iterable[str] = ()) -> dict
 
     Headers such as q1a and q1b are no series of times, which is an error only for a stem that is named.
     """
-    wanted, names = {name.casefold() for name in named}, list(names)
-    found: dict[str, list[tuple[float, str]]] = defaultdict(list)
-    units: dict[str, set[str]] = defaultdict(set)
-    matches = [match for name in names if (match := _HEADER.fullmatch(name))]
-    plain = {match["stem"] for match in matches if not _ENDS_IN_DIGIT.fullmatch(match[0])}
-    for match in matches:
-        other = _ENDS_IN_DIGIT.fullmatch(match[0])
-        is_likelier = match["stem"] not in plain and match["stem"].casefold() not in (*wanted, *TIME_WORDS, "x")
-        if other and (other["stem"].casefold() in wanted or is_likelier):
-            match = other
-        stem = match["stem"] or "value"
-        found[stem].append((_number(match), match[0]))
-        if unit := _unit(match):
-            units[stem].add(unit)
+    wanted = {name.casefold() for name in named}
+    by_stem: dict[str, list[tuple[str, Header]]] = defaultdict(list)
+    for match in _split_together(names, wanted):
+        header = _as_header(match)
+        by_stem[header.stem].append((match.string, header))
+
     series = {}
-    for stem, columns in found.items():
-        is_series = len(dict(columns)) == len(columns) and len(units[stem]) <= 1
-        if stem.casefold() in wanted and not is_series:
+    for stem, headers in by_stem.items():
+        column_at = {header.number: name for name, header in headers}
+        units = {header.unit for _, header in headers if header.unit}
+        is_series = len(column_at) == len(headers) and len(units) <= 1
+        is_wanted = stem.casefold() in wanted
+        if is_wanted and not is_series:
             raise IDATLabError(
                 f"The headers of {quote(stem)} repeat a time or mix units. "
                 f"Name them like {stem}_0 and {stem}_12, each with its own time in one unit."
             )
-        if is_series and (len(columns) > 1 or stem.casefold() in wanted):
-            series[stem] = dict(sorted(columns))
+        if is_series and (is_wanted or len(headers) > 1):
+            series[stem] = dict(sorted(column_at.items()))
     return series
 
 
-class Header(NamedTuple):
-    """A column's name that ends in a number, such as ``bmi_12m``."""
+def _split_together(names: Iterable[str], wanted: set[str]) -> list[re.Match[str]]:
+    """Split the names that end in a number, with the others as a guide to those such as cd4.12.
 
-    stem: str
-    number: float
-    separator: str
-    unit: str
+    That is cd4 at 12, unless cd is known as a stem: from another header, as with wt1.5 beside wt1, from being
+    ``wanted``, or as a word for time. If cd4 is wanted, it is cd4 in any case.
+    """
+    matches = [match for match in map(_HEADER.fullmatch, names) if match]
+    certain_stems = {match["stem"] for match in matches if not _STEM_ENDS_IN_DIGIT.fullmatch(match.string)}
+    known_stems = {*wanted, *TIME_WORDS, "x"}  # R puts an X before a name that starts with a digit
+
+    def likelier(match: re.Match[str]) -> re.Match[str]:
+        with_digit = _STEM_ENDS_IN_DIGIT.fullmatch(match.string)
+        if with_digit is None:
+            return match
+        if with_digit["stem"].casefold() in wanted:
+            return with_digit
+        if match["stem"] in certain_stems or match["stem"].casefold() in known_stems:
+            return match
+        return with_digit
+
+    return [likelier(match) for match in matches]
 
 
 def split_header(name: str, stem: str | None = None) -> Header | None:
-    """None if the name has no number. ``stem`` settles whether cd4.12 is cd4 at 12, as it otherwise is."""
-    matches = [match for pattern in (_ENDS_IN_DIGIT, _HEADER) if (match := pattern.fullmatch(name))]
+    """One name's stem and number, or None if it ends in no number. cd4.12 is cd4 at 12, unless ``stem`` is cd."""
+    attempts = [_STEM_ENDS_IN_DIGIT.fullmatch(name), _HEADER.fullmatch(name)]
+    matches = [match for match in attempts if match]
     if not matches:
         return None
-    match = next((match for match in matches if match["stem"] == stem), matches[0])
-    separator = name[match.end("stem") : match.start("time")]
-    return Header(match["stem"] or "value", _number(match), separator, _unit(match))
+    for match in matches:
+        if match["stem"] == stem:
+            return _as_header(match)
+    return _as_header(matches[0])
 
 
-def _number(match: re.Match[str]) -> float:
-    return float(match["time"].replace(",", "."))
-
-
-def _unit(match: re.Match[str]) -> str:
-    return match["unit"].strip(" _").casefold().removesuffix("s")
+def _as_header(match: re.Match[str]) -> Header:
+    return Header(
+        stem=match["stem"] or "value",
+        number=float(match["time"].replace(",", ".")),
+        separator=match.string[match.end("stem") : match.start("time")],
+        unit=match["unit"].strip(" _").casefold().removesuffix("s"),
+    )
 
 
 def stem_of(name: str) -> str:
+    """The stem of a name that ends in a number, and otherwise the whole name."""
     header = split_header(name)
     return name if header is None else header.stem
 
 
 def names_for(stems: tuple[str, ...]) -> tuple[str, tuple[str, ...]]:
-    """The name of time and of the variables. In day_0 and day_14 the stem names the time."""
+    """The name of time, and those of the variables. In day_0 and day_14 the stem names the time, not a variable."""
     if len(stems) == 1 and stems[0].casefold() in TIME_WORDS:
         return stems[0], ("value",)
     return "time", stems
