@@ -1,7 +1,10 @@
 import io
+import itertools
 
 import pandas as pd
 import pytest
+
+from core.reading.option_table import OPTIONS
 
 
 def upload(lab, content, name="cohort.csv"):
@@ -18,19 +21,34 @@ def upload(lab, content, name="cohort.csv"):
 def test_a_question_is_answered_by_a_button_that_sets_its_control(
     lab, inputs, name, question, answer, control, value, note
 ):
-    assert question in upload(lab, (inputs / name).read_bytes(), name).errors and "--" not in lab.errors
-    assert note in lab.press(answer).text and lab.control(control).value == value and lab.charts
+    upload(lab, (inputs / name).read_bytes(), name)
+    assert question in lab.errors
+    assert "--" not in lab.errors
+    lab.press(answer)
+    assert note in lab.text
+    assert lab.control(control).value == value
+    assert lab.charts
+
+
+def test_every_option_with_a_position_has_a_control(lab, inputs):
+    upload(lab, (inputs / "clean.csv").read_bytes()).set("Variables are named in", "id")
+    for option in OPTIONS.values():
+        if option.control.position is not None:
+            assert lab.control(option.control.label).help == option.control.help
 
 
 @pytest.mark.parametrize("layout", ["long", "wide", "stacked", "second file"])
 def test_a_likely_code_for_missing_is_a_warning_until_a_button_settles_it(lab, layout):
-    frame = pd.DataFrame([(i, t, 20 + i + t, i) for i in range(6) for t in range(3)], columns=["id", "t", "bmi", "y"])
+    visits = itertools.product(range(6), range(3))
+    frame = pd.DataFrame([(i, t, 20 + i + t, i) for i, t in visits], columns=["id", "t", "bmi", "y"])
     frame.loc[4, "bmi"] = 25 if layout == "second file" else -99
     if layout == "wide":
         frame = frame.pivot(index=["id", "y"], columns="t", values="bmi").add_prefix("bmi_").reset_index()
     elif layout == "stacked":
         frame = frame.assign(hdl=frame["t"] + 1).melt(["id", "t", "y"], var_name="test")
-    upload(lab, frame.drop(columns=["y"] * (layout == "second file")).to_csv(index=False).encode())
+    elif layout == "second file":
+        frame = frame.drop(columns="y")
+    upload(lab, frame.to_csv(index=False).encode())
     if layout == "stacked":
         lab.press("'test' names the variables")
     elif layout == "second file":
@@ -38,13 +56,15 @@ def test_a_likely_code_for_missing_is_a_warning_until_a_button_settles_it(lab, l
     assert "may be a code for missing" in lab.open("train").test.warning[0].value
     (button,) = (button for button in lab.open("data").test.button if "as missing" in button.label)
     button.click()
-    assert "Read as missing, by a declared code: 1 cell" in lab.run().text and not lab.test.warning
+    assert "Read as missing, by a declared code: 1 cell" in lab.run().text
+    assert not lab.test.warning
     assert not lab.open("train").test.warning
 
 
 def test_windows_follow_the_times_once_they_can_be_read(lab, inputs):
     upload(lab, (inputs / "dates-ambiguous.csv").read_bytes()).set("The outcome is", "mean").press("Day first")
-    assert lab.control("Outcome until").value == 63 and not lab.errors
+    assert lab.control("Outcome until").value == 63
+    assert not lab.errors
 
 
 def test_answers_add_up_and_a_corrected_file_skips_no_row(lab, inputs):
@@ -55,14 +75,16 @@ def test_answers_add_up_and_a_corrected_file_skips_no_row(lab, inputs):
 
 
 def test_a_workbook_with_stacked_variables_and_a_sheet_of_outcomes(lab, clinic_frame):
-    with pd.ExcelWriter(buffer := io.BytesIO()) as book:
+    buffer = io.BytesIO()
+    with pd.ExcelWriter(buffer) as book:
         visits = clinic_frame[:80].melt(["id", "time"], ["weight", "pressure"], "test", "result")
         visits.to_excel(book, sheet_name="Visits", index=False)
         clinic_frame.groupby("id")[["arm", "outcome"]].first()[1:].to_excel(book, sheet_name="Subjects")
     upload(lab, buffer.getvalue(), "study.xlsx").press("Visits").press("'test' names the variables")
     assert lab.control("Measured variables").value == ["pressure", "weight"]
     lab.set("Second sheet", "Subjects").set("Baseline covariates", ["arm"])
-    assert "Not in the second file: 1 subject ('000')" in lab.text and "the-outcome" in lab.charts
+    assert "Not in the second file: 1 subject ('000')" in lab.text
+    assert "the-outcome" in lab.charts
 
 
 def test_flags_are_guessed_and_a_second_file_is_joined(lab):
@@ -77,4 +99,5 @@ def test_the_smoothing_page_has_the_same_reader(lab):
     rows = "".join(f"{x};{x % 7},5\n" for x in range(30))
     lab.open("in_context").set("Data", "Upload").upload("Data file", f"x;y\n{rows}30;<1\n".encode())
     assert "row 32: '<1'" in lab.errors
-    assert lab.press("Half the limit").charts and not lab.errors
+    assert lab.press("Half the limit").charts
+    assert not lab.errors

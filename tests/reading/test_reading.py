@@ -1,4 +1,9 @@
+import inspect
 import io
+import re
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,12 +15,16 @@ from core import IDATLabError, read_cohort
 from core.cohort.recipe import Columns
 from core.cohort.storage import cohort_from_bytes, cohort_to_bytes
 from core.reading.cells.wide_headers import measurement_columns
-from core.reading.reader import read_new_subjects, read_table
+from core.reading.option_table import CELLS, OPTIONS, SUBJECTS
+from core.reading.reader import Reading, read_new_subjects, read_table
 from core.reading.role_guesses import guess_columns
 from core.support import limits
+from core.support.errors import FLAG_MARK, flag_of, reword_flags
 from core.support.tables import to_csv, to_spreadsheet_csv
 
 pytestmark = pytest.mark.reader
+
+ROOT = Path(__file__).parents[2]
 
 
 def rows(cohort):
@@ -26,7 +35,9 @@ def test_a_clean_file_is_read_as_pandas_reads_it(inputs):
     expected = pd.read_csv(inputs / "clean.csv", dtype={"id": str})
     cohort = read_cohort(inputs / "clean.csv")
     assert rows(cohort) == expected.to_numpy().tolist()
-    assert (len(cohort), cohort.ids[2], cohort.visit_counts[2]) == (8, "003", 1)
+    assert len(cohort) == 8
+    assert cohort.ids[2] == "003"
+    assert cohort.visit_counts[2] == 1
     assert cohort.notes == ("Read 25 rows of text separated by commas: 8 subjects with 25 visits.",)
 
 
@@ -46,10 +57,8 @@ def test_a_clean_file_is_read_as_pandas_reads_it(inputs):
 )
 def test_other_ways_to_save_it_give_the_same_cohort(inputs, name, columns, note):
     cohort = read_cohort(inputs / name, **columns)
-    assert (
-        to_csv(cohort.to_frame()).splitlines()[1:]
-        == (inputs / "clean.csv").read_text().replace(".0,", ",").replace(".0\n", "\n").splitlines()[1:]
-    )
+    expected = (inputs / "clean.csv").read_text().replace(".0,", ",").replace(".0\n", "\n")
+    assert to_csv(cohort.to_frame()).splitlines()[1:] == expected.splitlines()[1:]
     assert note in " ".join(cohort.notes)
 
 
@@ -62,11 +71,13 @@ subjects = st.dictionaries(
 )
 
 
-@given(subjects, st.sampled_from([(",", "."), (";", "."), ("\t", "."), ("|", ".")]), st.integers(0, 99))
-def test_any_cohort_reads_back_exactly_in_any_row_order(visits, dialect, seed):
-    written = [(name, time, value) for name, own in visits.items() for time, value in own.items()]
+@given(subjects, st.sampled_from([",", ";", "\t", "|"]), st.integers(0, 99))
+def test_any_cohort_reads_back_exactly_in_any_row_order(visits, separator, seed):
+    written = []
+    for name, value_at in visits.items():
+        written += [(name, time, value) for time, value in value_at.items()]
     frame = pd.DataFrame(written, columns=["ID", "Time", "VALUE"]).sample(frac=1, random_state=seed)
-    cohort = read_cohort(frame.to_csv(index=False, sep=dialect[0], decimal=dialect[1]).encode())
+    cohort = read_cohort(frame.to_csv(index=False, sep=separator).encode())
     assert sorted(tuple(row[:3]) for row in rows(cohort)) == sorted(written)
 
 
@@ -200,7 +211,8 @@ def test_a_stored_cohort_comes_back_whole(clinic, outcome):
     cohort = clinic(outcome)
     restored = cohort_from_bytes(cohort_to_bytes(cohort))
     pd.testing.assert_frame_equal(restored.to_frame(), cohort.to_frame())
-    assert (restored.recipe, restored.outcome_name) == (cohort.recipe, outcome)
+    assert restored.recipe == cohort.recipe
+    assert restored.outcome_name == outcome
 
 
 @pytest.mark.parametrize("label", ["Total", "MEAN", "Grand total:"])
@@ -210,17 +222,19 @@ def test_a_spreadsheets_summary_row_is_not_taken_for_a_subject(inputs, label):
 
 
 def test_the_subject_is_guessed_from_its_runs_when_no_name_gives_it_away():
-    rows = "".join(f"{40 + 3 * t + c},{t},{c},{c // 2}\n" for c in range(4) for t in range(3))
-    assert guess_columns(read_table(f"weight,Time,Chick,Diet\n{rows}".encode())) == Columns(
-        "Chick", "Time", ("weight",)
-    )
+    data = "weight,Time,Chick,Diet\n"
+    for chick in range(4):
+        for time in range(3):
+            data += f"{40 + 3 * time + chick},{time},{chick},{chick // 2}\n"
+    assert guess_columns(read_table(data.encode())) == Columns("Chick", "Time", ("weight",))
 
 
 @pytest.mark.parametrize(("outcome", "times"), [("w_4", [0, 2]), ("w_6", [0, 2, 4])])
 def test_a_wide_outcome_is_predicted_from_earlier_times_only(outcome, times):
     data = b"id,w_0,w_2,w_4,w_6\na,1,2,3,4\n"
     cohort = read_cohort(data, wide=True, outcome=outcome)
-    assert list(cohort.times) == times and ("'w_6'" in " ".join(cohort.notes)) == (outcome == "w_4")
+    assert list(cohort.times) == times
+    assert ("'w_6'" in " ".join(cohort.notes)) == (outcome == "w_4")
     assert list(read_new_subjects(data, cohort.recipe).times) == times
     assert list(read_new_subjects(b"id,w_0\nb,1\n", cohort.recipe).times) == [0]
 
@@ -229,3 +243,63 @@ def test_a_wide_outcome_is_predicted_from_earlier_times_only(outcome, times):
 def test_wide_columns_from_the_future_are_refused(roles):
     with pytest.raises(IDATLabError, match="Leakage"):
         read_cohort(b"id,w_0,w_2,w_4,w_6\na,1,2,3,4\n", wide=True, **roles)
+
+
+def test_read_cohort_has_an_argument_for_each_option_and_no_other():
+    assert inspect.signature(read_cohort).parameters.keys() == {"source", *OPTIONS}
+
+
+def test_read_cohort_describes_each_argument_in_order():
+    described = re.findall(r"^(\w+) : ", inspect.getdoc(read_cohort), re.MULTILINE)
+    assert described == list(inspect.signature(read_cohort).parameters)
+
+
+@pytest.mark.parametrize("name", CELLS | SUBJECTS)
+def test_each_option_has_a_field_whose_default_is_that_of_read_cohort(name):
+    default = inspect.signature(read_cohort).parameters[name].default
+    assert Reading.of(**{name: default}) == Reading()
+
+
+@pytest.mark.parametrize("option", OPTIONS.values(), ids=OPTIONS)
+def test_the_signature_agrees_with_each_options_type(option):
+    parameter = inspect.signature(read_cohort).parameters[option.name]
+    assert (parameter.default is False) == (option.value_type is bool)
+    assert (parameter.default == ()) == option.repeats
+
+
+@pytest.mark.parametrize("name", [name for name, option in OPTIONS.items() if option.choices])
+def test_the_help_of_an_option_names_all_its_choices(name):
+    option = OPTIONS[name]
+    for choice in option.choices:
+        assert choice in f"{option.placeholder} {option.help}"
+        assert f'"{choice}"' in read_cohort.__doc__
+
+
+def test_the_table_of_options_needs_no_pandas():
+    code = "import sys, core.reading.option_table; sys.exit('pandas' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)
+
+
+def test_every_flag_mark_in_the_reader_names_an_option():
+    marks = set()
+    for path in (ROOT / "core" / "reading").rglob("*.py"):
+        marks.update(mark[0] for mark in FLAG_MARK.finditer(path.read_text(encoding="utf-8")))
+    assert marks
+    assert marks <= {f"({flag_of(name)})" for name in OPTIONS}
+
+
+def test_only_the_marks_of_the_given_options_are_reworded():
+    message = "Skip it (--skip-row), not --skip-row, or choose one (--sheet)."
+    assert reword_flags(message, {"skip_row": "by hand"}) == "Skip it by hand, not --skip-row, or choose one (--sheet)."
+
+
+@pytest.mark.parametrize(
+    ("options", "remedy"),
+    [
+        ({"join": b"id,y\n1,2\n", "join_sheet": "Subjects"}, r"Name none \(--join-sheet\)\.$"),
+        ({"join": b"id,y\n1,2\n2,3\n3,4,5\n"}, r"skip the row in the file itself\.$"),
+    ],
+)
+def test_an_error_in_the_second_file_points_to_that_files_remedy(options, remedy):
+    with pytest.raises(IDATLabError, match=f"^In the second file: .*{remedy}"):
+        read_cohort(b"id,time,value\n1,0,1\n", **options)

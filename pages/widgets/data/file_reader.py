@@ -1,18 +1,23 @@
-"""Opening an uploaded table: the reading options, a second file, and answers to what the file leaves open."""
+"""Opening an uploaded table: the reading options, a second file, and answers to what the file leaves open.
 
-from collections.abc import Iterator, Sequence
+The controls are made from the table of reading options. The file is opened before they are drawn, from the values that
+they kept, because some of them list its sheets and columns.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import streamlit as st
 
-from core.cohort.conventions import CHOICES, Conventions
+from core.cohort.conventions import Conventions
 from core.reading.assembly.second_file import Second, in_second_file
 from core.reading.formats.opening import open_sheet
 from core.reading.formats.sheet import Sheet
 from core.reading.layout import arrange
-from core.reading.options import TableLocation, as_pairs
+from core.reading.option_table import COLUMN, OPTIONS, SUBJECTS, Option
+from core.reading.options import LOCATION_FIELDS, TableLocation
 from core.reading.reader import Reading
 from core.reading.role_guesses import guess_subject
 from core.reading.table import Table
@@ -20,158 +25,213 @@ from core.support.errors import Choice, IDATLabError, Undecided
 from core.support.text import parse_value
 
 from ..shell.memory import kept, recall, remember
-from ..shell.messages import CONTROLS, Question
+from ..shell.messages import PANEL_TITLE, Question
 from ..shell.uploads import Upload, kept_upload
 
 FORMATS = "CSV or TSV, Excel, Parquet, Stata, SPSS, SAS or R, also compressed."
-_USUAL_CODES = ("-99", "-999", "-9", "999", "9999")
-_OF_ONE_FILE = (*(field.name for field in fields(TableLocation)), "join_sheet")
-_HELP = {
-    "dates": "Needed only if every date, like 01/02/2021, can be read in two ways.",
-    "decimal": "Needed only if nothing shows what 1,234 or 1.234 means.",
-    "detection_limit": "What a cell such as <0.5 becomes. One such as >1000 becomes its limit, or missing too.",
-    "letter_case": "Unless you choose, Male and male are one category, and for ids you are asked.",
-}
+
+_PANEL = sorted(
+    (option for option in OPTIONS.values() if option.control.position is not None),
+    key=lambda option: option.control.position or 0,
+)
+"""The options under "Reading options", from the top."""
+_LIST_FIELDS = {option.field for option in _PANEL if option.repeats}
+_SHEET_NAMES = "sheets"
+"""Kept beside the options, so that the control of the sheet stays while the file is refused."""
+_TIED_TO_CONTENT = {*LOCATION_FIELDS, "join_sheet", _SHEET_NAMES}
+"""What a corrected file of the same name does not inherit, since its rows and sheets may have moved."""
 
 
 @dataclass(frozen=True)
 class Opened:
+    """An upload as a table, with the options that it was read by and any second file."""
+
     table: Table
     reading: Reading
     key: str
-    """Differs whenever the files or the options do."""
+    """For caches. It differs whenever the files or the options do."""
     second: Second | None = None
 
 
 @dataclass(frozen=True)
 class Reader:
-    """The options for one file control. They outlast a corrected file of the same name, but for rows and sheets."""
+    """The reading options of one file control. They outlast a corrected file, but for its rows and sheets."""
 
     name: str
+    """Starts the keys of its controls."""
     upload: Upload
 
     def open(self, of_subjects: bool = True) -> Opened:
-        """Draws its controls, even if the file is then refused."""
-        place, sheet, sheets = TableLocation(), None, []
+        """Open the upload, and draw its controls even if the file is refused, since they may hold the remedy.
+
+        A table that is not ``of_subjects`` gets no second file, and no options about subjects.
+        """
+        sheet_names: list[str] = []
+        column_names: list[str] = []
         try:
-            rows = tuple(map(parse_value, self._value("skip_rows") or ()))
-            place = TableLocation(self._value("sheet"), self._value("header_row"), rows, self._value("encoding"))
-            sheet = _sheet(self.upload.digest, place, self.upload)
-            sheets = sheet.choices
+            location = self._location()
+            sheet = _open_sheet(self.upload.digest, location, self.upload)
+            sheet_names = sheet.choices
+            column_names = sheet.names
         except IDATLabError as error:
-            sheets = _sheets_in(error) or recall(self._key("sheets"), [])
+            sheet_names = _sheets_offered_by(error) or recall(self._key(_SHEET_NAMES), [])
             raise
         finally:
-            remember(self._key("sheets"), sheets)
-            if len(sheets) > 1:
-                self._select("sheet", {name: name for name in sheets}, "The table to read.", "Found by its content")
-            second_box = st.container()
-            with st.expander("Reading options"):
-                conventions = self._conventions(list(dict.fromkeys(sheet.names)) if sheet else [], of_subjects)
-                self._place_controls()
-        key = repr((self.upload.digest, place, conventions))
-        opened = Opened(_table(key, sheet, conventions, False), Reading(place, conventions), key)
-        with second_box:
-            return self._with_second(opened, sheets) if of_subjects else opened
+            remember(self._key(_SHEET_NAMES), sheet_names)
+            if len(sheet_names) > 1:
+                self._select_name(OPTIONS["sheet"], sheet_names)
+            above_panel = st.container()
+            with st.expander(PANEL_TITLE):
+                conventions = self._draw_panel(column_names, of_subjects)
+
+        key = repr((self.upload.digest, location, conventions))
+        table = _arrange(key, sheet, conventions, is_second=False)
+        opened = Opened(table, Reading(location, conventions), key)
+        if not of_subjects:
+            return opened
+        with above_panel:
+            return self._with_second_file(opened, sheet_names)
 
     @contextmanager
     def asking(self) -> Iterator[None]:
-        """Refusals inside the block get buttons that set these options."""
+        """Give refusals inside the block buttons that set these options."""
         try:
             yield
         except Undecided as error:
             raise Question(error, self.answer) from None
 
     def answer(self, choice: Choice) -> None:
+        """Set the control that a choice is about, or add to it if it holds a list."""
         if choice.option == "stack":
-            for option, name in zip(("names_from", "values_from"), choice.value, strict=True):
-                remember(self._key(option), name)
-        elif choice.option in ("missing", "skip_rows"):
-            remember(self._key(choice.option), [*(self._value(choice.option) or []), str(choice.value)])
+            names_from, values_from = choice.value
+            remember(self._key("names_from"), names_from)
+            remember(self._key("values_from"), values_from)
+        elif choice.option in _LIST_FIELDS:
+            earlier = self._kept_value(choice.option) or []
+            remember(self._key(choice.option), [*earlier, str(choice.value)])
         else:
             remember(self._key(choice.option), choice.value)
 
-    def _key(self, option: str) -> str:
-        return f"{self.name}_{self.upload.digest if option in (*_OF_ONE_FILE, 'sheets') else self.upload.name}_{option}"
+    def _key(self, field: str) -> str:
+        """The name under which an option's value is kept for this file."""
+        file = self.upload.digest if field in _TIED_TO_CONTENT else self.upload.name
+        return f"{self.name}_{file}_{field}"
 
-    def _value(self, option: str) -> Any:
-        return recall(self._key(option)) or None
+    def _kept_value(self, field: str) -> Any:
+        """The value that an option's control has kept, or None if it is empty or has not been drawn."""
+        return recall(self._key(field)) or None
 
-    def _select(self, option: str, labels: dict[str, str], help: str, unset: str, start: str = "") -> str | None:
-        options = ["", *labels]
-        index, shown = options.index(start), {"": unset, **labels}
-        chosen = st.selectbox(CONTROLS[option], options, index, shown.__getitem__, help=help, **kept(self._key(option)))
+    def _location(self) -> TableLocation:
+        """Where the table is in the file, from the values that the controls have kept."""
+        arguments = {}
+        for option in OPTIONS.values():
+            if option.field not in LOCATION_FIELDS:
+                continue
+            value = self._kept_value(option.field)
+            if value and option.repeats and option.value_type is int:
+                value = [parse_value(text) for text in value]  # a list holds what was typed
+            arguments[option.name] = value
+        return Reading.of(**arguments).location
+
+    def _draw_panel(self, column_names: list[str], of_subjects: bool) -> Conventions:
+        """Draw the controls under "Reading options", and return the conventions that they hold."""
+        if not column_names:
+            # The file was refused. Offering the columns that were chosen before keeps them chosen.
+            earlier = [self._kept_value(option.field) for option in _PANEL if option.placeholder == COLUMN]
+            column_names = [name for name in earlier if name]
+        arguments: dict[str, Any] = {}
+        for option in _PANEL:
+            if option.name in SUBJECTS and not of_subjects:
+                continue
+            if option.control.needs and not arguments.get(option.control.needs):
+                continue
+            value = self._draw_control(option, column_names)
+            if option.field not in LOCATION_FIELDS:
+                arguments[option.name] = value
+        return Reading.of(**arguments).conventions
+
+    def _draw_control(self, option: Option, column_names: list[str]) -> Any:
+        """Draw the widget that suits the option's type, and return its value."""
+        if option.choices:
+            return self._select(option, option.choices)
+        if option.placeholder == COLUMN:
+            return self._select_name(option, column_names)
+        control = option.control
+        shared = {"help": control.help, **kept(self._key(option.field))}
+        if option.value_type is bool:
+            return st.checkbox(control.label, **shared)
+        if option.repeats:
+            typed = self._kept_value(option.field) or []
+            offered = list(dict.fromkeys([*control.suggestions, *typed]))
+            return st.multiselect(control.label, offered, accept_new_options=True, placeholder=control.unset, **shared)
+        if option.value_type is int:
+            return st.number_input(control.label, min_value=1, value=None, placeholder=control.unset, **shared)
+        return st.text_input(control.label, placeholder=control.unset, **shared) or None
+
+    def _select(self, option: Option, choices: Mapping[str, str], default: str = "") -> str | None:
+        """Draw a list of ``choices``, each a value and its label, and return the chosen value or None."""
+        labels = {"": option.control.unset, **choices}
+        values = ["", *choices]
+        chosen = st.selectbox(
+            option.control.label,
+            values,
+            index=values.index(default),
+            format_func=labels.__getitem__,
+            help=option.control.help,
+            **kept(self._key(option.field)),
+        )
         return chosen or None
 
-    def _typed(self, option: str, offered: Sequence[str], help: str) -> list[str]:
-        options = list(dict.fromkeys([*offered, *(self._value(option) or [])]))
-        state = kept(self._key(option))
-        return st.multiselect(
-            CONTROLS[option], options, accept_new_options=True, placeholder="None", help=help, **state
-        )
+    def _select_name(self, option: Option, names: Iterable[str], default: str = "") -> str | None:
+        """Draw a list of the names of sheets or columns, and return the chosen one or None."""
+        return self._select(option, {name: name for name in names}, default)
 
-    def _tick(self, option: str, help: str) -> bool:
-        return st.checkbox(CONTROLS[option], help=help, **kept(self._key(option)))
-
-    def _conventions(self, names: list[str], of_subjects: bool) -> Conventions:
-        why = "Besides NA and the like. Type one such as -99 or, for one column only, age=99."
-        missing = as_pairs(self._typed("missing", _USUAL_CODES, why))
-        options = [option for option in _HELP if of_subjects or option != "letter_case"]
-        chosen: dict[str, Any] = {o: self._select(o, CHOICES[o], _HELP[o], "Ask if in doubt") for o in options}
-        if of_subjects:
-            columns = {name: name for name in names or filter(None, map(self._value, ("names_from", "values_from")))}
-            why = "For a table that stacks several variables: the column that says what each row measured."
-            if stack := self._select("names_from", columns, why, "Each has its own column"):
-                values = self._select("values_from", columns, "The measurements.", "The column called value")
-                chosen |= {"names_from": stack, "values_from": values}
-            chosen["pool"] = self._tick("pool", "Even if another column seems to name several.")
-            chosen["fill_ids"] = self._tick("fill_ids", "For a file that writes each subject once.")
-        return Conventions(missing=missing, **chosen)
-
-    def _place_controls(self) -> None:
-        why = "Rows are numbered as in a spreadsheet."
-        state = kept(self._key("header_row"))
-        st.number_input(CONTROLS["header_row"], 1, value=None, placeholder="Found", help=why, **state)
-        self._typed("skip_rows", (), f"Type their numbers. {why}")
-        why = "Such as cp1250 or shift_jis."
-        st.text_input(CONTROLS["encoding"], placeholder="Found", help=why, **kept(self._key("encoding")))
-
-    def _with_second(self, first: Opened, sheets: list[str]) -> Opened:
-        control = f"{self.name}_second"
-        with st.expander("Outcomes or covariates in a second file", expanded=bool(recall(control))):
-            upload = kept_upload(CONTROLS["join"], control, "One row a subject. It is joined to the visits by id.")
-            own, reader = upload is None, replace(self, upload=upload or self.upload)
-            place = TableLocation(reader._value("join_sheet"))
+    def _with_second_file(self, first: Opened, first_sheet_names: list[str]) -> Opened:
+        """Draw the controls of a second table, which is another upload or another sheet of the first, and open it."""
+        upload_key = f"{self.name}_second"
+        control = OPTIONS["join"].control
+        with st.expander("Outcomes or covariates in a second file", expanded=bool(recall(upload_key))):
+            upload = kept_upload(control.label, upload_key, control.help)
+            reader = self if upload is None else replace(self, upload=upload)
+            location = TableLocation(sheet=reader._kept_value("join_sheet"))
+            sheet_names = first_sheet_names
             try:
-                if own and place.sheet is None:
+                if upload is None and location.sheet is None:
                     return first
                 with reader.asking(), in_second_file():
-                    sheet = _sheet(reader.upload.digest, place, reader.upload)
-                sheets = sheet.choices
+                    sheet = _open_sheet(reader.upload.digest, location, reader.upload)
+                sheet_names = sheet.choices
             except IDATLabError as error:
-                sheets = sheets if own else _sheets_in(error)
+                if upload is not None:
+                    sheet_names = _sheets_offered_by(error)
                 raise
             finally:
-                if len(sheets) > 1:
-                    why = "Of the second file or, without one, of the first."
-                    reader._select("join_sheet", {name: name for name in sheets}, why, "None")
-            key, conventions = repr((reader.upload.digest, place)), first.reading.conventions
-            table = _table(key + repr(conventions), sheet, conventions, True)
-            names, why = {name: name for name in table.names}, "The column that matches the first file's subjects."
-            subject = reader._select("join_id", names, why, "As in the first file", guess_subject(table))
-        reading = replace(first.reading, join=reader.upload.data, join_id=subject, join_sheet=place.sheet)
-        return Opened(first.table, reading, repr((first.key, key, subject)), Second(table, subject))
+                if len(sheet_names) > 1:
+                    reader._select_name(OPTIONS["join_sheet"], sheet_names)
+
+            conventions = first.reading.conventions
+            sheet_key = repr((reader.upload.digest, location))
+            table = _arrange(sheet_key + repr(conventions), sheet, conventions, is_second=True)
+            id_column = reader._select_name(OPTIONS["join_id"], table.names, default=guess_subject(table))
+
+        reading = replace(first.reading, join=reader.upload.data, join_id=id_column, join_sheet=location.sheet)
+        key = repr((first.key, sheet_key, id_column))
+        return Opened(first.table, reading, key, Second(table, id_column))
 
 
-def _sheets_in(error: IDATLabError) -> list[str]:
-    return [choice.value for choice in getattr(error, "choices", ()) if choice.option in ("sheet", "join_sheet")]
+def _sheets_offered_by(error: IDATLabError) -> list[str]:
+    """The names of the sheets among which a refusal asks the user to choose, if it does."""
+    if not isinstance(error, Undecided):
+        return []
+    return [choice.value for choice in error.choices if choice.option in ("sheet", "join_sheet")]
 
 
+# Streamlit does not hash an argument whose name starts with an underscore. The digest or the key stands for those.
 @st.cache_resource(max_entries=3, show_spinner="Reading the file")
-def _sheet(digest: str, place: TableLocation, _upload: Upload) -> Sheet:
-    return open_sheet(_upload.data, place)
+def _open_sheet(digest: str, location: TableLocation, _upload: Upload) -> Sheet:
+    return open_sheet(_upload.data, location)
 
 
 @st.cache_resource(max_entries=3, show_spinner=False)
-def _table(key: str, _sheet: Sheet, _conventions: Conventions, is_second: bool) -> Table:
+def _arrange(key: str, _sheet: Sheet, _conventions: Conventions, is_second: bool) -> Table:
     return arrange(_sheet, _conventions, is_second=is_second)
