@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 from core import IDATLabError, read_cohort
 from core.cohort.recipe import Recipe
-from core.reading.formats import isolated
+from core.reading.formats import reader_process
 from core.reading.reader import read_new_subjects
 from core.support import limits
 from core.support.records import from_json
@@ -212,7 +212,7 @@ def test_tiny_files_that_claim_huge_tables_are_refused(tmp_path, monkeypatch, cl
         read_cohort(b"a," * 9_999 + b"a\n" + b"\n" * 20_000 + b"1,2")
     with pytest.raises(IDATLabError, match="columns are more than the limit"):
         read_cohort(b"a," * 20_000 + b"a\n1,2")
-    monkeypatch.setattr(isolated, "MOST_MEMORY", 2**29)
+    monkeypatch.setattr(reader_process, "MOST_MEMORY", 2**29)
     stray = workbook({"Visits": grid(clean)}, lambda book: book["Visits"].cell(1_000_000, 100, "stray"))
     with pytest.raises(IDATLabError, match="delete stray cells"):
         read_cohort(stray)

@@ -1,9 +1,10 @@
-"""Unpacking a file, but never past the size limit."""
+"""Unpacking gzip, bzip2, xz and zip files before their format is told, but never past the size limit."""
 
 import bz2
 import gzip
 import io
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -14,39 +15,41 @@ from ...support import limits
 from ...support.archive import read_member
 from ...support.errors import IDATLabError
 
-_STREAMS: dict[bytes, Callable[[io.BytesIO], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"\xfd7zXZ\0": lzma.open,
-    **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
+_OPENERS: dict[bytes, Callable[[io.BytesIO], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"\xfd7zXZ\0": lzma.open,
+    rb"BZh[1-9]1AY": bz2.open,
 }
+"""By the pattern of a file's first bytes."""
 
 
 def decompressed(data: bytes) -> bytes:
-    """The content of a gzip, bzip2 or xz file. Any other file is returned as it is."""
-    opener = next((opener for magic, opener in _STREAMS.items() if data.startswith(magic)), None)
-    if opener is None:
-        return data
-    with _unpacking():
-        content: bytes = opener(io.BytesIO(data)).read(limits.FILE_BYTES + 1)
-    check_unpacked(len(content))
-    return content
+    """Return the content of a gzip, bzip2 or xz file. Any other file is returned as it is."""
+    for signature, opener in _OPENERS.items():
+        if re.match(signature, data):
+            with _refusing_damage():
+                content: bytes = opener(io.BytesIO(data)).read(limits.FILE_BYTES + 1)
+            check_unpacked(len(content))
+            return content
+    return data
 
 
 def zip_members(data: bytes) -> list[str]:
-    """The files in a zip, without those that macOS and editors add."""
-    with _unpacking(), zipfile.ZipFile(io.BytesIO(data)) as archive:
+    """Return the names of the files in a zip, without those that macOS and editors add."""
+    with _refusing_damage(), zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = archive.infolist()
     check_unpacked(sum(member.file_size for member in members))
-    names = [member.filename for member in members if not member.filename.endswith("/")]
-    return [name for name in names if not name.startswith("__MACOSX") and not name.split("/")[-1].startswith(".")]
+    return [member.filename for member in members if _is_users_file(member.filename)]
 
 
 def zip_member(data: bytes, name: str) -> bytes:
-    with _unpacking(), zipfile.ZipFile(io.BytesIO(data)) as archive:
+    """Return the content of one file in a zip."""
+    with _refusing_damage(), zipfile.ZipFile(io.BytesIO(data)) as archive:
         return read_member(archive, name)
 
 
 def check_unpacked(size: int) -> None:
+    """Refuse a file that unpacks to more bytes than the limit."""
     if size > limits.FILE_BYTES:
         raise IDATLabError(
             f"The file unpacks to more than the limit of {limits.FILE_BYTES >> 20} MB. "
@@ -54,11 +57,18 @@ def check_unpacked(size: int) -> None:
         )
 
 
+def _is_users_file(path: str) -> bool:
+    is_folder = path.endswith("/")
+    is_hidden = path.startswith("__MACOSX") or path.split("/")[-1].startswith(".")
+    return not is_folder and not is_hidden
+
+
 @contextmanager
-def _unpacking() -> Iterator[None]:
+def _refusing_damage() -> Iterator[None]:
+    """Turn the many errors that unpacking a damaged file can raise into one refusal."""
     try:
         yield
-    except IDATLabError:
+    except IDATLabError:  # which is a ValueError too
         raise
     except (OSError, EOFError, ValueError, RuntimeError, OverflowError, zlib.error, lzma.LZMAError, zipfile.BadZipFile):
         raise IDATLabError("The file is damaged or cut short, and cannot be unpacked. Save or copy it again.") from None

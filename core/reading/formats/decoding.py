@@ -1,76 +1,72 @@
-"""From text in any encoding to UTF-8 with plain line ends."""
+"""From a text file in any encoding to UTF-8 with plain line ends, before its separator is sought."""
 
-import codecs
 import re
-from itertools import islice
 
-import charset_normalizer
+import chardet
 
 from ...support.errors import IDATLabError
 from ...support.text import quote
 
 FORMATS = "CSV, Excel, Parquet, Stata, SPSS, SAS or R"
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
+# A table has few letters to judge by, so each further candidate is also a further way to misread Windows-1252, the
+# commonest. Big5, Thai's cp874 and DOS's cp850 are left out for that reason: with them, "död" becomes Chinese, "±2"
+# Thai and "µg/L" "Ág/L".
+_CODE_PAGES = (
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),  # Windows
+    *("cp932", "euc_jis_2004", "gb18030", "cp949"),  # Japanese, Chinese and Korean
+    *("mac-roman", "iso8859-2", "koi8-r", "cp866"),
+)
+_ASCII_LINE = re.compile(rb"\n[\x01-\x09\x0b-\x7f]*(?=\n)")
+_END_PADDING = "\0\x1a"
+"""What old programs leave after the last line."""
+_OTHER_DOCUMENT = re.compile(rb"\s*(%PDF|\{\\rtf|<(\?xml|html|!doctype|table)|\[?\s*\{\s*\")", re.IGNORECASE)
+"""The start of a PDF, RTF, XML, HTML or JSON file."""
 
 
 def as_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
-    encoding = encoding or _wide_encoding(data)
+    """Return the text as UTF-8, with ``\\n`` as its line end and no byte-order marks.
+
+    If the user named no ``encoding``, it is detected. A code page can only be guessed, and so is added to ``notes``.
+    """
     if encoding is None:
-        data = data.rstrip(b"\0\x1a")
-        _check_is_text(data)
-        if not (data.isascii() or _is_utf8(data)):
-            encoding = _guess(data)
+        encoding = _detect_encoding(data)
+        if encoding not in _UNICODE:
             notes.append(f"The file is not UTF-8 and was read as {encoding}. If letters look wrong, say (--encoding).")
-    if encoding is not None:
-        try:
-            data = data.decode(encoding).encode()
-        except UnicodeError as error:
-            row = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-            raise IDATLabError(
-                f"Row {row} is not text in the encoding {quote(encoding)}. Name the right one (--encoding), "
-                "or save the file as UTF-8."
-            ) from None
-        _check_is_text(data)
-    return data.replace(codecs.BOM_UTF8, b"").replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    # Files that were pasted together have byte-order marks in the middle too.
+    utf8 = _decode(data, encoding).rstrip(_END_PADDING).replace("\ufeff", "").encode()
+    if b"\0" in utf8 or _OTHER_DOCUMENT.match(utf8[:200]):
+        raise _not_a_table()
+    for line_end in (b"\r\r\n", b"\r\n", b"\r"):
+        utf8 = utf8.replace(line_end, b"\n")
+    return utf8
 
 
-def _wide_encoding(data: bytes) -> str | None:
-    """By its byte-order mark, or by a zero in every other byte."""
-    for mark, encoding in _MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    even, odd = data[:400:2], data[1:400:2]
-    for zeros, letters, encoding in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
-        if 2 * zeros.count(0) > len(zeros) and 0 not in letters:
-            return encoding
-    return None
+def _detect_encoding(data: bytes) -> str:
+    """Return Python's name for the likeliest encoding."""
+    # chardet weighs only the first 16 kB, and a table's first accent may come much later.
+    sample = _ASCII_LINE.sub(b"", data)
+    unpadded_size = len(sample.rstrip(_END_PADDING.encode()))
+    encoding = chardet.detect(
+        sample, max_bytes=max(unpadded_size, 1), include_encodings=_UNICODE + _CODE_PAGES, compat_names=False
+    )["encoding"]
+    if encoding is None:
+        raise _not_a_table()
+    return encoding
 
 
-def _check_is_text(data: bytes) -> None:
-    if b"\0" in data or re.match(rb"\s*(%PDF|\{\\rtf|<(\?xml|html|!doctype|table)|\[?\s*\{\s*\")", data[:200], re.I):
-        raise IDATLabError(f"This is not a table in a format that can be read, or it is damaged. Save it as {FORMATS}.")
-
-
-def _is_utf8(data: bytes) -> bool:
+def _decode(data: bytes, encoding: str) -> str:
+    """Return the text, or refuse the file with the first row that does not fit the encoding."""
     try:
-        data.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
+        return data.decode(encoding)
+    except UnicodeError as error:
+        row = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise IDATLabError(
+            f"Row {row} is not text in the encoding {quote(encoding)}. Name the right one (--encoding), "
+            "or save the file as UTF-8."
+        ) from None
 
 
-def _guess(data: bytes) -> str:
-    """From the lines that are not ASCII, which may lie far apart."""
-    lines = (found[0] for found in re.finditer(rb"(?m)^[^\n\x80-\xff]*+[\x80-\xff][^\n]*", data))
-    matches = charset_normalizer.from_bytes(data if len(data) < 10_000 else b"\n".join(islice(lines, 300))[:200_000])
-    best = matches.best()
-    if best is None:
-        raise IDATLabError("The file's text encoding is not recognised. Name it (--encoding), or save it as UTF-8.")
-    # A table has too few letters to tell related code pages apart, and Windows-1252 is the commonest.
-    western = any("cp1252" in m.could_be_from_charset and m.chaos <= best.chaos + 0.05 for m in matches)
-    return "cp1252" if western else best.encoding
+def _not_a_table() -> IDATLabError:
+    return IDATLabError(f"This is not a table in a format that can be read, or it is damaged. Save it as {FORMATS}.")

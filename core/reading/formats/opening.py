@@ -1,4 +1,4 @@
-"""Telling a file's format by its content, whatever its name."""
+"""The way in to the formats: ``open_sheet`` unpacks a file, tells its format by its content, and has it read."""
 
 import re
 from dataclasses import replace
@@ -12,8 +12,8 @@ from ...support.text import count, quote
 from ..options import TableLocation
 from .compressed import decompressed, zip_member, zip_members
 from .delimited import read_delimited
-from .isolated import read_binary
-from .sheet import Sheet, choose_part, frame_sheet
+from .reader_process import read_binary
+from .sheet import Sheet, choose_table, frame_sheet
 
 _SIGNATURES = {
     "a workbook": rb"\xd0\xcf\x11\xe0",
@@ -25,50 +25,75 @@ _SIGNATURES = {
     "a SAS transport file": rb"HEADER RECORD\*{7}LIB",
     "an R file": rb"RD[XAB][23]\r?\n|X\n\0\0\0|B\n[\2\3]\0|A\r?\n[23]\r?\n\d{6}\r?\n",
 }
-_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+"""Each binary format, as messages name it, and the pattern of its first bytes."""
+_SIGNATURE_BYTES = 100
+_ZIP_SIGNATURES = (b"PK\3\4", b"PK\5\6")
+_WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+"""A zip with one of these is an xlsx, xlsb or OpenDocument file."""
+_OFFICE_MEMBER = "[Content_Types].xml"
+"""Word's and PowerPoint's files are zips too, and have this."""
+_MOST_ROWS_LISTED = 20
 
 
 def open_sheet(source: Source | pd.DataFrame, place: TableLocation | None = None, keep_rows: bool = False) -> Sheet:
-    """With ``keep_rows``, for queries, one column is enough and an empty row stays, unless it ends the file."""
-    place = place or TableLocation()
+    """Return the table in a file or data frame as text. ``place`` is what the user said of where the table is.
+
+    With ``keep_rows``, for a file of queries, one column is enough and an empty row stays, unless it ends the file.
+    """
+    location = place or TableLocation()
     if isinstance(source, pd.DataFrame):
         sheet = frame_sheet(source)
     else:
-        sheet = _open(decompressed(read_bytes(source)), place, keep_rows)
-    if place.sheet is not None and not sheet.choices:
-        raise IDATLabError(f"A sheet is named, {quote(place.sheet)}, but this is {sheet.kind}. Name none (--sheet).")
-    if not place.skip_rows:
-        return sheet
-    skipped = sorted(set(place.skip_rows))
-    if not (keep := ~np.isin(sheet.rows, skipped)).any():
-        raise IDATLabError("Every row is skipped. Skip fewer (--skip-row).")
-    note = f"Skipped as asked: {count(len(skipped), 'row')} ({', '.join(map(str, skipped[:20]))})."
-    return replace(sheet.where(keep), notes=[*sheet.notes, note])
+        sheet = _read_file(decompressed(read_bytes(source)), location, keep_rows)
+    if location.sheet is not None and not sheet.choices:
+        raise IDATLabError(f"A sheet is named, {quote(location.sheet)}, but this is {sheet.kind}. Name none (--sheet).")
+    if location.skip_rows:
+        return _without_rows(sheet, sorted(set(location.skip_rows)))
+    return sheet
 
 
-def _open(data: bytes, place: TableLocation, keep_rows: bool, catalog: bytes = b"", in_zip: bool = False) -> Sheet:
-    if data.startswith((b"PK\3\4", b"PK\5\6")):
+def _read_file(
+    data: bytes, location: TableLocation, keep_rows: bool, *, catalog: bytes = b"", is_in_zip: bool = False
+) -> Sheet:
+    """Read the bytes in the format that they start like, or else as text. ``catalog`` holds SAS's value labels."""
+    if data.startswith(_ZIP_SIGNATURES):
         members = zip_members(data)
-        if _WORKBOOK_PARTS & set(members):
-            return read_binary(data, "a workbook", place, keep_rows)
-        if in_zip or not members or "[Content_Types].xml" in members:
+        if _WORKBOOK_MEMBERS.intersection(members):
+            return read_binary(data, "a workbook", location, keep_rows)
+        if is_in_zip or not members or _OFFICE_MEMBER in members:
             raise IDATLabError("This zip holds no table. Unpack it, and choose the file with the table.")
-        return _open_member(data, members, place, keep_rows)
+        return _read_zip(data, members, location, keep_rows)
     for kind, signature in _SIGNATURES.items():
-        if re.match(signature, data[:100], re.DOTALL):
-            return read_binary(data, kind, place, keep_rows, catalog)
-    return read_delimited(data, place, keep_rows)
+        if re.match(signature, data[:_SIGNATURE_BYTES], re.DOTALL):
+            return read_binary(data, kind, location, keep_rows, catalog)
+    return read_delimited(data, location, keep_rows)
 
 
-def _open_member(data: bytes, members: list[str], place: TableLocation, keep_rows: bool) -> Sheet:
-    """A SAS file takes its value labels from a catalogue in the same zip."""
+def _read_zip(data: bytes, members: list[str], location: TableLocation, keep_rows: bool) -> Sheet:
+    """Read the only file in a zip, or the one chosen. A SAS file takes its value labels from a catalogue beside it."""
     catalogs = [name for name in members if name.lower().endswith(".sas7bcat")]
     tables = [name for name in members if name not in catalogs] or members
-    if len(tables) > 1:
-        name = choose_part(tables, place.sheet, "file")
-        place = replace(place, sheet=None)
-    else:
-        tables, name = [], tables[0]
-    catalog = zip_member(data, catalogs[0]) if catalogs and name.lower().endswith(".sas7bdat") else b""
-    sheet = _open(decompressed(zip_member(data, name)), place, keep_rows, catalog, in_zip=True)
-    return replace(sheet, choices=tables or sheet.choices)
+    has_several_tables = len(tables) > 1
+    name = tables[0]
+    if has_several_tables:
+        name = choose_table(tables, location.sheet, noun="file")
+        location = replace(location, sheet=None)  # it named the file, and so no sheet within it
+
+    catalog = b""
+    if catalogs and name.lower().endswith(".sas7bdat"):
+        catalog = zip_member(data, catalogs[0])
+    content = decompressed(zip_member(data, name))
+    sheet = _read_file(content, location, keep_rows, catalog=catalog, is_in_zip=True)
+    if has_several_tables:
+        return replace(sheet, choices=tables)
+    return sheet
+
+
+def _without_rows(sheet: Sheet, skipped_rows: list[int]) -> Sheet:
+    """Return the sheet without the rows that the user skips, and with a note of them."""
+    is_kept = ~np.isin(sheet.rows, skipped_rows)
+    if not is_kept.any():
+        raise IDATLabError("Every row is skipped. Skip fewer (--skip-row).")
+    listed = ", ".join(str(row) for row in skipped_rows[:_MOST_ROWS_LISTED])
+    note = f"Skipped as asked: {count(len(skipped_rows), 'row')} ({listed})."
+    return replace(sheet.where(is_kept), notes=[*sheet.notes, note])

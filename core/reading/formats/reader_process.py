@@ -1,0 +1,119 @@
+"""Starting, watching and stopping the child process in which ``binary_readers`` reads a binary format.
+
+The formats' libraries trust the file: a damaged one can crash them, and a tiny one can make them ask for any amount of
+memory. In a child, neither harms the app.
+"""
+
+import atexit
+import contextlib
+import json
+import os
+import threading
+from dataclasses import asdict
+
+import psutil
+
+from ...support.errors import Choice, IDATLabError, Undecided
+from ...support.process import Child
+from ...support.text import size_label
+from ..options import TableLocation
+from .sheet import Sheet
+
+MOST_MEMORY = 2 * 2**30
+_SECONDS_BETWEEN_CHECKS = 0.02
+_IDLE_SECONDS = 20
+_SMALL_FILE_BYTES = 2**19
+_SECONDS_FOR_SMALL_FILE = 60
+_SECONDS_FOR_LARGE_FILE = 180
+
+
+def read_binary(data: bytes, kind: str, location: TableLocation, keep_rows: bool, catalog: bytes = b"") -> Sheet:
+    """Return the table in a file of the format ``kind``. ``catalog`` is SAS's separate file of value labels."""
+    seconds = _SECONDS_FOR_LARGE_FILE if len(data) > _SMALL_FILE_BYTES else _SECONDS_FOR_SMALL_FILE
+    request = {"kind": kind, "location": asdict(location), "keep_rows": keep_rows, "seconds": seconds}
+    encoded_request = json.dumps(request, default=int).encode()  # a row's number may be one of NumPy's integers
+    reader = _readers.setdefault(os.getpid(), _ReaderProcess())
+    answer = reader.ask(encoded_request, data, catalog)
+
+    # The child answers with a sheet in two parts or a refusal in one, or dies.
+    if answer is not None and len(answer) == 2:
+        return Sheet.from_bytes(*answer)
+    refusal = json.loads(answer[0]) if answer else {}
+    if not refusal:
+        raise Undecided(
+            f"This looks like {kind}, but it is damaged, cut short or too large to read. Save it again, or as CSV."
+        )
+    choices = [Choice(*choice) for choice in refusal["choices"]]
+    raise Undecided(refusal["message"], *choices)
+
+
+class _ReaderProcess:
+    """The child, which reads one file at a time. It stays for a moment, since a second sheet or file often follows."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._child: Child | None = None
+        self._idle_timer: threading.Timer | None = None
+
+    def ask(self, *request: bytes) -> list[bytes] | None:
+        """Return the child's answer, or None if it died. A file for which it takes too much memory is refused."""
+        finished = threading.Event()
+        took_too_much = threading.Event()
+        with self._lock:
+            if self._idle_timer is not None:
+                self._idle_timer.cancel()
+            if self._child is None:
+                self._child = Child("reading.formats.binary_readers")
+            pid = self._child.start().pid
+            threading.Thread(target=_watch_memory, args=(pid, finished, took_too_much), daemon=True).start()
+            answer = None
+            try:
+                answer = self._child.exchange(*request)
+            finally:
+                finished.set()
+                if answer is None:  # also after Ctrl-C, when the answer would come too late
+                    self.close()
+            self._idle_timer = threading.Timer(_IDLE_SECONDS, self._close_when_free)
+            self._idle_timer.daemon = True
+            self._idle_timer.start()
+        if took_too_much.is_set():
+            raise IDATLabError(
+                f"The file unpacks to more than the limit of {size_label(MOST_MEMORY)} of memory. Keep only the "
+                "columns and subjects that you need and, in a workbook, delete stray cells far from the table."
+            )
+        return answer
+
+    def close(self) -> None:
+        """End the child at once. The next request starts another."""
+        if self._child is not None:
+            self._child.close()
+            self._child = None
+
+    def _close_when_free(self) -> None:
+        with self._lock:
+            self.close()
+
+
+def _watch_memory(pid: int, finished: threading.Event, took_too_much: threading.Event) -> None:
+    """Until ``finished`` is set, kill the child and set ``took_too_much`` if it passes the limit of memory."""
+    with contextlib.suppress(psutil.Error):
+        child = psutil.Process(pid)
+        while not finished.wait(_SECONDS_BETWEEN_CHECKS):
+            processes = [child]
+            if os.name == "nt":  # where a virtual environment's python only launches the real one
+                processes += child.children()
+            for process in processes:
+                if process.memory_info().rss > MOST_MEMORY:
+                    took_too_much.set()
+                    process.kill()
+
+
+_readers: dict[int, _ReaderProcess] = {}
+"""By the id of the process that asks, because a fork must not share its parent's pipes."""
+
+
+@atexit.register
+def close_reader() -> None:
+    """End this process's child, if it has one."""
+    if os.getpid() in _readers:
+        _readers[os.getpid()].close()
