@@ -1,4 +1,7 @@
-"""The memory that a fit will need. ``benchmarks.limits`` compares it with measured peaks."""
+"""The memory that a fit will need, estimated before it starts. ``benchmarks.limits`` compares it with measured peaks.
+
+The estimate rests on the *slot shares*: for each slot (see ``tokens``), the share of subjects with a token there.
+"""
 
 from functools import cache
 
@@ -12,48 +15,100 @@ from ...support.memory import check_memory
 from .inference import TOKENS_AT_ONCE
 from .settings import IDATSettings
 
-_SAMPLE = 2_000
-_FLOAT = 4
-_SCORES, _COPIES = 16, 5
+_SAMPLED_SUBJECTS = 2_000
+"""About so many are enough to estimate the slot shares."""
+_FLOAT32_BYTES = 4
+_FLOAT64_BYTES = 8
+_COPIES_OF_WEIGHTS = 6
+"""The weights, their gradients, Adam's two moments, and the best epoch's copy as it is replaced."""
+_NUMBERS_A_STORED_TOKEN = 40
+"""What a token of the whole cohort takes on the host, with its indices and copies, counted in float32 numbers."""
+_CURVE_SCORES_A_VARIABLE = 16
+_COPIES_OF_FEATURES = 5
 
 
 def check_footprint(cohort: Cohort, settings: IDATSettings, device: torch.device) -> None:
-    sample = cohort[:: max(len(cohort) // _SAMPLE, 1)]
-    shares = cache(lambda grid: _slot_shares(sample, make_grid(cohort, grid), settings))
-    points = len(make_grid(cohort, settings.grid))
+    """Refuse a fit that would need more memory than is free, naming a batch size, grid or depth that would fit."""
+    stride = max(len(cohort) // _SAMPLED_SUBJECTS, 1)
+    sample = cohort[::stride]
 
-    def need(batch_size: int, grid: int, blocks: int) -> float:
-        return footprint(shares(grid), len(cohort), settings, batch_size, blocks, device)
+    @cache
+    def slot_shares(grid_points: int) -> np.ndarray:
+        return _slot_shares(sample, make_grid(cohort, grid_points), settings)
 
-    levers = {"batch_size": min(settings.batch_size, len(cohort)), "grid": points, "blocks": settings.blocks}
-    check_memory(need, levers, free_on(device))
+    def network_bytes(batch_size: int, grid: int, blocks: int) -> float:
+        return _network_bytes(slot_shares(grid), len(cohort), settings, batch_size, blocks, device)
+
+    may_be_lowered = {
+        "batch_size": min(settings.batch_size, len(cohort)),
+        "grid": len(make_grid(cohort, settings.grid)),
+        "blocks": settings.blocks,
+    }
+    check_memory(network_bytes, may_be_lowered, free_on(device))
     if settings.linear_path:  # on the host, whatever the device, and before the network is built
-        features = _SCORES * len(cohort.variables) + covariate_columns(cohort)
-        check_memory(lambda: 8.0 * _COPIES * features * (len(cohort) + min(len(cohort), features)), {})
+        check_memory(lambda: _linear_path_bytes(cohort), {})
 
 
-def footprint(
-    shares: np.ndarray, n: int, settings: IDATSettings, batch: int, blocks: int, device: torch.device
+def _network_bytes(
+    slot_shares: np.ndarray, n: int, settings: IDATSettings, batch_size: int, blocks: int, device: torch.device
 ) -> float:
-    """In bytes. ``shares`` are the shares of the n subjects that have a token in each slot."""
-    width, hidden, a_subject = settings.width, settings.hidden, shares.sum()
-    tokens, company = batch * a_subject, batch * (shares @ shares) / a_subject * settings.inter_sample
-    # The weights, their gradients, Adam's two moments, and the best epoch's copy as it is replaced.
-    weights = 6 * blocks * (8 * width**2 + 4 * width * hidden)
-    a_token = (27 if settings.inter_sample else 19) * width + 3 * hidden + 6 * width * (settings.dropout > 0)
-    training = tokens * (blocks + 0.75) * a_token
+    """The peak on the device, while a network with so many blocks is trained on n subjects and then predicts them."""
+    width = settings.width
+    tokens_a_subject = slot_shares.sum()
+    tokens_a_batch = batch_size * tokens_a_subject
+    company = 0.0  # how many tokens an average token meets in inter-sample attention
+    if settings.inter_sample:
+        company = batch_size * (slot_shares @ slot_shares) / tokens_a_subject
+
+    # Everything below is a count of float32 numbers. A block has two attentions and two feed-forward layers.
+    weights_a_block = 8 * width**2 + 4 * width * settings.hidden
+    weights = _COPIES_OF_WEIGHTS * blocks * weights_a_block
+
+    # Training keeps every block's activations for the backward pass. The rest comes to three quarters of a block.
+    activations = _activations_a_token(settings)
+    training = tokens_a_batch * (blocks + 0.75) * activations
     if device.type == "mps":  # elsewhere attention is fused, and its weights are never held
-        training += 2 * tokens * blocks * settings.heads * (a_subject + company)
-    at_once = min(TOKENS_AT_ONCE + a_subject, n * a_subject)
-    predicting = at_once * (a_token + 4 * settings.heads * company) + tokens * (3 * blocks + 4) * width
-    data = 40 * n * a_subject * (settings.unobserved == "mask") * (device.type == "cpu")
-    return float(_FLOAT * (weights + max(training, predicting) + data))
+        training += 2 * tokens_a_batch * blocks * settings.heads * (tokens_a_subject + company)
+
+    # Prediction holds one block of one chunk, with its weights on the reference subjects, and those subjects' keys.
+    tokens_a_chunk = min(TOKENS_AT_ONCE + tokens_a_subject, n * tokens_a_subject)
+    chunk = tokens_a_chunk * (activations + 4 * settings.heads * company)
+    reference = tokens_a_batch * (3 * blocks + 4) * width
+    predicting = chunk + reference
+
+    stored_tokens = 0.0
+    if settings.unobserved == "mask" and device.type == "cpu":
+        stored_tokens = _NUMBERS_A_STORED_TOKEN * n * tokens_a_subject
+    return float(_FLOAT32_BYTES * (weights + max(training, predicting) + stored_tokens))
+
+
+def _activations_a_token(settings: IDATSettings) -> int:
+    """About how many numbers one block computes and keeps for one token."""
+    vectors = 27 if settings.inter_sample else 19
+    if settings.dropout > 0:
+        vectors += 6
+    return vectors * settings.width + 3 * settings.hidden
+
+
+def _linear_path_bytes(cohort: Cohort) -> float:
+    """The peak of the linear path's regression: copies of its subjects × features table, and of a decomposition."""
+    features = _CURVE_SCORES_A_VARIABLE * len(cohort.variables) + covariate_columns(cohort)
+    rows = len(cohort) + min(len(cohort), features)
+    return float(_FLOAT64_BYTES * _COPIES_OF_FEATURES * features * rows)
 
 
 def _slot_shares(cohort: Cohort, grid: np.ndarray, settings: IDATSettings) -> np.ndarray:
-    timeless = np.ones(len(cohort.covariates) + 1)
+    """For each slot, the share of the subjects with a token there. All count as having every covariate."""
+    covariates_and_outcome = np.ones(len(cohort.covariates) + 1)
     if settings.unobserved == "zero":
-        return np.r_[np.ones(len(grid) * len(cohort.variables)), timeless]
-    cell = cohort.subject_of_visit * len(grid) + nearest_point(grid, cohort.times)
-    seen = [np.bincount(np.unique(cell[~np.isnan(v)]) % len(grid), minlength=len(grid)) for v in cohort.values.T]
-    return np.r_[np.concatenate(seen) / len(cohort), timeless]
+        visits = np.ones(len(grid) * len(cohort.variables))
+        return np.concatenate([visits, covariates_and_outcome])
+
+    # A cell is one subject at one grid point. However many visits fall in it, they make one token.
+    cell_of_visit = cohort.subject_of_visit * len(grid) + nearest_point(grid, cohort.times)
+    shares_by_variable = []
+    for values in cohort.values.T:
+        observed_cells = np.unique(cell_of_visit[~np.isnan(values)])
+        subjects_a_point = np.bincount(observed_cells % len(grid), minlength=len(grid))
+        shares_by_variable.append(subjects_a_point / len(cohort))
+    return np.concatenate([*shares_by_variable, covariates_and_outcome])

@@ -1,4 +1,9 @@
-"""Training for rare classes, and getting back probabilities for the real prevalence."""
+"""Training for rare classes, and getting back probabilities for the real prevalence.
+
+There are three remedies. *Balanced batches* draw a rare class more often than it occurs. *Logit adjustment* (Menon and
+others, 2021) adds the log of the drawn shares to the logits in the loss, so that the network learns logits that are
+free of any prior. After training, *calibration* rescales the logits to the real shares.
+"""
 
 from dataclasses import dataclass
 
@@ -9,61 +14,87 @@ from scipy.special import log_softmax, softmax
 from ...cohort.outcomes.positive_class import has_rare_class
 from .settings import IDATSettings
 
-_BALANCE = 0.5
-_TEMPERATURE_SD = 0.4
-"""Of the prior on its logarithm. A validation set may hold only a handful of the rare class."""
+_BALANCE_IF_RARE = 0.5
+_LOG_FACTOR_SD = 0.4
+"""The sd of the prior on the log of calibration's factor. A validation set may hold only a handful of a rare class."""
+_LOG_FACTOR_BOUNDS = (-2, 2)
+_LOG_FACTOR_TOLERANCE = 0.01
+_OFFSET_ITERATIONS = 30
 
 
 @dataclass(frozen=True)
 class Imbalance:
-    """A batch draws the classes in the shares ``drawn``. The network's logits are free of any prior."""
+    """The remedies that one fit uses. Its arrays have one entry a class."""
 
     shares: np.ndarray
+    """The classes' real shares of the subjects."""
     drawn: np.ndarray
+    """Their shares of a batch."""
     is_adjusted: bool
+    """Whether the loss has the logit adjustment."""
 
     @classmethod
     def of(cls, codes: np.ndarray, settings: IDATSettings) -> "Imbalance | None":
-        """None for plain training."""
+        """The remedies for subjects with these class codes, or None if they are to be trained on plainly."""
         shares = np.bincount(codes) / len(codes)
         is_rare = has_rare_class(shares)
-        balance = _BALANCE * is_rare if settings.balance is None else settings.balance
-        if not (balance or (is_rare and settings.logit_adjustment)):
+        balance = settings.balance
+        if balance is None:
+            balance = _BALANCE_IF_RARE if is_rare else 0.0
+        needs_adjustment = is_rare and settings.logit_adjustment
+        if balance == 0 and not needs_adjustment:
             return None
-        return cls(shares, softmax((1 - balance) * np.log(shares)), settings.logit_adjustment)
+        drawn = softmax((1 - balance) * np.log(shares))  # in proportion to shares^(1 − balance)
+        return cls(shares, drawn, settings.logit_adjustment)
 
     @property
-    def in_training(self) -> np.ndarray:
-        """Added to the logits in the loss: the logit adjustment of Menon and others (2021)."""
-        return np.asarray(np.log(self.drawn) * self.is_adjusted)
+    def training_offsets(self) -> np.ndarray:
+        """What is added to the logits in the training loss: the logit adjustment, or zeros."""
+        if self.is_adjusted:
+            return np.log(self.drawn)
+        return np.zeros_like(self.drawn)
 
     @property
-    def in_use(self) -> np.ndarray:
-        """Added to the logits for subjects who come in the real shares."""
-        return np.asarray(self.in_training + np.log(self.shares / self.drawn))
+    def prediction_offsets(self) -> np.ndarray:
+        """What is added to the logits for subjects who come in the real shares."""
+        return self.training_offsets + np.log(self.shares / self.drawn)
 
     def draw(self, codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """An epoch's subjects, shuffled. Those of one class come as evenly as their number allows."""
-        sizes = np.diff(np.rint(np.cumsum(self.drawn) * len(codes)), prepend=0).astype(int)
-        members = (rng.permutation(np.flatnonzero(codes == code)) for code in range(len(sizes)))
-        return rng.permutation(np.concatenate([np.resize(own, size) for own, size in zip(members, sizes, strict=True)]))
+        """The positions of an epoch's subjects, shuffled. Those of one class come as evenly as their number allows."""
+        # Rounding the running total keeps the epoch as long as the number of subjects.
+        ends = np.rint(np.cumsum(self.drawn) * len(codes))
+        quotas = np.diff(ends, prepend=0).astype(int)
+        chosen = []
+        for code, quota in enumerate(quotas):
+            members = rng.permutation(np.flatnonzero(codes == code))
+            chosen.append(np.resize(members, quota))  # cut short, or repeated
+        return rng.permutation(np.concatenate(chosen))
 
-    def calibration(self, logits: np.ndarray, held: np.ndarray, codes: np.ndarray) -> tuple[float, np.ndarray]:
-        """A factor and offsets for the logits.
+    def calibration(
+        self, logits: np.ndarray, validation_logits: np.ndarray, validation_codes: np.ndarray
+    ) -> tuple[float, np.ndarray]:
+        """A factor (an inverse temperature) and offsets, with which factor · logits + offsets is calibrated.
 
-        Held-out logits and their codes choose the factor. With the offsets, mean probabilities are the real shares.
+        The validation subjects choose the factor. The offsets make the mean probabilities of all the fitted subjects,
+        whose ``logits`` are subjects × classes, equal to the real shares.
         """
 
-        def offsets(factor: float) -> np.ndarray:
-            found = self.in_use.copy()
-            for _ in range(30):
-                found += np.log(self.shares / softmax(factor * logits + found, axis=1).mean(axis=0))
-            return found
-
-        def loss(log_factor: float) -> float:
+        def negative_log_posterior(log_factor: float) -> float:
             factor = np.exp(log_factor)
-            scores = log_softmax(factor * held + offsets(factor), axis=1)
-            return float(0.5 * (log_factor / _TEMPERATURE_SD) ** 2 - scores[np.arange(len(held)), codes].sum())
+            offsets = self._offsets_for_real_shares(factor * logits)
+            log_probabilities = log_softmax(factor * validation_logits + offsets, axis=1)
+            log_likelihood = log_probabilities[np.arange(len(validation_codes)), validation_codes].sum()
+            return float(0.5 * (log_factor / _LOG_FACTOR_SD) ** 2 - log_likelihood)
 
-        factor = float(np.exp(minimize_scalar(loss, bounds=(-2, 2), options={"xatol": 0.01}).x))
-        return factor, offsets(factor)
+        options = {"xatol": _LOG_FACTOR_TOLERANCE}
+        best = minimize_scalar(negative_log_posterior, bounds=_LOG_FACTOR_BOUNDS, options=options)
+        factor = float(np.exp(best.x))
+        return factor, self._offsets_for_real_shares(factor * logits)
+
+    def _offsets_for_real_shares(self, logits: np.ndarray) -> np.ndarray:
+        """The offsets with which these logits' mean probabilities are the real shares, by iterative scaling."""
+        offsets = self.prediction_offsets
+        for _ in range(_OFFSET_ITERATIONS):
+            mean_probabilities = softmax(logits + offsets, axis=1).mean(axis=0)
+            offsets = offsets + np.log(self.shares / mean_probabilities)
+        return offsets

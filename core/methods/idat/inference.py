@@ -1,7 +1,12 @@
-"""Predicting with a network, so that a subject's answer depends on that subject alone."""
+"""Predicting with a network, so that a subject's answer depends on that subject alone.
+
+Inter-sample attention reaches the subject itself and the reference subjects, never the others who are predicted.
+So subjects can pass through in chunks, which bounds the memory, without any change to their scores.
+"""
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from .network import Network
 from .tokens import Tokens
@@ -10,17 +15,22 @@ TOKENS_AT_ONCE = 8_192
 
 
 @torch.no_grad()
-def infer(network: Network, tokens: Tokens, reference: Tokens | None) -> torch.Tensor:
-    """Subjects × outputs. Inter-sample attention reaches the reference subjects, never the others predicted."""
+def infer(network: Network, tokens: Tokens, reference_tokens: Tokens | None) -> Tensor:
+    """Subjects × scores. ``reference_tokens`` is None for a network without inter-sample attention."""
     network.eval()
-    remembered = None if reference is None else network.as_reference(reference)
-    batches = (network.prepare(tokens.of_subjects(chunk), remembered) for chunk in chunks(network, tokens))
-    return torch.cat([network(batch, remembered) for batch in batches])
+    reference = None if reference_tokens is None else network.as_reference(reference_tokens)
+    scores = []
+    for subjects in chunks(network, tokens, TOKENS_AT_ONCE):
+        batch = network.prepare(tokens.of_subjects(subjects), reference)
+        scores.append(network(batch, reference))
+    return torch.cat(scores)
 
 
-def chunks(network: Network, tokens: Tokens, at_once: int = TOKENS_AT_ONCE) -> list[np.ndarray]:
-    """Runs of subjects with about that many tokens."""
-    sizes = np.diff(tokens.offsets)
+def chunks(network: Network, tokens: Tokens, tokens_at_once: int) -> list[np.ndarray]:
+    """The subjects' positions, cut into runs in which the network sees about that many tokens."""
+    tokens_a_subject = np.diff(tokens.offsets)
     if network.settings.unobserved == "zero":
-        sizes = np.full_like(sizes, network.tokenizer.outcome_slot + 1)
-    return np.split(np.arange(tokens.n_subjects), np.flatnonzero(np.diff(np.cumsum(sizes) // at_once)) + 1)
+        tokens_a_subject = np.full_like(tokens_a_subject, network.tokenizer.n_slots)
+    chunk_of_subject = np.cumsum(tokens_a_subject) // tokens_at_once
+    starts = np.flatnonzero(np.diff(chunk_of_subject)) + 1
+    return np.split(np.arange(tokens.n_subjects), starts)

@@ -1,6 +1,6 @@
 """IDAT as a method: from a cohort to tokens, a trained network, and its outputs."""
 
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,21 +16,38 @@ from ...support.archive import Arrays, damaged
 from ...support.device import choose_device, memory_guard, seeded, threads_for
 from ...support.errors import SEEDS
 from ...support.progress import Watcher
+from ...support.records import from_json
 from .footprint import check_footprint
 from .imbalance import Imbalance
 from .inference import infer
-from .linear_path import Features, fit_path
+from .linear_path import Features, LinearPath, fit_path
 from .network import Network
-from .settings import IDATParameters, resolve_settings
+from .settings import IDATParameters, IDATSettings, resolve_settings
 from .tokens import Tokenizer, Tokens
 from .training import Sample, train
 
-_TOKEN_FIELDS = [field.name for field in fields(Tokens)]
+_REFERENCE_PREFIX = "reference."
 
 
 @dataclass(eq=False, repr=False)
 class IDAT(IDATParameters, Method):
+    """The dual-attention transformer. Its settings are ``IDATParameters``; ``fit`` or ``restore`` sets the rest."""
+
     name = "idat"
+
+    network: Network = field(init=False)
+    """The trained network. It carries the resolved settings, the tokenizer and the linear path's features."""
+    reference: Tokens | None = field(init=False)
+    """The tokens of the reference subjects: the training subjects that inter-sample attention reaches at
+    prediction. None without that attention."""
+    reference_rows: list[int] = field(init=False)
+    """The reference subjects' positions among the fitted subjects, who are in order of id."""
+    history: list[dict[str, float]] = field(init=False)
+    """Each epoch's ``epoch``, ``training_loss`` and ``validation_loss``."""
+    fit_facts: dict[str, Any] = field(init=False)
+    """The ``facts`` that the network does not show: the device, and how the subjects were split."""
+
+    # Before the fit
 
     def check_settings(self) -> None:
         resolve_settings(self.settings())
@@ -41,74 +58,80 @@ class IDAT(IDATParameters, Method):
     def check_memory(self, cohort: Cohort) -> None:
         check_footprint(cohort, resolve_settings(self.settings()), choose_device(self.device))
 
+    # The fit
+
     def fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> HeldOut:
-        settings, device, n = resolve_settings(self.settings()), choose_device(self.device), len(cohort)
-        seed = self.random_state
-        rng = np.random.default_rng(seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed)
-        is_validation = hold_out(n, settings.validation_size(n), rng, target.strata)
+        """Train the network on most of the subjects, and return its outputs for the rest, the validation subjects."""
+        settings = resolve_settings(self.settings())
+        device = choose_device(self.device)
+        rng = _random_generator(self.random_state)
 
         tokenizer = Tokenizer.fit(cohort, target, self.schema, settings.grid)
-        tokens, outcome = tokenizer.tokenize(cohort), training_values(target)
+        tokens = tokenizer.tokenize(cohort)
+        outcome = training_values(target)
         imbalance = None if target.strata is None else Imbalance.of(target.strata, settings)
-        features, start, correction = None, None, np.zeros(1)
-        if settings.linear_path:
-            features, start, correction = fit_path(tokenizer, tokens, replace(target, values=outcome), is_validation)
-            start[-1] -= 0 if imbalance is None else imbalance.in_use
-        training = Sample(tokens.of_subjects(np.flatnonzero(~is_validation)), outcome[~is_validation])
-        validation = Sample(tokens.of_subjects(np.flatnonzero(is_validation)), outcome[is_validation], correction)
-        self.reference: Tokens | None = None
-        self.reference_rows: list[int] = []
-        """The reference subjects' places among the fitted ones, in order of id."""
-        if settings.inter_sample:
-            # As many as a training batch, so that attention meets the company it was trained in.
-            order = (
-                rng.permutation(n - is_validation.sum()) if imbalance is None else imbalance.draw(training.outcome, rng)
-            )
-            chosen = np.sort(pd.unique(order)[: settings.batch_size])
-            self.reference_rows = np.flatnonzero(~is_validation)[chosen].tolist()
-            shown = rng.random(len(chosen)) < settings.show_outcome
-            self.reference = tokenizer.show_outcomes(
-                training.tokens.of_subjects(chosen), training.outcome[chosen], shown
-            )
-        a_subject = tokenizer.outcome_slot if settings.unobserved == "zero" else len(tokens.slot) / n
-        a_batch = min(settings.batch_size, n) * a_subject * settings.width
-        with seeded(int(rng.integers(2**63)), device), threads_for(a_batch), memory_guard():
-            self.network = Network(settings, tokenizer, features).to(device)
-            if start is not None:
-                self.network.start_from(start)
-            self.history = train(self.network, training, validation, self.reference, rng, watch, imbalance)
-            if imbalance is not None:
-                logits = self._raw_outputs(tokens)
-                factor, offsets = imbalance.calibration(
-                    logits, logits[is_validation] + correction, target.values[is_validation]
-                )
-                self.network.rescale_outputs(factor, offsets)
-                correction = factor * correction
-        self._facts: dict[str, Any] = {
-            "device": device.type,
-            "training_subjects": int((~is_validation).sum()),
-            "validation_subjects": int(is_validation.sum()),
-        }
-        outputs = self.outputs_from_scores(self._raw_outputs(validation.tokens) + correction)
-        return HeldOut(target[is_validation], outputs)
 
-    def decision_threshold(self) -> float | None:
-        return self.network.settings.threshold
+        is_validation = hold_out(len(cohort), settings.validation_size(len(cohort)), rng, target.strata)
+        training = _sample(tokens, outcome, ~is_validation)
+        validation = _sample(tokens, outcome, is_validation)
+
+        path = None
+        if settings.linear_path:
+            path = fit_path(tokenizer, tokens, replace(target, values=outcome), is_validation)
+            validation = replace(validation, correction=path.correction)
+
+        self.reference = None
+        self.reference_rows = []
+        if settings.inter_sample:
+            chosen, self.reference = _draw_reference(training, settings, tokenizer, imbalance, rng)
+            self.reference_rows = np.flatnonzero(~is_validation)[chosen].tolist()
+
+        torch_seed = int(rng.integers(2**63))
+        with seeded(torch_seed, device), threads_for(_numbers_in_a_batch(settings, tokenizer, tokens)), memory_guard():
+            self.network = _untrained_network(settings, tokenizer, path, imbalance).to(device)
+            self.history = train(self.network, training, validation, self.reference, imbalance, rng, watch)
+            if imbalance is not None:
+                factor = self._calibrate(imbalance, tokens, validation, is_validation)
+                validation = replace(validation, correction=factor * validation.correction)
+
+        self.fit_facts = {
+            "device": device.type,
+            "training_subjects": len(training),
+            "validation_subjects": len(validation),
+        }
+        scores = self._scores(validation.tokens) + validation.correction
+        return HeldOut(target[is_validation], self.outputs_from_scores(scores))
+
+    def _calibrate(self, imbalance: Imbalance, tokens: Tokens, validation: Sample, is_validation: np.ndarray) -> float:
+        """Rescale the network's logits for the classes' real shares, and return the factor that they took."""
+        logits = self._scores(tokens)
+        validation_logits = logits[is_validation] + validation.correction
+        factor, offsets = imbalance.calibration(logits, validation_logits, validation.outcome)
+        self.network.rescale_scores(factor, offsets)
+        return factor
+
+    # Prediction
 
     def predict(self, cohort: Cohort) -> np.ndarray:
         return self.predict_tokens(self.network.tokenizer.tokenize(cohort))
 
     def predict_tokens(self, tokens: Tokens) -> np.ndarray:
-        return self.outputs_from_scores(self._raw_outputs(tokens))
+        """The outputs for subjects who are already tokens, of which some may have been left out."""
+        return self.outputs_from_scores(self._scores(tokens))
 
-    def _raw_outputs(self, tokens: Tokens) -> np.ndarray:
+    def outputs_from_scores(self, scores: np.ndarray) -> np.ndarray:
+        """The network's subjects × scores as outputs: numbers in the outcome's units, or probabilities."""
+        centre, scale = self.network.tokenizer.outcome_scaling
+        return self.kind.outputs_from_scores(centre + scale * scores)
+
+    def _scores(self, tokens: Tokens) -> np.ndarray:
         with memory_guard():
             return infer(self.network, tokens, self.reference).cpu().numpy().astype(float)
 
-    def outputs_from_scores(self, outputs: np.ndarray) -> np.ndarray:
-        tokenizer = self.network.tokenizer
-        centre, scale = tokenizer.outcome_scaling
-        return self.kind.outputs_from_scores(centre + scale * outputs)
+    # What is shown of the fit
+
+    def decision_threshold(self) -> float | None:
+        return self.network.settings.threshold
 
     def loss_history(self) -> list[dict[str, float]]:
         return self.history
@@ -117,47 +140,110 @@ class IDAT(IDATParameters, Method):
         return {"history_": self.history}
 
     def facts(self) -> dict[str, Any]:
+        settings = self.network.settings
         best = min(self.history, key=lambda epoch: epoch["validation_loss"])
         return {
-            **self._facts,
-            "reference_subjects": self.reference.n_subjects if self.reference else 0,
+            **self.fit_facts,
+            "reference_subjects": 0 if self.reference is None else self.reference.n_subjects,
             "grid_points": len(self.network.tokenizer.grid),
-            "parameters": sum(p.numel() for p in self.network.parameters()),
+            "parameters": sum(parameter.numel() for parameter in self.network.parameters()),
             "epochs": len(self.history),
-            "steps": len(self.history) * self.network.settings.batches_for(self._facts["training_subjects"]),
+            "steps": len(self.history) * settings.batches_for(self.fit_facts["training_subjects"]),
             "best_epoch": best["epoch"],
             "validation_loss": best["validation_loss"],
-            "settings": asdict(self.network.settings),
+            "settings": asdict(settings),
         }
 
+    # The model file
+
     def export(self) -> tuple[State, Arrays]:
-        network = self.network
         state = {
-            "settings": asdict(network.settings),
-            "tokenizer": network.tokenizer.to_state(),
+            "settings": asdict(self.network.settings),
+            "tokenizer": self.network.tokenizer.to_state(),
             "history": self.history,
-            "facts": self._facts,
+            "facts": self.fit_facts,
             "reference_rows": self.reference_rows,
         }
-        arrays = weights_of(network)
-        if network.features is not None:
-            arrays |= network.features.to_arrays()
+        arrays = weights_of(self.network)
+        if self.network.features is not None:
+            arrays |= self.network.features.to_arrays()
         if self.reference is not None:
-            arrays |= {f"reference.{name}": getattr(self.reference, name) for name in _TOKEN_FIELDS}
+            arrays |= self.reference.to_arrays(_REFERENCE_PREFIX)
         return state, arrays
 
     def restore(self, state: State, arrays: Arrays) -> None:
-        settings, device = resolve_settings(state["settings"]), choose_device(self.device)
+        stored_settings = from_json(IDATSettings, state["settings"])  # checks their names and types
+        settings = resolve_settings(asdict(stored_settings))  # and this their ranges
+        device = choose_device(self.device)
         tokenizer = Tokenizer.from_state(state["tokenizer"], self.kind)
-        # A header that claims a far larger network than the file holds must not get it built.
-        least = settings.width * (tokenizer.n_kinds + tokenizer.outcome_slot + settings.blocks * settings.hidden)
-        if least > sum(array.size for array in arrays.values()):
-            raise damaged("model")
+        _check_file_could_hold_network(settings, tokenizer, arrays)
+
         features = Features.from_arrays(tokenizer, arrays) if settings.linear_path else None
-        with seeded(0, device):
+        with seeded(0, device):  # so that drawing the initial weights leaves the caller's random stream alone
             network = Network(settings, tokenizer, features)
         load_weights(network, arrays)
-        self.network, self.history, self._facts = network.to(device), state["history"], state["facts"]
-        self.reference, self.reference_rows = None, state["reference_rows"]
-        if settings.inter_sample:
-            self.reference = Tokens(*(arrays[f"reference.{name}"].copy() for name in _TOKEN_FIELDS))
+
+        self.network = network.to(device)
+        self.reference = Tokens.from_arrays(arrays, _REFERENCE_PREFIX) if settings.inter_sample else None
+        self.reference_rows = state["reference_rows"]
+        self.history = state["history"]
+        self.fit_facts = state["facts"]
+
+
+def _random_generator(random_state: int | np.random.RandomState | None) -> np.random.Generator:
+    """The source of all of a fit's draws, from any of the forms that scikit-learn allows ``random_state``."""
+    if isinstance(random_state, np.random.RandomState):
+        return np.random.default_rng(random_state.randint(2**31))
+    return np.random.default_rng(random_state)
+
+
+def _sample(tokens: Tokens, outcome: np.ndarray, is_member: np.ndarray) -> Sample:
+    return Sample(tokens.of_subjects(np.flatnonzero(is_member)), outcome[is_member])
+
+
+def _draw_reference(
+    training: Sample,
+    settings: IDATSettings,
+    tokenizer: Tokenizer,
+    imbalance: Imbalance | None,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, Tokens]:
+    """The reference subjects' positions among the training subjects, and their tokens.
+
+    They are drawn as a training batch is, and are as many, so that attention meets the company it was trained in.
+    """
+    distinct = pd.unique(training.shuffled(imbalance, rng))
+    chosen = np.sort(distinct[: settings.batch_size])
+    shown = rng.random(len(chosen)) < settings.show_outcome
+    tokens = tokenizer.show_outcomes(training.tokens.of_subjects(chosen), training.outcome[chosen], shown)
+    return chosen, tokens
+
+
+def _numbers_in_a_batch(settings: IDATSettings, tokenizer: Tokenizer, tokens: Tokens) -> float:
+    """About how many numbers the state of a training batch holds, which decides how many threads can be fed."""
+    n = tokens.n_subjects
+    tokens_a_subject = tokenizer.outcome_slot if settings.unobserved == "zero" else len(tokens.slot) / n
+    return min(settings.batch_size, n) * tokens_a_subject * settings.width
+
+
+def _untrained_network(
+    settings: IDATSettings, tokenizer: Tokenizer, path: LinearPath | None, imbalance: Imbalance | None
+) -> Network:
+    """A network with random weights. With a linear path, it predicts as that path's regression does."""
+    if path is None:
+        return Network(settings, tokenizer)
+    regression = path.regression.copy()
+    if imbalance is not None:
+        # The intercepts already reflect the real shares, which these offsets will add again.
+        regression[-1] -= imbalance.prediction_offsets
+    network = Network(settings, tokenizer, path.features)
+    network.start_from(regression)
+    return network
+
+
+def _check_file_could_hold_network(settings: IDATSettings, tokenizer: Tokenizer, arrays: Arrays) -> None:
+    """Refuse a header that claims a far larger network than the file holds, before that network is built."""
+    least_rows = tokenizer.n_embeddings + tokenizer.outcome_slot + settings.blocks * settings.hidden
+    numbers_in_file = sum(array.size for array in arrays.values())
+    if least_rows * settings.width > numbers_in_file:
+        raise damaged("model")

@@ -1,4 +1,8 @@
-"""IDAT's settings, their limits and the three presets."""
+"""IDAT's settings, their limits and the three presets.
+
+A user gives ``IDATParameters``, most of them None. ``resolve_settings`` fills those in from a *preset* and checks the
+rest, which gives the ``IDATSettings`` that the other modules read. ``estimators`` says what each setting means.
+"""
 
 import math
 from dataclasses import KW_ONLY, dataclass, fields, replace
@@ -10,10 +14,17 @@ from ...cohort.grid import GRID_SIZES
 from ...cohort.outcomes.numeric import FEWEST_FOR_CONFORMAL
 from ...support.errors import IDATLabError, Range, check_choice
 
+_FEWEST_VALIDATION_SUBJECTS = 2
+_MOST_VALIDATION_SUBJECTS = 2_000
+_USUAL_EPOCHS = 22
+_FEWEST_EPOCHS = 3
+_FEWEST_STEPS = 80
+_MOST_STEPS = 600
+
 
 @dataclass(eq=False, repr=False)
 class IDATParameters:
-    """IDAT's parameters as a user gives them, where None follows the preset. ``IDATRegressor`` documents each."""
+    """IDAT's parameters as a user gives them, where None follows the preset."""
 
     preset: str = "default"
     _: KW_ONLY
@@ -44,7 +55,7 @@ class IDATParameters:
 
 @dataclass(frozen=True)
 class IDATSettings:
-    """The defaults are the ``default`` preset. ``IDATRegressor`` documents each field."""
+    """The settings of one fit. The defaults are the default preset. A None is worked out from the data."""
 
     width: int = 32
     hidden: int = 64
@@ -69,18 +80,27 @@ class IDATSettings:
     threshold: float | None = None
 
     def validation_size(self, n: int) -> int:
-        """Of n subjects: enough for conformal intervals where a third of them allows, and at most 2,000."""
-        return min(max(round(self.validation_fraction * n), min(FEWEST_FOR_CONFORMAL, n // 3), 2), 2_000)
+        """How many of n subjects are held out for validation.
+
+        It is the set fraction, but enough for conformal intervals where a third of the subjects allows that.
+        """
+        by_fraction = round(self.validation_fraction * n)
+        for_intervals = min(FEWEST_FOR_CONFORMAL, n // 3)
+        size = max(by_fraction, for_intervals, _FEWEST_VALIDATION_SUBJECTS)
+        return min(size, _MOST_VALIDATION_SUBJECTS)
 
     def batches_for(self, n_training: int) -> int:
+        """The number of batches, and so of steps, in an epoch over so many training subjects."""
         return math.ceil(n_training / self.batch_size)
 
     def epochs_for(self, n_training: int) -> int:
-        """Unless set: 22 epochs, but enough for 80 steps and no more than 600 steps need; at least 3."""
+        """The number of epochs for so many training subjects. Unless it is set, it keeps the steps within bounds."""
         if self.epochs is not None:
             return self.epochs
         batches = self.batches_for(n_training)
-        return max(min(max(22, math.ceil(80 / batches)), math.ceil(600 / batches)), 3)
+        epochs = max(_USUAL_EPOCHS, math.ceil(_FEWEST_STEPS / batches))
+        epochs = min(epochs, math.ceil(_MOST_STEPS / batches))
+        return max(epochs, _FEWEST_EPOCHS)
 
 
 _PAPER = IDATSettings(
@@ -120,6 +140,7 @@ RANGES = {
     "balance": Range(0, 1),
     "threshold": Range(0, 1),
 }
+"""The values that each numeric setting may take."""
 CHOICES: dict[str, tuple[Any, ...]] = {
     "inter_sample": (True, False),
     "linear_path": (True, False),
@@ -128,23 +149,31 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     "unobserved": ("mask", "zero"),
     "schedule": ("one-cycle", "constant"),
 }
+"""The values that each other setting may take."""
 
 
 def resolve_settings(parameters: dict[str, Any]) -> IDATSettings:
     """The preset named in ``parameters``, overridden by those that are not None, and checked."""
     preset = parameters.get("preset", "default")
     check_choice("preset", preset, PRESETS)
-    given = {f.name: parameters[f.name] for f in fields(IDATSettings) if parameters.get(f.name) is not None}
-    for name, value in given.items():
-        if name in RANGES:
-            RANGES[name].check(name, value)
-            given[name] = int(value) if RANGES[name].whole else float(value)
-        else:
-            check_choice(name, value, CHOICES[name])
-            given[name] = CHOICES[name][CHOICES[name].index(value)]
+    given = {}
+    for setting in fields(IDATSettings):
+        value = parameters.get(setting.name)
+        if value is not None:
+            given[setting.name] = _checked(setting.name, value)
     settings = replace(PRESETS[preset], **given)
-    if settings.width % settings.heads or settings.width % 2:
+    if settings.width % settings.heads != 0 or settings.width % 2 != 0:
         raise IDATLabError(
             f"width must be even and a multiple of heads, but width is {settings.width} and heads {settings.heads}."
         )
     return settings
+
+
+def _checked(name: str, value: Any) -> Any:
+    """A setting's value as a plain Python one, which JSON can hold, or an error if it is not allowed."""
+    if name in RANGES:
+        RANGES[name].check(name, value)
+        return int(value) if RANGES[name].whole else float(value)
+    choices = CHOICES[name]
+    check_choice(name, value, choices)
+    return choices[choices.index(value)]  # True, say, for 1 or for NumPy's True

@@ -1,23 +1,27 @@
-"""The attention weights and embeddings behind a prediction, as flat arrays."""
+"""The attention weights and embeddings behind a prediction, as flat arrays. ``core.explain`` summarises them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch import Tensor
 
+from .batches import AttentionWeights, Record
 from .inference import chunks
-from .network import Network, Record, Weights
+from .network import Network
+from .packing import Bucket
 from .tokens import Tokens
 
 SELF = -1
 """In inter-sample attention, the key of a token's weight on itself."""
 _TOKENS_AT_ONCE = 2_048
+"""Fewer than in plain prediction, since dense subjects have many pairs."""
 
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
-    """Every query token and key token that meet in one attention layer."""
+    """Every query token and key token that meet in one attention layer, by their positions among the tokens."""
 
     query: np.ndarray
     key: np.ndarray
@@ -27,47 +31,69 @@ class Pairs:
 
 @dataclass(frozen=True, eq=False)
 class Trace:
+    """What the network did for a few subjects."""
+
     subjects: np.ndarray
-    """Those that this part of the pass covers."""
+    """Their positions among all the subjects that are traced."""
     tokens: Tokens
+    """Their tokens as attention saw them, with the subjects numbered from 0."""
     outputs: np.ndarray
+    """The network's subjects × scores."""
     record: Record
 
     @property
     def embeddings(self) -> np.ndarray:
-        """(1 + blocks) × subjects × width."""
-        return torch.stack(self.record.embeddings).cpu().numpy()
+        """(1 + blocks) × subjects × width: each subject's pooled tokens, at the input and after each block."""
+        return torch.stack(self.record.pooled).cpu().numpy()
 
     def over_time(self, block: int) -> Pairs:
+        """The pairs of a block's time-point attention. Queries and keys are both among ``tokens``."""
         return _pairs(self.record.over_time[block], with_self=False)
 
     def over_subjects(self, block: int) -> Pairs:
-        """Keys are the reference's tokens, or ``SELF``."""
+        """The pairs of a block's inter-sample attention. Keys are the reference subjects' tokens, or ``SELF``."""
         return _pairs(self.record.over_subjects[block], with_self=True)
 
 
 @torch.no_grad()
-def traces(network: Network, tokens: Tokens, reference: Tokens | None) -> Iterator[Trace]:
-    """The pass of ``infer``, a few subjects at a time, since dense subjects have many pairs."""
+def traces(network: Network, tokens: Tokens, reference_tokens: Tokens | None) -> Iterator[Trace]:
+    """Make the pass that ``infer`` makes, a few subjects at a time, and yield what happened to each few."""
     network.eval()
-    remembered = None if reference is None else network.as_reference(reference)
+    reference = None if reference_tokens is None else network.as_reference(reference_tokens)
     for subjects in chunks(network, tokens, _TOKENS_AT_ONCE):
-        part, record = tokens.of_subjects(subjects), Record()
-        outputs = network(network.prepare(part, remembered), remembered, record)
-        yield Trace(subjects, network.filled(part), outputs.cpu().numpy(), record)
+        chunk = tokens.of_subjects(subjects)
+        record = Record()
+        scores = network(network.prepare(chunk, reference), reference, record)
+        yield Trace(subjects, network.filled(chunk), scores.cpu().numpy(), record)
 
 
-def _pairs(layer: Weights, with_self: bool) -> Pairs:
-    packing, weights = layer
-    is_real = np.zeros(sum(bucket.queries.numel() for bucket in packing.buckets), dtype=bool)
-    is_real[packing.unpack.cpu().numpy()] = True
-    parts, start = [], 0
-    for bucket, weight in zip(packing.buckets, weights, strict=True):
-        queries, keys, real_keys = (t.cpu().numpy() for t in (bucket.queries, bucket.keys, bucket.real_keys[:, 0, 0]))
-        if with_self:
-            keys = np.pad(keys, ((0, 0), (1, 0)), constant_values=SELF)
-            real_keys = np.pad(real_keys, ((0, 0), (1, 0)), constant_values=True)
-        real_queries, start = is_real[start : start + queries.size].reshape(queries.shape), start + queries.size
-        group, row, column = np.nonzero(real_queries[:, :, None] & real_keys[:, None, :])
-        parts.append((queries[group, row], keys[group, column], weight.cpu().numpy()[group, :, row, column]))
-    return Pairs(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+def _pairs(layer: AttentionWeights, with_self: bool) -> Pairs:
+    """A layer's weights without the padding. ``with_self`` says that each query's first weight is on itself."""
+    buckets = layer.packing.buckets
+    rows_a_bucket = [bucket.queries.numel() for bucket in buckets]
+    is_real_row = np.zeros(sum(rows_a_bucket), dtype=bool)
+    is_real_row[layer.packing.unpack.cpu().numpy()] = True
+    real_rows_by_bucket = np.split(is_real_row, np.cumsum(rows_a_bucket)[:-1])
+
+    pairs_by_bucket = [
+        _pairs_in_bucket(bucket, weights, real_rows, with_self)
+        for bucket, weights, real_rows in zip(buckets, layer.by_bucket, real_rows_by_bucket, strict=True)
+    ]
+    return Pairs(
+        query=np.concatenate([pairs.query for pairs in pairs_by_bucket]),
+        key=np.concatenate([pairs.key for pairs in pairs_by_bucket]),
+        weight=np.concatenate([pairs.weight for pairs in pairs_by_bucket]),
+    )
+
+
+def _pairs_in_bucket(bucket: Bucket, weights: Tensor, real_rows: np.ndarray, with_self: bool) -> Pairs:
+    """The pairs of one bucket in which neither the query nor the key is padding."""
+    queries = bucket.queries.cpu().numpy()  # groups × queries
+    real_queries = real_rows.reshape(queries.shape)
+    keys = bucket.keys.cpu().numpy()  # groups × keys
+    real_keys = bucket.real_keys[:, 0, 0].cpu().numpy()
+    if with_self:
+        keys = np.insert(keys, 0, SELF, axis=1)
+        real_keys = np.insert(real_keys, 0, True, axis=1)
+    group, row, column = np.nonzero(real_queries[:, :, None] & real_keys[:, None, :])
+    return Pairs(queries[group, row], keys[group, column], weights.cpu().numpy()[group, :, row, column])

@@ -1,4 +1,4 @@
-"""The training loop."""
+"""The training loop: AdamW on shuffled batches, keeping the epoch with the lowest validation loss."""
 
 import math
 from collections.abc import Iterator
@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils import clip_grads_with_norm_
+from torch.optim import AdamW
 
 from ...features.network_loss import network_loss
 from ...support.errors import IDATLabError
@@ -15,25 +17,40 @@ from .batches import Batch
 from .imbalance import Imbalance
 from .inference import infer
 from .network import Network
-from .optimiser import Optimiser
+from .settings import IDATSettings
 from .tokens import Tokens
 
 _WARM_UP = 0.15
+"""The share of the steps over which the one-cycle schedule rises."""
+_LONGEST_GRADIENT = 1.0
 _STEPS_AHEAD = 16
 """A GPU gets this many batches at once, and then runs their steps without the host."""
 _HALF_PRECISION_WIDTH = 128
 """Narrower steps are mostly the launching of kernels, to which casts would add."""
-_EXPLODED, _MOST_EXPLODED_EPOCHS = 100.0, 3
-"""A constant prediction has a training loss of about 1. From a brief spike, training can recover."""
+_EXPLODED_LOSS = 100.0
+"""A constant prediction has a training loss of about 1."""
+_MOST_EXPLODED_EPOCHS = 3
+"""So many in a row end the fit. From a briefer spike, training can recover."""
 
 
 @dataclass(frozen=True)
 class Sample:
+    """The training subjects, or the validation subjects."""
+
     tokens: Tokens
     outcome: np.ndarray
-    """Standardised, or class codes."""
+    """Standardised numbers, or class codes."""
     correction: np.ndarray | float = 0.0
-    """Added to the outputs, to undo what the linear path's regression learned from these subjects."""
+    """Added to the scores, to undo what the linear path's regression learned from these subjects."""
+
+    def __len__(self) -> int:
+        return len(self.outcome)
+
+    def shuffled(self, imbalance: Imbalance | None, rng: np.random.Generator) -> np.ndarray:
+        """The positions of one epoch's subjects: each subject once, unless the classes are to be balanced."""
+        if imbalance is None:
+            return rng.permutation(len(self))
+        return imbalance.draw(self.outcome, rng)
 
 
 def train(
@@ -41,99 +58,166 @@ def train(
     training: Sample,
     validation: Sample,
     reference: Tokens | None,
+    imbalance: Imbalance | None,
     rng: np.random.Generator,
     watch: Watcher | None,
-    imbalance: Imbalance | None = None,
 ) -> list[dict[str, float]]:
     """Leave ``network`` at its best validation epoch, and return each epoch's losses in the outcome's units."""
-    settings, n = network.settings, training.tokens.n_subjects
-    epochs, batches = settings.epochs_for(n), settings.batches_for(n)
-    optimiser, device = Optimiser(network.parameters(), settings.weight_decay), network.position.device
-    units = network.tokenizer.outcome_scaling[1] ** 2
-    offsets = (0.0, 0.0) if imbalance is None else (imbalance.in_training, imbalance.in_use)
-    in_training, in_validation = (
-        torch.tensor(offset, dtype=torch.float32, device=device)
-        for offset in (offsets[0], offsets[1] + validation.correction)
-    )
-    validation_truth = torch.as_tensor(validation.outcome, device=device)
-    history: list[dict[str, float]] = []
-    best_loss, best_state, step, stopped, exploded = math.inf, {}, 0, False, 0
+    settings = network.settings
+    epochs = settings.epochs_for(len(training))
+    steps = epochs * settings.batches_for(len(training))
+    optimiser = make_optimiser(network)
+    offsets = _on_device(0.0 if imbalance is None else imbalance.training_offsets, network)
+    log = _EpochLog(network, epochs)
 
-    for epoch in range(1, epochs + 1):
+    step = 0
+    stopped = False
+    for _ in range(epochs):
         network.train()
         losses = []
-        order = rng.permutation(n) if imbalance is None else imbalance.draw(training.outcome, rng)
-        for batch, truth in _batches(network, training, np.array_split(order, batches), rng):
-            share = _one_cycle(step, epochs * batches) if settings.schedule == "one-cycle" else 1.0
-            losses.append(take_step(network, optimiser, batch, truth, in_training, share * settings.learning_rate))
+        for batch, truth in _batches_of_epoch(network, training, imbalance, rng):
+            learning_rate = _learning_rate(settings, step, steps)
+            losses.append(take_step(network, optimiser, batch, truth, offsets, learning_rate))
             step += 1
-            if stopped := bool(watch and watch(Progress(step, epochs * batches, history))):
+            if watch is not None and watch(Progress(step, steps, log.history)):
+                stopped = True
                 break
-
-        training_loss = torch.stack(losses).mean().item()
-        validation_loss = network_loss(
-            network.tokenizer.outcome_kind,
-            infer(network, validation.tokens, reference) + in_validation,
-            validation_truth,
-        ).item()
-        exploded = (exploded + 1) * (training_loss > _EXPLODED)
-        if exploded >= min(_MOST_EXPLODED_EPOCHS, epochs) or not math.isfinite(training_loss + validation_loss):
-            raise IDATLabError(
-                f"Training diverged in epoch {epoch}: the loss grew without bound. Lower the learning rate from "
-                f"{settings.learning_rate:g}, and check the data for extreme values."
-            )
-        history.append(
-            {
-                "epoch": epoch,
-                "training_loss": units * training_loss,
-                "validation_loss": units * validation_loss,
-            }
-        )
-        if validation_loss < best_loss:
-            best_loss, best_state = validation_loss, {k: v.clone() for k, v in network.state_dict().items()}
+        training_loss = torch.stack(losses).mean().item()  # only now are the steps' losses read from the device
+        log.add(training_loss, _validation_loss(network, validation, reference, imbalance))
         if stopped:
             break
-    network.load_state_dict(best_state)
-    return history
+
+    network.load_state_dict(log.best_weights)
+    return log.history
+
+
+# A step
+
+
+def make_optimiser(network: Network) -> AdamW:
+    """A fused AdamW for all the network's parameters. Each step sets its learning rate."""
+    return AdamW(network.parameters(), weight_decay=network.settings.weight_decay, fused=True)
 
 
 def take_step(
-    network: Network, optimiser: Optimiser, batch: Batch, truth: Tensor, offsets: Tensor, learning_rate: float
+    network: Network, optimiser: AdamW, batch: Batch, truth: Tensor, offsets: Tensor, learning_rate: float
 ) -> Tensor:
-    """The loss. Nothing here moves between the host and the device."""
+    """Update the network on one batch, and return the loss, for which ``offsets`` are added to the scores.
+
+    Nothing here moves between the host and the device.
+    """
     with _precision(network):
-        outputs = network(batch)
-    loss = network_loss(network.tokenizer.outcome_kind, outputs + offsets, truth)
-    optimiser.step(loss, learning_rate)
+        scores = network(batch)
+    loss = network_loss(network.tokenizer.outcome_kind, scores + offsets, truth)
+    loss.backward()
+
+    (group,) = optimiser.param_groups
+    # clip_grad_norm_ would take a norm of norms. That rounds differently, and so would change every seeded fit.
+    gradient = torch.cat([parameter.grad.flatten() for parameter in group["params"]])
+    clip_grads_with_norm_(group["params"], max_norm=_LONGEST_GRADIENT, total_norm=gradient.norm())
+    group["lr"] = learning_rate
+    optimiser.step()
+    optimiser.zero_grad()
     return loss.detach()
 
 
 def _precision(network: Network) -> torch.autocast:
-    is_wide = network.position.is_cuda and network.settings.width >= _HALF_PRECISION_WIDTH
-    return torch.autocast("cuda", torch.bfloat16, is_wide and torch.cuda.is_bf16_supported(including_emulation=False))
+    """A context that computes in bfloat16 for a wide network on a CUDA device that has it, and else does nothing."""
+    may_pay = network.device.type == "cuda" and network.settings.width >= _HALF_PRECISION_WIDTH
+    enabled = may_pay and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.autocast("cuda", dtype=torch.bfloat16, enabled=enabled)
 
 
-def _batches(
-    network: Network, sample: Sample, members: list[np.ndarray], rng: np.random.Generator
-) -> Iterator[tuple[Batch, Tensor]]:
-    ahead = 1 if network.position.is_cpu else _STEPS_AHEAD
-    for start in range(0, len(members), ahead):
-        yield from [_batch(network, sample, subjects, rng) for subjects in members[start : start + ahead]]
-
-
-def _batch(network: Network, sample: Sample, subjects: np.ndarray, rng: np.random.Generator) -> tuple[Batch, Tensor]:
-    settings, tokenizer = network.settings, network.tokenizer
-    tokens, outcome = sample.tokens.of_subjects(subjects), sample.outcome[subjects]
-    if settings.hide_visits:
-        tokens = tokenizer.hide_inputs(tokens, settings.hide_visits, rng)
-    if settings.show_outcome:
-        tokens = tokenizer.show_outcomes(tokens, outcome, rng.random(len(subjects)) < settings.show_outcome)
-    return network.prepare(tokens), torch.as_tensor(outcome, device=network.position.device)
-
-
-def _one_cycle(step: int, steps: int) -> float:
-    """The share of the peak learning rate: a linear rise, then half a cosine down to zero."""
+def _learning_rate(settings: IDATSettings, step: int, steps: int) -> float:
+    """The rate at a step, counted from 0. One cycle is a linear rise to the peak, then half a cosine down to zero."""
+    if settings.schedule == "constant":
+        return settings.learning_rate
     done = (step + 0.5) / steps
     if done < _WARM_UP:
-        return done / _WARM_UP
-    return (1 + math.cos(math.pi * (done - _WARM_UP) / (1 - _WARM_UP))) / 2
+        share_of_peak = done / _WARM_UP
+    else:
+        angle = math.pi * (done - _WARM_UP) / (1 - _WARM_UP)
+        share_of_peak = (1 + math.cos(angle)) / 2
+    return share_of_peak * settings.learning_rate
+
+
+# An epoch
+
+
+def _batches_of_epoch(
+    network: Network, training: Sample, imbalance: Imbalance | None, rng: np.random.Generator
+) -> Iterator[tuple[Batch, Tensor]]:
+    """One epoch's batches, of nearly equal size, each with its subjects' outcomes."""
+    n_batches = network.settings.batches_for(len(training))
+    subjects_by_batch = np.array_split(training.shuffled(imbalance, rng), n_batches)
+    ahead = 1 if network.device.type == "cpu" else _STEPS_AHEAD
+    for start in range(0, n_batches, ahead):
+        ready = [_batch(network, training, subjects, rng) for subjects in subjects_by_batch[start : start + ahead]]
+        yield from ready
+
+
+def _batch(network: Network, training: Sample, subjects: np.ndarray, rng: np.random.Generator) -> tuple[Batch, Tensor]:
+    """These subjects' batch, with inputs hidden and outcomes shown at random as the settings say, and the outcomes."""
+    settings = network.settings
+    tokens = training.tokens.of_subjects(subjects)
+    outcome = training.outcome[subjects]
+    if settings.hide_visits > 0:
+        tokens = network.tokenizer.hide_inputs(tokens, settings.hide_visits, rng)
+    if settings.show_outcome > 0:
+        shown = rng.random(len(subjects)) < settings.show_outcome
+        tokens = network.tokenizer.show_outcomes(tokens, outcome, shown)
+    return network.prepare(tokens), torch.as_tensor(outcome, device=network.device)
+
+
+def _validation_loss(
+    network: Network, validation: Sample, reference: Tokens | None, imbalance: Imbalance | None
+) -> float:
+    """The mean loss of the validation subjects, who are predicted as new subjects would be."""
+    offsets = 0.0 if imbalance is None else imbalance.prediction_offsets
+    scores = infer(network, validation.tokens, reference) + _on_device(offsets + validation.correction, network)
+    truth = torch.as_tensor(validation.outcome, device=network.device)
+    return network_loss(network.tokenizer.outcome_kind, scores, truth).item()
+
+
+def _on_device(offsets: np.ndarray | float, network: Network) -> Tensor:
+    return torch.tensor(offsets, dtype=torch.float32, device=network.device)
+
+
+class _EpochLog:
+    """The losses of the finished epochs, and a copy of the network's weights after the best of them."""
+
+    def __init__(self, network: Network, epochs: int) -> None:
+        self.history: list[dict[str, float]] = []
+        self.best_weights: dict[str, Tensor] = {}
+        self._network = network
+        self._best_loss = math.inf
+        self._exploded_epochs = 0
+        self._most_exploded_epochs = min(_MOST_EXPLODED_EPOCHS, epochs)
+
+    def add(self, training_loss: float, validation_loss: float) -> None:
+        """Note the losses of the epoch that has just ended, which are on the standardised scale."""
+        epoch = len(self.history) + 1
+        self._refuse_divergence(epoch, training_loss, validation_loss)
+        _, outcome_scale = self._network.tokenizer.outcome_scaling
+        self.history.append(
+            {
+                "epoch": epoch,
+                "training_loss": outcome_scale**2 * training_loss,
+                "validation_loss": outcome_scale**2 * validation_loss,
+            }
+        )
+        if validation_loss < self._best_loss:
+            self._best_loss = validation_loss
+            self.best_weights = {name: tensor.clone() for name, tensor in self._network.state_dict().items()}
+
+    def _refuse_divergence(self, epoch: int, training_loss: float, validation_loss: float) -> None:
+        """Raise an error if a loss is not finite, or the training loss has been huge for too long."""
+        if training_loss > _EXPLODED_LOSS:
+            self._exploded_epochs += 1
+        else:
+            self._exploded_epochs = 0
+        if self._exploded_epochs >= self._most_exploded_epochs or not math.isfinite(training_loss + validation_loss):
+            raise IDATLabError(
+                f"Training diverged in epoch {epoch}: the loss grew without bound. Lower the learning rate from "
+                f"{self._network.settings.learning_rate:g}, and check the data for extreme values."
+            )

@@ -1,14 +1,20 @@
+"""IDAT through its scikit-learn estimators."""
+
+import doctest
+import inspect
+import re
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
-from core.estimator.base import fit_watched
 from sklearn.metrics import r2_score
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
 from core import IDATClassifier, IDATLabError, IDATRegressor, load_model, simulate
+from core.estimator.model import fit_model
+from core.methods.factory import make_method
 from core.methods.idat import inference
 from core.methods.idat.network import Network
 from core.methods.idat.settings import resolve_settings
@@ -29,7 +35,8 @@ def cohort():
 @pytest.fixture
 def batches(monkeypatch):
     """The tokens that the network is given, in training (True) and otherwise (False)."""
-    seen, prepare = {True: [], False: []}, Network.prepare
+    seen = {True: [], False: []}
+    prepare = Network.prepare
 
     def record(self, tokens, reference=None):
         if self.training or reference is not None:
@@ -40,15 +47,33 @@ def batches(monkeypatch):
     return seen
 
 
+@pytest.mark.parametrize("estimator", [IDATRegressor, IDATClassifier])
+def test_help_gives_every_parameter_with_its_default(estimator):
+    documented = re.findall(r"^(\w+) : .+, default=(.+)$", inspect.getdoc(estimator), flags=re.MULTILINE)
+    parameters = inspect.signature(estimator).parameters
+    assert documented == [(name, repr(parameter.default).replace("'", '"')) for name, parameter in parameters.items()]
+
+
+@pytest.mark.parametrize("estimator", [IDATRegressor, IDATClassifier])
+def test_the_example_in_help_runs(estimator):
+    in_this_checkout = estimator.__doc__.replace("idatlab.core", "core")
+    example = doctest.DocTestParser().get_doctest(in_this_checkout, {}, estimator.__name__, None, None)
+    results = doctest.DocTestRunner().run(example)
+    assert results.attempted > 0
+    assert results.failed == 0
+
+
 def test_the_seed_decides_the_model_and_global_streams_are_untouched(cohort):
-    state, threads = torch.get_rng_state(), torch.get_num_threads()
+    state = torch.get_rng_state()
+    threads = torch.get_num_threads()
     first, again, other = (
         IDATRegressor("paper", epochs=2, device="cpu", random_state=seed).fit(cohort).predict(cohort)
         for seed in (1, 1, 2)
     )
     np.testing.assert_array_equal(first, again)
     assert np.abs(first - other).max() > 1e-3
-    assert torch.equal(state, torch.get_rng_state()) and threads == torch.get_num_threads()
+    assert torch.equal(state, torch.get_rng_state())
+    assert threads == torch.get_num_threads()
 
 
 def test_an_array_gives_the_model_that_its_cohort_gives(cohort):
@@ -68,14 +93,17 @@ def test_it_works_in_cross_validation_and_grid_search(clinic):
     model = IDATClassifier(epochs=40, linear_path=False)
     search = GridSearchCV(model, {"learning_rate": [1e-6, 5e-3]}, scoring="roc_auc", cv=2)
     search.fit(clinic("two"), clinic("two").outcome)
-    assert search.best_params_ == {"learning_rate": 5e-3} and search.best_score_ > 0.85
+    assert search.best_params_ == {"learning_rate": 5e-3}
+    assert search.best_score_ > 0.85
 
 
 def test_a_classifier_returns_the_labels_it_was_given(cohort, tmp_path):
-    array, y = as_array(cohort), np.where(cohort.outcome > 0, 10, 2)
+    array = as_array(cohort)
+    y = np.where(cohort.outcome > 0, 10, 2)
     IDATClassifier(epochs=1).fit(array, y).save(tmp_path / "m")
     model = load_model(tmp_path / "m")
-    assert model.classes_.tolist() == [2, 10] and set(model.predict(array)) <= {2, 10}
+    assert model.classes_.tolist() == [2, 10]
+    assert set(model.predict(array)) <= {2, 10}
 
 
 def test_chunks_do_not_change_predictions(cohort, monkeypatch):
@@ -88,9 +116,13 @@ def test_chunks_do_not_change_predictions(cohort, monkeypatch):
 @pytest.mark.parametrize(("preset", "share"), [("default", 0.0), ("paper", 0.9)])
 def test_only_the_paper_preset_shows_outcomes_and_only_in_training(cohort, batches, preset, share):
     IDATRegressor(preset, epochs=8).fit(cohort)
-    shown = {mode: np.concatenate([t.value[t.offsets[1:] - 1] != 0 for t in seen]) for mode, seen in batches.items()}
-    assert shown[True].mean() == pytest.approx(share, rel=0.05)
-    assert not shown[False].any()
+
+    def is_shown(in_training):
+        outcome_values = [tokens.value[tokens.offsets[1:] - 1] for tokens in batches[in_training]]
+        return np.concatenate(outcome_values) != 0
+
+    assert is_shown(in_training=True).mean() == pytest.approx(share, rel=0.05)
+    assert not is_shown(in_training=False).any()
 
 
 def test_the_interval_comes_from_the_validation_subjects_alone(batches):
@@ -105,20 +137,23 @@ def test_the_interval_comes_from_the_validation_subjects_alone(batches):
 
 
 def test_stopping_keeps_the_best_epoch_so_far(cohort):
-    model, states = IDATRegressor(epochs=500, learning_rate=0.05, schedule="constant"), []
+    method = make_method("idat", settings={"epochs": 500, "learning_rate": 0.05, "schedule": "constant"})
+    states = []
 
     def watch(progress):
-        states.append(model._network.slope.detach().clone())  # an epoch is one step here
+        states.append(method.network.slope.detach().clone())  # an epoch is one step here
         return progress.step == 12
 
-    fit_watched(model, cohort, watch=watch)
-    best = np.argmin([epoch["validation_loss"] for epoch in model.history_])
-    assert len(model.history_) == 12 and best < 11
-    assert torch.equal(model._network.slope, states[best])
+    fit_model(method, cohort, watch)
+    best = np.argmin([epoch["validation_loss"] for epoch in method.loss_history()])
+    assert len(method.loss_history()) == 12
+    assert best < 11
+    assert torch.equal(method.network.slope, states[best])
 
 
 def test_the_paper_presets_are_the_papers():
-    paper, large = (resolve_settings({"preset": name}) for name in ("paper", "paper-large"))
+    paper = resolve_settings({"preset": "paper"})
+    large = resolve_settings({"preset": "paper-large"})
     assert (paper.width, paper.hidden, paper.blocks, paper.batch_size) == (32, 64, 2, 128)
     assert (paper.dropout, paper.learning_rate, paper.epochs_for(700), paper.weight_decay) == (0.1, 1e-3, 500, 0)
     assert large == replace(paper, width=128, blocks=3, batch_size=256)
@@ -172,7 +207,8 @@ def test_a_loss_that_explodes_but_stays_finite_gives_no_model(cohort):
 def test_the_best_device_is_chosen_unless_overridden(monkeypatch, cuda, mps, chosen):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert (choose_device("auto").type, choose_device("cpu").type) == (chosen, "cpu")
+    assert choose_device("auto").type == chosen
+    assert choose_device("cpu").type == "cpu"
     if not cuda:
         with pytest.raises(IDATLabError, match="no CUDA device"):
             choose_device("cuda")
@@ -185,7 +221,8 @@ def test_the_best_device_is_chosen_unless_overridden(monkeypatch, cuda, mps, cho
 def test_a_gpu_learns_and_agrees_with_the_cpu(clinic, tmp_path, device, settings):
     if device not in available_devices():
         pytest.skip(f"this machine has no {device.upper()} device")
-    fitting, test = clinic()[:180], clinic()[180:]
+    fitting = clinic()[:180]
+    test = clinic()[180:]
     model = IDATRegressor(device=device, **settings).fit(fitting)
     model.save(tmp_path / "m")
     assert model.score(test) > 0.7
@@ -195,13 +232,17 @@ def test_a_gpu_learns_and_agrees_with_the_cpu(clinic, tmp_path, device, settings
 def test_a_shuffled_frame_keeps_its_rows_with_their_outcomes():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3))).sample(frac=1, random_state=0)
     y = frame.sum(axis=1)
-    by_series, by_position = (IDATRegressor(epochs=1).fit(frame, given) for given in (y, y.to_numpy()))
+    by_series = IDATRegressor(epochs=1).fit(frame, y)
+    by_position = IDATRegressor(epochs=1).fit(frame, y.to_numpy())
     np.testing.assert_array_equal(by_series.predict(frame), by_position.predict(frame))
 
 
 def test_a_score_weighs_only_the_subjects_with_an_outcome():
-    cohort, weights = simulate(n=20), np.arange(1.0, 21)
-    model, y = IDATRegressor(epochs=1).fit(cohort), np.r_[np.nan, cohort.outcome[1:]]
+    cohort = simulate(n=20)
+    model = IDATRegressor(epochs=1).fit(cohort)
+    weights = np.arange(1.0, 21)
+    y = cohort.outcome.copy()
+    y[0] = np.nan
     expected = r2_score(y[1:], model.predict(cohort[1:]), sample_weight=weights[1:])
     assert model.score(cohort, y, weights) == pytest.approx(expected)
     with pytest.raises(IDATLabError, match="no subjects"):
