@@ -10,6 +10,7 @@ import pandas as pd
 from ..support import limits
 from ..support.errors import IDATLabError
 from ..support.text import quote
+from .labels import holds_labels
 from .outcomes import OutcomeKind, Target, kind_of_outcome
 from .ragged import gather, offsets_of
 from .recipe import Recipe
@@ -19,58 +20,94 @@ from .recipe import Recipe
 class Cohort:
     """Subjects, each with a few visits, baseline covariates and one outcome.
 
-    Make one with ``read_cohort`` or ``simulate``. Indexing with positions, a slice or a mask gives the
-    cohort of those subjects, which is how scikit-learn's cross-validation splits it.
+    Make one with ``read_cohort`` or ``simulate``. ``len(cohort)`` counts the subjects. Indexing with positions, a slice
+    or a mask gives the cohort of those subjects, which is how scikit-learn's cross-validation splits it.
+
+    Subjects have different numbers of visits, so all visits are held in flat arrays, subject after subject.
+
+    Attributes
+    ----------
+    ids : ndarray of shape (n_subjects,)
+        Each subject's label, as text.
+    times : ndarray of shape (n_visits,)
+        Each visit's time. Times increase within a subject.
+    values : ndarray of shape (n_visits, n_variables)
+        The measurements, with NaN where a variable was not measured at a visit.
+    offsets : ndarray of shape (n_subjects + 1,)
+        Subject ``i`` owns the visits from ``offsets[i]`` up to ``offsets[i + 1]``.
+    outcome : ndarray of shape (n_subjects,), or None
+        Floats with NaN for unknown, or class labels (objects) with None for unknown.
+    covariates : dict from str to ndarray of shape (n_subjects,)
+        The baseline covariates, each as floats or as labels, like the outcome.
+    covariate_times : dict from str to ndarray of shape (n_subjects,)
+        When each subject's covariate was recorded, where the file says so. A model's window hides a later one.
+    variables : tuple of str
+        The names of the columns of ``values``.
+    time_name, outcome_name : str
+        What charts and messages call the time and the outcome.
+    notes : tuple of str
+        What reading merged, assumed or left out.
+    recipe : Recipe
+        How the cohort was made from its table. A model keeps it, to read new files in the same way.
+    bayes : ndarray of shape (n_subjects,), or None
+        Of a simulation: E[outcome | visits] under the true model. For classes, the probability of the second.
+    group : ndarray of shape (n_subjects,), or None
+        Of a simulation: the true group, 1 or 2.
+    curves : ndarray of shape (n_subjects, n_points), or None
+        Of a simulation: the true curves, at equally spaced times on [0, 1].
+    case : str or None
+        Of a simulation: its case, such as "II".
+
+    Examples
+    --------
+    >>> cohort = simulate("II", n=200)
+    >>> first_half = cohort[:100]
+    >>> table = first_half.to_frame()
     """
 
     ids: np.ndarray
-    """One text label a subject."""
     times: np.ndarray
-    """The time of every visit, subject after subject, increasing within a subject."""
     values: np.ndarray
-    """Visits × variables; NaN where a variable was not measured at a visit."""
     offsets: np.ndarray
-    """Subject i owns the visits from ``offsets[i]`` up to ``offsets[i + 1]``."""
     outcome: np.ndarray | None = None
-    """Floats with NaN for unknown, or class labels (objects) with None for unknown."""
     covariates: dict[str, np.ndarray] = field(default_factory=dict)
-    """One entry a subject, typed like the outcome."""
     covariate_times: dict[str, np.ndarray] = field(default_factory=dict)
-    """When each subject's covariate was recorded, where the file says so. A model's window hides a later one."""
     variables: tuple[str, ...] = ("value",)
     time_name: str = "time"
     outcome_name: str = "outcome"
     notes: tuple[str, ...] = ()
-    """What reading merged, assumed or left out."""
     recipe: Recipe = field(default_factory=Recipe)
     bayes: np.ndarray | None = None
-    """Simulations only: E[outcome | visits] under the true model; for classes, the probability of the second."""
     group: np.ndarray | None = None
-    """Simulations only: the true group, 1 or 2."""
     curves: np.ndarray | None = None
-    """Simulations only: the true curves, subjects × equally spaced times on [0, 1]."""
     case: str | None = None
-    """Simulations only."""
 
     def __post_init__(self) -> None:
-        n, visits = len(self.ids), len(self.times)
-        limits.check_size(n, limits.SUBJECTS, "subjects", "Use a sample of them.")
-        per_subject = [self.outcome, self.bayes, self.group, self.curves, *self.covariates.values()]
-        if (
-            self.offsets.shape != (n + 1,)
-            or (self.offsets[0], self.offsets[-1]) != (0, visits)
-            or self.values.shape != (visits, len(self.variables))
-            or any(array is not None and len(array) != n for array in per_subject)
-        ):
+        limits.check_size(len(self), limits.SUBJECTS, "subjects", "Use a sample of them.")
+        self._check_shapes()
+        self._check_visits()
+
+    def _check_shapes(self) -> None:
+        n = len(self.ids)
+        visits = len(self.times)
+        by_subject = [self.outcome, self.bayes, self.group, self.curves, *self.covariates.values()]
+        offsets_fit = self.offsets.shape == (n + 1,) and self.offsets[0] == 0 and self.offsets[-1] == visits
+        values_fit = self.values.shape == (visits, len(self.variables))
+        others_fit = all(len(array) == n for array in by_subject if array is not None)
+        if not (offsets_fit and values_fit and others_fit):
             raise IDATLabError(f"The cohort's arrays do not all describe {n} subjects with {visits} visits.")
-        if (self.visit_counts < 1).any():
-            subject = self.ids[np.argmax(self.visit_counts < 1)]
-            raise IDATLabError(f"Subject {quote(subject)} has no observed value. Leave that subject out.")
+
+    def _check_visits(self) -> None:
+        unobserved = self.ids[self.visit_counts < 1]
+        if len(unobserved):
+            raise IDATLabError(f"Subject {quote(unobserved[0])} has no observed value. Leave that subject out.")
         if not np.isfinite(self.times).all() or np.isinf(self.values).any():
             raise IDATLabError("Times and values must be finite. Mark a missing value with NaN.")
         if np.isnan(self.values).all(axis=1).any():
             raise IDATLabError("A visit has no measured value. Leave that visit out.")
-        if (np.diff(self.times)[np.diff(self.subject_of_visit) == 0] <= 0).any():
+        is_within_a_subject = np.diff(self.subject_of_visit) == 0
+        gaps = np.diff(self.times)[is_within_a_subject]
+        if (gaps <= 0).any():
             raise IDATLabError("Each subject's visits must be in order of time, with no time repeated.")
 
     def __len__(self) -> int:
@@ -102,20 +139,25 @@ class Cohort:
 
     @property
     def shape(self) -> tuple[int]:
+        """The number of subjects, in the form that scikit-learn asks for."""
         return (len(self),)
 
     @property
     def visit_counts(self) -> np.ndarray:
+        """Each subject's number of visits."""
         return np.diff(self.offsets)
 
     @property
     def subject_of_visit(self) -> np.ndarray:
+        """For each visit, the position of its subject."""
         return np.repeat(np.arange(len(self)), self.visit_counts)
 
     @property
     def has_outcome(self) -> np.ndarray:
         """A mask of the subjects whose outcome is known."""
-        return np.zeros(len(self), dtype=bool) if self.outcome is None else ~pd.isna(self.outcome)
+        if self.outcome is None:
+            return np.zeros(len(self), dtype=bool)
+        return ~pd.isna(self.outcome)
 
     @cached_property
     def outcome_kind(self) -> OutcomeKind:
@@ -129,19 +171,25 @@ class Cohort:
         return Target(self.ids[known], self.outcome_kind.encode(outcome), self.outcome_kind)
 
     def to_frame(self) -> pd.DataFrame:
-        """One row a visit: id, time, the variables, the covariates and the outcome."""
+        """Give the cohort as a table with one row a visit.
+
+        Returns
+        -------
+        table : DataFrame
+            ``id``, ``time``, the variables, the covariates and ``outcome``. A name that is taken gains an underscore.
+        """
         subject = self.subject_of_visit
-        outcome = np.full(len(self), np.nan) if self.outcome is None else self.outcome
-        middle = [
-            *zip(self.variables, self.values.T, strict=True),
-            *((name, column[subject]) for name, column in self.covariates.items()),
-        ]
+        inputs = list(zip(self.variables, self.values.T, strict=True))
+        inputs += [(name, cells[subject]) for name, cells in self.covariates.items()]
+
         columns = {"id": self.ids[subject], "time": self.times}
-        for name, column in middle:
+        for name, column in inputs:
             while name in columns or name == "outcome":
                 name += "_"
             columns[name] = column
-        return pd.DataFrame({**columns, "outcome": outcome[subject]})
+        outcome = np.full(len(self), np.nan) if self.outcome is None else self.outcome
+        columns["outcome"] = outcome[subject]
+        return pd.DataFrame(columns)
 
 
 def with_values(cohort: Cohort, values: np.ndarray) -> Cohort:
@@ -151,20 +199,21 @@ def with_values(cohort: Cohort, values: np.ndarray) -> Cohort:
         return replace(cohort, values=values)
     visits_left = np.bincount(cohort.subject_of_visit[has_value], minlength=len(cohort))
     stays = visits_left > 0
-    return replace(
-        cohort[stays], times=cohort.times[has_value], values=values[has_value], offsets=offsets_of(visits_left[stays])
-    )
+    offsets = offsets_of(visits_left[stays])
+    return replace(cohort[stays], times=cohort.times[has_value], values=values[has_value], offsets=offsets)
 
 
 def covariate_columns(cohort: Cohort) -> int:
     """How many columns the covariates take in a regression: one for each numeric one, and one for each category."""
-    return sum(len(set(cells)) if cells.dtype == object else 1 for cells in cohort.covariates.values())
+    return sum(len(set(cells)) if holds_labels(cells) else 1 for cells in cohort.covariates.values())
 
 
 def cohort_from_array(array: Any) -> Cohort:
     """A subjects × times array, with NaN for unobserved. Ids and times are row and column numbers."""
-    if isinstance(array, pd.DataFrame) and {"id", "time"} & {str(name).casefold() for name in array.columns}:
-        raise IDATLabError("X has an id or time column, but each column must be one time. Use read_cohort.")
+    if isinstance(array, pd.DataFrame):
+        names = [str(name).casefold() for name in array.columns]
+        if "id" in names or "time" in names:
+            raise IDATLabError("X has an id or time column, but each column must be one time. Use read_cohort.")
     try:
         grid = np.asarray(array, dtype=float)
     except (TypeError, ValueError):

@@ -4,11 +4,11 @@ import numpy as np
 
 from ..support.text import count, figure, range_label
 from .cohort import Cohort
-from .outcomes import Classes
+from .outcomes.classes import LEAST_PROBABILITY
 
 
 def describe_task(cohort: Cohort) -> str:
-    """What is predicted from what, and for whom."""
+    """What is predicted from what, and for whom: "predict weight from the visits, age, for 200 subjects"."""
     task = cohort.recipe.task
     outcome = "the outcome" if cohort.outcome_name == "outcome" else cohort.outcome_name
     if task.positive is not None:
@@ -17,29 +17,36 @@ def describe_task(cohort: Cohort) -> str:
     inputs = ", ".join([visits + task.window_label, *cohort.covariates])
     subjects = count(int(cohort.has_outcome.sum()), "subject")
     if task.only:
-        subjects += f", only where {task.only[0]} is {task.only[1]}"
+        column, value = task.only
+        subjects += f", only where {column} is {value}"
     return f"predict {outcome} from {inputs}, for {subjects}"
 
 
 def describe_cohort(cohort: Cohort) -> str:
-    """Its size and sparsity and, if simulated, how well its outcome can be predicted at best."""
+    """The cohort's size and sparsity and, if it is simulated, how well its outcome can be predicted at best."""
     visits = cohort.visit_counts
     each = count(int(visits[0]), "visit") if np.ptp(visits) == 0 else f"a median of {np.median(visits):g} visits"
-    sentence = (
-        f"{count(len(cohort), 'subject')} with {each} each, "
-        f"seen from {range_label(cohort.times.min(), cohort.times.max())} ({cohort.time_name})."
-    )
+    follow_up = range_label(cohort.times.min(), cohort.times.max())
+    sentence = f"{count(len(cohort), 'subject')} with {each} each, seen from {follow_up} ({cohort.time_name})."
     if cohort.bayes is None or cohort.outcome is None:
         return sentence
-    if isinstance(cohort.outcome_kind, Classes):
-        is_one = cohort.outcome == "1"
-        loss = -np.log(np.maximum(np.where(is_one, cohort.bayes, 1 - cohort.bayes), 1e-15)).mean()
-        return (
-            f"{sentence} {is_one.mean():.1%} have the outcome 1; "
-            f"the best possible prediction, the Bayes floor, leaves a log loss of {figure(loss)}."
-        )
-    floor = np.mean((cohort.outcome - cohort.bayes) ** 2)
+    describe_floor = cohort.outcome_kind.pick(regression=_floor_of_numbers, classification=_floor_of_two_classes)
+    return f"{sentence} {describe_floor(cohort.outcome, cohort.bayes)}"
+
+
+def _floor_of_numbers(outcome: np.ndarray, bayes: np.ndarray) -> str:
+    floor = np.mean((outcome - bayes) ** 2)
     return (
-        f"{sentence} The outcome's variance is {figure(cohort.outcome.var())}; "
+        f"The outcome's variance is {figure(outcome.var())}; "
         f"the best possible prediction, the Bayes floor, leaves an MSE of {figure(floor)}."
+    )
+
+
+def _floor_of_two_classes(outcome: np.ndarray, probability_of_one: np.ndarray) -> str:
+    is_one = outcome == "1"
+    of_the_true_class = np.where(is_one, probability_of_one, 1 - probability_of_one)
+    floor = -np.log(np.maximum(of_the_true_class, LEAST_PROBABILITY)).mean()
+    return (
+        f"{is_one.mean():.1%} have the outcome 1; "
+        f"the best possible prediction, the Bayes floor, leaves a log loss of {figure(floor)}."
     )

@@ -5,28 +5,32 @@ from typing import Any
 import pandas as pd
 
 from .cohort import Cohort
-from .labels import takes_two_numbers
-from .outcomes import Classes
+from .labels import holds_labels, takes_two_numbers
 
 
 def reading_arguments(cohort: Cohort) -> dict[str, Any]:
     """The arguments with which ``read_cohort`` reads ``cohort.to_frame()`` back as the same cohort."""
-    names = list(cohort[:1].to_frame().columns[2:-1])
-    values, covariates = names[: len(cohort.variables)], names[len(cohort.variables) :]
-    pairs = zip(covariates, cohort.covariates.values(), strict=True)
-    labelled = [name for name, cells in pairs if cells.dtype == object]
-    if isinstance(cohort.outcome_kind, Classes):
-        labelled.append("outcome")
-    arguments: dict[str, Any] = {"value": values, "covariate": covariates, "categorical": labelled}
+    # The table may have renamed an input, so the names are taken from there.
+    _id, _time, *inputs, _outcome = cohort[:1].to_frame().columns
+    variables = inputs[: len(cohort.variables)]
+    covariates = dict(zip(inputs[len(variables) :], cohort.covariates.values(), strict=True))
+
+    categorical = [name for name, cells in covariates.items() if holds_labels(cells)]
+    categorical += cohort.outcome_kind.pick(regression=[], classification=["outcome"])
+    arguments: dict[str, Any] = {"value": variables, "covariate": list(covariates), "categorical": categorical}
     if cohort.outcome is not None and takes_two_numbers(cohort.outcome):
         arguments["regression"] = True
     if cohort.recipe.task.positive is not None:
         arguments["positive"] = cohort.recipe.task.positive
-    return arguments | {"letter_case": "keep"}
+    arguments["letter_case"] = "keep"
+    return arguments
 
 
 def simulation_frame(cohort: Cohort) -> pd.DataFrame:
     """One row a visit, with the Bayes prediction and the group where the cohort has them."""
-    truth = {"bayes": cohort.bayes, "group": cohort.group}
-    subject = cohort.subject_of_visit
-    return cohort.to_frame().assign(**{name: v[subject] for name, v in truth.items() if v is not None})
+    frame = cohort.to_frame()
+    if cohort.bayes is not None:
+        frame["bayes"] = cohort.bayes[cohort.subject_of_visit]
+    if cohort.group is not None:
+        frame["group"] = cohort.group[cohort.subject_of_visit]
+    return frame

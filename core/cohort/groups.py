@@ -1,4 +1,4 @@
-"""Named groups of test subjects, as masks."""
+"""Subgroups of the test subjects in which results are reported. Each is a mask under a name for display."""
 
 import numpy as np
 
@@ -9,12 +9,16 @@ FEW_TEST_SUBJECTS = 20
 
 
 def thirds(values: np.ndarray, things: str) -> dict[str, np.ndarray]:
-    third = 3 * np.argsort(np.argsort(values)) // len(values)
-    return {f"{name} {things}": third == k for k, name in enumerate(("Low", "Middle", "High"))}
+    """The subjects with low, middle and high values. With ``things="predictions"``, the first is "Low predictions"."""
+    rank = np.argsort(np.argsort(values))
+    third = 3 * rank // len(values)
+    return {f"Low {things}": third == 0, f"Middle {things}": third == 1, f"High {things}": third == 2}
 
 
 def by_visits(visits: np.ndarray) -> dict[str, np.ndarray]:
-    """Split at the median, unless nobody lies above it."""
+    """The subjects with up to the median number of visits, and those with more. Empty if nobody has more."""
     median = int(np.median(visits))
-    groups = {f"Up to {count(median, 'visit')}": visits <= median, "More visits": visits > median}
-    return groups if (visits > median).any() else {}
+    has_more = visits > median
+    if not has_more.any():
+        return {}
+    return {f"Up to {count(median, 'visit')}": ~has_more, "More visits": has_more}

@@ -9,11 +9,19 @@ import pandas as pd
 from ..support.text import number_label
 
 YES_OR_NO = dict.fromkeys(["yes", "y", "true", "t", "1"], True) | dict.fromkeys(["no", "n", "false", "f", "0"], False)
+"""What each way of writing yes or no means, in lower case."""
+_WHOLE_NUMBER_WITH_ZEROS = re.compile(r"^(-?\d+)[.,]0{1,2}$")
+
+
+def holds_labels(cells: np.ndarray) -> bool:
+    """Whether a column holds labels, and not numbers. A cohort keeps labels as objects, and numbers as floats."""
+    return cells.dtype == object
 
 
 def plain_label(text: str) -> str:
-    """``1`` and ``1.0`` are one category."""
-    return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", " ".join(unicodedata.normalize("NFC", text).split()))
+    """The label in one standard spelling: with composed accents and single spaces, and with ``1.0`` as ``1``."""
+    words = unicodedata.normalize("NFC", text).split()
+    return _WHOLE_NUMBER_WITH_ZEROS.sub(r"\1", " ".join(words))
 
 
 def label_order(labels: np.ndarray) -> np.ndarray:
@@ -30,4 +38,8 @@ def as_classes(outcome: np.ndarray) -> np.ndarray:
 
 
 def takes_two_numbers(outcome: np.ndarray) -> bool:
-    return outcome.dtype != object and len(np.unique(outcome[~np.isnan(outcome)])) == 2
+    """Whether the outcome is numbers, of which just two different ones occur."""
+    if holds_labels(outcome):
+        return False
+    known = outcome[~np.isnan(outcome)]
+    return len(np.unique(known)) == 2

@@ -14,6 +14,7 @@ from ..support.text import in_full
 from .conventions import Conventions, Pairs
 
 Window = tuple[float, float]
+"""A start and an end, in the converted unit of time."""
 
 OUTCOME_RULES = {
     "column": "A column of the file",
@@ -23,14 +24,15 @@ OUTCOME_RULES = {
     "above": "Ever above a threshold, later",
     "event": "An event in a later window",
 }
+"""The ways to define an outcome, each with its label on the page."""
 
-# Name → the divisor, and the unit that results.
 TIME_CONVERSIONS = {
     "days to years": (365.25, "years"),
     "days to months": (365.25 / 12, "months"),
     "days to weeks": (7.0, "weeks"),
     "months to years": (12.0, "years"),
 }
+"""For each conversion: the number by which times are divided, and the unit that results."""
 
 
 @dataclass(frozen=True)
@@ -46,23 +48,26 @@ class Columns:
     categorical: tuple[str, ...] = ()
     """Covariates, or the outcome, whose numbers are labels."""
     wide: bool = False
-    """If a wide file names a time, it is the stem of the columns that hold each visit's own: ``age`` for ``age_1``."""
+    """Whether the file has one row a subject. Its ``time``, if it has one, is then a stem: ``age`` for ``age_1``."""
     origin: str | None = None
     """The column with each subject's time zero, or ``first-visit``, which is the default for dates."""
     measured: Pairs = ()
     """Variables, each with the flag that is set where its value was really measured."""
     imputed: Pairs = ()
-    """Likewise, but set where it was not."""
+    """Variables, each with the flag that is set where its value was filled in, not measured."""
 
     def named(self) -> list[str]:
-        flags = [flag for _, flag in (*self.measured, *self.imputed)]
-        return list(
-            filter(None, [self.id, self.time, self.outcome, self.origin, *self.values, *self.covariates, *flags])
-        )
+        """Every column that has been given a role."""
+        flags = [flag for _variable, flag in (*self.measured, *self.imputed)]
+        names = [self.id, self.time, self.outcome, self.origin, *self.values, *self.covariates, *flags]
+        return [name for name in names if name]
 
     def required(self) -> list[str]:
         """The named columns without which there are no visits."""
-        return [self.id or "id", *([] if self.wide else [self.time or "time", *(self.values or ["value"])])]
+        if self.wide:
+            return [self.id or "id"]
+        values = self.values or ("value",)
+        return [self.id or "id", self.time or "time", *values]
 
 
 @dataclass(frozen=True)
@@ -72,15 +77,19 @@ class Task:
     only: tuple[str, str] | None = None
     """Use only the rows in which this column has this value."""
     time_conversion: str | None = None
+    """A key of ``TIME_CONVERSIONS``."""
     window: Window | None = None
     """Inputs come from the visits in [start, end]."""
     log_inputs: tuple[str, ...] = ()
+    """The variables that are replaced by their logarithms."""
     rule: str = "column"
+    """A key of ``OUTCOME_RULES``."""
     variable: str | None = None
     """The variable that the rule summarises; for an event, the status column."""
     later: Window | None = None
     """The outcome comes from (start, end]."""
     threshold: float | None = None
+    """The value that the rules "below" and "above" compare with."""
     follow_up: str | None = None
     """The column with the time of the event, or of the end of follow-up."""
     events: tuple[str, ...] = ()
@@ -103,7 +112,8 @@ class Task:
 
     def _check_later_outcome(self) -> None:
         if self.variable is None:
-            raise IDATLabError(f"Choose the {'status column' if self.rule == 'event' else 'outcome variable'}.")
+            wanted = "status column" if self.rule == "event" else "outcome variable"
+            raise IDATLabError(f"Choose the {wanted}.")
         if self.window is None or self.later is None:
             raise IDATLabError("An outcome from a later window needs both windows. Give their starts and ends.")
         if not self.later[0] < self.later[1]:
@@ -121,7 +131,11 @@ class Task:
 
     @property
     def time_divisor(self) -> float:
-        return TIME_CONVERSIONS[self.time_conversion][0] if self.time_conversion else 1.0
+        """The number by which the file's times are divided."""
+        if self.time_conversion is None:
+            return 1.0
+        divisor, _unit = TIME_CONVERSIONS[self.time_conversion]
+        return divisor
 
     def in_window(self, times: np.ndarray) -> np.ndarray:
         """A mask of the times, in the converted unit, from which inputs may come."""
@@ -130,17 +144,25 @@ class Task:
 
     @property
     def window_label(self) -> str:
-        """Such as `` in [0, 2.5]``, to follow a noun. Empty where every visit is an input."""
-        return f" in [{in_full(self.window[0])}, {in_full(self.window[1])}]" if self.window else ""
+        """The inputs' window, such as `` in [0, 2.5]``, to follow a noun. Empty where every visit is an input."""
+        if not self.window:
+            return ""
+        start, end = self.window
+        return f" in [{in_full(start)}, {in_full(end)}]"
 
     @property
     def later_label(self) -> str:
-        """The same for the outcome's window, such as `` in (3.5, 5.5]``."""
-        return f" in ({in_full(self.later[0])}, {in_full(self.later[1])}]" if self.later else ""
+        """The outcome's window, such as `` in (3.5, 5.5]``, to follow a noun. Empty where it has none."""
+        if not self.later:
+            return ""
+        start, end = self.later
+        return f" in ({in_full(start)}, {in_full(end)}]"
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """All that it takes to turn a table into a cohort."""
+
     columns: Columns = field(default_factory=Columns)
     task: Task = field(default_factory=Task)
     conventions: Conventions = field(default_factory=Conventions)
@@ -148,14 +170,15 @@ class Recipe:
     def inputs_only(self) -> "Recipe":
         """The recipe for a file to be predicted, which needs no outcome."""
         task = self.task
-        return Recipe(
-            replace(self.columns, outcome=None),
-            Task(task.only, task.time_conversion, task.window, task.log_inputs),
-            self.conventions,
-        )
+        inputs = Task(task.only, task.time_conversion, task.window, task.log_inputs)
+        return Recipe(replace(self.columns, outcome=None), inputs, self.conventions)
 
     def to_json(self) -> dict[str, Any]:
-        """Pages tell a run's cohort by its stored bytes, so an option that is not used must not change them."""
+        """The recipe as a stored cohort holds it.
+
+        Pages recognise a run's cohort by its stored bytes. The options that version 0.1 lacks are therefore left out
+        unless they are used, so that its runs still match their cohorts.
+        """
         content = asdict(self)
         for option in ("regression", "positive"):
             if not content["task"][option]:

@@ -11,7 +11,8 @@ def centre_and_scale(values: np.ndarray) -> tuple[float, float]:
     known = values[~np.isnan(values)]
     if len(known) == 0:
         return 0.0, 1.0
-    return float(known.mean()), float(known.std()) if np.ptp(known) > 0 else 1.0
+    scale = float(known.std()) if np.ptp(known) > 0 else 1.0
+    return float(known.mean()), scale
 
 
 def subject_scaling(column: np.ndarray) -> tuple[float, float]:
@@ -27,6 +28,8 @@ def subject_scaling(column: np.ndarray) -> tuple[float, float]:
 
 
 def is_unusual(values: np.ndarray) -> np.ndarray:
-    """A mask of the known values that are not the median, as the ones of a rare flag are not."""
+    """A mask of the known values that differ from the median. Of a rare flag, it marks those that are set."""
     is_known = ~np.isnan(values)
-    return is_known & (values != np.median(values[is_known])) if is_known.any() else is_known
+    if not is_known.any():
+        return is_known
+    return is_known & (values != np.median(values[is_known]))

@@ -1,4 +1,7 @@
-"""Splitting subjects at random."""
+"""Splitting subjects at random, so that each part holds every stratum in proportion.
+
+``strata`` are codes from 0, as ``Target.strata`` gives them. None puts all subjects in one stratum.
+"""
 
 import numpy as np
 
@@ -6,20 +9,23 @@ from .ragged import rank_within
 
 
 def hold_out(
-    n: int, size: int, rng: np.random.Generator, classes: np.ndarray | None = None, spare: int = 1
+    n: int, size: int, rng: np.random.Generator, strata: np.ndarray | None = None, spare: int = 1
 ) -> np.ndarray:
-    """A mask of about ``size`` of the ``n`` subjects.
-
-    With ``classes`` (codes from 0) each class gives its share: at least one subject, and never its last
-    ``spare``.
-    """
-    strata = np.zeros(n, dtype=np.int64) if classes is None else classes
+    """A mask of about ``size`` of the ``n`` subjects. Each stratum gives at least one, and keeps at least ``spare``."""
+    if strata is None:
+        strata = np.zeros(n, dtype=np.int64)
     members = np.bincount(strata)
-    quota = np.minimum(np.maximum(np.rint(members * size / n), 1), members - spare)
-    return rank_within(strata, rng.random(n)) < quota[strata]
+    quota = np.rint(members * size / n)
+    quota = np.maximum(quota, 1)
+    quota = np.minimum(quota, members - spare)
+    random_rank = rank_within(strata, rng.random(n))
+    return random_rank < quota[strata]
 
 
-def folds_of(n: int, folds: int, rng: np.random.Generator, classes: np.ndarray | None = None) -> np.ndarray:
-    """Each subject's fold. Subjects are dealt in turn, class after class."""
-    order = np.lexsort((rng.random(n), np.zeros(n) if classes is None else classes))
-    return np.argsort(order) % folds
+def folds_of(n: int, folds: int, rng: np.random.Generator, strata: np.ndarray | None = None) -> np.ndarray:
+    """Each subject's fold. Subjects are shuffled, and dealt like cards, one stratum after another."""
+    if strata is None:
+        strata = np.zeros(n, dtype=np.int64)
+    order = np.lexsort((rng.random(n), strata))
+    turn = np.argsort(order)
+    return turn % folds

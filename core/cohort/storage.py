@@ -7,18 +7,32 @@ import numpy as np
 from ..support.archive import Arrays, pack, unpack
 from ..support.records import from_json
 from .cohort import Cohort
+from .labels import holds_labels
 from .recipe import Recipe
 
 FORMAT_VERSION = 1
 _ARRAYS = ("ids", "times", "values", "offsets", "outcome", "bayes", "group", "curves")
+"""The fields of a cohort that are one array each."""
 
 
 def cohort_to_bytes(cohort: Cohort) -> bytes:
-    named = {name: getattr(cohort, name) for name in _ARRAYS}
-    named |= {f"covariate.{number}": column for number, column in enumerate(cohort.covariates.values())}
-    arrays: Arrays = {name: a for name, a in named.items() if a is not None and a.dtype != object}
+    """The cohort as an archive. Labels go in its JSON header, since its arrays can hold only numbers."""
+    columns = {name: getattr(cohort, name) for name in _ARRAYS}
+    for number, cells in enumerate(cohort.covariates.values()):
+        columns[f"covariate.{number}"] = cells
+
+    arrays: Arrays = {}
+    labels = {}
+    for name, column in columns.items():
+        if column is None:
+            continue
+        if holds_labels(column):
+            labels[name] = column.tolist()
+        else:
+            arrays[name] = column
+
     header = {
-        "labels": {name: a.tolist() for name, a in named.items() if a is not None and a.dtype == object},
+        "labels": labels,
         "covariates": list(cohort.covariates),
         "variables": cohort.variables,
         "time_name": cohort.time_name,
@@ -31,11 +45,14 @@ def cohort_to_bytes(cohort: Cohort) -> bytes:
 
 
 def cohort_from_bytes(data: bytes) -> Cohort:
+    """The cohort that ``cohort_to_bytes`` stored."""
     header, arrays = unpack(data, "cohort", FORMAT_VERSION)
-    named: dict[str, Any] = arrays | {name: np.array(a, dtype=object) for name, a in header["labels"].items()}
+    columns: dict[str, Any] = dict(arrays)
+    for name, labels in header["labels"].items():
+        columns[name] = np.array(labels, dtype=object)
     return Cohort(
-        **{name: named[name] for name in _ARRAYS if name in named},
-        covariates={name: named[f"covariate.{number}"] for number, name in enumerate(header["covariates"])},
+        **{name: columns[name] for name in _ARRAYS if name in columns},
+        covariates={name: columns[f"covariate.{number}"] for number, name in enumerate(header["covariates"])},
         variables=tuple(header["variables"]),
         time_name=header["time_name"],
         outcome_name=header["outcome_name"],

@@ -1,18 +1,22 @@
 """Wild times and values: the few that lie far beyond all others, as a slip of the finger does.
 
 What marks them is a gap, not their distance from the mean, so the long tail of a skewed variable is left alone.
+All other values are *ordinary*.
 """
 
 import numpy as np
 
-GROUP = 5
+SMALLEST_GROUP = 5
 """So many subjects, if all their values lie apart from the others', are a group of their own and no slips."""
 _GAP = 2.0
 """A gap must be this many times the range of the ordinary values."""
 _WIDE_GAP = 5.0
+"""Beyond a gap this wide, even a twentieth of the values are worth a look."""
 _FEWEST_TO_JUDGE = 20
+"""Among fewer values, none is called wild."""
 
 Span = tuple[float, float]
+"""The least and the greatest of some values."""
 
 
 def ordinary_range(values: np.ndarray) -> Span:
@@ -28,8 +32,11 @@ def ordinary_times(times: np.ndarray, subject: np.ndarray) -> Span:
     """
     known = np.sort(times)
     low, high = _range_between_gaps(known, _most_wild(len(known)), _GAP)
+
+    # Up to a tenth of the times may be cut off at either end, if they belong to so few subjects.
     inner_low, inner_high = _range_between_gaps(known, len(known) // 10, _GAP)
-    few = min(GROUP - 1, (subject.max() + 1) // _FEWEST_TO_JUDGE)
+    n_subjects = subject.max() + 1
+    few = min(SMALLEST_GROUP - 1, n_subjects // _FEWEST_TO_JUDGE)
     if len(np.unique(subject[times < inner_low])) <= few:
         low = max(low, inner_low)
     if len(np.unique(subject[times > inner_high])) <= few:
@@ -43,12 +50,13 @@ def ordinary_values(values: np.ndarray, subject: np.ndarray) -> Span:
     It reaches out to a group of subjects whose values all lie apart, such as those on a much higher dose.
     """
     low, high = ordinary_range(values)
-    measured = np.bincount(subject, ~np.isnan(values))
-    fewest = max(GROUP, np.count_nonzero(measured) // 200 + 1)
+    measured = np.bincount(subject, ~np.isnan(values))  # how many values each subject has
+    fewest = max(SMALLEST_GROUP, np.count_nonzero(measured) // 200 + 1)
 
     def is_group(is_apart: np.ndarray) -> bool:
-        has_no_other = (measured > 0) & (np.bincount(subject, is_apart) == measured)
-        return bool(has_no_other.sum() >= fewest)
+        apart = np.bincount(subject, is_apart)
+        is_wholly_apart = (measured > 0) & (apart == measured)
+        return bool(is_wholly_apart.sum() >= fewest)
 
     if is_group(values < low):
         low = float(np.nanmin(values))
@@ -69,12 +77,15 @@ def is_suspect(values: np.ndarray) -> np.ndarray:
     known = np.sort(values[~np.isnan(values)])
     if len(known) == 0:
         return np.zeros(len(values), dtype=bool)
-    wild = is_outside(values, _range_between_gaps(known, _most_wild(len(known)), _GAP))
-    return wild | is_outside(values, _range_between_gaps(known, len(known) // 20, _WIDE_GAP))
+    ordinary = _range_between_gaps(known, _most_wild(len(known)), _GAP)
+    within_wide_gaps = _range_between_gaps(known, len(known) // 20, _WIDE_GAP)
+    return is_outside(values, ordinary) | is_outside(values, within_wide_gaps)
 
 
 def is_outside(values: np.ndarray, span: Span) -> np.ndarray:
-    return (values < span[0]) | (values > span[1])
+    """A mask of the values that lie below or above the span. NaN does neither."""
+    low, high = span
+    return (values < low) | (values > high)
 
 
 def is_far_from(values: np.ndarray, low: float, high: float) -> np.ndarray:
@@ -85,24 +96,36 @@ def is_far_from(values: np.ndarray, low: float, high: float) -> np.ndarray:
 
 def pulled_in(values: np.ndarray) -> np.ndarray:
     """The values, with each wild one replaced by the nearest that is ordinary."""
-    return values if np.isnan(values).all() else values.clip(*ordinary_range(values))
+    if np.isnan(values).all():
+        return values
+    low, high = ordinary_range(values)
+    return values.clip(low, high)
 
 
 def _most_wild(n: int) -> int:
-    """How many of n values can be wild at either end. More would be a group of their own, and no slip."""
+    """How many of n values can be wild at either end: 5% but at most ten, or 0.5% if that is more."""
     return max(min(n // 20, 10), n // 200)
 
 
 def _range_between_gaps(ordered: np.ndarray, most: int, gap: float) -> Span:
     """The range of the sorted values, without up to ``most`` at either end that lie beyond a gap of ``gap`` ranges."""
-    if len(ordered) < _FEWEST_TO_JUDGE or ordered[most] == ordered[-most - 1]:
-        return float(ordered[0]), float(ordered[-1])
-    highest = _last_before_a_gap(ordered[-most - 1 :], ordered[most], gap)
-    lowest = -_last_before_a_gap(-ordered[most::-1], -highest, gap)
+    whole_range = (float(ordered[0]), float(ordered[-1]))
+    if len(ordered) < _FEWEST_TO_JUDGE:
+        return whole_range
+    # Each tail runs outwards, from a value that is certainly ordinary.
+    upper_tail = ordered[-most - 1 :]
+    lower_tail = ordered[most::-1]
+    if lower_tail[0] == upper_tail[0]:  # nearly all values are equal, so there is no range to measure a gap by
+        return whole_range
+    highest = _last_before_a_gap(upper_tail, lower_tail[0], gap)
+    lowest = -_last_before_a_gap(-lower_tail, -highest, gap)  # the same, in a mirror
     return lowest, highest
 
 
 def _last_before_a_gap(tail: np.ndarray, start: float, gap: float) -> float:
-    """``tail`` rises from an ordinary value, and the ordinary values begin at ``start``."""
-    is_gap = np.diff(tail) > gap * (tail[:-1] - start)
-    return float(tail[is_gap.argmax()] if is_gap.any() else tail[-1])
+    """The last value of a rising tail before a step of more than ``gap`` times the range so far, from ``start``."""
+    range_so_far = tail[:-1] - start
+    is_gap = np.diff(tail) > gap * range_so_far
+    if not is_gap.any():
+        return float(tail[-1])
+    return float(tail[is_gap.argmax()])

@@ -15,6 +15,7 @@ from ..cohort.outcomes import Calibration, HeldOut, OutcomeKind, Target
 from ..support.errors import IDATLabError
 from ..support.progress import Watcher
 from ..support.text import quote
+from .cautions import notes_on_fit
 from .method import Method
 from .preparation import Prepared, prepare
 from .schema import Schema
@@ -96,7 +97,7 @@ def fit_to_outcome(
     target = kind.checked_target(cohort.ids, outcome[order], parts=2)  # training and validation
 
     schema = Schema.of(cohort, target)
-    notes = schema.notes_on_fit(cohort, target)
+    notes = notes_on_fit(schema, cohort, target)
     target = schema.without_wild_outcomes(target)
 
     method.bind(schema, target.kind)

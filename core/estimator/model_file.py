@@ -13,11 +13,13 @@ from ..support.text import quote, size_label
 from ..support.version import __version__
 
 FORMAT_VERSION = 1
-LOCAL_POLYNOMIAL, IN_CONTEXT = "local-polynomial", "in-context"
-"""The methods that smooth points. The others are in the registry."""
+# The names, in a header, of the methods that smooth points. Those for cohorts are in the registry.
+LOCAL_POLYNOMIAL = "local-polynomial"
+IN_CONTEXT = "in-context"
 
 
 def pack_model(header: dict[str, Any], arrays: Arrays) -> bytes:
+    """The content of a model file. One too large to be opened again is refused."""
     content = pack("model", FORMAT_VERSION, header | {"saved_by": __version__}, arrays)
     if len(content) > limits.FILE_BYTES:
         raise IDATLabError(
@@ -28,16 +30,18 @@ def pack_model(header: dict[str, Any], arrays: Arrays) -> bytes:
 
 
 def open_model_file(source: Source) -> tuple[dict[str, Any], Arrays]:
+    """A model file's header and arrays."""
     return unpack(read_bytes(source), "model", FORMAT_VERSION, limits.FILE_BYTES)
 
 
 @contextmanager
 def reading_model(header: dict[str, Any]) -> Iterator[None]:
-    """Whatever goes wrong in rebuilding a model, the file is damaged, or needs something that this version lacks."""
+    """A context for rebuilding a model, which turns any error into "upgrade" for a newer file, or else "damaged"."""
     try:
         yield
     except Exception as error:
-        if _numbers(saved_by := str(header.get("saved_by"))) > _numbers(__version__):
+        saved_by = str(header.get("saved_by"))
+        if _version_numbers(saved_by) > _version_numbers(__version__):
             raise IDATLabError(
                 f"This model was saved by IDAT Lab {quote(saved_by)}, and version {__version__} cannot open it. "
                 "Upgrade IDAT Lab."
@@ -47,5 +51,5 @@ def reading_model(header: dict[str, Any]) -> Iterator[None]:
         raise damaged("model") from error
 
 
-def _numbers(version: str) -> list[int]:
+def _version_numbers(version: str) -> list[int]:
     return [int(part) for part in re.findall("[0-9]{1,9}", version)]

@@ -6,6 +6,7 @@ import pandas as pd
 from ..cohort.cohort import Cohort
 from ..reading.reader import Reading
 from ..support.files import Source
+from .cautions import far_predictions, notes_on_inputs
 from .model import Model
 from .preparation import read_for
 
@@ -22,7 +23,7 @@ def prediction_table(model: Model, cohort: Cohort, outputs: np.ndarray | None = 
 
 def prediction_notes(model: Model, cohort: Cohort, outputs: np.ndarray) -> list[str]:
     """Why some of these predictions deserve less trust."""
-    return [*model.schema.far_predictions(cohort.ids, outputs), *model.schema.cautions(cohort)]
+    return [*far_predictions(model.schema, cohort.ids, outputs), *notes_on_inputs(model.schema, cohort)]
 
 
 def predict_file(model: Model, source: Source, reading: Reading | None = None) -> tuple[pd.DataFrame, list[str]]:

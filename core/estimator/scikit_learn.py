@@ -20,6 +20,7 @@ from ..cohort.outcomes.classes import DecisionRule
 from ..support.errors import IDATLabError
 from ..support.files import write_bytes
 from ..support.text import listing
+from .cautions import far_predictions, wild_values
 from .method import Method
 from .model import ArrayColumns, Model, fit_to_outcome, no_outcome_error
 from .preparation import prepared_outcome
@@ -86,8 +87,8 @@ class Estimator(BaseEstimator):
         model = fitted_model(self)
         prepared = model.prepare(X if isinstance(X, Cohort) else _cohort_like_the_fitted_array(X, model))
         outputs = model.outputs_of_prepared(prepared)
-        wild = model.schema.wild_values(prepared.cohort)
-        far = model.schema.far_predictions(prepared.cohort.ids, outputs[prepared.has_inputs])
+        wild = wild_values(model.schema, prepared.cohort)
+        far = far_predictions(model.schema, prepared.cohort.ids, outputs[prepared.has_inputs])
         for note in [*prepared.notes, *wild, *far]:
             warnings.warn(note, stacklevel=3)
         return outputs

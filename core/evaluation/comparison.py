@@ -12,6 +12,7 @@ from ..cohort.cohort import Cohort
 from ..cohort.groups import by_visits, thirds
 from ..cohort.outcomes.classes import DecisionRule
 from ..cohort.positive import with_positive_settled
+from ..estimator.cautions import far_outcomes, far_predictions, notes_on_inputs
 from ..estimator.model import Model
 from ..estimator.predictions import prediction_table
 from ..methods.factory import make_method
@@ -126,9 +127,9 @@ def evaluate(cohort: Cohort, request: Request, watch: Watcher | None = None) -> 
     predictions["observed"] = cohort.outcome
     predictions["subset"] = np.select([is_test, is_fitted], ["test", "fitting"], "no outcome")
 
-    doubts = model.schema.far_predictions(cohort.ids, outputs)
-    doubts += model.schema.far_outcomes(test.ids, main.test.target.values)
-    notes = [*doubts, *model.notes, *model.schema.cautions(test), *_notes_on_rivals(rivals), *left_out]
+    doubts = far_predictions(model.schema, cohort.ids, outputs)
+    doubts += far_outcomes(model.schema, main.test.target)
+    notes = [*doubts, *model.notes, *notes_on_inputs(model.schema, test), *_notes_on_rivals(rivals), *left_out]
 
     results = {request.model: main} | rivals
     calibration = model.calibration.summary()
@@ -193,7 +194,7 @@ def _fit_rivals(
 def _notes_on_rivals(rivals: dict[str, FoldResult]) -> list[str]:
     notes = []
     for name, rival in rivals.items():
-        far = rival.model.schema.far_predictions(rival.test.target.ids, rival.test.outputs)
+        far = far_predictions(rival.model.schema, rival.test.target.ids, rival.test.outputs)
         notes += [f"{method_label(name)}: {note}" for note in far]
         notes += rival.model.method.remarks_as_rival()
     return notes

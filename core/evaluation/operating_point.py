@@ -1,6 +1,7 @@
-"""Two classes at a threshold, and how well their probabilities are calibrated."""
+"""Judging probabilities of two classes: the calls made at one threshold, and the bins of a calibration chart."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,25 +9,37 @@ from ..support.estimate import Estimate, proportion
 from ..support.text import count
 
 _FEWEST_IN_A_BIN = 10
-_EDGES = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95)
+_BIN_EDGES = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95)
+"""They are closest near the ends, where the probabilities of a rare class lie."""
 
 
 @dataclass(frozen=True)
 class Operating:
+    """An operating point: what happens if every subject whose probability reaches a threshold is called positive."""
+
     hits: int
+    """Positive subjects who are called positive."""
     false_alarms: int
+    """Other subjects who are called positive."""
     misses: int
+    """Positive subjects who are not."""
     subjects: int
 
     @classmethod
     def at(cls, is_positive: np.ndarray, probability: np.ndarray, threshold: float) -> "Operating":
-        called = probability >= threshold
-        counts = (called & is_positive, called & ~is_positive, ~called & is_positive)
-        return cls(*(int(mask.sum()) for mask in counts), len(called))  # type: ignore[call-arg]
+        is_called = probability >= threshold
+        return cls(
+            hits=int(np.sum(is_called & is_positive)),
+            false_alarms=int(np.sum(is_called & ~is_positive)),
+            misses=int(np.sum(~is_called & is_positive)),
+            subjects=len(is_called),
+        )
 
     @property
     def precision(self) -> float | None:
-        return self.hits / (self.hits + self.false_alarms) if self.hits + self.false_alarms else None
+        """The share of hits among the calls, or None if nobody is called positive."""
+        calls = self.hits + self.false_alarms
+        return self.hits / calls if calls else None
 
     @property
     def recall(self) -> float:
@@ -42,6 +55,7 @@ class Operating:
 
     @property
     def majority_rate(self) -> float:
+        """The accuracy of calling everyone the commoner class."""
         prevalence = (self.hits + self.misses) / self.subjects
         return max(prevalence, 1 - prevalence)
 
@@ -52,11 +66,26 @@ class Operating:
         )
 
 
-def calibration_bins(is_positive: np.ndarray, probability: np.ndarray) -> list[tuple[float, Estimate, int]]:
-    """The mean probability, the observed share and the size of each bin. A small bin joins its neighbour."""
+class CalibrationBin(NamedTuple):
+    """Subjects with similar probabilities."""
+
+    mean_probability: float
+    share_positive: Estimate
+    size: int
+
+
+def calibration_bins(is_positive: np.ndarray, probability: np.ndarray) -> list[CalibrationBin]:
+    """The subjects in bins of rising probability. A bin that would be too small joins its neighbour."""
     order = np.argsort(probability, kind="stable")
-    cuts = [0]
-    for cut in np.searchsorted(probability[order], _EDGES):
-        if min(cut - cuts[-1], len(order) - cut) >= _FEWEST_IN_A_BIN:
+    cuts = []
+    last_cut = 0
+    for cut in np.searchsorted(probability[order], _BIN_EDGES):
+        if cut - last_cut >= _FEWEST_IN_A_BIN and len(order) - cut >= _FEWEST_IN_A_BIN:
             cuts.append(cut)
-    return [(float(probability[b].mean()), proportion(is_positive[b]), len(b)) for b in np.split(order, cuts[1:])]
+            last_cut = cut
+
+    bins = []
+    for members in np.split(order, cuts):
+        mean_probability = float(probability[members].mean())
+        bins.append(CalibrationBin(mean_probability, proportion(is_positive[members]), len(members)))
+    return bins

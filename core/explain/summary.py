@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..estimator.cautions import notes_on_inputs
 from ..estimator.model import Model
 from ..estimator.preparation import read_for
 from ..reading.reader import Reading
@@ -18,7 +19,7 @@ def explain_file(model: Model, source: Source, reading: Reading | None = None) -
     """The result, and the notes to show with it."""
     everyone = Inspected.of(model, read_for(model.schema, source, reading))
     cohort, rows = everyone.cohort, everyone.sample()
-    notes, sample = [*cohort.notes, *model.schema.cautions(cohort)], everyone.only(rows)
+    notes, sample = [*cohort.notes, *notes_on_inputs(model.schema, cohort)], everyone.only(rows)
     times, by_time = time_importance(sample)
     names, by_input = input_importance(sample)
     embeddings = everyone.embeddings()[-1]

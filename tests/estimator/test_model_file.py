@@ -1,7 +1,9 @@
 import io
 import json
 import pickle
+import re
 import zipfile
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -67,40 +69,71 @@ FILES = [
 ]
 
 
+SMOOTHERS = ("trained", "exact")
+WRONG_VALUES = [None, -1, 10**9, 0.5, "text", [], {}, [[1]]]
+CAUSES = (
+    "model file, or it is damaged",
+    "saved by a newer IDAT Lab",
+    "has no method '.*'. Upgrade",
+    "must be a (whole )?number from .* to .*, not",  # a setting
+    "cannot be .*. Choose one of",
+    "This file lacks '.*'. The model needs",  # the header names another column
+)
+
+
+def predictions_of(name, content):
+    """A table of what the model in this file predicts for the sample subjects, or for a few points."""
+    model = load_model(content, device="cpu")
+    if name in SMOOTHERS:
+        return pd.DataFrame({"prediction": model.predict([[0.2], [0.5], [0.8]])})
+    table, _notes = predict_file(fitted_model(model), SAMPLES / "new.csv")
+    return table
+
+
+@cache
+def intact_predictions(name):
+    return predictions_of(name, (SAMPLES / f"{name}.idat").read_bytes())
+
+
 @pytest.mark.parametrize("name", FILES)
 @given(data=st.data())
-def test_damaged_bytes_give_the_same_model_or_our_own_error(root, damage, name, data):
-    original = (root / f"tests/fixtures/format-1/{name}.idat").read_bytes()
+def test_damaged_bytes_give_the_same_predictions_or_are_called_damaged(damage, name, data):
+    content = damage((SAMPLES / f"{name}.idat").read_bytes(), data)
     try:
-        model = load_model(damage(original, data), device="cpu")
+        predictions = predictions_of(name, content)
     except IDATLabError as error:
-        assert "damaged" in str(error) or "limit" in str(error)
+        assert re.search("damaged|limit", str(error))
     else:
-        assert model.get_params() == load_model(original, device="cpu").get_params()
+        pd.testing.assert_frame_equal(predictions, intact_predictions(name), check_exact=True)
+
+
+def spoil_one_entry(header, rng):
+    """Walk down the header at random, and put a wrong value where the walk ends."""
+    part = header
+    while True:
+        keys = list(part) if isinstance(part, dict) else range(len(part))
+        key = keys[rng.integers(len(keys))]
+        has_parts = part[key] and isinstance(part[key], dict | list)
+        if not (has_parts and rng.random() < 0.85):
+            break
+        part = part[key]
+    part[key] = WRONG_VALUES[rng.integers(len(WRONG_VALUES))]
 
 
 @pytest.mark.parametrize("name", FILES)
 @settings(max_examples=25)
 @given(seed=st.integers(0, 2**32))
-def test_a_wrong_header_gives_predictions_or_our_own_error(root, name, seed):
-    folder, rng = root / "tests/fixtures/format-1", np.random.default_rng(seed)
-    original = (folder / f"{name}.idat").read_bytes()
+def test_a_wrong_header_gives_whole_predictions_or_names_a_cause(name, seed):
+    original = (SAMPLES / f"{name}.idat").read_bytes()
     header = json.loads(zipfile.ZipFile(io.BytesIO(original)).read("header.json"))
-    part = header
-    while True:
-        key = list(part)[rng.integers(len(part))] if isinstance(part, dict) else rng.integers(len(part))
-        if not (part[key] and isinstance(part[key], dict | list) and rng.random() < 0.85):
-            break
-        part = part[key]
-    part[key] = [None, -1, 10**9, 0.5, "text", [], {}, [[1]]][rng.integers(8)]
+    spoil_one_entry(header, np.random.default_rng(seed))
     try:
-        model = load_model(with_header(original, header), device="cpu")
-        if name in ("trained", "exact"):
-            assert model.predict([[0.5]]).shape == (1,)
-        else:
-            assert predict_file(fitted_model(model), folder / "new.csv")[0].notna().all().all()
+        predictions = predictions_of(name, with_header(original, header))
     except IDATLabError as error:
-        assert str(error).endswith(".")
+        assert re.search("|".join(CAUSES), str(error))
+    else:
+        assert len(predictions) == len(intact_predictions(name))
+        assert predictions.notna().all(axis=None)
 
 
 def test_a_model_too_large_to_open_is_not_saved(saved, monkeypatch):

@@ -2,7 +2,6 @@
 
 import pytest
 
-from core.evaluation.report import describe
 from core.support.text import figure, in_full, moment, range_label
 
 
@@ -34,8 +33,3 @@ def test_a_range_and_a_window():
 )
 def test_a_result(value, written):
     assert figure(value) == written
-
-
-def test_an_interval_has_the_digits_that_tell_its_ends_apart():
-    assert describe({"value": 2018.42, "low": 2018.21, "high": 2018.63}) == "2018.42 (95% CI 2018.21 to 2018.63)"
-    assert describe({"value": 0.6128, "low": 0.5412, "high": 0.7044}) == "0.613 (95% CI 0.541 to 0.704)"

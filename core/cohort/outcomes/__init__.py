@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..labels import holds_labels
 from .classes import Classes
 from .kind import Calibration, HeldOut, OutcomeKind, Target
 from .numeric import Numeric
@@ -19,7 +20,7 @@ __all__ = ["Calibration", "Classes", "HeldOut", "Numeric", "OutcomeKind", "Targe
 
 def kind_of_outcome(outcome: np.ndarray | None) -> OutcomeKind:
     """The kind of a cohort's outcomes: classes if they are text labels, and otherwise numeric."""
-    if outcome is None or outcome.dtype != object:
+    if outcome is None or not holds_labels(outcome):
         return Numeric()
     known = outcome[~pd.isna(outcome)]
     return Classes(np.sort(pd.unique(known)))

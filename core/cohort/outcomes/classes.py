@@ -16,7 +16,7 @@ from .class_metrics import auc, f1
 from .kind import Calibration, HeldOut, OutcomeKind, Target, constant_outcome_error
 from .positive_class import has_rare_class, positive_code
 
-_LEAST_PROBABILITY = 1e-15
+LEAST_PROBABILITY = 1e-15
 """It keeps the log loss finite."""
 _FEWEST_OUTSIDE_THE_COMMONEST = 5
 """With fewer test subjects in the other classes, bootstrap intervals are too rough to name a winner."""
@@ -104,7 +104,7 @@ class Classes(OutcomeKind):
 
     def losses(self, values: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         of_the_true_class = outputs[np.arange(len(values)), values]
-        return -np.log(np.maximum(of_the_true_class, _LEAST_PROBABILITY))
+        return -np.log(np.maximum(of_the_true_class, LEAST_PROBABILITY))
 
     def metrics(self, held_out: HeldOut, calibration: Calibration | None = None) -> dict[str, Estimate]:
         """Without a calibration, accuracy and F1 are those of the most probable class."""

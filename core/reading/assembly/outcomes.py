@@ -7,7 +7,7 @@ where it is unknown, or of the labels of classes with None. Each outcome comes w
 import numpy as np
 import pandas as pd
 
-from ...cohort.labels import as_classes, takes_two_numbers
+from ...cohort.labels import as_classes, holds_labels, takes_two_numbers
 from ...cohort.ragged import group_last, group_mean
 from ...cohort.recipe import Recipe, Task
 from ...support.errors import IDATLabError
@@ -15,7 +15,7 @@ from ...support.text import in_full, listing, number_label, quote
 from ..cells.values import read_labels, read_typed
 from ..notes import Notes
 from ..table import Table
-from .subject_values import holds_labels, one_value_a_subject
+from .subject_values import one_value_a_subject
 from .suspect_cells import note_wild, refuse_without_logarithm, subject_finder, value_finder
 from .times import Clock
 from .visits import Visits

@@ -7,6 +7,7 @@ Either holds numbers (floats, with NaN for missing) or labels (strings, with Non
 import numpy as np
 import pandas as pd
 
+from ...cohort.labels import holds_labels
 from ...cohort.recipe import Recipe
 from ...support.errors import IDATLabError
 from ...support.text import count, number_label, quote
@@ -17,11 +18,6 @@ from ..table import Table
 from .subjects import note_subjects
 from .suspect_cells import note_wild, subject_finder
 from .visits import Visits
-
-
-def holds_labels(values: np.ndarray) -> bool:
-    """Return whether a column's values were read as labels, and not as numbers."""
-    return values.dtype == object
 
 
 def one_value_a_subject(values: np.ndarray, column: Column, visits: Visits) -> np.ndarray:

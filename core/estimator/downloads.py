@@ -1,0 +1,88 @@
+"""Recognising a *download*: the table of a prepared cohort, as the Data page and ``Cohort.to_frame`` give it.
+
+A download has had its task's conversion of time and its logarithms already, so a model must not apply them again.
+Nothing marks such a file, so it is told from a raw one by its columns' names and, where those are alike, by its scale.
+"""
+
+import numpy as np
+
+from ..cohort.cohort import Cohort
+from ..cohort.grid import time_span
+from ..cohort.outcomes import Numeric
+from ..cohort.recipe import TIME_CONVERSIONS, Columns, Recipe
+from ..cohort.wild import is_outside
+from ..reading.assembly.cohort_builder import build_cohort
+from ..reading.table import Table
+from ..support.errors import IDATLabError
+from ..support.text import folded
+from .schema import Schema, match_name
+
+
+def read_as_download(table: Table, schema: Schema) -> Cohort | None:
+    """The table's cohort as it stands, if the table is a download for this model. Otherwise None."""
+    task = schema.recipe.task
+    raw_columns = schema.recipe.columns
+    download_names = list(schema.blank_subject().to_frame().columns)
+    if table.names != download_names:
+        return None
+    is_rescaled = bool(task.time_conversion or task.log_inputs)
+    is_renamed = raw_columns.wide or not all(table.find(name) for name in raw_columns.required())
+    if not is_rescaled and not is_renamed:  # it reads as a raw file does
+        return None
+
+    columns = Columns(
+        id="id",
+        time="time",
+        values=tuple(schema.variables),
+        outcome="outcome",
+        covariates=tuple(schema.covariates),
+        categorical=tuple(name for name, categories in schema.covariates.items() if categories is not None),
+    )
+    try:
+        cohort, _ = build_cohort(table, Recipe(columns), to_predict=True)
+    except IDATLabError:  # a download always reads, and a raw file gets its message from the model's own recipe
+        return None
+    if is_rescaled and not is_download(cohort, schema):
+        return None
+    return cohort
+
+
+def is_download(cohort: Cohort, schema: Schema) -> bool:
+    """Whether the cohort shows the model's transforms: in a name such as ``log bili``, or else in its scale."""
+    task = schema.recipe.task
+    if any(match_name(f"log {name}", cohort.variables) for name in task.log_inputs):
+        return True
+    if task.time_conversion:
+        return _has_converted_times(cohort, schema, task.time_conversion)
+    return task.log_outcome and _has_logged_outcome(cohort, schema)
+
+
+def _has_converted_times(cohort: Cohort, schema: Schema, conversion: str) -> bool:
+    own_name = folded(cohort.recipe.columns.time or "time")
+    raw_name = folded(schema.recipe.columns.time or "time")
+    _divisor, converted_unit = TIME_CONVERSIONS[conversion]
+    if own_name == converted_unit and own_name != raw_name:
+        return True
+    if own_name != "time":  # which is what every download calls it
+        return False
+    # New subjects can have raw times that are all early, and so look converted. But they have no outcome yet.
+    if raw_name == "time" and not cohort.has_outcome.any():
+        return False
+    latest_likely = 2 * np.abs(schema.time_range).max()
+    is_on_models_scale = np.abs(time_span(cohort)).max() <= latest_likely
+    return bool(is_on_models_scale and schema.recipe.task.in_window(cohort.times).all())
+
+
+def _has_logged_outcome(cohort: Cohort, schema: Schema) -> bool:
+    """Whether the outcomes fit the range of the model's logarithms better than the range before the logarithm."""
+    if cohort.outcome is None or not isinstance(cohort.outcome_kind, Numeric):
+        return False
+    if folded(cohort.outcome_name) != "outcome":
+        return False
+    if schema.outcome_range is None:
+        return True  # a file from version 0.1 cannot tell, and scores the outcome as it stands
+    low, high = schema.outcome_range
+    known = cohort.outcome[cohort.has_outcome]
+    misfits_as_logged = is_outside(known, (low, high)).sum()
+    misfits_as_raw = is_outside(known, (np.exp(low), np.exp(high))).sum()
+    return bool(misfits_as_logged < misfits_as_raw)
