@@ -11,7 +11,10 @@ def clinic_visits():
     rng = np.random.default_rng(0)
     rows = []
     for subject in range(240):
-        level, pressure, age, arm = rng.normal(), rng.normal(), rng.normal(), rng.choice(["a", "b", "c"])
+        level = rng.normal()
+        pressure = rng.normal()
+        age = rng.normal()
+        arm = rng.choice(["a", "b", "c"])
         outcome = level + pressure + age + 2 * (arm == "b") + 0.1 * rng.normal()
         for day in np.sort(rng.choice(400, rng.integers(1, 7), replace=False)):
             rows.append(

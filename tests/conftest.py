@@ -62,7 +62,8 @@ def rdata(unavailable):
 def installed(root, tmp_path_factory):
     """The folder into which a wheel of this checkout has been installed."""
     folder = tmp_path_factory.mktemp("wheel")
-    source, site = folder / "source", folder / "site"
+    source = folder / "source"
+    site = folder / "site"
     shutil.copytree(root, source, ignore=shutil.ignore_patterns(".git", ".venv", "*cache*", "build", "*.egg-info"))
     pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
     subprocess.run([*pip, "wheel", "--no-deps", "--no-build-isolation", "-w", folder, source], check=True)
@@ -88,12 +89,15 @@ def damage():
     def damaged(content, data):
         rng = np.random.default_rng(data.draw(st.integers(0, 2**32)))
         for _ in range(rng.integers(1, 4)):
-            at, size = rng.integers(len(content) + 1), rng.choice([1, 1, 4, 40])
-            noise = [rng.bytes(size), b"\xff" * size, bytes(rng.choice(list(b'09,;."-\n e/'), size).tolist())][
-                rng.integers(3)
-            ]
-            ends = [noise + content[at + size :]] * 4 + [noise + content[at:], content[at + size :], b""]
-            content = content[:at] + ends[rng.integers(len(ends))]
+            at = rng.integers(len(content) + 1)
+            size = rng.choice([1, 1, 4, 40])
+            noises = [rng.bytes(size), b"\xff" * size, bytes(rng.choice(list(b'09,;."-\n e/'), size).tolist())]
+            noise = noises[rng.integers(len(noises))]
+            overwritten = noise + content[at + size :]
+            inserted = noise + content[at:]
+            removed = content[at + size :]
+            endings = [overwritten] * 4 + [inserted, removed, b""]
+            content = content[:at] + endings[rng.integers(len(endings))]
         return content
 
     return damaged

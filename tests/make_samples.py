@@ -59,7 +59,8 @@ def cohort_models(folder, visits):
 
 
 def smoothers(folder):
-    x, table = pd.DataFrame({"dose": np.linspace(0, 6, 40)}), pd.DataFrame({"dose": [1.0, 3.0, 5.0]})
+    x = pd.DataFrame({"dose": np.linspace(0, 6, 40)})
+    table = pd.DataFrame({"dose": [1.0, 3.0, 5.0]})
     for name, model in {
         "exact": LocalPolynomialRegressor(alpha=1, bandwidth="cv"),
         "constructed": InContextRegressor(alpha=1),
@@ -71,7 +72,8 @@ def smoothers(folder):
 
 
 def runs(folder, visits):
-    request, simulation = Request(settings=SMALL | {"device": "cpu"}), {"case": "II", "n": 60}
+    request = Request(settings=SMALL | {"device": "cpu"})
+    simulation = {"case": "II", "n": 60}
     rare = read_cohort(visits, outcome="rare", **COLUMNS)
     with tempfile.TemporaryDirectory() as home:
         store = RunStore(Path(home))
@@ -82,13 +84,15 @@ def runs(folder, visits):
             Pretraining.order(Plan(architecture=Architecture(blocks=2), steps=5, device="cpu")),
             RateStudy.order(Study(repetitions=10)),
         ):
-            run, stopped = store.find_or_create(order)[0], order.kind is RateStudy
+            run = store.find_or_create(order)[0]
+            stopped = order.kind is RateStudy
             run.finish(run.execute(lambda progress, stopped=stopped: stopped and progress.step > 2), stopped)
         shutil.copytree(store.folder, folder / "runs", ignore=shutil.ignore_patterns(".lock"))
 
 
 if __name__ == "__main__":
-    (samples := Path(__file__).parent / f"fixtures/format-{FORMAT_VERSION}").mkdir()
+    samples = Path(__file__).parent / f"fixtures/format-{FORMAT_VERSION}"
+    samples.mkdir()
     cohort_models(samples, clinic_visits())
     smoothers(samples)
     runs(samples, clinic_visits())

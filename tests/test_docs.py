@@ -17,7 +17,8 @@ def test_python_examples_run(code, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "idatlab.core", core)
     exec(code, {})
     printed = capsys.readouterr().out
-    assert re.search(r"\d", printed) and "nan" not in printed
+    assert re.search(r"\d", printed)
+    assert "nan" not in printed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -111,7 +111,9 @@ class Report:
 
     def _against_the_rivals(self) -> list[str]:
         rivals = [name for name in self.differences if name != FLOOR]
-        better, level, worse = [], [], []
+        better = []
+        level = []
+        worse = []
         for rival in sorted(rivals, key=lambda name: self.headline(name).value):
             with_its_error = f"{method_label(rival)} ({figure(self.headline(rival).value)})"
             excess_loss = self.differences[rival]

@@ -42,7 +42,8 @@ def test_the_auc_interval_is_delongs():
 
 def test_a_perfect_auc_on_few_subjects_is_not_certain():
     area = auc(np.array([0, 0, 1, 1]), np.array([[0.9, 0.1], [0.8, 0.2], [0.3, 0.7], [0.1, 0.9]]))
-    assert area.value == 1 and area.low < 0.5
+    assert area.value == 1
+    assert area.low < 0.5
 
 
 def test_the_mse_interval_covers_the_true_mse_on_small_test_sets(monkeypatch):

@@ -31,7 +31,8 @@ SINGLE = [name for name in QUICK if name != "auto"]
 def visits(n, seed, each=5):
     """The outcome is the subject's level, which the visits show, plus noise of sd 0.5."""
     rng = np.random.default_rng(seed)
-    level, subject = rng.normal(20, 3, n), np.repeat(np.arange(n), each)
+    level = rng.normal(20, 3, n)
+    subject = np.repeat(np.arange(n), each)
     return pd.DataFrame(
         {
             "id": subject,
@@ -60,7 +61,9 @@ def with_lab(frame, subjects, spread, rng):
 
 @pytest.mark.parametrize("name", QUICK)
 def test_a_variable_measured_in_two_subjects_costs_nothing(name):
-    rng, training, new = np.random.default_rng(0), visits(80, 0), visits(60, 1)
+    rng = np.random.default_rng(0)
+    training = visits(80, 0)
+    new = visits(60, 1)
     model = fitted(name, with_lab(training, 2, 12, rng), value=["value", "lab"])
     error = rmse(model, with_lab(new, 60, 12, rng), value=["value", "lab"])
     assert error < 1.3 * rmse(fitted(name, training), new)
@@ -86,7 +89,8 @@ def test_a_subject_with_nothing_but_a_scarce_variable_is_predicted_as_typical():
 )
 def test_predictions_for_awkward_cohorts_stay_near_the_outcomes(name, seed, n, measured, spread, rare):
     rng = np.random.default_rng(seed)
-    training, new = with_lab(visits(n, seed), measured, spread, rng), with_lab(visits(20, seed + 1), 20, 12, rng)
+    training = with_lab(visits(n, seed), measured, spread, rng)
+    new = with_lab(visits(20, seed + 1), 20, 12, rng)
     training["site"] = np.where(training["id"] >= n - rare, "rare", "usual")
     training["dose"] = np.where(training["id"] >= rare, 5.0, np.nan)  # the same wherever it is known
     training["score"] = np.where(training["id"] < rare, 50 + 0.01 * training["id"], np.nan)
@@ -148,7 +152,8 @@ def test_two_unknown_categories_mix_the_probabilities_and_leave_other_subjects_a
 def test_a_blank_that_training_often_had_is_a_category_of_its_own(name):
     training = with_diabetes(visits(200, 0), 0.0, blank=0.25)
     training["outcome"] += 4 * training["diabetes"].isna()
-    model, new = fitted(name, training, covariate="diabetes"), visits(10, 1)
+    model = fitted(name, training, covariate="diabetes")
+    new = visits(10, 1)
     blank, no, absent = (
         predict_file(fitted_model(model), frame)[0]["prediction"].mean()
         for frame in (new.assign(diabetes=None), new.assign(diabetes="no"), new)
@@ -160,7 +165,8 @@ def test_a_blank_that_training_often_had_is_a_category_of_its_own(name):
 def test_a_dozen_blanks_that_say_nothing_are_still_the_mix():
     training = with_diabetes(visits(200, 0), 0.3)
     training.loc[training["id"] % 17 == 0, "diabetes"] = None
-    model, new = fitted("summary", training, covariate="diabetes"), visits(10, 1)
+    model = fitted("summary", training, covariate="diabetes")
+    new = visits(10, 1)
     share = (training["diabetes"].dropna() == "yes").mean()
     blank, yes, no = (
         predict_file(fitted_model(model), new.assign(diabetes=cell))[0]["prediction"] for cell in (None, "yes", "no")
@@ -189,7 +195,8 @@ def test_one_wild_cell_costs_next_to_nothing(name, column):
         # A trend, so that it matters when a visit was.
         return frame.assign(value=frame["value"] + frame["time"] / 30, age=age, outcome=frame["outcome"] + age / 4)
 
-    clean, new = cohort(100, 0), cohort(100, 1)
+    clean = cohort(100, 0)
+    new = cohort(100, 1)
     slipped = clean.copy()
     slipped.loc[slipped["id"] == 3 if column == "age" else 17, column] *= 100
     model = fitted(name, slipped, covariate="age")
@@ -199,7 +206,8 @@ def test_one_wild_cell_costs_next_to_nothing(name, column):
 
 @pytest.mark.parametrize("name", SINGLE)
 def test_a_wild_outcome_is_fitted_as_the_highest_of_the_others(name):
-    clean, new = visits(100, 0), read_cohort(visits(20, 1))
+    clean = visits(100, 0)
+    new = read_cohort(visits(20, 1))
     is_slip = clean["id"] == 3
     slipped = fitted(name, clean.assign(outcome=clean["outcome"].mask(is_slip, 100 * clean["outcome"])))
     at_the_edge = fitted(name, clean.assign(outcome=clean["outcome"].mask(is_slip, clean["outcome"][~is_slip].max())))
@@ -243,7 +251,8 @@ def test_a_small_group_on_a_far_higher_dose_is_taken_as_real():
 
 
 def test_a_wild_outcome_among_the_test_subjects_is_named_beside_the_result():
-    frame, request = visits(100, 0), Request("summary")
+    frame = visits(100, 0)
+    request = Request("summary")
     tested = evaluate(read_cohort(frame), request).report.test_ids[0]
     frame.loc[frame["id"] == int(tested), "outcome"] *= 100
     warnings = evaluate(read_cohort(frame), request).report.facts["warnings"]

@@ -33,7 +33,9 @@ def frame():
     rng = np.random.default_rng(0)
     subject = np.repeat(np.arange(80), 6)
     day = np.tile([0, 150, 300, 500, 750, 1000], 80) + rng.integers(0, 40, len(subject))
-    level, slope, age = rng.normal(1, 0.4, 80)[subject], rng.normal(0, 0.4, 80)[subject], rng.normal(50, 5, 80)[subject]
+    level = rng.normal(1, 0.4, 80)[subject]
+    slope = rng.normal(0, 0.4, 80)[subject]
+    age = rng.normal(50, 5, 80)[subject]
     bili = np.exp(level + slope * day / 1000 + rng.normal(0, 0.1, len(subject)))
     age = np.where((subject == 0) & (day < 450), np.nan, age)
     return pd.DataFrame({"id": subject, "day": day, "bili": bili, "age": age, "outcome": np.exp(level)})
@@ -113,7 +115,8 @@ def test_a_subject_with_no_visit_in_the_window_is_named_and_not_predicted(frame,
     model, prepared = saved(frame, TASKS[task], tmp_path / "model")
     raw = read_cohort(frame[(frame["id"] != 5) | (frame["day"] > 400)], **COLUMNS)
     with pytest.warns(UserWarning, match=r"No prediction for 1 subject with no measured visit in \[0, 1\]: '5'"):
-        predicted, score = model.predict(raw), model.score(raw)
+        predicted = model.predict(raw)
+        score = model.score(raw)
     assert list(raw.ids[pd.isna(predicted)]) == ["5"]
     assert score == pytest.approx(model.score(prepared[prepared.ids != "5"]))
     with pytest.raises(IDATLabError, match="No subject has a measured visit"):

@@ -45,7 +45,8 @@ def test_nothing_is_learned_from_the_test_subjects_visits(cohort, result):
 
 def test_the_report_agrees_with_the_predictions(cohort, result):
     is_test = (result.predictions["subset"] == "test").to_numpy()
-    test, scores = result.predictions[is_test], result.report.scores
+    test = result.predictions[is_test]
+    scores = result.report.scores
     assert len(test) == 40
     expected = {"idat": test["prediction"], "mean": cohort.outcome[~is_test].mean(), "bayes": cohort.bayes[is_test]}
     mse = {name: np.mean((test["observed"] - predicted) ** 2) for name, predicted in expected.items()}
@@ -68,7 +69,8 @@ def test_the_verdict_follows_the_paired_interval(result, low, high, phrase):
 
 
 def test_the_table_subtracts_the_models_loss_from_each_rows(result):
-    scores, row = result.report.scores, result.report.score_table().set_index("Method").loc["Mean"]
+    scores = result.report.scores
+    row = result.report.score_table().set_index("Method").loc["Mean"]
     value, low, high = map(float, re.findall(r"-?[\d.]+", row["MSE minus that of IDAT, paired"]))
     assert low < value < high
     assert value == pytest.approx(scores["mean"]["MSE"].value - scores["idat"]["MSE"].value, rel=0.01)
@@ -85,7 +87,8 @@ def test_a_few_events_name_no_winner(result, events, is_named):
         test_ids=list(map(str, range(100))),
         test_truth=[1] * events + [0] * (100 - events),
     )
-    assert ("clearly better" in report.verdict()) == is_named != ("commonest class (4)" in report.verdict())
+    assert ("clearly better" in report.verdict()) == is_named
+    assert ("commonest class (4)" in report.verdict()) != is_named
 
 
 def test_a_tiny_test_set_names_no_winner(cohort):

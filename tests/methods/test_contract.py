@@ -46,27 +46,32 @@ def outputs(model, cohort):
     return model.predict_proba(cohort) if hasattr(model, "classes_") else model.predict_interval(cohort)
 
 
-def case(name, *rest, label):
+def marks_of(name):
     """A method that is not installed is skipped, except in CI's run for the baselines extra."""
-    method = METHODS[name]
-    is_required = os.environ.get("IDATLAB_TEST_BASELINES") == "true" and "baselines" in method.install
-    marks = [pytest.mark.library] * bool(method.package)
-    marks += [pytest.mark.skipif(not (method.is_installed or is_required), reason=f"needs {method.install}")]
+    entry = METHODS[name]
+    marks = []
+    if entry.package:
+        marks.append(pytest.mark.library)
+    is_required = os.environ.get("IDATLAB_TEST_BASELINES") == "true" and entry.extra == "baselines"
+    if not entry.is_installed and not is_required:
+        marks.append(pytest.mark.skip(reason=f"needs {entry.install}"))
     if name == "tabpfn" and not SETTINGS[name]["weights"]:
-        marks += [pytest.mark.skip(reason="set IDATLAB_TABPFN_WEIGHTS to hub")]
-    return pytest.param((name, *rest), marks=marks, id=label)
+        marks.append(pytest.mark.skip(reason="set IDATLAB_TABPFN_WEIGHTS to hub"))
+    return marks
 
 
-@pytest.fixture(scope="module", params=[case(*c, label=f"{c[0]}-{c[2]}-{len(c[1])}") for c in CASES])
+def case(name, settings, outcome):
+    return pytest.param((name, settings, outcome), marks=marks_of(name), id=f"{name}-{outcome}-{len(settings)}")
+
+
+@pytest.fixture(scope="module", params=[case(*parts) for parts in CASES])
 def fitted(request, clinic):
+    """A method's name, its fitted estimator, the subjects that it was fitted to, and the others."""
     name, settings, outcome = request.param
     cohort = clinic(outcome)
-    return (
-        name,
-        make_estimator(name, kind=cohort.outcome_kind.name, **settings).fit(cohort[:180]),
-        cohort[:180],
-        cohort[180:],
-    )
+    fitting = cohort[:180]
+    estimator = make_estimator(name, kind=cohort.outcome_kind.name, **settings)
+    return name, estimator.fit(fitting), fitting, cohort[180:]
 
 
 def test_it_learns(fitted):
@@ -104,7 +109,8 @@ def test_a_saved_or_pickled_model_predicts_the_same(fitted, tmp_path):
         return
     model.save(tmp_path / "model.idat")
     for copy in (load_model(tmp_path / "model.idat", device="cpu"), pickle.loads(pickle.dumps(model))):
-        assert type(copy) is type(model) and copy.get_params() == model.get_params()
+        assert type(copy) is type(model)
+        assert copy.get_params() == model.get_params()
         np.testing.assert_array_equal(outputs(copy, test), outputs(model, test))
         np.testing.assert_array_equal(copy.predict(test), model.predict(test))
 
@@ -122,7 +128,8 @@ def test_odd_new_subjects_get_a_prediction_and_a_note(fitted):
     _, model, _, _ = fitted
     file = b"ID,Time,weight,pressure,arm\nlate,9000,70,120,a\nnew,5,70,120,z\nsparse,7,70,,b\n"
     table, notes = predict_file(fitted_model(model), file)
-    assert list(table["id"]) == ["late", "new", "sparse"] and table.notna().all().all()
+    assert list(table["id"]) == ["late", "new", "sparse"]
+    assert table.notna().all().all()
     for phrase in ("Extrapolation: 1 subject", "'age' is missing for 3 subjects", "not seen in training ('z')"):
         assert phrase in " ".join(notes)
 
@@ -164,11 +171,16 @@ def test_other_units_in_a_new_file_are_noticed(clinic, rows, caution):
     model = make_estimator("summary").fit(clinic())
     notes = predict_file(fitted_model(model), f"id,time,weight,pressure,age,arm\n{rows}".encode())[1]
     cautions = [note for note in notes[1:] if "far outside the training outcomes" not in note and "wild" not in note]
-    assert [caution in note for note in cautions] == [True] * (caution is not None)
+    if caution is None:
+        assert cautions == []
+    else:
+        (note,) = cautions
+        assert caution in note
 
 
 def test_pandas_labels_are_respected(clinic, clinic_frame, tmp_path):
-    cohort, model = clinic(), make_estimator("summary")
+    cohort = clinic()
+    model = make_estimator("summary")
     shuffled = clinic_frame.groupby("id")["outcome"].first().sample(frac=1, random_state=0)
     np.testing.assert_array_equal(model.fit(cohort, shuffled).predict(cohort), model.fit(cohort).predict(cohort))
     with pytest.raises(IDATLabError, match="Use read_cohort"):
@@ -179,10 +191,13 @@ def test_pandas_labels_are_respected(clinic, clinic_frame, tmp_path):
         load_model(tmp_path / "m").predict(wide[["late", "early"]])
 
 
-@pytest.mark.parametrize("method", [case(*model, label=model[0]) for model in MODELS if model[0] not in FOR_NUMBERS])
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [pytest.param(name, given, marks=marks_of(name), id=name) for name, given in MODELS if name not in FOR_NUMBERS],
+)
 @pytest.mark.parametrize("times", [[0], [0, 1]])
-def test_the_smallest_and_flattest_cohorts_can_be_fitted(method, times):
-    name, settings = method[0], {key: value for key, value in method[1].items() if key != "grid"}
+def test_the_smallest_and_flattest_cohorts_can_be_fitted(name, settings, times):
+    settings = {key: value for key, value in settings.items() if key != "grid"}
     rows = [(i, t, 3.0, np.nan, i % 2) for i in range(6) for t in times]
     cohort = read_cohort(pd.DataFrame(rows, columns=["id", "time", "a", "b", "outcome"]), value=["a", "b"])
     np.testing.assert_allclose(
