@@ -1,31 +1,36 @@
-"""The command line. Results go to standard output; notes and progress go to standard error."""
+"""The command line. Results go to standard output; notes and progress go to standard error.
+
+``commands`` lists the commands, and each ``*_command`` or ``*_commands`` module holds those of one job. A command
+imports what it needs inside its own body, so that ``--help`` waits for neither pandas nor torch.
+"""
 
 import errno
-import io
 import sys
+from typing import NoReturn
 
 from ..support.errors import IDATLabError
 from .commands import cli
-from .output import unwritable_output
+from .output import abandon_output, prepare_output
+
+_ERROR_STATUS = 2
 
 
 def main() -> None:
-    """The ``idatlab`` command."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", newline="\n")
-        # Under PYTHONUNBUFFERED a write may take only part of the text, and nothing says so. A buffer raises.
-        if isinstance(sys.stdout.buffer, io.RawIOBase):
-            sys.stdout = io.TextIOWrapper(io.BufferedWriter(sys.stdout.buffer), encoding="utf-8", newline="\n")
+    """Run the ``idatlab`` command. An error that the user can mend ends it with one line, and no traceback."""
+    prepare_output()
     try:
         cli(prog_name="idatlab")
     except IDATLabError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        raise SystemExit(2) from None
-    except OSError as error:  # commands word their own, but --help is printed by a library
+        _exit_with_error(str(error))
+    except OSError as error:
+        # Commands report a full disk themselves, but --help is printed by Typer.
         if error.errno != errno.ENOSPC:
             raise
-        print(f"Error: {unwritable_output(error)}", file=sys.stderr)
-        raise SystemExit(2) from None
+        _exit_with_error(str(abandon_output(error)))
     except MemoryError:
-        print("Error: The computer ran out of memory. Close other programs, or use fewer subjects.", file=sys.stderr)
-        raise SystemExit(2) from None
+        _exit_with_error("The computer ran out of memory. Close other programs, or use fewer subjects.")
+
+
+def _exit_with_error(message: str) -> NoReturn:
+    print(f"Error: {message}", file=sys.stderr)
+    raise SystemExit(_ERROR_STATUS) from None

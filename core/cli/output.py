@@ -1,4 +1,4 @@
-"""What commands print."""
+"""How commands print: results to standard output, as CSV or JSON, and notes and progress to standard error."""
 
 import csv
 import io
@@ -9,27 +9,36 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from ..support.errors import IDATLabError
+from ..support.progress import Progress
 from ..support.text import figure
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..support.progress import Progress
+
+# Results
 
 
-def print_notes(notes: Iterable[str]) -> None:
-    for note in notes:
-        print(f"Note: {note}", file=sys.stderr)
+def prepare_output() -> None:
+    """Make standard output the same on every system: UTF-8, with lines that end in a line feed, and buffered."""
+    if not isinstance(sys.stdout, io.TextIOWrapper):  # a caller has put a stream of its own there
+        return
+    sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+    # Under PYTHONUNBUFFERED a write may take only part of the text, and nothing says so. A buffer raises an error.
+    if isinstance(sys.stdout.buffer, io.RawIOBase):
+        buffer = io.BufferedWriter(sys.stdout.buffer)
+        sys.stdout = io.TextIOWrapper(buffer, encoding="utf-8", newline="\n")
 
 
 def print_table(table: "pd.DataFrame") -> None:
+    """Print a data frame as CSV."""
     from ..support.tables import to_csv
 
     _write(to_csv(table))
 
 
 def print_rows(rows: Iterable[Iterable[str]]) -> None:
-    """CSV, without waiting for pandas."""
+    """Print rows of text as CSV, without the wait for importing pandas."""
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(rows)
     _write(text.getvalue())
@@ -39,29 +48,55 @@ def print_json(content: Any) -> None:
     _write(json.dumps(content, indent=2, ensure_ascii=False) + "\n")
 
 
-def show_training(stages: set[str], progress: "Progress") -> bool:
-    """``stages`` are those already shown."""
-    done = progress.step / progress.steps
-    if progress.stage and progress.stage not in stages:
-        stages.add(progress.stage)
-        print(progress.stage, file=sys.stderr)
-    elif progress.history and int(10 * done) > int(10 * (progress.step - 1) / progress.steps):
-        loss = progress.history[-1]["validation_loss"]
-        print(f"Training {done:4.0%}: validation loss {figure(loss)}", file=sys.stderr)
-    return False
-
-
 def _write(text: str) -> None:
     try:
         sys.stdout.write(text)
         sys.stdout.flush()
-    except BrokenPipeError:  # as after | head; typer then ends quietly
-        raise
+    except BrokenPipeError:
+        raise  # The reader has had enough, as after "| head". Typer then ends quietly.
     except OSError as error:
-        raise unwritable_output(error) from None
+        raise abandon_output(error) from None
 
 
-def unwritable_output(error: OSError) -> IDATLabError:
-    """The error to report. Standard output is given up, or Python would try it again as it exits."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+def abandon_output(error: OSError) -> IDATLabError:
+    """Give up standard output after a failed write, and return the error to show to the user.
+
+    Otherwise Python would try to write the same text again as it exits, and print a second error.
+    """
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, sys.stdout.fileno())
     return IDATLabError(f"Cannot write the output: {error.strerror}. Free some space, and run it again.")
+
+
+# Notes and progress
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(f"Note: {note}", file=sys.stderr)
+
+
+def print_progress(line: str) -> None:
+    print(line, file=sys.stderr)
+
+
+class TrainingPrinter:
+    """A watcher that prints each stage of a fit once, and the validation loss after each tenth of the steps.
+
+    It never stops the fit.
+    """
+
+    def __init__(self) -> None:
+        self._printed_stages: set[str] = set()
+
+    def __call__(self, progress: Progress) -> bool:
+        share_done = progress.step / progress.steps
+        tenths_done = int(10 * share_done)
+        tenths_done_before = int(10 * (progress.step - 1) / progress.steps)
+        if progress.stage and progress.stage not in self._printed_stages:
+            self._printed_stages.add(progress.stage)
+            print_progress(progress.stage)
+        elif progress.history and tenths_done > tenths_done_before:
+            loss = progress.history[-1]["validation_loss"]
+            print_progress(f"Training {share_done:4.0%}: validation loss {figure(loss)}")
+        return False

@@ -1,8 +1,11 @@
+"""The commands, run as a user runs them. The ``idatlab`` fixture returns the exit status, the output and the notes."""
+
 import errno
 import inspect
 import io
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -14,10 +17,12 @@ import pytest
 
 from core import IDATRegressor, read_cohort, simulate
 from core.cli.reading_flags import CELLS, ROLES, SUBJECTS
+from core.simulation.parameters import DEFAULTS
 from core.studies.scoreboard import paper
 
 
 def table(text):
+    """Printed CSV, with its numbers read by ``float``, which loses no digit."""
     exact = dict.fromkeys(["time", "value", "bayes", "lower", "upper"], float)
     if "lower" in text:
         exact["prediction"] = float
@@ -25,49 +30,81 @@ def table(text):
 
 
 def test_simulate_fit_predict_equals_the_python_api(idatlab, tmp_path):
-    data, model = tmp_path / "data.csv", tmp_path / "model.idat"
+    data = tmp_path / "data.csv"
+    model = tmp_path / "model.idat"
     status, out, _ = idatlab("simulate", "--case", "III", "--observed", 0.05, "--noise", 0.2, "--n", 80, "--seed", 4)
     cohort = simulate("III", observed=0.05, noise=0.2, n=80, seed=4)
-    assert status == 0 and out.startswith("id,time,value,outcome,bayes,group\n")
+    assert status == 0
+    assert out.startswith("id,time,value,outcome,bayes,group\n")
     np.testing.assert_array_equal(table(out)["bayes"][::5], cohort.bayes)
     data.write_text(out)
 
     status, out, err = idatlab("fit", data, "--out", model, "--seed", 7, "--set", "epochs=3", "--set", "device=cpu")
+    assert status == 0
     summary = json.loads(out)
-    assert (status, summary["subjects"], summary["epochs"], summary["device"]) == (0, 80, 3, "cpu")
+    assert summary["subjects"] == 80
+    assert summary["epochs"] == 3
+    assert summary["device"] == "cpu"
     assert "validation loss" in err
 
-    table(data.read_text())[["value", "time", "id"]].sample(frac=1, random_state=0).to_csv(data, index=False)
+    visits = table(data.read_text())[["value", "time", "id"]]
+    visits.sample(frac=1, random_state=0).to_csv(data, index=False)
     status, out, _ = idatlab("predict", model, data, "--device", "cpu")
     expected = IDATRegressor(epochs=3, device="cpu", random_state=7).fit(cohort)
-    assert status == 0 and out.startswith("id,prediction,lower,upper\n")
-    np.testing.assert_array_equal(
-        table(out).iloc[:, 1:], np.c_[expected.predict(cohort), expected.predict_interval(cohort)]
-    )
+    assert status == 0
+    assert out.startswith("id,prediction,lower,upper\n")
+    np.testing.assert_array_equal(table(out)["prediction"], expected.predict(cohort))
+    np.testing.assert_array_equal(table(out)[["lower", "upper"]], expected.predict_interval(cohort))
+
+
+def test_simulate_without_flags_draws_what_python_does_without_arguments(idatlab):
+    _, out, _ = idatlab("simulate")
+    printed = table(out)
+    assert printed["id"].nunique() == DEFAULTS.n
+    np.testing.assert_array_equal(printed["value"], simulate().to_frame()["value"])
+
+
+def test_help_imports_no_numerical_library(root):
+    script = "import sys, core.cli; print(*sorted({'numpy', 'pandas', 'torch'} & sys.modules.keys()))"
+    imported = subprocess.check_output([sys.executable, "-c", script], cwd=root, text=True)
+    assert imported.split() == []
 
 
 @pytest.mark.parametrize("name", ["idat", "idat-time-only", "idat-paper", "summary", "mean"])
 def test_every_model_remembers_its_columns_and_predicts_classes(idatlab, clinic_frame, tmp_path, name):
-    data, model = tmp_path / "data.csv", tmp_path / "model.idat"
+    data = tmp_path / "data.csv"
+    model = tmp_path / "model.idat"
     clinic_frame.rename(columns={"id": "who", "time": "day"}).to_csv(data, index=False)
     columns = ["--id=who", "--time=day", "--value=weight", "--value=pressure", "--covariate=arm", "--outcome=three"]
     settings = ["--set", "epochs=1"] if name.startswith("idat") else []
-    assert idatlab("fit", data, *columns, "--out", model, "--model", name, *settings)[0] == 0
-    predictions = table(idatlab("predict", model, data)[1])
+    status, _, _ = idatlab("fit", data, *columns, "--out", model, "--model", name, *settings)
+    assert status == 0
+
+    _, out, _ = idatlab("predict", model, data)
+    predictions = table(out)
     assert list(predictions) == ["id", "prediction", "p_high", "p_low", "p_middle"]
-    np.testing.assert_allclose(predictions.iloc[:, 2:].sum(axis=1), 1)
-    assert list("p_" + predictions["prediction"]) == list(predictions.iloc[:, 2:].idxmax(axis=1))
+    probabilities = predictions[["p_high", "p_low", "p_middle"]]
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+    assert list("p_" + predictions["prediction"]) == list(probabilities.idxmax(axis=1))
 
 
-def test_read_prints_the_data_as_understood(idatlab, inputs, tmp_path):
+def test_read_prints_the_data_as_understood(idatlab, tmp_path):
     (tmp_path / "f.csv").write_text("Sex,b,a,Day,Id,unused\nf,1,2,7,10,x\nm,,3,0,9,x\nf,4,5,0,10,x\n")
     status, out, _ = idatlab("read", tmp_path / "f.csv", "--time=day", "--value=a", "--value=b", "--covariate=sex")
-    assert (status, out) == (0, "id,time,a,b,Sex,outcome\n9,0,3,,m,\n10,0,5,4,f,\n10,7,2,1,f,\n")
-    assert idatlab("read", inputs / "wide.csv", "--wide")[:2] == idatlab("read", inputs / "clean.csv")[:2]
+    assert status == 0
+    assert out == "id,time,a,b,Sex,outcome\n9,0,3,,m,\n10,0,5,4,f,\n10,7,2,1,f,\n"
+
+
+def test_read_prints_a_wide_file_as_it_prints_the_long_one(idatlab, inputs):
+    status, from_wide, _ = idatlab("read", inputs / "wide.csv", "--wide")
+    _, from_long, _ = idatlab("read", inputs / "clean.csv")
+    assert status == 0
+    assert from_wide == from_long
 
 
 def test_every_argument_of_read_cohort_is_a_flag():
-    assert list(inspect.signature(read_cohort).parameters.keys() ^ (ROLES | CELLS | SUBJECTS).keys()) == ["source"]
+    arguments = set(inspect.signature(read_cohort).parameters)
+    assert arguments == {"source", *ROLES, *CELLS, *SUBJECTS}
 
 
 def test_reading_flags_reach_the_fit_and_the_model_remembers_them(idatlab, inputs, tmp_path):
@@ -76,11 +113,17 @@ def test_reading_flags_reach_the_fit_and_the_model_remembers_them(idatlab, input
     visits.drop(columns="outcome").to_csv(tmp_path / "visits.csv.gz", index=False)
     flags = ["--join", tmp_path / "outcomes.xlsx", "--missing", -99, "--detection-limit", "half", "--model", "summary"]
     status, out, _ = idatlab("fit", tmp_path / "visits.csv.gz", *flags, "--out", tmp_path / "m")
-    assert (status, json.loads(out)["visits"]) == (0, (visits["value"] != "-99").sum())
+    assert status == 0
+    assert json.loads(out)["visits"] == (visits["value"] != "-99").sum()
+
+    # Half of the limit 60 is 30. The model remembers that -99 is missing, and the new flag adds -1.
     (tmp_path / "odd.csv").write_text("id,time,value\n1,01/02/2021,<60\n1,01/03/2021,-99\n1,02/03/2021,-1\n")
     (tmp_path / "plain.csv").write_text("id,time,value\n1,0,30\n")
-    odd, plain = (idatlab("predict", tmp_path / "m", tmp_path / f"{n}.csv", "--missing=-1") for n in ("odd", "plain"))
-    assert odd[:2] == plain[:2] and odd[0] == 0
+    status, from_odd, _ = idatlab("predict", tmp_path / "m", tmp_path / "odd.csv", "--missing=-1")
+    assert status == 0
+    status, from_plain, _ = idatlab("predict", tmp_path / "m", tmp_path / "plain.csv", "--missing=-1")
+    assert status == 0
+    assert from_odd == from_plain
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs Linux's full device")
@@ -89,7 +132,8 @@ def test_output_to_a_full_disk_is_an_error(root, inputs, flags):
     with Path("/dev/full").open("w") as full:
         command = [sys.executable, "-m", "core.cli", "read", inputs / "clean.csv", *flags]
         done = subprocess.run(command, cwd=root, stdout=full, stderr=subprocess.PIPE, text=True)
-    assert done.returncode == 2 and done.stderr.splitlines()[-1].startswith("Error: Cannot write the output: No space")
+    assert done.returncode == 2
+    assert done.stderr.splitlines()[-1].startswith("Error: Cannot write the output: No space")
 
 
 def test_a_model_that_cannot_be_saved_leaves_the_old_one(idatlab, inputs, tmp_path, monkeypatch):
@@ -99,14 +143,21 @@ def test_a_model_that_cannot_be_saved_leaves_the_old_one(idatlab, inputs, tmp_pa
     (tmp_path / "m").write_text("old")
     monkeypatch.setattr("os.fsync", full)
     status, _, err = idatlab("fit", inputs / "clean.csv", "--model=mean", "--out", tmp_path / "m")
-    assert status == 2 and "No space left" in err and [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+    assert status == 2
+    assert "No space left" in err
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
 def test_a_subject_without_an_outcome_is_left_out_and_still_predicted(idatlab, inputs, tmp_path):
     data = inputs / "subject-without-outcome.csv"
     status, out, err = idatlab("fit", data, "--out", tmp_path / "m", "--set", "epochs=5")
-    assert (status, json.loads(out)["subjects"]) == (0, 7) and "'002'" in err and "assume normal errors" in err
-    predictions = table(idatlab("predict", tmp_path / "m", data)[1]).set_index("id")
+    assert status == 0
+    assert json.loads(out)["subjects"] == 7
+    assert "'002'" in err
+    assert "assume normal errors" in err
+
+    _, out, _ = idatlab("predict", tmp_path / "m", data)
+    predictions = table(out).set_index("id")
     assert np.isfinite(predictions.loc["002"]).all()
 
 
@@ -134,25 +185,35 @@ def test_bad_input_exits_2_with_its_cause(idatlab, inputs, tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     files = {"clean": inputs / "clean.csv", "constant": inputs / "constant-outcome.csv"}
     status, out, err = idatlab(*(word.format(**files) for word in command.split()))
-    assert (status, out, list(tmp_path.iterdir())) == (2, "", [])
-    assert pd.Series([err]).str.contains(message).item() and "Traceback" not in err
+    assert status == 2
+    assert out == ""
+    assert list(tmp_path.iterdir()) == []
+    assert re.search(message, err)
+    assert "Traceback" not in err
 
 
 def test_models_lists_what_is_installed_and_how_to_get_the_rest(idatlab, inputs, tmp_path, monkeypatch):
     monkeypatch.setattr("core.methods.registry._is_installed", lambda package: package == "xgboost")
-    models = pd.read_csv(io.StringIO(idatlab("models")[1]), index_col="name")
-    assert list(models) == ["available", "note"] and set(paper.TABLE_3) <= set(models.index)
+    _, out, _ = idatlab("models")
+    models = pd.read_csv(io.StringIO(out), index_col="name")
+    assert list(models) == ["available", "note"]
+    assert set(paper.TABLE_3) <= set(models.index)
     assert models["available"][["idat", "sand-nn", "xgboost", "saint"]].tolist() == [True, True, True, False]
-    assert [models["note"][name].split()[-1] for name in ("saint", "tabpfn")] == ['".[baselines]"', '".[tabpfn]"']
-    assert 'pip install ".[autogluon]"' in idatlab("sweep", "--vary=noise=0", "--model=autogluon")[2]
-    assert "not saved" in idatlab("fit", inputs / "clean.csv", "--model=xgboost", "--out", tmp_path / "m")[2]
+    assert models["note"]["saint"].endswith(' ".[baselines]"')
+    assert models["note"]["tabpfn"].endswith(' ".[tabpfn]"')
+
+    _, _, err = idatlab("sweep", "--vary=noise=0", "--model=autogluon")
+    assert 'pip install ".[autogluon]"' in err
+    _, _, err = idatlab("fit", inputs / "clean.csv", "--model=xgboost", "--out", tmp_path / "m")
+    assert "not saved" in err
 
 
 def test_a_busy_port_is_named(idatlab):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         status, _, err = idatlab("app", "--port", port, "--no-browser")
-    assert status == 2 and f"Port {port} is in use" in err
+    assert status == 2
+    assert f"Port {port} is in use" in err
 
 
 @pytest.mark.parametrize("unbuffered", ["1", ""])

@@ -1,0 +1,36 @@
+"""The arguments and flags that several commands take, and the parsing of those written as KEY=VALUE."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..support.errors import IDATLabError
+from ..support.text import parse_value, quote
+
+MODEL_HELP = "One that idatlab models lists."
+
+DataFile = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, Excel, Parquet, Stata, SPSS, SAS or R.")]
+SettingFlags = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="A model setting, such as epochs=20; repeats."),
+]
+PrevalenceFlag = Annotated[float | None, typer.Option(help="Makes the simulated outcome 1 for this share, and else 0.")]
+SeedFlag = Annotated[int, typer.Option(help="The same seed gives the same result.")]
+
+
+def parse_settings(assignments: list[str] | None) -> dict[str, Any]:
+    """The settings that the ``--set`` flags give, by name. Of two values for one setting, the later is kept."""
+    settings = {}
+    for assignment in assignments or []:
+        name, text = split_assignment(assignment, flag="--set", example="epochs=20")
+        settings[name] = parse_value(text)
+    return settings
+
+
+def split_assignment(assignment: str, flag: str, example: str) -> tuple[str, str]:
+    """The two sides of KEY=VALUE, without spaces around them. ``flag`` and ``example`` go into the error message."""
+    key, equals_sign, value = assignment.partition("=")
+    if not key.strip() or not equals_sign:
+        raise IDATLabError(f"{flag} takes KEY=VALUE, such as {example}, not {quote(assignment)}.")
+    return key.strip(), value.strip()

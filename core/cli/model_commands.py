@@ -1,0 +1,128 @@
+"""The commands that make or use a model file, ``fit``, ``predict`` and ``explain``, and the list of ``models``."""
+
+import os
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ..methods.registry import METHODS
+from ..support.errors import IDATLabError
+from ..support.files import write_bytes
+from .common_flags import MODEL_HELP, DataFile, SeedFlag, SettingFlags, parse_settings
+from .output import TrainingPrinter, print_json, print_notes, print_rows, print_table
+from .reading_flags import CELLS, ROLES, SUBJECTS, cohort_of, with_flags
+
+if TYPE_CHECKING:
+    from ..estimator.model import Model
+
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file saved by fit or the app.")]
+DeviceFlag = Annotated[str, typer.Option(help="auto, cuda, mps or cpu.")]
+
+_PRINTED_FACTS = (
+    "parameters",
+    "reference_subjects",
+    "device",
+    "epochs",
+    "best_epoch",
+    "validation_loss",
+    "settings",
+    "weights",
+)
+"""Those of a method's ``facts`` that ``fit`` prints. Scripts may rely on these, while the others are free to change."""
+
+
+@with_flags(ROLES, CELLS, SUBJECTS)
+def fit(
+    file: DataFile,
+    out: Annotated[Path, typer.Option(metavar="MODEL", help="Where to save the model.")],
+    model: Annotated[str, typer.Option(help=MODEL_HELP)] = "idat",
+    seed: SeedFlag = 0,
+    settings: SettingFlags = None,
+    **reading_flags: Any,
+) -> None:
+    """Fit a model to the whole file, save it, and print a JSON summary."""
+    # Whatever can be refused without torch is refused before the seconds that importing it takes.
+    _check_destination(out, data_files=[file, reading_flags.get("join", file)])
+    if model in METHODS and METHODS[model].package:
+        raise METHODS[model].cannot_be_saved()
+    chosen_settings = parse_settings(settings)
+    cohort = cohort_of(file, reading_flags)
+
+    from ..estimator.model import fit_model
+    from ..estimator.storage import model_to_bytes
+    from ..methods.factory import make_method
+
+    method = make_method(model, seed, chosen_settings)
+    start = time.perf_counter()
+    fitted = fit_model(method, cohort, watch=TrainingPrinter())
+    seconds = time.perf_counter() - start
+
+    write_bytes(out, model_to_bytes(fitted))
+    print_notes(fitted.notes)
+    # Every key is printed for every kind of outcome. The calibration fills in the empty ones that its kind has.
+    summary = {
+        "model": model,
+        "file": str(out),
+        "task": fitted.kind.name,
+        "classes": [],
+        "subjects": int(cohort.has_outcome.sum()),
+        "visits": int(cohort.visit_counts[cohort.has_outcome].sum()),
+        "seed": seed,
+        "seconds": round(seconds, 2),
+        "interval_half_width": None,
+        "threshold": None,
+        "positive": None,
+    }
+    print_json(summary | fitted.calibration.summary() | _printed_facts(fitted))
+
+
+def _check_destination(out: Path, data_files: list[Path]) -> None:
+    """Refuse a place where the model could not be saved, or where it would overwrite the data."""
+    if out.resolve() in [file.resolve() for file in data_files]:
+        raise IDATLabError("--out names the data file, which would be overwritten. Choose another name.")
+    folder_is_writable = out.parent.is_dir() and os.access(out.parent, os.W_OK)
+    if out.is_dir() or not folder_is_writable:
+        raise IDATLabError(f"Cannot save the model as '{out}'. Give a file name in a folder that you can write to.")
+
+
+def _printed_facts(fitted: "Model") -> dict[str, Any]:
+    return {name: fact for name, fact in fitted.method.facts().items() if name in _PRINTED_FACTS}
+
+
+@with_flags(CELLS, SUBJECTS)
+def predict(model: ModelFile, file: DataFile, device: DeviceFlag = "auto", **reading_flags: Any) -> None:
+    """Print a prediction for each subject, with its 90% interval or class probabilities."""
+    from ..estimator.predictions import predict_file
+    from ..methods.loading import load_cohort_model
+    from ..reading.reader import Reading
+
+    fitted = load_cohort_model(model, device)
+    predictions, notes = predict_file(fitted, file, Reading.of(**reading_flags))
+    print_notes(notes)
+    print_table(predictions)
+
+
+@with_flags(CELLS, SUBJECTS)
+def explain(model: ModelFile, file: DataFile, device: DeviceFlag = "auto", **reading_flags: Any) -> None:
+    """Print, as JSON, an IDAT model's attention and measured effect over time, and its subjects' clusters."""
+    from ..explain.summary import explain_file
+    from ..methods.loading import load_cohort_model
+    from ..reading.reader import Reading
+
+    fitted = load_cohort_model(model, device)
+    explanation, notes = explain_file(fitted, file, Reading.of(**reading_flags))
+    print_notes(notes)
+    print_json(explanation)
+
+
+def models() -> None:
+    """Print every method, whether it is installed, and what it is or how to install it."""
+    rows = [("name", "available", "note")]
+    for name, entry in METHODS.items():
+        if entry.is_installed:
+            rows.append((name, "true", entry.note))
+        else:
+            rows.append((name, "false", f"Not installed. Run: {entry.install}"))
+    print_rows(rows)
