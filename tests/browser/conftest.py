@@ -31,10 +31,11 @@ class Server:
 @pytest.fixture(scope="session")
 def browser(unavailable):
     names = (os.environ.get("IDATLAB_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
-    path = next(filter(None, map(shutil.which, names)), None)
-    if path is None:
+    installed = [name for name in names if shutil.which(name)]
+    if not installed:
         unavailable("no Chromium on PATH: install it, or set IDATLAB_CHROMIUM to its path")
     with sync_playwright() as playwright:
+        path = shutil.which(installed[0])
         browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
         yield browser
         browser.close()
@@ -42,19 +43,21 @@ def browser(unavailable):
 
 @pytest.fixture(scope="session")
 def serve(browser, root, tmp_path_factory):
+    """A context manager that starts the app on a free port, with an empty home folder, and ends it afterwards."""
+
     @contextmanager
     def start(*flags, program=(sys.executable, "-m", "core.cli"), folder=root, **environment):
         home = tmp_path_factory.mktemp("app")
         with socket.create_server(("127.0.0.1", 0)) as spare:
             port = spare.getsockname()[1]
         command = [*program, "app", "--port", str(port), "--no-browser", *flags]
-        with subprocess.Popen(
-            command, cwd=folder, env=os.environ | environment | {"IDATLAB_HOME": str(home)}
-        ) as process:
+        environment = os.environ | environment | {"IDATLAB_HOME": str(home)}
+        with subprocess.Popen(command, cwd=folder, env=environment) as process:
             try:
                 deadline = time.monotonic() + PATIENCE
                 while not _answers(port):
-                    assert process.poll() is None and time.monotonic() < deadline, "the app did not start"
+                    assert process.poll() is None, "the app ended before it answered"
+                    assert time.monotonic() < deadline, "the app did not start in time"
                     time.sleep(0.1)
                 yield Server(f"http://127.0.0.1:{port}", process.pid, home)
             finally:
@@ -78,7 +81,8 @@ class Tab:
     """A browser tab, with the things that a user does in it."""
 
     def __init__(self, page, url):
-        self.page, self.url = page, url
+        self.page = page
+        self.url = url
 
     def settle(self):
         """Wait until the page's script has run, and has not started again."""
@@ -93,7 +97,12 @@ class Tab:
         self.page.goto(self.url + path)
         self.settle()
 
+    def open_another(self):
+        """A second tab of the same visitor."""
+        return Tab(self.page.context.new_page(), self.url)
+
     def go(self, title):
+        """Go to a page by the navigation bar."""
         self.page.get_by_test_id("stTopNavLink").filter(has_text=title).click()
         expect(self.page.locator("h1")).to_have_text([title])
         self.settle()
@@ -121,45 +130,39 @@ class Tab:
         self.settle()
 
     def download(self, label):
+        """Click a download button, and return the file's path."""
         with self.page.expect_download() as download:
             self.page.get_by_role("button", name=label).click()
         return download.value.path()
 
     def download_chart(self, title):
-        """Its numbers, as CSV."""
+        """Download a chart's numbers as CSV, and return the file's path."""
         frame = self.page.locator('[class*="st-key-frame_"]').filter(has_text=title)
         with self.page.expect_download() as download:
             frame.get_by_role("button", name="CSV").click()
         return download.value.path()
 
     def click_chart(self, across, down):
-        """At these shares of the first chart's plotting area."""
+        """Click the first chart, at these shares of its plotting area's width and height."""
         box = self.page.locator(".js-plotly-plot .nsewdrag").first.bounding_box()
-        x, y = box["x"] + across * box["width"], box["y"] + down * box["height"]
+        x = box["x"] + across * box["width"]
+        y = box["y"] + down * box["height"]
         self.page.mouse.move(x, y, steps=3)
         expect(self.page.locator(".hovertext")).to_be_attached()
         self.page.mouse.click(x, y)
         self.settle()
 
     def edit_first_row(self, value):
-        """In the last column of the page's table."""
-        grid = self.page.get_by_test_id("stDataFrame")
-        grid.scroll_into_view_if_needed()
-        box = grid.bounding_box()
-        self.page.mouse.click(box["x"] + 0.8 * box["width"], box["y"] + 50)
-        self.settle()
+        """Type a value into the first row of the last column of the page's table."""
+        self._select_top_of_last_column()
         self.page.keyboard.press("Enter")
         self.page.locator(".gdg-input").fill(str(value))
         self.settle()
         self.page.keyboard.press("Enter")
 
     def type_down_the_table(self, *values):
-        """From the first row of its last column, with the keyboard alone."""
-        grid = self.page.get_by_test_id("stDataFrame")
-        grid.scroll_into_view_if_needed()
-        box = grid.bounding_box()
-        self.page.mouse.click(box["x"] + 0.8 * box["width"], box["y"] + 50)
-        self.settle()
+        """Type values down the last column of the page's table, moving from row to row by the keyboard alone."""
+        self._select_top_of_last_column()
         for value in values:
             self.page.keyboard.press("Enter")
             self.page.locator(".gdg-input").fill(str(value), timeout=20_000)
@@ -167,8 +170,16 @@ class Tab:
             self.page.keyboard.press("Enter")
             self.settle()
 
+    def _select_top_of_last_column(self):
+        # The table is drawn on a canvas, so a cell can be reached only by its position.
+        grid = self.page.get_by_test_id("stDataFrame")
+        grid.scroll_into_view_if_needed()
+        box = grid.bounding_box()
+        self.page.mouse.click(box["x"] + 0.8 * box["width"], box["y"] + 50)
+        self.settle()
+
     def double_click(self, label, pause):
-        """Twice on one spot of the screen, ``pause`` milliseconds apart, whatever is there by then."""
+        """Click twice on one spot of the screen, ``pause`` milliseconds apart, whatever is there by then."""
         self.button(label).hover()
         for _ in range(2):
             self.page.mouse.down()
@@ -177,6 +188,7 @@ class Tab:
         self.settle()
 
     def copy_link(self):
+        """The link that the page offers, without the server's address."""
         self.button("Link").click()
         link = self.page.get_by_test_id("stPopoverBody").locator("code").inner_text()
         self.page.keyboard.press("Escape")
@@ -186,34 +198,45 @@ class Tab:
         return self.page.get_by_role("button", name=re.compile(f"{label}$")).filter(visible=True).last
 
     def shows(self, text):
+        """Wait until this text is visible, or fail."""
         expect(self.page.get_by_text(text).filter(visible=True).first).to_be_visible()
 
 
 @pytest.fixture
 def visit(browser):
-    """Opens a tab as a new visitor. Nothing may be asked of another host, and no traceback shown."""
-    opened, foreign = [], []
+    """A function that opens a tab as a new visitor. Nothing may be asked of another host, and no traceback shown."""
+    opened = []
+    foreign_urls = []
 
     def refuse(route):
-        foreign.append(route.request.url)
+        foreign_urls.append(route.request.url)
         route.abort()
 
     def new_tab(server):
         context = browser.new_context(viewport={"width": 1280, "height": 900})
         context.set_default_timeout(1000 * PATIENCE)
         context.route(lambda url: not url.startswith((server.url, "file:")), refuse)
-        opened.append((context.new_page(), server))
-        return Tab(opened[-1][0], server.url)
+        page = context.new_page()
+        opened.append((page, server))
+        return Tab(page, server.url)
 
     yield new_tab
     faults = 0
     for page, server in opened:
-        faults += page.get_by_test_id("stException").count() + page.get_by_text("a fault of its own").count()
+        faults += page.get_by_test_id("stException").count()
+        faults += page.get_by_text("a fault of its own").count()
         page.context.close()
-        for record in server.home.glob("**/runs/*/run.json"):  # what a failed test left going would hold up the next
-            if (run := Job(record.parent)).is_live:
-                run.request_stop()
-    assert (foreign, faults) == ([], 0)
+        _stop_live_runs(server)
+    assert foreign_urls == []
+    assert faults == 0
+
+
+def _stop_live_runs(server):
+    """A run that a failed test left going would hold up the next test."""
+    for record in server.home.glob("**/runs/*/run.json"):
+        run = Job(record.parent)
+        if run.is_live:
+            run.request_stop()
 
 
 @pytest.fixture

@@ -1,3 +1,5 @@
+"""A shared server, on which each visitor has a private workspace and all have one queue."""
+
 import pytest
 from playwright.sync_api import expect
 
@@ -11,7 +13,8 @@ def server(serve):
 
 
 def test_two_visitors_share_the_queue_and_nothing_else(server, visit, clinic_frame, tmp_path):
-    first, second = visit(server), visit(server)
+    first = visit(server)
+    second = visit(server)
     clinic_frame.to_csv(tmp_path / "private.csv", index=False)
     first.open("/data")
     first.click("Upload")
@@ -35,7 +38,9 @@ def test_two_visitors_share_the_queue_and_nothing_else(server, visit, clinic_fra
     second.button("Train").click()
     second.shows("Waiting, number 1 in the queue")
     (key,) = (cookie["value"] for cookie in second.page.context.cookies() if cookie["name"] == "idatlab_visitor")
-    assert key not in second.copy_link() + second.page.url + second.page.evaluate("document.cookie")
+    assert key not in second.copy_link()
+    assert key not in second.page.url
+    assert key not in second.page.evaluate("document.cookie")
     assert theirs.state == "running"
 
     first.button("Stop").click()
@@ -46,10 +51,13 @@ def test_two_visitors_share_the_queue_and_nothing_else(server, visit, clinic_fra
         tab.click("Stored runs")
         expect(tab.page.locator("table tbody tr").filter(visible=True)).to_have_count(1)
         listed = tab.page.get_by_role("tabpanel").filter(visible=True).inner_text()
-        assert own in listed and other not in listed and str(server.home) not in listed
+        assert own in listed
+        assert other not in listed
+        assert str(server.home) not in listed
     second.click("Delete")
     second.click("Delete for good")
-    assert list(server.home.glob("workspaces/*/runs/*-*")) == [theirs.folder] and theirs.has_result
+    assert list(server.home.glob("workspaces/*/runs/*-*")) == [theirs.folder]
+    assert theirs.has_result
     assert not (server.home / "runs").exists()
 
 
@@ -72,7 +80,8 @@ def test_a_visitor_with_two_jobs_can_stop_the_running_one_and_is_told_of_the_cap
 
     tab.page.locator(f".st-key-going_{waiting.id} button").click()
     expect(tab.page.locator(f".st-key-going_{waiting.id}")).to_have_count(0)
-    assert (running.state, waiting.state) == ("running", "cancelled")
+    assert running.state == "running"
+    assert waiting.state == "cancelled"
     tab.page.locator(f".st-key-going_{running.id} button").click()
     expect(tab.page.locator(f".st-key-going_{running.id}")).to_have_count(0)
     assert running.state == "stopped"

@@ -1,3 +1,5 @@
+"""What a newcomer meets: each page on a new server, the ways to reproduce a run, a lesson, and an installed app."""
+
 import os
 import re
 import shutil
@@ -22,7 +24,8 @@ PAGES = {
 @pytest.mark.parametrize("path", PAGES)
 def test_a_page_is_the_first_that_a_new_server_shows(serve, visit, path):
     with serve() as server:
-        (tab := visit(server)).open(path)
+        tab = visit(server)
+        tab.open(path)
         expect(tab.page.locator("h1")).to_have_text([PAGES[path]])
         tab.shows("Cohort: Case I")
         tab.shows("Next:")
@@ -32,6 +35,7 @@ def test_a_page_is_the_first_that_a_new_server_shows(serve, visit, path):
 
 
 def verdict(tab):
+    """The sentence that leads a finished run's results."""
     sentence = tab.page.get_by_text(re.compile(r"^On \d+ test subjects"))
     expect(sentence).to_be_visible()
     return sentence.inner_text()
@@ -45,25 +49,33 @@ def test_a_link_a_script_and_a_report_each_reproduce_a_run(tab, serve, visit, in
     tab.go("Train")
     tab.type("Seed", 2)
     tab.button("Train").click()
-    found, link = verdict(tab), tab.copy_link()
+    found = verdict(tab)
+    link = tab.copy_link()
     with serve() as elsewhere:
-        (other := visit(elsewhere)).open(link)
+        other = visit(elsewhere)
+        other.open(link)
         other.button("Train").click()
         assert verdict(other) == found
 
-    script, environment = tab.download("Download a script"), os.environ | {"PYTHONPATH": str(installed)}
+    script = tab.download("Download a script")
+    environment = os.environ | {"PYTHONPATH": str(installed)}
     out = subprocess.check_output([sys.executable, script], cwd=tmp_path, env=environment, text=True)
     rmse = float(re.search(r"idat +rmse +(\S+)", out)[1])
-    assert f"the RMSE of IDAT is {rmse:#.3g}" in found and f"RMSE was {rmse:.4f}"[:-1] in script.read_text()
+    assert f"the RMSE of IDAT is {rmse:#.3g}" in found
+    first_three_decimals = f"{rmse:.4f}"[:-1]
+    assert f"RMSE was {first_three_decimals}" in script.read_text()
 
     with tab.page.expect_download() as download:
         tab.page.get_by_role("button", name="CSV").first.click()
-    assert pd.read_csv(download.value.path(), index_col="row").iloc[:, 0]["IDAT"] == pytest.approx(rmse, rel=1e-4)
+    charted_errors = pd.read_csv(download.value.path(), index_col="row").iloc[:, 0]
+    assert charted_errors["IDAT"] == pytest.approx(rmse, rel=1e-4)
     with tab.page.expect_download() as download:
         tab.page.get_by_role("button", name="SVG").first.click()
     drawing = download.value.path().read_text()
-    assert download.value.suggested_filename == "test-error.svg" and "Bayes floor" in drawing
-    assert "Test error" in drawing and "Arial" in drawing
+    assert download.value.suggested_filename == "test-error.svg"
+    assert "Bayes floor" in drawing
+    assert "Test error" in drawing
+    assert "Arial" in drawing
 
     shutil.copy(tab.download("Download a report"), tmp_path / "report.html")
     tab.page.context.set_offline(True)
@@ -86,8 +98,9 @@ def test_a_lesson_leads_from_page_to_page(tab):
 
 @pytest.fixture(scope="module")
 def from_git(installed):
-    """Installed from a local git URL, made of the source that the wheel was."""
-    source, site = installed.parent / "source", installed.parent / "git-site"
+    """The folder of an install from a local git URL. Its source is the one from which the wheel was built."""
+    source = installed.parent / "source"
+    site = installed.parent / "git-site"
     git = ["git", "-C", source, "-c", "user.name=Test", "-c", "user.email=test@example.org"]
     for command in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Source"]):
         subprocess.run([*git, *command], check=True)
@@ -101,6 +114,7 @@ def test_one_click_trains_a_model_in_an_installed_app(request, serve, visit, tmp
     site = request.getfixturevalue(site)
     with serve(program=[site / "bin/idatlab"], folder=tmp_path, PYTHONPATH=str(site)) as server:
         assert str(site / "idatlab/app.py") in psutil.Process(server.pid).cmdline()
-        (tab := visit(server)).open("/")
+        tab = visit(server)
+        tab.open("/")
         tab.button("Train a model now").click()
         assert "times the Bayes floor" in verdict(tab)

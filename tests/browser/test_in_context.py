@@ -1,3 +1,5 @@
+"""The In-context page: clicks on its chart, edits in its table, and the steps through the layers."""
+
 import re
 
 import pytest
@@ -5,6 +7,7 @@ from playwright.sync_api import expect
 
 
 def tile(tab, label):
+    """The element that shows the value of the metric with this label."""
     metric = tab.page.get_by_test_id("stMetric").filter(has=tab.page.get_by_text(label, exact=True))
     return metric.get_by_test_id("stMetricValue")
 
@@ -15,19 +18,21 @@ def test_click_a_query_edit_the_points_and_step_through_the_layers(tab):
     tab.click_chart(0.25, 0.2)
     expect(query).not_to_have_value("0.5")
     assert float(query.input_value()) == pytest.approx(0.24, abs=0.01)
-    estimate, weights = tile(tab, "Exact").inner_text(), tile(tab, "Constructed weights").inner_text()
+    estimate = tile(tab, "Exact").inner_text()
+    weights = tile(tab, "Constructed weights").inner_text()
 
     tab.click("Adds a point")
     tab.click_chart(0.25, 0.04)
     tab.shows("of 129 points")
     raised = tile(tab, "Constructed").inner_text()
-    assert float(raised) > float(estimate) and tile(tab, "Constructed weights").inner_text() == weights
+    assert float(raised) > float(estimate)
+    assert tile(tab, "Constructed weights").inner_text() == weights
     tab.click("Removes a point")
     added = tab.page.locator(".scatterlayer .trace").first.locator(".point").last.bounding_box()
     area = tab.page.locator(".nsewdrag").first.bounding_box()
-    tab.click_chart(
-        *((added[a] + added[size] / 2 - area[a]) / area[size] for a, size in (("x", "width"), ("y", "height")))
-    )
+    across = (added["x"] + added["width"] / 2 - area["x"]) / area["width"]
+    down = (added["y"] + added["height"] / 2 - area["y"]) / area["height"]
+    tab.click_chart(across, down)
     expect(tile(tab, "Constructed")).to_have_text(estimate)
 
     tab.click("Step through the layers")

@@ -1,3 +1,5 @@
+"""The Inspect page: a real UMAP, a lasso around some of its points, and an edit to one subject."""
+
 import re
 
 import pandas as pd
@@ -16,19 +18,26 @@ def test_get_a_real_umap_select_points_see_their_curves_and_edit_a_visit(tab):
     chart = tab.page.locator(".js-plotly-plot").first
     expect(chart.locator(".xtitle")).to_have_text("UMAP 1")
     table = pd.read_csv(tab.download("Download embeddings"))
-    assert len(table) == 600 and silhouette_score(table[["umap_1", "umap_2"]], table["cluster"]) > 0.5
+    assert len(table) == 600
+    assert silhouette_score(table[["umap_1", "umap_2"]], table["cluster"]) > 0.5
 
+    # Draw a lasso around the left half of the chart.
     chart.scroll_into_view_if_needed()
     box = chart.locator(".nsewdrag").bounding_box()
-    left, top, middle, bottom = box["x"] + 2, box["y"] + 2, box["x"] + box["width"] / 2, box["y"] + box["height"] - 2
+    left = box["x"] + 2
+    middle = box["x"] + box["width"] / 2
+    top = box["y"] + 2
+    bottom = box["y"] + box["height"] - 2
     tab.page.mouse.move(left + 10, top + 10)
     tab.page.mouse.down()
     for x, y in ((left, top), (middle, top), (middle, bottom), (left, bottom), (left, top)):
         tab.page.mouse.move(x, y, steps=6)
     tab.page.mouse.up()
     heading = tab.page.get_by_text(re.compile(r"The curves of \d+ selected"))
-    expected = (table["umap_1"] < (table["umap_1"].min() + table["umap_1"].max()) / 2).sum()
-    assert abs(int(heading.inner_text().split()[3]) - expected) <= 20
+    selected = int(heading.inner_text().split()[3])
+    midpoint = (table["umap_1"].min() + table["umap_1"].max()) / 2
+    in_left_half = (table["umap_1"] < midpoint).sum()
+    assert abs(selected - in_left_half) <= 20
     expect(tab.page.locator(".js-plotly-plot").nth(1).locator(".scatterlayer .js-line")).to_have_count(60)
 
     tab.choose("Colour by", "Outcome")

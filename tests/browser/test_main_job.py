@@ -1,3 +1,5 @@
+"""The app's main job, from an uploaded file to downloaded predictions, and its safety along the way."""
+
 import numpy as np
 import pandas as pd
 import psutil
@@ -66,7 +68,8 @@ def test_upload_define_the_bilirubin_task_train_refresh_and_download(tab, server
 
 
 def test_names_with_markup_stay_text(tab, inputs, tmp_path):
-    file, outcome = tmp_path / "_cohort_.csv", "![y](/y.png) <a href='/y'>y</a>"
+    file = tmp_path / "_cohort_.csv"
+    outcome = "![y](/y.png) <a href='/y'>y</a>"
     frame = pd.read_csv(inputs / "markup-in-names.csv", dtype=str).rename(columns={"outcome": outcome})
     frame.to_csv(file, index=False)
     value = frame.columns[2]
@@ -85,24 +88,28 @@ def test_names_with_markup_stay_text(tab, inputs, tmp_path):
     assert "'=1+1" in set(ids)
     tab.click("Stored runs")
     tab.click("Rename")
-    tab.page.get_by_label("New name").fill(name := "# a -> b :smile: :red[c] <= www.example.org")
+    name = "# a -> b :smile: :red[c] <= www.example.org"
+    tab.page.get_by_label("New name").fill(name)
     tab.page.keyboard.press("Enter")
     tab.settle()
     tab.button("Save the name").click()
     cell = main.locator("td").filter(has_text="smile")
-    assert cell.inner_text().replace("\u2060", "").strip() == name and main.locator("table :is(h1, a)").count() == 0
+    word_joiner = "\u2060"  # invisible; the page puts it in to keep text from being read as markup
+    assert cell.inner_text().replace(word_joiner, "").strip() == name
+    assert main.locator("table :is(h1, a)").count() == 0
 
 
 def test_the_app_listens_on_loopback_only(tab, server):
     tab.open("/")
     expect(tab.page.locator(".js-plotly-plot")).to_be_visible()
     sockets = psutil.Process(server.pid).net_connections()
-    assert {s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+    listening_on = {socket.laddr.ip for socket in sockets if socket.status == psutil.CONN_LISTEN}
+    assert listening_on == {"127.0.0.1"}
 
 
 def test_a_click_in_one_tab_does_not_undo_anothers_choices(tab):
     tab.open("/train")
-    other = type(tab)(tab.page.context.new_page(), tab.url)
+    other = tab.open_another()
     other.open("/data")
     other.type("Subjects", 77)
     tab.click("Stored runs")

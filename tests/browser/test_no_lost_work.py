@@ -20,7 +20,7 @@ def store(server):
         run.delete()
     for seed, name in enumerate(["oldest", "middle", "newest"]):
         order = Run.order(simulate(n=30), Request(settings={"epochs": 1, "device": "cpu"}, seed=seed), name)
-        run = store.find_or_create(order)[0]
+        run, _ = store.find_or_create(order)
         run.finish(run.execute(lambda _: False), stopped=False)
     return store
 
@@ -70,7 +70,8 @@ def test_a_subjects_table_takes_one_edit_after_another(store, tab):
 
 def test_edits_to_points_outlast_other_edits_a_lesson_and_a_link(tab):
     def points():
-        return int(re.search(r"of (\d+) points, drawn", tab.page.locator("body").inner_text())[1])
+        text = tab.page.locator("body").inner_text()
+        return int(re.search(r"of (\d+) points, drawn", text)[1])
 
     tab.open("/in-context")
     link = tab.copy_link()

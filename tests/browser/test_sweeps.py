@@ -1,10 +1,14 @@
+"""The Sweeps page: a sweep that is stopped and resumed, and the precomputed ones."""
+
 import pandas as pd
 from playwright.sync_api import expect
 
 
 def test_start_a_sweep_see_points_arrive_stop_and_resume(tab, server):
     def stored():
-        return {path: path.stat().st_mtime_ns for path in server.home.glob("cells/*.json") if path.stem != "pace"}
+        """When each stored fit was written. The folder's pace.json is no fit: it records this computer's speed."""
+        fits = [path for path in server.home.glob("cells/*.json") if path.stem != "pace"]
+        return {path: path.stat().st_mtime_ns for path in fits}
 
     tab.open("/sweeps")
     tab.shows("Precomputed by")
@@ -29,7 +33,8 @@ def test_start_a_sweep_see_points_arrive_stop_and_resume(tab, server):
     tab.shows("30 fits, of which 30 are stored")
     tab.shows("PACE + network is clearly the best")
     tab.settle()
-    assert len(stored()) == 30 and before.items() <= stored().items()
+    assert len(stored()) == 30
+    assert before.items() <= stored().items()
     table = pd.read_csv(tab.download("Download the results"))
     assert table.groupby(["model", "observed"])["mse"].count().tolist() == [3] * 10
 
