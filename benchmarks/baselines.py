@@ -1,4 +1,4 @@
-"""That no installed method is broken, and how IDAT does on a rare outcome.
+"""How IDAT does on a rare outcome, and a check that no installed method is broken.
 
     python -m benchmarks.baselines
 
@@ -6,84 +6,133 @@ It takes about ten minutes with every extra. Exits 1 if a target is missed.
 """
 
 import sys
+from typing import Any
 
 import numpy as np
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegressionCV
-from sklearn.metrics import f1_score
 from sklearn.pipeline import make_pipeline
 
-from benchmarks.harness.output import print_table, report
-from core import simulate
+from benchmarks.harness.output import Targets, print_table, report
+from core import Cohort, simulate
 from core.cohort.grid import on_grid
-from core.methods.factory import make_estimator
+from core.cohort.outcomes import HeldOut, Target
+from core.estimator.method import Method, State
+from core.evaluation.fold import FoldResult, fit_and_test
+from core.methods.factory import make_method
 from core.methods.registry import METHODS
-from core.simulation.cases import TIMES
+from core.simulation.cases import CASES, TIMES
 from core.studies.sweeps.plan import Sweep
 from core.studies.sweeps.running import SweepRun
+from core.support.archive import Arrays
+from core.support.progress import Watcher
 
-PREVALENCE, SEEDS, FITTED, TESTED = 0.06, range(5), 900, 5_000
+# A rare outcome
 
-
-def easy_data() -> dict[str, bool]:
-    """TabPFN is left out for want of weights, and the paper's recipe gets a tenth of its epochs."""
-    models = [name for name, method in METHODS.items() if method.is_installed and name not in ("tabpfn", "idat-paper")]
-    rows = SweepRun(Sweep({"observed": [0.8]}, models, 1, {"device": "cpu"}), None).run()
-    rows += SweepRun(Sweep({"observed": [0.8]}, ["idat-paper"], 1, {"device": "cpu", "epochs": 50}), None).run()
-    errors = {row["model"]: row.get("mse", np.nan) for row in rows}
-    shares = {model: error / errors["mean"] for model, error in errors.items() if model != "mean"}
-    print_table(
-        ["Method", "MSE ÷ that of `mean`"],
-        [[f"`{m}`", f"{shares[m]:.3f}"] for m in sorted(shares, key=shares.__getitem__)],
-    )
-    return {f"each of {len(shares)} methods has under half the mean's error": all(s < 0.5 for s in shares.values())}
-
-
-def rare_outcome(case: str) -> dict[str, list[float]]:
-    """For each seed: the F1 of each method, and IDAT's mean probability."""
-    found: dict[str, list[float]] = {}
-    for seed in SEEDS:
-        cohort = simulate(case, n=FITTED + TESTED, prevalence=PREVALENCE, seed=seed)
-        fitting, test = cohort[:FITTED], cohort[FITTED:]
-        models = {
-            "IDAT": make_estimator("idat", kind="classification", random_state=seed, device="cpu"),
-            "IDAT without remedies": make_estimator(
-                "idat", kind="classification", random_state=seed, device="cpu", **_NO_REMEDIES
-            ),
-            "Balanced logistic": None,
-            "`linear`": make_estimator("linear", kind="classification"),
-            "`pace-linear`": make_estimator("pace-linear", kind="classification", random_state=seed),
-            "`bayes`": make_estimator("bayes", kind="classification"),
-        }
-        for name, model in models.items():
-            if model is None:
-                logistic = LogisticRegressionCV(class_weight="balanced", scoring="f1", max_iter=1_000)
-                rival = make_pipeline(SimpleImputer(), logistic).fit(on_grid(fitting, TIMES), fitting.outcome == "1")
-                called = rival.predict(on_grid(test, TIMES))
-            else:
-                called = model.fit(fitting).predict(test) == "1"
-            found.setdefault(name, []).append(f1_score(test.outcome == "1", called))
-        found.setdefault("probability", []).append(models["IDAT"].predict_proba(test)[:, 1].mean())  # type: ignore[union-attr]
-    return found
-
+PREVALENCE = 0.06
+SEEDS = range(5)
+FITTED = 900
+TESTED = 5_000
 
 _NO_REMEDIES = {"balance": 0, "logit_adjustment": False, "threshold": 0.5}
+"""The settings that turn off all that IDAT does about a rare class."""
 
 
-def rare_outcomes() -> dict[str, bool]:
-    found, rows, targets = {case: rare_outcome(case) for case in ("I", "II", "III")}, [], {}
-    for case, scores in found.items():
-        probability = scores.pop("probability")
-        spread = f"{np.mean(probability):.1%} ({min(probability):.1%}–{max(probability):.1%})"
-        rows.append([case, *(f"{np.mean(values):.2f}" for values in scores.values()), spread])
-        targets[f"Case {case}: IDAT's F1 is at least balanced logistic regression's"] = bool(
-            np.mean(scores["IDAT"]) >= np.mean(scores["Balanced logistic"])
-        )
-        targets[f"Case {case}: its mean probability is within 25% of the prevalence"] = bool(
-            abs(np.mean(probability) / PREVALENCE - 1) <= 0.25
-        )
-    print_table(["Case", *found["I"], "IDAT's mean probability (range)"], rows)
+class BalancedLogistic(Method):
+    """The usual answer to a rare outcome: logistic regression with balanced class weights, its penalty tuned for F1.
+
+    It sees each subject's values at all the times, with the mean in place of those not observed. It is never saved.
+    """
+
+    name = "balanced-logistic"
+
+    def fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> HeldOut:
+        logistic = LogisticRegressionCV(class_weight="balanced", scoring="f1", max_iter=1_000)
+        self._pipeline = make_pipeline(SimpleImputer(), logistic).fit(on_grid(cohort, TIMES), target.values)
+        # With nobody held out, no threshold is tuned, and the more probable class is called.
+        return HeldOut.of_nobody(target)
+
+    def predict(self, cohort: Cohort) -> np.ndarray:
+        return self._pipeline.predict_proba(on_grid(cohort, TIMES))
+
+    def facts(self) -> dict[str, Any]:
+        return {"parameters": len(TIMES) + 1}
+
+    def export(self) -> tuple[State, Arrays]:
+        raise NotImplementedError
+
+    def restore(self, state: State, arrays: Arrays) -> None:
+        raise NotImplementedError
+
+
+def rare_outcomes() -> Targets:
+    """Each method's mean F1 over the seeds, and whether IDAT's probabilities average about the prevalence."""
+    labels = list(_classifiers(seed=0))
+    rows = []
+    targets = {}
+    for case in CASES:
+        by_seed = [_fit_classifiers(case, seed) for seed in SEEDS]
+        f1 = {}
+        for label in labels:
+            f1[label] = np.mean([results[label].metrics()["F1"].value for results in by_seed])
+        # The second column of the outputs is the probability of the rare class, "1".
+        probabilities = np.array([results["IDAT"].test.outputs[:, 1].mean() for results in by_seed])
+
+        spread = f"{probabilities.mean():.1%} ({probabilities.min():.1%}–{probabilities.max():.1%})"
+        rows.append([case, *(f"{f1[label]:.2f}" for label in labels), spread])
+        is_as_good = f1["IDAT"] >= f1["Balanced logistic"]
+        is_calibrated = abs(probabilities.mean() / PREVALENCE - 1) <= 0.25
+        targets[f"Case {case}: IDAT's F1 is at least balanced logistic regression's"] = bool(is_as_good)
+        targets[f"Case {case}: its mean probability is within 25% of the prevalence"] = bool(is_calibrated)
+    print_table(["Case", *labels, "IDAT's mean probability (range)"], rows)
     return targets
+
+
+def _classifiers(seed: int) -> dict[str, Method]:
+    """The methods that are compared, by their columns' headings."""
+    return {
+        "IDAT": make_method("idat", seed, {"device": "cpu"}),
+        "IDAT without remedies": make_method("idat", seed, {"device": "cpu", **_NO_REMEDIES}),
+        "Balanced logistic": BalancedLogistic(),
+        "`linear`": make_method("linear", seed),
+        "`pace-linear`": make_method("pace-linear", seed),
+        "`bayes`": make_method("bayes", seed),
+    }
+
+
+def _fit_classifiers(case: str, seed: int) -> dict[str, FoldResult]:
+    cohort = simulate(case, n=FITTED + TESTED, prevalence=PREVALENCE, seed=seed)
+    fitting = cohort[:FITTED]
+    test = cohort[FITTED:]
+    return {label: fit_and_test(method, fitting, test) for label, method in _classifiers(seed).items()}
+
+
+# Easy data
+
+
+def easy_data() -> Targets:
+    """On densely observed linear data, any method that works has far less error than a constant prediction.
+
+    TabPFN is left out, because its weights are not installed with it. IDAT with the ``paper`` preset, which is the
+    method ``idat-paper``, gets a tenth of its epochs.
+    """
+    installed = [name for name, entry in METHODS.items() if entry.is_installed]
+    errors = _errors_on_easy_data([name for name in installed if name not in ("tabpfn", "idat-paper")])
+    errors |= _errors_on_easy_data(["idat-paper"], epochs=50)
+
+    error_of_mean = errors.pop("mean")
+    ratios = {name: error / error_of_mean for name, error in errors.items()}
+    best_first = sorted(ratios, key=lambda name: ratios[name])
+    print_table(["Method", "MSE ÷ that of `mean`"], [[f"`{name}`", f"{ratios[name]:.3f}"] for name in best_first])
+    all_work = all(ratio < 0.5 for ratio in ratios.values())
+    return {f"each of {len(ratios)} methods has under half the mean's error": all_work}
+
+
+def _errors_on_easy_data(names: list[str], **settings: Any) -> dict[str, float]:
+    """Each method's test MSE, or NaN if its fit failed. A sweep runs the fits in parallel, and stores them."""
+    sweep = Sweep({"observed": [0.8]}, names, seeds=1, fixed={"device": "cpu", **settings})
+    rows = SweepRun(sweep, cohort=None).run()
+    return {row["model"]: row.get("mse", np.nan) for row in rows}
 
 
 if __name__ == "__main__":

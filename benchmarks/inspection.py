@@ -7,105 +7,99 @@ It takes about four minutes, on an otherwise idle machine. Exits 1 if a target i
 
 import json
 import os
-import resource
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from sklearn.metrics import adjusted_rand_score
 
-from benchmarks.harness.output import print_table, report
+from benchmarks.harness.output import Targets, print_table, report
+from core import Cohort, simulate
+from core.estimator.model import fit_model
+from core.evaluation.report import Request
+from core.explain.summary import explain_file
+from core.jobs.store import RunStore
+from core.jobs.training import Run
+from core.methods.factory import make_method
+from core.reading.assembly.cohort_builder import build_cohort
+from core.reading.examples import EXAMPLES, example_table
+from core.support.tables import to_csv
 
 SEEDS = range(5)
+SUBJECTS = 900
 
-# The page is timed in a new process that runs this module, so torch is imported late here.
 
+def known_truths() -> Targets:
+    """Each simulated case has something that an explanation should find.
 
-def truth() -> dict[str, bool]:
-    from sklearn.metrics import adjusted_rand_score
-
-    from core import IDATRegressor, simulate
-    from core.explain.summary import explain_file
-    from core.support.tables import to_csv
-
-    found: dict[str, list[float]] = {"I": [], "II": [], "III": []}
-    for case, values in found.items():
-        for seed in SEEDS:
-            cohort = simulate(case, n=900, observed=0.2, seed=seed)
-            model = IDATRegressor(device="cpu", random_state=seed).fit(cohort)
-            result, _ = explain_file(model, to_csv(cohort.to_frame()).encode())
-            effect = np.array(result["effect"])
-            measures = {
-                "I": result["n_clusters"],
-                "II": effect[np.array(result["time"]) > 0.75].sum() / effect.sum(),
-                "III": adjusted_rand_score(cohort.group, list(result["cluster"].values())),
-            }
-            values.append(measures[case])
+    Case I has no groups. In Case II, the last quarter of the time hardly matters. Case III has two groups.
+    """
+    cluster_counts = [_clusters_in_case_1(seed) for seed in SEEDS]
+    late_shares = [_late_share_of_effect_in_case_2(seed) for seed in SEEDS]
+    agreements = [_agreement_with_groups_in_case_3(seed) for seed in SEEDS]
     rows = [
-        ["I", "Clusters reported", ", ".join(map(str, found["I"])), "1"],
-        ["II", "Share of the effect in the last quarter", ", ".join(f"{v:.1%}" for v in found["II"]), "under 10%"],
-        ["III", "Adjusted Rand index with the true groups", ", ".join(f"{v:.2f}" for v in found["III"]), "0.9"],
+        ["I", "Clusters reported", _listed(cluster_counts, "d"), "1"],
+        ["II", "Share of the effect in the last quarter", _listed(late_shares, ".1%"), "under 10%"],
+        ["III", "Adjusted Rand index with the true groups", _listed(agreements, ".2f"), "0.9"],
     ]
     print_table(["Case", "Measure", "Seeds 0 to 4", "Target"], rows)
     return {
-        "Case I: one cluster, for every seed": set(found["I"]) == {1},
-        "Case II: under 10% of the effect in the last quarter, for every seed": max(found["II"]) < 0.1,
-        "Case III: adjusted Rand index at least 0.9, for every seed": min(found["III"]) >= 0.9,
+        "Case I: one cluster, for every seed": set(cluster_counts) == {1},
+        "Case II: under 10% of the effect in the last quarter, for every seed": max(late_shares) < 0.1,
+        "Case III: adjusted Rand index at least 0.9, for every seed": min(agreements) >= 0.9,
     }
 
 
-def large_cohort() -> dict[str, bool]:
-    from core.evaluation.report import Request
-    from core.jobs.store import RunStore
-    from core.jobs.training import Run
-    from core.reading.assembly.cohort_builder import build_cohort
-    from core.reading.examples import EXAMPLES, example_table
+def _clusters_in_case_1(seed: int) -> int:
+    _, explanation = _simulate_and_explain("I", seed)
+    return explanation["n_clusters"]
 
-    cohort = build_cohort(example_table("cholesterol"), EXAMPLES["cholesterol"].recipe)[0]
+
+def _late_share_of_effect_in_case_2(seed: int) -> float:
+    _, explanation = _simulate_and_explain("II", seed)
+    effect = np.array(explanation["effect"])
+    is_late = np.array(explanation["time"]) > 0.75
+    return effect[is_late].sum() / effect.sum()
+
+
+def _agreement_with_groups_in_case_3(seed: int) -> float:
+    cohort, explanation = _simulate_and_explain("III", seed)
+    clusters = list(explanation["cluster"].values())
+    return adjusted_rand_score(cohort.group, clusters)
+
+
+def _simulate_and_explain(case: str, seed: int) -> tuple[Cohort, dict[str, Any]]:
+    """A cohort, and what ``idatlab explain`` prints for it, from an IDAT fitted to all its subjects."""
+    cohort = simulate(case, n=SUBJECTS, observed=0.2, seed=seed)
+    model = fit_model(make_method("idat", seed, {"device": "cpu"}), cohort)
+    explanation, _ = explain_file(model, to_csv(cohort.to_frame()).encode())
+    return cohort, explanation
+
+
+def _listed(values: list[Any], number_format: str) -> str:
+    return ", ".join(format(value, number_format) for value in values)
+
+
+def large_cohort() -> Targets:
+    """Store a run on the cholesterol example, and time the Inspect page on it, in a new process."""
+    cohort, _ = build_cohort(example_table("cholesterol"), EXAMPLES["cholesterol"].recipe)
     with tempfile.TemporaryDirectory() as home:
-        run, _ = RunStore(Path(home)).find_or_create(Run.order(cohort, Request(settings={"device": "cpu"}), "HDL"))
-        run.finish(run.execute(lambda _: False), stopped=False)
-        command = [sys.executable, "-m", "benchmarks.inspection", "page"]
+        order = Run.order(cohort, Request(settings={"device": "cpu"}), "HDL")
+        run, _ = RunStore(Path(home)).find_or_create(order)
+        result = run.execute(lambda progress: False)
+        run.finish(result, stopped=False)
+        command = [sys.executable, "-m", "benchmarks.processes.inspect_page"]
         measured = json.loads(subprocess.check_output(command, env=os.environ | {"IDATLAB_HOME": home}))
-    megabytes = measured.pop("megabytes")
-    print_table(["View", "Seconds"], [[view, f"{seconds:.1f}"] for view, seconds in measured.items()])
+
+    seconds = measured["seconds"]
+    megabytes = measured["megabytes"]
+    print_table(["View", "Seconds"], [[view, f"{taken:.1f}"] for view, taken in seconds.items()])
     print(f"The app's peak memory: {megabytes:,.0f} MB.\n")
-    return {"first view within 5 s": next(iter(measured.values())) <= 5, "under 1.5 GB": megabytes < 1_500}
-
-
-def _script() -> None:
-    import app
-
-    app.main()
-
-
-def time_the_page() -> None:
-    """The page's script, without a browser, in an app that has shown only its Home page."""
-    from streamlit.testing.v1 import AppTest
-
-    from core.support.files import ROOT
-
-    test = AppTest.from_function(_script, default_timeout=120).run()
-    measured: dict[str, float] = {}
-    test.switch_page(str(ROOT / "pages/inspection.py"))
-    for view in ("First view", "Another head", "What matters", "Clusters, with PCA"):
-        if view == "Another head":
-            next(box for box in test.selectbox if box.label == "Head").set_value(2)
-        elif measured:
-            test.segmented_control[0].set_value(view.split(",")[0])
-        start = time.perf_counter()
-        if test.run().exception or not test.get("plotly_chart"):
-            sys.exit(f"{view} was not drawn")
-        measured[view] = time.perf_counter() - start
-    # On Linux this can start at the parent's size, so it is an upper bound.
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-    print(json.dumps(measured | {"megabytes": peak}))
+    return {"first view within 5 s": seconds["First view"] <= 5, "under 1.5 GB": megabytes < 1_500}
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] == ["page"]:
-        time_the_page()
-    else:
-        sys.exit(report(large_cohort() | truth()))
+    sys.exit(report(large_cohort() | known_truths()))

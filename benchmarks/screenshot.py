@@ -1,21 +1,30 @@
-"""Makes the README's screenshot, docs/train.png, from a real run.
+"""Make the README's screenshot, docs/train.png, from a real run.
 
 python -m benchmarks.screenshot
 """
 
 from playwright.sync_api import sync_playwright
 
-from benchmarks.app import started
 from benchmarks.harness.browser import CHROMIUM
+from benchmarks.harness.server import new_server
 from core.support.files import ROOT
 
-if __name__ == "__main__":
-    with started() as (port, _), sync_playwright() as playwright:
+_TIMEOUT_MILLISECONDS = 120_000
+_MILLISECONDS_TO_SETTLE = 4_000
+
+
+def main() -> None:
+    with new_server() as server, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
         page = browser.new_page(viewport={"width": 1280, "height": 720})
-        page.goto(f"http://127.0.0.1:{port}/train?case=III&methods=pace-kernel,boosting")
-        page.get_by_test_id("stMain").get_by_role("button", name="Train").click(timeout=120_000)
-        page.get_by_text("times the Bayes floor").wait_for(timeout=120_000)
-        page.mouse.move(0, 0)
-        page.wait_for_timeout(4_000)
+        page.set_default_timeout(_TIMEOUT_MILLISECONDS)
+        page.goto(f"{server.url}/train?case=III&methods=pace-kernel,boosting")
+        page.get_by_test_id("stMain").get_by_role("button", name="Train").click()
+        page.get_by_text("times the Bayes floor").wait_for()
+        page.mouse.move(0, 0)  # so that nothing is shown as hovered over
+        page.wait_for_timeout(_MILLISECONDS_TO_SETTLE)
         page.screenshot(path=ROOT / "docs/train.png")
+
+
+if __name__ == "__main__":
+    main()

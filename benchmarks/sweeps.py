@@ -3,8 +3,12 @@
     python -m benchmarks.sweeps
 
 It takes about four minutes, on an otherwise idle machine. Exits 1 if a target is missed.
+
+*PACE* is functional principal component analysis for sparse curves. The *floor* is the error of the best possible
+prediction, which only a simulation has.
 """
 
+import math
 import sys
 import tempfile
 import time
@@ -13,50 +17,75 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.harness.output import print_table, report
+from benchmarks.harness.output import Targets, print_table, report
 from core.jobs.runner import Runner
 from core.jobs.store import RunStore
 from core.jobs.sweeping import SweepJob
+from core.methods.registry import FLOOR
 from core.studies.sweeps.cell import run_cell
 from core.studies.sweeps.plan import Sweep, plan_cells
 from core.studies.sweeps.presets import FIRST_SWEEP
 from core.studies.sweeps.running import SweepRun
 from core.studies.sweeps.store import CellStore
 
+SEEDS = 5
+FITTED = 1_000
+_SECONDS_BETWEEN_LOOKS = 0.2
 
-def pace() -> dict[str, bool]:
-    rows, targets = [], {}
-    for case, model, most in (("I", "pace-linear", 1.10), ("II", "pace-kernel", 1.20)):
+
+def pace() -> Targets:
+    """Each PACE method on the case that suits it: how near the floor it comes, and how long a fit takes."""
+    rows = []
+    targets = {}
+    for case, name, most in (("I", "pace-linear", 1.10), ("II", "pace-kernel", 1.20)):
         for observed in (0.1, 0.2):
-            plan = plan_cells(Sweep({"observed": [observed]}, [model, "bayes"], 5, {"case": case, "n": 1_000}), None)
-            fits = pd.DataFrame(labels | run_cell(asdict(cell), None) for labels, cell in plan).set_index(
-                ["model", "seed"]
-            )
-            ratio, seconds = fits.loc[model, "mse"] / fits.loc["bayes", "mse"], fits.loc[model, "fit_seconds"].max()
-            spread = f"{ratio.mean():.2f} ({ratio.min():.2f}–{ratio.max():.2f})"
-            rows.append([case, f"{observed:.0%}", f"`{model}`", spread, f"{seconds:.1f}"])
-            targets[f"{model}, {observed:.0%}: within {most} times the floor, for every seed"] = ratio.max() <= most
-            targets[f"{model}, {observed:.0%}: every fit within 3 s"] = seconds <= 3
+            fits = _fit_each_seed(name, case, observed)
+            floor = _fit_each_seed(FLOOR, case, observed)
+            ratios = fits["mse"] / floor["mse"]
+            slowest = fits["fit_seconds"].max()
+
+            spread = f"{ratios.mean():.2f} ({ratios.min():.2f}–{ratios.max():.2f})"
+            rows.append([case, f"{observed:.0%}", f"`{name}`", spread, f"{slowest:.1f}"])
+            targets[f"{name}, {observed:.0%}: within {most} times the floor, for every seed"] = ratios.max() <= most
+            targets[f"{name}, {observed:.0%}: every fit within 3 s"] = slowest <= 3
     print_table(["Case", "Observed", "Method", "MSE ÷ floor (range)", "Slowest fit, s"], rows)
     return targets
 
 
-def first_sweep() -> dict[str, bool]:
-    """Through the app's job runner, from a cold worker and an empty store."""
+def _fit_each_seed(name: str, case: str, observed: float) -> pd.DataFrame:
+    """A sweep's result for each seed. The fits are made here, one at a time, and never taken from a store."""
+    sweep = Sweep({"observed": [observed]}, [name], seeds=SEEDS, fixed={"case": case, "n": FITTED})
+    results = [run_cell(asdict(cell), None) for _, cell in plan_cells(sweep, cohort=None)]
+    return pd.DataFrame(results)
+
+
+def first_sweep() -> Targets:
+    """Run the sweep that the page offers first, through the app's job runner, from a cold worker and an empty store."""
     with tempfile.TemporaryDirectory() as folder:
-        plan, runner = SweepRun(FIRST_SWEEP, None, CellStore(Path(folder))), Runner()
-        estimate, start, first = plan.seconds_left(), time.perf_counter(), float("inf")
-        run, _ = RunStore(Path(folder)).find_or_create(SweepJob.order(FIRST_SWEEP, None, "benchmark", None))
-        runner.add(run)
-        while run.is_live:
-            if run.results().rows:
-                first = min(first, time.perf_counter() - start)
-            time.sleep(0.2)
-        seconds, whole = time.perf_counter() - start, run.is_complete
+        home = Path(folder)
+        planned = SweepRun(FIRST_SWEEP, cohort=None, store=CellStore(home))
+        estimated_seconds = planned.seconds_left()
+        runner = Runner()
+
+        start = time.perf_counter()
+        order = SweepJob.order(FIRST_SWEEP, cohort=None, name="benchmark", scheduler=None)
+        job, _ = RunStore(home).find_or_create(order)
+        runner.add(job)
+        first_point_seconds = math.inf
+        while job.is_live:
+            if job.results().rows:
+                first_point_seconds = min(first_point_seconds, time.perf_counter() - start)
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+        seconds = time.perf_counter() - start
+        is_complete = job.is_complete
         runner.close()
-    row = [str(plan.fits), f"{first:.1f}", f"{seconds:.0f}", f"{estimate:.0f}"]
+
+    row = [str(planned.fits), f"{first_point_seconds:.1f}", f"{seconds:.0f}", f"{estimated_seconds:.0f}"]
     print_table(["Fits", "First point, s", "Whole sweep, s", "Estimate shown, s"], [row])
-    return {"first points within 10 s": first <= 10, "whole sweep within 3 minutes": whole and seconds <= 180}
+    return {
+        "first points within 10 s": first_point_seconds <= 10,
+        "whole sweep within 3 minutes": is_complete and seconds <= 180,
+    }
 
 
 if __name__ == "__main__":

@@ -1,9 +1,8 @@
-"""Finished measurements, kept by code version, so that an interrupted benchmark resumes."""
+"""Finished measurements, kept for each version of the code, so that an interrupted benchmark resumes."""
 
 import json
 import sys
 from collections.abc import Callable
-from typing import Any
 
 from core.support.files import ROOT, write_json
 from core.support.version import code_version
@@ -11,7 +10,8 @@ from core.support.version import code_version
 FOLDER = ROOT / "benchmarks/.cache"
 
 
-def cached(measure: Callable[..., Any], *arguments: object) -> Any:
+def cached(measure: Callable[..., dict[str, float]], *arguments: object) -> dict[str, float]:
+    """The result of ``measure(*arguments)``, which is computed only if this version of the code has not stored it."""
     name = "-".join(map(str, [measure.__name__, *arguments]))
     path = FOLDER / code_version() / f"{name}.json"
     if not path.exists():

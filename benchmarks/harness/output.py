@@ -1,18 +1,24 @@
-"""How benchmarks print: Markdown tables, then their targets."""
+"""How a benchmark prints: Markdown tables of what it measured, and then whether each of its targets was met."""
 
 import os
 import platform
 
+Targets = dict[str, bool]
+"""Whether each target was met, by the line that describes it."""
+
 
 def print_table(header: list[str], rows: list[list[str]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
+    """Print a Markdown table, and an empty line."""
+    rule = ["---"] * len(header)
+    for row in (header, rule, *rows):
         print(f"| {' | '.join(row)} |")
     print()
 
 
-def report(targets: dict[str, bool]) -> int:
-    """The exit status: 1 if a target is missed."""
+def report(targets: Targets) -> int:
+    """Print the machine and the targets, and return the exit status: 1 if any target was missed, and else 0."""
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
-    for target, met in targets.items():
-        print(f"{'met   ' if met else 'MISSED'} {target}")
+    for target, is_met in targets.items():
+        verdict = "met" if is_met else "MISSED"
+        print(f"{verdict:6} {target}")
     return 0 if all(targets.values()) else 1
