@@ -3,7 +3,6 @@
 import streamlit as st
 
 from core.cohort.descriptions import describe_task
-from core.cohort.outcomes import Classes
 from core.jobs.training import Run
 from core.support.text import for_markdown
 from pages.widgets.shell import datasets, jobs
@@ -16,33 +15,35 @@ from pages.widgets.train.run_view import show_run
 
 dataset = datasets.current()
 datasets.put_in_link(dataset)
-request = training_request(dataset is not None and isinstance(dataset.cohort.outcome_kind, Classes))
-subjects = 0 if dataset is None else int(dataset.cohort.has_outcome.sum())
+request = training_request(None if dataset is None else dataset.cohort.outcome_kind)
+can_train = dataset is not None and bool(dataset.cohort.has_outcome.any())
 
+# The Train button, and what it would train on
 with st.container(horizontal=True, wrap=False, vertical_alignment="center", gap="medium"):
     st.title("Train", width="content", anchor=False)
-    pressed = st.button("Train", type="primary", icon=":material/play_arrow:", disabled=not subjects)
+    pressed = st.button("Train", type="primary", icon=":material/play_arrow:", disabled=not can_train)
     if dataset is None:
         st.markdown("The cohort on the Data page is not ready.")
-    elif not subjects:
+    elif not can_train:
         st.markdown(f"**{for_markdown(dataset.label)}** has no subject with an outcome yet.")
     else:
         st.markdown(f"**{for_markdown(dataset.label)}**: {for_markdown(describe_task(dataset.cohort))}.")
-    if not subjects:
+    if not can_train:
         link("data", "Set it up on the Data page", ":material/table_chart:")
 with st.container(), errors_shown():
     show_doubts(() if dataset is None else dataset.cohort.notes)
     if pressed and dataset is not None:
         runs.start(dataset, request)
 
+# The current run, which may be of other data
 run = jobs.current(Run)
-result, new_file, stored = st.tabs(runs.TABS, key=runs.TAB_KEY, on_change="rerun")
-with result, errors_shown():
+result_tab, new_file_tab, stored_tab = st.tabs(runs.TABS, key=runs.TAB_KEY, on_change="rerun")
+with result_tab, errors_shown():
     if run is None:
         st.info("Press Train. The model is fitted in the background, then tested beside two simple methods.")
     else:
         show_run(run, dataset)
-with new_file, errors_shown():
+with new_file_tab, errors_shown():
     predict_new_file(run)
-with stored, errors_shown():
+with stored_tab, errors_shown():
     runs.show_stored_runs()

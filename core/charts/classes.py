@@ -1,4 +1,10 @@
-"""Charts of a run whose outcome is classes."""
+"""Charts of a training run whose outcome is classes. All are of the test subjects.
+
+ROC, precision and calibration ask a yes-or-no question. With two classes it is whether a subject is of the positive
+one. With more, each class in turn is set against the rest.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 import plotly.graph_objects as go
@@ -9,79 +15,150 @@ from ..evaluation.operating_point import Operating, calibration_bins
 from ..evaluation.report import Report
 from ..methods.registry import method_label
 from ..support.text import for_plotly
-from .style import BLUE, GUIDE, colour, method_colour, new_figure
+from .style import BLUE, TitledChart, add_guide, colour, error_bars, method_colour, new_figure
+
+_HEIGHT = 360
+_PALE_BLUE = "#EAF3F9"
+_MOST_CLASSES_IN_LARGE_TYPE = 6
 
 
-def _curves(report: Report) -> list[tuple[str, np.ndarray, np.ndarray, str]]:
-    """With two classes, one for each method; with more, the model's for each class against the rest."""
-    if len(report.classes) == 2:
-        shown = [(method_label(m), m, report.positive, method_colour(m)) for m in report.test_outputs if m != "mean"]
+@dataclass(frozen=True)
+class _Series:
+    """One method's probabilities of one class, which make one curve of a chart."""
+
+    name: str
+    shade: str
+    is_member: np.ndarray
+    """Whether each test subject is of that class."""
+    probability: np.ndarray
+
+
+def all_charts(report: Report, explored_threshold: float | None = None) -> list[TitledChart]:
+    """The charts of this module with their words, for the Train page and the downloaded report.
+
+    With two classes, an ``explored_threshold`` takes the place of the model's own, and is marked on the curve of
+    precision and recall.
+    """
+    if explored_threshold is None:
+        threshold = report.thresholds.get(report.model)
+        point = None
     else:
-        shown = [(for_plotly(label), report.model, k, colour(k)) for k, label in enumerate(report.classes)]
-    return [(name, *report.against_the_rest(method, code), shade) for name, method, code, shade in shown]
+        threshold = explored_threshold
+        point = operating_point(report, threshold)
+
+    if len(report.classes) == 2:
+        question = f"The positive class is {report.classes[report.positive]}."
+    else:
+        question = "Each class against the rest."
+    rule = "its most probable class" if threshold is None else "its class by the threshold above"
+    return [
+        TitledChart("Precision and recall", precision_recall(report, point), question),
+        TitledChart("Confusion matrix", confusion(report, threshold), f"Each test subject gets {rule}."),
+        TitledChart("ROC", roc(report), question),
+        TitledChart("Calibration", calibration(report), report.describe_calibration()),
+    ]
+
+
+def operating_point(report: Report, threshold: float) -> Operating:
+    """How the model fares if it calls the positive class of two from this probability on."""
+    is_positive, probability = report.against_the_rest(report.model, report.positive)
+    return Operating.at(is_positive, probability, threshold)
 
 
 def roc(report: Report) -> go.Figure:
-    figure = new_figure("false positive rate", "true positive rate", height=360)
-    figure.add_scatter(x=[0, 1], y=[0, 1], mode="lines", line=GUIDE, name="Chance", hoverinfo="skip")
-    for name, truth, probability, shade in _curves(report):
-        x, y, _ = roc_curve(truth, probability)
-        figure.add_scatter(x=x, y=y, mode="lines", name=name, line={"color": shade, "width": 2.5})
+    """The ROC curves, above the diagonal that guessing would give."""
+    figure = new_figure("false positive rate", "true positive rate", _HEIGHT)
+    add_guide(figure, [0, 1], [0, 1], "Chance")
+    for series in _series_of_curves(report):
+        false_positive_rate, true_positive_rate, _ = roc_curve(series.is_member, series.probability)
+        line = {"color": series.shade, "width": 2.5}
+        figure.add_scatter(x=false_positive_rate, y=true_positive_rate, mode="lines", name=series.name, line=line)
     return figure
 
 
 def precision_recall(report: Report, point: Operating | None = None) -> go.Figure:
-    figure = new_figure("recall: the share of positives found", "precision: the share of calls that are right", 360)
-    for name, truth, probability, shade in _curves(report):
-        y, x, _ = precision_recall_curve(truth, probability, drop_intermediate=True)
-        line = {"color": shade, "width": 2.5, "shape": "hv"}
-        figure.add_scatter(x=np.r_[x[:-1], 0], y=np.r_[y[:-1], y[-2]], mode="lines", name=name, line=line)
+    """Precision against recall. A ``point`` is marked on it, above the precision that guessing would give."""
+    figure = new_figure("recall: the share of positives found", "precision: the share of calls that are right", _HEIGHT)
+    for series in _series_of_curves(report):
+        precision, recall, _ = precision_recall_curve(series.is_member, series.probability, drop_intermediate=True)
+        # scikit-learn ends at no recall with a precision of 1, which no threshold gives. The curve ends level instead.
+        precision[-1] = precision[-2]
+        line = {"color": series.shade, "width": 2.5, "shape": "hv"}
+        figure.add_scatter(x=recall, y=precision, mode="lines", name=series.name, line=line)
     if point is not None:
-        chance = [(point.hits + point.misses) / point.subjects] * 2
-        figure.add_scatter(x=[0, 1], y=chance, mode="lines", line=GUIDE, name="Chance", hoverinfo="skip")
+        prevalence = (point.hits + point.misses) / point.subjects
+        add_guide(figure, [0, 1], [prevalence, prevalence], "Chance")
         marker = {"size": 14, "color": method_colour(report.model), "line": {"width": 2, "color": "white"}}
         figure.add_scatter(x=[point.recall], y=[point.precision], mode="markers", marker=marker, name="Threshold")
     return figure.update_yaxes(range=[0, 1.04])
 
 
 def calibration(report: Report) -> go.Figure:
-    figure = new_figure("mean predicted probability", "observed share, with 95% CI", height=360)
-    figure.add_scatter(x=[0, 1], y=[0, 1], mode="lines", line=GUIDE, name="Calibrated", hoverinfo="skip")
-    for name, truth, probability, shade in _curves(report)[: 1 if len(report.classes) == 2 else None]:
-        means, shares, sizes = zip(*calibration_bins(truth, probability), strict=True)
-        bars = {"array": [s.high - s.value for s in shares], "arrayminus": [s.value - s.low for s in shares]}
+    """The observed share against the model's mean probability, in bins of subjects with similar probabilities."""
+    figure = new_figure("mean predicted probability", "observed share, with 95% CI", _HEIGHT)
+    add_guide(figure, [0, 1], [0, 1], "Calibrated")
+    drawn = [_series_of_method(report, report.model)] if len(report.classes) == 2 else _series_by_class(report)
+    for series in drawn:
+        bins = calibration_bins(series.is_member, series.probability)
+        mean_probabilities, observed_shares, sizes = zip(*bins, strict=True)
         figure.add_scatter(
-            x=means,
-            y=[share.value for share in shares],
-            error_y=bars,
+            x=mean_probabilities,
+            y=[share.value for share in observed_shares],
+            error_y=error_bars(list(observed_shares)),
             customdata=sizes,
             mode="markers",
-            name=name,
-            marker={"size": 10, "color": shade},
+            name=series.name,
+            marker={"size": 10, "color": series.shade},
             hovertemplate="%{customdata} subjects: predicted %{x:.3f}, observed %{y:.3f}<extra></extra>",
         )
     return figure
 
 
 def confusion(report: Report, threshold: float | None = None) -> go.Figure:
-    n = len(report.classes)
-    counts = np.zeros((n, n), dtype=int)
-    called = DecisionRule(np.array(report.classes), report.positive, threshold).codes(
-        report.held_out(report.model).outputs
-    )
-    np.add.at(counts, (np.array(report.test_truth), called), 1)
+    """The model's confusion matrix. Without a threshold, each subject gets its most probable class."""
+    test = report.held_out(report.model)
+    rule = DecisionRule(np.array(report.classes), report.positive, threshold)
+    n_classes = len(report.classes)
+    counts = np.zeros((n_classes, n_classes), dtype=int)  # observed × predicted
+    np.add.at(counts, (test.target.values, rule.codes(test.outputs)), 1)
+
     labels = [for_plotly(label) for label in report.classes]
-    figure = new_figure("predicted class", "observed class", height=360).add_heatmap(
+    figure = new_figure("predicted class", "observed class", _HEIGHT)
+    figure.add_heatmap(
         z=counts.tolist(),
         x=labels,
         y=labels,
         zmin=0,
-        colorscale=[[0, "#EAF3F9"], [1, BLUE]],
+        colorscale=[[0, _PALE_BLUE], [1, BLUE]],
         showscale=False,
         texttemplate="%{z}",
-        textfont={"size": 18 if n <= 6 else 11},
+        textfont={"size": 18 if n_classes <= _MOST_CLASSES_IN_LARGE_TYPE else 11},
         xgap=2,
         ygap=2,
         hovertemplate="Observed %{y}, predicted %{x}: %{z}<extra></extra>",
     )
-    return figure.update_xaxes(type="category").update_yaxes(type="category", autorange="reversed", showgrid=False)
+    figure.update_xaxes(type="category")
+    return figure.update_yaxes(type="category", autorange="reversed", showgrid=False)
+
+
+def _series_of_curves(report: Report) -> list[_Series]:
+    """With two classes, a series for each method. With more, one for each class."""
+    if len(report.classes) != 2:
+        return _series_by_class(report)
+    # Mean gives every subject the same probability, so it has no curve.
+    return [_series_of_method(report, method) for method in report.test_outputs if method != "mean"]
+
+
+def _series_of_method(report: Report, method: str) -> _Series:
+    """A method's probabilities of the positive class of two."""
+    is_positive, probability = report.against_the_rest(method, report.positive)
+    return _Series(method_label(method), method_colour(method), is_positive, probability)
+
+
+def _series_by_class(report: Report) -> list[_Series]:
+    """The model's probabilities of each class."""
+    series = []
+    for code, label in enumerate(report.classes):
+        is_member, probability = report.against_the_rest(report.model, code)
+        series.append(_Series(for_plotly(label), colour(code), is_member, probability))
+    return series

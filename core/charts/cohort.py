@@ -1,108 +1,149 @@
-"""Charts of a cohort, before any fit."""
+"""Charts of a cohort, before any fit: its trajectories, its visits and its outcome."""
 
 import numpy as np
 import plotly.graph_objects as go
+from numpy.typing import ArrayLike
 
 from ..cohort.cohort import Cohort
-from ..cohort.outcomes import Classes
 from ..simulation.sparsity import MECHANISMS
 from ..support.text import for_plotly
-from .style import BLUE, GREY, colour, new_figure
+from .style import BLUE, GREY, PALETTE, colour, new_figure
 
 DESIGN_SUBJECTS = 80
+"""The most subjects that the design plot has a row for."""
+
+_CROWDED_VISITS = 400
+"""From this many visits on, their dots are smaller."""
+_SPARE_VISITS = 3
+"""The room at each end of the axis of visit counts."""
+_MOST_VISITS_TICKED = 12
+_MOST_CLASSES = 50
+_FEWEST_BINS = 5
+_MOST_BINS = 40
 
 
-def _spread(n: int, most: int) -> np.ndarray:
-    return np.unique(np.linspace(0, n - 1, min(n, most)).round().astype(int))
+# Visits
 
 
 def trajectories(cohort: Cohort, variable: int = 0, subjects: int = 5) -> go.Figure:
-    """The first subjects' visits: over their true curves if simulated, otherwise joined up."""
-    figure = new_figure(cohort.time_name, cohort.variables[variable], height=380)
+    """One variable at the first subjects' visits: over their true curves if simulated, and otherwise joined up."""
     shown = cohort[:subjects]
-    for number, label in enumerate(shown.ids):
-        visits = slice(*shown.offsets[number : number + 2])
-        name, line = f"Subject {for_plotly(label)}", {"color": colour(number), "width": 1.3}
-        shared = {"name": name, "legendgroup": name, "line": line}
+    dot_size = 8 if len(shown.times) < _CROWDED_VISITS else 5
+    figure = new_figure(cohort.time_name, cohort.variables[variable], height=380)
+    for number, subject_id in enumerate(shown.ids):
+        name = f"Subject {for_plotly(subject_id)}"
+        subject_style = {"name": name, "legendgroup": name, "line": {"color": colour(number), "width": 1.3}}
         if shown.curves is not None:
-            times = np.linspace(0, 1, shown.curves.shape[1])
+            true_curve = shown.curves[number]
             figure.add_scatter(
-                x=times,
-                y=shown.curves[number],
+                x=np.linspace(0, 1, len(true_curve)),
+                y=true_curve,
                 mode="lines",
                 opacity=0.6,
                 showlegend=False,
                 hoverinfo="skip",
-                **shared,
+                **subject_style,
             )
+        visits = slice(shown.offsets[number], shown.offsets[number + 1])
         figure.add_scatter(
             x=shown.times[visits],
             y=shown.values[visits, variable],
             mode="lines+markers" if shown.curves is None else "markers",
-            marker={"size": 8 if len(shown.times) < 400 else 5},
+            marker={"size": dot_size},
             connectgaps=True,
-            **shared,
+            **subject_style,
         )
-    return figure.update_layout(showlegend=len(shown) <= 7)
+    # A legend is of no use once colours repeat.
+    return figure.update_layout(showlegend=len(shown) <= len(PALETTE))
 
 
 def design(cohort: Cohort) -> go.Figure:
-    """Who was seen when: a row for each of a spread of subjects, ordered by group and last visit."""
-    shown = cohort[_spread(len(cohort), DESIGN_SUBJECTS)]
-    group = np.ones(len(shown), dtype=int) if shown.group is None else shown.group
-    row = np.argsort(np.lexsort((shown.times[shown.offsets[1:] - 1], group))) + 1
+    """Who was seen when: a row of dots for each of a spread of subjects, ordered by true group and last visit."""
+    shown = cohort[_evenly_spread(len(cohort), DESIGN_SUBJECTS)]
+    group_of_subject = np.ones(len(shown), dtype=int) if shown.group is None else shown.group
+    last_times = shown.times[shown.offsets[1:] - 1]
+    order = np.lexsort((last_times, group_of_subject))  # the last key is the first to sort by
+    row_of_subject = np.argsort(order) + 1
+    ids = np.array([for_plotly(subject_id) for subject_id in shown.ids])
+
     figure = new_figure(cohort.time_name, "subjects, by last visit")
-    labels = np.array([for_plotly(label) for label in shown.ids])
-    for g in np.unique(group):
-        visits = np.flatnonzero(group[shown.subject_of_visit] == g)
-        subject = shown.subject_of_visit[visits]
+    for group in np.unique(group_of_subject):
+        is_in_group = group_of_subject[shown.subject_of_visit] == group  # a mask of the visits
+        subjects = shown.subject_of_visit[is_in_group]
         figure.add_scatter(
-            x=shown.times[visits],
-            y=row[subject],
-            text=labels[subject],
+            x=shown.times[is_in_group],
+            y=row_of_subject[subjects],
+            text=ids[subjects],
             mode="markers",
-            name=f"Group {g}",
-            marker={"size": 3.5, "color": colour(g - 1)},
+            name=f"Group {group}",
+            marker={"size": 3.5, "color": colour(group - 1)},
             hovertemplate="Subject %{text} at %{x}<extra></extra>",
         )
     return figure.update_yaxes(showticklabels=False, showgrid=False)
 
 
-def _bars(figure: go.Figure, x: object, counts: np.ndarray) -> go.Figure:
-    figure.add_bar(x=x, y=counts, marker_color=BLUE, hovertemplate="%{x}: %{y:,} subjects<extra></extra>")
-    return figure.update_layout(bargap=0.08)
+def _evenly_spread(n: int, most: int) -> np.ndarray:
+    """Up to ``most`` positions among n, from the first to the last."""
+    positions = np.linspace(0, n - 1, min(n, most))
+    return np.unique(positions.round().astype(int))
 
 
 def visit_counts(cohort: Cohort) -> go.Figure:
-    visits, subjects = np.unique(cohort.visit_counts, return_counts=True)
-    figure = _bars(new_figure("visits", "subjects"), visits, subjects).update_traces(width=0.9)
-    ends = [max(visits[0] - 3, 0), visits[-1] + 3]
-    return figure.update_xaxes(range=ends, dtick=1 if np.ptp(ends) <= 12 else None)
-
-
-def outcome(cohort: Cohort) -> go.Figure:
-    assert cohort.outcome is not None
-    known, figure = cohort.outcome[cohort.has_outcome], new_figure(cohort.outcome_name, "subjects")
-    if isinstance(cohort.outcome_kind, Classes):
-        classes, subjects = np.unique(known, return_counts=True)
-        largest = np.sort(np.argsort(-subjects)[:50])
-        labels = [for_plotly(label) for label in classes[largest]]
-        return _bars(figure, labels, subjects[largest]).update_xaxes(type="category")
-    subjects, edges = np.histogram(known, bins=int(np.clip(np.sqrt(len(known)), 5, 40)))
-    return _bars(figure, (edges[:-1] + edges[1:]) / 2, subjects)
+    """How many subjects have each number of visits."""
+    n_visits, n_subjects = np.unique(cohort.visit_counts, return_counts=True)
+    figure = _bars_of_subjects("visits", n_visits, n_subjects)
+    figure.update_traces(width=0.9)
+    left = max(n_visits[0] - _SPARE_VISITS, 0)
+    right = n_visits[-1] + _SPARE_VISITS
+    if right - left <= _MOST_VISITS_TICKED:
+        figure.update_xaxes(dtick=1)
+    return figure.update_xaxes(range=[left, right])
 
 
 def mechanism_weights(name: str, cohort: Cohort, span: tuple[float, float]) -> go.Figure:
-    """The weights of the mechanism that thinned ``cohort``, whose possible visits covered ``span``."""
+    """The weights by which this mechanism chose the cohort's visits, from possible ones that covered ``span``."""
     profile = MECHANISMS[name].profile(float(cohort.visit_counts.mean()))
     if profile.over_time:
-        figure, x = new_figure(cohort.time_name, "sampling weight"), span[0] + profile.x * (span[1] - span[0])
+        start, end = span
+        x = start + profile.x * (end - start)
+        figure = new_figure(cohort.time_name, "sampling weight")
     else:
-        figure, x = (
-            new_figure(f"last observed {cohort.variables[0]} (sd from the mean)", "relative odds of leaving"),
-            profile.x,
-        )
-    for number, (label, weight) in enumerate(profile.curves.items()):
-        line = {"color": colour(number) if len(profile.curves) > 1 else GREY, "width": 2.5}
-        figure.add_scatter(x=x, y=weight, mode="lines", name=label, line=line)
+        x = profile.x
+        figure = new_figure(f"last observed {cohort.variables[0]} (sd from the mean)", "relative odds of leaving")
+    for number, (label, weights) in enumerate(profile.curves.items()):
+        shade = colour(number) if len(profile.curves) > 1 else GREY
+        figure.add_scatter(x=x, y=weights, mode="lines", name=label, line={"color": shade, "width": 2.5})
     return figure.update_yaxes(rangemode="tozero")
+
+
+# The outcome
+
+
+def outcome(cohort: Cohort) -> go.Figure:
+    """The distribution of the outcomes that are known."""
+    assert cohort.outcome is not None
+    draw = cohort.outcome_kind.pick(regression=_histogram, classification=_class_sizes)
+    return draw(cohort.outcome[cohort.has_outcome], cohort.outcome_name)
+
+
+def _histogram(outcomes: np.ndarray, name: str) -> go.Figure:
+    n_bins = int(np.clip(np.sqrt(len(outcomes)), _FEWEST_BINS, _MOST_BINS))
+    n_subjects, edges = np.histogram(outcomes, bins=n_bins)
+    centres = (edges[:-1] + edges[1:]) / 2
+    return _bars_of_subjects(name, centres, n_subjects)
+
+
+def _class_sizes(outcomes: np.ndarray, name: str) -> go.Figure:
+    """A bar for each of the largest classes, in the order of their labels."""
+    classes, n_subjects = np.unique(outcomes, return_counts=True)
+    largest = np.argsort(-n_subjects)[:_MOST_CLASSES]
+    shown = np.sort(largest)
+    labels = [for_plotly(label) for label in classes[shown]]
+    figure = _bars_of_subjects(name, labels, n_subjects[shown])
+    return figure.update_xaxes(type="category")
+
+
+def _bars_of_subjects(axis: str, x: ArrayLike, n_subjects: np.ndarray) -> go.Figure:
+    figure = new_figure(axis, "subjects")
+    figure.add_bar(x=x, y=n_subjects, marker_color=BLUE, hovertemplate="%{x}: %{y:,} subjects<extra></extra>")
+    return figure.update_layout(bargap=0.08)

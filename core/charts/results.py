@@ -1,53 +1,89 @@
-"""Charts of a training run."""
+"""Charts of a training run that every kind of outcome has.
+
+Those that belong to one kind are in numeric.py and classes.py.
+"""
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
 from ..cohort.cohort import Cohort
-from ..cohort.outcomes import Classes, OutcomeKind
+from ..cohort.outcomes import OutcomeKind
 from ..evaluation.report import Report
-from ..methods.registry import method_label
+from ..methods.registry import FLOOR, METHODS, method_label
 from ..support.estimate import Estimate
 from ..support.text import for_plotly
-from .style import BLUE, GREY, GUIDE, VERMILION, interval_rows, method_colour, new_figure
+from .style import BLUE, GREY, GUIDE, VERMILION, TitledChart, interval_rows, method_colour, new_figure
 
-MOST_POINTS = 2_000
+_MOST_RIVALS_DESCRIBED = 6
+_MOST_EPOCHS_TICKED = 7
+"""Up to this many, every epoch has a tick. Plotly would otherwise put ticks between whole numbers."""
+
+
+# The model against its rivals
+
+
+def comparison(report: Report) -> TitledChart:
+    """Each method's test error with its interval, best first."""
+    ranked = sorted(report.scores, key=lambda method: report.headline(method).value)
+    rows = [(method_label(method), report.headline(method), method_colour(method)) for method in ranked]
+    axis = f"test {report.kind.headline_in_words} with 95% CI (lower is better)"
+    figure = new_figure(axis, "", height=max(320, 70 + 22 * len(rows)))
+    interval_rows(figure, rows)
+    figure.update_xaxes(rangemode="tozero", showgrid=True)
+    figure.update_yaxes(dtick=1)  # so that no method's label is skipped
+    return TitledChart("Test error", figure, _describe_rivals(report))
+
+
+def _describe_rivals(report: Report) -> str:
+    """A sentence on each rival, or nothing if they are too many for a caption."""
+    if len(report.differences) > _MOST_RIVALS_DESCRIBED:
+        return ""
+    rivals = [METHODS[name] for name in report.differences if name != FLOOR]
+    return " ".join(f"{rival.label}: {rival.description}" for rival in rivals)
+
+
+# How the model was fitted
+
+
+def fitting(report: Report) -> TitledChart:
+    """For Auto, the weights that it gave to its methods. For IDAT, its losses by epoch."""
+    if report.model == "auto":
+        caption = "Similar methods share their weight, so a small one does not mean that a method predicts badly."
+        return TitledChart("Weights", _weights(report.facts["weights"]), caption)
+
+    caption = "Training loss is measured with some inputs hidden, so it can lie above validation loss."
+    if report.model in report.thresholds:
+        caption += " It also sees more of the rare class."
+    if report.facts.get("settings", {}).get("linear_path"):
+        caption += " IDAT starts from a regression on curve scores, so a flat curve means that attention adds little."
+    return TitledChart("Learning", loss_curves(report.history, report.kind), caption)
 
 
 def loss_curves(history: list[dict[str, float]], kind: OutcomeKind) -> go.Figure:
+    """The training and validation losses by epoch, with the best epoch marked."""
     figure = new_figure("epoch", kind.loss_in_full)
     epochs = [entry["epoch"] for entry in history]
+    training_losses = [entry["training_loss"] for entry in history]
+    validation_losses = [entry["validation_loss"] for entry in history]
     mode = "lines" if len(history) > 1 else "markers"
-    for key, name, shade in (("training_loss", "Training", GREY), ("validation_loss", "Validation", BLUE)):
-        figure.add_scatter(x=epochs, y=[entry[key] for entry in history], mode=mode, name=name, line={"color": shade})
+    figure.add_scatter(x=epochs, y=training_losses, mode=mode, name="Training", line={"color": GREY})
+    figure.add_scatter(x=epochs, y=validation_losses, mode=mode, name="Validation", line={"color": BLUE})
     if history:
         best = min(history, key=lambda entry: entry["validation_loss"])
         marker = {"size": 11, "color": VERMILION, "symbol": "diamond"}
         figure.add_scatter(x=[best["epoch"]], y=[best["validation_loss"]], mode="markers", name="Best", marker=marker)
-    return figure.update_yaxes(rangemode="tozero").update_xaxes(dtick=1 if len(history) < 8 else None)
+    if len(history) <= _MOST_EPOCHS_TICKED:
+        figure.update_xaxes(dtick=1)
+    return figure.update_yaxes(rangemode="tozero")
 
 
-def comparison(report: Report) -> go.Figure:
-    """Each method's test error with its interval, best first."""
-    ranked = sorted(report.scores, key=lambda method: report.headline(method).value)
-    rows = [(method_label(m), report.headline(m), method_colour(m)) for m in ranked]
-    figure = new_figure(f"test {report.kind.headline_in_words} with 95% CI (lower is better)", "")
-    figure.update_layout(height=max(320, 70 + 22 * len(rows))).update_yaxes(dtick=1)
-    return interval_rows(figure, rows).update_xaxes(rangemode="tozero", showgrid=True)
-
-
-def fitting(report: Report) -> tuple[str, go.Figure]:
-    """With its title."""
-    if report.model == "auto":
-        return "Weights", _weights(report.facts["weights"])
-    return "Learning", loss_curves(report.history, report.kind)
-
-
-def _weights(by_method: dict[str, float]) -> go.Figure:
-    names = sorted(by_method, key=lambda name: -by_method[name])
-    figure = new_figure("weight in the prediction", "").add_bar(
-        x=[by_method[name] for name in names],
+def _weights(weight_by_method: dict[str, float]) -> go.Figure:
+    """A bar for each of Auto's methods, heaviest first."""
+    names = sorted(weight_by_method, key=lambda name: -weight_by_method[name])
+    figure = new_figure("weight in the prediction", "")
+    figure.add_bar(
+        x=[weight_by_method[name] for name in names],
         y=[method_label(name) for name in names],
         orientation="h",
         marker_color=[method_colour(name) for name in names],
@@ -56,64 +92,52 @@ def _weights(by_method: dict[str, float]) -> go.Figure:
         cliponaxis=False,
         hovertemplate="%{y}: %{x:.1%}<extra></extra>",
     )
-    return figure.update_xaxes(tickformat=".0%", range=[0, 1.1]).update_yaxes(autorange="reversed")
+    figure.update_xaxes(tickformat=".0%", range=[0, 1.1])
+    return figure.update_yaxes(autorange="reversed")
 
 
-def coverage(report: Report) -> go.Figure:
-    rows = [(group, estimate, method_colour(report.model)) for group, estimate in report.coverage.items()]
-    figure = interval_rows(new_figure("share inside their interval, with 95% CI", ""), rows)
-    return figure.add_vline(0.9, line=GUIDE).update_xaxes(tickformat=".0%", showgrid=True)
-
-
-def _subjects(figure: go.Figure, report: Report, x: np.ndarray, y: np.ndarray) -> go.Figure:
-    shown = slice(None, None, -(-len(x) // MOST_POINTS))
-    return figure.add_scatter(
-        x=x[shown],
-        y=y[shown],
-        text=[for_plotly(label) for label in report.test_ids[shown]],
-        mode="markers",
-        marker={"color": method_colour(report.model), "size": 6, "opacity": 0.7 if len(x) < 500 else 0.35},
-        hovertemplate="Subject %{text}: %{x}, %{y}<extra></extra>",
-        showlegend=False,
-    )
-
-
-def predicted_against_observed(report: Report) -> go.Figure:
-    predicted, observed = np.array(report.test_outputs[report.model]), np.array(report.test_truth)
-    ends = [min(predicted.min(), observed.min()), max(predicted.max(), observed.max())]
-    figure = new_figure(f"observed {report.outcome_name}", "predicted")
-    figure.add_scatter(x=ends, y=ends, mode="lines", line=GUIDE, name="Perfect prediction", hoverinfo="skip")
-    return _subjects(figure, report, observed, predicted).update_layout(showlegend=True)
-
-
-def residuals(report: Report) -> go.Figure:
-    predicted, half_width = np.array(report.test_outputs[report.model]), report.facts["half_width"]
-    low, high = predicted.min(), predicted.max()
-    figure = new_figure(f"predicted {report.outcome_name}", "observed − predicted")
-    band = {"x": [low, high, None, low, high], "y": [half_width, half_width, None, -half_width, -half_width]}
-    figure.add_scatter(**band, mode="lines", line=GUIDE, name="90% interval", hoverinfo="skip")
-    _subjects(figure, report, predicted, np.array(report.test_truth) - predicted)
-    return figure.update_layout(showlegend=True).update_yaxes(zeroline=True)
+# For the Inspect page
 
 
 def paired_differences_chart(differences: dict[str, Estimate], loss: str) -> go.Figure:
+    """What inter-sample attention does to the test loss in each group of subjects. ``loss`` is that loss's name."""
     axis = f"test {loss} with inter-sample attention, minus without (left of zero, it helps)"
     figure = new_figure(axis, "", height=110 + 32 * len(differences))
-    interval_rows(figure, [(for_plotly(group), estimate, BLUE) for group, estimate in differences.items()])
-    return figure.add_vline(0, line=GUIDE).update_xaxes(showgrid=True)
+    rows = [(for_plotly(group), estimate, BLUE) for group, estimate in differences.items()]
+    interval_rows(figure, rows)
+    figure.add_vline(0, line=GUIDE)
+    return figure.update_xaxes(showgrid=True)
 
 
 def predictions_chart(tables: dict[str, pd.DataFrame], subject: Cohort) -> go.Figure:
-    """One subject's predictions, each a row of ``prediction_table``. The last is the one that counts."""
+    """One or two predictions for one subject, such as "As recorded" and "As edited". The last is drawn in blue.
+
+    ``tables`` holds a ``prediction_table`` of one row under each of those labels.
+    """
+    predictions = {label: table.iloc[0] for label, table in tables.items()}
     shades = dict(zip(reversed(tables), (BLUE, GREY), strict=False))
-    if isinstance(subject.outcome_kind, Classes):
-        figure = new_figure("class", "probability", height=220)
-        for label, table in tables.items():
-            classes = [for_plotly(name.removeprefix("p_")) for name in table.columns[2:]]
-            figure.add_bar(x=classes, y=table.iloc[0, 2:].tolist(), name=label, marker_color=shades[label])
-        return figure.update_xaxes(type="category").update_yaxes(range=[0, 1])
-    rows = [(label, Estimate(*table.iloc[0, 1:]), shades[label]) for label, table in tables.items()]
-    figure = interval_rows(new_figure(f"{subject.outcome_name}, with its 90% interval", "", height=170), rows)
+    draw = subject.outcome_kind.pick(regression=_predicted_intervals, classification=_predicted_probabilities)
+    return draw(predictions, shades, subject)
+
+
+def _predicted_intervals(predictions: dict[str, pd.Series], shades: dict[str, str], subject: Cohort) -> go.Figure:
+    rows = []
+    for label, predicted in predictions.items():
+        interval = Estimate(predicted["prediction"], predicted["lower"], predicted["upper"])
+        rows.append((label, interval, shades[label]))
+    figure = new_figure(f"{subject.outcome_name}, with its 90% interval", "", height=170)
+    interval_rows(figure, rows)
     if subject.has_outcome[0]:
-        figure.add_vline(np.asarray(subject.outcome)[0], line=GUIDE, annotation_text="observed")
+        observed = np.asarray(subject.outcome)[0]
+        figure.add_vline(observed, line=GUIDE, annotation_text="observed")
     return figure.update_xaxes(showgrid=True)
+
+
+def _predicted_probabilities(predictions: dict[str, pd.Series], shades: dict[str, str], subject: Cohort) -> go.Figure:
+    figure = new_figure("class", "probability", height=220)
+    for label, predicted in predictions.items():
+        probabilities = predicted.drop(["id", "prediction"])
+        classes = [for_plotly(column.removeprefix("p_")) for column in probabilities.index]
+        figure.add_bar(x=classes, y=probabilities.tolist(), name=label, marker_color=shades[label])
+    figure.update_xaxes(type="category")
+    return figure.update_yaxes(range=[0, 1])

@@ -1,4 +1,11 @@
-"""What every figure shares. The main colours are Okabe and Ito's colour-blind-safe set; there are more methods."""
+"""What every Plotly figure shares: its colours, its empty frame, and a few recurring shapes.
+
+The main colours are Okabe and Ito's colour-blind-safe set. There are more methods than those, so the rarer methods
+have other colours.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 import plotly.graph_objects as go
@@ -8,22 +15,30 @@ from plotly.colors import hex_to_rgb
 from ..support.estimate import Estimate
 from ..support.text import for_file_name, for_plotly
 
-BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE, YELLOW = PALETTE = (
-    *("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#B8A900"),
-)
+BLUE = "#0072B2"
+ORANGE = "#E69F00"
+GREEN = "#009E73"
+VERMILION = "#D55E00"
+SKY = "#56B4E9"
+PURPLE = "#CC79A7"
+YELLOW = "#B8A900"
 GREY = "#8A8F98"
+PALETTE = (BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE, YELLOW)
+
 GUIDE = {"color": GREY, "dash": "dash", "width": 1.5}
-"""The line of a reference value."""
+"""The style of a line that marks a reference value, such as zero or chance."""
 LOG_AXIS = {
     "type": "log",
-    "tickvals": [float(f"{k}e{e}") for e in range(-9, 10) for k in (1, 2, 5)],
+    "tickvals": [float(f"{digit}e{power}") for power in range(-9, 10) for digit in (1, 2, 5)],
     "tickformat": "~g",
 }
+"""A logarithmic axis with ticks at 1, 2, 5, 10, 20, 50 and so on."""
 CLICK_TARGETS = "click targets"
-"""The ``meta`` of a trace that only catches clicks."""
-_YEARS = {"separatethousands": False}
-"""So that 2020 is not written 2,020."""
-_DECADES = [10.0**e for e in range(-30, 31)]
+"""The ``meta`` of a trace that only catches clicks, and is left out of the chart's data."""
+
+_NO_THOUSANDS_SEPARATOR = {"separatethousands": False}
+"""An axis may show years, and 2020 must not be written 2,020."""
+_POWERS_OF_TEN = [10.0**power for power in range(-30, 31)]
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "triangle-down", "cross", "star", "hourglass", "bowtie")
 _METHOD_COLOURS = {
@@ -66,79 +81,139 @@ _METHOD_COLOURS = {
     "local-linear": SKY,
     "gp": YELLOW,
 }
+"""A method keeps its colour in every chart. Its position here decides its symbol."""
+
+IntervalRow = tuple[str, Estimate, str]
+"""A label, an estimate and a colour."""
+
+
+@dataclass(frozen=True)
+class TitledChart:
+    """A figure, with the title above it and the caption under it."""
+
+    title: str
+    figure: go.Figure
+    caption: str = ""
+
+
+# Colours and symbols
 
 
 def method_colour(name: str) -> str:
+    """The colour of the method with this name. One that is not listed above gets vermilion."""
     return _METHOD_COLOURS.get(name, VERMILION)
 
 
 def method_symbol(name: str) -> str:
-    """Shapes tell apart the methods whose colours are close."""
-    return _SYMBOLS[list(_METHOD_COLOURS).index(name) % len(_SYMBOLS)]
+    """The method's marker. Shapes tell apart the methods whose colours are close."""
+    position = list(_METHOD_COLOURS).index(name)
+    return _SYMBOLS[position % len(_SYMBOLS)]
 
 
 def colour(number: int) -> str:
+    """The colour of a series that is not a method, by its number from 0. The palette repeats."""
     return PALETTE[number % len(PALETTE)]
 
 
+def colour_bar(title: str) -> dict[str, object]:
+    """The key to a scale of colours. The title may be users' text."""
+    return {"title": {"text": for_plotly(title), "side": "right"}, "thickness": 12, **_NO_THOUSANDS_SEPARATOR}
+
+
+# The frame and its axes
+
+
 def new_figure(x: str, y: str, height: int = 320) -> go.Figure:
-    """An empty figure. The axis titles may be users' text."""
+    """An empty figure with these axis titles, which may be users' text."""
     return go.Figure(
         layout={
             "height": height,
             "margin": {"l": 10, "r": 10, "t": 10, "b": 10},
-            "xaxis": {"title": {"text": for_plotly(x)}, "automargin": True, "zeroline": False, **_YEARS},
-            "yaxis": {"title": {"text": for_plotly(y)}, "automargin": True, "zeroline": False, **_YEARS},
+            "xaxis": _axis(x),
+            "yaxis": _axis(y),
             "legend": {"orientation": "h", "yanchor": "bottom", "y": 1.0, "x": 0, "title": {"text": ""}},
             "hovermode": "closest",
         }
     )
 
 
-def colour_bar(title: str) -> dict[str, object]:
-    """The key to a scale of colours. The title may be users' text."""
-    return {"title": {"text": for_plotly(title), "side": "right"}, "thickness": 12, **_YEARS}
+def _axis(title: str) -> dict[str, object]:
+    return {"title": {"text": for_plotly(title)}, "automargin": True, "zeroline": False, **_NO_THOUSANDS_SEPARATOR}
 
 
 def padded(values: np.ndarray, share: float) -> list[float]:
-    """An axis's range."""
-    margin = share * np.ptp(values) or 1.0
+    """An axis range that holds these values, with this share of their spread to spare at each end."""
+    margin = share * np.ptp(values)
+    if margin == 0:
+        margin = 1.0
     return [float(values.min() - margin), float(values.max() + margin)]
 
 
+def log_axes(figure: go.Figure, ticks: list[int] | None = None, decades: bool = False) -> go.Figure:
+    """Make both axes logarithmic.
+
+    The x axis is marked at ``ticks``, or else at the powers of ten. Pass ``decades`` where the y axis spans many
+    powers of ten, and it marks only those.
+    """
+    figure.update_xaxes(type="log", tickvals=ticks, dtick=None if ticks else 1)
+    if decades:
+        return figure.update_yaxes(type="log", exponentformat="power", tickvals=_POWERS_OF_TEN)
+    return figure.update_yaxes(LOG_AXIS)
+
+
 def chart_config(title: str) -> dict[str, object]:
-    """Plotly's, with a camera that saves SVG."""
+    """Plotly's options for showing a chart. Its camera button saves an SVG file that is named after the title."""
     return {"displaylogo": False, "toImageButtonOptions": {"format": "svg", "filename": for_file_name(title)}}
 
 
-def interval_rows(figure: go.Figure, rows: list[tuple[str, Estimate, str]]) -> go.Figure:
-    """A dot and bar for each row: its label, its estimate, and its colour."""
+# Ways to draw an interval
+
+
+def interval_rows(figure: go.Figure, rows: list[IntervalRow]) -> go.Figure:
+    """Draw each estimate as a dot with a horizontal bar, as in a forest plot. The first row is at the top."""
     for label, estimate, shade in rows:
-        value, low, high = estimate.value, estimate.low, estimate.high
         figure.add_scatter(
-            x=[value],
+            x=[estimate.value],
             y=[label],
             mode="markers",
             marker={"size": 12, "color": shade},
-            error_x={"array": [high - value], "arrayminus": [value - low], "color": shade, "thickness": 2},
+            error_x={**error_bars([estimate]), "color": shade, "thickness": 2},
             hovertemplate=f"{label}: {estimate.describe(label='')}<extra></extra>",
         )
-    return figure.update_layout(showlegend=False).update_yaxes(range=[len(rows) - 0.5, -0.5], type="category")
+    figure.update_layout(showlegend=False)
+    return figure.update_yaxes(range=[len(rows) - 0.5, -0.5], type="category")
+
+
+def error_bars(estimates: list[Estimate]) -> dict[str, list[float]]:
+    """The intervals as Plotly's ``error_x`` and ``error_y`` take them: the distances up and down from each value."""
+    return {
+        "array": [estimate.high - estimate.value for estimate in estimates],
+        "arrayminus": [estimate.value - estimate.low for estimate in estimates],
+    }
 
 
 def band(
     x: ArrayLike, low: ArrayLike, high: ArrayLike, shade: str, name: str | None = None, opacity: float = 0.17
 ) -> go.Scatter:
+    """The shaded area between two curves.
+
+    Add it just before its line and under the same ``name``, and the chart's data will have the two in one row.
+    """
     x, low, high = np.array([x, low, high], dtype=float)
-    fill = {"name": name, "fill": "toself", "fillcolor": f"rgba{(*hex_to_rgb(shade), opacity)}"}
+    red, green, blue = hex_to_rgb(shade)
+    # The outline runs along the low edge, and back along the high one.
     return go.Scatter(
-        x=np.r_[x, x[::-1]], y=np.r_[low, high[::-1]], mode="none", showlegend=False, hoverinfo="skip", **fill
+        x=np.concatenate([x, x[::-1]]),
+        y=np.concatenate([low, high[::-1]]),
+        mode="none",
+        showlegend=False,
+        hoverinfo="skip",
+        name=name,
+        fill="toself",
+        fillcolor=f"rgba({red}, {green}, {blue}, {opacity})",
     )
 
 
-def log_axes(figure: go.Figure, ticks: list[int] | None = None, decades: bool = False) -> go.Figure:
-    """``ticks`` are the x axis's. Over many ``decades``, the y axis marks only powers of ten."""
-    figure.update_xaxes(type="log", tickvals=ticks, dtick=None if ticks else 1)
-    return figure.update_yaxes(
-        {"type": "log", "exponentformat": "power", "tickvals": _DECADES} if decades else LOG_AXIS
-    )
+def add_guide(figure: go.Figure, x: Iterable[float | None], y: Iterable[float | None], name: str) -> None:
+    """Draw a dashed reference line through these points, with its name in the legend."""
+    figure.add_scatter(x=x, y=y, mode="lines", line=GUIDE, name=name, hoverinfo="skip")

@@ -1,24 +1,26 @@
-"""A training run as one HTML file that needs no network."""
+"""A training run as one HTML file that needs no network: its result, data, settings, versions and script.
+
+Users' text enters the file only through ``escape``, pandas' tables and the charts, which all escape it.
+"""
 
 from datetime import datetime
 from html import escape
 from typing import Any
 
 import pandas as pd
-import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
-from ..charts import classes, results
-from ..charts import cohort as cohorts
-from ..charts.style import chart_config
+from ..charts import classes, numeric, results
+from ..charts import cohort as cohort_charts
+from ..charts.style import TitledChart, chart_config
 from ..cohort.cohort import Cohort
 from ..cohort.descriptions import describe_cohort, describe_task
-from ..cohort.outcomes import Classes
-from ..evaluation.report import Report
+from ..evaluation.report import Report, Request
 from ..jobs.training import Run
 from .script import run_script
 
 _POLICY = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"
+"""The browser lets the page run its own scripts, and fetch nothing."""
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2733; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
 h2 { margin-top: 2rem; border-bottom: 1px solid #d5dce3 }
@@ -32,26 +34,21 @@ pre { background: #f2f5f8; padding: 1rem; overflow-x: auto }
 
 
 def run_page(run: Run) -> bytes:
-    report, cohort, request = run.report(), run.cohort(), run.request
-    stopped = ["The run was stopped early."] * report.stopped
-    settings = report.facts.get("settings", {}) | request.settings
-    settings = {"model": request.model, "seed": request.seed, "test_fraction": request.test_fraction, **settings}
+    """The HTML file of a run that has a result."""
+    report = run.report()
+    cohort = run.cohort()
+    started = datetime.fromtimestamp(run.created)
     body = [
         f"<h1>{escape(run.name)}</h1>",
-        _text(f"Run on {datetime.fromtimestamp(run.created):%Y-%m-%d at %H:%M}, to {describe_task(cohort)}."),
+        _paragraph(f"Run on {started:%Y-%m-%d at %H:%M}, to {describe_task(cohort)}."),
         "<h2>Result</h2>",
-        _text(report.verdict(), *stopped),
-        _table(report.score_table()),
-        _text("Brackets hold 95% confidence intervals over the test subjects, for this one split and seed."),
-        _charts(_result_charts(report)),
-        _text(*report.notes, report.describe_fit()),
+        *_result_section(report),
         "<h2>Data</h2>",
-        _text(describe_cohort(cohort), *cohort.notes),
-        _charts(_data_charts(cohort)),
+        *_data_section(cohort),
         "<h2>Settings</h2>",
-        _pairs("Setting", {name: "automatic" if value is None else value for name, value in settings.items()}),
+        _table_of_pairs("Setting", _all_settings(run.request, report)),
         "<h2>Versions</h2>",
-        _pairs("Software", report.versions),
+        _table_of_pairs("Software", report.versions),
         "<h2>To repeat it</h2>",
         f"<pre>{escape(run_script(run))}</pre>",
     ]
@@ -62,41 +59,53 @@ def run_page(run: Run) -> bytes:
     return f'<!doctype html><html lang="en"><head>{head}</head><body>{"".join(body)}</body></html>'.encode()
 
 
-def _result_charts(report: Report) -> dict[str, go.Figure]:
-    charts = {"Test error": results.comparison(report)} | dict([results.fitting(report)])
-    if isinstance(report.kind, Classes):
-        return charts | {
-            "Precision and recall": classes.precision_recall(report),
-            "Confusion matrix": classes.confusion(report, report.thresholds.get(report.model)),
-            "ROC": classes.roc(report),
-            "Calibration": classes.calibration(report),
-        }
-    return charts | {
-        "Predicted against observed": results.predicted_against_observed(report),
-        "Residuals": results.residuals(report),
-        "Interval coverage": results.coverage(report),
-    }
+def _result_section(report: Report) -> list[str]:
+    verdict = report.verdict()
+    if report.stopped:
+        verdict += " The run was stopped early."
+    charts_of_kind = report.kind.pick(regression=numeric.all_charts, classification=classes.all_charts)
+    charts = [results.comparison(report), results.fitting(report), *charts_of_kind(report)]
+    return [
+        _paragraph(verdict),
+        _table(report.score_table()),
+        _paragraph("Brackets hold 95% confidence intervals over the test subjects, for this one split and seed."),
+        _grid(charts),
+        _paragraph(*report.notes, report.describe_fit()),
+    ]
 
 
-def _data_charts(cohort: Cohort) -> dict[str, go.Figure]:
-    return {
-        "Trajectories": cohorts.trajectories(cohort),
-        "Who was seen when": cohorts.design(cohort),
-        "Visits per subject": cohorts.visit_counts(cohort),
-        "The outcome": cohorts.outcome(cohort),
-    }
+def _data_section(cohort: Cohort) -> list[str]:
+    charts = [
+        TitledChart("Trajectories", cohort_charts.trajectories(cohort)),
+        TitledChart("Who was seen when", cohort_charts.design(cohort)),
+        TitledChart("Visits per subject", cohort_charts.visit_counts(cohort)),
+        TitledChart("The outcome", cohort_charts.outcome(cohort)),
+    ]
+    return [_paragraph(describe_cohort(cohort), *cohort.notes), _grid(charts)]
 
 
-def _charts(figures: dict[str, go.Figure]) -> str:
-    parts = []
-    for title, figure in figures.items():
-        figure.update_layout(template="plotly_white")
-        drawn = figure.to_html(chart_config(title), include_plotlyjs=False, full_html=False)
-        parts.append(f"<figure><figcaption>{title}</figcaption>{drawn}</figure>")
-    return f'<div class="charts">{"".join(parts)}</div>'
+def _all_settings(request: Request, report: Report) -> dict[str, Any]:
+    """The settings that were asked for, among those that the model filled in."""
+    settings = {"model": request.model, "seed": request.seed, "test_fraction": request.test_fraction}
+    settings |= report.facts.get("settings", {})
+    settings |= request.settings
+    return {name: "automatic" if value is None else value for name, value in settings.items()}
 
 
-def _text(*sentences: str) -> str:
+# Pieces of HTML
+
+
+def _grid(charts: list[TitledChart]) -> str:
+    """The charts under their titles. Their captions speak of the app's controls, and are left out."""
+    figures = []
+    for chart in charts:
+        chart.figure.update_layout(template="plotly_white")
+        drawing = chart.figure.to_html(chart_config(chart.title), include_plotlyjs=False, full_html=False)
+        figures.append(f"<figure><figcaption>{chart.title}</figcaption>{drawing}</figure>")
+    return f'<div class="charts">{"".join(figures)}</div>'
+
+
+def _paragraph(*sentences: str) -> str:
     return f"<p>{escape(' '.join(sentences))}</p>"
 
 
@@ -104,5 +113,7 @@ def _table(table: pd.DataFrame) -> str:
     return str(table.to_html(index=False, border=0, justify="left"))
 
 
-def _pairs(heading: str, values: dict[str, Any]) -> str:
-    return _table(pd.DataFrame({heading: list(values), "": list(map(str, values.values()))}))
+def _table_of_pairs(heading: str, values: dict[str, Any]) -> str:
+    """A column of names under this heading, and a column of their values under none."""
+    texts = [str(value) for value in values.values()]
+    return _table(pd.DataFrame({heading: list(values), "": texts}))

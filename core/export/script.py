@@ -1,4 +1,8 @@
-"""A short Python script that repeats a training run."""
+"""A short Python script that repeats a training run, and the data file that it reads.
+
+A simulated cohort is drawn again by the script itself. Any other is downloaded beside it, as Parquet. Users' text
+enters the script only through ``repr``, so it can never run as code.
+"""
 
 import hashlib
 import io
@@ -7,44 +11,42 @@ from typing import Any
 import pandas as pd
 
 from ..cohort.download import reading_arguments
+from ..evaluation.report import Report, Request
 from ..jobs.training import Run
 
-_CHECKED_READING = """\
+_SCRIPT = '''\
+"""{summary}"""
+
+{making_the_cohort}
+scores = {comparison}
+print(scores.to_string(index=False))
+'''
+
+_SIMULATING = """\
+from idatlab.core import compare, simulate
+
+cohort = {call}"""
+
+_READING = """\
+import hashlib
+
+import pandas as pd
+from idatlab.core import compare, read_cohort
+
 file = {file!r}
 table = pd.read_parquet(file)
 if hashlib.sha256(table.to_csv(lineterminator="\\n").encode()).hexdigest()[:16] != {digest!r}:
     raise SystemExit(f"{{file}} does not hold this run's data. Download its data again, from the same run.")
 
-"""
-
-
-def data_file(run: Run) -> str:
-    """The name of the file that the run's script reads."""
-    return run.file_name("parquet")
+cohort = {call}"""
 
 
 def run_script(run: Run) -> str:
-    """Users' text enters it only through ``repr``."""
-    request, simulation = run.request, run.simulation
-    if simulation is None:
-        imports = "import hashlib\n\nimport pandas as pd\nfrom idatlab.core import compare, read_cohort"
-        # Of the content, since the file's bytes change with the version of the library that writes it.
-        content = pd.read_parquet(io.BytesIO(run_data(run))).to_csv(lineterminator="\n")
-        reading = _CHECKED_READING.format(file=data_file(run), digest=hashlib.sha256(content.encode()).hexdigest()[:16])
-        source = _call("read_cohort", "table", reading_arguments(run.cohort()))
-    else:
-        imports, reading = "from idatlab.core import compare, simulate", ""
-        source = _call("simulate", None, simulation)
-    rivals = {name: _portable(own) for name, own in request.rivals.items()}
-    arguments = {"settings": _portable(request.settings), "rivals": rivals, "seed": request.seed}
-    call = _call("compare", "cohort", {"model": request.model, **arguments, "test_fraction": request.test_fraction})
-    report = run.report()
-    found = f"{report.kind.headline_metric} was {report.headline(report.model).value:.6g}"
-    caveat = " That run was stopped early, and this one is not." * report.stopped
-    return (
-        f'"""Repeats a run of IDAT Lab, whose test {found}.{caveat}"""\n\n'
-        f"{imports}\n\n"
-        f"{reading}cohort = {source}\nscores = {call}\nprint(scores.to_string(index=False))\n"
+    """The script of a run that has a result. It prints every method's scores."""
+    return _SCRIPT.format(
+        summary=_summary(run.report()),
+        making_the_cohort=_making_the_cohort(run),
+        comparison=_comparison(run.request),
     )
 
 
@@ -53,11 +55,57 @@ def run_data(run: Run) -> bytes:
     return bytes(run.cohort().to_frame().to_parquet(index=False))
 
 
+def data_file(run: Run) -> str:
+    """The name of the file that the run's script reads."""
+    return run.file_name("parquet")
+
+
+def _summary(report: Report) -> str:
+    """The script's docstring, which says what result to expect."""
+    error = report.headline(report.model).value
+    summary = f"Repeats a run of IDAT Lab, whose test {report.kind.headline_metric} was {error:.6g}."
+    if report.stopped:
+        summary += " That run was stopped early, and this one is not."
+    return summary
+
+
+def _making_the_cohort(run: Run) -> str:
+    """The imports, and the lines that simulate or read the cohort."""
+    simulation = run.simulation
+    if simulation is not None:
+        return _SIMULATING.format(call=_call("simulate", **simulation))
+    call = _call("read_cohort", "table", **reading_arguments(run.cohort()))
+    return _READING.format(file=data_file(run), digest=_digest(run_data(run)), call=call)
+
+
+def _digest(parquet: bytes) -> str:
+    """The hash that ``_READING`` checks. It is of the table, since the bytes vary with the library that writes them."""
+    text = pd.read_parquet(io.BytesIO(parquet)).to_csv(lineterminator="\n")
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _comparison(request: Request) -> str:
+    return _call(
+        "compare",
+        "cohort",
+        model=request.model,
+        settings=_portable(request.settings),
+        rivals={name: _portable(settings) for name, settings in request.rivals.items()},
+        seed=request.seed,
+        test_fraction=request.test_fraction,
+    )
+
+
 def _portable(settings: dict[str, Any]) -> dict[str, Any]:
-    """Without a GPU that another computer may lack."""
+    """The settings without any GPU, which another computer may lack."""
     return {name: value for name, value in settings.items() if name != "device" or value == "cpu"}
 
 
-def _call(function: str, first: str | None, arguments: dict[str, Any]) -> str:
-    given = [f"{name}={value!r}" for name, value in arguments.items() if value not in (None, {}, [])]
-    return f"{function}(\n" + "".join(f"    {line},\n" for line in filter(None, [first, *given])) + ")"
+def _call(function: str, /, *variables: str, **keywords: Any) -> str:
+    """The source of a call, an argument a line. Keywords that are None or empty are left to their defaults."""
+    arguments = list(variables)
+    for name, value in keywords.items():
+        if value not in (None, {}, []):
+            arguments.append(f"{name}={value!r}")
+    lines = "".join(f"    {argument},\n" for argument in arguments)
+    return f"{function}(\n{lines})"

@@ -1,4 +1,11 @@
-"""A stored run, opened up. Each result is computed when first asked for, and then kept."""
+"""A stored run of IDAT, opened for the Inspect page. Each result is computed when first asked for, and then kept.
+
+A large cohort would take too long, so most results are of a fixed sample of its subjects, who are *shown*. An array
+over subjects follows that sample, unless its docstring says otherwise.
+
+A ``layer`` is 0 for the embeddings that enter the first block, and b for those that leave block b. ``k`` is the number
+of clusters, or None to have it chosen. A run's *twin* differs from it only in whether it has inter-sample attention.
+"""
 
 from dataclasses import replace
 from functools import cached_property
@@ -8,7 +15,7 @@ import pandas as pd
 
 from ..cohort.cohort import Cohort
 from ..cohort.grid import nearest_point
-from ..cohort.outcomes import Classes, HeldOut
+from ..cohort.outcomes import HeldOut
 from ..cohort.ragged import group_mean
 from ..evaluation.report import Request
 from ..explain.attention import Attention, cohort_attention
@@ -21,92 +28,29 @@ from ..methods.loading import load_cohort_model
 from ..support.estimate import Estimate
 from .training import Run
 
+_EMBEDDING_DECIMALS = 6
+
 
 class OpenedRun:
-    """``shown`` is the sample of subjects that is drawn. Arrays over subjects follow it unless they say otherwise."""
+    """A run's model and cohort, with what has been worked out about them so far."""
 
     def __init__(self, run: Run) -> None:
         self.run = run
         self.everyone = Inspected.of(load_cohort_model(run.model_bytes(), "cpu"), run.cohort())
+        """The model with the whole cohort."""
         self.rows = self.everyone.sample()
+        """The positions of the shown subjects in the whole cohort."""
         self.shown = self.everyone.only(self.rows)
+        """The model with the shown subjects."""
         self.settings = self.everyone.idat.network.settings
         self._clusterings: dict[tuple[int, int | None], Clustering] = {}
 
+    # What the run stored
+
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        """Of everyone."""
+        """The run's table of predictions, for the whole cohort."""
         return self.run.predictions()
-
-    @cached_property
-    def attention(self) -> Attention:
-        return cohort_attention(self.shown)
-
-    @cached_property
-    def embeddings(self) -> np.ndarray:
-        return self.shown.embeddings()
-
-    @cached_property
-    def attention_share(self) -> float | None:
-        return self.shown.attention_share()
-
-    @cached_property
-    def by_time(self) -> tuple[np.ndarray, Importance]:
-        return time_importance(self.shown)
-
-    @cached_property
-    def by_input(self) -> tuple[list[str], Importance]:
-        return input_importance(self.shown)
-
-    @cached_property
-    def reference(self) -> Cohort:
-        fitted = self.everyone.cohort[(self.predictions["subset"] == "fitting").to_numpy()]
-        return reference_subjects(self.everyone, fitted)
-
-    def clustering(self, layer: int, k: int | None) -> Clustering:
-        if (layer, k) not in self._clusterings:
-            self._clusterings[layer, k] = cluster(self.embeddings[layer], k)
-        return self._clusterings[layer, k]
-
-    def labels(self, layer: int, k: int | None) -> np.ndarray:
-        return self.clustering(layer, k).labels(self.embeddings[layer])
-
-    def colourings(self, labels: np.ndarray) -> dict[str, np.ndarray]:
-        """By name: floats, or labels for categories."""
-        cohort, table = self.shown.cohort, self.predictions.iloc[self.rows]
-        choices = {"Cluster": labels.astype(str).astype(object), "Outcome": np.asarray(cohort.outcome)}
-        if isinstance(cohort.outcome_kind, Classes):
-            correct = np.where(table["prediction"] == table["observed"], "right", "wrong")
-            choices["Error"] = np.where(cohort.has_outcome, correct.astype(object), None)  # type: ignore[call-overload]
-        else:
-            choices["Error"] = np.abs(cohort.outcome - table["prediction"].to_numpy())
-        choices["Number of visits"] = cohort.visit_counts.astype(float)
-        if cohort.group is not None and np.ptp(cohort.group) > 0:
-            choices["True group"] = cohort.group.astype(str).astype(object)
-        return choices | {f"Covariate: {name}": cells for name, cells in cohort.covariates.items()}
-
-    def profiles(self, labels: np.ndarray, variable: int) -> pd.DataFrame:
-        """For each cluster and time: the mean ``attention`` and ``value`` of its ``subjects`` seen then."""
-        cohort, windows = self.shown.cohort, self.attention.windows
-        n, size = len(cohort), len(windows.times)
-        cell = cohort.subject_of_visit * size + nearest_point(windows.times, cohort.times)
-        table = pd.DataFrame(
-            {
-                "cluster": labels.repeat(size),
-                "time": np.tile(windows.times, n),
-                "attention": self.attention.received[:, windows.of_variable(variable)].ravel(),
-                "value": group_mean(cell, cohort.values[:, variable], n * size),
-            }
-        )
-        means = {"attention": ("attention", "mean"), "value": ("value", "mean"), "subjects": ("value", "count")}
-        return table.groupby(["cluster", "time"], as_index=False).agg(**means)
-
-    def subject_table(self, layer: int, k: int | None) -> pd.DataFrame:
-        """Everyone's cluster and embedding, not the sample's alone."""
-        embeddings = self.everyone.embeddings()[layer]
-        columns = {f"embedding_{j}": values for j, values in enumerate(embeddings.T.astype(float).round(6), 1)}
-        labels = self.clustering(layer, k).labels(embeddings)
-        return pd.DataFrame({"id": self.everyone.cohort.ids, "cluster": labels, **columns})
 
     @cached_property
     def test(self) -> HeldOut:
@@ -114,18 +58,138 @@ class OpenedRun:
         report = self.run.report()
         return report.held_out(report.model)
 
-    def differences_from(self, twin: "OpenedRun", layer: int, k: int | None) -> dict[str, Estimate]:
-        """This run's test loss minus its twin's, overall and by group. The clusters are this run's, at this layer."""
-        tested = self.everyone.only(np.flatnonzero(self.predictions["subset"] == "test"))
-        labels = self.clustering(layer, k).labels(tested.embeddings()[layer])
-        return paired_differences(tested.cohort, self.test, twin.test, labels)
+    def _positions_in(self, subset: str) -> np.ndarray:
+        """The positions in the whole cohort of the "test" or the "fitting" subjects."""
+        return np.flatnonzero(self.predictions["subset"] == subset)
+
+    # Attention and importance
+
+    @cached_property
+    def attention(self) -> Attention:
+        """Where in time the shown subjects' attention goes."""
+        return cohort_attention(self.shown)
+
+    @cached_property
+    def attention_share(self) -> float | None:
+        """The share of the predictions' variance that is owed to attention, or None without a linear path."""
+        return self.shown.attention_share()
+
+    @cached_property
+    def reference(self) -> Cohort:
+        """The reference subjects: those training subjects that the model keeps, for others to borrow from."""
+        fitting = self.everyone.cohort[self._positions_in("fitting")]
+        return reference_subjects(self.everyone, fitting)
+
+    @cached_property
+    def by_time(self) -> tuple[np.ndarray, Importance]:
+        """The centres of some stretches of time, and how much each matters to the predictions."""
+        return time_importance(self.shown)
+
+    @cached_property
+    def by_input(self) -> tuple[list[str], Importance]:
+        """The names of the variables and covariates, and how much each matters to the predictions."""
+        return input_importance(self.shown)
+
+    # Embeddings and their clusters
+
+    @cached_property
+    def embeddings(self) -> np.ndarray:
+        """The shown subjects' embeddings, as layers × subjects × width."""
+        return self.shown.embeddings()
+
+    def clustering(self, layer: int, k: int | None) -> Clustering:
+        """The clusters of this layer's embeddings."""
+        if (layer, k) not in self._clusterings:
+            self._clusterings[layer, k] = cluster(self.embeddings[layer], k)
+        return self._clusterings[layer, k]
+
+    def labels(self, layer: int, k: int | None) -> np.ndarray:
+        """Each shown subject's cluster, numbered from 1."""
+        return self.clustering(layer, k).labels(self.embeddings[layer])
+
+    def colourings(self, labels: np.ndarray) -> dict[str, np.ndarray]:
+        """What a map of the subjects in these clusters can be coloured by: floats, or text for categories."""
+        cohort = self.shown.cohort
+        errors_of = cohort.outcome_kind.pick(regression=_absolute_errors, classification=_right_or_wrong)
+        colourings = {
+            "Cluster": _as_categories(labels),
+            "Outcome": np.asarray(cohort.outcome),
+            "Error": errors_of(cohort, self.predictions.iloc[self.rows]),
+            "Number of visits": cohort.visit_counts.astype(float),
+        }
+        if cohort.group is not None and np.ptp(cohort.group) > 0:
+            colourings["True group"] = _as_categories(cohort.group)
+        for name, values in cohort.covariates.items():
+            colourings[f"Covariate: {name}"] = values
+        return colourings
+
+    def profiles(self, labels: np.ndarray, variable: int) -> pd.DataFrame:
+        """For each ``cluster`` and ``time``: the mean ``attention`` and ``value`` of its ``subjects`` seen then."""
+        cohort = self.shown.cohort
+        windows = self.attention.windows
+        n_subjects = len(cohort)
+        n_windows = len(windows.times)
+
+        # The table has a row for each subject and window of time, one subject after another.
+        window_of_visit = nearest_point(windows.times, cohort.times)
+        row_of_visit = cohort.subject_of_visit * n_windows + window_of_visit
+        received = self.attention.received[:, windows.of_variable(variable)]  # subjects × windows
+        table = pd.DataFrame(
+            {
+                "cluster": labels.repeat(n_windows),
+                "time": np.tile(windows.times, n_subjects),
+                "attention": received.ravel(),
+                "value": group_mean(row_of_visit, cohort.values[:, variable], n_subjects * n_windows),
+            }
+        )
+        grouped = table.groupby(["cluster", "time"], as_index=False)
+        return grouped.agg(attention=("attention", "mean"), value=("value", "mean"), subjects=("value", "count"))
+
+    def subject_table(self, layer: int, k: int | None) -> pd.DataFrame:
+        """The id, cluster and embedding of every subject in the whole cohort."""
+        embeddings = self.everyone.embeddings()[layer]  # subjects × width
+        columns = {"id": self.everyone.cohort.ids, "cluster": self.clustering(layer, k).labels(embeddings)}
+        rounded = embeddings.astype(float).round(_EMBEDDING_DECIMALS)
+        for number, coordinate in enumerate(rounded.T, start=1):
+            columns[f"embedding_{number}"] = coordinate
+        return pd.DataFrame(columns)
+
+    # The twin
 
     @property
     def twin_request(self) -> Request:
-        """The same run, with inter-sample attention switched the other way."""
-        return replace(self.run.request, model="idat-time-only" if self.settings.inter_sample else "idat", rivals={})
+        """This run's request, with inter-sample attention switched the other way, and without further rivals."""
+        model = "idat-time-only" if self.settings.inter_sample else "idat"
+        return replace(self.run.request, model=model, rivals={})
 
     def is_twin(self, other: Run) -> bool:
-        usable = other.is_live or other.is_complete
-        same_request = usable and replace(other.request, rivals={}) == self.twin_request
-        return same_request and other.cohort_bytes() == self.run.cohort_bytes()
+        """Whether the other run is this one's twin, and has finished or may yet."""
+        if not (other.is_live or other.is_complete):
+            return False
+        if replace(other.request, rivals={}) != self.twin_request:
+            return False
+        return other.cohort_bytes() == self.run.cohort_bytes()
+
+    def differences_from(self, twin: "OpenedRun", layer: int, k: int | None) -> dict[str, Estimate]:
+        """This run's test loss minus its twin's, overall and by group. The clusters are this run's, at this layer."""
+        tested = self.everyone.only(self._positions_in("test"))
+        labels = self.clustering(layer, k).labels(tested.embeddings()[layer])
+        return paired_differences(tested.cohort, self.test, twin.test, labels)
+
+
+def _as_categories(numbers: np.ndarray) -> np.ndarray:
+    """These numbers as text, so that a chart gives each its own colour in place of a scale."""
+    return numbers.astype(str).astype(object)
+
+
+def _absolute_errors(cohort: Cohort, predictions: pd.DataFrame) -> np.ndarray:
+    """How far each subject's prediction is from its outcome, or NaN without one."""
+    return np.abs(cohort.outcome - predictions["prediction"].to_numpy())
+
+
+def _right_or_wrong(cohort: Cohort, predictions: pd.DataFrame) -> np.ndarray:
+    """Whether each subject was given its own class, or None without an outcome."""
+    is_right = predictions["prediction"] == predictions["observed"]
+    verdicts = np.where(is_right, "right", "wrong").astype(object)
+    verdicts[~cohort.has_outcome] = None
+    return verdicts

@@ -1,4 +1,8 @@
-"""The job of the Train page: fit a model to a cohort, and test it."""
+"""The job of the Train page: fit a model and its rivals to a cohort, and test them.
+
+The page calls ``order``, the worker process calls ``execute``, and the page reads the result back through the other
+methods. Whatever needs scikit-learn or torch is imported late, so that the app can start its worker first.
+"""
 
 import json
 from dataclasses import asdict
@@ -14,68 +18,100 @@ from ..support.progress import Watcher
 from ..support.records import from_json
 from .job import Job, Order
 
-# Whatever needs scikit-learn or torch is imported late, so that the app can start its worker first.
+# The inputs
+_COHORT_FILE = "cohort.zip"
+_SIMULATION_FILE = "simulation.json"
+
+# The results
+_MODEL_FILE = "model.idat"
+_PREDICTIONS_FILE = "predictions.json"
+_REPORT_FILE = "report.json"
 
 
 class Run(Job):
+    """A training run. It keeps its cohort, and then the model file, every subject's prediction and the report."""
+
     kind = "training"
 
     @classmethod
     def order(
         cls, cohort: Cohort, request: Request, name: str, simulation: dict[str, Any] | None = None
     ) -> Order["Run"]:
-        """Bad settings or data are refused here. ``simulation`` holds any arguments that made the cohort."""
-        from ..evaluation.splits import choose_test_subjects
-        from ..methods.factory import make_method
-        from ..support.device import choose_device
+        """The order for a run with this name. Bad settings or data are refused here, before anything is stored.
 
-        is_test = choose_test_subjects(cohort, request.test_fraction, request.seed)
-        for rival, settings in request.rivals.items():
-            make_method(rival, request.seed, settings)
-        method = make_method(request.model, request.seed, request.settings)
-        # To ask a GPU what is free would claim some of it for the app. The worker asks, before it trains.
-        if choose_device(method.device_name).type == "cpu":
-            method.check_memory(cohort[cohort.has_outcome & ~is_test])
+        If the cohort was simulated, ``simulation`` holds the arguments of ``simulate`` that drew it.
+        """
+        _check(cohort, request)
         description = f"{describe_task(cohort)}; {request.describe()}"
-        files = {"cohort.zip": cohort_to_bytes(cohort)}
+        files = {_COHORT_FILE: cohort_to_bytes(cohort)}
         if simulation is not None:
-            files["simulation.json"] = json.dumps(simulation).encode()
+            files[_SIMULATION_FILE] = json.dumps(simulation).encode()
         return Order(cls, asdict(request), name, description, files)
 
     def execute(self, watch: Watcher) -> dict[str, bytes]:
         from ..estimator.storage import model_to_bytes
         from ..evaluation.comparison import evaluate
 
-        result = evaluate(self.cohort(), self.request, watch)
-        cells = result.predictions.astype(object).where(result.predictions.notna(), None)
+        evaluation = evaluate(self.cohort(), self.request, watch)
         return {
-            "model.idat": model_to_bytes(result.model),
-            "predictions.json": json.dumps(cells.to_dict("list")).encode(),
-            "report.json": json.dumps(asdict(result.report)).encode(),
+            _MODEL_FILE: model_to_bytes(evaluation.model),
+            _PREDICTIONS_FILE: _table_to_json(evaluation.predictions),
+            _REPORT_FILE: json.dumps(asdict(evaluation.report)).encode(),
         }
+
+    # Its inputs
 
     @property
     def request(self) -> Request:
-        return Request(**self._record()["request"])
+        return from_json(Request, self.record.request)
 
     @property
     def simulation(self) -> dict[str, Any] | None:
-        return self._json("simulation.json") if (self.folder / "simulation.json").exists() else None
+        """The arguments of ``simulate`` that draw the cohort again, or None if it was not simulated."""
+        if not (self.folder / _SIMULATION_FILE).exists():
+            return None
+        return self._json(_SIMULATION_FILE)
 
     def cohort_bytes(self) -> bytes:
-        return self._bytes("cohort.zip")
+        """The cohort as it is stored. Two runs are of the same data if these are equal."""
+        return self._bytes(_COHORT_FILE)
 
     def cohort(self) -> Cohort:
         return cohort_from_bytes(self.cohort_bytes())
 
+    # Its results
+
     def report(self) -> Report:
         try:
-            return from_json(Report, self._json("report.json"))
+            return from_json(Report, self._json(_REPORT_FILE))
         except ValueError:
-            raise self._damaged("report.json") from None
+            raise self._damaged(_REPORT_FILE) from None
 
     def predictions(self) -> pd.DataFrame:
-        return pd.DataFrame(self._json("predictions.json"))
+        """Every subject's prediction, ``observed`` outcome and ``subset``: "test", "fitting" or "no outcome"."""
+        return pd.DataFrame(self._json(_PREDICTIONS_FILE))
 
     def model_bytes(self) -> bytes:
-        return self._bytes("model.idat")
+        """The model file, which was fitted without the test subjects."""
+        return self._bytes(_MODEL_FILE)
+
+
+def _check(cohort: Cohort, request: Request) -> None:
+    """Refuse a cohort that cannot be split, any method's bad settings, and a model too large for the memory."""
+    from ..evaluation.splits import choose_test_subjects
+    from ..methods.factory import make_method
+    from ..support.device import choose_device
+
+    is_test = choose_test_subjects(cohort, request.test_fraction, request.seed)
+    for rival, settings in request.rivals.items():
+        make_method(rival, request.seed, settings)
+    method = make_method(request.model, request.seed, request.settings)
+    # To ask a GPU what is free would claim some of it for the app. The worker asks, before it trains.
+    if choose_device(method.device_name).type == "cpu":
+        method.check_memory(cohort[cohort.has_outcome & ~is_test])
+
+
+def _table_to_json(table: pd.DataFrame) -> bytes:
+    """A list for each column, with null for what is missing. Unlike pandas' ``to_json``, it keeps every digit."""
+    cells = table.astype(object).where(table.notna(), None)
+    return json.dumps(cells.to_dict("list")).encode()

@@ -1,4 +1,4 @@
-"""What the server does outside any page."""
+"""What the server does outside any page: getting ready, cleaning up while it runs, and closing."""
 
 import asyncio
 import gc
@@ -21,51 +21,72 @@ _SECONDS_BETWEEN_CLEAN_UPS = 60
 
 @asynccontextmanager
 async def lifespan(_: object) -> AsyncIterator[None]:
+    """The server answers visitors from the ``yield`` on, and what follows that runs when it is closed."""
+    # The worker starts first, so that it warms up beside the slow loading, and not beside the first page.
     jobs.runner().warm_up()
-    _load()
+    _import_every_widget()
+    _load_what_pages_open_with()
+    _keep_pages_quick()
     cleaning = asyncio.create_task(_clean_up())
+
     yield
+
     cleaning.cancel()
     jobs.runner().close()
     _purge_deleted_runs(older_than=0)
 
 
-def _load() -> None:
-    """The imports, and what the pages open with: seconds that no visitor should wait.
+# Getting ready. These take seconds that no visitor should wait, so their imports are made late.
 
-    The slow imports are here so that the worker warms up beside them, and not beside the first page.
-    """
-    import torch
 
+def _import_every_widget() -> None:
+    widgets_folder = Path(__file__).parent
+    for module in pkgutil.walk_packages([str(widgets_folder)], prefix=f"{__package__}."):
+        import_module(module.name)
+
+
+def _load_what_pages_open_with() -> None:
+    """Fill the caches behind each page's first view. The results themselves are not needed here."""
     from core.methods.in_context.trained import pretrained
     from core.studies.sweeps import presets, shipped
     from core.studies.sweeps.plan import settings_of
 
     from .sweeps.view import lines_of
 
-    for module in pkgutil.walk_packages([str(Path(__file__).parent)], f"{__package__}."):
-        import_module(module.name)
     for method in presets.METHODS:
-        settings_of(method)
+        settings_of(method)  # imports the method
     pretrained.shipped(1, "cpu")
-    lines_of(next(iter(shipped.load().values())), "log_mse", {}).to_json()
+    first_sweep = next(iter(shipped.load().values()))
+    lines_of(first_sweep, "log_mse", {}).to_json()  # Plotly imports much of itself for its first figure
+
+
+def _keep_pages_quick() -> None:
+    import torch
+
     # Pages compute little at a time, and threads that wait for a core that a job is using would slow them.
     torch.set_num_threads(1)
     threadpool_limits(1)
-    gc.freeze()  # Streamlit collects garbage after every run of a page, and would walk through all of this
+    # Streamlit collects garbage after every run of a page, and would walk through all that has been loaded.
+    gc.freeze()
+
+
+# Cleaning up
 
 
 async def _clean_up() -> None:
+    """Once a minute, remove the runs that can no longer be brought back, and what idle visitors have left."""
     while True:
         await asyncio.to_thread(_purge_deleted_runs, UNDO_SECONDS)
         if classroom.is_shared():
             await asyncio.to_thread(classroom.remove_idle_workspaces)
-            if memory.forget_idle_visitors():  # whose uploads the caches may still hold
+            n_forgotten = memory.forget_idle_visitors()
+            if n_forgotten:  # the caches may still hold their uploads
                 st.cache_resource.clear()
                 st.cache_data.clear()
         await asyncio.sleep(_SECONDS_BETWEEN_CLEAN_UPS)
 
 
 def _purge_deleted_runs(older_than: float) -> None:
+    """Remove for good, from every visitor's store, the runs that were deleted more than so many seconds ago."""
     for store in classroom.every_store():
         store.purge(older_than)

@@ -1,9 +1,10 @@
-"""A cohort's sentence and charts."""
+"""The lower part of the Data page: a sentence on the cohort, its charts, and its download."""
 
 import numpy as np
 import streamlit as st
 
 from core.charts import cohort as charts
+from core.charts.style import TitledChart
 from core.cohort.cohort import Cohort
 from core.cohort.descriptions import describe_cohort
 from core.cohort.download import simulation_frame
@@ -18,50 +19,77 @@ from .curve_view import show_curves
 
 
 def show_cohort(dataset: Dataset) -> None:
-    whole = dataset.cohort
-    trainable = bool(whole.has_outcome.any())
-    cohort = whole[whole.has_outcome] if trainable else whole
-    if whole.outcome is None:
+    """Draw the subjects that a model would be trained on: those with an outcome, or all if none has one."""
+    everyone = dataset.cohort
+    shown = everyone[everyone.has_outcome] if everyone.has_outcome.any() else everyone
+    if everyone.outcome is None:
         st.info("There is no outcome yet. To train a model, choose or define one under Outcome, above.")
-    elif not trainable:
+    elif not everyone.has_outcome.any():
         st.warning("No subject has an outcome. Check the outcome's column, or its window and the unit of time.")
-    st.markdown(for_markdown(describe_cohort(cohort)))
+    st.markdown(for_markdown(describe_cohort(shown)))
 
-    variable = _show_trajectories(cohort)
-    cells = iter([*st.columns(2, gap="medium"), *st.columns(2, gap="medium")])
-    with next(cells):
-        shown = min(len(cohort), charts.DESIGN_SUBJECTS)
-        show_chart(charts.design(cohort), "Who was seen when", f"One row a subject, for {shown} of {len(cohort):,}.")
-    if dataset.mechanism is not None:
-        with next(cells):
-            weights = charts.mechanism_weights(dataset.mechanism, cohort, dataset.span)
-            show_chart(weights, "The mechanism's weights", MECHANISMS[dataset.mechanism].description)
-    with next(cells):
-        show_chart(charts.visit_counts(cohort), "Visits per subject")
-    if trainable:
-        with next(cells):
-            show_chart(charts.outcome(cohort), "The outcome")
-    show_curves(cohort, variable)
+    chart_column, controls_column = st.columns([5, 1], vertical_alignment="center")
+    with controls_column:
+        n_drawn = _subjects_control()
+        variable = _variable_control(shown)
+    with chart_column:
+        _show_trajectories(shown, variable, n_drawn)
+    _show_grid(_summary_charts(shown, dataset))
+    show_curves(shown, variable)
     download_table(
         "Download the cohort",
-        lambda: simulation_frame(whole),
+        lambda: simulation_frame(everyone),
         csv_name(dataset.label),
-        "As understood, one row a visit.",
+        help="As understood, one row a visit.",
     )
 
 
-def _show_trajectories(cohort: Cohort) -> int:
-    """Returns the variable that the user chose."""
-    chart, controls = st.columns([5, 1], vertical_alignment="center")
-    why = "The first in the cohort."
-    subjects = controls.number_input("Subjects drawn", 1, 100, 4, help=why, **linked("drawn", "drawn"))
-    variable = cohort.variables[0]
-    if len(cohort.variables) > 1:
-        variable = controls.selectbox("Variable", cohort.variables, help="The one to draw.", **kept("drawn_variable"))
-    v = cohort.variables.index(variable)
-    caption = "Dots are what was observed; lines are the true curves." if cohort.curves is not None else ""
-    if np.isnan(cohort.values[:, v]).all():
-        caption = f"{variable} was never measured in the input window."
-    with chart:
-        show_chart(charts.trajectories(cohort, v, subjects), "Trajectories", caption)
-    return v
+def _subjects_control() -> int:
+    return st.number_input(
+        "Subjects drawn",
+        min_value=1,
+        max_value=100,
+        value=4,
+        help="The first in the cohort.",
+        **linked("drawn", "drawn"),
+    )
+
+
+def _variable_control(cohort: Cohort) -> int:
+    """The position of the variable to draw. There is a choice only if the cohort has several."""
+    if len(cohort.variables) == 1:
+        return 0
+    name = st.selectbox("Variable", cohort.variables, help="The one to draw.", **kept("drawn_variable"))
+    return cohort.variables.index(name)
+
+
+def _show_trajectories(cohort: Cohort, variable: int, n_drawn: int) -> None:
+    if np.isnan(cohort.values[:, variable]).all():
+        caption = f"{cohort.variables[variable]} was never measured in the input window."
+    elif cohort.curves is not None:
+        caption = "Dots are what was observed; lines are the true curves."
+    else:
+        caption = ""
+    show_chart(charts.trajectories(cohort, variable, n_drawn), "Trajectories", caption)
+
+
+def _summary_charts(cohort: Cohort, dataset: Dataset) -> list[TitledChart]:
+    """Two to four charts of the visits and the outcome of this part of the dataset."""
+    n_rows = min(len(cohort), charts.DESIGN_SUBJECTS)
+    caption = f"One row a subject, for {n_rows} of {len(cohort):,}."
+    summaries = [TitledChart("Who was seen when", charts.design(cohort), caption)]
+    if dataset.mechanism is not None:
+        weights = charts.mechanism_weights(dataset.mechanism, cohort, dataset.span)
+        summaries.append(TitledChart("The mechanism's weights", weights, MECHANISMS[dataset.mechanism].description))
+    summaries.append(TitledChart("Visits per subject", charts.visit_counts(cohort)))
+    if cohort.has_outcome.any():
+        summaries.append(TitledChart("The outcome", charts.outcome(cohort)))
+    return summaries
+
+
+def _show_grid(summaries: list[TitledChart]) -> None:
+    """Draw up to four charts in a grid of two by two."""
+    places = [*st.columns(2, gap="medium"), *st.columns(2, gap="medium")]
+    for place, chart in zip(places, summaries, strict=False):
+        with place:
+            show_chart(chart.figure, chart.title, chart.caption)

@@ -1,4 +1,8 @@
-"""PACE's view of a cohort: its mean curve, covariance surface and eigenfunctions."""
+"""The Data page's section on one variable's curves: their mean, covariance surface and eigenfunctions.
+
+These come from PACE, which is functional principal component analysis for sparse visits. It is fitted only once the
+section is opened.
+"""
 
 import numpy as np
 import streamlit as st
@@ -13,21 +17,16 @@ from ..shell.display import on_demand, show_chart
 
 
 def show_curves(cohort: Cohort, variable: int) -> None:
-    if not (section := on_demand("Mean, covariance and principal components (PACE)", "pace", "pace")):
+    """Draw the section for the variable at this position."""
+    section = on_demand("Mean, covariance and principal components (PACE)", "pace", "pace")
+    if section is None:
         return
-    values = cohort.values[:, variable]
     with section:
-        measured = ~np.isnan(values)
-        if measured.sum() == len(np.unique(cohort.subject_of_visit[measured])) or np.nanstd(values) == 0:
+        if not _has_a_covariance(cohort, variable):
             st.info("A covariance needs values that vary, and some subjects with two or more of them.")
             return
-        model = _fit(cohort.subject_of_visit, cohort.times, values)
-        shares, noise = model.components[0], float(np.sqrt(model.noise[0]) * model.scaling[1])
-        st.markdown(
-            f"The curves of {for_markdown(cohort.variables[variable])} need {count(len(shares), 'component')} for "
-            f"{VARIANCE_KEPT:.0%} of their variance. Noise, and detail too fine for the {len(model.mean)} splines "
-            f"that AIC chose, have an sd of {figure(noise)}."
-        )
+        model = _fit(cohort.subject_of_visit, cohort.times, cohort.values[:, variable])
+        st.markdown(_describe(model, cohort.variables[variable]))
         left, middle, right = st.columns(3)
         with left:
             show_chart(charts.mean_curve(model, cohort, variable), "Mean curve")
@@ -37,6 +36,28 @@ def show_curves(cohort: Cohort, variable: int) -> None:
             show_chart(charts.eigenfunctions(model, cohort), "Eigenfunctions", "With their shares of the variance.")
 
 
+def _has_a_covariance(cohort: Cohort, variable: int) -> bool:
+    """Whether the variable was measured twice in some subject, and varies."""
+    values = cohort.values[:, variable]
+    subject_of_value = cohort.subject_of_visit[~np.isnan(values)]
+    has_repeats = len(np.unique(subject_of_value)) < len(subject_of_value)
+    return has_repeats and bool(np.nanstd(values) != 0)
+
+
 @st.cache_resource(max_entries=4, show_spinner="Fitting the curves")
-def _fit(subject: np.ndarray, times: np.ndarray, values: np.ndarray) -> CurveModel:
-    return fit_curves(subject, times, pulled_in(values))
+def _fit(subject_of_visit: np.ndarray, times: np.ndarray, values: np.ndarray) -> CurveModel:
+    """The model of the curves. Wild values are pulled in first, as they are for any method."""
+    return fit_curves(subject_of_visit, times, pulled_in(values))
+
+
+def _describe(model: CurveModel, variable_name: str) -> str:
+    """How many components the curves need, and how much noise is left, as Markdown."""
+    shares, _, _ = model.components
+    _, scale = model.scaling
+    noise_sd = float(np.sqrt(model.noise[0]) * scale)
+    n_splines = len(model.mean)
+    return (
+        f"The curves of {for_markdown(variable_name)} need {count(len(shares), 'component')} for "
+        f"{VARIANCE_KEPT:.0%} of their variance. Noise, and detail too fine for the {n_splines} splines "
+        f"that AIC chose, have an sd of {figure(noise_sd)}."
+    )

@@ -1,4 +1,4 @@
-"""Choosing methods, on the Train and Sweeps pages."""
+"""The controls for choosing methods, which the Train and Sweeps pages share."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import streamlit as st
 
 from core.jobs import classroom
-from core.methods.registry import METHODS
+from core.methods.registry import METHODS, method_label
 from core.support.text import joined
 
 from .links import linked
@@ -16,34 +16,49 @@ IMPUTATION_HELP = "How methods on the grid fill in unobserved times. In place of
 
 
 def method_control(label: str, names: Sequence[str], start: Sequence[str], help: str, key: str) -> list[str]:
-    """Those that are not installed are listed under it, in grey."""
-    if classroom.is_shared():  # TabPFN takes a path on the server, and visitors cannot install anything
-        names = [name for name in names if name != "tabpfn" and METHODS[name].is_installed]
-    options = [name for name in names if METHODS[name].is_installed]
-    described = "\n".join(f"- **{METHODS[name].label}.** {METHODS[name].description}" for name in options)
+    """A choice of several among these methods, which begins at ``start``. Those not installed are listed under it."""
+    installed = [name for name in names if METHODS[name].is_installed]
+    missing = [name for name in names if name not in installed]
+    if classroom.is_shared():
+        # TabPFN takes a path on the server, and visitors cannot install anything.
+        installed = [name for name in installed if name != "tabpfn"]
+        missing = []
+
+    descriptions = "\n".join(f"- **{METHODS[name].label}.** {METHODS[name].description}" for name in installed)
     chosen = st.multiselect(
         label,
-        options,
-        [name for name in start if name in options],
-        lambda name: METHODS[name].label,
-        help=f"{help}\n\n{described}",
+        options=installed,
+        default=[name for name in start if name in installed],
+        format_func=method_label,
+        help=f"{help}\n\n{descriptions}",
         placeholder="Choose methods",
         **linked(key, "methods", many=True),
     )
-    absent = defaultdict(list)
-    for method in (METHODS[name] for name in names if name not in options):
-        absent[method.install].append(method.label)
-    if absent:
-        with st.popover(f"{len(names) - len(options)} more are not installed", type="tertiary"):
-            for install, labels in absent.items():
-                st.caption(joined(labels))
-                st.code(install, language="sh")
-            st.caption("Run it in IDAT Lab's folder and environment, then start the app again.")
+    if missing:
+        _show_how_to_install(missing)
     return chosen
 
 
+def _show_how_to_install(names: list[str]) -> None:
+    """Draw a popover that lists these methods, each above the command that installs it."""
+    labels_by_command = defaultdict(list)
+    for name in names:
+        labels_by_command[METHODS[name].install].append(METHODS[name].label)
+    with st.popover(f"{len(names)} more are not installed", type="tertiary"):
+        for command, labels in labels_by_command.items():
+            st.caption(joined(labels))
+            st.code(command, language="sh")
+        st.caption("Run it in IDAT Lab's folder and environment, then start the app again.")
+
+
 def weights_control(chosen: Sequence[str]) -> str | None:
+    """A box for where TabPFN's weights are, if TabPFN is among the chosen methods. Gives None until it is filled."""
     if "tabpfn" not in chosen:
         return None
-    why = "The full path of a checkpoint, or hub, which downloads version 2 from Hugging Face."
-    return st.text_input("TabPFN's weights", placeholder="A path, or hub", help=why, **kept("tabpfn")).strip() or None
+    typed = st.text_input(
+        "TabPFN's weights",
+        placeholder="A path, or hub",
+        help="The full path of a checkpoint, or hub, which downloads version 2 from Hugging Face.",
+        **kept("tabpfn"),
+    )
+    return typed.strip() or None

@@ -1,75 +1,108 @@
-"""The Train page's settings."""
+"""The Train page's sidebar. Its controls make a ``Request``: the model, its settings, and its rivals.
 
-from dataclasses import asdict
+A *rival* is another method that is fitted to the same subjects, for comparison. A *preset* is a named set of IDAT's
+settings, and each preset keeps its own values for the controls under Advanced.
+"""
+
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import streamlit as st
 
+from core.cohort.outcomes import OutcomeKind
+from core.evaluation.comparison import ALWAYS_COMPARED
 from core.evaluation.report import Request
+from core.evaluation.splits import TEST_FRACTIONS
 from core.features.imputation import IMPUTATIONS
 from core.methods.idat.settings import CHOICES, PRESETS, RANGES
-from core.methods.registry import METHODS, method_label
+from core.methods.registry import FLOOR, METHODS, method_label
 from core.studies.sweeps.plan import settings_of
 
-from ..shell.controls import device_control, seed_control
+from ..shell.controls import device_control, seed_control, to_percent
 from ..shell.links import linked
 from ..shell.method_controls import IMPUTATION_HELP, method_control, weights_control
 
-_ALWAYS_COMPARED = ("summary", "mean", "bayes")
+Rivals = dict[str, dict[str, Any]]
+"""Each rival's settings, by its name."""
+
 _PRESET_LABELS = {
     "default": "Default: seconds",
     "paper": "Paper: minutes",
     "paper-large": "Paper, large: slowest",
 }
-_ADVANCED = {
-    "epochs": ("Epochs", "Passes over the training subjects. Left empty, it follows the cohort's size."),
-    "batch_size": ("Batch size", "Subjects a step. They attend to each other."),
-    "grid": ("Grid points", "More distinct times than this are averaged into equal bins."),
-    "learning_rate": ("Learning rate", "AdamW's step size, at its peak."),
-    "width": ("Width", "The size of a token."),
-    "blocks": ("Blocks", "Each has time-point and inter-sample attention."),
-    "heads": ("Heads", "Of each attention. They must divide the width."),
-    "dropout": ("Dropout", "On what each layer adds."),
-    "hide_visits": ("Visits hidden", "The share hidden at random at each step, against overfitting."),
-    "linear_path": ("Linear path", "Curve scores and covariates also reach the head directly. The paper has none."),
-    "pooling": ("Pooling", "How a subject's visit tokens are averaged."),
-    "unobserved": (
-        "Unobserved times",
-        "mask skips them; zero keeps them as zeros, as the paper prints it (slow).",
+
+
+@dataclass(frozen=True)
+class _SettingControl:
+    """The control for one of IDAT's settings. Its type, range and default come from methods/idat/settings.py."""
+
+    setting: str
+    label: str
+    help: str
+    step: float = 0.05
+    """What the arrows add, if the setting is a fraction."""
+
+
+_ADVANCED = [
+    _SettingControl("epochs", "Epochs", "Passes over the training subjects. Left empty, it follows the cohort's size."),
+    _SettingControl("batch_size", "Batch size", "Subjects a step. They attend to each other."),
+    _SettingControl("grid", "Grid points", "More distinct times than this are averaged into equal bins."),
+    _SettingControl("learning_rate", "Learning rate", "AdamW's step size, at its peak.", step=0.001),
+    _SettingControl("width", "Width", "The size of a token."),
+    _SettingControl("blocks", "Blocks", "Each has time-point and inter-sample attention."),
+    _SettingControl("heads", "Heads", "Of each attention. They must divide the width."),
+    _SettingControl("dropout", "Dropout", "On what each layer adds."),
+    _SettingControl("hide_visits", "Visits hidden", "The share hidden at random at each step, against overfitting."),
+    _SettingControl(
+        "linear_path", "Linear path", "Curve scores and covariates also reach the head directly. The paper has none."
     ),
-}
-_FOR_CLASSES = {
-    "balance": (
+    _SettingControl("pooling", "Pooling", "How a subject's visit tokens are averaged."),
+    _SettingControl(
+        "unobserved", "Unobserved times", "mask skips them; zero keeps them as zeros, as the paper prints it (slow)."
+    ),
+]
+_ADVANCED_FOR_CLASSES = [
+    _SettingControl(
+        "balance",
         "Class balance",
         "0 draws batches in the real shares, and 1 in equal ones. Left empty, 0.5 if one is rare.",
     ),
-    "logit_adjustment": ("Logit adjustment", "If a class is rare, the loss allows for the classes' shares."),
-    "threshold": ("Threshold", "For two classes. Left empty, validation subjects choose it if one is rare."),
-}
+    _SettingControl(
+        "logit_adjustment", "Logit adjustment", "If a class is rare, the loss allows for the classes' shares."
+    ),
+    _SettingControl(
+        "threshold", "Threshold", "For two classes. Left empty, validation subjects choose it if one is rare."
+    ),
+]
 
 
-def training_request(has_classes: bool) -> Request:
+def training_request(kind: OutcomeKind | None) -> Request:
+    """Draw the sidebar for this kind of outcome, which is None while there is no cohort. Return what it asks for."""
     with st.sidebar:
-        why = f"Auto: {METHODS['auto'].description} It is usually the most accurate, and takes about ten times as long."
         model = st.segmented_control(
             "Model",
             ["idat", "auto"],
             default="idat",
             required=True,
             format_func=method_label,
-            help=why,
+            help=f"Auto: {METHODS['auto'].description} "
+            "It is usually the most accurate, and takes about ten times as long.",
             **linked("model", "model"),
         )
-        return _auto_request() if model == "auto" else _idat_request(has_classes)
+        if model == "auto":
+            return _auto_request()
+        return _idat_request(kind)
 
 
 def _auto_request() -> Request:
-    rivals = _rivals([name for name in METHODS if name not in ("auto", "idat-paper")], ["idat"], "auto_rivals")
-    seed, device = _seed_and_device()
-    return Request("auto", {"device": device}, seed, rivals=_on_device(rivals, device))
+    offered = [name for name in METHODS if name not in ("auto", "idat-paper")]
+    rivals = _rivals_control(offered, start=["idat"], key="auto_rivals")
+    seed = _seed_control()
+    device = device_control()
+    return Request("auto", {"device": device}, seed, rivals=_with_setting(rivals, "device", device))
 
 
-def _idat_request(has_classes: bool) -> Request:
+def _idat_request(kind: OutcomeKind | None) -> Request:
     preset = st.selectbox(
         "Preset",
         list(PRESETS),
@@ -79,79 +112,112 @@ def _idat_request(has_classes: bool) -> Request:
     )
     inter_sample = st.toggle(
         "Inter-sample attention",
-        True,
+        value=True,
         help="Lets a subject borrow from others seen at the same time.",
         **linked("inter", "inter_sample"),
     )
-    rivals = _rivals([name for name, method in METHODS.items() if not method.is_idat], [], "rivals")
-    seed, device = _seed_and_device()
+    offered = [name for name, entry in METHODS.items() if not entry.is_idat]
+    rivals = _rivals_control(offered, start=[], key="rivals")
+    seed = _seed_control()
+    device = device_control()
     with st.expander("Advanced"):
-        tested = st.slider(
-            "Test subjects",
-            5,
-            50,
-            20 if preset == "default" else 10,
-            format="%d%%",
-            help="Set aside until training is over.",
-            **linked(f"{preset}_tested", "tested"),
-        )
-        changed = _advanced_settings(preset, _ADVANCED | (_FOR_CLASSES if has_classes else {}))
-    settings = {"preset": preset, **changed, "device": device}
+        test_fraction = _test_fraction_control(preset)
+        changed_settings = _advanced_settings(preset, kind)
+
     model = "idat" if inter_sample else "idat-time-only"
-    return Request(model, settings, seed, tested / 100, _on_device(rivals, device))
+    settings = {"preset": preset, **changed_settings, "device": device}
+    return Request(model, settings, seed, test_fraction, _with_setting(rivals, "device", device))
 
 
-def _seed_and_device() -> tuple[int, str]:
-    return seed_control("seed", "Decides the split and the start.", "training_seed"), device_control()
+def _seed_control() -> int:
+    return seed_control("seed", "Decides the split and the start.", "training_seed")
 
 
-def _on_device(rivals: dict[str, dict[str, Any]], device: str) -> dict[str, dict[str, Any]]:
-    return {name: own | ({"device": device} if "device" in settings_of(name) else {}) for name, own in rivals.items()}
+# Rivals
 
 
-def _rivals(names: list[str], start: list[str], key: str) -> dict[str, dict[str, Any]]:
-    """Each chosen method, with its settings."""
-    why = "Fitted to the same subjects, afterwards. Summary and Mean always are."
-    chosen = method_control("Also compare with", [n for n in names if n not in _ALWAYS_COMPARED], start, why, key)
-    shared = {"weights": weights_control(chosen)}
+def _rivals_control(offered: list[str], start: list[str], key: str) -> Rivals:
+    """A choice of rivals, and then a control for each setting that any of the chosen ones needs."""
+    optional = [name for name in offered if name not in (*ALWAYS_COMPARED, FLOOR)]
+    help_text = "Fitted to the same subjects, afterwards. Summary and Mean always are."
+    chosen = method_control("Also compare with", optional, start, help_text, key)
+    rivals: Rivals = {name: {} for name in chosen}
+
+    weights = weights_control(chosen)
+    if weights is not None:
+        rivals = _with_setting(rivals, "weights", weights)
     if any("imputation" in settings_of(name) for name in chosen):
-        how = st.selectbox(
-            "Imputation",
-            list(IMPUTATIONS),
-            0,
-            IMPUTATIONS.__getitem__,
-            help=IMPUTATION_HELP,
-            **linked("impute", "imputation"),
-        )
-        shared["imputation"] = None if how == "mean" else how
-    return {
-        name: {key: value for key, value in shared.items() if value and key in settings_of(name)} for name in chosen
-    }
+        imputation = _imputation_control()
+        if imputation != "mean":  # which is each method's default
+            rivals = _with_setting(rivals, "imputation", imputation)
+    return rivals
 
 
-def _advanced_settings(preset: str, controls: dict[str, tuple[str, str]]) -> dict[str, Any]:
-    """Those that differ from the preset."""
-    defaults, chosen = asdict(PRESETS[preset]), {}
-    for name, (label, why) in controls.items():
-        shared: dict[str, Any] = {"help": why, **linked(f"{preset}_{name}", name)}
-        if isinstance(defaults[name], bool):
-            chosen[name] = st.toggle(label, defaults[name], **shared)
-        elif name in CHOICES:
-            chosen[name] = st.selectbox(label, CHOICES[name], CHOICES[name].index(defaults[name]), **shared)
-        elif (limits := RANGES[name]).whole:
-            chosen[name] = st.number_input(
-                label, int(limits.low), int(limits.high), defaults[name], placeholder="automatic", **shared
-            )
-        else:
-            step = 0.001 if name == "learning_rate" else 0.05
-            chosen[name] = st.number_input(
-                label,
-                float(limits.low),
-                float(limits.high),
-                defaults[name],
-                step,
-                "%g",
-                placeholder="automatic",
-                **shared,
-            )
-    return {name: value for name, value in chosen.items() if value != defaults[name]}
+def _imputation_control() -> str:
+    return st.selectbox(
+        "Imputation",
+        list(IMPUTATIONS),
+        format_func=lambda name: IMPUTATIONS[name],
+        help=IMPUTATION_HELP,
+        **linked("impute", "imputation"),
+    )
+
+
+def _with_setting(rivals: Rivals, setting: str, value: str) -> Rivals:
+    """The rivals, with this value given to each one that has such a setting."""
+    updated = dict(rivals)
+    for name, settings in rivals.items():
+        if setting in settings_of(name):
+            updated[name] = settings | {setting: value}
+    return updated
+
+
+# Under Advanced
+
+
+def _test_fraction_control(preset: str) -> float:
+    percent = st.slider(
+        "Test subjects",
+        min_value=to_percent(TEST_FRACTIONS.low),
+        max_value=to_percent(TEST_FRACTIONS.high),
+        value=20 if preset == "default" else 10,  # the paper tests on a tenth
+        format="%d%%",
+        help="Set aside until training is over.",
+        **linked(f"{preset}_tested", "tested"),
+    )
+    return percent / 100
+
+
+def _advanced_settings(preset: str, kind: OutcomeKind | None) -> dict[str, Any]:
+    """Draw a control for each of IDAT's advanced settings, and return the values that differ from the preset's."""
+    controls = list(_ADVANCED)
+    if kind is not None:
+        controls += kind.pick(regression=[], classification=_ADVANCED_FOR_CLASSES)
+
+    defaults = asdict(PRESETS[preset])
+    changed = {}
+    for control in controls:
+        default = defaults[control.setting]
+        value = _draw(control, preset, default)
+        if value != default:
+            changed[control.setting] = value
+    return changed
+
+
+def _draw(control: _SettingControl, preset: str, default: Any) -> Any:
+    """Draw a switch, a list or a box for a number, whichever suits the setting, and return its value."""
+    setting = control.setting
+    options: dict[str, Any] = {"help": control.help, **linked(f"{preset}_{setting}", setting)}
+    if isinstance(default, bool):
+        return st.toggle(control.label, value=default, **options)
+    if setting in CHOICES:
+        choices = CHOICES[setting]
+        return st.selectbox(control.label, choices, index=choices.index(default), **options)
+
+    allowed = RANGES[setting]
+    if allowed.whole:
+        options |= {"min_value": int(allowed.low), "max_value": int(allowed.high)}
+    else:
+        options |= {"min_value": float(allowed.low), "max_value": float(allowed.high)}
+        options |= {"step": control.step, "format": "%g"}
+    return st.number_input(control.label, value=default, placeholder="automatic", **options)

@@ -1,4 +1,4 @@
-"""Predicting a new file, with the current run's model or an uploaded one."""
+"""The tab that predicts the subjects of a new file, with the current run's model or an uploaded one."""
 
 from hashlib import sha256
 
@@ -17,48 +17,62 @@ from ..shell.memory import kept
 from ..shell.messages import show_notes
 from ..shell.uploads import kept_upload
 
-_CURRENT, _UPLOADED = "The current run", "A model file"
+_CURRENT_RUN = "The current run"
+_UPLOADED_MODEL = "A model file"
+_MODEL_FILE_HELP = "A model file is one downloaded from a run, or saved by idatlab fit."
 
 
 def predict_new_file(run: Run | None) -> None:
-    left, right = st.columns(2, gap="medium")
-    with right:
-        file = kept_upload("New subjects", "new_file", "Laid out like the training file. It needs no outcome.")
-    with left:
-        model = _choose_model(run)
-    if model is None:
+    """Draw the choice of a model and the box for a file and, once there are both, the predictions."""
+    model_column, file_column = st.columns(2, gap="medium")
+    with file_column:
+        upload = kept_upload("New subjects", "new_file", "Laid out like the training file. It needs no outcome.")
+    with model_column:
+        model_file = _choose_model(run)
+    if model_file is None:
         return
-    left.caption(for_markdown(_describe(model)))
-    if file is not None:
-        reader = Reader("new", file)
-        with reader.asking():
-            with right:
-                opened = reader.open()
-            table, notes = _predict(model, opened.key, file.data, opened.reading)
-        st.markdown(f"Predictions for {count(len(table), 'subject')}.")
-        show_notes(notes, reader.answer)
-        # Named by the model too, since one file may be predicted by several.
-        name = f"{for_file_name('predictions ' + file.name.rsplit('.', 1)[0])}-{sha256(model).hexdigest()[:6]}.csv"
-        download_table("Download new predictions", lambda: table, name)
-        st.dataframe(table, hide_index=True)
+    model_column.caption(for_markdown(_describe(model_file)))
+    if upload is None:
+        return
+
+    reader = Reader("new", upload)
+    with reader.asking():
+        with file_column:
+            opened = reader.open()
+        table, notes = _predict(model_file, opened.key, upload.data, opened.reading)
+    st.markdown(f"Predictions for {count(len(table), 'subject')}.")
+    show_notes(notes, reader.answer)
+    download_table("Download new predictions", lambda: table, _download_name(upload.name, model_file))
+    st.dataframe(table, hide_index=True)
 
 
 def _choose_model(run: Run | None) -> bytes | None:
-    why = "A model file is one downloaded from a run, or saved by idatlab fit."
-    if st.radio("Predict with", [_CURRENT, _UPLOADED], horizontal=True, help=why, **kept("model_source")) == _UPLOADED:
-        upload = kept_upload("Model file", "model_file", why)
-        return upload.data if upload else None
+    """The chosen model's file, or None while there is none."""
+    sources = [_CURRENT_RUN, _UPLOADED_MODEL]
+    source = st.radio("Predict with", sources, horizontal=True, help=_MODEL_FILE_HELP, **kept("model_source"))
+    if source == _UPLOADED_MODEL:
+        upload = kept_upload("Model file", "model_file", _MODEL_FILE_HELP)
+        return None if upload is None else upload.data
     if run is None or not run.has_result:
         st.info("There is no trained model yet. Train one, open a stored run, or use a model file.")
         return None
     return run.model_bytes()
 
 
+def _download_name(upload_name: str, model_file: bytes) -> str:
+    """A name for the predictions. It ends in a hash of the model, since one file may be predicted by several."""
+    without_extension = upload_name.rsplit(".", 1)[0]
+    stem = for_file_name(f"predictions {without_extension}")
+    return f"{stem}-{sha256(model_file).hexdigest()[:6]}.csv"
+
+
 @st.cache_data(max_entries=4, show_spinner="Opening the model")
-def _describe(model: bytes) -> str:
-    return load_cohort_model(model, "cpu").schema.describe()
+def _describe(model_file: bytes) -> str:
+    """What the model predicts, and from which inputs."""
+    return load_cohort_model(model_file, "cpu").schema.describe()
 
 
 @st.cache_data(max_entries=4, show_spinner="Predicting")
-def _predict(model: bytes, key: str, _file: bytes, _reading: Reading) -> tuple[pd.DataFrame, list[str]]:
-    return predict_file(load_cohort_model(model, "cpu"), _file, _reading)
+def _predict(model_file: bytes, key: str, _file: bytes, _reading: Reading) -> tuple[pd.DataFrame, list[str]]:
+    """The predictions, and notes on them. ``key`` stands for the last two arguments, which the cache does not hash."""
+    return predict_file(load_cohort_model(model_file, "cpu"), _file, _reading)

@@ -1,4 +1,4 @@
-"""The Train page's runs."""
+"""Starting and reopening training runs, for the Train page and for the buttons on other pages that train."""
 
 from dataclasses import asdict
 
@@ -15,22 +15,28 @@ from ..shell.controls import best_device
 from ..shell.datasets import Dataset
 from ..shell.stored_runs import show_stored
 
-TABS = ["Result", "Predict a new file", "Stored runs"]
+_RESULT_TAB = "Result"
+TABS = [_RESULT_TAB, "Predict a new file", "Stored runs"]
 TAB_KEY = "train_tab"
+"""The key of the session's state that holds the Train page's open tab."""
 
 
 def order(dataset: Dataset, request: Request) -> Order[Run]:
+    """The order for a run on this dataset, with a name such as "IDAT on cohort.csv"."""
+    name = f"{method_label(request.model)} on {dataset.label}"
     simulation = None if dataset.simulation is None else asdict(dataset.simulation)
-    return Run.order(dataset.cohort, request, f"{method_label(request.model)} on {dataset.label}", simulation)
+    return Run.order(dataset.cohort, request, name, simulation)
 
 
 def start(dataset: Dataset, request: Request) -> None:
+    """Start a run, or reopen it if it is stored already, and turn to its tab."""
     with st.spinner("Checking the data and settings"):
-        _open(jobs.start(order(dataset, request)))
+        run = jobs.start(order(dataset, request))
+        _open(run)
 
 
 def start_with_defaults() -> None:
-    """The run that the Train page's controls start with."""
+    """Start the run that the Train page would, untouched. Without a cohort to train on, it is of a simulation."""
     dataset = datasets.current()
     if dataset is None or not dataset.cohort.has_outcome.any():
         dataset = datasets.default_dataset()
@@ -38,14 +44,17 @@ def start_with_defaults() -> None:
 
 
 def show_stored_runs() -> None:
-    show_stored(Run, _test_error, _open)
+    """Draw the list of stored training runs, each with its test error."""
+    show_stored(Run, describe_result=_test_error, on_open=_open)
 
 
 def _open(run: Run) -> None:
     jobs.make_current(run)
-    st.session_state[TAB_KEY] = TABS[0]
+    st.session_state[TAB_KEY] = _RESULT_TAB
 
 
 def _test_error(run: Run) -> str:
+    """Such as "RMSE 0.312"."""
     report = run.report()
-    return f"{report.kind.headline_metric} {figure(report.headline(report.model).value)}"
+    error = report.headline(report.model)
+    return f"{report.kind.headline_metric} {figure(error.value)}"

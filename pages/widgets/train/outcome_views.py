@@ -1,0 +1,85 @@
+"""The charts of a run's result that depend on its kind of outcome, and the controls that go with them."""
+
+import streamlit as st
+
+from core.charts import classes, numeric
+from core.charts.style import TitledChart
+from core.evaluation.operating_point import Operating
+from core.evaluation.report import Report
+from core.support.text import for_markdown
+
+from ..shell.display import show_chart
+from ..shell.memory import kept
+
+_PERCENTAGES = [percent / 100 for percent in range(1, 100)]
+
+
+def show_outcome_charts(report: Report, run_id: str) -> None:
+    """Draw the charts of this report's kind of outcome. Any controls keep their values for this run alone."""
+    charts_of_kind = report.kind.pick(regression=_numeric_charts, classification=_class_charts)
+    show_in_pairs(charts_of_kind(report, run_id))
+
+
+def show_in_pairs(charts: list[TitledChart]) -> None:
+    """Draw charts two to a row. One that is left over gets the whole width."""
+    for left_chart, right_chart in zip(charts[0::2], charts[1::2], strict=False):
+        left, right = st.columns(2, gap="medium")
+        with left:
+            _show(left_chart)
+        with right:
+            _show(right_chart)
+    if len(charts) % 2 == 1:
+        _show(charts[-1])
+
+
+def _show(chart: TitledChart) -> None:
+    show_chart(chart.figure, chart.title, chart.caption)
+
+
+def _numeric_charts(report: Report, run_id: str) -> list[TitledChart]:
+    return numeric.all_charts(report)
+
+
+def _class_charts(report: Report, run_id: str) -> list[TitledChart]:
+    """The charts of classes. For two classes, this first draws a slider for the threshold, which they follow."""
+    if len(report.classes) != 2:
+        return classes.all_charts(report)
+    threshold = _threshold_slider(report, run_id)
+    _show_operating_point(classes.operating_point(report, threshold))
+    return classes.all_charts(report, threshold)
+
+
+def _threshold_slider(report: Report, run_id: str) -> float:
+    """A slider over the whole percentages, and the model's own threshold, at which it starts."""
+    own_threshold = report.thresholds.get(report.model, 0.5)
+
+    def label_of(threshold: float) -> str:
+        if threshold == own_threshold:
+            return f"{threshold:.3g} (the model's)"
+        return f"{threshold:.3g}"
+
+    positive_class = report.classes[report.positive]
+    return st.select_slider(
+        f"Call {for_markdown(positive_class)} from a probability of",
+        options=sorted({own_threshold, *_PERCENTAGES}),
+        value=own_threshold,
+        format_func=label_of,
+        help="This explores the test subjects, so a threshold picked here looks better than it is. "
+        "The table above and the downloads keep the model's own. To change that, set Threshold under Advanced.",
+        **kept(f"threshold_{run_id}"),
+    )
+
+
+def _show_operating_point(point: Operating) -> None:
+    """Draw a tile for each measure of the calls at one threshold, and a sentence that counts them."""
+    tiles = {
+        "Precision": "no calls" if point.precision is None else f"{point.precision:.0%}",
+        "Recall": f"{point.recall:.0%}",
+        "F1": f"{point.f1:.2f}",
+        "Accuracy": f"{point.accuracy:.1%}",
+        "Always the commoner class": f"{point.majority_rate:.1%}",
+    }
+    with st.container(horizontal=True):
+        for label, value in tiles.items():
+            st.metric(label, value, border=True)
+    st.markdown(point.describe())
