@@ -1,118 +1,209 @@
-"""Charts of attention. Where there is no token the cell is empty, and the grey behind it shows."""
+"""Heatmaps of attention, and the chart of how many subjects one borrows from.
+
+Where there is no token a heatmap has a gap, through which its grey background shows. Over a cohort, attention is in
+multiples of an even share of a subject's tokens: see ``core.explain.attention``.
+"""
+
+import math
 
 import numpy as np
 import plotly.graph_objects as go
 
 from ..cohort.cohort import Cohort
-from ..cohort.outcomes import Classes
 from ..explain.attention import Attention
 from ..explain.borrowing import Borrowing
+from ..explain.inspected import Head
 from ..support.text import for_plotly, on_scale
-from .style import BLUE, GREY, GUIDE, new_figure
+from .style import BLUE, GUIDE, VERMILION, new_figure
 
-_EMPTY = "rgba(138, 143, 152, 0.22)"
-_MOST_ROWS = 300
+_BACKGROUND = "rgba(138, 143, 152, 0.22)"
+_TOP_QUANTILE = 0.99
+"""The scale of colours ends at this quantile, so that a few large values do not darken all the rest."""
+_SHARE_TITLE = "× an even share"
+_HEIGHT = 380
 
-
-def _scale(values: np.ndarray, title: str) -> dict[str, object]:
-    """From zero, which is dark. The highest hundredth does not set the top."""
-    top = float(np.nanquantile(values, 0.99)) if np.isfinite(values).any() else 1.0
-    bar = {"title": {"text": title, "side": "right"}, "thickness": 12}
-    return {"colorscale": "Viridis", "cmin": 0, "cmax": top or 1.0, "colorbar": bar}
-
-
-def _finish(figure: go.Figure, values: np.ndarray, title: str) -> go.Figure:
-    figure.update_traces(coloraxis="coloraxis", hoverongaps=False, selector={"type": "heatmap"})
-    figure.update_xaxes(showgrid=False, zeroline=False).update_yaxes(showgrid=False, zeroline=False)
-    return figure.update_layout(coloraxis=_scale(values, title), plot_bgcolor=_EMPTY).update_annotations(font_size=12)
+_MOST_HEADS_NAMED_IN_FULL = 2
+_WIDTH_OF_ANOTHER_INPUT = 0.05  # as a share of the figure's
+_MOST_WIDTH_OF_OTHER_INPUTS = 0.4
+_MOST_SUBJECTS = 300
+_MOST_TICKS = 12
 
 
-def overview(attention: Attention, variable: int, chosen: tuple[int, int]) -> go.Figure:
-    """Every block and head, without axes. The chosen one is named in bold."""
-    own, times = attention.windows.of_variable(variable), attention.windows.times
-    matrices = attention.matrices[..., own, own]
-    blocks, heads = matrices.shape[:2]
-    layers = list(np.ndindex(blocks, heads))
-    names = [f"block {b + 1}, head {h + 1}" if heads <= 2 else f"{b + 1}.{h + 1}" for b, h in layers]
-    titles = [f"<b>▸ {name}</b>" if layer == chosen else name for layer, name in zip(layers, names, strict=True)]
-    figure = new_figure("", "", height=max(340, 70 * blocks)).set_subplots(
-        blocks, heads, subplot_titles=titles, horizontal_spacing=0.14 / heads, vertical_spacing=0.25 / blocks
+def overview(attention: Attention, variable: int, chosen: Head) -> go.Figure:
+    """A small heatmap of one variable's visits for every block and head. The chosen head is named in bold."""
+    times = attention.windows.times
+    columns = attention.windows.of_variable(variable)
+    matrices = attention.matrices[..., columns, columns]  # blocks × heads × times × times
+    n_blocks, n_heads = matrices.shape[:2]
+    heads = [Head(block, number) for block, number in np.ndindex(n_blocks, n_heads)]
+    names = {head: _head_name(head, n_heads) for head in heads}
+
+    figure = new_figure("", "", height=max(340, 70 * n_blocks))
+    figure.set_subplots(
+        n_blocks,
+        n_heads,
+        subplot_titles=[f"<b>▸ {name}</b>" if head == chosen else name for head, name in names.items()],
+        horizontal_spacing=0.14 / n_heads,
+        vertical_spacing=0.25 / n_blocks,
     )
-    for (b, h), name in zip(layers, names, strict=True):
+    for head, name in names.items():
         figure.add_heatmap(
-            x=times, y=times, z=matrices[b, h], name=name, hovertemplate=f"{name}<extra></extra>", row=b + 1, col=h + 1
+            x=times,
+            y=times,
+            z=matrices[head],
+            name=name,
+            hovertemplate=f"{name}<extra></extra>",
+            row=head.block + 1,
+            col=head.number + 1,
         )
-    figure.update_xaxes(visible=False).update_yaxes(visible=False)
-    return _finish(figure, matrices, "").update_layout(coloraxis_showscale=False, margin_t=24)
+    figure.update_xaxes(visible=False)
+    figure.update_yaxes(visible=False)
+    _style_heatmaps(figure, matrices, title="")
+    figure.update_layout(coloraxis_showscale=False, margin_t=24)
+    return figure
 
 
-def focus(attention: Attention, cohort: Cohort, variable: int, layer: tuple[int, int], is_subject: bool) -> go.Figure:
-    """Visits against visits and, to their right, what else a visit attends to."""
-    windows, own = attention.windows, attention.windows.of_variable(variable)
-    rows = attention.matrices[layer][own]
-    others = {}
-    for number, name in enumerate(cohort.variables):
-        if number != variable:
-            cells = rows[:, windows.of_variable(number)]
-            known = np.sum(~np.isnan(cells), axis=1)
-            others[name] = np.nansum(cells, axis=1) / np.where(known, 1 if is_subject else known, np.nan)
-    others |= dict(zip([*cohort.covariates, "outcome token"], rows[:, windows.visit_columns :].T, strict=True))
-    share = min(0.05 * len(others), 0.4)
-    figure = new_figure("", f"visit that attends: {cohort.time_name}", height=380).set_subplots(
-        1, 2, shared_yaxes=True, column_widths=[1 - share, share], horizontal_spacing=0.05
-    )
+def _head_name(head: Head, n_heads: int) -> str:
+    if n_heads <= _MOST_HEADS_NAMED_IN_FULL:
+        return f"block {head.block + 1}, head {head.number + 1}"
+    return f"{head.block + 1}.{head.number + 1}"
+
+
+def focus(attention: Attention, cohort: Cohort, variable: int, head: Head, is_one_subject: bool) -> go.Figure:
+    """One head's attention among a variable's visits and, to the right, from those visits to each other input."""
+    times = attention.windows.times
+    columns = attention.windows.of_variable(variable)
+    among_visits = attention.matrices[head][columns, columns]
+    to_others = _attention_to_other_inputs(attention, cohort, variable, head, is_one_subject)
+    right_width = min(_WIDTH_OF_ANOTHER_INPUT * len(to_others), _MOST_WIDTH_OF_OTHER_INPUTS)
+
+    figure = new_figure("", f"visit that attends: {cohort.time_name}", height=_HEIGHT)
+    figure.set_subplots(1, 2, shared_yaxes=True, column_widths=[1 - right_width, right_width], horizontal_spacing=0.05)
     hover = "From %{y} to %{x}: %{z:.3~r}<extra></extra>"
-    times, names = windows.times, [for_plotly(name) for name in others]
-    figure.add_heatmap(x=times, y=times, z=rows[:, own], hovertemplate=hover, row=1, col=1)
-    figure.add_heatmap(x=names, y=times, z=np.array(list(others.values())).T, hovertemplate=hover, row=1, col=2)
+    figure.add_heatmap(x=times, y=times, z=among_visits, hovertemplate=hover, row=1, col=1)
+    figure.add_heatmap(
+        x=[for_plotly(name) for name in to_others],
+        y=times,
+        z=np.column_stack(list(to_others.values())),
+        hovertemplate=hover,
+        row=1,
+        col=2,
+    )
     figure.update_xaxes(title_text=for_plotly(f"visit attended to: {cohort.time_name}"), col=1)
     figure.update_xaxes(type="category", dtick=1, side="top", tickangle=-45, col=2)
-    return _finish(figure, rows[:, own], "weight" if is_subject else "× an even share")
+    _style_heatmaps(figure, among_visits, title="weight" if is_one_subject else _SHARE_TITLE)
+    return figure
+
+
+def _attention_to_other_inputs(
+    attention: Attention, cohort: Cohort, variable: int, head: Head, is_one_subject: bool
+) -> dict[str, np.ndarray]:
+    """What this variable's visits give, at each time, to each other variable, each covariate and the outcome token.
+
+    Over another variable's windows, one subject's weights are added, and a cohort's shares are averaged.
+    """
+    windows = attention.windows
+    from_visits = attention.matrices[head][windows.of_variable(variable)]  # times × columns
+    to_others = {}
+    for other, name in enumerate(cohort.variables):
+        if other == variable:
+            continue
+        to_windows = from_visits[:, windows.of_variable(other)]
+        n_seen = np.sum(~np.isnan(to_windows), axis=1)
+        divisor = 1 if is_one_subject else n_seen
+        to_others[name] = np.nansum(to_windows, axis=1) / np.where(n_seen > 0, divisor, np.nan)
+    for column, name in enumerate([*cohort.covariates, "outcome token"], start=windows.n_visit_columns):
+        to_others[name] = from_visits[:, column]
+    return to_others
 
 
 def by_subject(attention: Attention, cohort: Cohort, variable: int, labels: np.ndarray) -> go.Figure:
-    """Subjects × time, cluster after cluster, and within each by outcome."""
-    chosen = np.random.default_rng(0).permutation(len(labels))[:_MOST_ROWS]
-    outcome = np.asarray(cohort.outcome)[chosen]
-    order = chosen[
-        np.lexsort((outcome.astype(str) if isinstance(cohort.outcome_kind, Classes) else outcome, labels[chosen]))
-    ]
-    values, times = attention.received[order, attention.windows.of_variable(variable)], attention.windows.times
-    ids = np.array([for_plotly(name) for name in cohort.ids[order]])[:, None].repeat(len(times), axis=1)
-    figure = new_figure(cohort.time_name, f"{len(order)} subjects, by outcome", height=380)
-    figure.add_heatmap(x=times, z=values, text=ids, hovertemplate="Subject %{text} at %{x}: %{z:.2f}<extra></extra>")
-    clusters, starts, sizes = np.unique(labels[order], return_index=True, return_counts=True)
-    for start in starts[1:]:
-        figure.add_hline(start - 0.5, line={"color": "#D55E00", "width": 2})
-    figure.update_yaxes(tickvals=starts + sizes / 2, ticktext=[f"cluster {c}" for c in clusters], autorange="reversed")
-    return _finish(figure, values, "× an even share")
+    """Subjects × times of the attention received, cluster after cluster, and within each in order of outcome."""
+    drawn = np.random.default_rng(0).permutation(len(labels))[:_MOST_SUBJECTS]
+    outcome_type: type = cohort.outcome_kind.pick(regression=float, classification=str)
+    outcome = np.asarray(cohort.outcome)[drawn].astype(outcome_type)
+    drawn = drawn[np.lexsort((outcome, labels[drawn]))]
 
-
-def lenders(
-    found: Borrowing, layer: tuple[int, int], chosen: np.ndarray, names: list[str], time_name: str
-) -> go.Figure:
-    weights = found.weights[layer][:, 1:]
-    table = np.c_[found.weights[layer][:, 0], weights[:, chosen]].T
-    labels = ["its own token", *map(for_plotly, names)]
-    figure = new_figure(f"its visits: {time_name}", "borrows from", height=380)
+    times = attention.windows.times
+    received = attention.received[drawn, attention.windows.of_variable(variable)]
+    ids = np.array([for_plotly(subject) for subject in cohort.ids[drawn]])
+    figure = new_figure(cohort.time_name, f"{len(drawn)} subjects, by outcome", height=_HEIGHT)
     figure.add_heatmap(
-        z=table,
-        y=labels,
-        meta={"x": found.times.tolist()},
+        x=times,
+        z=received,
+        text=ids[:, None].repeat(len(times), axis=1),
+        hovertemplate="Subject %{text} at %{x}: %{z:.2f}<extra></extra>",
+    )
+
+    clusters, first_rows, sizes = np.unique(labels[drawn], return_index=True, return_counts=True)
+    for row in first_rows[1:]:
+        figure.add_hline(row - 0.5, line={"color": VERMILION, "width": 2})
+    figure.update_yaxes(
+        tickvals=first_rows + sizes / 2, ticktext=[f"cluster {label}" for label in clusters], autorange="reversed"
+    )
+    _style_heatmaps(figure, received, title=_SHARE_TITLE)
+    return figure
+
+
+def lenders(borrowing: Borrowing, head: Head, chosen: np.ndarray, names: list[str], time_name: str) -> go.Figure:
+    """The weight that a subject gives at each visit to itself, and to the reference subjects at ``chosen``."""
+    times = borrowing.times
+    to_itself = borrowing.weights[head][:, 0]
+    to_reference = borrowing.weights[head][:, 1:]
+    weights = np.vstack([to_itself, to_reference[:, chosen].T])  # (1 + chosen) × times
+
+    # Visits are drawn side by side, however far apart they are. The chart's CSV takes their times from ``meta``.
+    figure = new_figure(f"its visits: {time_name}", "borrows from", height=_HEIGHT)
+    figure.add_heatmap(
+        z=weights,
+        y=["its own token", *map(for_plotly, names)],
+        meta={"x": times.tolist()},
         xgap=1,
         ygap=1,
         hovertemplate="%{y}: %{z:.3f}<extra></extra>",
     )
-    every = slice(None, None, -(-len(found.times) // 12))
-    ticks = [on_scale(time, np.ptp(found.times) or abs(time)) for time in found.times[every]]
-    figure.update_xaxes(tickvals=np.arange(len(found.times))[every], ticktext=ticks)
-    return _finish(figure.update_yaxes(type="category", autorange="reversed", dtick=1), table, "weight")
+    ticks = np.arange(0, len(times), math.ceil(len(times) / _MOST_TICKS))
+    span = np.ptp(times) if len(times) > 1 else abs(times[0])
+    figure.update_xaxes(tickvals=ticks, ticktext=[on_scale(time, span) for time in times[ticks]])
+    figure.update_yaxes(type="category", autorange="reversed", dtick=1)
+    _style_heatmaps(figure, weights, title="weight")
+    return figure
 
 
-def effective_numbers(found: Borrowing, layer: tuple[int, int], time_name: str) -> go.Figure:
+def effective_numbers(borrowing: Borrowing, head: Head, time_name: str) -> go.Figure:
+    """How many subjects one can reach at each of its visits, and how many it averages over in effect."""
     figure = new_figure(time_name, "subjects")
-    line = GUIDE | {"color": GREY}
-    figure.add_scatter(x=found.times, y=found.available, mode="lines+markers", line=line, name="Seen at that time")
-    effective = found.effective_number(*layer)
-    figure.add_scatter(x=found.times, y=effective, mode="lines+markers", line={"color": BLUE}, name="Effective, 1/Σw²")
-    return figure.update_yaxes(rangemode="tozero")
+    figure.add_scatter(
+        x=borrowing.times, y=borrowing.available, mode="lines+markers", line=GUIDE, name="Seen at that time"
+    )
+    figure.add_scatter(
+        x=borrowing.times,
+        y=borrowing.effective_number(head),
+        mode="lines+markers",
+        line={"color": BLUE},
+        name="Effective, 1/Σw²",
+    )
+    figure.update_yaxes(rangemode="tozero")
+    return figure
+
+
+def _style_heatmaps(figure: go.Figure, values: np.ndarray, title: str) -> None:
+    """Give all of a figure's heatmaps one titled scale of colours, which starts dark at zero and suits these values."""
+    colour_axis = {
+        "colorscale": "Viridis",
+        "cmin": 0,
+        "cmax": _top_of_scale(values),
+        "colorbar": {"title": {"text": title, "side": "right"}, "thickness": 12},
+    }
+    figure.update_traces(coloraxis="coloraxis", hoverongaps=False, selector={"type": "heatmap"})
+    figure.update_layout(coloraxis=colour_axis, plot_bgcolor=_BACKGROUND)
+    figure.update_xaxes(showgrid=False, zeroline=False)
+    figure.update_yaxes(showgrid=False, zeroline=False)
+    figure.update_annotations(font_size=12)
+
+
+def _top_of_scale(values: np.ndarray) -> float:
+    if not np.isfinite(values).any():
+        return 1.0
+    top = float(np.nanquantile(values, _TOP_QUANTILE))
+    return top if top > 0 else 1.0

@@ -1,4 +1,7 @@
-"""Charts of subjects' embeddings, their clusters, and chosen subjects' curves."""
+"""Charts of subjects' embeddings, of their clusters, and of chosen subjects' curves.
+
+Clusters are numbered from 1, and each has the same colour in every chart.
+"""
 
 import numpy as np
 import pandas as pd
@@ -6,107 +9,176 @@ import plotly.graph_objects as go
 from plotly.colors import sample_colorscale
 
 from ..cohort.cohort import Cohort
-from ..cohort.outcomes import Classes
 from ..support.text import for_plotly
 from .importance import ATTENTION_AXIS
 from .style import BLUE, GREY, VERMILION, colour, colour_bar, new_figure
 
 MOST_CURVES = 60
+_MANY_POINTS = 300
+"""With this many points, they are drawn smaller."""
+_HEIGHT = 380
 
 
-def scatter(layout: np.ndarray, axes: list[str], ids: np.ndarray, name: str, values: np.ndarray) -> go.Figure:
-    """Each point carries its position among the subjects, as ``customdata``."""
-    figure, known = new_figure(axes[0], axes[1], height=380), ~pd.isna(values)
+# Embeddings
 
-    def add(mask: np.ndarray, label: str, marker: dict[str, object], legend: bool = True) -> None:
+
+def scatter(points: np.ndarray, axes: list[str], ids: np.ndarray, name: str, values: np.ndarray) -> go.Figure:
+    """Subjects × 2 points, coloured by the ``values`` of something that has this ``name``.
+
+    The values are floats, or objects for the labels of categories. Each point carries its subject's position as
+    ``customdata``, by which a page knows who was selected.
+    """
+    figure = new_figure(axes[0], axes[1], height=_HEIGHT)
+    size = 8 if len(ids) < _MANY_POINTS else 5
+
+    def add_points(mask: np.ndarray, label: str, marker: dict[str, object], in_legend: bool = True) -> None:
         figure.add_scatter(
-            x=layout[mask, 0],
-            y=layout[mask, 1],
+            x=points[mask, 0],
+            y=points[mask, 1],
             customdata=np.flatnonzero(mask).tolist(),
             text=[for_plotly(subject) for subject in ids[mask]],
             mode="markers",
-            marker={"size": 8 if len(ids) < 300 else 5, "opacity": 0.75, **marker},
+            marker={"size": size, "opacity": 0.75, **marker},
             name=for_plotly(label),
-            showlegend=legend,
+            showlegend=in_legend,
             hovertemplate="Subject %{text}<extra></extra>",
         )
 
-    add(~known, "unknown", {"color": GREY, "opacity": 0.35})
-    if values.dtype == object:
-        for number, level in enumerate(np.unique(values[known])):
-            # A cluster has its own colour in every chart, also where a lower number is absent.
-            add(values == level, level, {"color": colour(int(level) - 1 if name == "Cluster" else number)})
+    is_known = ~pd.isna(values)
+    add_points(~is_known, "unknown", {"color": GREY, "opacity": 0.35})
+    are_categories = values.dtype == object
+    if are_categories:
+        for number, category in enumerate(np.unique(values[is_known])):
+            shade = _cluster_colour(int(category)) if name == "Cluster" else colour(number)
+            add_points(values == category, category, {"color": shade})
     else:
-        bar = colour_bar(name)
-        add(known, name, {"color": values[known], "colorscale": "Viridis", "colorbar": bar}, legend=False)
-    title = for_plotly(name) if values.dtype == object else ""
-    figure.update_xaxes(showticklabels=False).update_yaxes(showticklabels=False, showgrid=False)
-    return figure.update_layout(showlegend=True, legend_title_text=title, dragmode="lasso")
+        by_value = {"color": values[is_known], "colorscale": "Viridis", "colorbar": colour_bar(name)}
+        add_points(is_known, name, by_value, in_legend=False)
+
+    figure.update_xaxes(showticklabels=False)
+    figure.update_yaxes(showticklabels=False, showgrid=False)
+    legend_title = for_plotly(name) if are_categories else ""
+    figure.update_layout(showlegend=True, legend_title_text=legend_title, dragmode="lasso")
+    return figure
+
+
+# Subjects' curves
 
 
 def curves(subjects: Cohort, variable: int, featured: Cohort | None = None) -> go.Figure:
-    """Coloured by outcome. A ``featured`` subject is drawn over them."""
-    figure, subjects = new_figure(subjects.time_name, subjects.variables[variable], height=380), subjects[:MOST_CURVES]
-    outcome, known = np.asarray(subjects.outcome), subjects.has_outcome
+    """The first ``MOST_CURVES`` subjects' curves, coloured by outcome. A ``featured`` subject is drawn over them."""
+    subjects = subjects[:MOST_CURVES]
+    figure = new_figure(subjects.time_name, subjects.variables[variable], height=_HEIGHT)
+
     shades = np.full(len(subjects), GREY, dtype=object)
-    if isinstance(subjects.outcome_kind, Classes):
-        for number, level in enumerate(np.unique(outcome[known])):
-            shades[outcome == level] = colour(number)
-            figure.add_scatter(x=[None], y=[None], mode="lines", line={"color": colour(number)}, name=for_plotly(level))
-    elif known.any():
-        low, high = outcome[known].min(), outcome[known].max()
-        shades[known] = sample_colorscale("Viridis", ((outcome[known] - low) / (high - low or 1)).tolist())
-        bar = colour_bar(subjects.outcome_name)
-        scale = {"color": [low], "cmin": low, "cmax": high, "colorscale": "Viridis", "colorbar": bar}
-        figure.add_scatter(x=[None], y=[None], mode="markers", marker=scale, showlegend=False)
-    for number, shade in enumerate(shades):
-        style = {"line": {"color": shade, "width": 1.2}, "marker": {"size": 4}, "opacity": 0.8, "showlegend": False}
-        _add_subject(figure, subjects[number], variable, **style)
+    has_outcome = subjects.has_outcome
+    if has_outcome.any():
+        add_key = subjects.outcome_kind.pick(regression=_add_key_to_numbers, classification=_add_key_to_classes)
+        shades[has_outcome] = add_key(figure, np.asarray(subjects.outcome)[has_outcome], subjects.outcome_name)
+
+    for position, shade in enumerate(shades):
+        line = {"color": shade, "width": 1.2}
+        _add_curve(figure, subjects[position], variable, line=line, marker={"size": 4}, opacity=0.8, showlegend=False)
     if featured is not None:
-        _add_subject(figure, featured, variable, line={"color": VERMILION, "width": 3.5}, marker={"size": 9})
-    return figure.update_layout(showlegend=True)
+        _add_curve(figure, featured, variable, line={"color": VERMILION, "width": 3.5}, marker={"size": 9})
+    figure.update_layout(showlegend=True)
+    return figure
+
+
+def _add_key_to_classes(figure: go.Figure, outcome: np.ndarray, outcome_name: str) -> list[str]:
+    """Add each class to the legend, and return each subject's colour."""
+    classes, codes = np.unique(outcome, return_inverse=True)
+    for code, label in enumerate(classes):
+        figure.add_scatter(x=[None], y=[None], mode="lines", line={"color": colour(code)}, name=for_plotly(label))
+    return [colour(code) for code in codes]
+
+
+def _add_key_to_numbers(figure: go.Figure, outcome: np.ndarray, outcome_name: str) -> list[str]:
+    """Add a colour bar for the outcome, and return each subject's colour."""
+    low = outcome.min()
+    high = outcome.max()
+    # Lines cannot have a colour bar, so a marker that is not drawn carries it.
+    marker = {"color": [low], "cmin": low, "cmax": high, "colorscale": "Viridis", "colorbar": colour_bar(outcome_name)}
+    figure.add_scatter(x=[None], y=[None], mode="markers", marker=marker, showlegend=False)
+    span = high - low if high > low else 1
+    return sample_colorscale("Viridis", ((outcome - low) / span).tolist())
 
 
 def edited(before: Cohort, after: Cohort | None, variable: int) -> go.Figure:
+    """One subject's curve as recorded and, if the user has changed its visits, as edited."""
     figure = new_figure(before.time_name, before.variables[variable])
-    _add_subject(
-        figure, before, variable, name="As recorded", line={"color": GREY if after else BLUE}, marker={"size": 8}
-    )
+    recorded_shade = BLUE if after is None else GREY
+    _add_curve(figure, before, variable, name="As recorded", line={"color": recorded_shade}, marker={"size": 8})
     if after is not None:
-        _add_subject(figure, after, variable, name="As edited", line={"color": BLUE}, marker={"size": 8})
-    return figure.update_layout(showlegend=True)
+        _add_curve(figure, after, variable, name="As edited", line={"color": BLUE}, marker={"size": 8})
+    figure.update_layout(showlegend=True)
+    return figure
 
 
-def _add_subject(figure: go.Figure, subject: Cohort, variable: int, **style: object) -> None:
-    name = f"Subject {for_plotly(subject.ids[0])}"
-    hover = f"{name}: %{{y}} at %{{x}}<extra></extra>"
-    points = {"x": subject.times, "y": subject.values[:, variable], "name": name, **style}
-    figure.add_scatter(mode="lines+markers", connectgaps=True, hovertemplate=hover, **points)
+def _add_curve(figure: go.Figure, subject: Cohort, variable: int, name: str | None = None, **style: object) -> None:
+    """Join one subject's values. The legend has this ``name``, or else the subject's id."""
+    who = f"Subject {for_plotly(subject.ids[0])}"
+    figure.add_scatter(
+        x=subject.times,
+        y=subject.values[:, variable],
+        mode="lines+markers",
+        connectgaps=True,
+        name=who if name is None else name,
+        hovertemplate=f"{who}: %{{y}} at %{{x}}<extra></extra>",
+        **style,
+    )
+
+
+# Clusters
 
 
 def profiles(table: pd.DataFrame, column: str, cohort: Cohort, variable: int) -> go.Figure:
-    """``column`` is attention or value."""
-    figure = new_figure(cohort.time_name, ATTENTION_AXIS if column == "attention" else cohort.variables[variable])
-    for label, part in table.groupby("cluster"):
-        line = {"color": colour(label - 1)}
+    """Each cluster's mean over time, from a table by ``cluster`` and ``time``. ``column`` is "attention" or "value"."""
+    y_title = ATTENTION_AXIS if column == "attention" else cohort.variables[variable]
+    figure = new_figure(cohort.time_name, y_title)
+    for label, rows in table.groupby("cluster"):
         figure.add_scatter(
-            x=part["time"], y=part[column], mode="lines+markers", marker_size=4, line=line, name=f"Cluster {label}"
+            x=rows["time"],
+            y=rows[column],
+            mode="lines+markers",
+            marker_size=4,
+            line={"color": _cluster_colour(label)},
+            name=f"Cluster {label}",
         )
-    return figure.update_layout(showlegend=True)
+    figure.update_layout(showlegend=True)
+    return figure
 
 
 def outcomes(cohort: Cohort, labels: np.ndarray) -> go.Figure:
-    name, known = cohort.outcome_name, cohort.has_outcome
-    figure = (
-        new_figure(name, "share of the cluster")
-        if isinstance(cohort.outcome_kind, Classes)
-        else new_figure("cluster", name)
-    )
-    for label in np.unique(labels[known]):
-        values, style = np.asarray(cohort.outcome)[known & (labels == label)], {"marker_color": colour(label - 1)}
-        if isinstance(cohort.outcome_kind, Classes):
-            classes, counts = np.unique(values, return_counts=True)
-            figure.add_bar(x=[for_plotly(c) for c in classes], y=counts / len(values), name=f"Cluster {label}", **style)
-        else:
-            figure.add_box(y=values, name=str(label), showlegend=False, **style)
-    return figure.update_xaxes(type="category")
+    """The known outcomes in each cluster: a box plot of numbers, or bars of the classes' shares."""
+    outcome = np.asarray(cohort.outcome)[cohort.has_outcome]
+    labels = labels[cohort.has_outcome]
+    by_cluster = {label: outcome[labels == label] for label in np.unique(labels)}
+    draw = cohort.outcome_kind.pick(regression=_box_plots, classification=_class_shares)
+    figure = draw(by_cluster, cohort.outcome_name)
+    figure.update_xaxes(type="category")
+    return figure
+
+
+def _box_plots(by_cluster: dict[int, np.ndarray], outcome_name: str) -> go.Figure:
+    figure = new_figure("cluster", outcome_name)
+    for label, outcome in by_cluster.items():
+        figure.add_box(y=outcome, name=str(label), showlegend=False, marker_color=_cluster_colour(label))
+    return figure
+
+
+def _class_shares(by_cluster: dict[int, np.ndarray], outcome_name: str) -> go.Figure:
+    figure = new_figure(outcome_name, "share of the cluster")
+    for label, outcome in by_cluster.items():
+        classes, counts = np.unique(outcome, return_counts=True)
+        figure.add_bar(
+            x=[for_plotly(name) for name in classes],
+            y=counts / len(outcome),
+            name=f"Cluster {label}",
+            marker_color=_cluster_colour(label),
+        )
+    return figure
+
+
+def _cluster_colour(label: int) -> str:
+    return colour(label - 1)

@@ -1,4 +1,4 @@
-"""Charts of attention and measured effects, with their bootstrap intervals."""
+"""Charts of the measured effect of hiding inputs, or of the attention that they receive, with bootstrap intervals."""
 
 import numpy as np
 import plotly.graph_objects as go
@@ -12,32 +12,43 @@ from .style import BLUE, GREEN, GUIDE, ORANGE, band, interval_rows, new_figure
 ATTENTION_AXIS = "attention, × an even share"
 
 
-def effect_axis(cohort: Cohort) -> str:
-    return cohort.outcome_kind.distance_in_words
-
-
-def over_time(times: np.ndarray, values: np.ndarray, cohort: Cohort, is_effect: bool) -> go.Figure:
-    figure, shade = (
-        new_figure(cohort.time_name, effect_axis(cohort) if is_effect else ATTENTION_AXIS, 360),
-        BLUE if is_effect else ORANGE,
-    )
-    known, banded = ~np.isnan(values[:, 0]), ~np.isnan(values[:, 1])
+def over_time(times: list[float], estimates: list[Estimate], cohort: Cohort, is_effect: bool) -> go.Figure:
+    """Each window's effect, or else its attention, in a band. For a simulated cohort, the true β(t) is drawn too."""
+    shade = _shade(is_effect)
     name = "Effect of hiding" if is_effect else "Attention"
-    figure.add_trace(band(times[banded], values[banded, 1], values[banded, 2], shade, name))
-    figure.add_scatter(x=times, y=values[:, 0], mode="lines+markers", line={"color": shade}, name=name)
-    if cohort.case is not None and cohort.curves is not None and known.any():
+    centres = np.array(times)
+    means = np.array([estimate.value for estimate in estimates])
+    lows = np.array([estimate.low for estimate in estimates])
+    highs = np.array([estimate.high for estimate in estimates])
+    has_interval = np.array([estimate.has_interval for estimate in estimates])
+
+    figure = new_figure(cohort.time_name, _axis_title(cohort, is_effect), height=360)
+    figure.add_trace(band(centres[has_interval], lows[has_interval], highs[has_interval], shade, name))
+    figure.add_scatter(x=centres, y=means, mode="lines+markers", line={"color": shade}, name=name)
+
+    measured = means[~np.isnan(means)]
+    if cohort.case is not None and cohort.curves is not None and len(measured) > 0:
         truth = cases.sensitivity(cohort.case, cohort.curves)
-        scaled = truth * values[known, 0].mean() / truth.mean()
+        rescaled = truth * measured.mean() / truth.mean()  # only the shapes can be compared
         figure.add_scatter(
-            x=cases.TIMES, y=scaled, mode="lines", line=GUIDE | {"color": GREEN}, name="True β(t), rescaled"
+            x=cases.TIMES, y=rescaled, mode="lines", line=GUIDE | {"color": GREEN}, name="True β(t), rescaled"
         )
-    return figure.update_yaxes(rangemode="tozero").update_layout(showlegend=True)
+    figure.update_yaxes(rangemode="tozero")
+    figure.update_layout(showlegend=True)
+    return figure
 
 
-def by_input(names: list[str], values: np.ndarray, cohort: Cohort, is_effect: bool) -> go.Figure:
-    rows = [
-        (for_plotly(name), Estimate(*row), BLUE if is_effect else ORANGE)
-        for name, row in zip(names, values, strict=True)
-    ]
-    figure = new_figure(effect_axis(cohort) if is_effect else ATTENTION_AXIS, "", height=110 + 30 * len(names))
+def by_input(names: list[str], estimates: list[Estimate], cohort: Cohort, is_effect: bool) -> go.Figure:
+    """Each input's effect, or else its attention, as a dot and a bar."""
+    shade = _shade(is_effect)
+    rows = [(for_plotly(name), estimate, shade) for name, estimate in zip(names, estimates, strict=True)]
+    figure = new_figure(_axis_title(cohort, is_effect), "", height=110 + 30 * len(names))
     return interval_rows(figure, rows).update_xaxes(rangemode="tozero", showgrid=True)
+
+
+def _axis_title(cohort: Cohort, is_effect: bool) -> str:
+    return cohort.outcome_kind.distance_in_words if is_effect else ATTENTION_AXIS
+
+
+def _shade(is_effect: bool) -> str:
+    return BLUE if is_effect else ORANGE

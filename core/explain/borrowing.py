@@ -1,4 +1,9 @@
-"""Inter-sample attention: whom a subject borrows from."""
+"""Inter-sample attention: whom a subject borrows from.
+
+A fitted model keeps some of its training subjects, the *reference subjects*. Each token of a new subject attends to
+itself, and to the reference subjects' tokens of the same variable and grid time. Those who get weight are its
+*lenders*.
+"""
 
 from dataclasses import dataclass
 
@@ -7,45 +12,59 @@ import numpy as np
 from ..cohort.cohort import Cohort
 from ..cohort.labels import label_order
 from ..methods.idat.tracing import SELF
-from .subjects import Inspected
+from .inspected import Head, Inspected
 
 
 @dataclass(frozen=True, eq=False)
 class Borrowing:
+    """The weights that one subject's tokens of one variable give to themselves and to the reference subjects."""
+
     times: np.ndarray
-    """The grid times of the subject's tokens of one variable."""
+    """The grid time of each of those tokens."""
     weights: np.ndarray
     """Blocks × heads × times × (itself, then the reference subjects). NaN for those not seen at that time."""
 
-    def effective_number(self, block: int, head: int) -> np.ndarray:
-        """1/Σw² at each time, the subject included: the factor by which Lemma 9 divides the variance."""
-        return 1 / np.nansum(self.weights[block, head] ** 2, axis=1)
-
     @property
     def available(self) -> np.ndarray:
+        """How many subjects can be reached at each time, the subject included."""
         return np.sum(~np.isnan(self.weights[0, 0]), axis=1)
 
-    def lenders(self, block: int, head: int, most: int) -> np.ndarray:
-        """The reference subjects with the most weight in all, heaviest first."""
-        totals = np.nansum(self.weights[block, head, :, 1:], axis=0)
-        return np.argsort(-totals, kind="stable")[: min(most, np.count_nonzero(totals))]
+    def effective_number(self, head: Head) -> np.ndarray:
+        """1/Σw² at each time, the subject included. By Lemma 9 of the IDAT paper, it divides the noise's variance."""
+        return 1 / np.nansum(self.weights[head] ** 2, axis=1)
+
+    def lenders(self, head: Head, most: int) -> np.ndarray:
+        """The positions of the reference subjects with the most weight over all times, heaviest first."""
+        totals = np.nansum(self.weights[head][:, 1:], axis=0)
+        heaviest_first = np.argsort(-totals, kind="stable")
+        n_lenders = min(most, np.count_nonzero(totals))
+        return heaviest_first[:n_lenders]
 
 
 def borrowing(subject: Inspected, variable: int) -> Borrowing:
-    network, grid, (trace,) = subject.idat.network, np.array(subject.tokenizer.grid), subject.traces()
+    """The borrowing of a single subject, under a model that has inter-sample attention."""
+    network = subject.idat.network
     assert subject.idat.reference is not None
-    reference, own = (
-        network.filled(subject.idat.reference),
-        np.flatnonzero(trace.tokens.slot // len(grid) == variable),
-    )
-    weights = np.full((network.settings.blocks, network.settings.heads, len(own), 1 + reference.n_subjects), np.nan)
-    for block, table in enumerate(weights):
+    reference = network.filled(subject.idat.reference)
+    (trace,) = subject.traces()
+
+    grid = np.array(subject.tokenizer.grid)
+    variable_of_token, point_of_token = np.divmod(trace.tokens.slot, len(grid))
+    own_tokens = np.flatnonzero(variable_of_token == variable)
+
+    shape = (network.settings.blocks, network.settings.heads, len(own_tokens), 1 + reference.n_subjects)
+    weights = np.full(shape, np.nan)
+    for block in range(network.settings.blocks):
         pairs = trace.over_subjects(block)
-        kept, lender = np.isin(pairs.query, own), np.where(pairs.key == SELF, 0, 1 + reference.subject[pairs.key])
-        table[:, np.searchsorted(own, pairs.query[kept]), lender[kept]] = pairs.weight[kept].T
-    return Borrowing(grid[trace.tokens.slot[own] % len(grid)], weights)
+        is_own = np.isin(pairs.query, own_tokens)
+        rows = np.searchsorted(own_tokens, pairs.query[is_own])
+        keys = pairs.key[is_own]
+        columns = np.where(keys == SELF, 0, 1 + reference.subject[keys])
+        weights[block][:, rows, columns] = pairs.weight[is_own].T  # heads × pairs
+    return Borrowing(grid[point_of_token[own_tokens]], weights)
 
 
 def reference_subjects(inspected: Inspected, fitted: Cohort) -> Cohort:
     """The model's reference subjects, with their ids and outcomes, from the subjects that it was fitted to."""
-    return fitted[label_order(fitted.ids)[inspected.idat.reference_rows]]
+    in_order_of_id = label_order(fitted.ids)
+    return fitted[in_order_of_id[inspected.idat.reference_rows]]

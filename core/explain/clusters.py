@@ -1,9 +1,11 @@
 """Clusters among embeddings. There is more than one only where the subjects thin out between them.
 
-k-means splits any cloud, and the gap statistic takes a curved one for several. So for each k, centres are
-found on half of the subjects and put to a test on the other half. The no-cluster reference is Hartigan's:
-an even density, the flattest that has one mode. Between every two centres, the middle of the line must
-hold significantly fewer subjects than that allows, given the count around the emptier centre.
+k-means splits any cloud, and the gap statistic takes a curved cloud for several. So for each number of clusters k,
+centres are found on half of the subjects and put to a test on the other half.
+
+The test asks for a *valley* between every two centres: a band across the middle of the line between them, which holds
+significantly fewer subjects than a band of the same width around the emptier centre. The null hypothesis is
+Hartigan's: an even density, which is the flattest that has one mode.
 """
 
 from dataclasses import dataclass
@@ -16,51 +18,96 @@ from sklearn.metrics import pairwise_distances_argmin
 from threadpoolctl import threadpool_limits
 
 MOST_CLUSTERS = 8
-LEVEL = 0.01
+SIGNIFICANCE_LEVEL = 0.01
 """The chance, at most, of finding several clusters in one."""
-_BANDS = np.linspace(0.3, 0.7, 5)
-_HALF_BAND = 0.15
+
+# Positions along the line between two centres, which are at 0 and 1.
+_MIDDLE_BANDS = np.linspace(0.3, 0.7, 5)
+_BAND_HALF_WIDTH = 0.15
 
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
+    """The centres of some clusters, and the evidence for each number of clusters."""
+
     centres: np.ndarray
-    """Largest cluster first."""
+    """Clusters × width, with the largest cluster first."""
     p_values: dict[int, float]
-    """For each k, the p-value of its shallowest valley, corrected for the number of tests."""
+    """For each k from 2, the p-value of its shallowest valley, corrected for the number of tests."""
 
     @property
     def found(self) -> int:
-        """The number that the tests support, whatever number was asked for."""
-        return max([1, *(k for k, p in self.p_values.items() if p < LEVEL)])
+        """The number of clusters that the tests support, whatever number was asked for."""
+        return _supported_number(self.p_values)
 
     def labels(self, embeddings: np.ndarray) -> np.ndarray:
-        """From 1."""
+        """The number of each subject's nearest centre, counted from 1."""
         return 1 + pairwise_distances_argmin(embeddings, self.centres)
 
 
 def cluster(embeddings: np.ndarray, k: int | None = None) -> Clustering:
-    x = embeddings.astype(float)
-    fitted, tested = np.array_split(np.random.default_rng(0).permutation(x), 2)
-    sizes = range(2, min(MOST_CLUSTERS, len(np.unique(fitted, axis=0))) + 1)
-    p_values = {size: min(1.0, len(sizes) * _shallowest_valley(_k_means(fitted, size), tested)) for size in sizes}
-    k = min(k or Clustering(x[:1], p_values).found, len(np.unique(x, axis=0)))
-    centres = _k_means(x, k)
-    members = np.bincount(pairwise_distances_argmin(x, centres), minlength=k)
-    return Clustering(centres[np.argsort(-members, kind="stable")], p_values)
+    """Divide subjects × width into ``k`` clusters or, if that is None, into as many as the tests support."""
+    points = embeddings.astype(float)
+    p_values = _test_each_number(points)
+    if k is None:
+        k = _supported_number(p_values)
+    k = min(k, _count_distinct(points))
+
+    centres = _k_means(points, k)
+    sizes = np.bincount(pairwise_distances_argmin(points, centres), minlength=k)
+    largest_first = np.argsort(-sizes, kind="stable")
+    return Clustering(centres[largest_first], p_values)
 
 
-def _k_means(x: np.ndarray, k: int) -> np.ndarray:
+def _supported_number(p_values: dict[int, float]) -> int:
+    """The largest number of clusters that passes its test, or 1 if none does."""
+    passed = [k for k, p_value in p_values.items() if p_value < SIGNIFICANCE_LEVEL]
+    return max(passed, default=1)
+
+
+def _test_each_number(points: np.ndarray) -> dict[int, float]:
+    """The p-value of each number of clusters from 2, with Bonferroni's correction for how many numbers are tried."""
+    shuffled = np.random.default_rng(0).permutation(points)
+    fitted_half, tested_half = np.array_split(shuffled, 2)
+    candidates = range(2, min(MOST_CLUSTERS, _count_distinct(fitted_half)) + 1)
+    p_values = {}
+    for k in candidates:
+        p_value = _shallowest_valley(_k_means(fitted_half, k), tested_half)
+        p_values[k] = min(1.0, len(candidates) * p_value)
+    return p_values
+
+
+def _shallowest_valley(centres: np.ndarray, points: np.ndarray) -> float:
+    """The largest p-value of a valley between any two centres. Each is tested on those two clusters' points."""
+    nearest = pairwise_distances_argmin(points, centres)
+    p_values = []
+    for first, second in combinations(range(len(centres)), 2):
+        members = points[np.isin(nearest, (first, second))]
+        line = centres[second] - centres[first]
+        positions = (members - centres[first]) @ line / (line @ line)
+        p_values.append(_valley_p_value(positions))
+    return max(p_values)
+
+
+def _valley_p_value(positions: np.ndarray) -> float:
+    """The p-value of the emptiest middle band, from points' positions along the line between centres at 0 and 1."""
+
+    def count_around(position: float) -> int:
+        return int(np.sum(np.abs(positions - position) < _BAND_HALF_WIDTH))
+
+    in_valley = min(count_around(middle) for middle in _MIDDLE_BANDS)
+    at_emptier_centre = min(count_around(0), count_around(1))
+    # Under an even density, a point in either band is as likely to be in one as in the other: a binomial test.
+    p_value = bdtr(in_valley, in_valley + at_emptier_centre, 0.5)
+    return len(_MIDDLE_BANDS) * p_value  # Bonferroni's correction for taking the emptiest band
+
+
+def _k_means(points: np.ndarray, k: int) -> np.ndarray:
+    """The k × width centres."""
     with threadpool_limits(1):  # far too little work to share
-        return np.asarray(KMeans(k, n_init=4, random_state=0).fit(x).cluster_centers_)
+        k_means = KMeans(k, n_init=4, random_state=0).fit(points)
+    return np.asarray(k_means.cluster_centers_)
 
 
-def _shallowest_valley(centres: np.ndarray, x: np.ndarray) -> float:
-    nearest, worst = pairwise_distances_argmin(x, centres), 0.0
-    for a, b in combinations(range(len(centres)), 2):
-        line = centres[b] - centres[a]
-        along = (x[np.isin(nearest, (a, b))] - centres[a]) @ line / (line @ line)
-        first, second, *between = np.sum(np.abs(along - np.r_[0, 1, _BANDS][:, None]) < _HALF_BAND, axis=1)
-        valley = min(between)
-        worst = max(worst, len(_BANDS) * bdtr(valley, valley + min(first, second), 0.5))
-    return worst
+def _count_distinct(points: np.ndarray) -> int:
+    return len(np.unique(points, axis=0))

@@ -10,18 +10,23 @@ from ..support.errors import IDATLabError
 
 
 def with_visits(subject: Cohort, rows: np.ndarray) -> Cohort:
-    """Each row is a time, then a value of each variable. Unfinished rows are skipped, and equal times averaged.
+    """A cohort of one subject, with these visits in place of its own. Each row is a time, then each variable's value.
 
-    Visits outside the task's window are no inputs, and are skipped too.
+    Rows at equal times are averaged. A row is skipped if it has no time, no value, or is outside the task's window.
     """
     task = subject.recipe.task
     rows = rows[task.in_window(rows[:, 0])]
-    visits = pd.DataFrame(rows[:, 1:]).groupby(rows[:, 0]).mean().dropna(how="all")
+    times = rows[:, 0]
+    values = pd.DataFrame(rows[:, 1:])
+    visits = values.groupby(times).mean().dropna(how="all")
     if visits.empty:
         raise IDATLabError(
             f"A prediction needs a visit{task.window_label} with a time and a value. Add one, or undo the edits."
         )
-    offsets = np.array([0, len(visits)])
     return replace(
-        subject, times=visits.index.to_numpy(float), values=visits.to_numpy(float), offsets=offsets, bayes=None
+        subject,
+        times=visits.index.to_numpy(float),
+        values=visits.to_numpy(float),
+        offsets=np.array([0, len(visits)]),
+        bayes=None,  # a simulated subject's best possible prediction was for its own visits
     )

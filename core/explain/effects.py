@@ -1,104 +1,159 @@
-"""What moves the predictions: hide some inputs, predict again, and measure the change."""
+"""What moves the predictions: hide some inputs, predict again, and measure the change.
+
+A *part* is what is hidden at once: a window of time, a variable, or a covariate. Its *effect* is the mean distance by
+which the outputs then move. The attention that each part receives is given beside it, since the two need not agree.
+"""
 
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from ..cohort.ragged import group_mean
+from ..support.estimate import Estimate
 from .attention import cohort_attention
-from .subjects import Inspected
+from .inspected import Inspected
 
-WINDOWS = 12
-FEWEST_FOR_BANDS = 5
+_MOST_WINDOWS = 12
+_FEWEST_FOR_AN_INTERVAL = 5
 _RESAMPLES = 1_000
+_NO_PART = -1
+
+Part = TypeVar("Part", float, str)
 
 
 @dataclass(frozen=True, eq=False)
-class Importance:
-    """Each array is things × (mean, low, high), with a 95% bootstrap interval over subjects; NaN if nobody counts."""
+class Importance(Generic[Part]):
+    """Each part's attention and effect, as means over the subjects who have it. They are NaN if nobody has."""
 
-    attention: np.ndarray
-    effect: np.ndarray
-    subjects: np.ndarray
-    """How many each effect was measured on."""
-    seen: np.ndarray
-    """And each attention."""
-
-
-def time_importance(inspected: Inspected) -> tuple[np.ndarray, Importance]:
-    """The centres of up to 12 windows, and each one's importance, over all variables."""
-    windows = (attention := cohort_attention(inspected, WINDOWS)).windows
-    column = np.arange(windows.columns)
-    thing = np.where(column < windows.visit_columns, column % len(windows.times), -1)
-    of_token = thing[windows.column_of_slot][inspected.tokens.slot]
-    moves = [movements(inspected, of_token == k) for k in range(len(windows.times))]
-    return windows.times, _importance(attention.received, thing, moves)
+    parts: list[Part]
+    """The windows' centres, or the inputs' names. The other fields have an entry for each."""
+    attention: list[Estimate]
+    effect: list[Estimate]
+    attention_subjects: np.ndarray
+    """How many subjects the attention is a mean of."""
+    effect_subjects: np.ndarray
+    """How many subjects the effect is a mean of."""
 
 
-def input_importance(inspected: Inspected) -> tuple[list[str], Importance]:
-    """Of each covariate that the model uses and, where it uses several, each variable as a whole."""
-    attention, schema = cohort_attention(inspected, 1), inspected.model.schema
-    variables = [name for name in schema.variables if name not in schema.unused]
+def time_importance(inspected: Inspected) -> Importance[float]:
+    """The importance of each of up to 12 windows of time, over all variables."""
+    attention = cohort_attention(inspected, _MOST_WINDOWS)
+    windows = attention.windows
+    n_windows = len(windows.times)
+
+    columns = np.arange(windows.n_columns)
+    part_of_column = np.where(columns < windows.n_visit_columns, columns % n_windows, _NO_PART)
+    part_of_token = part_of_column[windows.column_of_slot[inspected.tokens.slot]]
+    movements = [_movements(inspected, part_of_token == part) for part in range(n_windows)]
+    return _importance(windows.times.tolist(), attention.received, part_of_column, movements)
+
+
+def input_importance(inspected: Inspected) -> Importance[str]:
+    """The importance of each covariate that the model uses and, if it uses several variables, of each as a whole."""
+    schema = inspected.model.schema
     names = [name for name in schema.covariates if name not in schema.unused]
+    variables = [name for name in schema.variables if name not in schema.unused]
     if len(variables) > 1:
         names = variables + names
+
+    # With a single window there is one column for each input, and then the outcome token's.
+    attention = cohort_attention(inspected, most_windows=1)
     inputs = [*schema.variables, *schema.covariates]
-    # The last column is the outcome token's.
-    thing = np.array([names.index(name) if name in names else -1 for name in inputs] + [-1])
-    of_token = thing[attention.windows.column_of_slot][inspected.tokens.slot]
-    moves = []
-    for k, name in enumerate(names):
-        hidden = of_token == k
-        if schema.covariates.get(name) and hidden.any():
-            moved = inspected.model.kind.distances(inspected.without_category(name), inspected.outputs)
-            moves.append(np.where(np.bincount(inspected.tokens.subject, hidden) > 0, moved, np.nan))
+    part_of_input = [names.index(name) if name in names else _NO_PART for name in inputs]
+    part_of_column = np.array([*part_of_input, _NO_PART])
+    part_of_token = part_of_column[attention.windows.column_of_slot[inspected.tokens.slot]]
+
+    movements = []
+    for part, name in enumerate(names):
+        is_hidden = part_of_token == part
+        has_categories = bool(schema.covariates.get(name))
+        if has_categories and is_hidden.any():
+            movements.append(_movements_without_category(inspected, name, is_hidden))
         else:
-            moves.append(movements(inspected, hidden))
-    return names, _importance(attention.received, thing, moves)
+            movements.append(_movements(inspected, is_hidden))
+    return _importance(names, attention.received, part_of_column, movements)
 
 
-def with_interval(values: np.ndarray) -> np.ndarray:
-    """The mean of those that are not NaN, and its percentile bootstrap interval."""
+def clear_peak(estimates: list[Estimate]) -> int | None:
+    """The position of the highest estimate, if at least half of the others are clearly below its whole interval.
+
+    Only estimates that have an interval count.
+    """
+    candidates = [position for position, estimate in enumerate(estimates) if estimate.has_interval]
+    n_others = len(candidates) - 1
+    if n_others < 1:
+        return None
+    peak = max(candidates, key=lambda position: estimates[position].value)
+    n_below = sum(estimate.is_clearly_below(estimates[peak].low) for estimate in estimates)
+    return peak if n_below >= n_others / 2 else None
+
+
+def mean_of_known(values: np.ndarray) -> Estimate:
+    """The mean of the values that are not NaN, with a percentile bootstrap interval if they are five or more."""
     known = values[~np.isnan(values)]
     if len(known) == 0:
-        return np.full(3, np.nan)
-    if len(known) < FEWEST_FOR_BANDS:
-        return np.array([known.mean(), np.nan, np.nan])
-    means = np.random.default_rng(0).choice(known, (_RESAMPLES, len(known))).mean(axis=1)
-    return np.r_[known.mean(), np.quantile(means, [0.025, 0.975])]
+        return Estimate(np.nan, np.nan, np.nan)
+    mean = float(known.mean())
+    if len(known) < _FEWEST_FOR_AN_INTERVAL:
+        return Estimate(mean, np.nan, np.nan)
+    resamples = np.random.default_rng(0).choice(known, (_RESAMPLES, len(known)))
+    low, high = np.quantile(resamples.mean(axis=1), [0.025, 0.975])
+    return Estimate(mean, float(low), float(high))
 
 
-def clear_peak(values: np.ndarray) -> int | None:
-    """The highest row of (mean, low, high), if its band lies above those of at least half of the others."""
-    banded = np.flatnonzero(~np.isnan(values[:, 1]))
-    if len(banded) < 2:
-        return None
-    peak = int(banded[values[banded, 0].argmax()])
-    return peak if 2 * np.sum(values[banded, 2] < values[peak, 1]) >= len(banded) - 1 else None
+def _movements(inspected: Inspected, is_hidden: np.ndarray) -> np.ndarray:
+    """How far each subject's output moves without the tokens in this mask.
 
-
-def _importance(received: np.ndarray, thing: np.ndarray, moves: list[np.ndarray]) -> Importance:
-    """``thing`` says, for each column, what it belongs to; −1 for nothing. ``moves`` has each thing's movements."""
-    n, things = len(received), range(len(moves))
-    attention = [
-        group_mean(np.arange(n).repeat(np.sum(thing == k)), received[:, thing == k].ravel(), n) for k in things
-    ]
-    attended, effect = (np.reshape([with_interval(v) for v in rows], (-1, 3)) for rows in (attention, moves))
-    seen, measured = (np.array([np.sum(~np.isnan(v)) for v in rows]) for rows in (attention, moves))
-    return Importance(attended, effect, measured, seen)
-
-
-def movements(inspected: Inspected, hidden: np.ndarray) -> np.ndarray:
-    """How far each subject's prediction moves without these tokens; for classes, the probability that shifts.
-
-    NaN for a subject who has none of them, so that rarely observed inputs do not look weak, and for one
-    who would be left without a visit.
+    It is NaN for a subject who has none of them, so that a rarely observed input does not look weak. It is also NaN
+    for a subject who would be left without a visit.
     """
-    tokens, n = inspected.tokens, len(inspected.cohort)
-    remains = ~hidden & (tokens.slot < inspected.tokenizer.visit_slots)
-    affected = np.flatnonzero(np.bincount(tokens.subject, hidden, n) * np.bincount(tokens.subject, remains, n))
-    moved = np.full(n, np.nan)
-    if len(affected):
-        without = inspected.predict(tokens.where(~hidden).of_subjects(affected))
-        moved[affected] = inspected.model.kind.distances(without, inspected.outputs[affected])
-    return moved
+    is_visit = inspected.tokens.slot < inspected.tokenizer.visit_slots
+    loses_a_token = _has_any(inspected, is_hidden)
+    keeps_a_visit = _has_any(inspected, is_visit & ~is_hidden)
+    affected = np.flatnonzero(loses_a_token & keeps_a_visit)
+
+    movements = np.full(len(inspected.cohort), np.nan)
+    if len(affected) > 0:
+        remaining = inspected.tokens.where(~is_hidden).of_subjects(affected)
+        outputs = inspected.predict(remaining)
+        movements[affected] = inspected.model.kind.distances(outputs, inspected.outputs[affected])
+    return movements
+
+
+def _movements_without_category(inspected: Inspected, name: str, is_hidden: np.ndarray) -> np.ndarray:
+    """How far each subject's output moves when this categorical covariate, whose tokens are the mask, is unknown.
+
+    It is NaN for a subject whose category is unknown already.
+    """
+    distances = inspected.model.kind.distances(inspected.without_category(name), inspected.outputs)
+    return np.where(_has_any(inspected, is_hidden), distances, np.nan)
+
+
+def _has_any(inspected: Inspected, token_mask: np.ndarray) -> np.ndarray:
+    """A mask of the subjects who have a token in this mask."""
+    return np.bincount(inspected.tokens.subject[token_mask], minlength=len(inspected.cohort)) > 0
+
+
+def _importance(
+    parts: list[Part], received: np.ndarray, part_of_column: np.ndarray, movements: list[np.ndarray]
+) -> Importance[Part]:
+    """Average over subjects. ``received`` is subjects × columns, and ``movements`` has an array for each part."""
+    attention = [_row_means(received[:, part_of_column == part]) for part in range(len(parts))]
+    return Importance(
+        parts=parts,
+        attention=[mean_of_known(of_part) for of_part in attention],
+        effect=[mean_of_known(of_part) for of_part in movements],
+        attention_subjects=np.array([_count_known(of_part) for of_part in attention]),
+        effect_subjects=np.array([_count_known(of_part) for of_part in movements]),
+    )
+
+
+def _row_means(table: np.ndarray) -> np.ndarray:
+    """Each row's mean, leaving out NaN. Unlike ``np.nanmean``, it does not warn of a row that has nothing else."""
+    n_rows, n_columns = table.shape
+    return group_mean(np.arange(n_rows).repeat(n_columns), table.ravel(), n_rows)
+
+
+def _count_known(values: np.ndarray) -> int:
+    return int(np.sum(~np.isnan(values)))

@@ -1,4 +1,4 @@
-"""What ``idatlab explain`` prints."""
+"""What ``idatlab explain`` prints: the importance of times and inputs, and each subject's cluster."""
 
 from typing import Any
 
@@ -8,42 +8,60 @@ from ..estimator.cautions import notes_on_inputs
 from ..estimator.model import Model
 from ..estimator.preparation import read_for
 from ..reading.reader import Reading
+from ..support.estimate import Estimate
 from ..support.files import Source
 from ..support.text import count, listing
 from .clusters import cluster
-from .effects import input_importance, time_importance
-from .subjects import Inspected
+from .effects import Importance, input_importance, time_importance
+from .inspected import Inspected
 
 
 def explain_file(model: Model, source: Source, reading: Reading | None = None) -> tuple[dict[str, Any], list[str]]:
-    """The result, and the notes to show with it."""
-    everyone = Inspected.of(model, read_for(model.schema, source, reading))
-    cohort, rows = everyone.cohort, everyone.sample()
-    notes, sample = [*cohort.notes, *notes_on_inputs(model.schema, cohort)], everyone.only(rows)
-    times, by_time = time_importance(sample)
-    names, by_input = input_importance(sample)
-    embeddings = everyone.embeddings()[-1]
-    clustering = cluster(embeddings[rows])
-    if len(rows) < len(cohort):
-        notes.append(
-            f"Effects and cluster centres come from a sample of {len(rows):,} of the {len(cohort):,} subjects."
-        )
-    if unmeasured := int(np.sum(by_time.subjects == 0)):
-        notes.append(
-            f"The effect could not be measured in {count(unmeasured, 'window')}, and is given as 0: "
-            "no subject has visits both there and elsewhere. Attention, too, is 0 where attention_subjects is."
-        )
-    if lacking := [name for name, subjects in zip(names, by_input.subjects, strict=True) if subjects == 0]:
-        notes.append(f"The effect of {listing(lacking)} could not be measured in any subject, and is given as 0.")
+    """Inspect an IDAT model on a file's subjects. Return the result as JSON, and the notes to show with it."""
+    cohort = read_for(model.schema, source, reading)
+    everyone = Inspected.of(model, cohort)
+    sampled = everyone.sample()
+    sample = everyone.only(sampled)
+
+    by_time = time_importance(sample)
+    by_input = input_importance(sample)
+    embeddings = everyone.embeddings()[-1]  # subjects × width, after the last block
+    clustering = cluster(embeddings[sampled])
     result = {
-        "time": times.tolist(),
-        "attention": np.nan_to_num(by_time.attention[:, 0]).tolist(),
-        "effect": np.nan_to_num(by_time.effect[:, 0]).tolist(),
-        "attention_subjects": by_time.seen.tolist(),
-        "effect_subjects": by_time.subjects.tolist(),
-        "input_effect": dict(zip(names, np.nan_to_num(by_input.effect[:, 0]).tolist(), strict=True)),
+        "time": by_time.parts,
+        "attention": _values_or_zero(by_time.attention),
+        "effect": _values_or_zero(by_time.effect),
+        "attention_subjects": by_time.attention_subjects.tolist(),
+        "effect_subjects": by_time.effect_subjects.tolist(),
+        "input_effect": dict(zip(by_input.parts, _values_or_zero(by_input.effect), strict=True)),
         "attention_share": sample.attention_share(),
         "n_clusters": len(clustering.centres),
         "cluster": dict(zip(cohort.ids, clustering.labels(embeddings).tolist(), strict=True)),
     }
-    return result, notes
+
+    notes = [*cohort.notes, *notes_on_inputs(model.schema, cohort)]
+    if len(sampled) < len(cohort):
+        notes.append(
+            f"Effects and cluster centres come from a sample of {len(sampled):,} of the {len(cohort):,} subjects."
+        )
+    return result, notes + _notes_on_unmeasured(by_time, by_input)
+
+
+def _values_or_zero(estimates: list[Estimate]) -> list[float]:
+    """The estimates' values, with 0 for any that could not be measured, since JSON has no NaN."""
+    return [float(np.nan_to_num(estimate.value)) for estimate in estimates]
+
+
+def _notes_on_unmeasured(by_time: Importance[float], by_input: Importance[str]) -> list[str]:
+    """Notes on the effects that are given as 0 only because no subject could show them."""
+    notes = []
+    n_windows = int(np.sum(by_time.effect_subjects == 0))
+    if n_windows > 0:
+        notes.append(
+            f"The effect could not be measured in {count(n_windows, 'window')}, and is given as 0: "
+            "no subject has visits both there and elsewhere. Attention, too, is 0 where attention_subjects is."
+        )
+    inputs = [name for name, n in zip(by_input.parts, by_input.effect_subjects, strict=True) if n == 0]
+    if inputs:
+        notes.append(f"The effect of {listing(inputs)} could not be measured in any subject, and is given as 0.")
+    return notes

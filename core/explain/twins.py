@@ -1,54 +1,79 @@
-"""What borrowing from other subjects gains or costs: two runs that differ only in inter-sample attention."""
+"""What borrowing from other subjects gains or costs.
+
+*Twins* are two runs with the same data, split, settings and seed, of which only one has inter-sample attention.
+"""
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from ..cohort.cohort import Cohort
 from ..cohort.groups import FEW_TEST_SUBJECTS, by_visits, thirds
-from ..cohort.outcomes import Classes, HeldOut
+from ..cohort.outcomes import HeldOut
 from ..support.estimate import Estimate, mean_with_interval
 from ..support.text import joined
 
+_EVERYONE = "All"
+"""The name of the group of all test subjects."""
+
 
 def matched_labels(labels: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """The same subjects' ``others`` clusters, renumbered to agree with ``labels`` for as many subjects as can be."""
-    size = max(labels.max(), others.max())
-    shared = np.zeros((size, size))
-    np.add.at(shared, (others - 1, labels - 1), 1)
-    partner = linear_sum_assignment(shared, maximize=True)[1]
+    """Renumber ``others`` to agree with ``labels`` for as many subjects as possible.
+
+    Both are the same subjects' clusters, counted from 1.
+    """
+    n_clusters = max(labels.max(), others.max())
+    overlap = np.zeros((n_clusters, n_clusters))  # the clusters of others × those of labels
+    np.add.at(overlap, (others - 1, labels - 1), 1)
+    _, partner = linear_sum_assignment(overlap, maximize=True)
     return partner[others - 1] + 1
 
 
 def paired_differences(test: Cohort, with_it: HeldOut, without: HeldOut, labels: np.ndarray) -> dict[str, Estimate]:
-    """The test loss with inter-sample attention, minus without: for all, then for groups that are large enough.
+    """The mean test loss with inter-sample attention, minus that without: for everyone, and then by group.
 
-    ``labels`` are the clusters of the test subjects.
+    The groups are by number of visits, by cluster and by outcome, and small ones are left out. ``labels`` are the test
+    subjects' clusters.
     """
+    by_outcome = test.outcome_kind.pick(regression=_by_third, classification=_by_class)
+    groups = by_visits(test.visit_counts) | _by_cluster(labels) | by_outcome(np.asarray(test.outcome))
+
     differences = with_it.paired_losses(without)
-    groups = by_visits(test.visit_counts) | {f"Cluster {label}": labels == label for label in np.unique(labels)}
-    if isinstance(test.outcome_kind, Classes):
-        groups |= {f"Class {label}": test.outcome == label for label in np.unique(np.asarray(test.outcome))}
-    else:
-        groups |= thirds(np.asarray(test.outcome), "outcomes")
-    parts = {name: differences[mask] for name, mask in groups.items() if FEW_TEST_SUBJECTS <= mask.sum() < len(mask)}
-    return {name: mean_with_interval(part) for name, part in ({"All": differences} | parts).items()}
+    estimates = {_EVERYONE: mean_with_interval(differences)}
+    for name, is_member in groups.items():
+        if FEW_TEST_SUBJECTS <= is_member.sum() < len(test):
+            estimates[name] = mean_with_interval(differences[is_member])
+    return estimates
 
 
 def verdict(differences: dict[str, Estimate], loss: str, too_few: str | None) -> str:
-    overall = differences["All"]
-    change = overall.describe()
+    """What the ``paired_differences`` show, in words. ``too_few`` says what the test set lacks, if anything."""
+    overall = differences[_EVERYONE]
+    change = f"Inter-sample attention changes the test {loss} by {overall.describe()}"
     if too_few:
-        return f"Inter-sample attention changes the test {loss} by {change}, on {too_few} to tell if it helps."
-    finding = (
-        "it helps"
-        if overall.is_clearly_below(0)
-        else "it hurts"
-        if overall.is_clearly_above(0)
-        else "no clear difference"
-    )
-    sentence = f"Inter-sample attention changes the test {loss} by {change}: {finding}."
-    if hurt := [
-        name.lower() for name, estimate in differences.items() if name != "All" and estimate.is_clearly_above(0)
-    ]:
-        sentence += f" It may hurt in {'this group' if len(hurt) == 1 else 'these groups'}: {joined(hurt)}."
+        return f"{change}, on {too_few} to tell if it helps."
+
+    if overall.is_clearly_below(0):
+        sentence = f"{change}: it helps."
+    elif overall.is_clearly_above(0):
+        sentence = f"{change}: it hurts."
+    else:
+        sentence = f"{change}: no clear difference."
+
+    groups = [name for name in differences if name != _EVERYONE]
+    hurt = [name.lower() for name in groups if differences[name].is_clearly_above(0)]
+    if hurt:
+        these = "this group" if len(hurt) == 1 else "these groups"
+        sentence += f" It may hurt in {these}: {joined(hurt)}."
     return sentence
+
+
+def _by_cluster(labels: np.ndarray) -> dict[str, np.ndarray]:
+    return {f"Cluster {label}": labels == label for label in np.unique(labels)}
+
+
+def _by_class(outcome: np.ndarray) -> dict[str, np.ndarray]:
+    return {f"Class {label}": outcome == label for label in np.unique(outcome)}
+
+
+def _by_third(outcome: np.ndarray) -> dict[str, np.ndarray]:
+    return thirds(outcome, "outcomes")

@@ -22,7 +22,7 @@ from ..explain.attention import Attention, cohort_attention
 from ..explain.borrowing import reference_subjects
 from ..explain.clusters import Clustering, cluster
 from ..explain.effects import Importance, input_importance, time_importance
-from ..explain.subjects import Inspected
+from ..explain.inspected import Inspected
 from ..explain.twins import paired_differences
 from ..methods.loading import load_cohort_model
 from ..support.estimate import Estimate
@@ -81,12 +81,12 @@ class OpenedRun:
         return reference_subjects(self.everyone, fitting)
 
     @cached_property
-    def by_time(self) -> tuple[np.ndarray, Importance]:
+    def by_time(self) -> Importance[float]:
         """The centres of some stretches of time, and how much each matters to the predictions."""
         return time_importance(self.shown)
 
     @cached_property
-    def by_input(self) -> tuple[list[str], Importance]:
+    def by_input(self) -> Importance[str]:
         """The names of the variables and covariates, and how much each matters to the predictions."""
         return input_importance(self.shown)
 

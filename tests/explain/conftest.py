@@ -2,13 +2,16 @@ import pytest
 
 from core import IDATRegressor
 from core.estimator.scikit_learn import fitted_model
-from core.explain.subjects import Inspected
+from core.explain.inspected import Inspected
 
 
 @pytest.fixture(scope="session")
-def fitted(clinic):
-    """The clinic has two variables, two covariates, and subjects with one visit."""
-    cohort = clinic()
-    return Inspected.of(
-        fitted_model(IDATRegressor(epochs=8, batch_size=40, grid=10, device="cpu").fit(cohort[:180])), cohort
-    )
+def regressor(clinic):
+    """Fitted to the first 180 of the clinic's 240 subjects."""
+    return IDATRegressor(epochs=8, batch_size=40, grid=10, device="cpu").fit(clinic()[:180])
+
+
+@pytest.fixture(scope="session")
+def inspected(regressor, clinic):
+    """The regressor with the whole clinic, which has two variables, two covariates, and subjects with one visit."""
+    return Inspected.of(fitted_model(regressor), clinic())

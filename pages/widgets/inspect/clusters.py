@@ -1,4 +1,8 @@
-"""Clusters: the embeddings, selected subjects' curves, and what each cluster looks like."""
+"""The section Clusters: the embeddings, the curves of subjects selected among them, and each cluster's profile.
+
+``k`` is the number of clusters that the user chose, or None to leave it to the test. ``labels`` are the shown
+subjects' clusters, counted from 1.
+"""
 
 import numpy as np
 import pandas as pd
@@ -6,65 +10,102 @@ import streamlit as st
 
 from core.charts import embeddings as charts
 from core.charts.attention import by_subject
-from core.explain.clusters import LEVEL, MOST_CLUSTERS, Clustering
+from core.cohort.cohort import Cohort
+from core.explain.clusters import MOST_CLUSTERS, SIGNIFICANCE_LEVEL, Clustering
 from core.jobs.opened_run import OpenedRun
 from core.support.text import count, joined
 
 from ..shell.display import Click, download_table, show_chart
 from ..shell.memory import kept, recall, remember
-from .choices import sample_note, variable_control
-from .maps import Map, map_controls, map_of, swap_when_ready
+from .controls import sample_note, variable_control
+from .projection import Projection, projection_controls, projection_of, redraw_when_ready
 
-
-def count_control() -> int | None:
-    why = "Automatic reports several only where subjects clearly thin out between them, so it can answer one."
-    k = st.sidebar.selectbox("Clusters", ["Automatic", *range(1, MOST_CLUSTERS + 1)], help=why, **kept("clusters"))
-    return k if isinstance(k, int) else None
-
-
-def describe(clustering: Clustering, labels: np.ndarray) -> str:
-    sizes = joined([f"{size:,}" for size in np.unique(labels, return_counts=True)[1]])
-    if clustering.found != len(clustering.centres):
-        return f"You chose **{count(len(clustering.centres), 'cluster')}**, where the test supports {clustering.found}."
-    if clustering.found == 1:
-        return "There is **one cluster**: the subjects do not clearly thin out between any two groups."
-    return f"There are **{clustering.found} clusters**, of {sizes} subjects, with clear gaps between (p < {LEVEL})."
+_AUTOMATIC = "Automatic"
 
 
 def show(opened: OpenedRun) -> None:
-    top, k, variable, settings = st.sidebar.container(), count_control(), variable_control(opened), map_controls(opened)
-    cohort, labels, picture = opened.shown.cohort, opened.labels(settings.layer, k), map_of(opened, settings)
-    colourings, selection = opened.colourings(labels), f"selected_{opened.run.id}"
-    name = top.selectbox("Colour by", list(colourings), **kept("colour_by"))
+    top_of_sidebar = st.sidebar.container()  # for the colours' control, whose options need the clusters
+    k = cluster_count_control()
+    variable = variable_control(opened)
+    settings = projection_controls(opened)
+
+    cohort = opened.shown.cohort
+    labels = opened.labels(settings.layer, k)
+    projection = projection_of(opened, settings)
+    colourings = opened.colourings(labels)
+    colour_by = top_of_sidebar.selectbox("Colour by", list(colourings), **kept("colour_by"))
     st.markdown(
-        f"{describe(opened.clustering(settings.layer, k), labels)} Clusters are found in the "
+        f"{describe_clusters(opened.clustering(settings.layer, k), labels)} Clusters are found in the "
         f"{opened.settings.width} dimensions of the embeddings, not in the picture.{sample_note(opened)}"
     )
 
-    def select(points: list[Click]) -> None:
-        remember(selection, sorted({int(np.ravel(point["customdata"])[0]) for point in points}))
-
+    selection_name = f"selected_{opened.run.id}"
     left, right = st.columns(2, gap="medium")
     with left:
-        figure = charts.scatter(picture.points, picture.axes, cohort.ids, name, colourings[name])
-        show_chart(figure, f"Embeddings, by {picture.method}", picture.note, on_select=select)
+        show_chart(
+            charts.scatter(projection.points, projection.axes, cohort.ids, colour_by, colourings[colour_by]),
+            f"Embeddings, by {projection.method}",
+            projection.note,
+            on_select=lambda points: remember(selection_name, _subject_positions(points)),
+        )
     with right:
-        if selected := recall(selection):
-            drawn = np.random.default_rng(0).permutation(selected)
-            caption = f"A random {charts.MOST_CURVES} of them." * (len(drawn) > charts.MOST_CURVES)
-            show_chart(charts.curves(cohort[drawn], variable), f"The curves of {len(drawn):,} selected", caption)
-        else:
-            st.info("Draw a loop around some points to see their curves.", icon=":material/lasso_select:")
+        _show_selected(cohort, recall(selection_name), variable)
     _show_profiles(opened, labels, variable)
-    _show_downloads(opened, settings.layer, k, picture)
-    if picture.waiting:
-        swap_when_ready([opened], settings)
+    _show_downloads(opened, settings.layer, k, projection)
+    if projection.awaits_umap:
+        redraw_when_ready([opened], settings)
+
+
+def cluster_count_control() -> int | None:
+    """The number of clusters that the user chose, or None to leave it to the test."""
+    choice = st.sidebar.selectbox(
+        "Clusters",
+        [_AUTOMATIC, *range(1, MOST_CLUSTERS + 1)],
+        help="Automatic reports several only where subjects clearly thin out between them, so it can answer one.",
+        **kept("clusters"),
+    )
+    return choice if isinstance(choice, int) else None
+
+
+def describe_clusters(clustering: Clustering, labels: np.ndarray) -> str:
+    """A sentence in Markdown on how many clusters there are, and whether the test supports that number."""
+    n_clusters = len(clustering.centres)
+    if n_clusters != clustering.found:
+        return f"You chose **{count(n_clusters, 'cluster')}**, where the test supports {clustering.found}."
+    if n_clusters == 1:
+        return "There is **one cluster**: the subjects do not clearly thin out between any two groups."
+    _, sizes = np.unique(labels, return_counts=True)
+    sizes_in_words = joined([f"{size:,}" for size in sizes])
+    return (
+        f"There are **{n_clusters} clusters**, of {sizes_in_words} subjects, "
+        f"with clear gaps between (p < {SIGNIFICANCE_LEVEL})."
+    )
+
+
+def _subject_positions(points: list[Click]) -> list[int]:
+    """The positions that the chart's selected points carry, each as a number or as a list of one."""
+    positions = {int(np.ravel(point["customdata"])[0]) for point in points}
+    return sorted(positions)
+
+
+def _show_selected(cohort: Cohort, selected: list[int] | None, variable: int) -> None:
+    if not selected:
+        st.info("Draw a loop around some points to see their curves.", icon=":material/lasso_select:")
+        return
+    shuffled = np.random.default_rng(0).permutation(selected)  # the chart draws only the first few
+    caption = f"A random {charts.MOST_CURVES} of them." if len(selected) > charts.MOST_CURVES else ""
+    show_chart(charts.curves(cohort[shuffled], variable), f"The curves of {len(selected):,} selected", caption)
 
 
 def _show_profiles(opened: OpenedRun, labels: np.ndarray, variable: int) -> None:
-    cohort, profiles = opened.shown.cohort, opened.profiles(labels, variable)
-    caption = "What each visit receives, over all blocks and heads. Grey: not observed."
-    show_chart(by_subject(opened.attention, cohort, variable, labels), "Attention, subject by subject", caption)
+    """Draw each cluster's attention, trajectory and outcomes."""
+    cohort = opened.shown.cohort
+    show_chart(
+        by_subject(opened.attention, cohort, variable, labels),
+        "Attention, subject by subject",
+        "What each visit receives, over all blocks and heads. Grey: not observed.",
+    )
+    profiles = opened.profiles(labels, variable)
     left, middle, right = st.columns(3)
     with left:
         show_chart(charts.profiles(profiles, "attention", cohort, variable), "Mean attention")
@@ -78,20 +119,26 @@ def _show_profiles(opened: OpenedRun, labels: np.ndarray, variable: int) -> None
     )
 
 
-def _show_downloads(opened: OpenedRun, layer: int, k: int | None, picture: Map) -> None:
+def _show_downloads(opened: OpenedRun, layer: int, k: int | None, projection: Projection) -> None:
+    def clusters() -> pd.DataFrame:
+        return opened.subject_table(layer, k)[["id", "cluster"]]
+
     def embeddings() -> pd.DataFrame:
-        places = pd.DataFrame(picture.points, opened.rows, [f"{picture.method.lower()}_{j}" for j in (1, 2)])
-        return opened.subject_table(layer, k).join(places)
+        method = projection.method.lower()
+        points = pd.DataFrame(projection.points, index=opened.rows, columns=[f"{method}_1", f"{method}_2"])
+        return opened.subject_table(layer, k).join(points)
 
     def profiles() -> pd.DataFrame:
-        variables, labels = opened.shown.cohort.variables, opened.labels(layer, k)
-        return pd.concat(opened.profiles(labels, v).assign(variable=name) for v, name in enumerate(variables))
+        labels = opened.labels(layer, k)
+        names = opened.shown.cohort.variables
+        tables = [opened.profiles(labels, variable).assign(variable=name) for variable, name in enumerate(names)]
+        return pd.concat(tables)
 
-    tables = {
-        "clusters": (lambda: embeddings()[["id", "cluster"]], "Of everyone."),
-        "embeddings": (embeddings, "With the drawn subjects' places."),
-        "profiles": (profiles, "Each cluster's means at each time."),
-    }
+    downloads = [
+        ("clusters", clusters, "Of everyone."),
+        ("embeddings", embeddings, "With the drawn subjects' places."),
+        ("profiles", profiles, "Each cluster's means at each time."),
+    ]
     with st.container(horizontal=True):
-        for content, (table, why) in tables.items():
-            download_table(f"Download {content}", table, opened.run.file_name("csv", content), why)
+        for content, make_table, help_text in downloads:
+            download_table(f"Download {content}", make_table, opened.run.file_name("csv", content), help_text)

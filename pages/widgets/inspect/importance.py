@@ -1,57 +1,104 @@
-"""What matters: attention beside measured effects."""
+"""The section What matters: the measured effect of hiding each time and each input, beside the attention it gets."""
 
 import numpy as np
 import pandas as pd
 import streamlit as st
 
 from core.charts import importance as charts
+from core.cohort.cohort import Cohort
 from core.explain.effects import Importance, clear_peak
 from core.jobs.opened_run import OpenedRun
+from core.support.estimate import Estimate
 from core.support.text import for_markdown, moment
 
 from ..shell.display import download_table, show_chart
-from .choices import sample_note
+from .controls import sample_note
 
 
 def show(opened: OpenedRun) -> None:
     cohort = opened.shown.cohort
     with st.spinner("Hiding visits, and predicting again"):
-        (times, by_time), (names, by_input) = opened.by_time, opened.by_input
-    moved, attended = (
-        None if peak is None else f"near **{for_markdown(moment(times[peak], np.ptp(times), cohort.time_name))}**"
-        for peak in map(clear_peak, (by_time.effect, by_time.attention))
-    )
-    sentence = f"Predictions move most when the visits {moved} are hidden" if moved else "No window's effect stands out"
-    sentence += f", and attention is highest {attended}." if attended else ", and attention has no clear peak."
+        by_time = opened.by_time
+        by_input = opened.by_input
+
     st.markdown(
-        f"{sentence} **Attention is not an effect,** and its weights are not coefficients: they have no sign, "
-        "and a visit can be attended to without changing the prediction."
+        f"{_describe_peaks(by_time, cohort.time_name)} **Attention is not an effect,** and its weights are not "
+        "coefficients: they have no sign, and a visit can be attended to without changing the prediction."
     )
+    _show_times(by_time, cohort, sample_note(opened))
+    if by_input.parts:
+        _show_inputs(by_input, cohort)
+    download_table(
+        "Download these profiles",
+        lambda: pd.concat([_table(by_time, "time"), _table(by_input, "input")]),
+        opened.run.file_name("csv", "importance"),
+    )
+
+
+def _describe_peaks(by_time: Importance[float], time_name: str) -> str:
+    """A sentence in Markdown on when the effect is highest, and when the attention is."""
+    times = by_time.parts
+
+    def near(window: int) -> str:
+        return f"near **{for_markdown(moment(times[window], np.ptp(times), time_name))}**"
+
+    effect_peak = clear_peak(by_time.effect)
+    if effect_peak is None:
+        of_effect = "No window's effect stands out"
+    else:
+        of_effect = f"Predictions move most when the visits {near(effect_peak)} are hidden"
+
+    attention_peak = clear_peak(by_time.attention)
+    if attention_peak is None:
+        return f"{of_effect}, and attention has no clear peak."
+    return f"{of_effect}, and attention is highest {near(attention_peak)}."
+
+
+def _show_times(by_time: Importance[float], cohort: Cohort, note_on_sample: str) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
+        counts = by_time.effect_subjects
         caption = (
-            f"Among the {by_time.subjects.min():,} to {by_time.subjects.max():,} subjects seen both in a window and "
-            "elsewhere, with 95% bootstrap bands over them. "
-            f"It is what this model uses, not what causes the outcome.{sample_note(opened)}"
+            f"Among the {counts.min():,} to {counts.max():,} subjects seen both in a window and elsewhere, "
+            "with 95% bootstrap bands over them. "
+            f"It is what this model uses, not what causes the outcome.{note_on_sample}"
         )
-        show_chart(charts.over_time(times, by_time.effect, cohort, True), "Measured effect", caption)
+        figure = charts.over_time(by_time.parts, by_time.effect, cohort, is_effect=True)
+        show_chart(figure, "Measured effect", caption)
     with right:
         caption = "Received from a subject's visits, over all blocks and heads, among those seen in that window."
         if cohort.case is not None:
             caption += " A visit can matter where β is zero, by telling of its neighbours or of the subject's group."
-        show_chart(charts.over_time(times, by_time.attention, cohort, False), "Attention received", caption)
-    if names:
-        left, right = st.columns(2, gap="medium")
-        with left:
-            caption = "An input that others can stand in for has a small effect, even if it predicts well."
-            show_chart(charts.by_input(names, by_input.effect, cohort, True), "Effect of hiding an input", caption)
-        with right:
-            show_chart(charts.by_input(names, by_input.attention, cohort, False), "Attention to an input")
-    parts = [_table(by_time, "time", times), _table(by_input, "input", names)]
-    download_table("Download these profiles", lambda: pd.concat(parts), opened.run.file_name("csv", "importance"))
+        figure = charts.over_time(by_time.parts, by_time.attention, cohort, is_effect=False)
+        show_chart(figure, "Attention received", caption)
 
 
-def _table(found: Importance, name: str, things: np.ndarray | list[str]) -> pd.DataFrame:
-    columns = [f"{measure}{end}" for measure in ("attention", "effect") for end in ("", "_low", "_high")]
-    table = pd.DataFrame(np.c_[found.attention, found.effect], columns=columns).assign(subjects=found.subjects)
-    return table.set_axis(things).reset_index(names=name)
+def _show_inputs(by_input: Importance[str], cohort: Cohort) -> None:
+    left, right = st.columns(2, gap="medium")
+    with left:
+        caption = "An input that others can stand in for has a small effect, even if it predicts well."
+        figure = charts.by_input(by_input.parts, by_input.effect, cohort, is_effect=True)
+        show_chart(figure, "Effect of hiding an input", caption)
+    with right:
+        figure = charts.by_input(by_input.parts, by_input.attention, cohort, is_effect=False)
+        show_chart(figure, "Attention to an input")
+
+
+def _table(importance: Importance, first_column: str) -> pd.DataFrame:
+    """A row for each window or input, which the first column names."""
+    return pd.DataFrame(
+        {
+            first_column: importance.parts,
+            **_columns("attention", importance.attention),
+            **_columns("effect", importance.effect),
+            "subjects": importance.effect_subjects,
+        }
+    )
+
+
+def _columns(name: str, estimates: list[Estimate]) -> dict[str, list[float]]:
+    return {
+        name: [estimate.value for estimate in estimates],
+        f"{name}_low": [estimate.low for estimate in estimates],
+        f"{name}_high": [estimate.high for estimate in estimates],
+    }

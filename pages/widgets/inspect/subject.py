@@ -1,4 +1,7 @@
-"""One subject: change its visits, and see the prediction move."""
+"""The section One subject: change a subject's visits, and see its prediction move."""
+
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -6,7 +9,7 @@ import streamlit as st
 
 from core.charts import embeddings as charts
 from core.charts.results import predictions_chart
-from core.cohort.outcomes import Classes
+from core.cohort.cohort import Cohort
 from core.estimator.predictions import prediction_notes, prediction_table
 from core.explain.editing import with_visits
 from core.jobs.opened_run import OpenedRun
@@ -16,56 +19,88 @@ from core.support.text import figure, for_markdown
 from ..shell.display import edit_numbers, show_chart
 from ..shell.memory import recall, remember
 from ..shell.messages import errors_shown, show_notes
-from .choices import subject_control, variable_control
+from .controls import subject_control, variable_control
 
-_WIDTH = "The interval moves with the prediction. Its width is the same for every subject."
+_RECORDED = "As recorded"
+_EDITED = "As edited"
+_INTERVAL_CAPTION = "The interval moves with the prediction. Its width is the same for every subject."
 
 
 def show(opened: OpenedRun) -> None:
-    position, variable, model = subject_control(opened), variable_control(opened), opened.everyone.model
-    subject, name = opened.everyone.cohort[position], f"visits_{opened.run.id}_{position}"
-    rows, stored, edited = np.c_[subject.times, subject.values], recall(name), None
-    sentence, (left, right) = st.empty(), st.columns([2, 3], gap="medium")
+    position = subject_control(opened)
+    variable = variable_control(opened)
+    model = opened.everyone.model
+    subject = opened.everyone.cohort[position]
+
+    headline = st.empty()
+    left, right = st.columns([2, 3], gap="medium")
     with left:
-        st.markdown("**The visits**")
-        rows = rows if stored is None else np.frombuffer(stored).reshape(-1, rows.shape[1])
-        edit_numbers(name, rows, [subject.time_name, *subject.variables], lambda new: remember(name, new.tobytes()))
-        how = "Edit a cell, add a visit in the last row, or tick a row and delete it."
-        if window := subject.recipe.task.window_label:
-            how += f" Only visits{window} count."
-        st.caption(for_markdown(how))
-        st.button(
-            "Undo my edits", icon=":material/undo:", disabled=stored is None, on_click=remember, args=(name, None)
-        )
+        edited_rows = _edit_visits(subject, name=f"visits_{opened.run.id}_{position}")
 
-    tables = {"As recorded": prediction_table(model, subject)}
-    with errors_shown(sentence):
-        if stored is not None:
-            edited = with_visits(subject, rows)
-            tables["As edited"] = prediction_table(model, edited)
-        said = [f"{label}, the prediction is {_in_words(table.iloc[0])}." for label, table in tables.items()]
-        if subject.has_outcome[0]:
-            outcome = np.asarray(subject.outcome)[0]
-            recorded = tables["As recorded"].iloc[0]
-            written = (
-                outcome
-                if isinstance(subject.outcome_kind, Classes)
-                else figure(outcome, recorded["upper"] - recorded["lower"])
-            )
-            said.append(f"Its outcome was {written}.")
-        sentence.markdown(for_markdown(" ".join(said)))
+    edited = None
+    predictions = {_RECORDED: prediction_table(model, subject)}
+    with errors_shown(headline):  # if the edits are refused, the charts still show the subject as recorded
+        if edited_rows is not None:
+            edited = with_visits(subject, edited_rows)
+            predictions[_EDITED] = prediction_table(model, edited)
+        headline.markdown(for_markdown(_describe(predictions, subject)))
+
     with right:
-        show_chart(
-            predictions_chart(tables, subject),
-            "The prediction",
-            "" if isinstance(subject.outcome_kind, Classes) else _WIDTH,
-        )
+        caption = model.kind.pick(regression=_INTERVAL_CAPTION, classification="")
+        show_chart(predictions_chart(predictions, subject), "The prediction", caption)
         show_chart(charts.edited(subject, edited, variable), "The curve")
-    latest = list(tables.values())[-1]["prediction"].to_numpy()
-    show_notes(prediction_notes(model, edited or subject, latest))
+    latest = predictions.get(_EDITED, predictions[_RECORDED])
+    latest_subject = subject if edited is None else edited
+    show_notes(prediction_notes(model, latest_subject, latest["prediction"].to_numpy()))
 
 
-def _in_words(row: pd.Series) -> str:
-    if "lower" in row:
-        return Estimate(row["prediction"], row["lower"], row["upper"]).describe("90% interval ")
-    return f"{row['prediction']}, with probability {row['p_' + row['prediction']]:.2f}"
+def _edit_visits(subject: Cohort, name: str) -> np.ndarray | None:
+    """Draw the editor of the visits. Return its rows, each a time and the values, or None if nothing was edited.
+
+    The rows are kept under this ``name`` as bytes, since kept values must be comparable with ``!=``.
+    """
+    columns = [subject.time_name, *subject.variables]
+    stored = recall(name)
+    if stored is None:
+        rows = np.column_stack([subject.times, subject.values])
+    else:
+        rows = np.frombuffer(stored).reshape(-1, len(columns))
+
+    st.markdown("**The visits**")
+    edit_numbers(name, rows, columns, on_change=lambda new_rows: remember(name, new_rows.tobytes()))
+    instructions = "Edit a cell, add a visit in the last row, or tick a row and delete it."
+    window = subject.recipe.task.window_label
+    if window:
+        instructions += f" Only visits{window} count."
+    st.caption(for_markdown(instructions))
+    st.button("Undo my edits", icon=":material/undo:", disabled=stored is None, on_click=remember, args=(name, None))
+    return None if stored is None else rows
+
+
+def _describe(predictions: dict[str, pd.DataFrame], subject: Cohort) -> str:
+    """A sentence for each labelled table, of one row, and one for the subject's outcome if that is known."""
+    kind = subject.outcome_kind
+    write_prediction = kind.pick(regression=_number_with_interval, classification=_class_with_probability)
+    sentences = []
+    for label, table in predictions.items():
+        sentences.append(f"{label}, the prediction is {write_prediction(table.iloc[0])}.")
+
+    def like_the_prediction(outcome: float) -> str:
+        recorded = predictions[_RECORDED].iloc[0]
+        return figure(outcome, width=recorded["upper"] - recorded["lower"])
+
+    if subject.has_outcome[0]:
+        write_outcome: Callable[[Any], str] = kind.pick(regression=like_the_prediction, classification=str)
+        outcome = np.asarray(subject.outcome)[0]
+        sentences.append(f"Its outcome was {write_outcome(outcome)}.")
+    return " ".join(sentences)
+
+
+def _number_with_interval(row: pd.Series) -> str:
+    return Estimate(row["prediction"], row["lower"], row["upper"]).describe(label="90% interval ")
+
+
+def _class_with_probability(row: pd.Series) -> str:
+    predicted_class = row["prediction"]
+    probability = row[f"p_{predicted_class}"]
+    return f"{predicted_class}, with probability {probability:.2f}"

@@ -1,4 +1,9 @@
-"""With and without inter-sample attention, side by side."""
+"""The section With and without: a run beside its *twin*, which differs from it only in inter-sample attention.
+
+``k`` is the number of clusters that the user chose, or None to leave it to the test.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -8,7 +13,8 @@ from core.charts import embeddings as charts
 from core.charts.results import loss_curves, paired_differences_chart
 from core.charts.style import padded
 from core.cohort.groups import FEW_TEST_SUBJECTS
-from core.explain import twins
+from core.explain.clusters import Clustering
+from core.explain.twins import matched_labels, verdict
 from core.jobs.opened_run import OpenedRun
 from core.jobs.training import Run
 from core.methods.registry import method_label
@@ -18,23 +24,76 @@ from core.support.text import for_markdown
 from ..shell import jobs
 from ..shell.display import show_chart
 from ..shell.memory import kept, recall, remember
-from .choices import open_run, variable_control
-from .clusters import count_control, describe
-from .maps import map_controls, map_of, swap_when_ready
+from .clusters import cluster_count_control, describe_clusters
+from .controls import variable_control
+from .projection import Projection, projection_controls, projection_of, redraw_when_ready
+from .run_choice import open_run
 
-_PROFILES = {"attention": "mean attention", "value": "mean trajectory"}
+_PROFILE_TITLES = {"attention": "mean attention", "value": "mean trajectory"}
+"""By the column of ``OpenedRun.profiles`` that each chart draws."""
+_AXIS_MARGIN = 0.06
+_SENTENCE_HEIGHT = 52
+"""In pixels. It is fixed so that the two sides' charts stay level."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Side:
+    """What is drawn of one twin."""
+
+    title: str
+    opened: OpenedRun
+    projection: Projection
+    clustering: Clustering
+    labels: np.ndarray
+    """The shown subjects' clusters, numbered alike on both sides."""
+    profiles: pd.DataFrame
 
 
 def show(opened: OpenedRun) -> None:
     twin = _find_twin(opened)
-    if twin is None:
+    if twin is None or not twin.is_complete:
+        _show_missing_twin(opened, twin)
         return
-    pair = sorted((opened, open_run(twin.id, twin)), key=lambda run: not run.settings.inter_sample)
-    top, k, variable, settings = st.sidebar.container(), count_control(), variable_control(opened), map_controls(opened)
-    cohort = opened.shown.cohort
-    differences = _differences(pair[0].run.id, pair[1].run.id, settings.layer, k, pair)
-    loss = cohort.outcome_kind.loss_in_words
-    st.markdown(for_markdown(twins.verdict(differences, loss, opened.run.report().too_few)))
+    with_it = opened
+    without = open_run(twin.id, twin)
+    if not opened.settings.inter_sample:
+        with_it, without = without, with_it
+
+    top_of_sidebar = st.sidebar.container()  # for the colours' control, whose options need the clusters
+    k = cluster_count_control()
+    variable = variable_control(opened)
+    settings = projection_controls(opened)
+    layer = settings.layer
+    _show_differences(opened, _differences(with_it.run.id, without.run.id, layer, k, with_it, without))
+
+    colourings = opened.colourings(opened.labels(layer, k))
+    colour_by = top_of_sidebar.selectbox("Colour by", list(colourings), **kept("colour_by"))
+
+    def side(title: str, run: OpenedRun, labels: np.ndarray) -> _Side:
+        projection = projection_of(run, settings)
+        return _Side(title, run, projection, run.clustering(layer, k), labels, run.profiles(labels, variable))
+
+    labels_with = with_it.labels(layer, k)
+    labels_without = matched_labels(labels_with, without.labels(layer, k))
+    sides = [side("With", with_it, labels_with), side("Without", without, labels_without)]
+    _show_sides(sides, variable, colour_by)
+    if any(side.projection.awaits_umap for side in sides):
+        redraw_when_ready([with_it, without], settings)
+
+
+# The comparison
+
+
+@st.cache_resource(max_entries=16, show_spinner="Comparing the two")
+def _differences(
+    with_id: str, without_id: str, layer: int, k: int | None, _with_it: OpenedRun, _without: OpenedRun
+) -> dict[str, Estimate]:
+    return _with_it.differences_from(_without, layer, k)
+
+
+def _show_differences(opened: OpenedRun, differences: dict[str, Estimate]) -> None:
+    loss = opened.everyone.model.kind.loss_in_words
+    st.markdown(for_markdown(verdict(differences, loss, opened.run.report().too_few)))
     if opened.run.state == "stopped":
         st.warning("This run was stopped early and its twin was not, so they differ in more than their attention.")
     caption = (
@@ -44,63 +103,73 @@ def show(opened: OpenedRun) -> None:
         "of the one on the left that it overlaps most."
     )
     show_chart(paired_differences_chart(differences, loss), "Where borrowing helps, and where it hurts", caption)
-    name = top.selectbox("Colour by", list(opened.colourings(opened.labels(settings.layer, k))), **kept("colour_by"))
-    pictures = [map_of(run, settings) for run in pair]
-    left_labels, right_labels = (run.labels(settings.layer, k) for run in pair)
-    clusters = [left_labels, twins.matched_labels(left_labels, right_labels)]
-    tables = [run.profiles(labels, variable) for run, labels in zip(pair, clusters, strict=True)]
-    scales = {measure: _shared_scale(tables, measure) for measure in _PROFILES}
-    for column, side, run, picture, labels, table in zip(
-        st.columns(2, gap="medium"), ("With", "Without"), pair, pictures, clusters, tables, strict=True
-    ):
+
+
+def _show_sides(sides: list[_Side], variable: int, colour_by: str) -> None:
+    """Draw each twin's embeddings and its clusters' profiles in a column, with the profiles on shared scales."""
+    for column, side in zip(st.columns(2, gap="medium"), sides, strict=True):
+        cohort = side.opened.shown.cohort
+        projection = side.projection
         with column:
-            figure = charts.scatter(picture.points, picture.axes, cohort.ids, name, run.colourings(labels)[name])
-            show_chart(figure.update_layout(dragmode="zoom"), f"{side}: embeddings, by {picture.method}")
-            st.container(height=52, border=False).markdown(describe(run.clustering(settings.layer, k), labels))
-            for measure, title in _PROFILES.items():
-                figure = charts.profiles(table, measure, cohort, variable).update_yaxes(range=scales[measure])
-                show_chart(figure, f"{side}: {title}")
-    if any(picture.waiting for picture in pictures):
-        swap_when_ready(pair, settings)
+            colour_values = side.opened.colourings(side.labels)[colour_by]
+            figure = charts.scatter(projection.points, projection.axes, cohort.ids, colour_by, colour_values)
+            figure.update_layout(dragmode="zoom")
+            show_chart(figure, f"{side.title}: embeddings, by {projection.method}")
+            with st.container(height=_SENTENCE_HEIGHT, border=False):
+                st.markdown(describe_clusters(side.clustering, side.labels))
+            for measure, title in _PROFILE_TITLES.items():
+                figure = charts.profiles(side.profiles, measure, cohort, variable)
+                figure.update_yaxes(range=_shared_range(sides, measure))
+                show_chart(figure, f"{side.title}: {title}")
 
 
-def _shared_scale(tables: list[pd.DataFrame], measure: str) -> list[float] | None:
-    values = np.concatenate([table[measure].dropna() for table in tables])
-    return padded(values, 0.06) if len(values) else None
+def _shared_range(sides: list[_Side], measure: str) -> list[float] | None:
+    """The range of an axis that holds this column of both sides' profiles, or None if it is empty in both."""
+    values = np.concatenate([side.profiles[measure].dropna() for side in sides])
+    if len(values) == 0:
+        return None
+    return padded(values, _AXIS_MARGIN)
+
+
+# Finding or training the twin
 
 
 def _find_twin(opened: OpenedRun) -> Run | None:
-    """The finished twin. Until there is one, this offers to train it, or shows its progress."""
-    store, started = jobs.store(), f"twin_{opened.run.id}"
-    twin = next(filter(opened.is_twin, store.runs(Run)), None) or store.get(Run, recall(started))
-    if twin is not None and twin.is_complete:
-        return twin
+    """A twin that is complete or live. Failing that, the one last started here, which has failed or was stopped."""
+    store = jobs.store()
+    for run in store.runs(Run):
+        if opened.is_twin(run):
+            return run
+    return store.get(Run, recall(_started_twin_name(opened)))
+
+
+def _show_missing_twin(opened: OpenedRun, twin: Run | None) -> None:
+    """Draw the progress or the failure of a twin that is not complete and, unless it is live, offer to train one."""
     if twin is not None and not twin.has_result:
         kind = opened.everyone.model.kind
         jobs.show_unfinished(
             twin,
-            lambda _: "Training the twin",
-            lambda h: show_chart(loss_curves(h, kind), "Loss so far"),
-            "its model",
+            status=lambda _: "Training the twin",
+            draw=lambda history: show_chart(loss_curves(history, kind), "Loss so far"),
+            stop_keeps="its model",
             restart=None,
         )
-    if twin is None or not twin.is_live:
-        switched = "without" if opened.settings.inter_sample else "with"
-        st.info(
-            f"This needs the run's twin: the same data, split, settings and seed, {switched} inter-sample attention."
-        )
-        if st.button("Train the twin", type="primary", icon=":material/play_arrow:"):
-            request = opened.twin_request
-            name = f"{method_label(request.model)}, the twin of {opened.run.name}"
-            remember(
-                started, jobs.submit(Run.order(opened.everyone.cohort, request, name, opened.run.simulation))[0].id
-            )
-            st.rerun()
-    return None
+    if twin is not None and twin.is_live:
+        return
+    switched = "without" if opened.settings.inter_sample else "with"
+    st.info(f"This needs the run's twin: the same data, split, settings and seed, {switched} inter-sample attention.")
+    if st.button("Train the twin", type="primary", icon=":material/play_arrow:"):
+        _start_twin(opened)
+        st.rerun()
 
 
-@st.cache_resource(max_entries=16, show_spinner="Comparing the two")
-def _differences(
-    with_id: str, without_id: str, layer: int, k: int | None, _pair: list[OpenedRun]
-) -> dict[str, Estimate]:
-    return _pair[0].differences_from(_pair[1], layer, k)
+def _start_twin(opened: OpenedRun) -> None:
+    """Queue the twin, without making it the run that pages show."""
+    request = opened.twin_request
+    name = f"{method_label(request.model)}, the twin of {opened.run.name}"
+    twin, _ = jobs.submit(Run.order(opened.everyone.cohort, request, name, opened.run.simulation))
+    remember(_started_twin_name(opened), twin.id)
+
+
+def _started_twin_name(opened: OpenedRun) -> str:
+    return f"twin_{opened.run.id}"

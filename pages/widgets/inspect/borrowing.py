@@ -1,0 +1,88 @@
+"""The section Borrowing: which reference subjects one subject draws on, through inter-sample attention.
+
+The *reference subjects* are the training subjects that a model keeps. Those who get weight are the *lenders*.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from core.charts import attention as charts
+from core.charts.embeddings import curves
+from core.cohort.cohort import Cohort
+from core.explain.borrowing import Borrowing, borrowing
+from core.explain.inspected import Head
+from core.jobs.opened_run import OpenedRun
+from core.support.text import for_markdown, on_scale
+
+from ..shell.display import show_chart
+from .controls import head_controls, subject_control, variable_control
+
+_MOST_LENDERS = 10
+_NEARLY_EVEN = 0.9
+"""Weights are called nearly even if the effective number of subjects is above this share of those in reach."""
+
+
+def show(opened: OpenedRun) -> None:
+    if not opened.settings.inter_sample:
+        st.info("This run has no inter-sample attention, so it borrows from nobody. Choose another run.")
+        return
+    position = subject_control(opened)
+    head = head_controls(opened)
+    variable = variable_control(opened)
+
+    subject = opened.everyone.cohort[position]
+    borrowed = _borrowing(opened.run.id, position, variable, opened)
+    if len(borrowed.times) == 0:
+        st.info(f"This subject has no measurement of {for_markdown(subject.variables[variable])}. Choose another.")
+        return
+    _show_summary(subject, borrowed, head, n_reference=len(opened.reference))
+
+    heaviest = borrowed.lenders(head, _MOST_LENDERS)
+    lenders = opened.reference[heaviest]
+    left, right = st.columns(2, gap="medium")
+    with left:
+        names = _lender_names(lenders, opened.reference)
+        caption = (
+            f"The {len(lenders)} with the most weight in all; the others have the rest. Empty: not seen then. "
+            "Times are the model's grid points."
+        )
+        show_chart(charts.lenders(borrowed, head, heaviest, names, subject.time_name), "Whom it borrows from", caption)
+    with right:
+        caption = "" if opened.settings.show_outcome else "Their outcomes are shown to you, and not to the model."
+        show_chart(curves(lenders, variable, featured=subject), "Their curves and outcomes", caption)
+    show_chart(
+        charts.effective_numbers(borrowed, head, subject.time_name),
+        "The effective number of subjects",
+        "Lemma 9 of the IDAT paper: averaging alike subjects divides their noise's variance by 1/Σw². "
+        "Averaging unlike ones adds bias. The section With and without measures the net result.",
+    )
+
+
+def _show_summary(subject: Cohort, borrowed: Borrowing, head: Head, n_reference: int) -> None:
+    effective = borrowed.effective_number(head)
+    st.markdown(
+        f"At a visit, subject {for_markdown(subject.ids[0])} averages over **{effective.mean():.1f}** "
+        f"subjects in effect, of the {borrowed.available.mean():.1f} that it can reach: itself, and those of the "
+        f"model's {n_reference} reference subjects who were seen at that time."
+    )
+    if effective.sum() > _NEARLY_EVEN * borrowed.available.sum():
+        st.caption("These weights are nearly even, so the heaviest subjects are just those who share its visit times.")
+
+
+def _lender_names(lenders: Cohort, reference: Cohort) -> list[str]:
+    """Each lender's id and outcome. A number is rounded to suit the range of all the reference subjects'."""
+
+    def rounded(outcome: float) -> str:
+        return on_scale(outcome, np.ptp(np.asarray(reference.outcome)))
+
+    write: Callable[[Any], str] = lenders.outcome_kind.pick(regression=rounded, classification=str)
+    outcomes = np.asarray(lenders.outcome).tolist()
+    return [f"{lender} (outcome {write(outcome)})" for lender, outcome in zip(lenders.ids, outcomes, strict=True)]
+
+
+@st.cache_resource(max_entries=16, show_spinner=False)
+def _borrowing(run_id: str, position: int, variable: int, _opened: OpenedRun) -> Borrowing:
+    return borrowing(_opened.everyone.only(position), variable)
