@@ -1,130 +1,247 @@
-"""Charts of a sweep."""
+"""A sweep's charts: each method's mean as a line against a varied setting, or one method's as a heatmap over two."""
 
-from dataclasses import astuple
+import math
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
 from ..methods.registry import FLOOR, method_label
-from ..studies.sweeps.plan import setting_label, value_label
-from ..studies.sweeps.summary import METRICS, Point, Results
+from ..studies.sweeps.descriptions import setting_label, value_label
+from ..studies.sweeps.plan import Point
+from ..studies.sweeps.results import HIGHER_IS_BETTER, METRICS, SweepResults
+from ..support.estimate import Estimate
 from .style import GUIDE, LOG_AXIS, band, method_colour, method_symbol, new_figure
 
-_LOGARITHMIC = ("grid", "batch_size", "n", "learning_rate", "width", "epochs")
+_LOGARITHMIC_SETTINGS = ("grid", "batch_size", "n", "learning_rate", "width", "epochs")
 _PANELS_A_ROW = 3
+_MOST_STRONG_BANDS = 4
+"""With more methods than this, the bands are fainter, or they would hide the lines."""
+_DODGE_WIDTH = 0.5
+"""The share of a category's width over which the methods are spread."""
 
 
-def lines(results: Results, column: str, marked: Point | None = None) -> go.Figure:
-    """Against the first varied setting, with a panel for each value of a second. ``column`` is a metric or a cost."""
-    (across, *split), means, is_cost = results.varied, results.means(column), column not in METRICS
-    panels = results.values(split[0]) if split else [None]
-    titles = [f"{setting_label(name)}: {value_label(name, value)}" for name in split for value in panels]
-    columns, rows = min(len(panels), _PANELS_A_ROW), -(-len(panels) // _PANELS_A_ROW)
-    figure = new_figure("", "", height=90 + (230 if is_cost else 290) * rows).set_subplots(
-        rows,
-        columns,
-        shared_yaxes="all",
-        horizontal_spacing=0.03,
-        subplot_titles=titles or None,
-    )
-    values, numeric = results.values(across), results.is_numeric(across)
-    opacity = 0 if is_cost else 0.17 if len(results.sweep.models) <= 4 else 0.07  # many bands would hide the lines
-    place = {value: value if numeric else number for number, value in enumerate(values)}
-    for order, model in enumerate(results.sweep.models):
-        own, named = means[means["model"] == model], False
+@dataclass(frozen=True)
+class _Panel:
+    """The subplot for one value of the second varied setting. Without such a setting there is one, with no title."""
+
+    point: Point
+    title: str | None
+    row: int
+    column: int
+
+    def rows_of(self, means: pd.DataFrame) -> pd.DataFrame:
+        for name, value in self.point.items():
+            means = means[means[name] == value]
+        return means
+
+
+# Lines
+
+
+def lines(results: SweepResults, column: str, marked: Point | None = None) -> go.Figure:
+    """Each method's mean against the first varied setting, with a panel for each value of a second.
+
+    ``column`` is a metric, which is drawn with its intervals, or ``fit_seconds``. A vertical line shows ``marked``.
+    """
+    is_cost = column not in METRICS
+    means = results.means(column)
+    panels = _panels(results)
+    figure = _panel_grid(panels, row_height=230 if is_cost else 290)
+
+    across = results.varied[0]
+    is_numeric = results.is_numeric(across)
+    positions = _x_positions(results)
+    models = results.sweep.models
+    band_opacity = 0.0 if is_cost else _band_opacity(len(models))
+    for number, model in enumerate(models):
         if is_cost and model == FLOOR:
             continue
+        own = means[means["model"] == model]
         # Categories have no line to tell methods apart, so each method stands a little aside.
-        shift = 0 if numeric else 0.5 * ((order + 0.5) / len(results.sweep.models) - 0.5)
-        for number, panel in enumerate(panels):
-            part = own[own[split[0]] == panel] if split else own
-            if len(part):
-                part = part.assign(x=part[across].map(place) + shift).sort_values("x")
-                for trace in _traces(part, model, numeric, opacity, named=not named):
-                    trace.meta = {"panel": titles[number]} if split else None
-                    figure.add_trace(trace, 1 + number // columns, 1 + number % columns)
-                named = True
+        shift = 0 if is_numeric else _DODGE_WIDTH * ((number + 0.5) / len(models) - 0.5)
+        needs_legend_entry = True
+        for panel in panels:
+            in_panel = panel.rows_of(own)
+            if in_panel.empty:
+                continue
+            curve = in_panel.assign(x=in_panel[across].map(positions) + shift).sort_values("x")
+            line = _line(curve, model, is_numeric, needs_legend_entry)
+            for trace in _with_intervals(line, curve, model, is_numeric, band_opacity):
+                if panel.title is not None:
+                    trace.meta = {"panel": panel.title}  # for the chart's CSV
+                figure.add_trace(trace, panel.row, panel.column)
+            needs_legend_entry = False
     if marked:
-        row, col = divmod(panels.index(marked[split[0]]) if split else 0, columns)
-        figure.add_vline(place[marked[across]], 1 + row, 1 + col, line=GUIDE)
+        marked_panel = next(panel for panel in panels if panel.point.items() <= marked.items())
+        figure.add_vline(positions[marked[across]], marked_panel.row, marked_panel.column, line=GUIDE)
 
-    is_log = numeric and across in _LOGARITHMIC
-    ends = np.log10([min(values), max(values)]) if is_log else np.array([min(place.values()), max(place.values())])
-    margin = (0.05 * np.ptp(ends) or 0.5) if numeric else 0.5
+    _set_x_axes(figure, across, positions, is_numeric)
+    _set_y_axes(figure, column, means)
+    legend = {"orientation": "v", "x": 1.01, "y": 1, "yanchor": "top", "tracegroupgap": 0}
+    figure.update_layout(legend=legend, showlegend=True, margin_t=30)
+    return figure.update_annotations(font_size=14)
+
+
+def _panels(results: SweepResults) -> list[_Panel]:
+    if len(results.varied) == 1:
+        return [_Panel(point={}, title=None, row=1, column=1)]
+    name = results.varied[1]
+    panels = []
+    for number, value in enumerate(results.values(name)):
+        row, column = divmod(number, _PANELS_A_ROW)
+        title = f"{setting_label(name)}: {value_label(name, value)}"
+        panels.append(_Panel({name: value}, title, row + 1, column + 1))
+    return panels
+
+
+def _panel_grid(panels: list[_Panel], row_height: int) -> go.Figure:
+    """An empty figure with these subplots, which share their y axis."""
+    n_rows = max(panel.row for panel in panels)
+    n_columns = max(panel.column for panel in panels)
+    titles = [panel.title for panel in panels if panel.title is not None]
+    figure = new_figure("", "", height=90 + row_height * n_rows)
+    return figure.set_subplots(
+        n_rows, n_columns, shared_yaxes="all", horizontal_spacing=0.03, subplot_titles=titles or None
+    )
+
+
+def _x_positions(results: SweepResults) -> dict[Any, float]:
+    """Where each value of the first varied setting is drawn. Categories stand at 0, 1, 2 and so on."""
+    across = results.varied[0]
+    values = results.values(across)
+    if results.is_numeric(across):
+        return {value: value for value in values}
+    return {value: number for number, value in enumerate(values)}
+
+
+def _band_opacity(n_methods: int) -> float:
+    return 0.17 if n_methods <= _MOST_STRONG_BANDS else 0.07
+
+
+def _line(curve: pd.DataFrame, model: str, is_joined: bool, in_legend: bool) -> go.Scatter:
+    """One method's means in one panel. ``curve`` has rows of ``SweepResults.means``, and their ``x``."""
+    label = method_label(model)
+    is_idat = model == "idat"
+    is_one_fit = len(curve) > 1 and curve["value"].nunique() == 1
+    if model == FLOOR:
+        dash = "dash"
+    elif is_one_fit:
+        dash = "dot"
+    else:
+        dash = "solid"
+    # A repeat of an earlier setting's fit is no result of its own, so it gets no marker, or without a line a faint one.
+    is_repeat = curve["is_repeat"].to_numpy()
+    repeat_opacity = 0 if is_joined else 0.3
+    return go.Scatter(
+        x=curve["x"],
+        y=curve["value"],
+        mode="lines+markers" if is_joined else "markers",
+        line={"color": method_colour(model), "dash": dash, "width": 3 if is_idat else 1.8},
+        marker={"symbol": method_symbol(model), "size": 7, "opacity": np.where(is_repeat, repeat_opacity, 1)},
+        zorder=1 if is_idat else 0,
+        name=label,
+        legendgroup=model,
+        showlegend=in_legend,
+        customdata=np.where(is_repeat, "the same fits as before", curve["replicates"].astype(str) + " fits"),
+        hovertemplate=f"{label}: %{{y:.3f}}, from %{{customdata}}<extra></extra>",
+    )
+
+
+def _with_intervals(
+    line: go.Scatter, curve: pd.DataFrame, model: str, is_joined: bool, band_opacity: float
+) -> list[go.Scatter]:
+    """The line behind its band, or with error bars where there can be no band. An opacity of 0 gives neither."""
+    with_interval = curve.dropna(subset="low")
+    if band_opacity == 0 or with_interval.empty:
+        return [line]
+    colour = method_colour(model)
+    if not is_joined or len(with_interval) == 1:
+        line.update(error_y={"array": curve["high"] - curve["value"], "color": colour, "width": 0})
+        return [line]
+    label = method_label(model)
+    shading = band(with_interval["x"], with_interval["low"], with_interval["high"], colour, label, band_opacity)
+    shading.update(legendgroup=model)
+    return [shading, line]
+
+
+def _set_x_axes(figure: go.Figure, across: str, positions: dict[Any, float], is_numeric: bool) -> None:
+    """Give every panel a tick at each value of the setting, and a range that stays as results come in."""
+    ticks = list(positions.values())
+    ends = np.array([min(ticks), max(ticks)])
+    is_log = is_numeric and across in _LOGARITHMIC_SETTINGS
+    if is_log:
+        ends = np.log10(ends)  # as plotly takes the range of such an axis
+    margin = 0.05 * np.ptp(ends) if is_numeric and len(ticks) > 1 else 0.5
     figure.update_xaxes(
         title_text=setting_label(across),
         type="log" if is_log else "linear",
-        tickvals=list(place.values()),
-        ticktext=[value_label(across, value) for value in values],
+        tickvals=ticks,
+        ticktext=[value_label(across, value) for value in positions],
         range=[ends[0] - margin, ends[1] + margin],
         zeroline=False,
     )
-    figure.update_yaxes(title_text=METRICS.get(column, "seconds a fit"), col=1).update_yaxes(zeroline=False)
-    if is_cost:
-        figure.update_yaxes(LOG_AXIS, tickvals=[10.0**e for e in range(-4, 6)])
+
+
+def _set_y_axes(figure: go.Figure, column: str, means: pd.DataFrame) -> None:
+    figure.update_yaxes(title_text=METRICS.get(column, "seconds a fit"), col=1)
+    figure.update_yaxes(zeroline=False)
+    if column not in METRICS:
+        figure.update_yaxes(LOG_AXIS, tickvals=[10.0**exponent for exponent in range(-4, 6)])
     elif (means["replicates"] == 2).any():
         # An interval from two seeds can be huge. The means set the scale.
-        room = 0.15 * np.ptp(means["value"]) + float(np.nan_to_num((means["high"] - means["value"]).median()))
-        figure.update_yaxes(range=[means["value"].min() - room, means["value"].max() + room] if room else None)
-    legend = {"orientation": "v", "x": 1.01, "y": 1, "yanchor": "top", "tracegroupgap": 0}
-    return figure.update_layout(legend=legend, showlegend=True, margin_t=30).update_annotations(font_size=14)
+        values = means["value"]
+        usual_half_width = float(np.nan_to_num((means["high"] - values).median()))
+        room = 0.15 * np.ptp(values) + usual_half_width
+        if room:
+            figure.update_yaxes(range=[values.min() - room, values.max() + room])
 
 
-def _traces(part: pd.DataFrame, model: str, joined: bool, opacity: float, named: bool) -> list[go.Scatter]:
-    """``opacity`` is the band's."""
-    shade, label = method_colour(model), method_label(model)
-    # A repeat of an earlier setting's fit is no result of its own, so it gets no marker, or without a line a faint one.
-    is_repeat = part["is_repeat"].to_numpy()
-    is_one_fit = len(part) > 1 and part["value"].nunique() == 1
-    dash = "dash" if model == FLOOR else "dot" if is_one_fit else "solid"
-    line = go.Scatter(
-        x=part["x"],
-        y=part["value"],
-        mode="lines+markers" if joined else "markers",
-        line={"color": shade, "dash": dash, "width": 3 if model == "idat" else 1.8},
-        marker={"symbol": method_symbol(model), "size": 7, "opacity": np.where(is_repeat, 0 if joined else 0.3, 1)},
-        zorder=int(model == "idat"),
-        name=label,
-        legendgroup=model,
-        showlegend=named,
-        customdata=np.where(is_repeat, "the same fits as before", part["replicates"].astype(str) + " fits"),
-        hovertemplate=f"{label}: %{{y:.3f}}, from %{{customdata}}<extra></extra>",
-    )
-    known = part.dropna(subset="low")
-    if not opacity or known.empty:
-        return [line]
-    if not joined or len(known) == 1:
-        return [line.update(error_y={"array": part["high"] - part["value"], "color": shade, "width": 0})]
-    return [band(known["x"], known["low"], known["high"], shade, label, opacity).update(legendgroup=model), line]
+# The heatmap
 
 
-def heatmap(results: Results, metric: str, model: str, minus: str | None) -> go.Figure:
-    """One method's mean over both varied settings, or its paired difference from another's."""
+def heatmap(results: SweepResults, metric: str, model: str, minus: str | None) -> go.Figure:
+    """One method's mean over both varied settings, or its paired difference from the method ``minus``."""
     across, up = results.varied
-    keys, scored = [across, up, *results.replicate], results.scored
-    values = scored[scored["model"] == model].set_index(keys)[metric]
+    point_and_replicate = [across, up, *results.replicate_columns]
+    scores = results.scored_of(model).set_index(point_and_replicate)[metric]
+    colours: dict[str, Any] = {"colorscale": "Viridis"}
+    colour_title = METRICS[metric]
     if minus is not None:
-        values = (values - scored[scored["model"] == minus].set_index(keys)[metric]).dropna()
-    found = {key: astuple(results.interval(part)) for key, part in values.groupby([across, up])}
-    xs, ys = results.values(across), results.values(up)
-    cells = np.array([[found.get((x, y), (np.nan,) * 3) for x in xs] for y in ys])
-    text = [
-        ["" if np.isnan(v) else f"{v:.2f}" + ("" if np.isnan(high) else f" ± {high - v:.2f}") for v, _, high in row]
-        for row in cells
-    ]
-    colours = {"colorscale": "Viridis"} if minus is None else {"colorscale": "RdBu", "zmid": 0}
-    figure = new_figure(setting_label(across), setting_label(up), height=380).add_heatmap(
-        z=cells[..., 0],
+        other_scores = results.scored_of(minus).set_index(point_and_replicate)[metric]
+        scores = (scores - other_scores).dropna()
+        colours = {"colorscale": "RdBu", "zmid": 0}
+        colour_title += " difference"
+
+    means = {point: results.interval(at_point) for point, at_point in scores.groupby([across, up])}
+    unfinished = Estimate(math.nan, math.nan, math.nan)
+    xs = results.values(across)
+    ys = results.values(up)
+    tiles = [[means.get((x, y), unfinished) for x in xs] for y in ys]
+
+    figure = new_figure(setting_label(across), setting_label(up), height=380)
+    figure.add_heatmap(
+        z=np.array([[tile.value for tile in row] for row in tiles]),
         x=[value_label(across, x) for x in xs],
         y=[value_label(up, y) for y in ys],
-        text=text,
+        text=[[_tile_text(tile) for tile in row] for row in tiles],
         texttemplate="%{text}",
         hovertemplate="%{x}, %{y}: %{text}<extra></extra>",
-        reversescale=metric != "auc",
-        colorbar={"title": {"text": METRICS[metric] + " difference" * bool(minus), "side": "right"}, "thickness": 12},
+        reversescale=metric not in HIGHER_IS_BETTER,
+        colorbar={"title": {"text": colour_title, "side": "right"}, "thickness": 12},
         xgap=2,
         ygap=2,
         **colours,
     )
-    return figure.update_xaxes(type="category").update_yaxes(type="category", showgrid=False)
+    figure.update_xaxes(type="category")
+    return figure.update_yaxes(type="category", showgrid=False)
+
+
+def _tile_text(mean: Estimate) -> str:
+    if math.isnan(mean.value):
+        return ""
+    if not mean.has_interval:
+        return f"{mean.value:.2f}"
+    return f"{mean.value:.2f} ± {mean.high - mean.value:.2f}"

@@ -1,4 +1,4 @@
-"""The job of the Sweeps page."""
+"""The job of the Sweeps page: a sweep that runs in the background, and is kept in the run store."""
 
 import json
 from dataclasses import asdict
@@ -6,55 +6,77 @@ from dataclasses import asdict
 from ..cohort.cohort import Cohort
 from ..cohort.descriptions import describe_task
 from ..cohort.storage import cohort_from_bytes, cohort_to_bytes
-from ..studies.sweeps.plan import Sweep, describe_sweep
-from ..studies.sweeps.running import SweepRun, with_outcomes
-from ..studies.sweeps.store import CellStore
-from ..studies.sweeps.summary import Results
+from ..studies.sweeps.cell_store import CellStore
+from ..studies.sweeps.descriptions import describe_sweep
+from ..studies.sweeps.plan import ResultRow, Sweep
+from ..studies.sweeps.results import SweepResults
+from ..studies.sweeps.run import SweepRun, with_outcomes
 from ..support.errors import IDATLabError
 from ..support.progress import Watcher
+from ..support.records import from_json
 from .job import Job, Order
+
+_COHORT_FILE = "cohort.zip"
+_REPORT_FILE = "report.json"
 
 
 class SweepJob(Job):
+    """One run of a sweep. Its request holds the fields of the ``Sweep``, and the ``scheduler``."""
+
     kind = "sweep"
 
     @classmethod
     def order(cls, sweep: Sweep, cohort: Cohort | None, name: str, scheduler: str | None) -> Order["SweepJob"]:
-        files = {} if cohort is None else {"cohort.zip": cohort_to_bytes(with_outcomes(cohort))}
-        description = "; ".join([*([] if cohort is None else [describe_task(cohort)]), describe_sweep(sweep)])
+        """The order for a sweep of this cohort, or of simulations if it is None."""
+        files = {}
+        description = describe_sweep(sweep)
+        if cohort is not None:
+            files[_COHORT_FILE] = cohort_to_bytes(with_outcomes(cohort))
+            description = f"{describe_task(cohort)}; {description}"
         # A list, since a run's key ignores the order of a dictionary, and the first setting is the chart's x axis.
         request = asdict(sweep) | {"vary": list(sweep.vary.items()), "scheduler": scheduler}
         return Order(cls, request, name, description, files)
 
     def execute(self, watch: Watcher) -> dict[str, bytes]:
-        run = SweepRun(self.sweep, self.cohort(), CellStore(self.folder.parents[1]))
-        return {"report.json": json.dumps({"rows": run.run(self.scheduler, watch=watch)}).encode()}
+        home = self.folder.parents[1]  # on a shared server, each visitor has their own
+        run = SweepRun(self.sweep, self.cohort(), CellStore(home))
+        rows = run.run(self.scheduler, watch=watch)
+        return {_REPORT_FILE: json.dumps({"rows": rows}).encode()}
 
     @property
     def sweep(self) -> Sweep:
-        request = self._record()["request"]
-        return Sweep(dict(request["vary"]), **{k: v for k, v in request.items() if k not in ("vary", "scheduler")})
+        fields = {name: value for name, value in self.record.request.items() if name != "scheduler"}
+        return from_json(Sweep, fields | {"vary": dict(fields["vary"])})
 
     @property
     def scheduler(self) -> str | None:
-        return self._record()["request"]["scheduler"]
+        """The address of the Dask scheduler that computes it, or None for this computer."""
+        return self.record.request["scheduler"]
 
     @property
     def is_complete(self) -> bool:
+        """Whether it has finished, and no fit failed. Running it again would retry a failed one."""
+        if not super().is_complete:
+            return False
         try:
-            return super().is_complete and not any("error" in row for row in self.results().rows)
+            return not any("error" in row for row in self.results().rows)
         except IDATLabError:
             return False
 
     @property
     def is_simulated(self) -> bool:
-        return not (self.folder / "cohort.zip").exists()
+        return not (self.folder / _COHORT_FILE).exists()
 
     def cohort(self) -> Cohort | None:
-        return None if self.is_simulated else cohort_from_bytes(self._bytes("cohort.zip"))
+        """The cohort that it splits, or None for simulations."""
+        return None if self.is_simulated else cohort_from_bytes(self._bytes(_COHORT_FILE))
 
-    def results(self) -> Results:
-        """What is done so far, also of a run that failed."""
+    def results(self) -> SweepResults:
+        """What is done so far, also of a run that is going or has failed."""
+        return SweepResults(self.sweep, self._rows(), self.is_simulated)
+
+    def _rows(self) -> list[ResultRow]:
         if self.has_result:
-            return Results(self.sweep, self._json("report.json", "rows")["rows"], self.is_simulated)
-        return Results(self.sweep, (self.progress() or {}).get("history", []), self.is_simulated)
+            return self._json(_REPORT_FILE, "rows")["rows"]
+        progress = self.progress()
+        return [] if progress is None else progress["history"]

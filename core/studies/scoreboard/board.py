@@ -1,4 +1,4 @@
-"""The shipped scoreboard, as tables."""
+"""The scoreboard's precomputed results, and the tables and the sentence that are made from them."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -15,87 +15,114 @@ from .tasks import TASKS
 
 COMMAND = "python -m core.studies.scoreboard.make"
 PATH = ROOT / "assets/scoreboard.json"
-REFERENCE, TIME_ONLY = "idat", "idat-time-only"
-TWIN_SEEDS = 5
+
+IDAT = "idat"
+"""The method with which every other is compared."""
+TIME_ONLY = "idat-time-only"
+TIME_ONLY_SEEDS = 5
+"""How many training sets stand behind each of ``Board.time_only_ratios``."""
 
 
 @dataclass(frozen=True)
-class Row:
-    """One method's results on one task."""
+class BoardRow:
+    """One method's results on one task. The asset holds these field names."""
 
     task: str
     model: str
     scores: dict[str, Estimate]
+    """The task's metric and any AUC, by name."""
     minus_idat: Estimate
     """Its mean loss minus IDAT's, paired by test subject."""
     tested: int
+    """How many subjects were tested, over all folds."""
     fit_seconds: float
     prediction_microseconds: float
     parameters: int
     library: str | None
     """The name and version of the library that the method comes from."""
 
+    @property
+    def error(self) -> float:
+        """The value of the metric by which its task is ranked."""
+        return self.scores[TASKS[self.task].metric].value
+
 
 @dataclass(frozen=True)
 class Board:
+    """The content of assets/scoreboard.json."""
+
     machine: str
-    rows: list[Row]
+    rows: list[BoardRow]
     time_only_ratios: dict[str, Estimate]
     """By case: the MSE without inter-sample attention ÷ that with it, over several training sets."""
 
-    def of(self, task: str) -> dict[str, Row]:
-        """By method, best first."""
-        rows = sorted((row for row in self.rows if row.task == task), key=error)
-        return {row.model: row for row in rows}
+    def of(self, task: str) -> dict[str, BoardRow]:
+        """One task's rows by method, best first."""
+        rows = [row for row in self.rows if row.task == task]
+        return {row.model: row for row in sorted(rows, key=lambda row: row.error)}
 
     def overview(self, tasks: list[str]) -> pd.DataFrame:
-        """Methods × tasks of errors, in order of mean rank."""
-        table = pd.DataFrame({TASKS[task].label: {m: error(row) for m, row in self.of(task).items()} for task in tasks})
-        return table.loc[table.rank().mean(axis=1).sort_values(kind="stable").index].rename(index=method_label)
+        """Methods × tasks of errors, with the methods in order of their mean rank."""
+        columns = {}
+        for task in tasks:
+            columns[TASKS[task].label] = {model: row.error for model, row in self.of(task).items()}
+        errors = pd.DataFrame(columns)
+        mean_ranks = errors.rank().mean(axis=1)
+        best_first = mean_ranks.sort_values(kind="stable").index
+        return errors.loc[best_first].rename(index=method_label)
 
     def details(self, task: str) -> pd.DataFrame:
-        loss = "Log loss" if TASKS[task].metric == "Log loss" else "MSE"
-        return pd.DataFrame(
-            {
-                "Method": method_label(model),
-                **{f"{metric} (95% CI)": estimate.describe(label="") for metric, estimate in row.scores.items()},
-                f"{loss} minus IDAT's, paired": "" if model == REFERENCE else row.minus_idat.describe(label=""),
-                "Fit, s": f"{row.fit_seconds:.1f}",
-                "Prediction, µs": figure(row.prediction_microseconds),
-                "Parameters": f"{row.parameters:,}" if row.parameters else "",
-            }
-            for model, row in self.of(task).items()
-        )
+        """One task's scores and costs as text, best method first."""
+        return pd.DataFrame([_as_text(row) for row in self.of(task).values()])
 
     def verdict(self, task: str) -> str:
-        ranked = {model: row for model, row in self.of(task).items() if model != FLOOR}
-        better = [method_label(model) for model, row in ranked.items() if row.minus_idat.is_clearly_below(0)]
-        worse = sum(row.minus_idat.is_clearly_above(0) for row in ranked.values())
-        ahead = "No method is clearly better"
-        if better:
-            ahead = f"{joined(better)} {'is' if len(better) == 1 else 'are'} clearly better"
-        place = list(ranked).index(REFERENCE) + 1
-        return f"IDAT is number {place} of {len(ranked)}. {ahead[0].upper()}{ahead[1:]}, and {worse} are clearly worse."
-
-    def unmeasured(self) -> list[str]:
-        """Among the paper's baselines."""
-        return [method_label(m) for m in paper.BASELINES if all(row.model != m for row in self.rows)]
-
-    def tidy(self) -> pd.DataFrame:
-        return pd.json_normalize([asdict(row) for row in self.rows]).rename(
-            columns=lambda name: name.removeprefix("scores.")
+        """IDAT's place in one task, and which methods are clearly better or worse."""
+        ranked = [row for row in self.of(task).values() if row.model != FLOOR]
+        place = 1 + [row.model for row in ranked].index(IDAT)
+        better = [method_label(row.model) for row in ranked if row.minus_idat.is_clearly_below(0)]
+        n_worse = sum(row.minus_idat.is_clearly_above(0) for row in ranked)
+        names = joined(better) if better else "no method"
+        capitalised = names[0].upper() + names[1:]
+        verb = "are" if len(better) > 1 else "is"
+        return (
+            f"IDAT is number {place} of {len(ranked)}. "
+            f"{capitalised} {verb} clearly better, and {n_worse} are clearly worse."
         )
 
+    def unmeasured(self) -> list[str]:
+        """The labels of those of the paper's baselines that have no row."""
+        measured = {row.model for row in self.rows}
+        return [method_label(model) for model in paper.BASELINES if model not in measured]
 
-def error(row: Row) -> float:
-    return float(row.scores[TASKS[row.task].metric].value)
+    def tidy(self) -> pd.DataFrame:
+        """The table that users download: every row, with a column for each value and each end of an interval."""
+        table = pd.json_normalize([asdict(row) for row in self.rows])
+        return table.rename(columns=lambda name: name.removeprefix("scores."))
+
+
+def _as_text(row: BoardRow) -> dict[str, str]:
+    """One line of ``Board.details``."""
+    line = {"Method": method_label(row.model)}
+    for metric, estimate in row.scores.items():
+        line[f"{metric} (95% CI)"] = estimate.describe(label="")
+    minus_idat = "" if row.model == IDAT else row.minus_idat.describe(label="")
+    line[f"{TASKS[row.task].loss} minus IDAT's, paired"] = minus_idat
+    line["Fit, s"] = f"{row.fit_seconds:.1f}"
+    line["Prediction, µs"] = figure(row.prediction_microseconds)
+    line["Parameters"] = f"{row.parameters:,}" if row.parameters else ""
+    return line
 
 
 def paper_table() -> pd.DataFrame:
-    return pd.DataFrame(paper.TABLE_3.values(), columns=["", *(TASKS[case].label for case in paper.CASES)]).set_index(
-        ""
+    """Methods × cases of the errors that the paper reports, under its names for the methods."""
+    rows = paper.TABLE_3.values()
+    return pd.DataFrame(
+        [row.errors for row in rows],
+        index=pd.Index([row.label for row in rows], name=""),
+        columns=[TASKS[case].label for case in paper.CASES],
     )
 
 
 def load() -> Board:
+    """The scoreboard that comes with the app."""
     return from_json(Board, json.loads(PATH.read_bytes()))

@@ -1,89 +1,135 @@
-"""The paper's claims about its Table 3, each judged by the scoreboard's rows."""
+"""The paper's claims about its Table 3, each judged by the scoreboard's rows, among the paper's methods alone."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from ...methods.registry import method_label
+from ...support.estimate import Estimate
 from ...support.text import joined
 from . import paper
-from .board import REFERENCE, TIME_ONLY, TWIN_SEEDS, Board, Row, error
+from .board import IDAT, TIME_ONLY, TIME_ONLY_SEEDS, Board
 
-_CLEAN, _NOISY = paper.CASES[:3], paper.CASES[3:]
-_CLASSICAL = ("linear", "pace-linear", "pace-nn", "xgboost", "lightgbm", "catboost")
-
-Finding = tuple[list[bool | None], str]
-"""For each case, whether the claim holds, or None if the difference is not clear; and the evidence in words."""
-
-
-def _field(board: Board, case: str) -> dict[str, Row]:
-    """The paper's methods alone, best first."""
-    return {model: row for model, row in board.of(case).items() if model in paper.TABLE_3}
+_CLEAN_CASES = ("I", "II", "III")
+_NOISY_CASES = ("I*", "II*", "III*")
+_CLASSICAL_AND_BOOSTING = {"linear", "pace-linear", "pace-nn", "xgboost", "lightgbm", "catboost"}
+_IMPUTERS = ("vt-nn", "sand-nn")
+_SUFFERS_MORE = 1.25
+"""A method suffers more from noise if its MSE grows by over this many times the factor of IDAT's."""
 
 
-def _is_worse_than_idat(row: Row) -> bool | None:
-    return True if row.minus_idat.is_clearly_above(0) else False if row.minus_idat.is_clearly_below(0) else None
+@dataclass(frozen=True)
+class _Finding:
+    """What the scoreboard says of one claim."""
+
+    holds: list[bool | None]
+    """For each of the claim's parts, such as its cases: whether it holds, or None if there is no clear difference."""
+    evidence: str
+
+    @property
+    def verdict(self) -> str:
+        if not self.holds:
+            return "Not tested"
+        if all(self.holds):
+            return "Holds"
+        if True in self.holds:
+            return f"Holds in {self.holds.count(True)} of {len(self.holds)}"
+        if False in self.holds:
+            return "Does not hold"
+        return "No clear difference"
 
 
-def _idat_is_best(board: Board) -> Finding:
-    rivals = {case: next(r for m, r in _field(board, case).items() if m in paper.BASELINES) for case in _CLEAN}
-    ratios = [
-        f"{error(row) / error(board.of(case)[REFERENCE]):.2f} in {case} ({method_label(row.model)})"
-        for case, row in rivals.items()
-    ]
-    return [_is_worse_than_idat(row) for row in rivals.values()], f"Best baseline ÷ IDAT: {joined(ratios)}."
+def _ranking(board: Board, case: str) -> list[str]:
+    """The paper's methods in one case, best first."""
+    return [model for model in board.of(case) if model in paper.TABLE_3]
 
 
-def _idat_stays_near_the_top(board: Board) -> Finding:
-    places = [1 + [m for m in _field(board, case) if m != TIME_ONLY].index(REFERENCE) for case in _NOISY]
-    said = [f"{place} in {case}" for place, case in zip(places, _NOISY, strict=True)]
-    return [place <= 3 for place in places], f"IDAT's place: {joined(said)}."
+def _is_above(estimate: Estimate, level: float) -> bool | None:
+    """True if it is clearly above the level, False if it is clearly below, and otherwise None."""
+    if estimate.clearly_differs_from(level):
+        return estimate.is_clearly_above(level)
+    return None
 
 
-def _borrowing(cases: tuple[str, ...], helps: bool) -> Callable[[Board], Finding]:
-    def judge(board: Board) -> Finding:
-        ratios = {case: board.time_only_ratios[case] for case in cases}
-        found = [
-            helps if r.is_clearly_above(1) else not helps if r.is_clearly_below(1) else None for r in ratios.values()
-        ]
-        said = [f"{r.value:.2f} ({r.low:.2f} to {r.high:.2f}) in {case}" for case, r in ratios.items()]
-        return found, f"Time only ÷ IDAT, over {TWIN_SEEDS} seeds: {joined(said)}."
-
-    return judge
-
-
-def _imputers_suffer_from_noise(board: Board) -> Finding:
-    def growth(model: str) -> float:
-        pairs = zip(_CLEAN, _NOISY, strict=True)
-        return float(np.exp(np.mean([np.log(error(board.of(b)[model]) / error(board.of(a)[model])) for a, b in pairs])))
-
-    factors = {model: growth(model) for model in ("vt-nn", "sand-nn", REFERENCE)}
-    said = joined([f"{factor:.2f} for {method_label(model)}" for model, factor in factors.items()])
-    return [
-        factors[m] > 1.25 * factors[REFERENCE] for m in ("vt-nn", "sand-nn")
-    ], f"Noise multiplies the MSE by {said}."
+def _idat_is_best(board: Board) -> _Finding:
+    holds = []
+    ratios = []
+    for case in _CLEAN_CASES:
+        rows = board.of(case)
+        best_baseline = next(row for row in rows.values() if row.model in paper.BASELINES)
+        holds.append(_is_above(best_baseline.minus_idat, 0))
+        ratio = best_baseline.error / rows[IDAT].error
+        ratios.append(f"{ratio:.2f} in {case} ({method_label(best_baseline.model)})")
+    return _Finding(holds, f"Best baseline ÷ IDAT: {joined(ratios)}.")
 
 
-def _classical_methods_trail(board: Board) -> Finding:
-    near = [case for case in paper.CASES if set(list(_field(board, case))[:3]) & set(_CLASSICAL)]
-    where = f": {joined(near)}" if near else ""
-    return [len(near) <= 1], f"One is in the top three in {len(near)} of 6 cases{where}."
+def _idat_stays_near_the_top(board: Board) -> _Finding:
+    holds: list[bool | None] = []
+    places = []
+    for case in _NOISY_CASES:
+        ranked = [model for model in _ranking(board, case) if model != TIME_ONLY]
+        place = 1 + ranked.index(IDAT)
+        holds.append(place <= 3)
+        places.append(f"{place} in {case}")
+    return _Finding(holds, f"IDAT's place: {joined(places)}.")
 
 
-def _tabpfn_leads(board: Board) -> Finding:
-    field = list(_field(board, "I*"))
-    if "tabpfn" not in field:
-        return [], "TabPFN was not run."
-    return [field[0] == "tabpfn"], f"TabPFN's place: {1 + field.index('tabpfn')}."
+def _inter_sample_attention(board: Board, cases: tuple[str, ...], is_said_to_help: bool) -> _Finding:
+    holds = []
+    ratios = []
+    for case in cases:
+        ratio = board.time_only_ratios[case]
+        helps = _is_above(ratio, 1)
+        holds.append(None if helps is None else helps == is_said_to_help)
+        ratios.append(f"{ratio.value:.2f} ({ratio.low:.2f} to {ratio.high:.2f}) in {case}")
+    return _Finding(holds, f"Time only ÷ IDAT, over {TIME_ONLY_SEEDS} seeds: {joined(ratios)}.")
 
 
-_CLAIMS: dict[str, Callable[[Board], Finding]] = {
+def _imputers_suffer_from_noise(board: Board) -> _Finding:
+    growth = {model: _growth_with_noise(board, model) for model in (*_IMPUTERS, IDAT)}
+    holds: list[bool | None] = [growth[model] > _SUFFERS_MORE * growth[IDAT] for model in _IMPUTERS]
+    factors = [f"{factor:.2f} for {method_label(model)}" for model, factor in growth.items()]
+    return _Finding(holds, f"Noise multiplies the MSE by {joined(factors)}.")
+
+
+def _growth_with_noise(board: Board, model: str) -> float:
+    """The factor by which noise multiplies a method's MSE, as a geometric mean over the cases."""
+    clean = np.array([board.of(case)[model].error for case in _CLEAN_CASES])
+    noisy = np.array([board.of(case)[model].error for case in _NOISY_CASES])
+    return float(np.exp(np.log(noisy / clean).mean()))
+
+
+def _classical_methods_trail(board: Board) -> _Finding:
+    exceptions = []
+    for case in paper.CASES:
+        top_three = _ranking(board, case)[:3]
+        if _CLASSICAL_AND_BOOSTING.intersection(top_three):
+            exceptions.append(case)
+    evidence = f"One is in the top three in {len(exceptions)} of {len(paper.CASES)} cases"
+    if exceptions:
+        evidence += f": {joined(exceptions)}"
+    return _Finding([len(exceptions) <= 1], f"{evidence}.")
+
+
+def _tabpfn_leads(board: Board) -> _Finding:
+    ranked = _ranking(board, "I*")
+    if "tabpfn" not in ranked:
+        return _Finding([], "TabPFN was not run.")
+    place = 1 + ranked.index("tabpfn")
+    return _Finding([place == 1], f"TabPFN's place: {place}.")
+
+
+_CLAIMS: dict[str, Callable[[Board], _Finding]] = {
     "Without noise, IDAT beats every baseline": _idat_is_best,
     "With noise, IDAT stays in the top three": _idat_stays_near_the_top,
-    "Without noise, inter-sample attention helps": _borrowing(_CLEAN, helps=True),
-    "With noise and no groups, it hurts": _borrowing(_NOISY[:2], helps=False),
-    "With noise and groups, it helps": _borrowing(_NOISY[2:], helps=True),
+    "Without noise, inter-sample attention helps": partial(
+        _inter_sample_attention, cases=_CLEAN_CASES, is_said_to_help=True
+    ),
+    "With noise and no groups, it hurts": partial(_inter_sample_attention, cases=("I*", "II*"), is_said_to_help=False),
+    "With noise and groups, it helps": partial(_inter_sample_attention, cases=("III*",), is_said_to_help=True),
     "VT and SAND suffer more from noise than IDAT": _imputers_suffer_from_noise,
     "Classical methods and boosting rarely reach the top three": _classical_methods_trail,
     "TabPFN leads in Case I*": _tabpfn_leads,
@@ -91,14 +137,9 @@ _CLAIMS: dict[str, Callable[[Board], Finding]] = {
 
 
 def judge_claims(board: Board) -> pd.DataFrame:
-    findings = {claim: judge(board) for claim, judge in _CLAIMS.items()}
-    rows = [(claim, _verdict(cases), evidence) for claim, (cases, evidence) in findings.items()]
-    return pd.DataFrame(rows, columns=["The paper's claim", "Here", "Evidence"])
-
-
-def _verdict(cases: list[bool | None]) -> str:
-    if not cases:
-        return "Not tested"
-    if True in cases:
-        return "Holds" if all(cases) else f"Holds in {cases.count(True)} of {len(cases)}"
-    return "Does not hold" if False in cases else "No clear difference"
+    """A row for each claim, with whether it holds here and the evidence."""
+    rows = []
+    for claim, judge in _CLAIMS.items():
+        finding = judge(board)
+        rows.append({"The paper's claim": claim, "Here": finding.verdict, "Evidence": finding.evidence})
+    return pd.DataFrame(rows)

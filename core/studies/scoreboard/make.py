@@ -13,82 +13,149 @@ import platform
 import sys
 from dataclasses import asdict
 from importlib.metadata import packages_distributions, version
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from ...cohort.outcomes import HeldOut, Numeric
-from ...methods.registry import METHODS
+from ...methods.registry import FLOOR, METHODS
 from ...support.estimate import Estimate
 from ...support.files import write_bytes
 from ..sweeps.cell import held_out_of
-from ..sweeps.cell_set import CellSet
-from ..sweeps.local import local_workers
-from ..sweeps.plan import Sweep
-from ..sweeps.running import SweepRun, with_outcomes
-from ..sweeps.store import CellStore
-from ..sweeps.summary import Results
-from .board import PATH, REFERENCE, TIME_ONLY, TWIN_SEEDS, Row
+from ..sweeps.cell_store import CellStore
+from ..sweeps.plan import CellResult, Sweep
+from ..sweeps.results import SweepResults
+from ..sweeps.run import CellSet, SweepRun, with_outcomes
+from ..sweeps.workers import local_workers
+from . import board
+from .board import IDAT, TIME_ONLY, TIME_ONLY_SEEDS, BoardRow
 from .tasks import OBSERVED, TASKS, cells_of, cohort_of
 
-Result = dict[str, Any]
 
-
-def results_of(task: str, models: list[str], settings: dict[str, str], workers: int) -> dict[str, list[Result]]:
-    """For each method, a result for each fold."""
-    cohort, cells = cohort_of(task), [cell for model in models for cell in cells_of(task, model, settings)]
-    found = CellSet(cells, None if cohort is None else with_outcomes(cohort), CellStore())
-    list(found.compute(found.missing[::-1], workers))  # the slowest first, so that no worker is left with it at the end
-    keyed = list(zip(cells, found.keys, strict=True))
-    return {model: [found.results[key] for cell, key in keyed if cell.model == model] for model in models}
-
-
-def summarise(task: str, model: str, folds: list[Result], reference: list[Result]) -> Row:
-    """Intervals are over the test subjects of all folds."""
+def results_of(task: str, models: list[str], settings: dict[str, Any], workers: int) -> dict[str, list[CellResult]]:
+    """Each method's result in each fold of a task. Only the cells that are not stored are computed."""
     cohort = cohort_of(task)
-    kind = Numeric() if cohort is None else cohort.outcome_kind
-    held_out = HeldOut.pooled([held_out_of(fold, kind) for fold in folds])
-    of_idat = HeldOut.pooled([held_out_of(fold, kind) for fold in reference])
-    scores = held_out.metrics()
-    gap = held_out.loss_minus(of_idat)
-    package = METHODS[model].package
-    names = packages_distributions().get(package.split(".")[0], []) if package else []
-    return Row(
+    if cohort is not None:
+        cohort = with_outcomes(cohort)
+    cells = [cell for model in models for cell in cells_of(task, model, settings)]
+    cell_set = CellSet(cells, cohort, CellStore())
+    slowest_first = cell_set.missing[::-1]  # so that no worker is left alone with a slow one at the end
+    for _ in cell_set.compute(slowest_first, workers):
+        pass
+
+    results: dict[str, list[CellResult]] = {model: [] for model in models}
+    for cell, key in zip(cells, cell_set.keys, strict=True):
+        results[cell.model].append(cell_set.results[key])
+    return results
+
+
+def summarise(task: str, model: str, folds: list[CellResult], idat_folds: list[CellResult]) -> BoardRow:
+    """One method's row. Its intervals are over the test subjects of all folds, and its costs are means over folds."""
+    held_out = _pooled(task, folds)
+    metrics = held_out.metrics()
+    shown_metrics = [name for name in (TASKS[task].metric, "AUC") if name in metrics]
+    return BoardRow(
         task=task,
         model=model,
-        scores={name: _rounded(scores[name]) for name in (TASKS[task].metric, "AUC") if name in scores},
-        minus_idat=_rounded(gap),
+        scores={name: _rounded(metrics[name]) for name in shown_metrics},
+        minus_idat=_rounded(held_out.loss_minus(_pooled(task, idat_folds))),
         tested=len(held_out),
-        fit_seconds=round(float(np.mean([fold["fit_seconds"] for fold in folds])), 2),
-        prediction_microseconds=round(float(np.mean([fold["prediction_microseconds"] for fold in folds])), 1),
-        parameters=round(np.mean([fold["parameters"] for fold in folds])),
-        library=f"{package} {version(names[0])}" if names else None,
+        fit_seconds=round(_mean_of("fit_seconds", folds), 2),
+        prediction_microseconds=round(_mean_of("prediction_microseconds", folds), 1),
+        parameters=round(_mean_of("parameters", folds)),
+        library=_library_of(model),
     )
 
 
+def _pooled(task: str, folds: list[CellResult]) -> HeldOut:
+    cohort = cohort_of(task)
+    kind = Numeric() if cohort is None else cohort.outcome_kind  # no simulated task has a prevalence
+    return HeldOut.pooled([held_out_of(fold, kind) for fold in folds])
+
+
+def _mean_of(cost: str, folds: list[CellResult]) -> float:
+    return float(np.mean([fold[cost] for fold in folds]))
+
+
 def _rounded(estimate: Estimate) -> Estimate:
+    """The estimate to five significant digits, which keeps the asset small."""
     return estimate.transformed(lambda value: float(f"{value:.5g}"))
 
 
-def time_only_ratio(name: str, workers: int) -> Estimate:
-    """The two differ by less than one training run does from the next, so this interval is over seeds."""
-    task = TASKS[name]
-    fixed = {"case": task.case, "noise": task.noise, "device": "cpu"}
-    sweep = Sweep({"observed": [OBSERVED]}, [REFERENCE, TIME_ONLY], TWIN_SEEDS, fixed)
-    results = Results(sweep, SweepRun(sweep, None).run(workers=workers), simulated=True)
-    return _rounded(results.difference(results.paired("log_mse"), TIME_ONLY, REFERENCE).transformed(np.exp))
+def _library_of(model: str) -> str | None:
+    """The name and version of the library that a method comes from, or None for one of IDAT Lab's own."""
+    package = METHODS[model].package
+    if package is None:
+        return None
+    top_level = package.split(".")[0]
+    distributions = packages_distributions().get(top_level)
+    return f"{package} {version(distributions[0])}" if distributions else None
 
 
-def _save(rows: list[Row], ratios: dict[str, Estimate]) -> None:
-    """One row a line, so that a change shows in a diff."""
-    old = json.loads(PATH.read_bytes()) if PATH.exists() else {}
-    every = {(row["task"], row["model"]): row for row in [*old.get("rows", []), *map(asdict, rows)]}
-    lines = ",\n".join(json.dumps(every[task, m]) for task in TASKS for m in METHODS if (task, m) in every)
-    facts = {
-        "machine": f"{os.cpu_count()} {platform.machine()} cores",
-        "time_only_ratios": old.get("time_only_ratios", {}) | {task: asdict(ratio) for task, ratio in ratios.items()},
-    }
-    write_bytes(PATH, f'{json.dumps(facts)[:-1]}, "rows": [\n{lines}\n]}}\n'.encode())
+def time_only_ratio(task: str, workers: int) -> Estimate:
+    """IDAT's MSE without inter-sample attention ÷ that with it, in a simulated task.
+
+    The two differ by less than one training run does from the next, so this interval is over seeds.
+    """
+    sweep = Sweep(
+        vary={"observed": [OBSERVED]},
+        models=[IDAT, TIME_ONLY],
+        seeds=TIME_ONLY_SEEDS,
+        fixed={"case": TASKS[task].case, "noise": TASKS[task].noise, "device": "cpu"},
+    )
+    rows = SweepRun(sweep, cohort=None).run(workers=workers)
+    results = SweepResults(sweep, rows, simulated=True)
+    log_ratio = results.difference(results.paired("log_mse"), TIME_ONLY, IDAT)
+    return _rounded(log_ratio.transformed(np.exp))
+
+
+def _save(new_rows: list[BoardRow], new_ratios: dict[str, Estimate]) -> None:
+    """Put these results into the asset, in place of any old ones of the same task and method."""
+    old = board.load() if board.PATH.exists() else board.Board(machine="", rows=[], time_only_ratios={})
+    rows = {(row.task, row.model): row for row in [*old.rows, *new_rows]}
+    ratios = old.time_only_ratios | new_ratios
+
+    machine_json = json.dumps(f"{os.cpu_count()} {platform.machine()} cores")
+    ratios_json = json.dumps({task: asdict(ratio) for task, ratio in ratios.items()})
+    # One row a line, so that a change shows in a diff.
+    lines = [json.dumps(asdict(rows[key])) for key in product(TASKS, METHODS) if key in rows]
+    rows_json = "[\n" + ",\n".join(lines) + "\n]"
+    text = f'{{"machine": {machine_json}, "time_only_ratios": {ratios_json}, "rows": {rows_json}}}\n'
+    write_bytes(board.PATH, text.encode())
+
+
+def _update_task(task: str, chosen: list[str], weights: str | None, workers: int) -> int:
+    """Run the chosen methods on one task and save their rows. Returns how many methods failed."""
+    is_simulated = TASKS[task].is_simulated
+    wanted = [model for model in dict.fromkeys(chosen) if is_simulated or model != FLOOR]
+    models = list(dict.fromkeys([IDAT, *wanted]))  # every row is paired with IDAT's
+    results = results_of(task, models, {"weights": weights}, workers)
+    errors = {}
+    for model, folds in results.items():
+        for fold in folds:
+            if "error" in fold:
+                errors[model] = fold["error"]
+
+    if IDAT not in errors:
+        rows = [summarise(task, model, results[model], results[IDAT]) for model in wanted if model not in errors]
+        ratios = {}
+        if is_simulated and TIME_ONLY in wanted:
+            ratios[task] = time_only_ratio(task, workers)
+        _save(rows, ratios)
+
+    print(f"{task}: {len(models) - len(errors)} methods", file=sys.stderr)
+    for model_and_error in errors.items():
+        print(model_and_error, file=sys.stderr)
+    return len(errors)
+
+
+def _usual_methods(has_weights: bool) -> list[str]:
+    """The methods that are run when none is named."""
+    left_out = {"idat-paper"}  # it is the same network as IDAT, trained for many minutes
+    if not has_weights:
+        left_out.add("tabpfn")
+    return [name for name, entry in METHODS.items() if entry.is_installed and name not in left_out]
 
 
 def main() -> int:
@@ -97,24 +164,13 @@ def main() -> int:
     parser.add_argument("--task", action="append", choices=list(TASKS))
     parser.add_argument("--weights", help="For TabPFN, which is left out without them: a path, or hub.")
     parser.add_argument("--workers", type=int, default=local_workers())
-    given, failures = parser.parse_args(), 0
-    # The paper's recipe is the same network, trained for many minutes.
-    left_out = {"idat-paper", *([] if given.weights else ["tabpfn"])}
-    chosen = given.model or [name for name, method in METHODS.items() if method.is_installed and name not in left_out]
-    for task in given.task or TASKS:
-        models = [model for model in dict.fromkeys([REFERENCE, *chosen]) if model != "bayes" or TASKS[task].case]
-        results = results_of(task, models, {"weights": given.weights}, given.workers)
-        failed = {model: fold["error"] for model, folds in results.items() for fold in folds if "error" in fold}
-        if REFERENCE not in failed:
-            rows = [
-                summarise(task, m, results[m], results[REFERENCE]) for m in models if m in chosen and m not in failed
-            ]
-            _save(
-                rows, {task: time_only_ratio(task, given.workers)} if TIME_ONLY in chosen and TASKS[task].case else {}
-            )
-        print(f"{task}: {len(models) - len(failed)} methods", *map(str, failed.items()), sep="\n", file=sys.stderr)
-        failures += len(failed)
-    return 1 if failures else 0
+    arguments = parser.parse_args()
+
+    chosen = arguments.model or _usual_methods(has_weights=bool(arguments.weights))
+    n_failed = 0
+    for task in arguments.task or TASKS:
+        n_failed += _update_task(task, chosen, arguments.weights, arguments.workers)
+    return 1 if n_failed else 0
 
 
 if __name__ == "__main__":

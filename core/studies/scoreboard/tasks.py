@@ -1,51 +1,81 @@
-"""The scoreboard's tasks, and the fits that each takes."""
+"""The scoreboard's tasks, and the cells that each takes. A cell is one fit and its test, as in a sweep."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 from ...cohort.cohort import Cohort
 from ...reading.assembly.cohort_builder import build_cohort
 from ...reading.examples import EXAMPLES, example_table
-from ..sweeps.plan import SIMULATED, UPLOADED, Cell, settings_of
+from ..sweeps.plan import (
+    COHORT_DEFAULTS,
+    SIMULATION_DEFAULTS,
+    CohortData,
+    SimulatedData,
+    SweepCell,
+    settings_of,
+    tested_folds,
+)
 
 OBSERVED = 0.2
+"""The observed fraction of the simulated tasks, which is that of the paper's table."""
+STARRED_NOISE = 0.3
 
 
 @dataclass(frozen=True)
 class BoardTask:
+    """One column of the scoreboard: a simulated case, or one of the real examples."""
+
     label: str
     metric: str
+    """The score by which its methods are ranked. Lower is better."""
+    loss: str = "MSE"
+    """The name of the mean loss, by which each method is compared with IDAT."""
     case: str | None = None
+    """The case that is simulated, or None for a real task."""
     noise: float = 0.0
     folds: int | None = None
-    """For a real task. None is one 80/20 split, which is enough for a large cohort."""
+    """The folds of a real task. None is one 80/20 split, which is enough for a large cohort."""
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.case is not None
 
 
 TASKS = {
-    **{
-        f"{case}{star}": BoardTask(f"Case {case}{star}", "MSE", case, noise)
-        for star, noise in (("", 0.0), ("*", 0.3))
-        for case in ("I", "II", "III")
-    },
+    "I": BoardTask("Case I", "MSE", case="I"),
+    "II": BoardTask("Case II", "MSE", case="II"),
+    "III": BoardTask("Case III", "MSE", case="III"),
+    "I*": BoardTask("Case I*", "MSE", case="I", noise=STARRED_NOISE),
+    "II*": BoardTask("Case II*", "MSE", case="II", noise=STARRED_NOISE),
+    "III*": BoardTask("Case III*", "MSE", case="III", noise=STARRED_NOISE),
     "bilirubin": BoardTask(EXAMPLES["bilirubin"].label, "RMSE", folds=5),
-    "liver-event": BoardTask(EXAMPLES["liver-event"].label, "Log loss", folds=5),
+    "liver-event": BoardTask(EXAMPLES["liver-event"].label, "Log loss", loss="Log loss", folds=5),
     "wages": BoardTask(EXAMPLES["wages"].label, "RMSE", folds=5),
     "cholesterol": BoardTask(EXAMPLES["cholesterol"].label, "RMSE"),
 }
-SIMULATIONS = [name for name, task in TASKS.items() if task.case]
+SIMULATED_TASKS = [name for name, task in TASKS.items() if task.is_simulated]
+REAL_TASKS = [name for name, task in TASKS.items() if not task.is_simulated]
 
 
 @cache
 def cohort_of(name: str) -> Cohort | None:
-    return None if TASKS[name].case else build_cohort(example_table(name), EXAMPLES[name].recipe)[0]
+    """The cohort of a real task, or None for a simulated one."""
+    if TASKS[name].is_simulated:
+        return None
+    return build_cohort(example_table(name), EXAMPLES[name].recipe)[0]
 
 
-def cells_of(name: str, model: str, given: dict[str, str]) -> list[Cell]:
-    """All methods get the same subjects, and their default settings but for those ``given``."""
-    task, known = TASKS[name], settings_of(model)
-    settings = {key: value for key, value in ({"device": "cpu"} | given).items() if key in known}
-    data = UPLOADED | {"mesh": None}
-    if task.case:
-        data = SIMULATED | {"case": task.case, "noise": task.noise, "observed": OBSERVED, "mesh": 101}
-    folds = range(task.folds) if task.folds else [None]
-    return [Cell(model, settings, data, 0, fold, task.folds, detailed=True) for fold in folds]
+def cells_of(name: str, model: str, given_settings: dict[str, Any]) -> list[SweepCell]:
+    """One method's cell for each fold of a task. It gets those of the given settings that it has, and else defaults."""
+    task = TASKS[name]
+    known = settings_of(model)
+    offered = {"device": "cpu"} | given_settings
+    settings = {setting: value for setting, value in offered.items() if setting in known}
+    data: SimulatedData | CohortData = COHORT_DEFAULTS
+    if task.case is not None:
+        data = replace(SIMULATION_DEFAULTS, case=task.case, noise=task.noise, observed=OBSERVED)
+    return [
+        SweepCell(model, settings, data, seed=0, fold=fold, folds=task.folds, detailed=True)
+        for fold in tested_folds(task.folds)
+    ]

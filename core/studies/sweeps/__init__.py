@@ -1,1 +1,11 @@
-"""What-if sweeps: a plan becomes cells, each one fit, which run on local cores or on Dask and are kept on disk."""
+"""What-if sweeps: several methods, fitted and tested at several settings and seeds.
+
+A *cell* is one fit and its test. A sweep passes through the modules in this order:
+
+* ``plan`` checks a ``Sweep`` and lists its cells. ``descriptions`` puts it into words, or into a command.
+* ``run`` computes the cells that ``cell_store`` lacks. ``timing`` says how long they will take, ``workers`` hands
+  them to this computer's cores or to a cluster, and ``cell`` computes each.
+* ``results`` gives means and paired comparisons, and ``sentences`` says what they show.
+
+``shipped`` has the sweeps that come with the app.
+"""

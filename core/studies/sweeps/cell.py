@@ -1,4 +1,7 @@
-"""Computing one cell. Run as a module, this is a local worker."""
+"""Computing one cell: its subjects are drawn or split, its method is fitted and tested, and the fit is timed.
+
+Run as a module, this is a local worker, which computes the cells that its parent sends.
+"""
 
 import contextlib
 import json
@@ -21,25 +24,33 @@ from ...cohort.storage import cohort_from_bytes
 from ...cohort.wild import pulled_in
 from ...estimator.method import Method
 from ...evaluation.fold import fit_and_test
-from ...evaluation.splits import FEWEST_TESTED, fold_as_test_set, random_test_set, split_stream
+from ...evaluation.splits import FEWEST_TESTED, USUAL_TEST_FRACTION, fold_as_test_set, random_test_set, split_stream
 from ...methods.factory import make_method
-from ...methods.registry import METHODS
+from ...methods.registry import FLOOR, METHODS
+from ...simulation.parameters import SWEEP_TEST_SUBJECTS
 from ...simulation.simulator import draw_cohort
 from ...simulation.sparsity import thin
 from ...support.errors import IDATLabError
 from ...support.process import serve_bytes
-from .plan import TEST_SHARE, TESTED, Cell
+from ...support.records import from_json
+from .plan import CellResult, CohortData, SimulatedData, SweepCell
+
+# A seed has a stream of random numbers for each of these, besides ``split_stream``.
+_SAMPLE_STREAM = 2
+_NOISE_STREAM = 3
 
 # torch's random stream and every library's thread count belong to the whole process.
 _one_at_a_time = threading.Lock()
 
 
-def run_cell(content: dict[str, Any], cohort: bytes | None) -> dict[str, Any]:
-    """The scores and costs, or an ``error``. On one thread, so that the numbers do not depend on the machine's size."""
+def run_cell(content: dict[str, Any], cohort_bytes: bytes | None) -> CellResult:
+    """The result of the cell that ``asdict`` made this content from. A failure is returned, and never raised."""
     try:
         with _one_at_a_time:
-            cell = Cell(**content)
-            return _score(cell, *(_simulated(cell) if cohort is None else _split(cell, _opened(cohort))))
+            cell = from_json(SweepCell, content)
+            cohort = None if cohort_bytes is None else _opened(cohort_bytes)
+            fitting, test = fitting_and_test_subjects(cell, cohort)
+            return _result(cell, fitting, test)
     except IDATLabError as error:
         return {"error": str(error)}
     except Exception as error:
@@ -47,61 +58,99 @@ def run_cell(content: dict[str, Any], cohort: bytes | None) -> dict[str, Any]:
         return {"error": f"A fault in IDAT Lab or a library ({error!r}). The terminal has details."}
 
 
-def _simulated(cell: Cell) -> tuple[Cohort, Cohort]:
-    """The test subjects come first, so that they are the same for every n."""
-    settings = cell.data | {"n": TESTED + cell.data["n"]}
-    cohort = draw_cohort(**settings, seed=cell.seed, with_bayes=cell.model == "bayes")
-    return cohort[TESTED:], cohort[:TESTED]
+@lru_cache(maxsize=1)
+def _opened(cohort_bytes: bytes) -> Cohort:
+    """The cohort in these bytes. It is kept, since every cell of a sweep brings the same."""
+    return cohort_from_bytes(cohort_bytes)
 
 
-def _split(cell: Cell, cohort: Cohort) -> tuple[Cohort, Cohort]:
-    data, n = cell.data, len(cohort)
-    sample = np.random.default_rng([cell.seed, 2])
-    noise = np.random.default_rng([cell.seed, 3])
-    if data["noise"]:
-        scales = np.array([centre_and_scale(pulled_in(values))[1] for values in cohort.values.T])
-        cohort = replace(cohort, values=cohort.values + data["noise"] * scales * noise.normal(size=cohort.values.shape))
-    if data["mesh"]:
-        cohort = binned(cohort, make_grid(cohort, data["mesh"]))
-    if data["observed"] < 1:
-        cohort = thin(cohort, data["mechanism"], data["observed"], cell.seed)
-    if cell.folds and cell.fold is not None:
+# The subjects
+
+
+def fitting_and_test_subjects(cell: SweepCell, cohort: Cohort | None) -> tuple[Cohort, Cohort]:
+    """The subjects that a cell fits, and those that it tests. Within a seed, all methods get the same."""
+    if isinstance(cell.data, SimulatedData):
+        return _simulate(cell.data, cell.seed, with_bayes=cell.model == FLOOR)
+    assert cohort is not None
+    return _split(_degraded(cohort, cell.data, cell.seed), cell)
+
+
+def _simulate(data: SimulatedData, seed: int, with_bayes: bool) -> tuple[Cohort, Cohort]:
+    drawn = draw_cohort(
+        case=data.case,
+        n=SWEEP_TEST_SUBJECTS + data.n,
+        observed=data.observed,
+        noise=data.noise,
+        mechanism=data.mechanism,
+        seed=seed,
+        mesh=data.mesh,
+        with_bayes=with_bayes,
+        prevalence=data.prevalence,
+    )
+    # The test subjects come first, so that they are the same for every n.
+    return drawn[SWEEP_TEST_SUBJECTS:], drawn[:SWEEP_TEST_SUBJECTS]
+
+
+def _degraded(cohort: Cohort, data: CohortData, seed: int) -> Cohort:
+    """The same subjects with noise added, visits binned and visits dropped, as far as ``data`` asks for each."""
+    if data.noise:
+        scales = np.array([centre_and_scale(pulled_in(values))[1] for values in cohort.values.T])  # variables
+        rng = np.random.default_rng([seed, _NOISE_STREAM])
+        errors = data.noise * scales * rng.normal(size=cohort.values.shape)  # visits × variables
+        cohort = replace(cohort, values=cohort.values + errors)
+    if data.mesh:
+        cohort = binned(cohort, make_grid(cohort, data.mesh))
+    if data.observed < 1:
+        cohort = thin(cohort, data.mechanism, data.observed, seed)
+    return cohort
+
+
+def _split(cohort: Cohort, cell: SweepCell) -> tuple[Cohort, Cohort]:
+    if cell.folds is not None and cell.fold is not None:
         is_test = fold_as_test_set(cohort, cell.fold, cell.folds, split_stream(cell.seed))
     else:
-        is_test = random_test_set(cohort, max(round(TEST_SHARE * n), FEWEST_TESTED), cell.seed)
-    return cohort[sample.permutation(np.flatnonzero(~is_test))[: data["n"]]], cohort[is_test]
+        n_tested = max(round(USUAL_TEST_FRACTION * len(cohort)), FEWEST_TESTED)
+        is_test = random_test_set(cohort, n_tested, cell.seed)
+    # Every n takes the start of one shuffle, so a larger sample holds the smaller ones.
+    rng = np.random.default_rng([cell.seed, _SAMPLE_STREAM])
+    untested = rng.permutation(np.flatnonzero(~is_test))
+    return cohort[untested[: cell.data.n]], cohort[is_test]
 
 
-def _score(cell: Cell, fitting: Cohort, test: Cohort) -> dict[str, Any]:
-    """The cell's metrics and costs, as the JSON that is stored."""
+# The fit and its result
+
+
+def _result(cell: SweepCell, fitting: Cohort, test: Cohort) -> CellResult:
     method = make_method(cell.model, cell.seed, cell.settings)
-    _load(cell.model)
-    with threadpool_limits(1):
-        result = fit_and_test(method, fitting, test)
+    _warm_up(cell.model)
+    with threadpool_limits(1):  # so that the numbers do not depend on the machine's size
+        fold = fit_and_test(method, fitting, test)
 
     if _uses_gpu(method):
-        fit_seconds, prediction_seconds = result.fit_time.wall, result.prediction_time.wall
+        fit_seconds = fold.fit_time.wall
+        prediction_seconds = fold.prediction_time.wall
     else:
-        fit_seconds, prediction_seconds = result.fit_time.processor, result.prediction_time.processor
+        fit_seconds = fold.fit_time.processor
+        prediction_seconds = fold.prediction_time.processor
     facts = method.facts()
-    row: dict[str, Any] = {
-        **result.model.kind.sweep_metrics(result.test),
+    result: CellResult = {
+        **fold.model.kind.sweep_metrics(fold.test),
         "fit_seconds": round(fit_seconds, 4),
         "prediction_microseconds": round(1e6 * prediction_seconds / len(test), 2),
         "parameters": int(facts["parameters"]),
         "training_steps": facts.get("steps"),
     }
     if cell.detailed:
-        row["ids"] = test.ids.tolist()
-        row["truth"] = result.test.target.values.tolist()
-        row["outputs"] = result.test.outputs.tolist()
-    return row
+        result["ids"] = test.ids.tolist()
+        result["truth"] = fold.test.target.values.tolist()
+        result["outputs"] = fold.test.outputs.tolist()
+    return result
 
 
-def held_out_of(row: dict[str, Any], kind: OutcomeKind) -> HeldOut:
+def held_out_of(result: CellResult, kind: OutcomeKind) -> HeldOut:
     """The test subjects' outcomes and outputs, from the result of a cell that is ``detailed``."""
-    target = Target(np.array(row["ids"], dtype=object), np.array(row["truth"]), kind)
-    return HeldOut(target, np.array(row["outputs"]))
+    target = Target(np.array(result["ids"], dtype=object), np.array(result["truth"]), kind)
+    return HeldOut(target, np.array(result["outputs"]))
 
 
 def _uses_gpu(method: Method) -> bool:
@@ -113,23 +162,22 @@ def _uses_gpu(method: Method) -> bool:
 
 
 @cache
-def _load(model: str) -> None:
-    """A library, and torch's first optimiser, take seconds to import, which must not count as the first cell's fit."""
-    if package := METHODS[model].package:
+def _warm_up(model: str) -> None:
+    """Import the method's library and use torch's optimiser once. Each takes seconds, which are no part of a fit."""
+    package = METHODS[model].package
+    if package is not None:
         with contextlib.suppress(Exception):  # the fit will say what is wrong
-            import_module(f"{package}.models" if package == "deeptab" else package)
+            import_module("deeptab.models" if package == "deeptab" else package)
     if "torch" in sys.modules:
-        torch = sys.modules["torch"]
+        import torch
+
         torch.optim.AdamW([torch.zeros(1, requires_grad=True)], fused=True).step()
 
 
-@lru_cache(maxsize=1)
-def _opened(cohort: bytes) -> Cohort:
-    return cohort_from_bytes(cohort)
-
-
-def _answer(cell: bytes, cohort: bytes) -> list[bytes]:
-    return [json.dumps(run_cell(json.loads(cell), cohort or None)).encode()]
+def _answer(cell_json: bytes, cohort_bytes: bytes) -> list[bytes]:
+    """A local worker's reply to one message. The cohort's bytes are empty for a simulation."""
+    result = run_cell(json.loads(cell_json), cohort_bytes or None)
+    return [json.dumps(result).encode()]
 
 
 if __name__ == "__main__":

@@ -1,138 +1,255 @@
-"""What a sweep varies, and the cells that it comes to."""
+"""What a sweep asks for, and the cells that it comes to.
+
+A *setting* belongs to the data, as ``observed`` does, or to some methods, as ``epochs`` does. A sweep varies some
+settings and fixes others. A *point* is one value for each varied setting. A *cell* is one method's fit and test at
+one point, seed and fold. Throughout, ``cohort`` is the user's cohort, or None for a sweep of simulations.
+"""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
 from ...cohort.cohort import Cohort
 from ...cohort.grid import GRID_SIZES
+from ...evaluation.splits import USUAL_TEST_FRACTION
 from ...methods.factory import make_method, method_class
 from ...methods.idat.settings import resolve_settings
-from ...methods.registry import METHODS, SIMULATIONS_ONLY
+from ...methods.registry import FLOOR, METHODS, SIMULATIONS_ONLY
+from ...simulation import parameters
 from ...simulation.simulator import check_simulation
-from ...simulation.sparsity import FRACTIONS, MECHANISMS
+from ...simulation.sparsity import MECHANISMS
 from ...support import limits
 from ...support.errors import IDATLabError, Range, check_choice
-from ...support.text import count, listing, setting_in_words
+from ...support.text import listing
 
-TESTED = 2_000
-"""Fresh subjects that score a fit to simulated data."""
-TEST_SHARE = 0.2
-SIMULATED: dict[str, Any] = {
-    "case": "I",
-    "observed": 0.1,
-    "noise": 0.3,
-    "mechanism": None,
-    "n": 900,
-    "prevalence": None,
-}
-"""The data's settings, and their defaults. ``n`` counts the subjects that are fitted."""
-UPLOADED: dict[str, Any] = {"observed": 1.0, "noise": 0.0, "mechanism": "uniform", "n": None}
-MESHES = {"rebin": "The same visits, re-binned", "fixed-fraction": "A fixed fraction of the mesh"}
-BUDGETS = {"fixed-epochs": "Fixed epochs", "fixed-steps": "Fixed steps"}
-_LABELS = {"observed": "observed fraction", "grid": "mesh size", "n": "sample size"}
+SEED_COUNTS = Range(1, 1_000, whole=True)
+_FOLD_COUNTS = Range(2, 20, whole=True)
+MESH_READINGS = {"rebin": "The same visits, re-binned", "fixed-fraction": "A fixed fraction of the mesh"}
+BATCH_BUDGETS = {"fixed-epochs": "Fixed epochs", "fixed-steps": "Fixed steps"}
 
-Row = dict[str, Any]
-"""A cell's ``model``, ``seed``, any ``fold`` and the varied settings, then its scores or its ``error``."""
+Point = dict[str, Any]
+"""A value for each varied setting, by the setting's name."""
+CellResult = dict[str, Any]
+"""A cell's scores and costs by their column names, as they are stored. A failed cell has only an ``error``."""
+ResultRow = dict[str, Any]
+"""A cell's ``model``, ``seed``, any ``fold`` and its point, and then its ``CellResult``."""
 
 
 @dataclass(frozen=True)
 class Sweep:
+    """Which methods to compare, and at which settings. Stored runs hold these field names."""
+
     vary: dict[str, list[Any]]
+    """The values of each varied setting. The first setting is the chart's x axis."""
     models: list[str]
+    """The methods' names in the registry."""
     seeds: int = 3
+    """How many times everything is repeated, with new subjects or a new split."""
     fixed: dict[str, Any] = field(default_factory=dict)
-    """Settings of the data, and of those models that have them."""
+    """Settings of the data, and of those methods that have them."""
     mesh: str = "rebin"
+    """Whether ``grid`` changes only the methods' grid, or also the times at which visits can fall."""
     batch: str = "fixed-epochs"
+    """Whether batch sizes are compared at the same number of epochs, or of steps."""
     folds: int | None = None
-    """For a cohort: cross-validate within each seed, in place of one random split."""
+    """The folds of a cohort's cross-validation within each seed, or None for one random split."""
+
+    @property
+    def n_rows(self) -> int:
+        """How many rows its results will have: one for each point, method, seed and fold."""
+        n_points = math.prod(len(values) for values in self.vary.values())
+        return n_points * len(self.models) * self.seeds * (self.folds or 1)
+
+    @property
+    def kept_fractions(self) -> list[float]:
+        """The shares of its visits that a cohort is thinned to."""
+        if "observed" in self.vary:
+            return self.vary["observed"]
+        return [self.fixed.get("observed", COHORT_DEFAULTS.observed)]
 
 
 @dataclass(frozen=True)
-class Cell:
+class SimulatedData:
+    """How a cell's subjects are simulated. The fields are arguments of ``draw_cohort``."""
+
+    case: str
+    observed: float
+    noise: float
+    mechanism: str | None
+    n: int
+    """How many subjects are fitted. The test subjects are drawn besides."""
+    prevalence: float | None
+    mesh: int
+
+
+@dataclass(frozen=True)
+class CohortData:
+    """What a cell does to the user's cohort before it fits."""
+
+    observed: float
+    """The share of visits that is kept."""
+    noise: float
+    """The error that is added to the measurements, in each variable's own standard deviation."""
+    mechanism: str
+    """What decides which visits are kept."""
+    n: int | None
+    """How many of the untested subjects are fitted, or None for all."""
+    mesh: int | None
+    """The number of times into which visits are binned, or None to leave them."""
+
+
+SIMULATION_DEFAULTS = SimulatedData(
+    case=parameters.SWEEP_DEFAULTS.case,
+    observed=parameters.SWEEP_DEFAULTS.observed,
+    noise=parameters.SWEEP_DEFAULTS.noise,
+    mechanism=parameters.SWEEP_DEFAULTS.mechanism,
+    n=parameters.SWEEP_DEFAULTS.n,
+    prevalence=parameters.SWEEP_DEFAULTS.prevalence,
+    mesh=parameters.FULL_MESH,
+)
+COHORT_DEFAULTS = CohortData(observed=1.0, noise=0.0, mechanism=parameters.THINNING_MECHANISM, n=None, mesh=None)
+
+# The fields that a sweep can vary or fix by name. The mesh is not one of them: it follows the setting ``grid``.
+SIMULATION_SETTINGS = frozenset(vars(SIMULATION_DEFAULTS)) - {"mesh"}
+_COHORT_SETTINGS = frozenset(vars(COHORT_DEFAULTS)) - {"mesh"}
+
+
+@dataclass(frozen=True)
+class SweepCell:
     """One fit and its test. It is plain data, and with the code and any cohort it decides the result."""
 
     model: str
     settings: dict[str, Any]
-    data: dict[str, Any]
+    """The method's settings."""
+    data: SimulatedData | CohortData
     seed: int
     fold: int | None = None
+    """Which of the ``folds`` is tested, or None without cross-validation."""
     folds: int | None = None
     detailed: bool = False
-    """Whether the result also holds each test subject's ``truth`` and ``outputs``."""
-
-
-def setting_label(name: str) -> str:
-    return _LABELS.get(name, name.replace("_", " "))
-
-
-def value_label(name: str, value: Any) -> str:
-    if name == "observed":
-        return f"{100 * value:.3g}%"
-    return MECHANISMS[value].label if name == "mechanism" else f"{value:g}" if isinstance(value, float) else str(value)
-
-
-def describe_sweep(sweep: Sweep) -> str:
-    """What is held fixed."""
-    parts = [setting_in_words(setting_label(name), value_label(name, value)) for name, value in sweep.fixed.items()]
-    parts += [MESHES[sweep.mesh].lower()] * ("grid" in sweep.vary)
-    parts += [BUDGETS[sweep.batch].lower()] * ("batch_size" in sweep.vary)
-    return ", ".join([*parts, count(sweep.seeds, "seed"), *[f"{sweep.folds} folds"] * bool(sweep.folds)])
-
-
-def planned_rows(sweep: Sweep) -> int:
-    return math.prod(map(len, sweep.vary.values())) * len(sweep.models) * sweep.seeds * (sweep.folds or 1)
+    """Whether the result also holds each test subject's id, outcome and output."""
 
 
 def settings_of(model: str) -> set[str]:
-    """The seed is not among them: the sweep sets it."""
+    """The names of a method's settings. The seed is not among them, since the sweep sets it."""
     return set(method_class(model)().settings()) - {"random_state"}
 
 
-def tested_share(sweep: Sweep) -> float:
-    return 1 / sweep.folds if sweep.folds else TEST_SHARE
+def tested_share(folds: int | None) -> float:
+    """The share of a cohort's subjects that one cell tests."""
+    return 1 / folds if folds else USUAL_TEST_FRACTION
 
 
-def fitted_subjects(data: dict[str, Any], folds: int | None, cohort: Cohort | None) -> int:
-    return int(data["n"] or round(len(cohort or ()) * (1 - (1 / folds if folds else TEST_SHARE))))
+def fitted_subjects(data: SimulatedData | CohortData, folds: int | None, cohort: Cohort | None) -> int:
+    """About how many subjects a cell fits."""
+    if data.n is not None:
+        return int(data.n)
+    assert cohort is not None  # a simulation always has its n
+    return _untested_subjects(cohort, folds)
 
 
-def plan_cells(sweep: Sweep, cohort: Cohort | None) -> list[tuple[Row, Cell]]:
-    """Each row's labels and its cell. Rows share a cell where a setting does not affect their model.
+def tested_folds(folds: int | None) -> list[int | None]:
+    """The ``fold`` of each of one seed's cells."""
+    return list(range(folds)) if folds else [None]
 
-    ``cohort`` is None for simulations. Whatever is wrong with the sweep as a whole is refused here.
+
+def _untested_subjects(cohort: Cohort, folds: int | None) -> int:
+    return round(len(cohort) * (1 - tested_share(folds)))
+
+
+# From a sweep to its cells
+
+
+def plan_cells(sweep: Sweep, cohort: Cohort | None) -> list[tuple[ResultRow, SweepCell]]:
+    """The labels and the cell of each row of the results. Whatever is wrong with the sweep is refused here.
+
+    Where a setting does not affect a method, several rows have equal cells.
     """
-    _check(sweep, cohort)
-    defaults = SIMULATED if cohort is None else UPLOADED
-    known = {name: settings_of(name) for name in sweep.models}
-    usable = set(defaults).union(*known.values(), ["grid"] * (sweep.mesh == "fixed-fraction"))
-    if unknown := [name for name in (*sweep.vary, *sweep.fixed) if name not in usable]:
-        raise IDATLabError(
-            f"Neither the data nor any chosen method has the setting {listing(unknown)}. "
-            f"Add a method that has it, or choose among {listing(sorted(usable), 40)}."
-        )
-    rows = []
+    _check_design(sweep)
+    _check_suits_the_data(sweep, cohort)
+    _check_setting_names(sweep, cohort)
+
+    planned = []
     for values in product(*sweep.vary.values()):
         point = dict(zip(sweep.vary, values, strict=True))
         chosen = sweep.fixed | point
-        data = _data(sweep, {name: chosen.get(name, default) for name, default in defaults.items()}, chosen, cohort)
+        data = _simulated_data(sweep, chosen) if cohort is None else _cohort_data(sweep, chosen, cohort)
+        n_fitted = fitted_subjects(data, sweep.folds, cohort)
         for model in sweep.models:
-            settings = {name: value for name, value in chosen.items() if name in known[model]}
-            make_method(model, settings=settings)
-            if "batch_size" in point and "batch_size" in settings:
-                n = fitted_subjects(data, sweep.folds, cohort)
-                settings["epochs"] = _epochs(sweep, model, settings, n)
-                if settings["batch_size"] is not None:  # all batches larger than the cohort are one fit
-                    settings["batch_size"] = min(settings["batch_size"], n)
-            for seed, fold in product(range(sweep.seeds), range(sweep.folds) if sweep.folds else [None]):
-                labels = {"model": model, "seed": seed} | ({} if fold is None else {"fold": fold}) | point
-                rows.append((labels, Cell(model, settings, data, seed, fold, sweep.folds)))
-    return rows
+            settings = _method_settings(sweep, model, chosen, n_fitted)
+            for seed, fold in product(range(sweep.seeds), tested_folds(sweep.folds)):
+                labels: ResultRow = {"model": model, "seed": seed}
+                if fold is not None:
+                    labels["fold"] = fold
+                planned.append((labels | point, SweepCell(model, settings, data, seed, fold, sweep.folds)))
+    return planned
 
 
-def _check(sweep: Sweep, cohort: Cohort | None) -> None:
+def _simulated_data(sweep: Sweep, chosen: dict[str, Any]) -> SimulatedData:
+    """The checked simulation at these settings."""
+    data = replace(SIMULATION_DEFAULTS, **_only(chosen, SIMULATION_SETTINGS))
+    mesh = _mesh_of_visits(sweep, chosen)
+    if mesh is not None:
+        data = replace(data, mesh=mesh)
+    parameters.FITTED_SUBJECT_COUNTS.check("The number of subjects to fit, n,", data.n)
+    n_drawn = data.n + parameters.SWEEP_TEST_SUBJECTS
+    check_simulation(data.case, n_drawn, data.observed, data.noise, data.mechanism, data.mesh, data.prevalence)
+    # 1 and 1.0 differ in JSON, and must not give two cells.
+    return replace(data, observed=float(data.observed), noise=float(data.noise))
+
+
+def _cohort_data(sweep: Sweep, chosen: dict[str, Any], cohort: Cohort) -> CohortData:
+    """The checked changes to the cohort at these settings."""
+    data = replace(COHORT_DEFAULTS, **_only(chosen, _COHORT_SETTINGS), mesh=_mesh_of_visits(sweep, chosen))
+    if data.n is not None:
+        possible_counts = replace(parameters.FITTED_SUBJECT_COUNTS, high=_untested_subjects(cohort, sweep.folds))
+        possible_counts.check("The number of subjects to fit, n,", data.n)
+    parameters.OBSERVED_FRACTIONS.check("The observed fraction", data.observed)
+    parameters.NOISE_LEVELS.check("The added noise", data.noise)
+    check_choice("The mechanism", data.mechanism, MECHANISMS)
+    if data.mesh is not None:
+        GRID_SIZES.check("grid", data.mesh)
+    return replace(data, observed=float(data.observed), noise=float(data.noise))
+
+
+def _mesh_of_visits(sweep: Sweep, chosen: dict[str, Any]) -> int | None:
+    """The number of times at which visits can fall, or None if the sweep leaves that alone."""
+    return chosen.get("grid") if sweep.mesh == "fixed-fraction" else None
+
+
+def _method_settings(sweep: Sweep, model: str, chosen: dict[str, Any], n_fitted: int) -> dict[str, Any]:
+    """Those of the chosen settings that this method has, checked, and adjusted if the batch size is varied."""
+    settings = _only(chosen, frozenset(settings_of(model)))
+    make_method(model, settings=settings)  # refuses bad values
+    if "batch_size" in sweep.vary and "batch_size" in settings:
+        settings["epochs"] = _comparable_epochs(sweep.batch, METHODS[model].settings | settings, n_fitted)
+        if settings["batch_size"] is not None:  # all batches larger than the cohort are one fit
+            settings["batch_size"] = min(settings["batch_size"], n_fitted)
+    return settings
+
+
+def _comparable_epochs(budget: str, idat_settings: dict[str, Any], n_fitted: int) -> int:
+    """The epochs that the preset's batch size would take, or else as many as make about its number of steps."""
+    own = resolve_settings(idat_settings)
+    usual = resolve_settings(idat_settings | {"batch_size": None})
+    n_training = n_fitted - own.validation_size(n_fitted)
+    usual_epochs = usual.epochs_for(n_training)
+    if budget == "fixed-epochs":
+        return usual_epochs
+    usual_steps = usual_epochs * usual.batches_for(n_training)
+    return max(1, round(usual_steps / own.batches_for(n_training)))
+
+
+def _only(settings: dict[str, Any], names: frozenset[str]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if name in names}
+
+
+# Checks of a sweep as a whole
+
+
+def _check_design(sweep: Sweep) -> None:
+    """Refuse a sweep that is empty, contradicts itself or is too large."""
     if not sweep.models or not sweep.vary:
         raise IDATLabError("Choose at least one method (--model), and a setting to vary (--vary).")
     for name, values in {"the methods": sweep.models, **sweep.vary}.items():
@@ -140,55 +257,39 @@ def _check(sweep: Sweep, cohort: Cohort | None) -> None:
             raise IDATLabError(f"Give {name} at least one value, and none twice.")
     for model in sweep.models:
         check_choice("The model", model, METHODS)
-    if both := [name for name in sweep.vary if name in sweep.fixed]:
-        raise IDATLabError(f"{listing(both)} is both varied and fixed. Keep one.")
-    Range(1, 1_000, whole=True).check("The number of seeds", sweep.seeds)
-    check_choice("The mesh", sweep.mesh, MESHES)
-    check_choice("The batch budget", sweep.batch, BUDGETS)
+    varied_and_fixed = [name for name in sweep.vary if name in sweep.fixed]
+    if varied_and_fixed:
+        raise IDATLabError(f"{listing(varied_and_fixed)} is both varied and fixed. Keep one.")
+    SEED_COUNTS.check("The number of seeds", sweep.seeds)
+    check_choice("The mesh", sweep.mesh, MESH_READINGS)
+    check_choice("The batch budget", sweep.batch, BATCH_BUDGETS)
     if sweep.folds is not None:
-        Range(2, 20, whole=True).check("The number of folds", sweep.folds)
-    limits.check_size(planned_rows(sweep), limits.SWEEP_CELLS, "fits", "Use fewer values, methods or seeds.")
+        _FOLD_COUNTS.check("The number of folds", sweep.folds)
+    limits.check_size(sweep.n_rows, limits.SWEEP_CELLS, "fits", "Use fewer values, methods or seeds.")
+
+
+def _check_suits_the_data(sweep: Sweep, cohort: Cohort | None) -> None:
+    """Refuse what has a meaning only for simulations, or only for a cohort."""
     if cohort is None:
         if sweep.folds:
             raise IDATLabError("Simulations are scored on fresh subjects, so they have no folds. Leave --folds out.")
         return
-    if "bayes" in sweep.models:
+    if FLOOR in sweep.models:
         raise IDATLabError(SIMULATIONS_ONLY)
-    if "mechanism" in sweep.vary and sweep.vary.get("observed", [sweep.fixed.get("observed", 1)]) == [1]:
+    if "mechanism" in sweep.vary and sweep.kept_fractions == [1]:
         raise IDATLabError("With every visit kept, the mechanism changes nothing. Keep fewer (--observed).")
 
 
-def _data(sweep: Sweep, data: dict[str, Any], chosen: dict[str, Any], cohort: Cohort | None) -> dict[str, Any]:
-    mesh = chosen.get("grid") if sweep.mesh == "fixed-fraction" else None
-    if data["n"] is not None or cohort is None:
-        most = limits.SUBJECTS - TESTED if cohort is None else fitted_subjects({"n": None}, sweep.folds, cohort)
-        Range(5, most, whole=True).check("The number of subjects to fit, n,", data["n"])
-    if cohort is None:
-        mesh = 101 if mesh is None else mesh
-        check_simulation(
-            data["case"],
-            data["n"] + TESTED,
-            data["observed"],
-            data["noise"],
-            data["mechanism"],
-            mesh,
-            data["prevalence"],
+def _check_setting_names(sweep: Sweep, cohort: Cohort | None) -> None:
+    """Refuse a setting that would reach nothing."""
+    usable = set(SIMULATION_SETTINGS if cohort is None else _COHORT_SETTINGS)
+    for model in sweep.models:
+        usable |= settings_of(model)
+    if sweep.mesh == "fixed-fraction":
+        usable.add("grid")
+    unknown = [name for name in (*sweep.vary, *sweep.fixed) if name not in usable]
+    if unknown:
+        raise IDATLabError(
+            f"Neither the data nor any chosen method has the setting {listing(unknown)}. "
+            f"Add a method that has it, or choose among {listing(sorted(usable), 40)}."
         )
-    else:
-        FRACTIONS.check("The observed fraction", data["observed"])
-        Range(0, 100).check("The added noise", data["noise"])
-        check_choice("The mechanism", data["mechanism"], MECHANISMS)
-        if mesh is not None:
-            GRID_SIZES.check("grid", mesh)
-    return data | {"observed": float(data["observed"]), "noise": float(data["noise"]), "mesh": mesh}
-
-
-def _epochs(sweep: Sweep, model: str, settings: dict[str, Any], n: int) -> int:
-    """Those of the preset's batch size, or as many as make about the same number of steps."""
-    own = resolve_settings(METHODS[model].settings | settings)
-    usual = resolve_settings(METHODS[model].settings | settings | {"batch_size": None})
-    training = n - own.validation_size(n)
-    epochs = usual.epochs_for(training)
-    if sweep.batch == "fixed-epochs":
-        return epochs
-    return max(1, round(epochs * usual.batches_for(training) / own.batches_for(training)))

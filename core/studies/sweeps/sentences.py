@@ -1,94 +1,183 @@
-"""What a sweep shows, in words."""
+"""What a sweep shows, in words. ``results`` explains the terms: a replicate, a repeat and the floor."""
 
 from collections import Counter
-from dataclasses import astuple
 
 import numpy as np
 import pandas as pd
 
+from ...cohort.cohort import Cohort
 from ...methods.registry import FLOOR, method_label
+from ...simulation.sparsity import reachable_share
 from ...support.text import figure, joined
-from .plan import planned_rows, setting_label, value_label
-from .summary import METRICS, Point, Results, point_label
+from .descriptions import point_label, setting_label, value_label
+from .plan import Point, Sweep
+from .results import METRICS, SweepResults, ranking
+
+_MOST_POINTS_NAMED = 3
 
 
-def verdict(results: Results, metric: str, point: Point | None = None) -> str:
-    """Who is best, and first what that leaves out."""
-    everywhere, models, caveat = results.paired(metric), results.sweep.models, ""
-    if absent := [method_label(model) for model in models if model not in everywhere]:
-        caveat = f"{joined(absent)} {'has' if len(absent) == 1 else 'have'} no results, and cannot be compared. "
-    if 0 < len(everywhere) < (planned := planned_rows(results.sweep) // len(models)):
-        caveat += f"This rests on the {len(everywhere)} of {planned} fits that every method finished. "
-    where = f"At {point_label(point)}" if point else "On average"
-    return caveat + _comparison(results, results.compared(metric, point), metric, where)
+# Which method is best
 
 
-def _comparison(results: Results, paired: pd.DataFrame, metric: str, where: str) -> str:
-    ranked = results.ranking(paired, metric) if len(paired) else []
+def verdict(results: SweepResults, metric: str, point: Point | None = None) -> str:
+    """Which method is best, at one point or on average over all. What the comparison leaves out is said first."""
+    return " ".join([*_omissions(results, metric), *_comparison(results, metric, point)])
+
+
+def _omissions(results: SweepResults, metric: str) -> list[str]:
+    """Sentences on the methods and the fits that are missing from the comparison."""
+    paired = results.paired(metric)
+    sentences = []
+    absent = [method_label(model) for model in results.sweep.models if model not in paired]
+    if absent:
+        verb = "has" if len(absent) == 1 else "have"
+        sentences.append(f"{joined(absent)} {verb} no results, and cannot be compared.")
+    n_planned = results.sweep.n_rows // len(results.sweep.models)
+    if 0 < len(paired) < n_planned:
+        sentences.append(f"This rests on the {len(paired)} of {n_planned} fits that every method finished.")
+    return sentences
+
+
+def _comparison(results: SweepResults, metric: str, point: Point | None) -> list[str]:
+    """Sentences on which method leads, whether clearly, where it does not, and how far it is from the floor."""
+    paired = results.paired_without_repeats(metric, point)
+    ranked = ranking(paired, metric)
     if not ranked:
-        is_floor_alone = set(results.scored["model"]) == {FLOOR}
-        return "The Bayes floor is the least error possible." if is_floor_alone else "No fit can be compared yet."
-    best, name = ranked[0], method_label(ranked[0])
-    if len(ranked) == 1:
-        mean = f"{where}, the {METRICS[metric]} of {name} is {paired[best].mean():.3f}."
-        return mean + _against_the_floor(paired, metric, best)
-    if len(paired.groupby(results.replicate)) < 2:
-        return f"{name} leads, but one seed cannot show whether that is chance."
-    if level := [method_label(m) for m in ranked[1:] if not results.is_clear(paired, m, best)]:
-        sentence = f"{where}, {name} leads, but there is no clear difference from {joined(level, 'or')}."
+        if set(results.scored["model"]) == {FLOOR}:
+            return ["The Bayes floor is the least error possible."]
+        return ["No fit can be compared yet."]
+
+    best, *others = ranked
+    leader = method_label(best)
+    where = f"At {point_label(point)}" if point else "On average"
+    if not others:
+        mean = f"{where}, the {METRICS[metric]} of {leader} is {paired[best].mean():.3f}."
+        return [mean, *_against_the_floor(paired, metric, best)]
+    n_replicates = len(paired.groupby(results.replicate_columns))
+    if n_replicates < 2:
+        return [f"{leader} leads, but one seed cannot show whether that is chance."]
+
+    close = [other for other in others if not results.difference(paired, other, best).clearly_differs_from(0)]
+    if close:
+        close_labels = joined([method_label(model) for model in close], "or")
+        lead = f"{where}, {leader} leads, but there is no clear difference from {close_labels}."
     else:
-        sentence = f"{where}, {name} is clearly the best of these methods."
-    parts = [part for _, part in paired.groupby(results.varied, sort=False)]
-    leaders = [(results.ranking(part, metric)[0], part) for part in parts]
-    ahead = Counter(leader for leader, part in leaders if leader != best and results.is_clear(part, best, leader))
-    for other, times in ahead.most_common():
-        sentence += f" {method_label(other)} clearly beats it at {times} of {len(parts)} settings."
-    return sentence + _against_the_floor(paired, metric, best)
+        lead = f"{where}, {leader} is clearly the best of these methods."
+    return [lead, *_exceptions(results, paired, metric, best), *_against_the_floor(paired, metric, best)]
 
 
-def _against_the_floor(paired: pd.DataFrame, metric: str, model: str) -> str:
+def _exceptions(results: SweepResults, paired: pd.DataFrame, metric: str, best: str) -> list[str]:
+    """A sentence for each method that leads at some points, and there clearly beats the best on average."""
+    by_point = paired.groupby(results.varied, sort=False)
+    wins: Counter[str] = Counter()
+    for _, at_point in by_point:
+        leader = ranking(at_point, metric)[0]
+        if leader != best and results.difference(at_point, best, leader).clearly_differs_from(0):
+            wins[leader] += 1
+    return [
+        f"{method_label(model)} clearly beats it at {n_wins} of {by_point.ngroups} settings."
+        for model, n_wins in wins.most_common()
+    ]
+
+
+def _against_the_floor(paired: pd.DataFrame, metric: str, model: str) -> list[str]:
     if FLOOR not in paired or metric != "log_mse":
-        return ""
+        return []
     ratio = np.exp((paired[model] - paired[FLOOR]).mean())
-    return f" The MSE of {method_label(model)} is {ratio:.2f} times the floor, as a geometric mean."
+    return [f"The MSE of {method_label(model)} is {ratio:.2f} times the floor, as a geometric mean."]
 
 
-def repeats(results: Results) -> list[str]:
+# What the setting does
+
+
+def effect(results: SweepResults, metric: str) -> str:
+    """What the first varied setting does to the best method that it reaches, averaged over any other setting."""
+    paired = results.paired(metric)
+    name = results.varied[0]
+    for model in ranking(paired, metric):
+        by_value = paired[model].unstack(name).dropna()  # other settings and replicates × this setting's values
+        if by_value.empty:
+            continue
+        is_unchanged = np.allclose(by_value, by_value.iloc[:, [0]])
+        if not is_unchanged:
+            return _effect_on(results, metric, model, by_value)
+    return ""
+
+
+def _effect_on(results: SweepResults, metric: str, model: str, by_value: pd.DataFrame) -> str:
+    """The change in one method's metric between the two ends of the first varied setting."""
+    name = results.varied[0]
+    is_numeric = results.is_numeric(name)
+    # Categories have no ends, so those with the lowest and the highest mean are taken.
+    in_order = sorted(by_value.columns) if is_numeric else sorted(by_value.columns, key=by_value.mean().get)
+    first = in_order[0]
+    last = in_order[-1]
+    changes = (by_value[last] - by_value[first]).groupby(results.replicate_columns).mean()
+    change = results.interval(changes)
+
+    if metric == "log_mse":
+        ratio = change.transformed(np.exp)
+        happens = f"the MSE of {method_label(model)} is multiplied by {figure(ratio.value)}"
+        ends = f"{figure(ratio.low)} to {figure(ratio.high)}"
+    else:
+        happens = f"the {METRICS[metric]} of {method_label(model)} changes by {change.value:+.3f}"
+        ends = f"{change.low:+.3f} to {change.high:+.3f}"
+
+    setting = setting_label(name)
+    first_label = value_label(name, first)
+    last_label = value_label(name, last)
+    if not is_numeric:  # extremes that are picked from the results would make an interval too narrow
+        return f"From its lowest, at {setting} {first_label}, to its highest, at {last_label}, {happens}."
+    if change.has_interval:
+        happens += f" (95% CI {ends})"
+    return f"As the {setting} goes from {first_label} to {last_label}, {happens}."
+
+
+# Notes
+
+
+def repeats(results: SweepResults) -> list[str]:
     """Notes on the results that are one fit over again, because a setting cannot change it."""
-    repeated, notes, explained = results.repeated_points(), [], {}
+    repeated_points = results.repeated_points()
+    idle_settings: dict[str, list[str]] = {model: [] for model in repeated_points}
+    notes = []
     for name in results.varied:
-        if unreached := [model for model in repeated if results.is_unreached(model, name)]:
+        unreached = [model for model in repeated_points if results.is_unreached(model, name)]
+        for model in unreached:
+            idle_settings[model].append(name)
+        if unreached:
             methods = joined([method_label(model) for model in unreached])
             notes.append(f"The {setting_label(name)} does not change {methods}: one fit stands for all its values.")
-            explained[name] = unreached
-    for model, points in repeated.items():
-        flat = [name for name, models in explained.items() if model in models]
-        others = [point for point in points if all(point[name] == results.values(name)[0] for name in flat)]
-        if others:
-            where = joined([point_label({k: v for k, v in point.items() if k not in flat}) for point in others[:3]])
-            more = f", and at {len(others) - 3} more" if len(others) > 3 else ""
-            notes.append(f"At {where}{more}, {method_label(model)} is the same fit as at an earlier setting.")
+
+    for model, points in repeated_points.items():
+        unexplained = _without_settings(results, points, idle_settings[model])
+        if not unexplained:
+            continue
+        where = joined([point_label(point) for point in unexplained[:_MOST_POINTS_NAMED]])
+        if len(unexplained) > _MOST_POINTS_NAMED:
+            where += f", and at {len(unexplained) - _MOST_POINTS_NAMED} more"
+        notes.append(f"At {where}, {method_label(model)} is the same fit as at an earlier setting.")
     return notes
 
 
-def effect(results: Results, metric: str) -> str:
-    """What the first varied setting does to the best method that it reaches, averaged over any other setting."""
-    paired, name = results.paired(metric), results.varied[0]
-    for model in results.ranking(paired, metric) if len(paired) else []:
-        by_value = paired[model].unstack(name).dropna()
-        if by_value.empty or np.allclose(by_value, by_value.iloc[:, [0]]):
-            continue
-        # Categories have no ends. Their extremes are picked from the results, so an interval would be too narrow.
-        is_numeric = results.is_numeric(name)
-        first, *_, last = sorted(by_value.columns, key=None if is_numeric else by_value.mean().get)
-        changes = (by_value[last] - by_value[first]).groupby(results.replicate).mean()
-        is_ratio = metric == "log_mse"
-        change, low, high = (figure(np.exp(v)) if is_ratio else f"{v:+.3f}" for v in astuple(results.interval(changes)))
-        score = f"the {'MSE' if is_ratio else METRICS[metric]} of {method_label(model)}"
-        size = f"{'is multiplied' if is_ratio else 'changes'} by {change}"
-        first, last = value_label(name, first), value_label(name, last)
-        if not is_numeric:
-            return f"From its lowest, at {setting_label(name)} {first}, to its highest, at {last}, {score} {size}."
-        interval = f" (95% CI {low} to {high})" * (len(changes) > 1)
-        return f"As the {setting_label(name)} goes from {first} to {last}, {score} {size}{interval}."
-    return ""
+def _without_settings(results: SweepResults, points: list[Point], dropped: list[str]) -> list[Point]:
+    """The points at which each dropped setting has its first value, given by their other settings alone."""
+    remaining = []
+    for point in points:
+        if all(point[name] == results.values(name)[0] for name in dropped):
+            remaining.append({name: value for name, value in point.items() if name not in dropped})
+    return remaining
+
+
+def cautions(sweep: Sweep, cohort: Cohort) -> list[str]:
+    """A note if thinning cannot reach a fraction that the sweep asks for, since every subject keeps a visit."""
+    visit_counts = cohort.visit_counts[cohort.has_outcome]
+    missed = []
+    for fraction in sweep.kept_fractions:
+        asked = f"{fraction:.0%}"
+        kept = f"{reachable_share(visit_counts, fraction):.0%}"
+        if kept != asked:
+            missed.append(f"{asked} keeps {kept}")
+    if not missed:
+        return []
+    return [f"Every subject keeps at least one visit. So, of all visits, {joined(missed)}."]

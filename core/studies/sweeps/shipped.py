@@ -1,75 +1,143 @@
-"""The precomputed sweeps in assets/, and the command that remakes them. It resumes where it was interrupted.
+"""The sweeps that come with the app: the one that the Sweeps page starts with, and the precomputed ones.
 
-python -m core.studies.sweeps.shipped [NAME ...]
+This command remakes the precomputed results in assets/sweeps.json, and resumes where it was interrupted:
+
+    python -m core.studies.sweeps.shipped [NAME ...]
 
 With names, it remakes those and keeps the others.
 """
 
 import json
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import cache
+from typing import Any
 
+from ...simulation.sparsity import MECHANISMS
 from ...support.files import ROOT, write_json
+from ...support.records import from_json
 from ...support.text import listing
-from .plan import BUDGETS, Sweep
-from .presets import SECOND_VALUES, VALUES
-from .running import SweepRun
-from .summary import Results
+from .plan import ResultRow, Sweep
+from .results import SweepResults
+from .run import SweepRun
 
 COMMAND = "python -m core.studies.sweeps.shipped"
 PATH = ROOT / "assets/sweeps.json"
 
-_SUBJECTS = 500
-_ALL = [
-    *("idat", "idat-time-only", "pace-linear", "pace-kernel", "pace-nn"),
-    *("linear", "boosting", "summary", "mean", "bayes"),
-]
-_MESH = {"grid": VALUES["grid"]}, ["idat", "pace-linear", "linear", "boosting", "bayes"]
-_BORROWING = {"observed": [0.1, 0.2, 0.5, 1.0]}, ["idat", "idat-time-only", "pace-nn", "pace-linear", "linear", "bayes"]
-_BATCH = {"batch_size": VALUES["batch_size"]}, ["idat", "idat-time-only", "pace-linear", "bayes"]
+
+# What the Sweeps page starts with
+
+USUAL_VALUES: dict[str, list[Any]] = {
+    "observed": [0.1, 0.2, 0.5, 0.8, 1.0],
+    "grid": [6, 11, 26, 51, 101],
+    "batch_size": [16, 32, 64, 128, 256],
+    "n": [50, 100, 200, 400, 800],
+    "noise": [0.0, 0.15, 0.3, 0.6, 1.0],
+    "mechanism": list(MECHANISMS),
+}
+"""The settings that the page can vary, and the values that it suggests for each."""
+PANEL_VALUES: dict[str, list[Any]] = {"noise": [0.0, 0.3], "observed": [0.1, 0.2, 0.5], "n": [100, 200, 400]}
+"""Fewer values for a second varied setting, since each gets a panel of the chart."""
+
+FIRST_SWEEP = Sweep(
+    vary={"observed": USUAL_VALUES["observed"], "noise": PANEL_VALUES["noise"]},
+    models=["idat", "pace-linear", "pace-kernel", "linear", "summary", "bayes"],
+    # These epochs and batches make as many steps as IDAT's defaults take for so few subjects, on 40% of the work.
+    fixed={"case": "I", "n": 200, "epochs": 16, "batch_size": 32},
+)
 
 
-def _fixed(case: str, **others: float) -> dict[str, object]:
-    return {"case": case, "n": _SUBJECTS, **others, "device": "cpu"}
+# The precomputed sweeps
+
+
+def _fixed(case: str, **others: float) -> dict[str, Any]:
+    return {"case": case, "n": 500, **others, "device": "cpu"}
+
+
+def _sparsity_sweep(case: str) -> Sweep:
+    return Sweep(
+        vary={"observed": USUAL_VALUES["observed"], "noise": PANEL_VALUES["noise"]},
+        models=[
+            *("idat", "idat-time-only", "pace-linear", "pace-kernel", "pace-nn"),
+            *("linear", "boosting", "summary", "mean", "bayes"),
+        ],
+        fixed=_fixed(case),
+    )
+
+
+def _mesh_sweep(reading: str) -> Sweep:
+    return Sweep(
+        vary={"grid": USUAL_VALUES["grid"]},
+        models=["idat", "pace-linear", "linear", "boosting", "bayes"],
+        fixed=_fixed("I", observed=0.2, noise=0.3),
+        mesh=reading,
+    )
+
+
+def _batch_sweep(budget: str) -> Sweep:
+    return Sweep(
+        vary={"batch_size": USUAL_VALUES["batch_size"]},
+        models=["idat", "idat-time-only", "pace-linear", "bayes"],
+        fixed=_fixed("I", observed=0.1, noise=0.3),
+        batch=budget,
+    )
 
 
 SWEEPS = {
-    **{
-        f"Sparsity, Case {case}": Sweep(
-            {"observed": VALUES["observed"], "noise": SECOND_VALUES["noise"]}, _ALL, 3, _fixed(case)
-        )
-        for case in ("I", "II", "III")
-    },
-    # Its differences are small, and take more seeds to show.
-    "Borrowing, Case III": Sweep(*_BORROWING, 12, _fixed("III", noise=0.3)),
-    "Mesh, the same visits": Sweep(*_MESH, 3, _fixed("I", observed=0.2, noise=0.3)),
-    "Mesh, a fixed fraction": Sweep(*_MESH, 3, _fixed("I", observed=0.2, noise=0.3), mesh="fixed-fraction"),
-    **{
-        f"Batch size, {label.lower()}": Sweep(*_BATCH, 3, _fixed("I", observed=0.1, noise=0.3), batch=budget)
-        for budget, label in BUDGETS.items()
-    },
+    "Sparsity, Case I": _sparsity_sweep("I"),
+    "Sparsity, Case II": _sparsity_sweep("II"),
+    "Sparsity, Case III": _sparsity_sweep("III"),
+    "Borrowing, Case III": Sweep(
+        vary={"observed": [0.1, 0.2, 0.5, 1.0]},
+        models=["idat", "idat-time-only", "pace-nn", "pace-linear", "linear", "bayes"],
+        seeds=12,  # its differences are small, and take more seeds to show
+        fixed=_fixed("III", noise=0.3),
+    ),
+    "Mesh, the same visits": _mesh_sweep("rebin"),
+    "Mesh, a fixed fraction": _mesh_sweep("fixed-fraction"),
+    "Batch size, fixed epochs": _batch_sweep("fixed-epochs"),
+    "Batch size, fixed steps": _batch_sweep("fixed-steps"),
 }
 
 
+@dataclass(frozen=True)
+class _StoredSweep:
+    """One entry of assets/sweeps.json."""
+
+    sweep: Sweep
+    rows: list[ResultRow]
+
+
 @cache
-def load() -> dict[str, Results]:
-    parts = json.loads(PATH.read_bytes())
-    return {name: Results(Sweep(**part["sweep"]), part["rows"], simulated=True) for name, part in parts.items()}
+def load() -> dict[str, SweepResults]:
+    """The results of the precomputed sweeps, by name."""
+    return {name: SweepResults(stored.sweep, stored.rows, simulated=True) for name, stored in _read().items()}
+
+
+def _read() -> dict[str, _StoredSweep]:
+    return from_json(dict[str, _StoredSweep], json.loads(PATH.read_bytes()))
+
+
+def _compute(name: str) -> _StoredSweep:
+    """Run one of ``SWEEPS``, or exit if any of its fits fails."""
+    run = SweepRun(SWEEPS[name], cohort=None)
+    print(f"{name}: {len(run.missing)} of {run.fits} fits, about {run.seconds_left():.0f} s", file=sys.stderr)
+    rows = run.run()
+    failed = [row for row in rows if "error" in row]
+    if failed:
+        sys.exit(f"{name}: {len(failed)} failed, the first with {failed[0]}")
+    rounded_rows = [row | {"mse": float(f"{row['mse']:.6g}")} for row in rows]
+    return _StoredSweep(SWEEPS[name], rounded_rows)
 
 
 def main(names: list[str]) -> None:
-    if unknown := [name for name in names if name not in SWEEPS]:
+    unknown = [name for name in names if name not in SWEEPS]
+    if unknown:
         sys.exit(f"There is no sweep {listing(unknown)}. The names are {listing(SWEEPS, len(SWEEPS))}.")
-    made = json.loads(PATH.read_bytes()) if names else {}
+    stored = _read() if names else {}
     for name in names or SWEEPS:
-        run = SweepRun(sweep := SWEEPS[name], None)
-        print(f"{name}: {len(run.missing)} of {run.fits} fits, about {run.seconds_left():.0f} s", file=sys.stderr)
-        rows = run.run()
-        if failed := [row for row in rows if "error" in row]:
-            sys.exit(f"{name}: {len(failed)} failed, the first with {failed[0]}")
-        made[name] = {"sweep": asdict(sweep), "rows": [row | {"mse": float(f"{row['mse']:.6g}")} for row in rows]}
-    write_json(PATH, {name: made[name] for name in SWEEPS if name in made})
+        stored[name] = _compute(name)
+    write_json(PATH, {name: asdict(stored[name]) for name in SWEEPS if name in stored})
 
 
 if __name__ == "__main__":

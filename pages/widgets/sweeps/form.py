@@ -1,6 +1,6 @@
-"""The Sweeps page's settings."""
+"""The Sweeps page's sidebar, in which the user sets up a sweep."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import streamlit as st
@@ -8,115 +8,182 @@ import streamlit as st
 from core.cohort.cohort import Cohort
 from core.features.imputation import IMPUTATIONS
 from core.jobs import classroom
-from core.methods.registry import METHODS
+from core.methods.registry import FLOOR, METHODS
+from core.simulation import parameters
 from core.simulation.cases import CASES
 from core.simulation.sparsity import MECHANISMS
-from core.studies.sweeps import presets
-from core.studies.sweeps.plan import BUDGETS, MESHES, TESTED, Sweep, setting_label, settings_of, value_label
+from core.studies.sweeps.descriptions import setting_label, value_label
+from core.studies.sweeps.plan import (
+    BATCH_BUDGETS,
+    COHORT_DEFAULTS,
+    MESH_READINGS,
+    SEED_COUNTS,
+    SIMULATION_DEFAULTS,
+    Sweep,
+    settings_of,
+)
+from core.studies.sweeps.shipped import FIRST_SWEEP, PANEL_VALUES, USUAL_VALUES
 from core.support.errors import IDATLabError
 from core.support.text import parse_value
 
-from ..shell import datasets
-from ..shell.controls import device_control, has_accelerator, optional_number, prevalence_control
+from ..shell import controls, datasets
 from ..shell.links import linked
 from ..shell.memory import kept
 from ..shell.method_controls import IMPUTATION_HELP, method_control, weights_control
 
-_SIMULATED, _CURRENT = "Fresh simulations", "The Data page's cohort"
+_SIMULATIONS = "Fresh simulations"
+_COHORT = "The Data page's cohort"
+_NO_SECOND_SETTING = "nothing else"
 _MESH_HELP = "Re-binning changes only the model's grid. At a fixed fraction, a finer mesh also brings more visits."
 _BATCH_HELP = "At fixed epochs a larger batch takes fewer steps. At fixed steps it sees more data, and costs more."
+_MOST_EPOCHS = 100_000
+_LARGEST_BATCH = 4_096
 
 
 @dataclass(frozen=True)
-class Form:
+class SweepChoices:
+    """All that the sidebar says. The cohort is None for simulations, and the scheduler for this computer."""
+
     sweep: Sweep
     cohort: Cohort | None
     name: str
     scheduler: str | None
 
 
-def sweep_form() -> Form:
-    """Every control is drawn before anything is checked, so that a refusal leaves them all in place."""
+def sweep_form() -> SweepChoices:
+    """Draw the sidebar. Every control is drawn before anything is checked, so a refusal leaves them all in place."""
     with st.sidebar:
-        why = "Simulations are scored on 2,000 fresh subjects. A cohort is thinned and split."
-        simulated = (
-            st.selectbox("Data", [_SIMULATED, _CURRENT], help=why, **linked("sweep_source", "data")) == _SIMULATED
-        )
+        simulated = _source_control()
         fixed: dict[str, Any] = {}
         if simulated:
-            fixed["case"] = st.selectbox(
-                "Case", list(CASES), 0, lambda name: CASES[name].label, **linked("sweep_case", "sweep_case")
-            )
-        texts = _varied_controls(simulated)
-        mesh = _choice("The mesh changes", MESHES, _MESH_HELP, "mesh") if "grid" in texts else Sweep.mesh
-        batch = (
-            _choice("Batches are compared at", BUDGETS, _BATCH_HELP, "batch") if "batch_size" in texts else Sweep.batch
-        )
-        options = [name for name in METHODS if simulated or name != "bayes"]
-        why = "All get the same subjects and splits."
-        models = method_control("Methods", options, presets.METHODS, why, f"sweep_methods_{simulated}")
+            fixed["case"] = _case_control()
+        typed_values = _varied_controls(simulated)
+        varied_names = list(typed_values)
+        mesh = Sweep.mesh
+        if "grid" in varied_names:
+            mesh = _choice("The mesh changes", MESH_READINGS, _MESH_HELP, "mesh")
+        batch = Sweep.batch
+        if "batch_size" in varied_names:
+            batch = _choice("Batches are compared at", BATCH_BUDGETS, _BATCH_HELP, "batch")
+        models = _methods_control(simulated)
         weights = weights_control(models)
         with st.expander("Advanced"):
-            why = "Each draws new subjects, or a new split. Bands need at least two."
-            seeds = st.number_input("Seeds", 1, 1_000, Sweep.seeds, help=why, **linked("sweep_seeds", "seeds"))
-            folds = None if simulated else _folds()
-            fixed |= _data_controls(simulated, texts)
-            model_settings = _model_controls(simulated, texts) | {"weights": weights}
-            scheduler = None if classroom.is_shared() else _scheduler()
+            seeds = _seeds_control()
+            folds = None if simulated else _folds_control()
+            fixed |= _data_controls(simulated, varied_names)
+            method_settings = _method_setting_controls(simulated, varied_names) | {"weights": weights}
+            scheduler = None if classroom.is_shared() else _scheduler_control()
 
-    dataset = None if simulated else datasets.current()
-    if not simulated:
-        datasets.put_in_link(dataset)
-    if not simulated and dataset is None:
+    if simulated:
+        cohort = None
+        data_label = f"Case {fixed['case']}"
+    else:
+        dataset = _data_pages_dataset()
+        cohort = dataset.cohort
+        data_label = dataset.label
+
+    fixed |= _used_by(models, method_settings)
+    fixed = {name: value for name, value in fixed.items() if value is not None}
+    vary = {name: _parsed(texts) for name, texts in typed_values.items()}
+    varied_label = " and ".join(setting_label(name) for name in vary).capitalize()
+    sweep = Sweep(vary, models, seeds, fixed, mesh, batch, folds)
+    return SweepChoices(sweep, cohort, f"{varied_label}: {data_label}", scheduler)
+
+
+def _data_pages_dataset() -> datasets.Dataset:
+    dataset = datasets.current()
+    datasets.put_in_link(dataset)
+    if dataset is None:
         raise IDATLabError("The cohort on the Data page is not ready. Set it up there, or use simulations.")
-    in_use = set().union(*(settings_of(model) for model in models))
-    fixed |= {name: value for name, value in model_settings.items() if name in in_use and value is not None}
-    vary = {name: _in_order([parse_value(text) for text in chosen]) for name, chosen in texts.items()}
-    name = f"{' and '.join(map(setting_label, vary)).capitalize()}: "
-    name += dataset.label if dataset else f"Case {fixed['case']}"
-    sweep = Sweep(
-        vary, models, seeds, {key: value for key, value in fixed.items() if value is not None}, mesh, batch, folds
+    return dataset
+
+
+def _used_by(models: list[str], settings: dict[str, Any]) -> dict[str, Any]:
+    """Those of the settings that at least one of these methods has."""
+    known = {name for model in models for name in settings_of(model)}
+    return {name: value for name, value in settings.items() if name in known}
+
+
+def _parsed(texts: list[str]) -> list[Any]:
+    """The values that the user chose or typed. Numbers are put in order, and each is kept once."""
+    values = [parse_value(text) for text in texts]
+    if all(isinstance(value, int | float) for value in values):
+        return sorted(set(values))
+    return values
+
+
+def _choice(label: str, options: dict[str, str], help: str, parameter: str) -> str:
+    """A box of these options' labels, which gives the chosen one's key."""
+    return st.selectbox(
+        label, list(options), format_func=options.__getitem__, help=help, **linked(f"sweep_{label}", parameter)
     )
-    return Form(sweep, dataset.cohort if dataset else None, name, scheduler)
 
 
-def _scheduler() -> str | None:
-    why = "Empty uses this computer. Dask is unauthenticated without TLS, and a cohort is sent to it."
-    return st.text_input("Dask scheduler", placeholder="tcp://host:8786", help=why, **kept("scheduler")).strip() or None
+# The controls that are always in sight
 
 
-def _in_order(values: list[Any]) -> list[Any]:
-    return sorted(set(values)) if all(isinstance(value, int | float) for value in values) else values
+def _source_control() -> bool:
+    """Whether the sweep is of simulations."""
+    source = st.selectbox(
+        "Data",
+        [_SIMULATIONS, _COHORT],
+        help=(
+            f"Simulations are scored on {parameters.SWEEP_TEST_SUBJECTS:,} fresh subjects. "
+            "A cohort is thinned and split."
+        ),
+        **linked("sweep_source", "data"),
+    )
+    return source == _SIMULATIONS
+
+
+def _case_control() -> str:
+    return st.selectbox(
+        "Case",
+        list(CASES),
+        index=list(CASES).index(SIMULATION_DEFAULTS.case),
+        format_func=lambda name: CASES[name].label,
+        **linked("sweep_case", "sweep_case"),
+    )
 
 
 def _varied_controls(simulated: bool) -> dict[str, list[str]]:
-    names, texts = list(presets.VALUES), {}
+    """The one or two settings to vary, and their values as text."""
     first = st.selectbox(
-        "What if we change", names, 0, _label, help="The chart's x axis.", **linked("sweep_first", "first")
+        "What if we change",
+        list(USUAL_VALUES),
+        format_func=_capitalised_label,
+        help="The chart's x axis.",
+        **linked("sweep_first", "first"),
     )
-    texts[first] = _values(first, presets.VALUES[first], "first")
-    others = ["nothing else", *(name for name in names if name != first)]
-    start = others.index("noise") if simulated and first == "observed" else 0
-    why = "A second setting gives panels side by side, or a heatmap."
+    typed_values = {first: _values_control(first, USUAL_VALUES[first], role="first")}
+
+    options = [_NO_SECOND_SETTING, *(name for name in USUAL_VALUES if name != first)]
+    start = "noise" if simulated and first == "observed" else _NO_SECOND_SETTING
     second = st.selectbox(
-        "And also", others, start, _label, help=why, **linked(f"sweep_second_{first}_{simulated}", "second")
+        "And also",
+        options,
+        index=options.index(start),
+        format_func=_capitalised_label,
+        help="A second setting gives panels side by side, or a heatmap.",
+        **linked(f"sweep_second_{first}_{simulated}", "second"),
     )
-    if second in names:
-        texts[second] = _values(second, presets.SECOND_VALUES.get(second, presets.VALUES[second]), "second")
-    return texts
+    if second in USUAL_VALUES:
+        typed_values[second] = _values_control(second, PANEL_VALUES.get(second, USUAL_VALUES[second]), role="second")
+    return typed_values
 
 
-def _label(name: str) -> str:
+def _capitalised_label(name: str) -> str:
     return setting_label(name).capitalize()
 
 
-def _values(name: str, start: list[Any], role: str) -> list[str]:
-    options = {str(value): value_label(name, value) for value in [*presets.VALUES[name], *start]}
+def _values_control(name: str, start: list[Any], role: str) -> list[str]:
+    """One setting's values. They are text, since the user can type others than those offered."""
+    labels = {str(value): value_label(name, value) for value in [*USUAL_VALUES[name], *start]}
     return st.multiselect(
         f"Values of {setting_label(name)}",
-        list(options),
-        [str(value) for value in start],
-        lambda text: options.get(text, text),
+        list(labels),
+        default=[str(value) for value in start],
+        format_func=lambda text: labels.get(text, text),
         accept_new_options=name != "mechanism",
         label_visibility="collapsed",
         placeholder="Choose or type values",
@@ -124,52 +191,112 @@ def _values(name: str, start: list[Any], role: str) -> list[str]:
     )
 
 
-def _choice(label: str, options: dict[str, str], help: str, parameter: str) -> str:
-    return st.selectbox(label, list(options), 0, options.__getitem__, help=help, **linked(f"sweep_{label}", parameter))
+def _methods_control(simulated: bool) -> list[str]:
+    offered = [name for name in METHODS if simulated or name != FLOOR]
+    why = "All get the same subjects and splits."
+    return method_control("Methods", offered, FIRST_SWEEP.models, why, f"sweep_methods_{simulated}")
 
 
-def _folds() -> int | None:
-    why = "Both are by subject. Cross-validation tests every subject, and takes that many times as long."
-    labels = {0: "One 80/20 split a seed", 5: "5-fold cross-validation", 10: "10-fold cross-validation"}
-    return (
-        st.selectbox("Testing", list(labels), 0, labels.__getitem__, help=why, **linked("sweep_folds", "folds")) or None
+# The controls under Advanced
+
+
+def _seeds_control() -> int:
+    return st.number_input(
+        "Seeds",
+        min_value=int(SEED_COUNTS.low),
+        max_value=int(SEED_COUNTS.high),
+        value=Sweep.seeds,
+        help="Each draws new subjects, or a new split. Bands need at least two.",
+        **linked("sweep_seeds", "seeds"),
     )
 
 
-def _data_controls(simulated: bool, varied: dict[str, list[str]]) -> dict[str, Any]:
-    """For the settings that are not varied."""
+def _folds_control() -> int | None:
+    """The number of folds, or None for one split."""
+    labels = {0: "One 80/20 split a seed", 5: "5-fold cross-validation", 10: "10-fold cross-validation"}
+    folds = st.selectbox(
+        "Testing",
+        list(labels),
+        format_func=labels.__getitem__,
+        help="Both are by subject. Cross-validation tests every subject, and takes that many times as long.",
+        **linked("sweep_folds", "folds"),
+    )
+    return folds or None
+
+
+def _data_controls(simulated: bool, varied_names: list[str]) -> dict[str, Any]:
+    """The settings of the data that are not varied. None leaves one at its default."""
     fixed: dict[str, Any] = {}
-    if "observed" not in varied:
-        start = 10 if simulated else 50 if "mechanism" in varied else 100
-        fixed["observed"] = (
-            st.slider("Observed", 1, 100, start, format="%d%%", **linked(f"sweep_observed_{start}", "sweep_observed"))
-            / 100
-        )
-    if "noise" not in varied:
-        why = "Its sd." if simulated else "Added to the measurements, in each variable's own sd."
-        fixed["noise"] = st.slider(
-            "Noise", 0.0, 1.0, 0.3 * simulated, 0.05, help=why, **linked(f"sweep_noise_{simulated}", "sweep_noise")
-        )
-    if "mechanism" not in varied:
-        labels = {"": "The case's own"} if simulated else {}
-        fixed["mechanism"] = (
-            _choice("Mechanism", labels | {k: m.label for k, m in MECHANISMS.items()}, "", "sweep_mechanism") or None
-        )
+    if "observed" not in varied_names:
+        fixed["observed"] = _observed_control(simulated, varies_mechanism="mechanism" in varied_names)
+    if "noise" not in varied_names:
+        fixed["noise"] = _noise_control(simulated)
+    if "mechanism" not in varied_names:
+        fixed["mechanism"] = _mechanism_control(simulated)
     if simulated:
-        fixed["prevalence"] = prevalence_control("sweep_prevalence", "sweep_prevalence")
-    if "n" not in varied and simulated:
-        most = datasets.most_simulated() - TESTED
-        fixed["n"] = st.number_input("Subjects to fit", 5, most, presets.SUBJECTS, 100, **linked("sweep_n", "sweep_n"))
+        fixed["prevalence"] = controls.prevalence_control("sweep_prevalence", "sweep_prevalence")
+    if simulated and "n" not in varied_names:
+        most = datasets.most_simulated() - parameters.SWEEP_TEST_SUBJECTS
+        offered = replace(parameters.FITTED_SUBJECTS_CONTROL, high=most)
+        state = linked("sweep_n", "sweep_n")
+        fixed["n"] = controls.subjects_box("Subjects to fit", offered, FIRST_SWEEP.fixed["n"], state)
     return fixed
 
 
-def _model_controls(simulated: bool, varied: dict[str, list[str]]) -> dict[str, Any]:
+def _observed_control(simulated: bool, varies_mechanism: bool) -> float:
+    if simulated:
+        start = SIMULATION_DEFAULTS.observed
+    elif varies_mechanism:  # which changes nothing while every visit is kept
+        start = parameters.STARTING_THINNED_FRACTION
+    else:
+        start = COHORT_DEFAULTS.observed
+    state = linked(f"sweep_observed_{controls.to_percent(start)}", "sweep_observed")
+    return controls.share_slider("Observed", parameters.OBSERVED_CONTROL, start, state)
+
+
+def _noise_control(simulated: bool) -> float:
+    state = linked(f"sweep_noise_{simulated}", "sweep_noise")
+    if simulated:
+        return controls.noise_slider("Noise", SIMULATION_DEFAULTS.noise, state, help="Its sd.")
+    why = "Added to the measurements, in each variable's own sd."
+    return controls.noise_slider("Noise", COHORT_DEFAULTS.noise, state, help=why)
+
+
+def _mechanism_control(simulated: bool) -> str | None:
+    """The mechanism's name, or None for the simulated case's own."""
+    labels = {name: mechanism.label for name, mechanism in MECHANISMS.items()}
+    if simulated:
+        labels = {"": "The case's own"} | labels
+    return _choice("Mechanism", labels, help="", parameter="sweep_mechanism") or None
+
+
+def _method_setting_controls(simulated: bool, varied_names: list[str]) -> dict[str, Any]:
+    """The methods' settings that are not varied. None leaves one at its default, and out of the sweep's description."""
+    settings: dict[str, Any] = {}
     imputation = _choice("Imputation", IMPUTATIONS, IMPUTATION_HELP, "imputation")
-    chosen: dict[str, Any] = {"imputation": None if imputation == "mean" else imputation}
+    settings["imputation"] = None if imputation == "mean" else imputation
+
     why = "Empty is IDAT's default. The starting values suit 200 subjects, and keep the first sweep short."
-    for name, label, most in (("epochs", "IDAT epochs", 100_000), ("batch_size", "IDAT batch size", 4_096)):
-        if name not in varied:
-            start = presets.QUICK_IDAT[name] if simulated else None
-            chosen[name] = optional_number(label, most, start, why, f"sweep_{name}_{simulated}", name)
-    device = device_control()
-    return chosen | {"device": device if device != "cpu" or has_accelerator() else None}
+    for name, label, most in (
+        ("epochs", "IDAT epochs", _MOST_EPOCHS),
+        ("batch_size", "IDAT batch size", _LARGEST_BATCH),
+    ):
+        if name not in varied_names:
+            start = FIRST_SWEEP.fixed[name] if simulated else None
+            settings[name] = controls.optional_number(label, most, start, why, f"sweep_{name}_{simulated}", name)
+
+    device = controls.device_control()
+    is_only_choice = device == "cpu" and not controls.has_accelerator()
+    settings["device"] = None if is_only_choice else device
+    return settings
+
+
+def _scheduler_control() -> str | None:
+    """The address of a Dask scheduler, or None for this computer."""
+    address = st.text_input(
+        "Dask scheduler",
+        placeholder="tcp://host:8786",
+        help="Empty uses this computer. Dask is unauthenticated without TLS, and a cohort is sent to it.",
+        **kept("scheduler"),
+    )
+    return address.strip() or None

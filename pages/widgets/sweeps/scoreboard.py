@@ -1,66 +1,87 @@
-"""The scoreboard: every method on ten tasks, beside the paper's figures and claims."""
+"""The Scoreboard tab: every method on ten tasks, beside the paper's figures and claims."""
 
 import streamlit as st
 
 from core.charts import scoreboard as charts
 from core.methods.registry import method_label
-from core.studies.scoreboard import board, paper
+from core.simulation.parameters import SWEEP_DEFAULTS, SWEEP_TEST_SUBJECTS
+from core.studies.scoreboard import paper
+from core.studies.scoreboard.board import COMMAND, Board, load, paper_table
 from core.studies.scoreboard.claims import judge_claims
-from core.studies.scoreboard.tasks import SIMULATIONS, TASKS
+from core.studies.scoreboard.tasks import OBSERVED, REAL_TASKS, SIMULATED_TASKS, STARRED_NOISE, TASKS
 from core.support.text import for_markdown, joined
 
 from ..shell.display import download_table, show_chart, show_table
 from ..shell.links import linked
 
-_VIEWS = ["All tasks", "One task", "The paper's claims"]
+_FIRST_TASK = "I*"
 
 
 def show_scoreboard() -> None:
-    scores = board.load()
+    """Draw the choice of a view, that view, and the download."""
+    board = load()
+    views = {"All tasks": _show_all_tasks, "One task": _show_one_task, "The paper's claims": _show_claims}
     with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
-        state = linked("scoreboard_view", "scoreboard")
         view = st.segmented_control(
-            "View", _VIEWS, default=_VIEWS[0], required=True, label_visibility="collapsed", **state
+            "View",
+            list(views),
+            default="All tasks",
+            required=True,
+            label_visibility="collapsed",
+            **linked("scoreboard_view", "scoreboard"),
         )
-        absent = f" Not run: {joined(scores.unmeasured())}." if scores.unmeasured() else ""
-        st.caption(
-            f"**Precomputed** by `{board.COMMAND}` on {scores.machine}, with default settings and one seed.{absent}"
-        )
-    (_show_all, _show_one, _show_claims)[_VIEWS.index(view)](scores)
-    download_table("Download the scoreboard", scores.tidy, "scoreboard.csv", "With intervals, times and parameters.")
+        caption = f"**Precomputed** by `{COMMAND}` on {board.machine}, with default settings and one seed."
+        unmeasured = board.unmeasured()
+        if unmeasured:
+            caption += f" Not run: {joined(unmeasured)}."
+        st.caption(caption)
+    views[view](board)
+    download_table("Download the scoreboard", board.tidy, "scoreboard.csv", "With intervals, times and parameters.")
 
 
-def _show_all(scores: board.Board) -> None:
-    caption = "Our reconstruction of the cases: 900 subjects to fit, 2,000 to test. Starred cases have noise 0.3."
-    show_chart(charts.errors(scores.overview(SIMULATIONS)), "Measured here: MSE at 20% observed", caption)
-    real = scores.overview([task for task in TASKS if task not in SIMULATIONS])
-    caption = "RMSE, and log loss for death or transplant. Five folds, or for cholesterol one split. No covariates."
-    show_chart(charts.errors(real), "Measured here: the real tasks", caption)
-
-
-def _show_one(scores: board.Board) -> None:
-    task = st.selectbox(
-        "Task", list(TASKS), 3, lambda name: TASKS[name].label, width=320, **linked("scoreboard_task", "task")
+def _show_all_tasks(board: Board) -> None:
+    show_chart(
+        charts.errors(board.overview(SIMULATED_TASKS)),
+        f"Measured here: MSE at {OBSERVED:.0%} observed",
+        f"Our reconstruction of the cases: {SWEEP_DEFAULTS.n:,} subjects to fit, {SWEEP_TEST_SUBJECTS:,} to test. "
+        f"Starred cases have noise {STARRED_NOISE}.",
     )
-    st.markdown(for_markdown(scores.verdict(task)))
-    show_chart(charts.one_task(scores, task), "Test error")
-    show_table(scores.details(task))
+    show_chart(
+        charts.errors(board.overview(REAL_TASKS)),
+        "Measured here: the real tasks",
+        "RMSE, and log loss for death or transplant. Five folds, or for cholesterol one split. No covariates.",
+    )
+
+
+def _show_one_task(board: Board) -> None:
+    task = st.selectbox(
+        "Task",
+        list(TASKS),
+        index=list(TASKS).index(_FIRST_TASK),
+        format_func=lambda name: TASKS[name].label,
+        width=320,
+        **linked("scoreboard_task", "task"),
+    )
+    st.markdown(for_markdown(board.verdict(task)))
+    show_chart(charts.one_task(board, task), "Test error")
+    show_table(board.details(task))
     st.caption(
         "Intervals are over the test subjects, for one training set or one set of folds, and do not allow for "
         "the number of comparisons. Times are processor time. Trees count their leaves. AutoGluon has no count."
     )
 
 
-def _show_claims(scores: board.Board) -> None:
+def _show_claims(board: Board) -> None:
     st.markdown(
         "Among the paper's methods, on our reconstruction of its cases. Neither confirms nor refutes its own runs. "
         "**IDAT here is this app's default,** whose linear path from PACE scores the paper's does not have."
     )
-    show_table(judge_claims(scores))
+    show_table(judge_claims(board))
     left, right = st.columns(2, gap="medium")
     with left:
-        ours = scores.overview(SIMULATIONS).reindex([method_label(model) for model in paper.TABLE_3])
+        papers_order = [method_label(model) for model in paper.TABLE_3]
+        ours = board.overview(SIMULATED_TASKS).reindex(papers_order)
         show_chart(charts.errors(ours, narrow=True), "Measured here", "Our simulations, and our settings.")
     with right:
         caption = f"{paper.SOURCE}. Its simulations differ from ours, so compare the order, not the size."
-        show_chart(charts.errors(board.paper_table(), narrow=True), "Reported in the paper, not measured here", caption)
+        show_chart(charts.errors(paper_table(), narrow=True), "Reported in the paper, not measured here", caption)

@@ -1,0 +1,110 @@
+"""A sweep's settings as text: the labels of charts and sentences, and the command that repeats the sweep."""
+
+import hashlib
+import shlex
+from typing import Any
+
+from ...cohort.cohort import Cohort
+from ...cohort.download import reading_arguments
+from ...cohort.storage import cohort_to_bytes
+from ...reading.options import as_tuple
+from ...simulation.sparsity import MECHANISMS
+from ...support.text import count, number_label, setting_in_words
+from .plan import BATCH_BUDGETS, MESH_READINGS, SIMULATION_SETTINGS, Point, Sweep
+
+_SETTING_LABELS = {"observed": "observed fraction", "grid": "mesh size", "n": "sample size"}
+
+
+def setting_label(name: str) -> str:
+    """A setting's name as it stands inside a sentence."""
+    return _SETTING_LABELS.get(name, name.replace("_", " "))
+
+
+def value_label(name: str, value: Any) -> str:
+    """One value of the setting with this name, such as "10%"."""
+    if name == "observed":
+        return f"{100 * value:.3g}%"
+    if name == "mechanism":
+        return MECHANISMS[value].label
+    if isinstance(value, float):
+        return f"{value:g}"
+    return str(value)
+
+
+def point_label(point: Point) -> str:
+    """Such as "observed fraction 10%, noise 0.3"."""
+    return ", ".join(f"{setting_label(name)} {value_label(name, value)}" for name, value in point.items())
+
+
+def describe_sweep(sweep: Sweep) -> str:
+    """What the sweep holds fixed, and how often it is repeated."""
+    parts = [setting_in_words(setting_label(name), value_label(name, value)) for name, value in sweep.fixed.items()]
+    if "grid" in sweep.vary:
+        parts.append(MESH_READINGS[sweep.mesh].lower())
+    if "batch_size" in sweep.vary:
+        parts.append(BATCH_BUDGETS[sweep.batch].lower())
+    parts.append(count(sweep.seeds, "seed"))
+    if sweep.folds:
+        parts.append(f"{sweep.folds} folds")
+    return ", ".join(parts)
+
+
+# The command
+
+
+def sweep_command(sweep: Sweep, cohort: Cohort | None, scheduler: str | None = None) -> str:
+    """The shell command that repeats a sweep. It reads a cohort's ``to_frame()`` from the file ``cohort_file``."""
+    words = ["idatlab", "sweep"]
+    if cohort is not None:
+        words += [cohort_file(cohort), *_column_flags(cohort)]
+    words += _setting_flags(sweep)
+    for model in sweep.models:
+        words += ["--model", model]
+    words += ["--seeds", str(sweep.seeds)]
+    if sweep.mesh != Sweep.mesh:
+        words += ["--mesh", sweep.mesh]
+    if sweep.batch != Sweep.batch:
+        words += ["--batch", sweep.batch]
+    if sweep.folds is not None:
+        words += ["--folds", str(sweep.folds)]
+    if scheduler:
+        words += ["--scheduler", scheduler]
+    return shlex.join(words)
+
+
+def cohort_file(cohort: Cohort) -> str:
+    """A file name made from the cohort's content, so that a command cannot be run on another sweep's download."""
+    digest = hashlib.sha256(cohort_to_bytes(cohort)).hexdigest()
+    return f"cohort-{digest[:6]}.csv"
+
+
+def _column_flags(cohort: Cohort) -> list[str]:
+    """The flags that read the cohort back from its download."""
+    flags = []
+    for name, given in reading_arguments(cohort).items():
+        flag = f"--{name.replace('_', '-')}"
+        if given is True:
+            flags.append(flag)
+        else:
+            flags += [f"{flag}={value}" for value in as_tuple(given)]
+    return flags
+
+
+def _setting_flags(sweep: Sweep) -> list[str]:
+    """The flags of the fixed settings, and then those of the varied ones."""
+    flags = []
+    for name, value in sweep.fixed.items():
+        if value is None:
+            continue
+        if name in SIMULATION_SETTINGS:
+            flags += [f"--{name}", _as_typed(value)]
+        else:
+            flags += ["--set", f"{name}={_as_typed(value)}"]
+    for name, values in sweep.vary.items():
+        typed_values = ",".join(_as_typed(value) for value in values)
+        flags += ["--vary", f"{name}={typed_values}"]
+    return flags
+
+
+def _as_typed(value: Any) -> str:
+    return number_label(value) if isinstance(value, float) else str(value)

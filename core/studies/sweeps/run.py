@@ -1,0 +1,145 @@
+"""A sweep from start to finish: which cells are stored already, how long the rest will take, and computing them."""
+
+import time
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+
+from ...cohort.cohort import Cohort
+from ...cohort.storage import cohort_to_bytes
+from ...evaluation.splits import choose_test_subjects
+from ...support.progress import Progress, Watcher
+from .cell_store import CellStore, cell_keys
+from .plan import CellResult, ResultRow, Sweep, SweepCell, plan_cells
+from .timing import expected_seconds
+from .workers import local_workers, run_locally, run_on_cluster
+
+_START_UP_SECONDS = 4.0
+"""For a worker to import what it needs."""
+_SIZEABLE_SECONDS = 20.0
+"""A shorter sweep says too little about this computer's speed."""
+_EARLY_SHARE = 0.1
+"""Until this share of the work is done, the expected time is a better guide than the rate so far."""
+
+
+def with_outcomes(cohort: Cohort) -> Cohort:
+    """The subjects with an outcome, and only what a sweep uses of them. Data that cannot be split are refused."""
+    choose_test_subjects(cohort)
+    return replace(cohort[cohort.has_outcome], curves=None, bayes=None, group=None, case=None, notes=())
+
+
+class CellSet:
+    """Some cells of one cohort, with the results that are known so far. ``cohort`` is None for simulations."""
+
+    def __init__(self, cells: list[SweepCell], cohort: Cohort | None, store: CellStore) -> None:
+        self._store = store
+        self._cohort_bytes = None if cohort is None else cohort_to_bytes(cohort)
+        self.keys = cell_keys(cells, self._cohort_bytes)
+        """One for each of the cells as given. Equal cells have the same, and are computed once."""
+        self._cells = dict(zip(self.keys, cells, strict=True))
+        self.expected_seconds = {key: expected_seconds(cell, cohort) for key, cell in self._cells.items()}
+        self.results: dict[str, CellResult] = {}
+        for key in self._cells:
+            stored = store.get(key)
+            if stored is not None:
+                self.results[key] = stored
+
+    @property
+    def missing(self) -> list[str]:
+        """The keys of the cells that have no result, cheapest first."""
+        keys = self._cells.keys() - self.results.keys()
+        return sorted(keys, key=lambda key: (self.expected_seconds[key], key))
+
+    def compute(self, keys: list[str], workers: int, scheduler: str | None = None) -> Generator[str | None, None, None]:
+        """Compute these cells in order, and yield each key once its result is in, or None while waiting."""
+        self._store.prepare()
+        if not keys:
+            return
+        cells = {key: self._cells[key] for key in keys}
+        if scheduler:
+            finished_cells = run_on_cluster(cells, self._cohort_bytes, scheduler)
+        else:
+            finished_cells = run_locally(cells, self._cohort_bytes, workers)
+        with closing(finished_cells):
+            for finished in finished_cells:
+                if finished is None:
+                    yield None
+                    continue
+                self.results[finished.key] = finished.result
+                if "error" not in finished.result:  # a failed cell is tried again next time
+                    self._store.put(finished.key, finished.result)
+                yield finished.key
+
+
+class SweepRun:
+    """A checked sweep, ready to run. ``cohort`` is None for simulations. Nothing is computed before ``run``."""
+
+    def __init__(self, sweep: Sweep, cohort: Cohort | None, store: CellStore | None = None) -> None:
+        if cohort is not None:
+            cohort = with_outcomes(cohort)
+        self._store = store or CellStore()
+        planned = plan_cells(sweep, cohort)
+        self._labels = [labels for labels, _ in planned]
+        self._cells = CellSet([cell for _, cell in planned], cohort, self._store)
+
+    @property
+    def fits(self) -> int:
+        """How many different cells the sweep has."""
+        return len(set(self._cells.keys))
+
+    @property
+    def missing(self) -> list[str]:
+        """The keys of the cells that are still to compute, cheapest first."""
+        return self._cells.missing
+
+    @property
+    def rows(self) -> list[ResultRow]:
+        """The rows whose cells are done. That of a failed cell has an ``error``."""
+        results = self._cells.results
+        labelled_keys = zip(self._labels, self._cells.keys, strict=True)
+        return [labels | results[key] for labels, key in labelled_keys if key in results]
+
+    def seconds_left(self, workers: int | None = None) -> float:
+        """About how long the missing cells will take on this computer."""
+        missing = self.missing
+        if not missing:
+            return 0.0
+        busy_seconds = np.zeros(workers or local_workers())
+        for key in missing:
+            first_free = busy_seconds.argmin()
+            busy_seconds[first_free] += self._cells.expected_seconds[key]
+        return float(_START_UP_SECONDS + busy_seconds.max() * self._store.slowness())
+
+    def run(
+        self, scheduler: str | None = None, workers: int | None = None, watch: Watcher | None = None
+    ) -> list[ResultRow]:
+        """Compute the missing cells, here or through a Dask scheduler, and return ``rows``. ``watch`` can stop it."""
+        workers = workers or local_workers()
+        is_local = not scheduler
+        expected = self.seconds_left(workers)
+        start = time.monotonic()
+
+        # Progress counts expected milliseconds, since cells differ a thousandfold in cost.
+        missing = self.missing
+        work = {key: round(1_000 * self._cells.expected_seconds[key]) for key in missing}
+        work_done = 1  # not 0, so that the share done can always be divided by
+        all_work = work_done + sum(work.values())
+        rows = self.rows
+        with closing(self._cells.compute(missing, workers, scheduler)) as finished_keys:
+            for key in finished_keys:
+                if key is not None:
+                    work_done += work[key]
+                    rows = self.rows
+                seconds_left = None
+                if is_local and work_done < _EARLY_SHARE * all_work:
+                    seconds_left = expected * (1 - work_done / all_work)
+                if watch is not None and watch(Progress(work_done, all_work, rows, seconds_left)):
+                    return rows
+
+        any_failed = any("error" in row for row in rows)
+        if is_local and expected > _SIZEABLE_SECONDS and not any_failed:
+            elapsed = time.monotonic() - start
+            self._store.set_slowness(self._store.slowness() * elapsed / expected)
+        return rows

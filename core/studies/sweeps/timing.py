@@ -1,0 +1,76 @@
+"""Roughly how long a cell takes on one core of the benchmark machine.
+
+The estimate orders the cells, cheapest first, and weighs them in the progress bar. ``CellStore.slowness`` corrects
+it for this computer.
+"""
+
+from ...cohort.cohort import Cohort
+from ...methods.idat.settings import resolve_settings
+from ...methods.registry import METHODS
+from ...simulation.parameters import SWEEP_TEST_SUBJECTS
+from .plan import SimulatedData, SweepCell, fitted_subjects
+
+_SECONDS_A_CELL = 0.08
+_SECONDS_FOR_MICE = 4.0
+
+# IDAT's network, at the usual width and with two blocks
+_SECONDS_A_STEP = 0.008
+_SECONDS_A_TOKEN = 1.7e-5
+_USUAL_WIDTH = 32
+_USUAL_BLOCKS = 2
+_WIDTH_EXPONENT = 1.3
+_FORWARD_SHARE = 0.4  # predicting a subject, against training on one
+_TIME_ONLY_SHARE = 0.55  # a block without inter-sample attention, against a whole one
+_USUAL_GRID = 64  # stands in for the grid that a cohort would be given
+
+# The curves that IDAT fits for its linear path
+_SECONDS_FOR_CURVES = 0.2
+_CURVE_SECONDS_A_THOUSAND_SUBJECTS = 0.6
+_MOST_THOUSANDS_FOR_CURVES = 3
+
+
+def expected_seconds(cell: SweepCell, cohort: Cohort | None) -> float:
+    """The time to draw or split this cell's subjects, to fit its method and to test it."""
+    entry = METHODS[cell.model]
+    n_fitted = fitted_subjects(cell.data, cell.folds, cohort)
+    if entry.is_idat:
+        return _idat_seconds(cell, cohort, n_fitted)
+    seconds = _SECONDS_A_CELL + entry.expected_seconds(n_fitted)
+    if cell.settings.get("imputation") == "mice":
+        seconds += _SECONDS_FOR_MICE
+    return seconds
+
+
+def _idat_seconds(cell: SweepCell, cohort: Cohort | None, n_fitted: int) -> float:
+    settings = resolve_settings(METHODS[cell.model].settings | cell.settings)
+    possible_visits: float  # of one subject
+    if isinstance(cell.data, SimulatedData):
+        possible_visits = cell.data.mesh
+        n_tested = SWEEP_TEST_SUBJECTS
+    else:
+        assert cohort is not None
+        possible_visits = cohort.values.size / len(cohort)
+        n_tested = len(cohort) - n_fitted
+
+    if settings.unobserved == "zero":  # every time of the grid is a token
+        tokens_a_subject: float = settings.grid or cell.data.mesh or _USUAL_GRID
+    else:
+        visits = max(1, cell.data.observed * possible_visits)
+        tokens_a_subject = 1 + min(visits, settings.grid or possible_visits)
+
+    n_validation = settings.validation_size(n_fitted)
+    n_training = n_fitted - n_validation
+    epochs = settings.epochs_for(n_training)
+    subject_passes = epochs * (n_training + _FORWARD_SHARE * n_validation) + _FORWARD_SHARE * n_tested
+    width_factor = (settings.width / _USUAL_WIDTH) ** _WIDTH_EXPONENT
+    token_seconds = _SECONDS_A_TOKEN * tokens_a_subject * width_factor * subject_passes
+    step_seconds = _SECONDS_A_STEP * epochs * settings.batches_for(n_training)
+    depth_factor = settings.blocks / _USUAL_BLOCKS
+    if not settings.inter_sample:
+        depth_factor *= _TIME_ONLY_SHARE
+
+    curve_seconds = 0.0
+    if settings.linear_path:
+        thousands = min(n_fitted / 1_000, _MOST_THOUSANDS_FOR_CURVES)
+        curve_seconds = _SECONDS_FOR_CURVES + _CURVE_SECONDS_A_THOUSAND_SUBJECTS * thousands
+    return _SECONDS_A_CELL + curve_seconds + depth_factor * (token_seconds + step_seconds)
