@@ -25,7 +25,7 @@ from core.methods.factory import make_method
 from core.methods.registry import FLOOR
 from core.reading.examples import EXAMPLES
 from core.simulation.cases import CASES
-from core.studies.sweeps.local import local_workers
+from core.studies.sweeps.workers import local_workers
 
 FITTED = 900
 TESTED = 2_000

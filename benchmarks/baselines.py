@@ -23,7 +23,7 @@ from core.methods.factory import make_method
 from core.methods.registry import METHODS
 from core.simulation.cases import CASES, TIMES
 from core.studies.sweeps.plan import Sweep
-from core.studies.sweeps.running import SweepRun
+from core.studies.sweeps.run import SweepRun
 from core.support.archive import Arrays
 from core.support.progress import Watcher
 

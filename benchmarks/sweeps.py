@@ -23,10 +23,10 @@ from core.jobs.store import RunStore
 from core.jobs.sweeping import SweepJob
 from core.methods.registry import FLOOR
 from core.studies.sweeps.cell import run_cell
+from core.studies.sweeps.cell_store import CellStore
 from core.studies.sweeps.plan import Sweep, plan_cells
-from core.studies.sweeps.presets import FIRST_SWEEP
-from core.studies.sweeps.running import SweepRun
-from core.studies.sweeps.store import CellStore
+from core.studies.sweeps.run import SweepRun
+from core.studies.sweeps.shipped import FIRST_SWEEP
 
 SEEDS = 5
 FITTED = 1_000

@@ -18,7 +18,7 @@ from .output import print_notes, print_progress, print_table
 from .reading_flags import CELLS, ROLES, SUBJECTS, cohort_of, with_flags
 
 if TYPE_CHECKING:
-    from ..studies.sweeps.running import SweepRun
+    from ..studies.sweeps.run import SweepRun
 
 
 # The data's flags default to None, because a flag that was given may not also be varied, and because a simulation
@@ -55,9 +55,9 @@ def sweep(
 ) -> None:
     """Print each method's test error at each setting and seed. Finished fits are kept, so a sweep resumes."""
     from ..studies.sweeps.plan import Sweep
-    from ..studies.sweeps.running import SweepRun, cautions
-    from ..studies.sweeps.sentences import repeats
-    from ..studies.sweeps.summary import Results
+    from ..studies.sweeps.results import SweepResults
+    from ..studies.sweeps.run import SweepRun
+    from ..studies.sweeps.sentences import cautions, repeats
 
     _check_source_of_data(file, case, reading_flags)
     varied = _varied_values(vary)
@@ -79,7 +79,7 @@ def sweep(
     _print_work_ahead(run, scheduler, workers)
     rows = run.run(scheduler, workers, watch=_Countdown(run))
 
-    results = Results(design, rows, simulated=cohort is None)
+    results = SweepResults(design, rows, simulated=cohort is None)
     print_notes([*results.failures(), *repeats(results)])
     if results.scored.empty:
         raise IDATLabError("Every fit failed, for the reasons above.")

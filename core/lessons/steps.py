@@ -13,7 +13,7 @@ import numpy as np
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..studies.sweeps.summary import Results
+    from ..studies.sweeps.results import SweepResults
 
 Controls = dict[str, Any]
 """The values of a page's controls, by their names in a link."""
@@ -86,7 +86,7 @@ def shipped_sweep(name: str, at: str, methods: Sequence[str]) -> PageSetup:
     return PageSetup("sweeps", controls)
 
 
-def shown_results(controls: Controls) -> "Results":
+def shown_results(controls: Controls) -> "SweepResults":
     """Return the results of the shipped sweep that these controls show."""
     from ..studies.sweeps import shipped
 

@@ -48,16 +48,16 @@ def _import_every_widget() -> None:
 def _load_what_pages_open_with() -> None:
     """Fill the caches behind each page's first view. The results themselves are not needed here."""
     from core.methods.in_context.trained import pretrained
-    from core.studies.sweeps import presets, shipped
+    from core.studies.sweeps import shipped
     from core.studies.sweeps.plan import settings_of
 
-    from .sweeps.view import lines_of
+    from .sweeps.results import cached_lines
 
-    for method in presets.METHODS:
+    for method in shipped.FIRST_SWEEP.models:
         settings_of(method)  # imports the method
     pretrained.shipped(1, "cpu")
     first_sweep = next(iter(shipped.load().values()))
-    lines_of(first_sweep, "log_mse", {}).to_json()  # Plotly imports much of itself for its first figure
+    cached_lines(first_sweep, "log_mse", {}).to_json()  # Plotly imports much of itself for its first figure
 
 
 def _keep_pages_quick() -> None:

@@ -1,7 +1,9 @@
+"""The Sweeps page, driven as a user drives it."""
+
 import pytest
 
-from core.studies.sweeps import presets, shipped
-from core.studies.sweeps.running import SweepRun
+from core.studies.sweeps import shipped
+from core.studies.sweeps.run import SweepRun
 from core.support.text import duration
 
 ASK = "What if we change"
@@ -10,8 +12,10 @@ ASK = "What if we change"
 @pytest.mark.parametrize("name", shipped.SWEEPS)
 def test_it_opens_on_precomputed_results(lab, name):
     lab.open("sweeps").set("Precomputed sweep", name)
-    assert f"**Precomputed** by `{shipped.COMMAND}`" in lab.text and "times the floor" in lab.text
-    assert len(lab.charts) == 1 and lab.expand("sweep_cost").charts[1] == "time-to-fit"
+    assert f"**Precomputed** by `{shipped.COMMAND}`" in lab.text
+    assert "times the floor" in lab.text
+    assert len(lab.charts) == 1
+    assert lab.expand("sweep_cost").charts[1] == "time-to-fit"
     assert lab.expand("sweep_table").test.table[0].value.index[-1] == "Bayes floor"
     assert lab.expand("sweep_command").test.main.code[-1].value.startswith("idatlab sweep --case")
 
@@ -25,21 +29,26 @@ def test_the_scoreboard_keeps_the_papers_figures_apart(lab):
     ):
         lab.control(control).set_value(value)
         lab.test.session_state["sweeps_tab"] = "Scoreboard"
-        assert shown in lab.run().text and len(lab.test.table) == 1
+        assert shown in lab.run().text
+        assert len(lab.test.table) == 1
 
 
 def test_the_first_sweep_is_the_one_that_is_benchmarked(lab):
-    plan = SweepRun(presets.FIRST_SWEEP, None)
+    plan = SweepRun(shipped.FIRST_SWEEP, None)
     assert f"{plan.fits} fits: about {duration(plan.seconds_left())}" in lab.open("sweeps").text
 
 
+@pytest.mark.slow
 def test_a_heatmap_over_two_settings(lab):
     lab.open("sweeps").set("Methods", ["summary", "mean"]).set(ASK, "mechanism").set("And also", "n").set("Seeds", 2)
-    lab.press("Run the sweep").wait_for("Summary is clearly the best").set("As a heatmap", True).set("Minus", "mean")
-    assert lab.charts == ["summary-minus-mean"] and "60 fits, of which 60 are stored" in lab.text
+    lab.press("Run the sweep").wait_for("Summary is clearly the best")
+    lab.set("As a heatmap", True).set("Minus", "mean")
+    assert lab.charts == ["summary-minus-mean"]
+    assert "60 fits, of which 60 are stored" in lab.text
     assert lab.set("Show only", ["mean"]).control("Heatmap of").value == "mean"
 
 
+@pytest.mark.slow
 def test_classes_of_the_data_pages_cohort(lab, rdata):
     lab.open("data").set("Source", "Real examples").set("Real example", "liver-event")
     lab.open("sweeps").set("Data", "The Data page's cohort").set("Methods", ["summary", "mean"]).set(ASK, "n")
@@ -50,6 +59,7 @@ def test_classes_of_the_data_pages_cohort(lab, rdata):
     assert ".csv '--value=log bilirubin' --categorical=outcome" in command
 
 
+@pytest.mark.slow
 def test_baselines_join_the_train_page_and_pace_the_data_page(lab):
     lab.open("data").set("Subjects", 150)
     assert lab.expand("pace").charts[-3:] == ["mean-curve", "covariance-surface", "eigenfunctions"]
@@ -58,6 +68,7 @@ def test_baselines_join_the_train_page_and_pace_the_data_page(lab):
     assert list(lab.test.dataframe[0].value["Method"])[:3] == ["IDAT", "PACE + linear", "Linear"]
 
 
+@pytest.mark.slow
 def test_a_filter_stays_with_its_own_sweep(lab):
     lab.open("sweeps").set("Methods", ["summary", "mean"]).set("And also", "nothing else").set("Seeds", 2)
     lab.press("Run the sweep").wait_for("Summary is clearly the best").set("Show only", ["mean"])

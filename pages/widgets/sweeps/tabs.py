@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
+from streamlit.elements.lib.mutable_tab_container import TabContainer
 
 from core.jobs.job import Order
 from core.jobs.sweeping import SweepJob
@@ -29,7 +29,7 @@ _SCOREBOARD = "Scoreboard"
 _OPEN_TAB = "sweeps_tab"  # a key of the session's state
 
 
-def draw_tabs(has_run: bool) -> Sequence[DeltaGenerator]:
+def draw_tabs(has_run: bool) -> Sequence[TabContainer]:
     """Draw the four tabs. A link opens the one that it is about, and otherwise the user's own sweep comes first."""
     link = links.incoming() or {}
     if "scoreboard" in link:

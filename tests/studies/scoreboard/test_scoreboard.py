@@ -1,4 +1,5 @@
-import numpy as np
+"""The scoreboard: the judging of the paper's claims, and the results in assets/."""
+
 import pytest
 
 from core.studies.scoreboard import board, make, paper
@@ -6,16 +7,20 @@ from core.studies.scoreboard.claims import judge_claims
 from core.studies.scoreboard.tasks import TASKS
 from core.support.estimate import Estimate
 
+NO_COSTS = {"tested": 0, "fit_seconds": 0, "prediction_microseconds": 0, "parameters": 0, "library": None}
+
 
 def papers_board(power):
     """The paper's own table as a scoreboard, where a difference over 5% is clear. A power of -1 reverses it."""
-    rows, ratios = [], {}
-    for column, case in enumerate(paper.CASES, 1):
-        errors = {model: figures[column] ** power for model, figures in paper.TABLE_3.items()}
+    rows = []
+    ratios = {}
+    for column, case in enumerate(paper.CASES):
+        errors = {model: row.errors[column] ** power for model, row in paper.TABLE_3.items()}
         for model, error in errors.items():
             gap = error - errors["idat"]
             minus_idat = Estimate(gap, gap - 0.05 * errors["idat"], gap + 0.05 * errors["idat"])
-            rows.append(board.Row(case, model, {"MSE": Estimate(error, error, error)}, minus_idat, 0, 0, 0, 0, None))
+            scores = {"MSE": Estimate(error, error, error)}
+            rows.append(board.BoardRow(case, model, scores, minus_idat, **NO_COSTS))
         ratio = errors["idat-time-only"] / errors["idat"]
         ratios[case] = Estimate(ratio, ratio / 1.05, ratio * 1.05)
     return board.Board("", rows, ratios)
@@ -30,16 +35,19 @@ def test_the_papers_claims_hold_on_its_own_table_and_fail_on_its_reverse():
 
 def test_the_shipped_scoreboard_has_every_task_for_all_of_the_papers_baselines_but_one():
     scores = board.load()
-    assert len(paper.BASELINES) == 19 and len(scores.unmeasured()) <= 1
+    assert len(paper.BASELINES) == 19
+    assert len(scores.unmeasured()) <= 1
     for task in TASKS:
         assert len(set(scores.of(task)) & set(paper.BASELINES)) >= 18
         assert len({row.tested for row in scores.of(task).values()}) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["II*", "liver-event"])
 def test_shipped_rows_are_what_the_command_computes(rdata, task):
     results = make.results_of(task, ["mean", "summary"], {}, workers=1)
-    found, shipped = make.summarise(task, "summary", results["summary"], results["mean"]), board.load().of(task)
-    assert board.error(found) == pytest.approx(board.error(shipped["summary"]), rel=1e-3)
-    gap = np.subtract(*(shipped[model].minus_idat.value for model in ("summary", "mean")))
+    found = make.summarise(task, "summary", results["summary"], results["mean"])  # Mean stands in for IDAT
+    shipped = board.load().of(task)
+    assert found.error == pytest.approx(shipped["summary"].error, rel=1e-3)
+    gap = shipped["summary"].minus_idat.value - shipped["mean"].minus_idat.value
     assert found.minus_idat.value == pytest.approx(gap, rel=1e-3)

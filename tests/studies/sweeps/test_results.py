@@ -1,34 +1,38 @@
+"""Made-up results of a sweep, as intervals, tables, sentences and charts."""
+
 import numpy as np
 import pytest
 from scipy import stats
 
+from core import simulate
 from core.charts import sweeps as charts
-from core.charts.sweeps import lines
 from core.methods.registry import METHODS
-from core.studies.sweeps.plan import SIMULATED, Sweep, settings_of
-from core.studies.sweeps.sentences import effect, repeats, verdict
-from core.studies.sweeps.summary import Results
+from core.studies.sweeps.plan import SIMULATION_SETTINGS, Sweep, settings_of
+from core.studies.sweeps.results import SweepResults
+from core.studies.sweeps.sentences import cautions, effect, repeats, verdict
 
 SHARED = np.array([0.0, 3.0, -2.0, 1.0])
 """What a seed does to every method: far more than sets them apart."""
 
 
-def results(logs, simulated=True, metric="mse"):
-    """From method → settings × seeds of log MSE, or of AUC."""
+def results(scores, simulated=True, metric="log_mse"):
+    """From each method's two settings × four seeds of the log MSE, or of the AUC. One row serves for both settings."""
     costs = {"fit_seconds": 1.0, "prediction_microseconds": 2.0, "parameters": 3}
-    rows = [
-        {"model": model, "seed": seed, "observed": observed, "n": 50, "mse": np.exp(value), metric: value, **costs}
-        | ({"mse": np.exp(value)} if metric == "mse" else {"log_loss": 1.0})
-        for model, table in logs.items()
-        for observed, values in zip((0.1, 0.5), np.broadcast_to(table, (2, 4)), strict=True)
-        for seed, value in enumerate(values)
-    ]
-    return Results(Sweep({"observed": [0.1, 0.5], "n": [50]}, list(logs), 4), rows, simulated)
+    rows = []
+    for model, table in scores.items():
+        for observed, by_seed in zip((0.1, 0.5), np.broadcast_to(table, (2, 4)), strict=True):
+            for seed, score in enumerate(by_seed):
+                row = {"model": model, "seed": seed, "observed": observed, "n": 50, "mse": np.exp(score), **costs}
+                if metric == "auc":
+                    row |= {"auc": score, "log_loss": 1.0}
+                rows.append(row)
+    return SweepResults(Sweep({"observed": [0.1, 0.5], "n": [50]}, list(scores), seeds=4), rows, simulated)
 
 
 def test_bands_are_t_intervals_and_wider_for_splits_of_one_cohort():
     expected = stats.ttest_1samp(SHARED, 0).confidence_interval()
-    fresh, split = (results({"idat": SHARED}, simulated).means("log_mse").iloc[0] for simulated in (True, False))
+    fresh = results({"idat": SHARED}, simulated=True).means("log_mse").iloc[0]
+    split = results({"idat": SHARED}, simulated=False).means("log_mse").iloc[0]
     np.testing.assert_allclose([fresh["low"], fresh["high"]], expected)
     assert split["high"] - split["low"] == pytest.approx(np.ptp(expected) * np.sqrt(1 + 4 * 20 / 80))
 
@@ -36,15 +40,14 @@ def test_bands_are_t_intervals_and_wider_for_splits_of_one_cohort():
 def test_the_table_pairs_by_seed_and_counts_places():
     gap = np.array([[0.1, 0.2, 0.15, -0.05], [0.3, 0.2, 0.25, 0.35]])
     logs = {"idat": SHARED + gap, "linear": SHARED, "mean": SHARED + 2, "summary": SHARED + 1, "bayes": SHARED - 1}
-    table = results(logs).scoreboard("log_mse").set_index("Method")
+    table = results(logs).comparison_table("log_mse").set_index("Method")
     low, high = stats.ttest_rel(logs["idat"].mean(axis=0), SHARED).confidence_interval()
     assert list(table.index) == ["Linear", "IDAT", "Summary", "Mean", "Bayes floor"]
     assert table.loc["IDAT", "Minus the best (95% CI)"] == f"+0.188 ({low:+.3f} to {high:+.3f})"
     assert list(table["Top-1"]) == ["7 of 8", "1 of 8", "0 of 8", "0 of 8", ""]
     assert list(table["Top-3"]) == ["8 of 8", "8 of 8", "8 of 8", "0 of 8", ""]
-    assert f"Linear is clearly the best of these methods. The MSE of Linear is {np.e:.2f}" in verdict(
-        results(logs), "log_mse"
-    )
+    sentence = verdict(results(logs), "log_mse")
+    assert f"Linear is clearly the best of these methods. The MSE of Linear is {np.e:.2f}" in sentence
 
 
 @pytest.mark.parametrize(
@@ -79,7 +82,8 @@ def test_the_settings_effect_is_paired_and_passes_over_a_method_that_it_cannot_r
 def test_the_effect_of_a_setting_without_an_order_spans_its_extremes():
     errors = {"mean": 3.0, "mice": 1.5, "locf": 2.0}
     rows = [{"model": "linear", "seed": 0, "imputation": name, "mse": mse} for name, mse in errors.items()]
-    assert effect(Results(Sweep({"imputation": list(errors)}, ["linear"], 1), rows, True), "log_mse") == (
+    found = SweepResults(Sweep({"imputation": list(errors)}, ["linear"], seeds=1), rows, simulated=True)
+    assert effect(found, "log_mse") == (
         "From its lowest, at imputation mice, to its highest, at mean, the MSE of Linear is multiplied by 2.00."
     )
 
@@ -92,14 +96,13 @@ def test_a_higher_auc_is_better():
 def test_unfinished_and_failed_cells_do_not_flatter_a_method():
     whole = results({"idat": SHARED + 0.5, "linear": SHARED})
     rows = [row for row in whole.rows if row["model"] == "linear" or row["seed"] == 2]
-    partial = Results(
-        whole.sweep, [*rows, {"model": "idat", "seed": 0, "observed": 0.1, "n": 50, "error": "Why."}], True
-    )
+    failed = {"model": "idat", "seed": 0, "observed": 0.1, "n": 50, "error": "Why."}
+    partial = SweepResults(whole.sweep, [*rows, failed], simulated=True)
     assert verdict(partial, "log_mse") == (
         "This rests on the 2 of 8 fits that every method finished. "
         "Linear leads, but one seed cannot show whether that is chance."
     )
-    stopped = Results(whole.sweep, [row for row in whole.rows if row["model"] == "linear"], True)
+    stopped = SweepResults(whole.sweep, [row for row in whole.rows if row["model"] == "linear"], simulated=True)
     assert verdict(stopped, "log_mse").startswith("IDAT has no results")
     assert partial.failures() == ["IDAT failed 1 time, first at observed = 0.1, n = 50: Why."]
 
@@ -113,14 +116,14 @@ def test_the_charts_hold_the_means():
 
 def test_a_setting_of_none_is_a_value_like_any_other():
     rows = [{"model": "linear", "seed": 0, "grid": grid, "mse": mse} for grid, mse in ((None, 1.0), (4, 2.0))]
-    results = Results(Sweep({"grid": [None, 4]}, ["linear"], 1), rows, simulated=True)
-    assert results.table()["grid"].tolist() == ["none", 4]
-    np.testing.assert_allclose(lines(results, "log_mse").data[0].y, np.log([1, 2]))
+    found = SweepResults(Sweep({"grid": [None, 4]}, ["linear"], seeds=1), rows, simulated=True)
+    assert found.table()["grid"].tolist() == ["none", 4]
+    np.testing.assert_allclose(charts.lines(found, "log_mse").data[0].y, np.log([1, 2]))
 
 
 def test_no_setting_has_the_name_of_a_result():
-    columns = Results(Sweep({}, [], folds=2), [{"auc": 0.5}], simulated=False).table().columns
-    assert not set(columns) & set().union(SIMULATED, *map(settings_of, METHODS))
+    columns = SweepResults(Sweep({}, [], folds=2), [{"log_loss": 0.7, "auc": 0.5}], simulated=False).table().columns
+    assert not set(columns) & set().union(SIMULATION_SETTINGS, *map(settings_of, METHODS))
 
 
 def test_one_method_is_described_and_not_compared():
@@ -134,10 +137,16 @@ def test_a_fit_that_the_setting_does_not_change_is_noted_and_drawn_and_counted_o
     assert repeats(found) == [
         "The observed fraction does not change Linear and Mean: one fit stands for all its values."
     ]
-    markers = {trace.name: list(trace.marker.opacity) for trace in lines(found, "log_mse").data if trace.mode != "none"}
+    lines = [trace for trace in charts.lines(found, "log_mse").data if trace.mode != "none"]
+    markers = {line.name: list(line.marker.opacity) for line in lines}
     assert markers == {"IDAT": [1, 1], "Linear": [1, 0], "Mean": [1, 0]}
-    assert list(found.only(["linear", "mean"]).scoreboard("log_mse")["Top-1"]) == ["4 of 4", "0 of 4"]
+    assert list(found.only(["linear", "mean"]).comparison_table("log_mse")["Top-1"]) == ["4 of 4", "0 of 4"]
 
 
 def test_a_floor_that_stays_the_same_is_no_repeated_fit():
     assert repeats(results({"idat": SHARED + np.array([[1], [0]]), "bayes": SHARED - 1})) == []
+
+
+def test_a_fraction_that_thinning_cannot_reach_is_reported():
+    (note,) = cautions(Sweep({"observed": [0.1, 0.5]}, ["mean"]), simulate(n=10, observed=0.04))
+    assert note.endswith("of all visits, 10% keeps 25%.")

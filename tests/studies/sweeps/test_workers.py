@@ -1,4 +1,4 @@
-"""A real Dask scheduler with two worker processes, on loopback."""
+"""Local workers, and a real Dask scheduler with two worker processes on loopback."""
 
 import io
 import json
@@ -11,18 +11,21 @@ from contextlib import ExitStack, contextmanager
 import distributed
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 
 from core import IDATLabError
-from core.studies.sweeps import cluster
 from core.studies.sweeps.plan import Sweep
-from core.studies.sweeps.running import SweepRun
+from core.studies.sweeps.run import SweepRun
+from core.studies.sweeps.workers import WORKER_DIED
 
 LOOPBACK = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
 
 
 @pytest.fixture
 def dask(tmp_path, wait_until):
+    """A context manager that starts a cluster in a folder, and gives its address and its workers' processes."""
+
     @contextmanager
     def started(folder, environment=os.environ):
         with ExitStack() as stack:
@@ -36,7 +39,8 @@ def dask(tmp_path, wait_until):
             file = tmp_path / "scheduler.json"
             start("scheduler", "--port=0", f"--scheduler-file={file}")
             wait_until(lambda: file.exists() and file.read_text().endswith("}"))
-            address, scratch = json.loads(file.read_text())["address"], f"--local-directory={tmp_path}"
+            address = json.loads(file.read_text())["address"]
+            scratch = f"--local-directory={tmp_path}"
             workers = [start("worker", address, "--nthreads=1", "--no-nanny", scratch) for _ in range(2)]
             with distributed.Client(address, set_as_default=False) as client:
                 client.wait_for_workers(2, timeout=120)
@@ -45,15 +49,37 @@ def dask(tmp_path, wait_until):
     return started
 
 
+def test_a_dead_worker_or_a_refused_fit_fails_one_cell_and_is_tried_again(clinic):
+    earlier_children = set(psutil.Process().children())
+    killed = []
+
+    def kill_the_first_worker(_):
+        if not killed:
+            killed.extend(set(psutil.Process().children()) - earlier_children)
+            killed[0].kill()
+        return False
+
+    sweep = Sweep({"n": [5, 100]}, ["summary"], seeds=2)  # five subjects lack one of the three classes
+    rows = SweepRun(sweep, clinic("three")).run(workers=1, watch=kill_the_first_worker)
+    errors = [row.get("error") for row in rows]
+    assert errors.count(WORKER_DIED) == 1
+    assert any("class" in error for error in errors[:2])
+    assert errors[2:] == [None, None]
+    assert len(SweepRun(sweep, clinic("three")).missing) == 2
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("where", ["checkout", "installed"])
 def test_a_cluster_gives_the_local_numbers(dask, idatlab, root, installed, tmp_path, where):
     words = ["sweep", "--n=40", "--vary=observed=0.03,0.06", "--model=idat", "--model=pace-linear", "--seeds=1"]
     words += ["--set=epochs=3", "--set=device=cpu"]
     local = pd.read_csv(io.StringIO(idatlab(*words)[1]))
     environment = os.environ | {"IDATLAB_HOME": str(tmp_path / "empty")}
-    folder, command = root, [sys.executable, "-m", "core.cli"]
+    folder = root
+    command = [sys.executable, "-m", "core.cli"]
     if where == "installed":
-        folder, command = tmp_path, [installed / "bin/idatlab"]
+        folder = tmp_path
+        command = [installed / "bin/idatlab"]
         environment["PYTHONPATH"] = str(installed)
     with dask(folder, environment) as (address, _):
         out = subprocess.check_output(
@@ -65,6 +91,7 @@ def test_a_cluster_gives_the_local_numbers(dask, idatlab, root, installed, tmp_p
     np.testing.assert_allclose(pd.read_csv(io.StringIO(out))["mse"], local["mse"], rtol=1e-6, equal_nan=False)
 
 
+@pytest.mark.slow
 def test_it_finishes_when_a_worker_is_killed_and_refuses_other_code(dask, root, clinic, monkeypatch, tmp_path):
     sweep = Sweep({"observed": [0.5, 1]}, ["pace-linear"], 6)
     with dask(root) as (address, workers):
@@ -77,7 +104,7 @@ def test_it_finishes_when_a_worker_is_killed_and_refuses_other_code(dask, root, 
         rows = SweepRun(sweep, clinic()).run(address, watch=kill_one)
         assert workers[0].poll() is not None
         monkeypatch.setenv("IDATLAB_HOME", str(tmp_path / "empty"))
-        monkeypatch.setattr(cluster, "code_version", lambda: "another")
+        monkeypatch.setattr("core.studies.sweeps.workers.code_version", lambda: "another")
         with pytest.raises(IDATLabError, match="lacks this version"):
             SweepRun(sweep, clinic()).run(address)
     expected = SweepRun(sweep, clinic()).run()
@@ -85,9 +112,10 @@ def test_it_finishes_when_a_worker_is_killed_and_refuses_other_code(dask, root, 
 
 
 def test_a_scheduler_that_does_not_answer_is_named(idatlab, monkeypatch):
-    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("core.studies.sweeps.workers._CONNECT_SECONDS", 0.5)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         status, _, err = idatlab("sweep", "--vary=noise=0", "--model=mean", "--scheduler", address)
-    assert status == 2 and f"No Dask scheduler could be reached at '{address}'" in err
+    assert status == 2
+    assert f"No Dask scheduler could be reached at '{address}'" in err

@@ -1,22 +1,19 @@
+"""Running a sweep: the order of its cells, stopping and resuming, and the command's refusals."""
+
 import io
 import json
-import shlex
 import subprocess
 import sys
 
-import numpy as np
 import pandas as pd
 import psutil
 import pytest
 
-from core.studies.sweeps.command import cohort_file, sweep_command
-from core.studies.sweeps.local import DIED
 from core.studies.sweeps.plan import Sweep
-from core.studies.sweeps.running import SweepRun
-from core.studies.sweeps.summary import Results
-from core.support.tables import to_spreadsheet_csv
+from core.studies.sweeps.run import SweepRun
 
 
+@pytest.mark.slow
 def test_a_sweep_killed_halfway_resumes_without_recomputing_or_losing_a_cell(idatlab, root, home, wait_until):
     words = ["sweep", "--n=60", "--vary=observed=0.05,0.1", "--model=summary", "--model=boosting", "--seeds=3"]
 
@@ -29,51 +26,24 @@ def test_a_sweep_killed_halfway_resumes_without_recomputing_or_losing_a_cell(ida
         first.kill()
     wait_until(lambda: not any(w.is_running() and w.status() != psutil.STATUS_ZOMBIE for w in workers))
     before = stored()
-    assert len(workers) == 2 and len(before) < 12
+    assert len(workers) == 2
+    assert len(before) < 12
 
     status, out, err = idatlab(*words)
     table = pd.read_csv(io.StringIO(out), converters={"mse": float})
-    assert status == 0 and f"12 fits: {12 - len(before)} to compute" in err and before.items() <= stored().items()
+    assert status == 0
+    assert f"12 fits: {12 - len(before)} to compute" in err
+    assert before.items() <= stored().items()
     assert len(table[["model", "seed", "observed"]].drop_duplicates()) == 12
     assert set(table["mse"]) == {json.loads(text)["mse"] for _, text in stored().values()}
     assert idatlab(*words)[1:] == (out, "12 fits: 0 to compute.\n")
 
 
 def test_cheap_cells_come_first_and_stop_keeps_them():
-    sweep = Sweep({"observed": [0.1]}, ["idat", "summary"], 2, {"n": 50, "epochs": 100_000})
+    sweep = Sweep({"observed": [0.1]}, ["idat", "summary"], seeds=2, fixed={"n": 50, "epochs": 100_000})
     rows = SweepRun(sweep, None).run(workers=1, watch=lambda progress: len(progress.history) == 2)
-    assert [row["model"] for row in rows] == ["summary"] * 2 and SweepRun(sweep, None).rows == rows
-
-
-def test_a_dead_worker_or_a_refused_fit_fails_one_cell_and_is_tried_again(clinic):
-    others, killed = set(psutil.Process().children()), []
-
-    def kill_the_first_worker(_):
-        if not killed:
-            killed.extend(set(psutil.Process().children()) - others)
-            killed[0].kill()
-        return False
-
-    sweep = Sweep({"n": [5, 100]}, ["summary"], 2)
-    errors = [row.get("error") for row in SweepRun(sweep, clinic("three")).run(workers=1, watch=kill_the_first_worker)]
-    assert errors.count(DIED) == 1 and errors[2:] == [None, None] and any("class" in error for error in errors[:2])
-    assert len(SweepRun(sweep, clinic("three")).missing) == 2
-
-
-@pytest.mark.parametrize("outcome", [None, "outcome", "three"])
-def test_the_shown_command_repeats_the_sweep(idatlab, clinic, tmp_path, monkeypatch, outcome):
-    cohort = outcome and clinic(outcome)
-    fixed = {"imputation": "locf", "observed": 0.5} | ({} if outcome else {"case": "III", "n": 40})
-    vary = {"grid": [4, 8], "mechanism": ["dropout"]}
-    sweep = Sweep(vary, ["linear"], 1, fixed, "fixed-fraction", folds=2 if outcome == "three" else None)
-    expected = Results(sweep, SweepRun(sweep, cohort).run(workers=1), not outcome).table()
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("IDATLAB_HOME", str(tmp_path / "other"))
-    if cohort:
-        (tmp_path / cohort_file(cohort)).write_bytes(to_spreadsheet_csv(cohort.to_frame()))
-    table = pd.read_csv(io.StringIO(idatlab(*shlex.split(sweep_command(sweep, cohort))[1:], "--workers=1")[1]))
-    assert list(table) == list(expected) and ("auc" in table) == (outcome == "three")
-    np.testing.assert_allclose(table["mse"], expected["mse"], equal_nan=False)
+    assert [row["model"] for row in rows] == ["summary"] * 2
+    assert SweepRun(sweep, None).rows == rows
 
 
 @pytest.mark.parametrize(
@@ -93,9 +63,12 @@ def test_the_shown_command_repeats_the_sweep(idatlab, clinic, tmp_path, monkeypa
 def test_bad_input_exits_2_with_its_cause(idatlab, inputs, flags, message):
     files = {"clean": inputs / "clean.csv", "constant": inputs / "constant-outcome.csv"}
     status, out, err = idatlab("sweep", *(word.format(**files) for word in flags.split()))
-    assert (status, out) == (2, "") and message in err
+    assert status == 2
+    assert out == ""
+    assert message in err
 
 
+@pytest.mark.slow
 def test_batches_larger_than_the_cohort_are_one_fit(idatlab):
     flags = "--n=20 --seeds=1 --workers=1 --model=idat --set=epochs=1 --set=device=cpu --vary=batch_size=4,32,64"
     _, _, notes = idatlab("sweep", *flags.split())
