@@ -21,6 +21,15 @@ def test_python_examples_run(code, monkeypatch, capsys):
     assert "nan" not in printed
 
 
+def test_the_paths_and_modules_that_the_docs_name_exist():
+    text = "\n".join(page.read_text("utf-8") for page in PAGES)
+    paths = re.findall(r"`((?:core|pages|tests|benchmarks|assets)/[\w./-]*)`", text)
+    modules = re.findall(r"python -m ((?:core|benchmarks)[\w.]*)", text)
+    paths += [f"{module.replace('.', '/')}.py" for module in modules]
+    assert len(paths) > 30
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
