@@ -24,10 +24,10 @@ from core import InContextRegressor, LocalPolynomialRegressor
 from core.methods.in_context.constructed.construction import construct
 from core.methods.in_context.points import EXAMPLES
 from core.methods.in_context.problems import Problem
-from core.methods.in_context.risk import LABELS, compare
-from core.methods.in_context.trained.plan import Plan
+from core.methods.in_context.risk import LABELS, compare_with_baselines
+from core.methods.in_context.trained.plan import PretrainingPlan
 from core.methods.in_context.trained.pretraining import pretrain_on
-from core.studies.rates import Study, risk_rows, slope
+from core.studies.rates import RateSettings, risk_rows, slope
 
 REPETITIONS = 600
 TRAINING_STEPS = 4_000
@@ -41,7 +41,7 @@ def slopes() -> Targets:
     rows = []
     targets = {}
     for d, alpha in ((1, 1.0), (1, 2.0), (2, 2.0)):
-        study = Study(d, alpha, repetitions=REPETITIONS, seed=1)
+        study = RateSettings(d, alpha, repetitions=REPETITIONS, seed=1)
         risks = []
         for n in study.sizes:
             risks += risk_rows(study, "exact", n)
@@ -64,9 +64,9 @@ def training() -> Targets:
     for family in ("holder", "gp", "jumps"):
         problem = Problem(family=family)
         start = time.perf_counter()
-        trained, _ = pretrain_on(Plan(problem, steps=TRAINING_STEPS, device="cpu"))
+        trained, _ = pretrain_on(PretrainingPlan(problem, steps=TRAINING_STEPS, device="cpu"))
         seconds = time.perf_counter() - start
-        risks, _ = compare(trained.predict, problem, seed=0)
+        risks, _ = compare_with_baselines(trained.predict, problem, seed=0)
 
         figures = {name: f"{risk.value:.4f}" for name, risk in risks.items()}
         # Not every baseline applies to every family.

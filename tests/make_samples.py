@@ -23,8 +23,8 @@ from core.jobs.store import RunStore
 from core.jobs.sweeping import SweepJob
 from core.jobs.training import Run
 from core.methods.factory import make_estimator
-from core.methods.in_context.trained.plan import Architecture, Plan
-from core.studies.rates import Study
+from core.methods.in_context.trained.plan import Architecture, PretrainingPlan
+from core.studies.rates import RateSettings
 from core.studies.sweeps.plan import Sweep
 
 SMALL = {"width": 8, "hidden": 8, "epochs": 3, "batch_size": 16}
@@ -81,8 +81,8 @@ def runs(folder, visits):
             Run.order(simulate(**simulation), request, "numbers", simulation),
             Run.order(rare, request, "classes"),
             SweepJob.order(Sweep({"observed": [0.5, 1.0]}, ["summary", "mean"], 2), rare, "sweep", None),
-            Pretraining.order(Plan(architecture=Architecture(blocks=2), steps=5, device="cpu")),
-            RateStudy.order(Study(repetitions=10)),
+            Pretraining.order(PretrainingPlan(architecture=Architecture(blocks=2), steps=5, device="cpu")),
+            RateStudy.order(RateSettings(repetitions=10)),
         ):
             run = store.find_or_create(order)[0]
             stopped = order.kind is RateStudy

@@ -10,7 +10,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from ..cohort.cohort import Cohort
-from ..explain.attention import Attention
+from ..explain.attention import AttentionMaps
 from ..explain.borrowing import Borrowing
 from ..explain.inspected import Head
 from ..support.text import for_plotly, on_scale
@@ -29,7 +29,7 @@ _MOST_SUBJECTS = 300
 _MOST_TICKS = 12
 
 
-def overview(attention: Attention, variable: int, chosen: Head) -> go.Figure:
+def overview(attention: AttentionMaps, variable: int, chosen: Head) -> go.Figure:
     """A small heatmap of one variable's visits for every block and head. The chosen head is named in bold."""
     times = attention.windows.times
     columns = attention.windows.of_variable(variable)
@@ -69,7 +69,7 @@ def _head_name(head: Head, n_heads: int) -> str:
     return f"{head.block + 1}.{head.number + 1}"
 
 
-def focus(attention: Attention, cohort: Cohort, variable: int, head: Head, is_one_subject: bool) -> go.Figure:
+def focus(attention: AttentionMaps, cohort: Cohort, variable: int, head: Head, is_one_subject: bool) -> go.Figure:
     """One head's attention among a variable's visits and, to the right, from those visits to each other input."""
     times = attention.windows.times
     columns = attention.windows.of_variable(variable)
@@ -96,7 +96,7 @@ def focus(attention: Attention, cohort: Cohort, variable: int, head: Head, is_on
 
 
 def _attention_to_other_inputs(
-    attention: Attention, cohort: Cohort, variable: int, head: Head, is_one_subject: bool
+    attention: AttentionMaps, cohort: Cohort, variable: int, head: Head, is_one_subject: bool
 ) -> dict[str, np.ndarray]:
     """What this variable's visits give, at each time, to each other variable, each covariate and the outcome token.
 
@@ -117,7 +117,7 @@ def _attention_to_other_inputs(
     return to_others
 
 
-def by_subject(attention: Attention, cohort: Cohort, variable: int, labels: np.ndarray) -> go.Figure:
+def by_subject(attention: AttentionMaps, cohort: Cohort, variable: int, labels: np.ndarray) -> go.Figure:
     """Subjects × times of the attention received, cluster after cluster, and within each in order of outcome."""
     drawn = np.random.default_rng(0).permutation(len(labels))[:_MOST_SUBJECTS]
     outcome_type: type = cohort.outcome_kind.pick(regression=float, classification=str)

@@ -11,7 +11,7 @@ import plotly.graph_objects as go
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 from ..cohort.outcomes.classes import DecisionRule
-from ..evaluation.operating_point import Operating, calibration_bins
+from ..evaluation.operating_point import OperatingPoint, calibration_bins
 from ..evaluation.report import Report
 from ..methods.registry import method_label
 from ..support.text import for_plotly
@@ -59,10 +59,10 @@ def all_charts(report: Report, explored_threshold: float | None = None) -> list[
     ]
 
 
-def operating_point(report: Report, threshold: float) -> Operating:
+def operating_point(report: Report, threshold: float) -> OperatingPoint:
     """How the model fares if it calls the positive class of two from this probability on."""
     is_positive, probability = report.against_the_rest(report.model, report.positive)
-    return Operating.at(is_positive, probability, threshold)
+    return OperatingPoint.at(is_positive, probability, threshold)
 
 
 def roc(report: Report) -> go.Figure:
@@ -76,7 +76,7 @@ def roc(report: Report) -> go.Figure:
     return figure
 
 
-def precision_recall(report: Report, point: Operating | None = None) -> go.Figure:
+def precision_recall(report: Report, point: OperatingPoint | None = None) -> go.Figure:
     """Precision against recall. A ``point`` is marked on it, above the precision that guessing would give."""
     figure = new_figure("recall: the share of positives found", "precision: the share of calls that are right", _HEIGHT)
     for series in _series_of_curves(report):

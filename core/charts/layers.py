@@ -1,14 +1,14 @@
 """Charts of one query's forward pass through a transformer, for Step through the layers.
 
-They draw a ``Trace``, whose *frames* each hold the matrix Z after a block, that block's attention, and any estimate
-so far. Z has a row for each example that is shown, and a last one for the query.
+They draw a ``LayerTrace``, whose *frames* each hold the matrix Z after a block, that block's attention, and any
+estimate so far. Z has a row for each example that is shown, and a last one for the query.
 """
 
 import numpy as np
 import plotly.graph_objects as go
 
 from ..methods.in_context.constructed.construction import SOLVERS
-from ..methods.in_context.trace import Frame, Trace
+from ..methods.in_context.trace import Frame, LayerTrace
 from .style import BLUE, GUIDE, ORANGE, VERMILION, log_axes, method_colour, new_figure
 
 _SIGNED_COLOURS = [[0, BLUE], [0.5, "rgba(160, 160, 160, 0.14)"], [1, VERMILION]]
@@ -26,7 +26,7 @@ _SMALLEST_ERROR = 1e-16
 """As a share of the response's scale. Smaller errors are drawn at this, since a log axis cannot show 0."""
 
 
-def matrix(trace: Trace, position: int) -> go.Figure:
+def matrix(trace: LayerTrace, position: int) -> go.Figure:
     """A heatmap of Z in the frame at this position, with an outline around the columns changed since the last."""
     z = trace.frames[position].z  # (rows, columns)
     previous_z = trace.frames[max(position - 1, 0)].z
@@ -48,7 +48,7 @@ def matrix(trace: Trace, position: int) -> go.Figure:
     return figure
 
 
-def attention(trace: Trace, frame: Frame) -> go.Figure:
+def attention(trace: LayerTrace, frame: Frame) -> go.Figure:
     """A heatmap of how much each row attends to each other in the frame's block, or a note that it has no attention."""
     n_rows = len(trace.rows)
     scores = np.zeros((n_rows, n_rows)) if frame.scores is None else frame.scores
@@ -70,7 +70,7 @@ def attention(trace: Trace, frame: Frame) -> go.Figure:
     return figure
 
 
-def approach(trace: Trace, frame: Frame, exact: float, y_name: str, network: str) -> go.Figure:
+def approach(trace: LayerTrace, frame: Frame, exact: float, y_name: str, network: str) -> go.Figure:
     """The network's estimates up to this frame, block by block, against a level line at the exact estimate.
 
     The axes fit the whole trace, so that they stay still as the frames go by.
@@ -109,7 +109,7 @@ def approach(trace: Trace, frame: Frame, exact: float, y_name: str, network: str
     return figure
 
 
-def error_by_depth(traces: dict[str, Trace], exact: float, response_scale: float) -> go.Figure:
+def error_by_depth(traces: dict[str, LayerTrace], exact: float, response_scale: float) -> go.Figure:
     """Each solver's distance from the exact estimate against its number of blocks, on log axes."""
     figure = new_figure("solver blocks", "distance from the exact estimate")
     for solver, trace in traces.items():

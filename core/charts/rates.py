@@ -12,7 +12,7 @@ import plotly.graph_objects as go
 
 from ..methods.in_context.constructed.construction import SOLVERS
 from ..methods.in_context.risk import LABELS
-from ..studies.rates import Row, Study, select, slope
+from ..studies.rates import RateSettings, Row, rows_of_part, slope
 from ..support.estimate import Estimate
 from .style import GREY, GUIDE, LOG_AXIS, add_guide, band, interval_rows, log_axes, method_colour, new_figure
 
@@ -62,10 +62,10 @@ def comparison(risks: dict[str, Estimate]) -> go.Figure:
 # A study's risks
 
 
-def risk_by_size(rows: list[Row], study: Study) -> go.Figure:
+def risk_by_size(rows: list[Row], study: RateSettings) -> go.Figure:
     """Each estimator's risk against n, on logarithmic axes, beside the slope that theory gives."""
     figure = new_figure(_SIZE_AXIS, _RISK_AXIS, height=400)
-    rows_by_method = select(rows, "risk")
+    rows_by_method = rows_of_part(rows, "risk")
     risks = []
     for method, method_rows in rows_by_method.items():
         label = LABELS[method]
@@ -85,7 +85,7 @@ def risk_by_size(rows: list[Row], study: Study) -> go.Figure:
     return figure.update_xaxes(range=_SIZE_RANGE)
 
 
-def _add_minimax_slope(figure: go.Figure, rows: list[Row], study: Study) -> None:
+def _add_minimax_slope(figure: go.Figure, rows: list[Row], study: RateSettings) -> None:
     """Draw a line of the minimax slope through the centre of these rows. Theory gives it no height."""
     log_sizes = np.log(_column(rows, "size"))
     log_risks = np.log(_column(rows, "value"))
@@ -96,7 +96,7 @@ def _add_minimax_slope(figure: go.Figure, rows: list[Row], study: Study) -> None
 def risk_by_prompts(rows: list[Row]) -> go.Figure:
     """A trained transformer's risk against Γ, beside the estimators that need no pretraining."""
     figure = new_figure("pretraining prompts, Γ", _RISK_AXIS)
-    rows_by_method = select(rows, "prompts")
+    rows_by_method = rows_of_part(rows, "prompts")
     for method, method_rows in rows_by_method.items():
         label = "Trained on Γ prompts" if method == "own" else LABELS[method]
         _add_risks(figure, method_rows, method, label)
@@ -120,11 +120,11 @@ def _add_risks(figure: go.Figure, rows: list[Row], method: str, label: str) -> N
 # The size of the constructed transformer
 
 
-def size_needed(rows: list[Row], study: Study, parameters: bool) -> go.Figure:
+def size_needed(rows: list[Row], study: RateSettings, parameters: bool) -> go.Figure:
     """The blocks, or the ``parameters``, that each solver needs for an error of 1/n, against n."""
     key = "parameters" if parameters else "value"
     figure = new_figure(_SIZE_AXIS, "parameters" if parameters else "blocks", height=360)
-    rows_by_solver = select(rows, "depth")
+    rows_by_solver = rows_of_part(rows, "depth")
     all_needed = []
     for solver, solver_rows in rows_by_solver.items():
         needed = _column(solver_rows, key)
@@ -141,7 +141,7 @@ def size_needed(rows: list[Row], study: Study, parameters: bool) -> go.Figure:
     return log_axes(figure, study.sizes, decades=max(all_needed) > _MOST_WITH_MINOR_TICKS)
 
 
-def _add_published_orders(figure: go.Figure, study: Study, start: float) -> None:
+def _add_published_orders(figure: go.Figure, study: RateSettings, start: float) -> None:
     """Draw how three papers' parameter counts grow with n. An order has no constant, so all begin at ``start``."""
     n = np.array(study.sizes, dtype=float)
     power = study.d / (2 * study.alpha + study.d)

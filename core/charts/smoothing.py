@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ..methods.in_context.exact.gaps import Flag
+from ..methods.in_context.exact.gaps import EstimateFlag
 from ..methods.in_context.risk import LABELS
 from ..methods.in_context.scene import Curve, LocalFit, Scene, drawn_columns, grid_points
 from ..methods.in_context.smoother import Smoother
@@ -94,7 +94,7 @@ def _add_curve(figure: go.Figure, name: str, curve: Curve) -> None:
 
 def _mark_doubtful_estimates(figure: go.Figure, exact: Curve) -> None:
     """Put a cross wherever the window's points do not settle the polynomial, or the estimate was truncated."""
-    is_doubtful = np.isin(exact.flags, [Flag.UNDERDETERMINED, Flag.TRUNCATED])
+    is_doubtful = np.isin(exact.flags, [EstimateFlag.UNDERDETERMINED, EstimateFlag.TRUNCATED])
     if is_doubtful.any():
         figure.add_scatter(
             x=exact.axes[0][is_doubtful],

@@ -14,7 +14,7 @@ _BIN_EDGES = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95)
 
 
 @dataclass(frozen=True)
-class Operating:
+class OperatingPoint:
     """An operating point: what happens if every subject whose probability reaches a threshold is called positive."""
 
     hits: int
@@ -26,7 +26,7 @@ class Operating:
     subjects: int
 
     @classmethod
-    def at(cls, is_positive: np.ndarray, probability: np.ndarray, threshold: float) -> "Operating":
+    def at(cls, is_positive: np.ndarray, probability: np.ndarray, threshold: float) -> "OperatingPoint":
         is_called = probability >= threshold
         return cls(
             hits=int(np.sum(is_called & is_positive)),

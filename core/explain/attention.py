@@ -21,7 +21,7 @@ _MOST_WINDOWS = 26
 
 
 @dataclass(frozen=True, eq=False)
-class Attention:
+class AttentionMaps:
     """Mean shares of attention, by the columns of ``windows``."""
 
     windows: Windows
@@ -42,7 +42,7 @@ class _TokenPairs:
     """Blocks × heads × pairs."""
 
 
-def cohort_attention(inspected: Inspected, most_windows: int = _MOST_WINDOWS) -> Attention:
+def cohort_attention(inspected: Inspected, most_windows: int = _MOST_WINDOWS) -> AttentionMaps:
     """The attention of all the inspected subjects."""
     settings = inspected.idat.network.settings
     windows = Windows.of(inspected.tokenizer, most_windows)
@@ -62,10 +62,10 @@ def cohort_attention(inspected: Inspected, most_windows: int = _MOST_WINDOWS) ->
 
     means = totals / np.where(counts > 0, counts, np.nan)
     matrices = means.reshape(settings.blocks, settings.heads, n_columns, n_columns)
-    return Attention(windows, matrices, received)
+    return AttentionMaps(windows, matrices, received)
 
 
-def subject_attention(subject: Inspected) -> Attention:
+def subject_attention(subject: Inspected) -> AttentionMaps:
     """The attention of a single subject, whose ``matrices`` hold the weights themselves in place of shares.
 
     Visits in one window are averaged as queries and added as keys, so that each row still sums to one.

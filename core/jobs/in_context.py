@@ -9,9 +9,9 @@ from dataclasses import asdict
 from typing import Any
 
 from ..methods.in_context.risk import validation_prompts
-from ..methods.in_context.trained.plan import Plan
+from ..methods.in_context.trained.plan import PretrainingPlan
 from ..methods.in_context.trained.pretraining import pretrain_on
-from ..studies.rates import Row, Study, run_study
+from ..studies.rates import RateSettings, Row, run_study
 from ..support.device import choose_device
 from ..support.progress import Watcher
 from ..support.records import from_json
@@ -27,7 +27,7 @@ class Pretraining(Job):
     kind = "pretraining"
 
     @classmethod
-    def order(cls, plan: Plan) -> Order["Pretraining"]:
+    def order(cls, plan: PretrainingPlan) -> Order["Pretraining"]:
         """Return the order for a run that carries out this plan."""
         choose_device(plan.device)  # refuses a device that this machine lacks, before the run is queued
         architecture = plan.architecture
@@ -39,13 +39,13 @@ class Pretraining(Job):
 
     def execute(self, watch: Watcher) -> dict[str, bytes]:
         plan = self.plan
-        held_out = validation_prompts(plan.problem, plan.seed)
-        pretrained, history = pretrain_on(plan, held_out, watch)
+        validation = validation_prompts(plan.problem, plan.seed)
+        pretrained, history = pretrain_on(plan, validation, watch)
         return {_MODEL_FILE: pretrained.to_bytes(), _REPORT_FILE: json.dumps({"history": history}).encode()}
 
     @property
-    def plan(self) -> Plan:
-        return from_json(Plan, self._record()["request"])
+    def plan(self) -> PretrainingPlan:
+        return from_json(PretrainingPlan, self._record()["request"])
 
     def history(self) -> list[dict[str, Any]]:
         """Return the excess risk, in training and held out, at each step that was recorded."""
@@ -62,12 +62,12 @@ class RateStudy(Job):
     kind = "rates"
 
     @classmethod
-    def order(cls, study: Study) -> Order["RateStudy"]:
+    def order(cls, study: RateSettings) -> Order["RateStudy"]:
         """Return the order for a run that carries out this study."""
         return Order(cls, request=asdict(study), name=f"Rates for d = {study.d}, α = {study.alpha:g}")
 
     def execute(self, watch: Watcher) -> dict[str, bytes]:
-        study = Study(**self._record()["request"])
+        study = RateSettings(**self._record()["request"])
         rows = run_study(study, watch)
         return {_REPORT_FILE: json.dumps({"rows": rows}).encode()}
 

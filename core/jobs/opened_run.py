@@ -18,7 +18,7 @@ from ..cohort.grid import nearest_point
 from ..cohort.outcomes import HeldOut
 from ..cohort.ragged import group_mean
 from ..evaluation.report import Request
-from ..explain.attention import Attention, cohort_attention
+from ..explain.attention import AttentionMaps, cohort_attention
 from ..explain.borrowing import reference_subjects
 from ..explain.clusters import Clustering, cluster
 from ..explain.effects import Importance, input_importance, time_importance
@@ -65,7 +65,7 @@ class OpenedRun:
     # Attention and importance
 
     @cached_property
-    def attention(self) -> Attention:
+    def attention(self) -> AttentionMaps:
         """Where in time the shown subjects' attention goes."""
         return cohort_attention(self.shown)
 

@@ -68,7 +68,7 @@ LESSON = Lesson(
     summary="Ten visits say little alone. What can the others add?",
     steps=(
         LessonStep(
-            setting="Each subject has ten visits. PACE fills the gaps with the covariance that it learns from "
+            lead_in="Each subject has ten visits. PACE fills the gaps with the covariance that it learns from "
             "everyone, where Linear fills in the mean.",
             question="What does borrowing that covariance do for the error?",
             options=_EFFECTS,
@@ -79,7 +79,7 @@ LESSON = Lesson(
             ),
         ),
         LessonStep(
-            setting="Now every subject is seen at all times.",
+            lead_in="Now every subject is seen at all times.",
             question="What becomes of the gain from borrowing?",
             options=("Most of it goes", "It stays about the same", "It grows"),
             before=COHORT.but(observed=1.0),
@@ -87,7 +87,7 @@ LESSON = Lesson(
             work_out=_gain_without_gaps,
         ),
         LessonStep(
-            setting="Ten visits again, but from two hidden groups. A network on PACE scores is flexible, but the "
+            lead_in="Ten visits again, but from two hidden groups. A network on PACE scores is flexible, but the "
             "scores borrow from everyone alike. IDAT also reads the visits themselves.",
             question="What does that do for the error?",
             options=_EFFECTS,
@@ -99,7 +99,7 @@ LESSON = Lesson(
             ),
         ),
         LessonStep(
-            setting="IDAT can also attend directly to other subjects seen at the same time. Its time-only variant "
+            lead_in="IDAT can also attend directly to other subjects seen at the same time. Its time-only variant "
             "cannot.",
             question="What does that inter-sample attention do, on top of the rest?",
             options=_EFFECTS,

@@ -108,7 +108,7 @@ LESSON = Lesson(
     summary="Fixed weights, and yet a new fit for every data set.",
     steps=(
         LessonStep(
-            setting="*Exact* fits a line to the points in the shaded window. *Constructed* is a transformer whose "
+            lead_in="*Exact* fits a line to the points in the shaded window. *Constructed* is a transformer whose "
             "weights are set by formula to do the same. *Trained* learned its weights, and picks its own window.",
             question="If the bandwidth grows from 0.1 to 0.6, what happens to Exact's error from the true curve?",
             options=("It falls", "It stays about the same", "It rises"),
@@ -117,7 +117,7 @@ LESSON = Lesson(
             work_out=_effect_of_wider_window,
         ),
         LessonStep(
-            setting="Back at 0.1. Now we draw another function, with other points.",
+            lead_in="Back at 0.1. Now we draw another function, with other points.",
             question="To fit it, must Constructed's weights change?",
             options=_FATES_OF_WEIGHTS,
             before=_FIT,
@@ -125,7 +125,7 @@ LESSON = Lesson(
             work_out=_effect_of_new_function,
         ),
         LessonStep(
-            setting="Inside, each block can take one step of gradient descent on the least-squares problem. Or it can "
+            lead_in="Inside, each block can take one step of gradient descent on the least-squares problem. Or it can "
             "take one step of whitening, which makes the polynomial's terms uncorrelated, so that the solution is a "
             "sum.",
             question="Which ends nearer the exact estimate?",

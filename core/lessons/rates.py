@@ -22,7 +22,7 @@ def _slopes(controls: Controls) -> _Slopes:
     """Return the exact estimator's slope in the shipped study that these controls show, and the minimax one."""
     from ..studies import rates
 
-    study = rates.Study(
+    study = rates.RateSettings(
         d=controls["d"],
         alpha=controls["alpha"],
         noise=controls["noise"],
@@ -31,7 +31,7 @@ def _slopes(controls: Controls) -> _Slopes:
     )
     rows = rates.shipped_rows(study)
     assert rows is not None, "The lesson may show only studies that ship."
-    exact_rows = rates.select(rows, "risk")["exact"]
+    exact_rows = rates.rows_of_part(rows, "risk")["exact"]
     return _Slopes(measured=rates.slope(exact_rows).value, minimax=study.minimax_slope)
 
 
@@ -63,7 +63,7 @@ LESSON = Lesson(
     summary="How fast error falls with n, in theory and as measured.",
     steps=(
         LessonStep(
-            setting="The chart shows excess risk, the MSE beyond the noise's, against the number of points n. The "
+            lead_in="The chart shows excess risk, the MSE beyond the noise's, against the number of points n. The "
             "functions have smoothness α = 1.",
             question="For smoother functions, α = 2, how does the risk fall with n?",
             options=_SPEEDS,
@@ -74,7 +74,7 @@ LESSON = Lesson(
             ),
         ),
         LessonStep(
-            setting="Back at α = 1, we add a second covariate.",
+            lead_in="Back at α = 1, we add a second covariate.",
             question="How does the risk fall now?",
             options=_SPEEDS,
             before=_RATES,
@@ -84,7 +84,7 @@ LESSON = Lesson(
             ),
         ),
         LessonStep(
-            setting="Stay with two covariates, and read the slope off the chart.",
+            lead_in="Stay with two covariates, and read the slope off the chart.",
             question="How many times as many points would cut the risk to a tenth?",
             options=("About ten", "Dozens to a few hundred", "A thousand or more"),
             before=_RATES.but(d=2),

@@ -47,7 +47,7 @@ LESSON = Lesson(
     summary="Fewer visits, noise and dropout, against the best possible error.",
     steps=(
         LessonStep(
-            setting="Each subject is seen at half of the times. The Bayes floor is the error that no method can beat.",
+            lead_in="Each subject is seen at half of the times. The Bayes floor is the error that no method can beat.",
             question="With a fifth as many visits, what happens to the floor?",
             options=("It hardly moves", "It about doubles", "It grows threefold or more"),
             before=COHORT.but(observed=0.5),
@@ -59,7 +59,7 @@ LESSON = Lesson(
             ),
         ),
         LessonStep(
-            setting="Ten visits a subject, each measured with noise.",
+            lead_in="Ten visits a subject, each measured with noise.",
             question="How much of the floor would a perfect instrument remove?",
             options=("Most of it", "Less than half"),
             before=COHORT,
@@ -71,7 +71,7 @@ LESSON = Lesson(
             ),
         ),
         LessonStep(
-            setting="The noise is back. Now subjects drop out, so that their visits fall early in the follow-up.",
+            lead_in="The noise is back. Now subjects drop out, so that their visits fall early in the follow-up.",
             question="What does that do to the floor?",
             options=("It falls", "It stays about the same", "It rises"),
             before=COHORT,
@@ -81,7 +81,7 @@ LESSON = Lesson(
             ),
         ),
         LessonStep(
-            setting="So far this was the best possible prediction. Real methods must learn from a few hundred "
+            lead_in="So far this was the best possible prediction. Real methods must learn from a few hundred "
             "subjects.",
             question="At 10% observed, which stays furthest from the floor?",
             options=("The transformer, IDAT", "Regression on PACE's curve scores", "Regression on a mean-imputed grid"),

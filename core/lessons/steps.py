@@ -45,7 +45,7 @@ class Answer:
 class LessonStep:
     """One multiple-choice question. It is asked with the page set to ``before``, and answered at ``after``."""
 
-    setting: str
+    lead_in: str
     """The sentences that lead up to the question."""
     question: str
     options: tuple[str, ...]

@@ -9,14 +9,14 @@ import sys
 from dataclasses import asdict
 
 from ..methods.in_context.problems import Problem
-from ..methods.in_context.trained.plan import Architecture, Plan
+from ..methods.in_context.trained.plan import Architecture, PretrainingPlan
 from ..methods.in_context.trained.pretraining import pretrain_on
 from ..support.files import ROOT, write_bytes, write_json
 from ..support.progress import Progress
-from .rates import SHIPPED, Study, run_study
+from .rates import SHIPPED, RateSettings, run_study
 
 PLANS = {
-    "1d": Plan(
+    "1d": PretrainingPlan(
         Problem(d=1),
         Architecture(width=32, hidden=64, blocks=6),
         steps=12_000,
@@ -24,7 +24,7 @@ PLANS = {
         device="cpu",
         broad=True,
     ),
-    "2d": Plan(
+    "2d": PretrainingPlan(
         Problem(d=2),
         Architecture(width=48, hidden=96, blocks=6),
         steps=9_000,
@@ -33,7 +33,12 @@ PLANS = {
         broad=True,
     ),
 }
-STUDIES = [Study(d=1, alpha=1.0), Study(d=1, alpha=2.0), Study(d=2, alpha=1.0), Study(d=2, alpha=2.0)]
+STUDIES = [
+    RateSettings(d=1, alpha=1.0),
+    RateSettings(d=1, alpha=2.0),
+    RateSettings(d=2, alpha=1.0),
+    RateSettings(d=2, alpha=2.0),
+]
 _PROGRESS_LINES = 20
 
 

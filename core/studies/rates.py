@@ -24,7 +24,7 @@ from ..methods.in_context.exact.bandwidth import theorem_bandwidth
 from ..methods.in_context.exact.polynomial import RESOLVED, local_polynomial, solve_at
 from ..methods.in_context.problems import Problem, Prompt
 from ..methods.in_context.risk import Predictor, baseline_losses, prompt_losses, validation_prompts
-from ..methods.in_context.trained.plan import Plan
+from ..methods.in_context.trained.plan import PretrainingPlan
 from ..methods.in_context.trained.pretrained import shipped
 from ..methods.in_context.trained.pretraining import pretrain_on
 from ..methods.in_context.trained.prior import SIZES
@@ -58,7 +58,7 @@ _WHITENING_FLOORS = np.geomspace(RESOLVED, 0.5, 40)
 
 
 @dataclass(frozen=True)
-class Study:
+class RateSettings:
     """The settings of a study, whose functions are of the Hölder family and whose noise is uniform.
 
     In two dimensions, small samples and the boundary are too far from the limit to show its slope, so both are avoided.
@@ -106,7 +106,7 @@ class Study:
 # Running a study
 
 
-def shipped_rows(study: Study) -> list[Row] | None:
+def shipped_rows(study: RateSettings) -> list[Row] | None:
     """Return the study's results if they ship with the app, and otherwise None."""
     for stored in json.loads(SHIPPED.read_bytes()):
         if stored["study"] == asdict(study):
@@ -114,7 +114,7 @@ def shipped_rows(study: Study) -> list[Row] | None:
     return None
 
 
-def run_study(study: Study, watch: Watcher | None = None) -> list[Row]:
+def run_study(study: RateSettings, watch: Watcher | None = None) -> list[Row]:
     """Compute the study's rows. If ``watch`` stops it, return those that are done."""
     rows: list[Row] = []
     measurements = _measurements(study)
@@ -125,7 +125,7 @@ def run_study(study: Study, watch: Watcher | None = None) -> list[Row]:
     return rows
 
 
-def _measurements(study: Study) -> list[Callable[[], list[Row]]]:
+def _measurements(study: RateSettings) -> list[Callable[[], list[Row]]]:
     """List the study's work, cheapest part first, as calls that each give the rows of one n or Γ."""
     largest_trained_size = SIZES[1]
     return [
@@ -140,7 +140,7 @@ def _measurements(study: Study) -> list[Callable[[], list[Row]]]:
 # Risk against n and against Γ
 
 
-def risk_rows(study: Study, method: str, n: int) -> list[Row]:
+def risk_rows(study: RateSettings, method: str, n: int) -> list[Row]:
     """Measure the excess risk of "exact", "constructed" or "trained" with n examples, as a list of one row."""
     degree, bandwidth = study.polynomial(n)
 
@@ -161,10 +161,10 @@ def risk_rows(study: Study, method: str, n: int) -> list[Row]:
     return [_risk_row("risk", method, n, losses)]
 
 
-def _pretraining_rows(study: Study, prompt_count: int) -> list[Row]:
+def _pretraining_rows(study: RateSettings, prompt_count: int) -> list[Row]:
     """Train a transformer on Γ prompts, and measure its excess risk and two baselines' on new ones."""
     problem = study.problem(TRAINING_SIZE)
-    plan = Plan(problem, steps=TRAINING_STEPS, prompts=prompt_count, seed=study.seed)
+    plan = PretrainingPlan(problem, steps=TRAINING_STEPS, prompts=prompt_count, seed=study.seed)
     pretrained, _history = pretrain_on(plan)
     losses = prompt_losses(pretrained.predict, validation_prompts(problem, study.seed), problem.bound)
     baselines = baseline_losses(problem, study.seed)
@@ -207,7 +207,7 @@ class _Spectra:
         return bool(is_close.mean() >= _SHARE_CONVERGED)
 
 
-def _depth_rows(study: Study, n: int) -> list[Row]:
+def _depth_rows(study: RateSettings, n: int) -> list[Row]:
     """Count, for each solver, the blocks after which 99% of queries are within 1/n of the exact estimate.
 
     A solver that never gets there has no row.
@@ -258,7 +258,7 @@ def _whitening_depth(spectra: _Spectra) -> int | None:
 # Reading the rows
 
 
-def select(rows: list[Row], part: str) -> dict[str, list[Row]]:
+def rows_of_part(rows: list[Row], part: str) -> dict[str, list[Row]]:
     """Return the rows of one part of the study, by method."""
     by_method: dict[str, list[Row]] = {}
     for row in rows:

@@ -14,7 +14,7 @@ def test_the_slope_of_a_power_law():
 
 @pytest.mark.parametrize("study", STUDIES, ids=str)
 def test_the_shipped_results_are_what_the_code_gives(study):
-    shipped = rates.select(rates.shipped_rows(study), "risk")
+    shipped = rates.rows_of_part(rates.shipped_rows(study), "risk")
     for method in ("exact", "trained"):
         (smallest_n,) = rates.risk_rows(study, method, study.sizes[0])
         assert smallest_n["value"] == pytest.approx(shipped[method][0]["value"], rel=1e-3)
@@ -23,14 +23,14 @@ def test_the_shipped_results_are_what_the_code_gives(study):
 
 
 def test_a_study_has_every_part_and_stops_where_told(monkeypatch):
-    monkeypatch.setattr(rates.Study, "sizes", [32, 64])
+    monkeypatch.setattr(rates.RateSettings, "sizes", [32, 64])
     monkeypatch.setattr(rates, "PROMPT_COUNTS", (2,))
     monkeypatch.setattr(rates, "TRAINING_STEPS", 3)
-    study = rates.Study(repetitions=10)
+    study = rates.RateSettings(repetitions=10)
     rows = rates.run_study(study)
-    assert list(rates.select(rows, "risk")) == ["exact", "trained", "constructed"]
-    assert list(rates.select(rows, "prompts")) == ["own", "theorem", "local-linear"]
-    depth = rates.select(rows, "depth")
+    assert list(rates.rows_of_part(rows, "risk")) == ["exact", "trained", "constructed"]
+    assert list(rates.rows_of_part(rows, "prompts")) == ["own", "theorem", "local-linear"]
+    depth = rates.rows_of_part(rows, "depth")
     assert depth["whitening"][0]["value"] < 30
     assert depth["gradient-descent"][0]["value"] > 30
     assert rates.run_study(study, lambda progress: progress.step == 3) == rows[:3]

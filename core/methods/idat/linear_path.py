@@ -31,7 +31,7 @@ class _Visits(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Features:
+class PathFeatures:
     """The linear path's features: the curve scores of each variable, then the covariates. Call it on tokens."""
 
     tokenizer: Tokenizer
@@ -40,7 +40,7 @@ class Features:
     """One a variable, so that its scores keep their relative sizes and their variances sum to 1."""
 
     @classmethod
-    def fit(cls, tokenizer: Tokenizer, tokens: Tokens) -> tuple["Features", np.ndarray]:
+    def fit(cls, tokenizer: Tokenizer, tokens: Tokens) -> tuple["PathFeatures", np.ndarray]:
         """Fit the curve models and the scales. Also returns these subjects' table of subjects × features."""
         curves = [_fit_curve_model(visits) for visits in _visits_by_variable(tokenizer, tokens)]
         unscaled = cls(tokenizer, curves, scales=np.ones(len(curves)))
@@ -95,7 +95,7 @@ class Features:
         return arrays
 
     @classmethod
-    def from_arrays(cls, tokenizer: Tokenizer, arrays: Arrays) -> "Features":
+    def from_arrays(cls, tokenizer: Tokenizer, arrays: Arrays) -> "PathFeatures":
         """The features that ``to_arrays`` stored."""
         curves = [CurveModel.from_arrays(arrays, f"curves.{variable}.") for variable in range(tokenizer.n_variables)]
         return cls(tokenizer, curves, arrays["curves.scales"])
@@ -105,7 +105,7 @@ class Features:
 class LinearPath:
     """A fitted linear path, from which a network's training starts."""
 
-    features: Features
+    features: PathFeatures
     regression: np.ndarray
     """(Features + 1) × scores, fitted to all subjects: the slopes, and last the intercepts."""
     correction: np.ndarray
@@ -114,7 +114,7 @@ class LinearPath:
 
 def fit_path(tokenizer: Tokenizer, tokens: Tokens, target: Target, is_validation: np.ndarray) -> LinearPath:
     """Fit the features and the regression to all subjects, and the regression again without the validation ones."""
-    features, table = Features.fit(tokenizer, tokens)
+    features, table = PathFeatures.fit(tokenizer, tokens)
     on_all = _fit_regression(table, target)
     on_training = _fit_regression(table[~is_validation], target[~is_validation])
     design = np.column_stack([table[is_validation], np.ones(is_validation.sum())])

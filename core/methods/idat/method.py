@@ -20,7 +20,7 @@ from ...support.records import from_json
 from .footprint import check_footprint
 from .imbalance import Imbalance
 from .inference import infer
-from .linear_path import Features, LinearPath, fit_path
+from .linear_path import LinearPath, PathFeatures, fit_path
 from .network import Network
 from .settings import IDATParameters, IDATSettings, resolve_settings
 from .tokens import Tokenizer, Tokens
@@ -178,7 +178,7 @@ class IDAT(IDATParameters, Method):
         tokenizer = Tokenizer.from_state(state["tokenizer"], self.kind)
         _check_file_could_hold_network(settings, tokenizer, arrays)
 
-        features = Features.from_arrays(tokenizer, arrays) if settings.linear_path else None
+        features = PathFeatures.from_arrays(tokenizer, arrays) if settings.linear_path else None
         with seeded(0, device):  # so that drawing the initial weights leaves the caller's random stream alone
             network = Network(settings, tokenizer, features)
         load_weights(network, arrays)

@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from .batches import AttentionWeights, Batch, Record, Reference
-from .linear_path import Features
+from .linear_path import PathFeatures
 from .packing import Packing
 from .settings import IDATSettings
 from .tokens import Tokenizer, Tokens
@@ -169,7 +169,7 @@ class Network(nn.Module):
     position: Tensor
     """Slots × width: the sinusoids of a visit slot's time, and zeros for the covariates and the outcome."""
 
-    def __init__(self, settings: IDATSettings, tokenizer: Tokenizer, features: Features | None = None) -> None:
+    def __init__(self, settings: IDATSettings, tokenizer: Tokenizer, features: PathFeatures | None = None) -> None:
         super().__init__()
         self.settings = settings
         self.tokenizer = tokenizer

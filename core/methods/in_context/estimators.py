@@ -16,11 +16,11 @@ from ...estimator.model_file import IN_CONTEXT, LOCAL_POLYNOMIAL, pack_model
 from ...support.archive import Arrays
 from ...support.errors import check_choice
 from ...support.files import write_bytes
-from .exact.gaps import explain
+from .exact.gaps import notes_on_flags
 from .points import complete_points
 from .problems import Problem
 from .smoother import FlaggedValues, Smoother, SmootherSettings
-from .trained.plan import Architecture, Plan
+from .trained.plan import Architecture, PretrainingPlan
 
 # The transformers are imported where they are used, so that the exact estimator does not wait for torch.
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ class _SmoothingRegressor(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite="allow-nan")
         values, flags = self._estimate(X)
-        _warn(explain(flags))
+        _warn(notes_on_flags(flags))
         return values
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -350,7 +350,9 @@ def pretrain(
     from .trained.pretraining import pretrain_on
 
     problem = Problem(d=d, family=family, alpha=alpha, n=n, noise=noise, noise_law=noise_law)
-    plan = Plan(problem, Architecture(attention=attention), steps=steps, prompts=prompts, seed=seed, device=device)
+    plan = PretrainingPlan(
+        problem, Architecture(attention=attention), steps=steps, prompts=prompts, seed=seed, device=device
+    )
     pretrained, _history = pretrain_on(plan)
     return InContextRegressor("trained", weights=pretrained.to_bytes(), device=device)
 

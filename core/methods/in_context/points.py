@@ -119,7 +119,7 @@ def simulated_points(problem: Problem, seed: int) -> Points:
 
 
 @dataclass(frozen=True)
-class Example:
+class ExamplePoints:
     """A real data set to smooth: the table ``item`` of the R package ``package``."""
 
     label: str
@@ -139,14 +139,14 @@ class Example:
 
 
 EXAMPLES = {
-    "mcycle": Example(
+    "mcycle": ExamplePoints(
         label="Motorcycle crash test",
         package="MASS",
         item="mcycle",
         columns={"times": "time after impact (ms)", "accel": "acceleration (g)"},
         source="Head acceleration in a simulated crash: mcycle in the R package MASS. Some times are tied.",
     ),
-    "ethanol": Example(
+    "ethanol": ExamplePoints(
         label="Engine exhaust",
         package="lattice",
         item="ethanol",

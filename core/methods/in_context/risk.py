@@ -78,7 +78,7 @@ def baseline_losses(problem: Problem, seed: int) -> dict[str, np.ndarray]:
     return {name: prompt_losses(predictor, prompts, problem.bound) for name, predictor in baselines.items()}
 
 
-def compare(predictor: Predictor, problem: Problem, seed: int) -> tuple[dict[str, Estimate], str]:
+def compare_with_baselines(predictor: Predictor, problem: Problem, seed: int) -> tuple[dict[str, Estimate], str]:
     """Return the excess risks of ``predictor``, as "own", and the baselines, and a sentence on it against the best."""
     baselines = baseline_losses(problem, seed)
     losses = prompt_losses(predictor, validation_prompts(problem, seed), problem.bound)

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...support.errors import IDATLabError
 from ...support.text import figure, roughly
-from .exact.gaps import Flag, explain, is_gap
+from .exact.gaps import EstimateFlag, is_gap, notes_on_flags
 from .exact.polynomial import basis, exponents, solve_at
 from .exact.windows import root_kernel
 from .risk import LABELS
@@ -97,12 +97,12 @@ def make_scene(smoother: Smoother, query: np.ndarray, pretrained: Pretrained | N
     notes = list(smoother.notes)
 
     if smoother.points.truth is not None:
-        truth = FlaggedValues(smoother.points.truth(grid), np.full(len(grid), Flag.FINE))
+        truth = FlaggedValues(smoother.points.truth(grid), np.full(len(grid), EstimateFlag.FINE))
         curves["truth"] = _as_curve(axes, truth)
 
     exact = smoother.exact(grid)
     curves["exact"] = _as_curve(axes, exact)
-    notes += explain(exact.flags)
+    notes += notes_on_flags(exact.flags)
 
     if len(smoother.x) > MOST_CONSTRUCTED_POINTS:
         notes.append(f"The constructed transformer is left out past {MOST_CONSTRUCTED_POINTS:,} points, for speed.")
@@ -119,7 +119,7 @@ def make_scene(smoother: Smoother, query: np.ndarray, pretrained: Pretrained | N
         pretrained = smoother.transformer_for(pretrained)
         trained = smoother.trained(grid, pretrained)
         curves["trained"] = _as_curve(axes, trained)
-        notes += smoother.cautions_for(pretrained) + explain(trained.flags)
+        notes += smoother.cautions_for(pretrained) + notes_on_flags(trained.flags)
     except IDATLabError as error:
         notes.append(f"No trained curve. {error}")
 
@@ -198,7 +198,7 @@ def local_fit(smoother: Smoother, query: np.ndarray, pretrained: Pretrained | No
     if is_gap(exact.flags)[0]:
         values[:] = np.nan
     polynomial = Curve(axes, values.reshape([len(axis) for axis in axes]), exact.flags)
-    return LocalFit(query, reach, root_weights**2, polynomial, estimates, explain(exact.flags))
+    return LocalFit(query, reach, root_weights**2, polynomial, estimates, notes_on_flags(exact.flags))
 
 
 def _window_axes(smoother: Smoother, query: np.ndarray, reach: np.ndarray) -> list[np.ndarray]:

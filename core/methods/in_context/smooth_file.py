@@ -14,7 +14,7 @@ from ...reading.reader import Reading
 from ...reading.table import Table
 from ...support.errors import IDATLabError, check_choice
 from ...support.files import Source
-from .exact.gaps import explain
+from .exact.gaps import notes_on_flags
 from .points import table_points
 from .smoother import METHODS, FlaggedValues, Smoother, SmootherSettings
 
@@ -67,7 +67,7 @@ def smooth_file(
     x_names = [f"{name}_" if name == _PREDICTION else name for name in points.x_names]
     table = pd.DataFrame(np.column_stack([queries.x, estimates.values]), columns=[*x_names, _PREDICTION])
     query_notes = [f"In the queries: {note}" for note in queries.notes if note not in smoother.notes]
-    flag_notes = explain(estimates.flags, queries.row_numbers)
+    flag_notes = notes_on_flags(estimates.flags, queries.row_numbers)
     return table, [*smoother.notes, *method_notes, *query_notes, *flag_notes]
 
 

@@ -2,8 +2,8 @@
 
 The estimators work on *scaled* data, in which every covariate runs from 0 to 1 and y from −1 to 1. A smoother
 scales the points and the queries, settles the degree and the bandwidth, and brings the answers back to the data's
-units. Each answer has a ``Flag``, which says why it deserves less trust or is a *gap*, a query with no estimate.
-Python's estimators, the command line and the app all go through it.
+units. Each answer has an ``EstimateFlag``, which says why it deserves less trust or is a *gap*, a query with no
+estimate. Python's estimators, the command line and the app all go through it.
 """
 
 import math
@@ -18,7 +18,7 @@ from ...support import limits
 from ...support.errors import IDATLabError, Range, check_choice
 from ...support.text import listing
 from .exact.bandwidth import cross_validated_bandwidth, theorem_bandwidth
-from .exact.gaps import Flag, is_gap
+from .exact.gaps import EstimateFlag, is_gap
 from .exact.polynomial import local_polynomial
 from .points import Points
 from .problems import ALPHAS
@@ -180,7 +180,7 @@ class Smoother:
         )
         estimates = exact if construction is None else construction.predict(self.x, self.y, usable_queries)
         distance_from_exact = np.abs(estimates.clip(-BOUND, BOUND) - exact.clip(-BOUND, BOUND))
-        solver_flags = np.where(distance_from_exact > _CONVERGED, Flag.UNFINISHED, Flag.FINE)
+        solver_flags = np.where(distance_from_exact > _CONVERGED, EstimateFlag.UNFINISHED, EstimateFlag.FINE)
 
         values = np.zeros(len(queries))
         values[is_usable] = estimates
@@ -282,21 +282,27 @@ class Smoother:
         keeps_constants = equals_lowest[:, ~self.varying].all(axis=1)
         is_too_far = ~keeps_constants | (distance_outside > reach)
         is_outside = distance_outside > _ROUNDING
-        flags = np.select([is_missing, is_too_far, is_outside], [Flag.MISSING, Flag.TOO_FAR, Flag.OUTSIDE], Flag.FINE)
+        flags = np.select(
+            [is_missing, is_too_far, is_outside],
+            [EstimateFlag.MISSING, EstimateFlag.TOO_FAR, EstimateFlag.OUTSIDE],
+            EstimateFlag.FINE,
+        )
 
         # A hole is well past the widest space that evenly scattered points would leave.
         n = len(self.x)
         hole_radius = max(_NARROWEST_HOLE, (np.log(n + 1) / n) ** (1 / self.d))
-        is_inside = flags == Flag.FINE
+        is_inside = flags == EstimateFlag.FINE
         distance_to_nearest, _rows = self._tree.query(scaled_queries[is_inside])
-        flags[is_inside] = np.where(distance_to_nearest > hole_radius, Flag.ISOLATED, Flag.FINE)
+        flags[is_inside] = np.where(distance_to_nearest > hole_radius, EstimateFlag.ISOLATED, EstimateFlag.FINE)
         return flags
 
     def _truncated_in_units(self, values: np.ndarray, flags: np.ndarray) -> FlaggedValues:
         """Flag the scaled values that strayed, truncate them, and return all in the data's units, with NaN at gaps."""
         has_diverged = ~np.isfinite(values)
         is_beyond_bound = np.abs(values) > BOUND
-        value_flags = np.select([has_diverged, is_beyond_bound], [Flag.DIVERGED, Flag.TRUNCATED], Flag.FINE)
+        value_flags = np.select(
+            [has_diverged, is_beyond_bound], [EstimateFlag.DIVERGED, EstimateFlag.TRUNCATED], EstimateFlag.FINE
+        )
         flags = np.maximum(flags, value_flags)
         estimates = self.in_units(values.clip(-BOUND, BOUND))
         return FlaggedValues(np.where(is_gap(flags), np.nan, estimates), flags)

@@ -1,6 +1,6 @@
 """One query's forward pass, recorded block by block for the in-context page's "Step through the layers".
 
-A transformer works on a matrix Z, with a row for each example and a last row for the query. A ``Trace`` follows a
+A transformer works on a matrix Z, with a row for each example and a last row for the query. A ``LayerTrace`` follows a
 few of those rows, the *shown* ones, and has a ``Frame`` for the prompt and for the blocks. Both transformers shrink
 the query's row by a tiny factor ε, so that it cannot disturb the examples. Frames magnify it again, to be seen.
 """
@@ -51,7 +51,7 @@ class Frame:
 
 
 @dataclass(frozen=True, eq=False)
-class Trace:
+class LayerTrace:
     """The frames of one forward pass, with labels for Z."""
 
     columns: list[str]
@@ -73,7 +73,7 @@ class _Recording:
     """The attention in each block, or None where it does nothing."""
 
 
-def constructed_trace(smoother: Smoother, query: np.ndarray, solver: str, depth: int) -> Trace:
+def constructed_trace(smoother: Smoother, query: np.ndarray, solver: str, depth: int) -> LayerTrace:
     """Trace the constructed transformer. Of gradient descent's ``depth`` blocks, only a few get a frame."""
     construction = _construction_for(smoother, solver, depth)
     scaled_query = smoother.scaled(query[None])
@@ -98,7 +98,7 @@ def constructed_trace(smoother: Smoother, query: np.ndarray, solver: str, depth:
             frames.append(_block_frame(recording, block, step, estimate, construction.solver.gain, tiny_columns))
 
     row_name, row_labels = _label_rows(smoother, shown)
-    return Trace(layout.columns, row_name, row_labels, frames, estimates)
+    return LayerTrace(layout.columns, row_name, row_labels, frames, estimates)
 
 
 def _construction_for(smoother: Smoother, solver: str, depth: int) -> Construction:
@@ -120,7 +120,7 @@ def _running_estimates(construction: Construction, recording: _Recording) -> np.
     return np.append(before_read_out, read_out)
 
 
-def trained_trace(smoother: Smoother, query: np.ndarray, pretrained: Pretrained) -> Trace:
+def trained_trace(smoother: Smoother, query: np.ndarray, pretrained: Pretrained) -> LayerTrace:
     """Trace a trained transformer with linear attention, in the form of Definition 2.3."""
     scaled_query = smoother.scaled(query[None])
     centre, scale = smoother.scaling_for(pretrained)
@@ -135,7 +135,7 @@ def trained_trace(smoother: Smoother, query: np.ndarray, pretrained: Pretrained)
     estimate = float(smoother.in_units(centre + scale * final_query_row[y_column]))
 
     width = len(final_query_row)
-    gain = 1 / learner.FEATHER
+    gain = 1 / learner.QUERY_SCALE
     *earlier_steps, read_out = steps
     frames = [_prompt_frame(recording)]
     for block, step in enumerate(earlier_steps, start=1):
@@ -144,7 +144,7 @@ def trained_trace(smoother: Smoother, query: np.ndarray, pretrained: Pretrained)
     frames.append(_block_frame(recording, len(steps), read_out, estimate, gain, tiny_columns=all_but_y))
 
     row_name, row_labels = _label_rows(smoother, shown)
-    return Trace(_label_trained_columns(smoother.d, width), row_name, row_labels, frames, np.array([estimate]))
+    return LayerTrace(_label_trained_columns(smoother.d, width), row_name, row_labels, frames, np.array([estimate]))
 
 
 def _explain_trained_blocks(pretrained: Pretrained, n: int) -> list[ExplainedBlock]:

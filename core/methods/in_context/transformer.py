@@ -1,8 +1,8 @@
 """The transformer class of Definitions 2.1 to 2.4. Constructed and trained transformers both run through it.
 
 A prompt is n examples (x, y), and one or more queries x whose y is wanted. ``embed`` writes it as a matrix Z, with a
-row for each example and each query. Every ``Block`` maps Z to a matrix of the same shape, and ``read`` takes the
-answers out of the last one. Tensors hold several prompts at once, so Z is prompts × rows × width.
+row for each example and each query. Every ``InContextBlock`` maps Z to a matrix of the same shape, and ``read`` takes
+the answers out of the last one. Tensors hold several prompts at once, so Z is prompts × rows × width.
 """
 
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ HEADS = {"linear": 1, "relu": 2, "softmax": 1}
 """The number of heads in each kind of attention. Two ReLU heads can make a linear one: t = ReLU(t) − ReLU(−t)."""
 
 
-class Block(nn.Module):
+class InContextBlock(nn.Module):
     """One block of the in-context transformer: an attention layer, then a feed-forward layer.
 
     ``width`` is the number of columns of Z, the paper's d_e. ``hidden`` is the number of ReLU units in the
@@ -81,7 +81,7 @@ class Transformer(nn.Module):
     whose other units have zero weights.
     """
 
-    def __init__(self, blocks: Iterable[Block]) -> None:
+    def __init__(self, blocks: Iterable[InContextBlock]) -> None:
         super().__init__()
         self.blocks = list(blocks)
         # A block may recur, as in gradient descent, and is registered with torch once.

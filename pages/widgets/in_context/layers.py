@@ -13,9 +13,9 @@ import streamlit as st
 
 from core.charts import layers as charts
 from core.methods.in_context.constructed.construction import SOLVERS
-from core.methods.in_context.exact.gaps import explain, is_gap
+from core.methods.in_context.exact.gaps import is_gap, notes_on_flags
 from core.methods.in_context.smoother import Smoother
-from core.methods.in_context.trace import Frame, Trace, constructed_trace, trained_trace
+from core.methods.in_context.trace import Frame, LayerTrace, constructed_trace, trained_trace
 from core.support.errors import IDATLabError
 from core.support.text import for_markdown, roughly
 
@@ -43,9 +43,9 @@ class _Playback:
 
     smoother: Smoother
     network: str
-    trace: Trace
+    trace: LayerTrace
     """The forward pass of the chosen network."""
-    solver_traces: dict[str, Trace]
+    solver_traces: dict[str, LayerTrace]
     """The constructed transformer's pass with each solver. There are none if the query has no exact estimate."""
     exact: float
     """The exact estimate at the query."""
@@ -64,7 +64,7 @@ def show() -> None:
 
     trace = _trace_of(setup, network, descent_steps)
     estimates, flags = setup.smoother.exact(setup.query[np.newaxis])  # each of shape (1,)
-    show_notes(explain(flags))
+    show_notes(notes_on_flags(flags))
     solver_traces = {}
     if not is_gap(flags[0]):
         solver_traces = {solver: _trace_of(setup, solver, descent_steps) for solver in SOLVERS}
@@ -102,7 +102,7 @@ def _descent_steps_control() -> int:
     )
 
 
-def _trace_of(setup: Setup, network: str, descent_steps: int) -> Trace:
+def _trace_of(setup: Setup, network: str, descent_steps: int) -> LayerTrace:
     """This network's forward pass at the query."""
     # The other networks have no use for the steps, so one cached trace serves any number.
     depth = descent_steps if network == "gradient-descent" else 1
@@ -110,7 +110,7 @@ def _trace_of(setup: Setup, network: str, descent_steps: int) -> Trace:
 
 
 @st.cache_resource(max_entries=12, show_spinner="Running the forward pass")
-def _cached_trace(cache_key: str, query: tuple[float, ...], network: str, depth: int, _setup: Setup) -> Trace:
+def _cached_trace(cache_key: str, query: tuple[float, ...], network: str, depth: int, _setup: Setup) -> LayerTrace:
     """The forward pass. In the cache's key, the first two arguments stand for ``_setup``, which is not hashed."""
     if network != "trained":
         return constructed_trace(_setup.smoother, _setup.query, network, depth)
@@ -167,7 +167,7 @@ def _update_position(last_position: int) -> int:
     return position
 
 
-def _show_buttons(trace: Trace, position: int) -> bool:
+def _show_buttons(trace: LayerTrace, position: int) -> bool:
     """Draw the player's buttons and one for each stage, and return whether Play or Pause was pressed."""
     at_start = position == 0
     at_end = position == len(trace.frames) - 1
@@ -186,7 +186,7 @@ def _show_buttons(trace: Trace, position: int) -> bool:
     return pressed
 
 
-def _stage_starts(trace: Trace) -> dict[str, int]:
+def _stage_starts(trace: LayerTrace) -> dict[str, int]:
     """The position of each stage's first frame. The prompt, at position 0, is left to Reset."""
     starts: dict[str, int] = {}
     for position, frame in enumerate(trace.frames[1:], start=1):
@@ -197,7 +197,7 @@ def _stage_starts(trace: Trace) -> dict[str, int]:
 # One frame
 
 
-def _show_explanation(trace: Trace, frame: Frame) -> None:
+def _show_explanation(trace: LayerTrace, frame: Frame) -> None:
     """Say what the frame's block does, in words and as a formula, and give any estimate so far."""
     heading = frame.stage
     if frame.block > 0:

@@ -1,7 +1,7 @@
 """The Train your own section: pretraining a transformer in the background, and testing it on other problems.
 
-The sidebar makes a ``Plan``: the problem that prompts are drawn from, the architecture and the training's settings.
-Results are given as *excess risk*, the mean squared distance from the true function.
+The sidebar makes a ``PretrainingPlan``: the problem that prompts are drawn from, the architecture and the training's
+settings. Results are given as *excess risk*, the mean squared distance from the true function.
 """
 
 from dataclasses import replace
@@ -13,8 +13,8 @@ import streamlit as st
 from core.charts import rates as charts
 from core.jobs.in_context import Pretraining
 from core.methods.in_context.problems import Problem
-from core.methods.in_context.risk import TEST_PROMPTS, baseline_losses, compare
-from core.methods.in_context.trained.plan import ATTENTIONS, RANGES, Architecture, Plan
+from core.methods.in_context.risk import TEST_PROMPTS, baseline_losses, compare_with_baselines
+from core.methods.in_context.trained.plan import ATTENTIONS, RANGES, Architecture, PretrainingPlan
 from core.methods.in_context.trained.pretrained import load_pretrained
 from core.support.estimate import Estimate
 from core.support.text import figure, for_markdown
@@ -59,7 +59,7 @@ def show() -> None:
 # The plan
 
 
-def _plan_controls() -> Plan:
+def _plan_controls() -> PretrainingPlan:
     """Draw the controls of the problem, the architecture and the training, and return the plan that they make."""
     d = problem_controls.dimension("own")
     family = problem_controls.family("own")
@@ -67,7 +67,7 @@ def _plan_controls() -> Plan:
     prompts = _prompts_control()
     attention = _attention_control()
 
-    defaults = Plan()
+    defaults = PretrainingPlan()
     with st.expander("Advanced"):
         alpha = problem_controls.smoothness("own")
         noise = problem_controls.noise("own")
@@ -89,7 +89,7 @@ def _plan_controls() -> Plan:
         seed = seed_control("own_seed", help="Decides the start and the prompts.", parameter="seed")
         device = device_control()
 
-    return Plan(
+    return PretrainingPlan(
         problem=problem,
         architecture=Architecture(width=width, hidden=hidden, blocks=blocks, attention=attention),
         steps=steps,
@@ -164,7 +164,7 @@ def _show_risk_so_far(run: Pretraining, history: jobs.History) -> None:
     _show_learning_curve(run.plan, history, title="Risk so far")
 
 
-def _show_learning_curve(plan: Plan, history: jobs.History, title: str) -> None:
+def _show_learning_curve(plan: PretrainingPlan, history: jobs.History, title: str) -> None:
     """Draw the excess risk against the training step, with a level line for each classical method."""
     losses_by_method = baseline_losses(plan.problem, plan.seed)
     baseline_risks = {method: float(losses.mean()) for method, losses in losses_by_method.items()}
@@ -228,4 +228,4 @@ def _compare(run_id: str, problem: Problem, _run: Pretraining) -> tuple[dict[str
     In the cache's key, ``run_id`` stands for ``_run``, which is not hashed.
     """
     transformer = load_pretrained(_run.model_bytes())
-    return compare(transformer.predict, problem, _run.plan.seed)
+    return compare_with_baselines(transformer.predict, problem, _run.plan.seed)

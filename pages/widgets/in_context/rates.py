@@ -13,7 +13,7 @@ import streamlit as st
 from core.charts import rates as charts
 from core.jobs.in_context import RateStudy
 from core.studies import rates
-from core.studies.rates import Row, Study
+from core.studies.rates import RateSettings, Row
 
 from ..shell import jobs
 from ..shell.controls import seed_control
@@ -36,7 +36,7 @@ def show() -> None:
         _show_results(study, shipped_rows)
 
 
-def _study_controls() -> Study:
+def _study_controls() -> RateSettings:
     d = problem_controls.dimension("rates")
     alpha = problem_controls.smoothness("rates", default=1.0)
     noise = problem_controls.noise("rates")
@@ -45,7 +45,7 @@ def _study_controls() -> Study:
             "Prompts",
             min_value=10,
             max_value=5_000,
-            value=Study().repetitions,
+            value=RateSettings().repetitions,
             step=50,
             help="At each n. More narrow the bands.",
             **linked("rates_count", "prompts"),
@@ -53,10 +53,10 @@ def _study_controls() -> Study:
         seed = seed_control("rates_seed", help="Decides the prompts.", parameter="seed")
     st.caption("Results for α = 1 and 2 ship with the app. Other settings are computed here, in a few minutes.")
     # Shipped and stored studies are found by equal settings, so the slider's rounding error is removed.
-    return Study(d=d, alpha=alpha, noise=round(noise, 6), repetitions=repetitions, seed=seed)
+    return RateSettings(d=d, alpha=alpha, noise=round(noise, 6), repetitions=repetitions, seed=seed)
 
 
-def _show_job(study: Study) -> None:
+def _show_job(study: RateSettings) -> None:
     """Draw the study's newest run, under a button to compute it unless that run is going or complete."""
     order = RateStudy.order(study)
     runs = jobs.store().find(order)  # newest first
@@ -78,20 +78,20 @@ def _progress_text(progress: dict[str, int]) -> str:
     return f"Computing, {progress['step']} of {progress['steps']} points done"
 
 
-def _show_results(study: Study, rows: list[Row]) -> None:
+def _show_results(study: RateSettings, rows: list[Row]) -> None:
     """Draw each part of the study that has rows so far, and offer the rows as a table."""
     _show_slope(study, rows)
     _show_risk_by_size(study, rows)
-    if rates.select(rows, "depth"):
+    if rates.rows_of_part(rows, "depth"):
         _show_size_needed(study, rows)
-    if rates.select(rows, "prompts"):
+    if rates.rows_of_part(rows, "prompts"):
         _show_risk_by_prompts(rows)
     download_table("Download these results", lambda: pd.DataFrame(rows), "in-context-rates.csv")
 
 
-def _show_slope(study: Study, rows: list[Row]) -> None:
+def _show_slope(study: RateSettings, rows: list[Row]) -> None:
     """Give the measured slope of log risk on log n beside the theorem's, once enough sizes are done."""
-    exact_rows = rates.select(rows, "risk")["exact"]
+    exact_rows = rates.rows_of_part(rows, "risk")["exact"]
     if len(exact_rows) < _FEWEST_SIZES_FOR_A_SLOPE:
         return
     slope = rates.slope(exact_rows)
@@ -101,7 +101,7 @@ def _show_slope(study: Study, rows: list[Row]) -> None:
     )
 
 
-def _show_risk_by_size(study: Study, rows: list[Row]) -> None:
+def _show_risk_by_size(study: RateSettings, rows: list[Row]) -> None:
     caption = (
         f"Hölder functions; {study.repetitions:,} prompts a point, with 95% Monte Carlo bands. Trained is the shipped "
         "transformer, which was never told α and has seen no n past 1,024. Its width is fixed, so it must level off. "
@@ -113,7 +113,7 @@ def _show_risk_by_size(study: Study, rows: list[Row]) -> None:
     show_chart(charts.risk_by_size(rows, study), "Risk against n", caption)
 
 
-def _show_size_needed(study: Study, rows: list[Row]) -> None:
+def _show_size_needed(study: RateSettings, rows: list[Row]) -> None:
     """Draw the blocks, and the parameters, that the constructed transformer needs to come within 1/n of exact."""
     left, right = st.columns(2, gap="medium")
     with left:

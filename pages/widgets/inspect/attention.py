@@ -4,7 +4,7 @@ import numpy as np
 import streamlit as st
 
 from core.charts import attention as charts
-from core.explain.attention import Attention, subject_attention
+from core.explain.attention import AttentionMaps, subject_attention
 from core.jobs.opened_run import OpenedRun
 from core.support.text import for_markdown, moment
 
@@ -66,5 +66,5 @@ def _focus_caption(opened: OpenedRun, is_one_subject: bool) -> str:
 
 
 @st.cache_resource(max_entries=16, show_spinner=False)
-def _subject_attention(run_id: str, position: int, _opened: OpenedRun) -> Attention:
+def _subject_attention(run_id: str, position: int, _opened: OpenedRun) -> AttentionMaps:
     return subject_attention(_opened.everyone.only(position))

@@ -95,7 +95,7 @@ def _card_lines(bookmark: _Bookmark) -> list[str]:
     step = bookmark.step
     heading = f":primary[**{lesson.title}, {bookmark.step_index + 1} of {len(lesson.steps)}.**]"
     if bookmark.guess is None:
-        return [f"{heading} {step.setting}", f"**{step.question}**"]
+        return [f"{heading} {step.lead_in}", f"**{step.question}**"]
 
     answer = _answer(bookmark.lesson_name, bookmark.step_index)
     if bookmark.guess == answer.option:

@@ -4,7 +4,7 @@ import streamlit as st
 
 from core.charts import classes, numeric
 from core.charts.style import TitledChart
-from core.evaluation.operating_point import Operating
+from core.evaluation.operating_point import OperatingPoint
 from core.evaluation.report import Report
 from core.support.text import for_markdown
 
@@ -70,7 +70,7 @@ def _threshold_slider(report: Report, run_id: str) -> float:
     )
 
 
-def _show_operating_point(point: Operating) -> None:
+def _show_operating_point(point: OperatingPoint) -> None:
     """Draw a tile for each measure of the calls at one threshold, and a sentence that counts them."""
     tiles = {
         "Precision": "no calls" if point.precision is None else f"{point.precision:.0%}",

@@ -9,7 +9,7 @@ from core import IDATClassifier, load_model, simulate
 from core.cohort.outcomes.class_metrics import f1
 from core.cohort.outcomes.classes import choose_threshold
 from core.evaluation.comparison import evaluate
-from core.evaluation.operating_point import Operating, calibration_bins
+from core.evaluation.operating_point import OperatingPoint, calibration_bins
 from core.evaluation.report import Request
 from core.methods.idat.imbalance import Imbalance
 from core.methods.idat.settings import resolve_settings
@@ -72,7 +72,7 @@ def test_the_threshold_is_as_good_as_the_best_by_search(calibrated):
 def test_scores_at_a_threshold_and_calibration_bins(calibrated):
     truth, log_odds = calibrated
     probability = expit(log_odds)
-    point = Operating.at(truth, probability, 0.2)
+    point = OperatingPoint.at(truth, probability, 0.2)
     estimate = f1(truth, probability >= 0.2)
     assert point.f1 == pytest.approx(estimate.value) == f1_score(truth, probability >= 0.2)
     assert point.accuracy == pytest.approx(np.mean(truth == (probability >= 0.2)))

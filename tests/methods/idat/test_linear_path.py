@@ -11,7 +11,7 @@ from core.cohort.outcomes import Numeric, Target
 from core.estimator.model import fit_model
 from core.estimator.schema import Schema
 from core.methods.factory import make_method
-from core.methods.idat.linear_path import Features, fit_path
+from core.methods.idat.linear_path import PathFeatures, fit_path
 from core.methods.idat.tokens import Tokenizer
 
 STILL = {"epochs": 1, "learning_rate": 1e-6, "device": "cpu"}
@@ -43,7 +43,7 @@ def test_covariates_are_standardised_or_one_hot_and_their_mean_when_missing(clin
     age[3] = np.nan
     arm[4] = None
     tokenizer, tokens = tokenized(cohort)
-    features, table = Features.fit(tokenizer, tokens)
+    features, table = PathFeatures.fit(tokenizer, tokens)
 
     standardised_age = (age - np.nanmean(age)) / np.nanstd(age)
     arm_indicators = arm[:, None] == ["a", "b", "c"]

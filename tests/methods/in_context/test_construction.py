@@ -11,8 +11,8 @@ from core import InContextRegressor
 from core.methods.in_context.constructed import solver_blocks
 from core.methods.in_context.constructed.construction import Construction, construct
 from core.methods.in_context.constructed.design_blocks import feature_steps
-from core.methods.in_context.constructed.layout import Layout
-from core.methods.in_context.exact.gaps import Flag
+from core.methods.in_context.constructed.layout import ColumnLayout
+from core.methods.in_context.exact.gaps import EstimateFlag
 from core.methods.in_context.exact.polynomial import local_polynomial, solve_at
 from core.methods.in_context.transformer import embed
 
@@ -42,7 +42,7 @@ def by_the_definitions(blocks, x, y, query):
 def test_constructed_equals_exact(prompt, d, degree, kind, n, h, seed):
     x, y, queries = prompt(kind, n, d, seed)
     exact, flags = local_polynomial(x, y, queries, degree, h)
-    stable = flags != Flag.UNSTABLE
+    stable = flags != EstimateFlag.UNSTABLE
     constructed = construct(n, d, degree, h).predict(x, y, queries)
     assert stable.sum() >= 3
     np.testing.assert_allclose(constructed.clip(-3, 3)[stable], exact.clip(-3, 3)[stable], rtol=0, atol=1e-6)
@@ -112,7 +112,7 @@ def test_the_spectral_forms_behind_the_rates_equal_the_forward_pass(prompt):
     expected = (solver_blocks.descent_progress(sigma, step_size=1.5, depth=40) * intercepts).sum(axis=1)
     np.testing.assert_allclose(construct(50, 2, 2, 0.8, "gradient-descent", 40, 1.5).predict(x, y, queries), expected)
 
-    layout = Layout(d=2, degree=2)
+    layout = ColumnLayout(d=2, degree=2)
     built = Construction(layout, 0.8, feature_steps(layout, 0.8), solver_blocks.whitening(layout, 50, 1e-3))
     z = embed(torch.tensor(x[None]), torch.tensor(y[None]), torch.tensor(queries[None, -1:]), len(layout.columns))
     for step in built.steps[: len(built.features) + 1 + 4]:

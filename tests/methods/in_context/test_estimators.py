@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from core import IDATLabError, InContextRegressor, LocalPolynomialRegressor, load_model, pretrain
 from core.estimator.model_file import open_model_file
-from core.methods.in_context.exact.gaps import Flag
+from core.methods.in_context.exact.gaps import EstimateFlag
 
 MODELS = {
     "exact": LocalPolynomialRegressor(alpha=1),
@@ -121,7 +121,13 @@ def test_a_constant_column_and_missing_rows_change_nothing(model, data):
 @every_model
 def test_odd_queries_are_flagged_with_their_reason(model, data):
     values, flags = clone(model).fit(*data[:2])._estimate(column([0.5, 1.02, 3, -1e300, np.nan]))
-    assert list(flags) == [Flag.FINE, Flag.OUTSIDE, Flag.TOO_FAR, Flag.TOO_FAR, Flag.MISSING]
+    assert list(flags) == [
+        EstimateFlag.FINE,
+        EstimateFlag.OUTSIDE,
+        EstimateFlag.TOO_FAR,
+        EstimateFlag.TOO_FAR,
+        EstimateFlag.MISSING,
+    ]
     assert list(np.isnan(values)) == [False, False, True, True, True]
 
 
@@ -246,7 +252,7 @@ def test_a_query_in_a_hole_gets_a_caution(model):
     x = np.concatenate([np.linspace(0, 3, 60), np.linspace(7, 10, 60)])
     fitted = clone(model).set_params(bandwidth=0.5).fit(column(x), np.sin(x))
     flags = fitted._estimate(column([2.0, 5.0])).flags
-    assert list(flags) == [Flag.FINE, Flag.ISOLATED]
+    assert list(flags) == [EstimateFlag.FINE, EstimateFlag.ISOLATED]
 
 
 def test_a_transformer_that_cannot_follow_the_data_says_so(data):

@@ -7,7 +7,7 @@ from sklearn.preprocessing import PolynomialFeatures
 
 from core import LocalPolynomialRegressor
 from core.methods.in_context.exact import bandwidth, windows
-from core.methods.in_context.exact.gaps import Flag
+from core.methods.in_context.exact.gaps import EstimateFlag
 from core.methods.in_context.exact.polynomial import local_polynomial
 
 DIMENSIONS = st.integers(1, 3)
@@ -51,7 +51,7 @@ def test_it_agrees_with_scikit_learns_weighted_least_squares(d, degree, seed):
 def test_singular_designs_take_the_minimum_norm_solution(design, prompt, kind, n, d, degree, seed):
     x, y, queries = prompt(kind, n, d, seed)
     estimates, flags = local_polynomial(x, y, queries, degree, 1.1)
-    stable = flags != Flag.UNSTABLE
+    stable = flags != EstimateFlag.UNSTABLE
     for query, estimate in zip(queries[stable], estimates[stable], strict=True):
         terms, response = design(x, y, query, degree, 1.1)
         assert estimate == pytest.approx((np.linalg.pinv(terms, rcond=1e-11) @ response)[0], rel=1e-6, abs=1e-7)
@@ -60,11 +60,11 @@ def test_singular_designs_take_the_minimum_norm_solution(design, prompt, kind, n
 @pytest.mark.parametrize(
     ("x", "query", "flag"),
     [
-        ([0.4, 0.5, 0.6], 0.45, Flag.FINE),
-        ([0.5, 0.5, 0.5], 0.5, Flag.FINE),
-        ([0.4, 0.4, 0.6], 0.45, Flag.UNDERDETERMINED),
-        ([0.4, 0.4 + 1e-8, 0.6], 0.45, Flag.UNSTABLE),
-        ([0.1, 0.2, 0.9], 0.5, Flag.EMPTY),
+        ([0.4, 0.5, 0.6], 0.45, EstimateFlag.FINE),
+        ([0.5, 0.5, 0.5], 0.5, EstimateFlag.FINE),
+        ([0.4, 0.4, 0.6], 0.45, EstimateFlag.UNDERDETERMINED),
+        ([0.4, 0.4 + 1e-8, 0.6], 0.45, EstimateFlag.UNSTABLE),
+        ([0.1, 0.2, 0.9], 0.5, EstimateFlag.EMPTY),
     ],
 )
 def test_flags(x, query, flag):

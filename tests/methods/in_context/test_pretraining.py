@@ -8,11 +8,11 @@ from core.methods.in_context.risk import baseline_losses, prompt_losses, validat
 from core.methods.in_context.trained.initial_weights import start_at_random
 from core.methods.in_context.trained.learner import Learner
 from core.methods.in_context.trained.muon import Muon
-from core.methods.in_context.trained.plan import Architecture, Plan
+from core.methods.in_context.trained.plan import Architecture, PretrainingPlan
 from core.methods.in_context.trained.pretrained import load_pretrained, shipped
 from core.methods.in_context.trained.pretraining import pretrain_on, training_prompts
 from core.methods.in_context.trained.prior import broad_prompt
-from core.methods.in_context.transformer import Block, embed, read
+from core.methods.in_context.transformer import InContextBlock, embed, read
 from core.support.device import available_devices
 
 EASY = Problem(family="gp", n=32)
@@ -20,7 +20,7 @@ EASY = Problem(family="gp", n=32)
 
 def random_block(attention):
     torch.manual_seed(0)
-    block = Block(5, 7, attention).double().requires_grad_(False)
+    block = InContextBlock(5, 7, attention).double().requires_grad_(False)
     for weight in block.parameters():
         weight.normal_(0, 0.4)
     return block, torch.randn(2, 9, 5, dtype=torch.float64)
@@ -67,7 +67,7 @@ def test_the_shipped_transformers_recover_a_function_outside_their_prior(d, n):
 
 @pytest.mark.parametrize("attention", ["linear", "relu", "softmax"])
 def test_training_learns(attention):
-    plan = Plan(EASY, Architecture(attention=attention), steps=200, queries=16, device="cpu")
+    plan = PretrainingPlan(EASY, Architecture(attention=attention), steps=200, queries=16, device="cpu")
     trained, history = pretrain_on(plan, validation_prompts(EASY, 0))
     risk = prompt_losses(trained.predict, validation_prompts(EASY, 0), EASY.bound).mean()
     assert history[-1]["held_out"] == pytest.approx(risk, rel=1e-4)
@@ -75,7 +75,7 @@ def test_training_learns(attention):
 
 
 def test_a_few_fixed_prompts_are_reused_and_memorised():
-    plan = Plan(EASY, steps=200, prompts=3, queries=4, device="cpu")
+    plan = PretrainingPlan(EASY, steps=200, prompts=3, queries=4, device="cpu")
     rng = np.random.default_rng(0)
     distinct = set()
     for _ in range(5):
@@ -102,7 +102,9 @@ def test_a_pretrained_transformer_is_repeatable_and_can_be_saved(device, tmp_pat
 
 def test_stopping_keeps_the_weights_so_far():
     held_out = validation_prompts(EASY, 0)
-    trained, history = pretrain_on(Plan(EASY, steps=10_000), held_out, watch=lambda progress: progress.step == 7)
+    trained, history = pretrain_on(
+        PretrainingPlan(EASY, steps=10_000), held_out, watch=lambda progress: progress.step == 7
+    )
     reloaded = load_pretrained(trained.to_bytes())
     risk = prompt_losses(reloaded.predict, held_out, EASY.bound).mean()
     assert history[-1]["step"] == 7

@@ -15,7 +15,7 @@ from ....support.errors import Range
 from ..exact.windows import batches, neighbourhoods, root_kernel
 from ..transformer import Transformer, embed, read
 from .design_blocks import feature_steps
-from .layout import ExplainedBlock, Layout
+from .layout import ColumnLayout, ExplainedBlock
 from .solver_blocks import Solver, gradient_descent, whitening
 
 SOLVERS = {"whitening": "Whitening", "gradient-descent": "Gradient descent"}
@@ -33,7 +33,7 @@ class Construction:
     It serves any prompt of at most n examples with |y| ≤ 1. It needs float64, and so runs on the CPU.
     """
 
-    layout: Layout
+    layout: ColumnLayout
     bandwidth: float
     features: list[ExplainedBlock]
     """The blocks before the solver's, which build the weighted design."""
@@ -110,6 +110,6 @@ def construct(
 
     ``solver`` is a key of ``SOLVERS``. Only gradient descent uses ``depth`` and ``step_size``.
     """
-    layout = Layout(d, degree)
+    layout = ColumnLayout(d, degree)
     solving = whitening(layout, n) if solver == "whitening" else gradient_descent(layout, n, depth, step_size)
     return Construction(layout, bandwidth, features=feature_steps(layout, bandwidth), solver=solving)

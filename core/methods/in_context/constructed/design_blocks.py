@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass
 
 from ..exact.polynomial import exponents
-from .layout import EXAMPLE, ONE, QUERY, WEIGHTED_Y, ExplainedBlock, Layout, Y
+from .layout import EXAMPLE, ONE, QUERY, WEIGHTED_Y, ColumnLayout, ExplainedBlock, Y
 from .wiring import Combination, Wiring, scaled
 
 _BITS = 48
@@ -37,7 +37,7 @@ class _Parabola:
     """The column that carries its argument v from one block to the next."""
 
 
-def feature_steps(layout: Layout, bandwidth: float) -> list[ExplainedBlock]:
+def feature_steps(layout: ColumnLayout, bandwidth: float) -> list[ExplainedBlock]:
     """Return the blocks that fill the columns s·P(u) and s·y."""
     # Degree 0 needs one round of products too, for s·y.
     degrees = range(1, max(layout.degree, 1) + 1)
@@ -54,7 +54,7 @@ def feature_steps(layout: Layout, bandwidth: float) -> list[ExplainedBlock]:
     return steps
 
 
-def _mark_examples(layout: Layout) -> ExplainedBlock:
+def _mark_examples(layout: ColumnLayout) -> ExplainedBlock:
     """Return the block that fills the column "is example"."""
     wiring = Wiring(layout.columns)
     wiring.add_relu(inputs={QUERY: -1}, bias=1, outputs={EXAMPLE: 1})
@@ -63,7 +63,7 @@ def _mark_examples(layout: Layout) -> ExplainedBlock:
     return ExplainedBlock("Centre", words, formula, wiring.to_block())
 
 
-def _centre(layout: Layout, bandwidth: float) -> ExplainedBlock:
+def _centre(layout: ColumnLayout, bandwidth: float) -> ExplainedBlock:
     """Return the block that fills the offsets u, and puts ‖u‖₁ in the first work column."""
     wiring = Wiring(layout.columns)
     norm = layout.work[0]
@@ -84,7 +84,7 @@ def _centre(layout: Layout, bandwidth: float) -> ExplainedBlock:
     return ExplainedBlock("Centre", words, formula, wiring.to_block())
 
 
-def _weigh(layout: Layout, borrowed: list[str]) -> ExplainedBlock:
+def _weigh(layout: ColumnLayout, borrowed: list[str]) -> ExplainedBlock:
     """Return the block that fills the column s, and clears the norm and the ``borrowed`` columns for multiplying."""
     wiring = Wiring(layout.columns)
     norm = layout.work[0]
@@ -98,7 +98,7 @@ def _weigh(layout: Layout, borrowed: list[str]) -> ExplainedBlock:
     return ExplainedBlock("Weight", words, formula, wiring.to_block())
 
 
-def _products_of_degree(layout: Layout, degree: int) -> list[_Product]:
+def _products_of_degree(layout: ColumnLayout, degree: int) -> list[_Product]:
     """List the products that make this degree's terms. Each is a term of the degree below, times u_j/ν_j."""
     products = []
     if degree == 1:
@@ -112,7 +112,7 @@ def _products_of_degree(layout: Layout, degree: int) -> list[_Product]:
     return products
 
 
-def _multiply(layout: Layout, products: list[_Product], scratch: list[str]) -> list[ExplainedBlock]:
+def _multiply(layout: ColumnLayout, products: list[_Product], scratch: list[str]) -> list[ExplainedBlock]:
     """Return the blocks that compute these products with ReLUs alone.
 
     On [−1, 1], ab = 4[φ(v₋) − φ(v₊)], where v± = (a ± b + 2)/4 and φ is the parabola φ(v) = v(1 − v).

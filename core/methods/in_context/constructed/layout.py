@@ -18,7 +18,7 @@ import math
 from dataclasses import dataclass
 
 from ..exact.polynomial import exponents
-from ..transformer import Block
+from ..transformer import InContextBlock
 
 Y = "y"
 WEIGHTED_Y = "s·y"
@@ -32,7 +32,7 @@ _SUPERSCRIPTS = {1: "", 2: "²", 3: "³"}
 
 
 @dataclass(frozen=True)
-class Layout:
+class ColumnLayout:
     """The names of Z's columns for one dimension and degree: exactly the d_e = 2d + 2D + 5 of Theorem 3.1."""
 
     d: int
@@ -94,7 +94,7 @@ def _numbered(stem: str, count: int) -> list[str]:
 
 @dataclass(frozen=True)
 class ExplainedBlock:
-    """A transformer's ``Block``, with the text that the app shows as a user steps through it."""
+    """A transformer's ``InContextBlock``, with the text that the app shows as a user steps through it."""
 
     stage: str
     """The heading that neighbouring blocks with one purpose share, such as "Solve"."""
@@ -102,4 +102,4 @@ class ExplainedBlock:
     """What the block does, in a sentence or two."""
     formula: str
     """What the block does, in LaTeX."""
-    block: Block
+    block: InContextBlock

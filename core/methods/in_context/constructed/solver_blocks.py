@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..exact.polynomial import RESOLVED
-from .layout import EXAMPLE, ONE, QUERY, WEIGHTED_Y, ExplainedBlock, Layout, Y
+from .layout import EXAMPLE, ONE, QUERY, WEIGHTED_Y, ColumnLayout, ExplainedBlock, Y
 from .wiring import Wiring
 
 _QUERY_WEIGHT = 2.0**-50
@@ -33,7 +33,7 @@ class Solver:
     """After any solver block, the query's entry in ``estimate_column``, times this, is the estimate so far."""
 
 
-def gradient_descent(layout: Layout, n: int, depth: int, step_size: float) -> Solver:
+def gradient_descent(layout: ColumnLayout, n: int, depth: int, step_size: float) -> Solver:
     """Return the solver of Lemma B.10: one block, repeated ``depth`` times, with the coefficients w in every row."""
     coefficients = layout.work[:-1]
     wiring = Wiring(layout.columns)
@@ -98,7 +98,7 @@ def _whitening_schedule(floor: float) -> list[_WhiteningRound]:
     return schedule
 
 
-def whitening(layout: Layout, n: int, floor: float = RESOLVED) -> Solver:
+def whitening(layout: ColumnLayout, n: int, floor: float = RESOLVED) -> Solver:
     """Return the solver whose scaled Newton–Schulz steps make G the identity, while gradient steps fit the values f.
 
     It resolves the design's singular values down to ``floor``.
@@ -126,7 +126,7 @@ def whitening_progress(singular_values: np.ndarray, floor: float) -> np.ndarray:
     return np.array(shares)
 
 
-def _enter_query(layout: Layout) -> ExplainedBlock:
+def _enter_query(layout: ColumnLayout) -> ExplainedBlock:
     """Return the block that gives the query's row the basis ε·P(0), so that it gets a fitted value."""
     wiring = Wiring(layout.columns)
     # The query's entries are zero but for rounding error, which would outweigh ε.
@@ -138,7 +138,7 @@ def _enter_query(layout: Layout) -> ExplainedBlock:
     return ExplainedBlock("Solve", words, formula, wiring.to_block())
 
 
-def _whitening_step(layout: Layout, n: int, fitted: str, constants: _WhiteningRound) -> ExplainedBlock:
+def _whitening_step(layout: ColumnLayout, n: int, fitted: str, constants: _WhiteningRound) -> ExplainedBlock:
     """Return the block that takes one gradient step on the ``fitted`` column, and one Newton–Schulz step on aᵢ."""
     wiring = _attention_by_similarity(layout)
     wiring.carry(WEIGHTED_Y, fitted, weight=constants.gamma / n)
@@ -159,7 +159,7 @@ def _whitening_step(layout: Layout, n: int, fitted: str, constants: _WhiteningRo
     return ExplainedBlock("Solve", words, formula, wiring.to_block())
 
 
-def _refit_and_read_out(layout: Layout, n: int, fitted: str) -> ExplainedBlock:
+def _refit_and_read_out(layout: ColumnLayout, n: int, fitted: str) -> ExplainedBlock:
     """Return whitening's last block, which regresses the ``fitted`` column on the whitened basis once more.
 
     In a singular design, whitening magnifies rounding error into a spurious direction, which picks up some of the
@@ -173,7 +173,7 @@ def _refit_and_read_out(layout: Layout, n: int, fitted: str) -> ExplainedBlock:
     return _read_out(wiring, refitted, gain=1 / _QUERY_WEIGHT, words=words, formula=formula)
 
 
-def _attention_by_similarity(layout: Layout) -> Wiring:
+def _attention_by_similarity(layout: ColumnLayout) -> Wiring:
     """Start a block in which row i pays row j the attention aᵢᵀaⱼ."""
     wiring = Wiring(layout.columns)
     for term in layout.basis:

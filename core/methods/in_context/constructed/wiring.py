@@ -5,7 +5,7 @@ A ``Wiring`` collects what a block should do. ``to_block`` then fills in the mat
 
 from dataclasses import dataclass
 
-from ..transformer import Block
+from ..transformer import InContextBlock
 
 Combination = dict[str, float]
 """A linear combination of Z's columns, as the weight of each by its name."""
@@ -54,9 +54,9 @@ class Wiring:
         """Set a column to zero by subtracting it from itself, except in rows where ``gate`` is very negative."""
         self.add_linear(column, outputs={column: -1}, gate=gate)
 
-    def to_block(self) -> Block:
+    def to_block(self) -> InContextBlock:
         """Return the block that does all this, in float64."""
-        block = Block(width=len(self._columns), hidden=len(self._units)).double().requires_grad_(False)
+        block = InContextBlock(width=len(self._columns), hidden=len(self._units)).double().requires_grad_(False)
         # These arrays share the parameters' memory, and are much faster to fill entry by entry.
         Q = block.Q.numpy()
         K = block.K.numpy()

@@ -15,7 +15,7 @@ from itertools import product
 
 import numpy as np
 
-from .gaps import Flag
+from .gaps import EstimateFlag
 from .windows import batches, neighbourhoods, root_kernel
 
 NEGLIGIBLE = 1e-12
@@ -63,7 +63,7 @@ class Solution:
     components: np.ndarray
     """Queries × components × D. A query's components sum to its coefficients."""
     flags: np.ndarray
-    """A ``Flag`` for each query."""
+    """An ``EstimateFlag`` for each query."""
 
     @property
     def coefficients(self) -> np.ndarray:
@@ -91,8 +91,8 @@ def solve(u: np.ndarray, s: np.ndarray, y: np.ndarray, degree: int, n: int) -> S
     is_determined = share_in_row_space > 1 - _ROW_SPACE_TOLERANCE
     flags = np.select(
         [is_empty, is_unstable, ~is_determined],
-        [Flag.EMPTY, Flag.UNSTABLE, Flag.UNDERDETERMINED],
-        default=Flag.FINE,
+        [EstimateFlag.EMPTY, EstimateFlag.UNSTABLE, EstimateFlag.UNDERDETERMINED],
+        default=EstimateFlag.FINE,
     )
     return Solution(singular_values=sigma * is_kept, components=lengths[..., None] * right, flags=flags)
 
@@ -121,7 +121,7 @@ def local_polynomial(
     """
     n = n or len(x)
     estimates = np.zeros(len(queries))
-    flags = np.full(len(queries), Flag.EMPTY)
+    flags = np.full(len(queries), EstimateFlag.EMPTY)
     for group, near in neighbourhoods(x, queries, bandwidth):
         if len(near) == 0:
             continue
@@ -130,7 +130,7 @@ def local_polynomial(
 
         fast_estimates, is_well_conditioned = _by_normal_equations(neighbourhood, degree, bandwidth, n)
         estimates[group] = fast_estimates
-        flags[group] = Flag.FINE
+        flags[group] = EstimateFlag.FINE
 
         ill_conditioned = np.flatnonzero(~is_well_conditioned)
         for batch in batches(len(ill_conditioned), cost_each=len(near)):

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..transformer import Block
+from ..transformer import InContextBlock
 from .learner import Learner
 
 _SLOPE = 4
@@ -42,7 +42,7 @@ def start_at_random(learner: Learner) -> None:
     _start_with_ramps(blocks[0], learner.d)
 
 
-def _start_with_ramps(block: Block, d: int) -> None:
+def _start_with_ramps(block: InContextBlock, d: int) -> None:
     """Make each hidden unit a ramp in x, with a random direction and its kink at a random point of [0, 1]ᵈ."""
     hidden = len(block.b1)
     slopes = _SLOPE * F.normalize(torch.randn(hidden, d), dim=1)
@@ -86,7 +86,7 @@ def start_as_smoother(learner: Learner) -> None:
     last.W2[y_column, :2] = -2 * signs
 
 
-def _write_cosines(block: Block, d: int, features: slice) -> None:
+def _write_cosines(block: InContextBlock, d: int, features: slice) -> None:
     """Have a block of ramps write cosines of x into the ``features`` columns, by a ridge regression on the ramps."""
     if d == 1:
         even_kinks = torch.linspace(0, 1, len(block.b1))

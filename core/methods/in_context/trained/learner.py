@@ -9,10 +9,10 @@ import math
 import torch
 from torch import Tensor, nn
 
-from ..transformer import Block, Transformer, embed, read
+from ..transformer import InContextBlock, Transformer, embed, read
 from .plan import Architecture
 
-FEATHER = 2.0**-20
+QUERY_SCALE = 2.0**-20
 """ε, the factor by which ``in_class`` shrinks the query's row."""
 
 _USUAL_SIZE = 128
@@ -39,7 +39,8 @@ class Learner(nn.Module):
         self.d = d
         self.architecture = architecture
         self.transformer = Transformer(
-            Block(architecture.width, architecture.hidden, architecture.attention) for _ in range(architecture.blocks)
+            InContextBlock(architecture.width, architecture.hidden, architecture.attention)
+            for _ in range(architecture.blocks)
         )
         self.size_bias = nn.Parameter(torch.zeros(architecture.width))
 
@@ -73,33 +74,33 @@ class Learner(nn.Module):
         return Transformer(blocks)
 
 
-def _shrinking_block(d: int, width: int) -> Block:
+def _shrinking_block(d: int, width: int) -> InContextBlock:
     """Return the block that multiplies the query's row by ε, and writes each row's scale: ε there, and 1 elsewhere."""
-    block = Block(width, hidden=2 * d + 1).double()
+    block = InContextBlock(width, hidden=2 * d + 1).double()
     for covariate in range(d):
         for unit, sign in ((2 * covariate, 1), (2 * covariate + 1, -1)):
             # This unit is ReLU(±x) in the query's row. In the others, its bias keeps it at 0.
             block.W1[unit, covariate] = sign
             block.W1[unit, _IS_QUERY] = _LARGEST_X
             block.b1[unit] = -_LARGEST_X
-            block.W2[covariate, unit] = sign * (FEATHER - 1)
+            block.W2[covariate, unit] = sign * (QUERY_SCALE - 1)
 
     # The last unit is 1 in the query's row, and 0 in the others.
     block.W1[-1, _IS_QUERY] = 1
-    block.W2[_IS_QUERY, -1] = FEATHER - 1
-    block.W2[_ROW_SCALE, -1] = FEATHER - 1
+    block.W2[_IS_QUERY, -1] = QUERY_SCALE - 1
+    block.W2[_ROW_SCALE, -1] = QUERY_SCALE - 1
     block.b2[_ROW_SCALE] = 1
     return block
 
 
-def _plain_block(trained: Block, n: int, bias_shift: Tensor | None = None) -> Block:
+def _plain_block(trained: InContextBlock, n: int, bias_shift: Tensor | None = None) -> InContextBlock:
     """Return a trained block with the column of row scales added, and its biases multiplied by that column.
 
     With no bias of its own, the block maps a row that is ε times smaller to a result that is ε times smaller.
     """
     hidden, trained_width = trained.W1.shape
     width = trained_width + 1
-    block = Block(width, hidden + 1).double()
+    block = InContextBlock(width, hidden + 1).double()
     columns = torch.tensor([*range(width - 2), width - 1])  # where the trained columns go: all but the row scale's
 
     block.Q[columns[:, None], columns] = _as_double(trained.Q)
@@ -118,13 +119,13 @@ def _plain_block(trained: Block, n: int, bias_shift: Tensor | None = None) -> Bl
     return block
 
 
-def _restoring_block(d: int, width: int) -> Block:
+def _restoring_block(d: int, width: int) -> InContextBlock:
     """Return the block that divides the y column by ε, which brings the query's answer back to its size."""
     y_column = d
-    block = Block(width, hidden=2).double()
+    block = InContextBlock(width, hidden=2).double()
     for unit, sign in enumerate((1, -1)):
         block.W1[unit, y_column] = sign
-        block.W2[y_column, unit] = sign * (1 / FEATHER - 1)
+        block.W2[y_column, unit] = sign * (1 / QUERY_SCALE - 1)
     return block
 
 

@@ -1,6 +1,7 @@
 """The settings of one pretraining: which network to train, on what prompts, and for how long.
 
-A ``Plan`` is stored as JSON in a model file and in a run's folder, so the names of its fields are part of both formats.
+A ``PretrainingPlan`` is stored as JSON in a model file and in a run's folder, so the names of its fields are part of
+both formats.
 """
 
 from dataclasses import dataclass, field
@@ -20,7 +21,7 @@ RANGES = {
     "learning_rate": Range(1e-5, 0.1),
     "seed": SEEDS,
 }
-"""The values that each numeric field of ``Architecture`` and ``Plan`` may take."""
+"""The values that each numeric field of ``Architecture`` and ``PretrainingPlan`` may take."""
 MOST_EXAMPLES = 1_024
 
 
@@ -42,7 +43,7 @@ class Architecture:
 
 
 @dataclass(frozen=True)
-class Plan:
+class PretrainingPlan:
     """Everything that decides one pretraining of an in-context transformer."""
 
     problem: Problem = field(default_factory=Problem)

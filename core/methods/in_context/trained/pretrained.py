@@ -16,7 +16,7 @@ from ....support.files import ROOT, Source
 from ....support.records import from_json
 from ..exact.windows import batches
 from .learner import Learner
-from .plan import Plan
+from .plan import PretrainingPlan
 from .prior import standardisation
 
 _MOST_QUADRATIC_EXAMPLES = 4_000
@@ -30,7 +30,7 @@ class Pretrained:
     """A trained network, with the plan that it was trained by."""
 
     learner: Learner
-    plan: Plan
+    plan: PretrainingPlan
     spread: float
     """The standard deviation of y in its training prompts, to which other data must be scaled."""
 
@@ -83,7 +83,7 @@ def load_pretrained(source: Source, device: str = "cpu") -> Pretrained:
         )
     with reading_model(header):
         stored = header["transformer"]
-        plan = from_json(Plan, stored["plan"])
+        plan = from_json(PretrainingPlan, stored["plan"])
         learner = Learner(plan.problem.d, plan.architecture)
         load_weights(learner, arrays)
         return Pretrained(learner.to(choose_device(device)), plan, spread=float(stored["spread"]))

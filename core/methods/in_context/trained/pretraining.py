@@ -1,7 +1,7 @@
 """Training a transformer by empirical risk minimisation over simulated prompts (Definition 2.4).
 
-``pretrain_on`` takes a ``Plan``, and returns a ``Pretrained`` with the history of its excess risk. That is the mean
-squared distance of the truncated predictions from the true function, and so leaves out the noise.
+``pretrain_on`` takes a ``PretrainingPlan``, and returns a ``Pretrained`` with the history of its excess risk. That is
+the mean squared distance of the truncated predictions from the true function, and so leaves out the noise.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from ..problems import Prompt
 from .initial_weights import start_as_smoother, start_at_random
 from .learner import Learner
 from .muon import Muon
-from .plan import Plan
+from .plan import PretrainingPlan
 from .pretrained import Pretrained
 from .prior import BROAD_BOUND, broad_prompt, draw_size
 
@@ -41,11 +41,11 @@ _SCORE_COPIES = {"linear": 0, "softmax": 3, "relu": 6}
 
 
 def pretrain_on(
-    plan: Plan, held_out: Sequence[Prompt] = (), watch: Watcher | None = None
+    plan: PretrainingPlan, validation: Sequence[Prompt] = (), watch: Watcher | None = None
 ) -> tuple[Pretrained, History]:
     """Train a transformer, and return its last iterate and the history of its excess risk.
 
-    The ``held_out`` prompts are scored for the history and choose nothing, so that overfitting to a small Γ shows.
+    The ``validation`` prompts are scored for the history and choose nothing, so that overfitting to a small Γ shows.
     ``watch`` is called after every step, and stops the training by returning true.
     """
     device = choose_device(plan.device)
@@ -58,11 +58,11 @@ def pretrain_on(
         start_at_random(learner)
         if plan.broad:
             start_as_smoother(learner)
-        history = _train(learner.to(device), plan, rng, held_out, watch)
+        history = _train(learner.to(device), plan, rng, validation, watch)
     return Pretrained(learner, plan, spread=_spread_of_y(plan, rng)), history
 
 
-def training_prompts(plan: Plan, rng: np.random.Generator) -> list[Prompt]:
+def training_prompts(plan: PretrainingPlan, rng: np.random.Generator) -> list[Prompt]:
     """Draw the prompts for one step."""
     if plan.broad:
         n = draw_size(rng)
@@ -75,7 +75,7 @@ def training_prompts(plan: Plan, rng: np.random.Generator) -> list[Prompt]:
     return [plan.problem.prompt(generator, plan.queries) for generator in generators]
 
 
-def _check_footprint(plan: Plan, device: torch.device) -> None:
+def _check_footprint(plan: PretrainingPlan, device: torch.device) -> None:
     """Refuse a plan that would not fit in the device's memory, and say how many blocks or examples would."""
     architecture = plan.architecture
 
@@ -87,7 +87,7 @@ def _check_footprint(plan: Plan, device: torch.device) -> None:
     check_memory(bytes_needed, {"blocks": architecture.blocks, "n": plan.problem.n}, free_on(device))
 
 
-def _spread_of_y(plan: Plan, rng: np.random.Generator) -> float:
+def _spread_of_y(plan: PretrainingPlan, rng: np.random.Generator) -> float:
     """Estimate the standard deviation of y within a training prompt."""
     variances = []
     for _ in range(_BATCHES_FOR_SPREAD):
@@ -149,12 +149,16 @@ class _Optimiser:
 
 
 def _train(
-    learner: Learner, plan: Plan, rng: np.random.Generator, held_out: Sequence[Prompt], watch: Watcher | None
+    learner: Learner,
+    plan: PretrainingPlan,
+    rng: np.random.Generator,
+    validation: Sequence[Prompt],
+    watch: Watcher | None,
 ) -> History:
     """Run the plan's steps, which change the learner in place, and return the history."""
     device = learner.size_bias.device
     optimiser = _Optimiser(learner, most_failures=min(_MOST_FAILURES, plan.steps))
-    held_out_batch = _stack(held_out, device) if held_out else None
+    validation_batch = _stack(validation, device) if validation else None
     bound = BROAD_BOUND if plan.broad else plan.problem.bound
     steps_an_entry = max(1, plan.steps // _HISTORY_ENTRIES)
     history: History = []
@@ -169,8 +173,8 @@ def _train(
         is_stopped = watch is not None and watch(Progress(step, plan.steps, history))
         if is_stopped or step in (1, plan.steps) or step % steps_an_entry == 0:
             entry = {"step": step, "training": torch.stack(recent_risks).mean().item()}
-            if held_out_batch is not None:
-                entry["held_out"] = _held_out_risk(learner, held_out_batch, bound)
+            if validation_batch is not None:
+                entry["held_out"] = _validation_risk(learner, validation_batch, bound)
             history.append(entry)
             recent_risks.clear()
         if is_stopped:
@@ -188,7 +192,7 @@ def _loss(predicted: Tensor, target: Tensor, broad: bool) -> Tensor:
     return by_prompt.mean()
 
 
-def _learning_rate(plan: Plan, step: int) -> float:
+def _learning_rate(plan: PretrainingPlan, step: int) -> float:
     """Return the rate at this step. It rises in a straight line to the plan's rate, and falls in one to zero."""
     share_done = (step - 0.5) / plan.steps
     rising = share_done / _WARM_UP
@@ -197,13 +201,13 @@ def _learning_rate(plan: Plan, step: int) -> float:
 
 
 @torch.no_grad()
-def _held_out_risk(learner: Learner, held_out: _Batch, bound: float) -> float:
+def _validation_risk(learner: Learner, validation: _Batch, bound: float) -> float:
     """Return the excess risk on these prompts, which pass through the network a training batch's worth at a time."""
     predictions = []
-    for start in range(0, len(held_out.x), BATCH):
+    for start in range(0, len(validation.x), BATCH):
         prompts = slice(start, start + BATCH)
-        predictions.append(learner(held_out.x[prompts], held_out.y[prompts], held_out.queries[prompts]))
-    return _excess_risk(torch.cat(predictions), held_out.truth, bound).item()
+        predictions.append(learner(validation.x[prompts], validation.y[prompts], validation.queries[prompts]))
+    return _excess_risk(torch.cat(predictions), validation.truth, bound).item()
 
 
 def _excess_risk(predicted: Tensor, truth: Tensor, bound: float) -> Tensor:
