@@ -121,7 +121,7 @@ def by_subject(attention: AttentionMaps, cohort: Cohort, variable: int, labels: 
     """Subjects × times of the attention received, cluster after cluster, and within each in order of outcome."""
     drawn = np.random.default_rng(0).permutation(len(labels))[:_MOST_SUBJECTS]
     outcome_type: type = cohort.outcome_kind.pick(regression=float, classification=str)
-    outcome = np.asarray(cohort.outcome)[drawn].astype(outcome_type)
+    outcome: np.ndarray = np.asarray(cohort.outcome)[drawn].astype(outcome_type)
     drawn = drawn[np.lexsort((outcome, labels[drawn]))]
 
     times = attention.windows.times

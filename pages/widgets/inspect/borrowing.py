@@ -3,9 +3,6 @@
 The *reference subjects* are the training subjects that a model keeps. Those who get weight are the *lenders*.
 """
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 import streamlit as st
 
@@ -74,13 +71,12 @@ def _show_summary(subject: Cohort, borrowed: Borrowing, head: Head, n_reference:
 
 def _lender_names(lenders: Cohort, reference: Cohort) -> list[str]:
     """Each lender's id and outcome. A number is rounded to suit the range of all the reference subjects'."""
-
-    def rounded(outcome: float) -> str:
-        return on_scale(outcome, np.ptp(np.asarray(reference.outcome)))
-
-    write: Callable[[Any], str] = lenders.outcome_kind.pick(regression=rounded, classification=str)
     outcomes = np.asarray(lenders.outcome).tolist()
-    return [f"{lender} (outcome {write(outcome)})" for lender, outcome in zip(lenders.ids, outcomes, strict=True)]
+    needs_rounding = lenders.outcome_kind.pick(regression=True, classification=False)
+    if needs_rounding:
+        span = np.ptp(np.asarray(reference.outcome))
+        outcomes = [on_scale(outcome, span) for outcome in outcomes]
+    return [f"{lender} (outcome {outcome})" for lender, outcome in zip(lenders.ids, outcomes, strict=True)]
 
 
 @st.cache_resource(max_entries=16, show_spinner=False)

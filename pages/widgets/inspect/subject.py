@@ -1,8 +1,5 @@
 """The section One subject: change a subject's visits, and see its prediction move."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 import pandas as pd
 import streamlit as st
@@ -85,14 +82,13 @@ def _describe(predictions: dict[str, pd.DataFrame], subject: Cohort) -> str:
     for label, table in predictions.items():
         sentences.append(f"{label}, the prediction is {write_prediction(table.iloc[0])}.")
 
-    def like_the_prediction(outcome: float) -> str:
-        recorded = predictions[_RECORDED].iloc[0]
-        return figure(outcome, width=recorded["upper"] - recorded["lower"])
-
     if subject.has_outcome[0]:
-        write_outcome: Callable[[Any], str] = kind.pick(regression=like_the_prediction, classification=str)
         outcome = np.asarray(subject.outcome)[0]
-        sentences.append(f"Its outcome was {write_outcome(outcome)}.")
+        needs_rounding = kind.pick(regression=True, classification=False)
+        if needs_rounding:  # to as many digits as the prediction
+            recorded = predictions[_RECORDED].iloc[0]
+            outcome = figure(outcome, width=recorded["upper"] - recorded["lower"])
+        sentences.append(f"Its outcome was {outcome}.")
     return " ".join(sentences)
 
 
