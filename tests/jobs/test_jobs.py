@@ -1,3 +1,5 @@
+"""Training runs through the store, the runner and a real worker process."""
+
 import contextlib
 import json
 import os
@@ -29,8 +31,45 @@ from core.methods.in_context.trained.pretrained import load_pretrained
 QUICK = Request(settings={"epochs": 3, "device": "cpu"})
 ENDLESS = Request(settings={"epochs": 100_000, "device": "cpu"})
 
+# An app that starts an endless run, and then waits to be killed.
+APP = """
+import time
+
+from core import simulate
+from core.evaluation.report import Request
+from core.jobs.runner import Runner
+from core.jobs.store import RunStore
+from core.jobs.training import Run
+
+order = Run.order(simulate(n=60), Request(settings={"epochs": 100_000}), "run")
+run, _ = RunStore().find_or_create(order)
+Runner().add(run)
+time.sleep(150)
+"""
+
+
+def order_of(cohort, request=QUICK, seed=0, name="run"):
+    return Run.order(cohort, replace(request, seed=seed), name)
+
+
+def stored_run(store, order):
+    run, _ = store.find_or_create(order)
+    return run
+
+
+def makes_a_new_run(store, order):
+    _, is_new = store.find_or_create(order)
+    return is_new
+
+
+def epochs_done(run):
+    progress = run.progress()
+    return 0 if progress is None else len(progress["history"])
+
 
 class StoredRunner(Runner):
+    """A runner with its own store, which takes orders as the pages do."""
+
     def __init__(self, store, most_seconds=None):
         super().__init__(most_seconds)
         self.store = store
@@ -40,6 +79,10 @@ class StoredRunner(Runner):
         if is_new:
             self.add(run)
         return run, is_new
+
+    def start(self, order):
+        run, _ = self.submit(order)
+        return run
 
 
 @pytest.fixture(scope="module")
@@ -54,82 +97,108 @@ def runner(tmp_path_factory):
     runner.close()
 
 
+@pytest.mark.slow
 def test_a_background_run_equals_a_direct_one_and_is_not_repeated(runner, cohort, wait_until):
-    run, is_new = runner.submit(Run.order(cohort, QUICK, "first"))
-    assert is_new and runner.submit(Run.order(cohort, QUICK, "from another tab")) == (run, False)
+    run, is_new = runner.submit(order_of(cohort, name="first"))
+    assert is_new
+    assert runner.submit(order_of(cohort, name="from another tab")) == (run, False)
     wait_until(lambda: not run.is_live)
     expected = evaluate(cohort, QUICK).predictions["prediction"]
     reopened = RunStore(runner.store.folder.parent).get(Run, run.id)
     np.testing.assert_allclose(reopened.predictions()["prediction"], expected, atol=1e-6)
     np.testing.assert_allclose(load_model(reopened.model_bytes()).predict(reopened.cohort()), expected, atol=1e-5)
-    assert runner.submit(Run.order(cohort, QUICK, "again")) == (run, False)
+    assert runner.submit(order_of(cohort, name="again")) == (run, False)
 
 
+@pytest.mark.slow
 def test_stop_keeps_a_model_and_cancels_what_waits(runner, cohort, wait_until):
-    run, waiting = (runner.submit(Run.order(cohort, replace(ENDLESS, seed=seed), "long"))[0] for seed in (0, 1))
-    wait_until(lambda: len((run.progress() or {}).get("history", [])) > 2)
-    assert (run.state, waiting.state) == ("running", "waiting") and run.progress()["seconds_left"] > 0
+    run = runner.start(order_of(cohort, ENDLESS))
+    waiting = runner.start(order_of(cohort, ENDLESS, seed=1))
+    wait_until(lambda: epochs_done(run) > 2)
+    assert run.state == "running"
+    assert waiting.state == "waiting"
+    assert run.progress()["seconds_left"] > 0
     with pytest.raises(IDATLabError, match="Stop it before"):
         run.delete()
-    assert (runner.ahead_of(run), runner.ahead_of(waiting)) == (0, 1)
+    assert runner.ahead_of(run) == 0
+    assert runner.ahead_of(waiting) == 1
+
     runner.stop(waiting)
-    assert (waiting.state, waiting.failure) == ("cancelled", "This run was stopped before it started.")
+    assert waiting.state == "cancelled"
+    assert waiting.failure == "This run was stopped before it started."
+
     runner.stop(run)
     wait_until(lambda: not run.is_live)
-    assert run.state == "stopped" and np.isfinite(load_model(run.model_bytes()).predict(cohort)).all()
+    assert run.state == "stopped"
+    assert np.isfinite(load_model(run.model_bytes()).predict(cohort)).all()
 
 
+@pytest.mark.slow
 def test_a_killed_worker_fails_its_run_and_the_next_goes_on(runner, cohort, wait_until):
-    run = runner.submit(Run.order(cohort, replace(ENDLESS, seed=2), "killed"))[0]
-    following = runner.submit(Run.order(cohort, replace(QUICK, seed=2), "next"))[0]
+    run = runner.start(order_of(cohort, ENDLESS, seed=2))
+    following = runner.start(order_of(cohort, seed=2))
     wait_until(lambda: run.state == "running")
     runner.warm_up().kill()
     wait_until(lambda: not following.is_live)
-    assert "ended unexpectedly" in run.failure and following.state == "finished"
+    assert "ended unexpectedly" in run.failure
+    assert following.state == "finished"
 
 
 @pytest.mark.skipif(not hasattr(psutil.Process, "rlimit"), reason="needs Linux's limit on another process's files")
-@pytest.mark.parametrize("room", [0, 30_000], ids=["not even for progress", "not for the model"])
-def test_a_full_disk_fails_the_run_and_no_other(runner, cohort, wait_until, room):
-    earlier = runner.submit(Run.order(cohort, QUICK, "first"))[0]
+@pytest.mark.parametrize(
+    ("room", "remedy"),
+    [(0, "Free some space"), (30_000, "has room")],
+    ids=["not even for progress", "not for the model"],
+)
+@pytest.mark.slow
+def test_a_full_disk_fails_the_run_and_no_other(runner, cohort, wait_until, room, remedy):
+    earlier = runner.start(order_of(cohort))
     wait_until(lambda: not earlier.is_live)
+    order = order_of(cohort, seed=3 + room)
+
+    # A limit on the size of the worker's files stands in for the full disk.
     process = psutil.Process(runner.warm_up().pid)
-    usual = process.rlimit(psutil.RLIMIT_FSIZE)
-    process.rlimit(psutil.RLIMIT_FSIZE, (room, usual[1]))
-    order = Run.order(cohort, replace(QUICK, seed=3 + room), "no room")
+    soft_limit, hard_limit = process.rlimit(psutil.RLIMIT_FSIZE)
+    process.rlimit(psutil.RLIMIT_FSIZE, (room, hard_limit))
     try:
-        run = runner.submit(order)[0]
+        run = runner.start(order)
         wait_until(lambda: not run.is_live)
     finally:
-        process.rlimit(psutil.RLIMIT_FSIZE, usual)
-    assert ("has room" if room else "Free some space") in run.failure
-    assert not [*run.folder.glob("*.part"), *run.folder.glob("model.*")] and earlier.report().test_ids
-    again = runner.submit(order)[0]
+        process.rlimit(psutil.RLIMIT_FSIZE, (soft_limit, hard_limit))
+    assert remedy in run.failure
+    assert not list(run.folder.glob("*.part"))
+    assert not list(run.folder.glob("model.*"))
+    assert earlier.report().test_ids
+
+    again = runner.start(order)
     wait_until(lambda: not again.is_live)
     assert again.state == "finished"
 
 
+@pytest.mark.slow
 def test_a_diverging_run_says_so(runner, cohort, wait_until):
     settings = {"learning_rate": 1, "weight_decay": 0, "schedule": "constant", "device": "cpu"}
-    run = runner.submit(Run.order(cohort, Request(settings=settings), "diverging"))[0]
+    run = runner.start(order_of(cohort, Request(settings=settings)))
     wait_until(lambda: not run.is_live)
     assert "Training diverged" in run.failure
 
 
 def test_tabs_that_start_a_run_at_once_share_it(cohort):
-    order = Run.order(cohort, QUICK, "run")
+    order = order_of(cohort)
     with ThreadPoolExecutor(8) as tabs:
         started = list(tabs.map(lambda _: RunStore().find_or_create(order), range(8)))
-    assert sum(is_new for _, is_new in started) == 1 and {run for run, _ in started} == set(RunStore().runs(Run))
+    assert sum(is_new for _, is_new in started) == 1
+    assert {run for run, _ in started} == set(RunStore().runs(Run))
 
 
 @pytest.fixture(scope="module")
 def finished(cohort, tmp_path_factory):
+    """A store and its two finished runs, of seeds 0 and 1."""
     store = RunStore(tmp_path_factory.mktemp("finished"))
-    orders = [Run.order(cohort, replace(QUICK, seed=seed), "run") for seed in (0, 1)]
-    runs = [store.find_or_create(order)[0] for order in orders]
-    assert [worker.execute(str(run.folder)) for run in runs] == ["finished"] * 2
-    return store, orders[0], *runs
+    runs = [stored_run(store, order_of(cohort, seed=seed)) for seed in (0, 1)]
+    for run in runs:
+        assert worker.execute(str(run.folder)) == "finished"
+    return store, *runs
 
 
 @pytest.mark.parametrize(
@@ -137,41 +206,43 @@ def finished(cohort, tmp_path_factory):
 )
 @given(data=st.data())
 def test_damage_to_any_file_of_a_run_is_noticed_or_harmless(finished, damage, name, data):
-    store, _, run, other = finished
+    store, run, other = finished
 
     def contents():
         return run.name, run.request, run.report(), run.predictions().to_json(), run.model_bytes(), run.cohort_bytes()
 
-    before, original = contents(), (run.folder / name).read_bytes()
-    (run.folder / name).write_bytes(damage(original, data))
+    before = contents()
+    path = run.folder / name
+    original = path.read_bytes()
+    path.write_bytes(damage(original, data))
     try:
-        assert contents() == before if run.has_result else re.search("damaged|newer", run.failure)
-        assert set(store.runs(Run)) == {run, other} and other.state == "finished"
+        if run.has_result:
+            assert contents() == before
+        else:
+            assert re.search("damaged|newer", run.failure)
+        assert set(store.runs(Run)) == {run, other}
+        assert other.state == "finished"
     finally:
-        (run.folder / name).write_bytes(original)
+        path.write_bytes(original)
 
 
-def test_a_run_that_has_lost_a_file_is_computed_again(finished):
-    store, order, run, _ = finished
+def test_a_run_that_has_lost_a_file_is_computed_again(finished, cohort):
+    store, run, _ = finished
     (run.folder / "model.idat").unlink()
-    assert "model.idat is missing or damaged" in run.failure and store.find_or_create(order)[1]
+    assert "model.idat is missing or damaged" in run.failure
+    assert makes_a_new_run(store, order_of(cohort))
 
 
 def test_bad_settings_store_nothing(runner, cohort):
     before = runner.store.runs(Run)
     with pytest.raises(IDATLabError, match="multiple of heads"):
-        runner.submit(Run.order(cohort, Request(settings={"heads": 5}), "bad"))
+        runner.submit(order_of(cohort, Request(settings={"heads": 5})))
     assert runner.store.runs(Run) == before
 
 
+@pytest.mark.slow
 def test_no_worker_outlives_a_killed_app(root, wait_until):
-    script = (
-        "import time; from core import simulate; from core.experiments.report import Request\n"
-        "from core.jobs.runner import Runner; from core.jobs.store import RunStore\n"
-        "from core.jobs.training import Run; request = Request(settings={'epochs': 100_000})\n"
-        "Runner().add(RunStore().find_or_create(Run.order(simulate(n=60), request, 'run'))[0]); time.sleep(150)"
-    )
-    with subprocess.Popen([sys.executable, "-c", script], cwd=root) as app:
+    with subprocess.Popen([sys.executable, "-c", APP], cwd=root) as app:
         try:
             wait_until(lambda: [run.state for run in RunStore().runs(Run)] == ["running"])
             (child,) = psutil.Process(app.pid).children()
@@ -190,23 +261,24 @@ def test_no_worker_outlives_a_killed_app(root, wait_until):
 
 def test_runs_are_keyed_by_data_settings_seed_and_code(cohort, monkeypatch):
     store = RunStore()
-    assert store.find_or_create(Run.order(cohort, QUICK, "run"))[1]
-    assert not store.find_or_create(Run.order(simulate(n=60), QUICK, "the same"))[1]
-    for data, request in ((cohort[1:], QUICK), (cohort, ENDLESS), (cohort, replace(QUICK, seed=1))):
-        assert store.find_or_create(Run.order(data, request, "run"))[1]
+    assert makes_a_new_run(store, order_of(cohort))
+    assert not makes_a_new_run(store, order_of(simulate(n=60), name="the same data, drawn again"))
+    assert makes_a_new_run(store, order_of(cohort[1:]))
+    assert makes_a_new_run(store, order_of(cohort, ENDLESS))
+    assert makes_a_new_run(store, order_of(cohort, seed=1))
     monkeypatch.setattr("core.jobs.store.code_version", lambda: "edited")
-    assert store.find_or_create(Run.order(cohort, QUICK, "run"))[1]
+    assert makes_a_new_run(store, order_of(cohort))
 
 
 def test_a_damaged_or_newer_run_is_listed_and_harms_no_other(cohort):
     store = RunStore()
-    good, cut, newer = (
-        store.find_or_create(Run.order(cohort, replace(QUICK, seed=seed), "run"))[0] for seed in range(3)
-    )
+    good, cut, newer = (stored_run(store, order_of(cohort, seed=seed)) for seed in range(3))
     (cut.folder / "run.json").write_text('{"format_ver')
     (newer.folder / "run.json").write_text(json.dumps({"format_version": 2}))
-    assert len(store.runs(Run)) == 3 and good.state == "waiting"
-    assert "damaged" in cut.failure and "newer IDAT Lab" in newer.failure
+    assert len(store.runs(Run)) == 3
+    assert good.state == "waiting"
+    assert "damaged" in cut.failure
+    assert "newer IDAT Lab" in newer.failure
     cut.delete()
     good.rename("kept")
     assert [run.name for run in store.runs(Run)] == ["kept", newer.name]
@@ -215,62 +287,94 @@ def test_a_damaged_or_newer_run_is_listed_and_harms_no_other(cohort):
 def test_an_unwritable_store_is_explained(cohort, tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(IDATLabError, match="set IDATLAB_HOME"):
-        RunStore(tmp_path / "file").find_or_create(Run.order(cohort, QUICK, "run"))
+        RunStore(tmp_path / "file").find_or_create(order_of(cohort))
 
 
-def test_format_1_runs_still_open(root, home):
+@pytest.fixture
+def format_1(root, home):
+    """A store of the runs that release 1 wrote."""
     shutil.copytree(root / "tests/fixtures/format-1/runs", home / "runs")
-    classes, numbers = RunStore().runs(Run)
-    assert classes.state == numbers.state == "finished" and "On 12 test subjects" in numbers.report().verdict()
-    predicted = load_model(numbers.model_bytes(), device="cpu").predict(numbers.cohort())
-    np.testing.assert_allclose(predicted, numbers.predictions()["prediction"], atol=1e-4)
-    model, table = load_model(classes.model_bytes(), device="cpu"), classes.predictions()
-    np.testing.assert_allclose(model.predict_proba(classes.cohort()), table[["p_event", "p_none"]], atol=1e-4)
-    assert list(model.predict(classes.cohort())) == list(table["prediction"])
-    assert classes.report().thresholds["idat"] == model.threshold_ < 0.5
-    np.testing.assert_allclose(simulate(**numbers.simulation).values, numbers.cohort().values)
+    return RunStore()
 
-    (sweep,), (pretraining,), (study,) = (RunStore().runs(kind) for kind in (SweepJob, Pretraining, RateStudy))
-    assert sweep.is_complete and len(sweep.results().scored) == 8 and len(sweep.cohort()) == 240
+
+def test_a_format_1_run_of_numbers_still_opens(format_1):
+    _, run = format_1.runs(Run)
+    assert run.state == "finished"
+    assert "On 12 test subjects" in run.report().verdict()
+    model = load_model(run.model_bytes(), device="cpu")
+    np.testing.assert_allclose(model.predict(run.cohort()), run.predictions()["prediction"], atol=1e-4)
+    np.testing.assert_allclose(simulate(**run.simulation).values, run.cohort().values)
+
+
+def test_a_format_1_run_of_classes_still_opens(format_1):
+    run, _ = format_1.runs(Run)
+    assert run.state == "finished"
+    model = load_model(run.model_bytes(), device="cpu")
+    table = run.predictions()
+    np.testing.assert_allclose(model.predict_proba(run.cohort()), table[["p_event", "p_none"]], atol=1e-4)
+    assert list(model.predict(run.cohort())) == list(table["prediction"])
+    assert run.report().thresholds["idat"] == model.threshold_
+    assert model.threshold_ < 0.5
+
+
+def test_a_format_1_sweep_still_opens(format_1):
+    (sweep,) = format_1.runs(SweepJob)
+    assert sweep.is_complete
+    assert len(sweep.results().scored) == 8
+    assert len(sweep.cohort()) == 240
+
+
+def test_a_format_1_pretraining_still_opens(format_1):
+    (pretraining,) = format_1.runs(Pretraining)
     assert load_pretrained(pretraining.model_bytes()).plan == pretraining.plan
     assert pretraining.history()[-1]["step"] == 5
-    assert study.state == "stopped" and len(study.rows()) == 3
 
 
-@pytest.mark.parametrize(("grace", "state"), [(500, "stopped"), (0, "failed")])
-def test_a_run_past_the_time_limit_is_stopped_or_else_killed(cohort, wait_until, monkeypatch, grace, state):
+def test_a_format_1_rate_study_still_opens(format_1):
+    (study,) = format_1.runs(RateStudy)
+    assert study.state == "stopped"
+    assert len(study.rows()) == 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("grace", "state", "is_killed"), [(500, "stopped", False), (0, "failed", True)])
+def test_a_run_past_the_time_limit_is_stopped_or_else_killed(cohort, wait_until, monkeypatch, grace, state, is_killed):
     monkeypatch.setattr("core.jobs.runner._GRACE", grace)
     with contextlib.closing(StoredRunner(RunStore(), most_seconds=0.2)) as runner:
-        run = runner.submit(Run.order(cohort, ENDLESS, "long"))[0]
+        run = runner.start(order_of(cohort, ENDLESS))
         wait_until(lambda: not run.is_live)
-    assert run.state == state and ("passed the limit" in run.failure) == (state == "failed")
+    assert run.state == state
+    assert ("passed the limit" in run.failure) == is_killed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("closing", ["the app", "the terminal"])
 def test_closing_interrupts_a_run_which_starts_again_from_its_own_data(cohort, wait_until, closing):
     runner = StoredRunner(RunStore())
-    order = Run.order(cohort, ENDLESS, "long")
-    run = runner.submit(order)[0]
-    waiting = runner.submit(Run.order(cohort, replace(ENDLESS, seed=1), "next"))[0]
+    order = order_of(cohort, ENDLESS)
+    run = runner.start(order)
+    waiting = runner.start(order_of(cohort, ENDLESS, seed=1))
     wait_until(run.progress)
     if closing == "the terminal":
         runner.warm_up().terminate()
         wait_until(lambda: not run.is_live)
     runner.close()
     for ended in (run, waiting):
-        assert (ended.state, ended.failure) == ("interrupted", "The app was closed before this run finished.")
+        assert ended.state == "interrupted"
+        assert ended.failure == "The app was closed before this run finished."
     assert run.again() == order
 
 
 def test_a_deleted_run_comes_back_whole_until_it_is_purged(cohort):
     store = RunStore()
-    run = store.find_or_create(Run.order(cohort, QUICK, "mine"))[0]
+    run = stored_run(store, order_of(cohort))
     run.finish(run.execute(lambda _: False), stopped=False)
     files = {path.name: path.read_bytes() for path in run.folder.iterdir()}
     for _click in range(2):
         run.delete()
     (deleted,) = store.deleted(Run)
-    assert store.runs(Run) == store.deleted(SweepJob) == []
+    assert store.runs(Run) == []
+    assert store.deleted(SweepJob) == []
     for _click in range(2):
         store.restore(deleted)
     assert {path.name: path.read_bytes() for path in run.folder.iterdir()} == files

@@ -1,3 +1,5 @@
+"""Pages are tested through Streamlit's ``AppTest``, which runs the whole app without a browser."""
+
 import time
 from urllib.parse import parse_qsl
 
@@ -10,6 +12,23 @@ from core.export.chart_data import chart_table
 from core.jobs.job import Job
 from core.jobs.store import RunStore
 
+_CONTROL_TYPES = (
+    "selectbox",
+    "multiselect",
+    "number_input",
+    "slider",
+    "toggle",
+    "checkbox",
+    "radio",
+    "button",
+    "select_slider",
+    "segmented_control",
+    "file_uploader",
+    "text_input",
+)
+_TEXT_TYPES = ("title", "subheader", "markdown", "caption", "info", "warning", "metric")
+_PATIENCE_SECONDS = 120
+
 
 def _script():
     import app
@@ -18,13 +37,15 @@ def _script():
 
 
 class Lab:
-    """The app without a browser. Controls are found by their labels."""
+    """One visitor's app. Controls are found by their labels, and each action returns the app, so actions chain."""
 
     def __init__(self, root):
-        self.root, self.test = root, AppTest.from_function(_script, default_timeout=120)
+        self.root = root
+        self.test = AppTest.from_function(_script, default_timeout=_PATIENCE_SECONDS)
         self.run()
 
     def run(self):
+        """Draw the page again. It must not raise an exception."""
         self.test.run()
         assert not self.test.exception
         return self
@@ -34,6 +55,7 @@ class Lab:
         return self.run()
 
     def follow(self, page, query):
+        """Arrive at a page by a link with this query."""
         self.test.switch_page(str(self.root / f"pages/{page}.py"))
         self.test.query_params.update(parse_qsl(query, keep_blank_values=True))
         return self.run()
@@ -41,12 +63,14 @@ class Lab:
     @property
     def link(self):
         """The query of the page's link, or None."""
-        return next((code.value[1:] for code in self.test.code if code.value.startswith("?")), None)
+        for code in self.test.code:
+            if code.value.startswith("?"):
+                return code.value.removeprefix("?")
+        return None
 
     def control(self, label):
-        kinds = ("selectbox", "multiselect", "number_input", "slider", "toggle", "checkbox", "radio", "button")
-        kinds += ("select_slider", "segmented_control", "file_uploader", "text_input")
-        (found,) = (element for kind in kinds for element in getattr(self.test, kind) if _plain(element.label) == label)
+        """The one control with this label."""
+        (found,) = (control for control in self._elements(_CONTROL_TYPES) if _plain(control.label) == label)
         return found
 
     def set(self, label, value):
@@ -57,7 +81,7 @@ class Lab:
         return self.set(label, True)
 
     def expand(self, key):
-        """For this one run of the page."""
+        """Open the expander with this key, for one run of the page."""
         self.test.session_state[key] = True
         return self.run()
 
@@ -66,8 +90,8 @@ class Lab:
 
     @property
     def text(self):
-        kinds = ("title", "subheader", "markdown", "caption", "info", "warning", "metric")
-        return _plain(" ".join(element.value for kind in kinds for element in getattr(self.test, kind)))
+        """All the page's text, apart from its errors."""
+        return _plain(" ".join(element.value for element in self._elements(_TEXT_TYPES)))
 
     @property
     def errors(self):
@@ -75,17 +99,25 @@ class Lab:
 
     @property
     def charts(self):
+        """The charts' titles as their keys spell them, such as "test-error"."""
         return [chart.proto.id.rpartition("chart_")[2] for chart in self.test.get("plotly_chart")]
 
     def wait_for(self, text):
-        deadline = time.monotonic() + 120
+        """Draw the page again and again, until it has this text."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
         while text not in self.run().text:
-            assert time.monotonic() < deadline and not self.errors, self.errors
+            assert not self.errors
+            assert time.monotonic() < deadline, f"gave up waiting for {text!r}"
             time.sleep(0.2)
         return self
 
+    def _elements(self, types):
+        for element_type in types:
+            yield from getattr(self.test, element_type)
+
 
 def _plain(markdown):
+    """The text without the backslashes that escape its punctuation."""
     return markdown.replace("\\", "")
 
 
@@ -105,15 +137,18 @@ def home(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def drawn(monkeypatch):
     """The numbers that each chart last drew, by its title. Every chart must have some."""
-    draw, drawn = DeltaGenerator.plotly_chart, {}
+    draw = DeltaGenerator.plotly_chart
+    tables = {}
 
     def checked(place, figure, **options):
-        drawn[options["alt"]] = chart_table(figure)
-        assert len(drawn[options["alt"]]) > 0 or options["alt"] == "Loss so far", options["alt"]
+        title = options["alt"]
+        tables[title] = chart_table(figure)
+        if title != "Loss so far":  # which can be drawn before the first epoch ends
+            assert len(tables[title]) > 0, title
         return draw(place, figure, **options)
 
     monkeypatch.setattr(DeltaGenerator, "plotly_chart", checked)
-    return drawn
+    return tables
 
 
 @pytest.fixture
@@ -123,5 +158,5 @@ def lab(root, home):
 
 @pytest.fixture
 def another(root, home):
-    """Makes further visitors."""
+    """A function that opens the app for a further visitor."""
     return lambda: Lab(root)

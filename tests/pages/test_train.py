@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from core import simulate
 from core.evaluation.report import Request
@@ -6,6 +7,7 @@ from core.jobs.store import RunStore
 from core.jobs.training import Run
 
 
+@pytest.mark.slow
 def test_a_run_is_shown_stored_reopened_renamed_and_deleted(lab):
     lab.open("data").set("Subjects", 200).open("train").set("Epochs", 3).press("Train")
     lab.wait_for("On 40 test subjects")
@@ -14,12 +16,19 @@ def test_a_run_is_shown_stored_reopened_renamed_and_deleted(lab):
     assert "The model file holds data of 128 training subjects" in lab.text
 
     before = RunStore().runs(Run)
-    assert "already stored" in lab.press("Train").test.toast[0].value and RunStore().runs(Run) == before
-    assert "mine" in lab.set("New name", "mine").press("Save the name").text
+    lab.press("Train")
+    assert "already stored" in lab.test.toast[0].value
+    assert RunStore().runs(Run) == before
+
+    lab.set("New name", "mine").press("Save the name")
+    assert "mine" in lab.text
+
     lab.press("Delete for good")
-    assert RunStore().runs(Run) == before[1:] and "Press Train" in lab.text
+    assert RunStore().runs(Run) == before[1:]
+    assert "Press Train" in lab.text
 
 
+@pytest.mark.slow
 def test_classes_get_a_roc_and_a_confusion_matrix_and_new_files_are_predicted(lab, clinic_frame):
     data = clinic_frame.to_csv(index=False).encode()
     lab.open("data").set("Source", "Upload").upload("Cohort file", data).set("Outcome column", "three")
@@ -27,75 +36,119 @@ def test_classes_get_a_roc_and_a_confusion_matrix_and_new_files_are_predicted(la
     lab.press("Train").wait_for("the log loss of IDAT (time only)")
     assert lab.charts == ["test-error", "learning", "precision-and-recall", "confusion-matrix", "roc", "calibration"]
 
-    assert "lacks 'time', 'weight'" in lab.upload("New subjects", b"id,day\n1,2\n").errors
-    assert "Predictions for 240 subjects" in lab.upload("New subjects", data).text
-    assert "not an IDAT Lab model" in lab.set("Predict with", "A model file").upload("Model file", data).errors
+    lab.upload("New subjects", b"id,day\n1,2\n")
+    assert "lacks 'time', 'weight'" in lab.errors
+    lab.upload("New subjects", data)
+    assert "Predictions for 240 subjects" in lab.text
+    lab.set("Predict with", "A model file").upload("Model file", data)
+    assert "not an IDAT Lab model" in lab.errors
 
 
+@pytest.mark.slow
 def test_the_threshold_slider_trades_precision_for_recall(lab):
     lab.open("data").set("Subjects", 200).set("A yes-or-no outcome", True).set("Prevalence", 10)
     lab.open("train").set("Epochs", 2).press("Train").wait_for("the commonest class alone gives")
     report = RunStore().runs(Run)[0].report()
+    probabilities = np.array(report.test_outputs["idat"])[:, 1]
     for threshold in (0.01, 0.99):
-        called = np.array(report.test_outputs["idat"])[:, 1] >= threshold
-        tiles = {tile.label: tile.value for tile in lab.set("Call 1 from a probability of", threshold).test.metric}
-        assert tiles["Accuracy"] == f"{np.mean(called == report.test_truth):.1%}"
-    assert tiles["Accuracy"] == tiles["Always the commoner class"] and tiles["Recall"] == "0%"
+        lab.set("Call 1 from a probability of", threshold)
+        tiles = {tile.label: tile.value for tile in lab.test.metric}
+        is_called = probabilities >= threshold
+        assert tiles["Accuracy"] == f"{np.mean(is_called == report.test_truth):.1%}"
+
+    # At the last threshold, nobody is called.
+    assert tiles["Accuracy"] == tiles["Always the commoner class"]
+    assert tiles["Recall"] == "0%"
 
 
 def test_methods_that_are_not_installed_are_listed_with_their_line(lab, monkeypatch):
     monkeypatch.setattr("core.methods.registry._is_installed", lambda package: package == "tabpfn")
-    assert "XGBoost, LightGBM" in lab.open("train").text and "XGBoost" not in lab.control("Also compare with").options
+    lab.open("train")
+    assert "XGBoost, LightGBM" in lab.text
+    assert "XGBoost" not in lab.control("Also compare with").options
     assert [code.value for code in lab.test.sidebar.code] == [
         'pip install ".[baselines]"',
         'pip install ".[autogluon]"',
     ]
-    assert "downloaded unasked" in lab.set("Also compare with", ["tabpfn"]).press("Train").errors
+    lab.set("Also compare with", ["tabpfn"]).press("Train")
+    assert "downloaded unasked" in lab.errors
 
 
 def test_bad_settings_are_refused_and_kept(lab):
     before = RunStore().runs(Run)
-    assert "multiple of heads" in lab.open("train").set("Heads", 5).press("Train").errors
-    assert lab.open("data").open("train").control("Heads").value == 5 and RunStore().runs(Run) == before
+    lab.open("train").set("Heads", 5).press("Train")
+    assert "multiple of heads" in lab.errors
+    lab.open("data").open("train")
+    assert lab.control("Heads").value == 5
+    assert RunStore().runs(Run) == before
 
 
 def test_an_outcome_that_does_not_vary_is_refused(lab, inputs):
     lab.open("data").set("Source", "Upload").upload("Cohort file", (inputs / "constant-outcome.csv").read_bytes())
-    assert "does not vary" in lab.open("train").press("Train").errors
+    lab.open("train").press("Train")
+    assert "does not vary" in lab.errors
 
 
+@pytest.mark.slow
 def test_auto_shows_its_weights_and_is_not_offered_for_inspection(lab):
     lab.open("data").set("Subjects", 12).set("Observed", 2).open("train").set("Model", "auto")
     lab.set("Also compare with", []).press("Train").wait_for("The weights come from 10 validation subjects")
     assert lab.charts[:2] == ["test-error", "weights"]
-    assert not any("Auto" in option for box in lab.open("inspection").test.selectbox for option in box.options)
+    lab.open("inspection")
+    options = [option for box in lab.test.selectbox for option in box.options]
+    assert not any("Auto" in option for option in options)
 
 
+@pytest.mark.slow
 def test_one_click_at_home_trains_a_model_and_every_page_then_names_it(lab):
     assert "**Cohort:** Case I (10% observed" in lab.text
     lab.open("data").set("Subjects", 30).open("home").press("Train a model now").open("train")
     lab.wait_for("On 6 test subjects")
-    assert "already stored" in lab.press("Train").test.toast[0].value
-    assert all("**Run:** IDAT, finished" in lab.open(page).text for page in ("home", "data", "sweeps"))
-    assert "**Run:** IDAT on another simulation, finished" in lab.open("data").set("Seed", 1).text
+    lab.press("Train")
+    assert "already stored" in lab.test.toast[0].value
+    for page in ("home", "data", "sweeps"):
+        assert "**Run:** IDAT, finished" in lab.open(page).text
+    lab.open("data").set("Seed", 1)
+    assert "**Run:** IDAT on another simulation, finished" in lab.text
 
 
 def test_analyse_my_cohort_leads_to_the_upload(lab):
-    assert lab.press("**Analyse my cohort**").open("data").control("Source").value == "Upload"
+    lab.press("**Analyse my cohort**").open("data")
+    assert lab.control("Source").value == "Upload"
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_greets_the_next_visit_and_starts_again_with_one_click(lab):
     order = Run.order(simulate(n=35), Request(settings={"epochs": 1}), "cut short")
-    RunStore().find_or_create(order)[0].interrupt()
+    run, _ = RunStore().find_or_create(order)
+    run.interrupt()
     assert "The app was closed before this run finished." in lab.open("train").text
     assert not lab.errors
-    lab.test.button(key=f"again_{RunStore().runs(Run)[0].id}").click()
+    lab.test.button(key=f"again_{run.id}").click()
     lab.wait_for("On 7 test subjects")
 
 
+@pytest.mark.slow
 def test_the_positive_class_is_chosen_on_the_data_page(lab, clinic_frame):
     study = clinic_frame.assign(outcome=clinic_frame["two"].map({"high": "case", "low": "control"}))
     lab.open("data").set("Source", "Upload").upload("Cohort file", study.to_csv(index=False).encode())
     assert lab.control("Positive class").value == "case"
     lab.set("Positive class", "control").open("train").set("Epochs", 1).press("Train")
     lab.wait_for("The positive class is control")
+
+
+def test_the_controls_for_classes_are_offered_only_for_classes(lab):
+    lab.open("train")
+    assert "Class balance" not in [box.label for box in lab.test.number_input]
+    lab.open("data").set("A yes-or-no outcome", True).open("train")
+    assert "Class balance" in [box.label for box in lab.test.number_input]
+
+
+@pytest.mark.slow
+def test_only_changed_settings_are_asked_for_and_each_rival_gets_those_that_it_has(lab):
+    lab.open("data").set("Subjects", 30).open("train").set("Device", "cpu").set("Epochs", 1)
+    lab.set("Also compare with", ["linear", "pace-linear"]).set("Imputation", "locf").press("Train")
+    lab.wait_for("On 6 test subjects")
+    request = RunStore().runs(Run)[0].request
+    assert request.settings == {"preset": "default", "epochs": 1, "device": "cpu"}
+    assert request.rivals == {"linear": {"imputation": "locf"}, "pace-linear": {}}

@@ -1,0 +1,19 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from core.export.page import run_page
+
+MARKUP = "</script><img src=x>"
+
+
+@pytest.mark.parametrize(("outcome", "n_charts"), [("outcome", 9), ("three", 10)])
+def test_the_report_has_its_parts_and_keeps_users_text_as_text(clinic, finished_run, outcome, n_charts):
+    cohort = replace(clinic(outcome), variables=(MARKUP, "b"), outcome_name=MARKUP)
+    page = run_page(finished_run(cohort, name=MARKUP)).decode()
+    _, _, body = page.partition("<body>")
+    assert "<img" not in body
+    assert body.count("<figure>") == n_charts
+    for part in ("240 subjects", "On 72 test subjects", "hide_visits", np.__version__, "import compare"):
+        assert part in body
