@@ -1,1 +1,1 @@
-"""What methods are built from: the curve model, imputation, and regressions on a table of features."""
+"""What methods are built from: the curve model, imputation, and the heads that predict from a table of features."""

@@ -7,8 +7,7 @@ mixture with the least squared error there. All the fits are kept, and a member 
 
 import math
 import time
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from ..estimator.method import Method, State
 from ..support.archive import Arrays, damaged
 from ..support.errors import IDATLabError
 from ..support.progress import Progress, Watcher
+from ..support.records import from_json
 from ..support.text import joined
 from .classical.gridded import Boosting, Linear
 from .classical.pace import PaceKernel, PaceLinear, PaceNetwork
@@ -40,6 +40,29 @@ _FEWEST_IN_A_STRATUM = 3
 _RESAMPLES = 100
 _LEAST_WEIGHT = 0.03
 """A member with less is dropped, which saves its time in every prediction."""
+_STEPS_A_FIT = 100
+"""Progress counts each member's fit as so many steps."""
+_MOST_DOUBLED_EPOCHS = 40
+_IDAT_VALIDATION_FRACTION = 0.1
+"""IDAT's own validation subjects only choose its epoch, so few are needed."""
+
+
+@dataclass(frozen=True)
+class _SavedFit:
+    """One member's fit on one fold, as a model file records it."""
+
+    parameters: dict[str, Any]
+    """Its settings."""
+    state: State
+
+
+@dataclass(frozen=True)
+class _SavedAuto:
+    """The state of ``Auto`` in a model file."""
+
+    weights: dict[str, float]
+    facts: dict[str, Any]
+    members: dict[str, list[_SavedFit]]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -51,6 +74,11 @@ class Auto(Method):
     epochs: int | None = None
     device: str = "auto"
     random_state: int = 0
+
+    weights: dict[str, float] = field(init=False)
+    """The weight of every member that was fitted, by its name. They sum to 1."""
+    members: dict[str, list[Method]] = field(init=False)
+    """The members whose weight is not 0, each with a fit for every fold."""
 
     def check_settings(self) -> None:
         for name in MEMBERS:
@@ -72,7 +100,7 @@ class Auto(Method):
         outputs = np.stack([held_out[name].outputs for name in names])  # members × subjects (× classes)
         weights = stacking_weights(outputs, self.kind.perfect_outputs(held_target.values), rng)
         self.weights = dict(zip(names, weights.tolist(), strict=True))
-        self.members = {name: fits[name] for name in names if self.weights[name]}
+        self.members = {name: fits[name] for name in names if self.weights[name] > 0}
 
         member_facts = [fit.facts() for member_fits in self.members.values() for fit in member_fits]
         references = sum(facts.get("reference_subjects", 0) for facts in member_facts)
@@ -89,34 +117,39 @@ class Auto(Method):
     def _cross_validate(
         self, names: list[str], cohort: Cohort, target: Target, fold_of_subject: np.ndarray, watch: Watcher | None
     ) -> tuple[dict[str, list[Method]], dict[str, HeldOut]]:
-        """For each member: its fit on each fold that was finished, and its outputs for those folds' subjects.
-
-        A stop abandons the fold in progress, unless it is the first, without which there would be no model.
-        """
-        folds = math.ceil(_ENOUGH_HELD_OUT * _FOLDS / len(cohort))
-        folds = min(max(folds, _FEWEST_FOLDS), _FOLDS)
-        reporter = _Reporter(folds * len(names), watch)
+        """For each member: its fit on each fold that was finished, and its outputs for those folds' subjects."""
+        folds_for_enough = math.ceil(_ENOUGH_HELD_OUT * _FOLDS / len(cohort))
+        n_folds = min(max(folds_for_enough, _FEWEST_FOLDS), _FOLDS)
+        reporter = _Reporter(n_folds, len(names), watch)
         fits: dict[str, list[Method]] = {name: [] for name in names}
         by_fold: dict[str, list[HeldOut]] = {name: [] for name in names}
-        for fold in range(folds):
+        for fold in range(n_folds):
             is_held = fold_of_subject == fold
-            fitting = cohort[~is_held]
-            members = {}
-            for name in names:
-                report = partial(reporter.report, f"Fitting {method_label(name)}, fold {fold + 1} of {folds}")
-                report(None)
-                members[name] = self._new_member(name, fold, len(fitting)).bind(self.schema, self.kind)
-                members[name].fit(fitting, target[~is_held], report)
-                reporter.done += 1
-                if reporter.stopped and fold > 0:
-                    break
-            if fold == 0 or not reporter.stopped:
-                for name, member in members.items():
-                    fits[name].append(member)
-                    by_fold[name].append(HeldOut(target[is_held], member.predict(cohort[is_held])))
+            members = self._fit_fold(names, fold, cohort[~is_held], target[~is_held], reporter)
+            for name, member in members.items():
+                fits[name].append(member)
+                by_fold[name].append(HeldOut(target[is_held], member.predict(cohort[is_held])))
             if reporter.stopped:
                 break
         return fits, {name: HeldOut.pooled(by_fold[name]) for name in names}
+
+    def _fit_fold(
+        self, names: list[str], fold: int, cohort: Cohort, target: Target, reporter: "_Reporter"
+    ) -> dict[str, Method]:
+        """Every member fitted to these subjects, or none if the fold is abandoned.
+
+        A stop abandons the fold, unless it is the first, without which there would be no model.
+        """
+        members = {}
+        for name in names:
+            reporter.start_fit(name, fold)
+            member = self._new_member(name, fold, len(cohort)).bind(self.schema, self.kind)
+            member.fit(cohort, target, reporter.watch_fit)
+            reporter.end_fit()
+            if reporter.stopped and fold > 0:
+                return {}
+            members[name] = member
+        return members
 
     def _new_member(self, name: str, fold: int = 0, n_subjects: int = 1) -> Method:
         """An unfitted member, for this fold and number of subjects. Each fold has a seed of its own."""
@@ -125,13 +158,14 @@ class Auto(Method):
             seed = int(np.random.default_rng([self.random_state, fold]).integers(2**31))
         if name != IDAT.name:
             return MEMBERS[name].with_seed(seed)
-        # Where IDAT earns a high weight it needs longer training. Its own validation subjects only choose the epoch.
+        # Where IDAT earns a high weight it needs longer training.
         usual_epochs = IDATSettings().epochs_for(n_subjects)
-        longer_epochs = max(usual_epochs, min(2 * usual_epochs, 40))
+        longer_epochs = max(usual_epochs, min(2 * usual_epochs, _MOST_DOUBLED_EPOCHS))
         epochs = longer_epochs if self.epochs is None else self.epochs
-        return IDAT(epochs=epochs, validation_fraction=0.1, device=self.device, random_state=seed)
+        return IDAT(epochs=epochs, validation_fraction=_IDAT_VALIDATION_FRACTION, device=self.device, random_state=seed)
 
     def _has_room(self, name: str, cohort: Cohort) -> bool:
+        """Whether there is enough free memory to fit this member."""
         try:
             self._new_member(name).check_memory(cohort)
         except IDATLabError:
@@ -158,29 +192,30 @@ class Auto(Method):
 
     def export(self) -> tuple[State, Arrays]:
         """Each fit's arrays have names that start with ``<member>/<fold>/``."""
-        saved_fits: dict[str, list[State]] = {name: [] for name in self.members}
+        saved_fits: dict[str, list[_SavedFit]] = {name: [] for name in self.members}
         arrays: Arrays = {}
         for name, fits in self.members.items():
             for fold, fit in enumerate(fits):
                 fit_state, fit_arrays = fit.export()
-                saved_fits[name].append({"parameters": fit.settings(), "state": fit_state})
+                saved_fits[name].append(_SavedFit(fit.settings(), fit_state))
                 arrays |= {f"{name}/{fold}/{key}": array for key, array in fit_arrays.items()}
-        return {"weights": self.weights, "facts": self._facts, "members": saved_fits}, arrays
+        return asdict(_SavedAuto(self.weights, self._facts, saved_fits)), arrays
 
     def restore(self, state: State, arrays: Arrays) -> None:
-        self.weights = state["weights"]
-        self._facts = state["facts"]
-        total_weight = sum(self.weights[name] for name, saved_fits in state["members"].items() if saved_fits)
-        if not math.isclose(total_weight, 1):
+        saved = from_json(_SavedAuto, state)
+        total_weight = sum(saved.weights[name] for name in saved.members)
+        if not all(saved.members.values()) or not math.isclose(total_weight, 1):
             raise damaged("model")
 
-        self.members = {name: [] for name in state["members"]}
-        for name, saved_fits in state["members"].items():
-            for fold, saved in enumerate(saved_fits):
+        self.weights = saved.weights
+        self._facts = saved.facts
+        self.members = {name: [] for name in saved.members}
+        for name, saved_fits in saved.members.items():
+            for fold, saved_fit in enumerate(saved_fits):
                 prefix = f"{name}/{fold}/"
                 fit_arrays = {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
-                fit = MEMBERS[name].from_saved_settings(saved["parameters"], self.device)
-                fit.bind(self.schema, self.kind).restore(saved["state"], fit_arrays)
+                fit = MEMBERS[name].from_saved_settings(saved_fit.parameters, self.device)
+                fit.bind(self.schema, self.kind).restore(saved_fit.state, fit_arrays)
                 self.members[name].append(fit)
 
 
@@ -209,18 +244,33 @@ def stacking_weights(outputs: np.ndarray, perfect_outputs: np.ndarray, rng: np.r
 class _Reporter:
     """Reports the members' fits as one piece of work, and remembers whether the user asked to stop."""
 
-    def __init__(self, fits: int, watch: Watcher | None) -> None:
-        self._fits = fits
+    def __init__(self, n_folds: int, n_members: int, watch: Watcher | None) -> None:
+        self.stopped = False
+        self._n_folds = n_folds
+        self._n_fits = n_folds * n_members
         self._watch = watch
         self._start = time.perf_counter()
-        self.done = 0
-        self.stopped = False
+        self._finished_fits = 0
+        self._stage = ""
 
-    def report(self, stage: str, within_a_fit: Progress | None) -> bool:
-        done = self.done + (within_a_fit.step / within_a_fit.steps if within_a_fit else 0)
-        seconds_left = None
-        if done >= 1:
-            seconds_left = (time.perf_counter() - self._start) * (self._fits / done - 1)
-        if self._watch is not None:
-            self.stopped |= self._watch(Progress(round(100 * done), 100 * self._fits, [], seconds_left, stage))
+    def start_fit(self, name: str, fold: int) -> None:
+        self._stage = f"Fitting {method_label(name)}, fold {fold + 1} of {self._n_folds}"
+        self._report(share_of_fit=0)
+
+    def watch_fit(self, progress: Progress) -> bool:
+        """The ``Watcher`` of the member that is being fitted."""
+        self._report(share_of_fit=progress.step / progress.steps)
         return self.stopped
+
+    def end_fit(self) -> None:
+        self._finished_fits += 1
+
+    def _report(self, share_of_fit: float) -> None:
+        if self._watch is None:
+            return
+        fits_done = self._finished_fits + share_of_fit
+        seconds_left = None
+        if fits_done >= 1:
+            seconds_left = (time.perf_counter() - self._start) * (self._n_fits / fits_done - 1)
+        step = round(_STEPS_A_FIT * fits_done)
+        self.stopped |= self._watch(Progress(step, _STEPS_A_FIT * self._n_fits, [], seconds_left, self._stage))

@@ -1,3 +1,5 @@
+"""The method ``auto``: its weights, its folds, and stopping it."""
+
 import json
 
 import numpy as np
@@ -23,11 +25,13 @@ def quick_members(monkeypatch):
 
 
 def test_independent_errors_get_inverse_variance_weights():
-    rng, sds = np.random.default_rng(0), np.array([1, 1.5, 2, 50])
+    rng = np.random.default_rng(0)
+    sds = np.array([1, 1.5, 2, 50])
     truth = rng.normal(size=20_000)
     weights = auto.stacking_weights(truth + sds[:, None] * rng.normal(size=(4, 20_000)), truth, rng)
     np.testing.assert_allclose(weights, sds**-2.0 / np.sum(sds**-2.0), atol=0.01)
-    assert weights[3] == 0 and weights.sum() == pytest.approx(1)
+    assert weights[3] == 0
+    assert weights.sum() == pytest.approx(1)
 
 
 def test_weights_for_classes_minimise_the_brier_score():
@@ -59,26 +63,33 @@ def test_rare_classes_get_probabilities_and_a_threshold_that_are_saved(clinic, q
     copy = load_model(model_to_bytes(fitted_model(model)), device="cpu")
     np.testing.assert_array_equal(copy.predict_proba(clinic()), model.predict_proba(clinic()))
     np.testing.assert_allclose(copy.predict_proba(clinic()).sum(axis=1), 1)
-    assert copy.threshold_ == model.threshold_ < 0.5 and copy.score(clinic("rare")) > 0.9
+    assert copy.threshold_ == model.threshold_
+    assert copy.threshold_ < 0.5
+    assert copy.score(clinic("rare")) > 0.9
 
 
 def test_a_stop_keeps_the_folds_so_far(quick_members):
     method = make_method("auto", settings=QUICK)
     fit_model(method, simulate(n=50), watch=lambda progress: "fold 3 of 5" in progress.stage)
-    assert (method.facts()["folds"], method.facts()["validation_subjects"]) == (2, 20)
+    assert method.facts()["folds"] == 2
+    assert method.facts()["validation_subjects"] == 20
 
 
 def test_the_smallest_classes_are_fitted_and_smaller_ones_refused(monkeypatch):
     monkeypatch.setattr(auto, "_FOLDS", 3)
-    cohort, model = simulate(n=6, observed=0.02), make_estimator("auto", kind="classification", **QUICK)
+    cohort = simulate(n=6, observed=0.02)
+    model = make_estimator("auto", kind="classification", **QUICK)
     assert model.fit(cohort, [0, 1] * 3).predict_proba(cohort).shape == (6, 2)
     with pytest.raises(IDATLabError, match="3 subjects in each class"):
         model.fit(cohort, [0, 0, 1] * 2)
 
 
 def test_the_command_line_prints_the_weights(idatlab, tmp_path):
-    (file := tmp_path / "cohort.csv").write_text(to_csv(simulate(n=5, observed=0.03).to_frame()))
+    file = tmp_path / "cohort.csv"
+    file.write_text(to_csv(simulate(n=5, observed=0.03).to_frame()))
     status, out, notes = idatlab("fit", file, "--model", "auto", "--out", tmp_path / "m", "--set", "epochs=1")
     weights = json.loads(out)["weights"]
-    assert status == 0 and tuple(weights) == tuple(auto.MEMBERS) and sum(weights.values()) == pytest.approx(1)
+    assert status == 0
+    assert tuple(weights) == tuple(auto.MEMBERS)
+    assert sum(weights.values()) == pytest.approx(1)
     assert notes.count("Fitting IDAT, fold 1 of 5") == 1

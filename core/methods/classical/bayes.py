@@ -1,4 +1,7 @@
-"""The Bayes floor as a method, so that it can stand in any comparison on simulated data."""
+"""The Bayes floor as a method, so that it can stand in any comparison on simulated data.
+
+The *floor* is the error of the best possible prediction from a subject's visits. No method can expect a lower one.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -20,7 +23,7 @@ class Bayes(Method):
     name = "bayes"
 
     def encode(self, cohort: Cohort) -> Cohort:
-        """The one method that is shown the simulator's prediction."""
+        """Keep the simulator's prediction, which encoding hides from every other method."""
         if cohort.bayes is None:
             raise IDATLabError(SIMULATIONS_ONLY)
         return replace(super().encode(cohort), bayes=cohort.bayes)
@@ -30,7 +33,8 @@ class Bayes(Method):
 
     def predict(self, cohort: Cohort) -> np.ndarray:
         expected = np.asarray(cohort.bayes)
-        return self.kind.pick(regression=expected, classification=np.column_stack([1 - expected, expected]))
+        probabilities = np.column_stack([1 - expected, expected])  # a simulated class is 0 or 1
+        return self.kind.pick(regression=expected, classification=probabilities)
 
     def facts(self) -> dict[str, Any]:
         return {"parameters": 0}
@@ -39,4 +43,4 @@ class Bayes(Method):
         return {}, {}
 
     def restore(self, state: State, arrays: Arrays) -> None:
-        """It has no state."""
+        """Nothing is learned, so there is nothing to restore."""

@@ -1,4 +1,8 @@
-"""PACE: each variable's functional principal component scores, then a linear, kernel or neural head."""
+"""The PACE methods: a linear, kernel or network head on each variable's functional principal component scores.
+
+PACE estimates a subject's scores from its sparse visits by conditional expectation. ``features.curve_model`` has
+the model and the equations.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,54 +11,69 @@ import numpy as np
 
 from ...cohort.cohort import Cohort
 from ...features.curve_model import CurveModel, fit_curves
-from ...features.heads import KERNEL, LINEAR, NETWORK
+from ...features.kernel_head import KernelHead
+from ...features.linear_head import LinearHead
+from ...features.network_head import NetworkHead
 from ...support.archive import Arrays
 from ...support.errors import SEEDS
-from .pipeline import Pipeline
+from .pipeline import ColumnGroup, Pipeline
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class _Pace(Pipeline):
+class Pace(Pipeline):
+    """A pipeline whose features are each variable's scores, and then a flag for each variable that was not measured."""
+
     random_state: int = 0
 
     def check_settings(self) -> None:
         SEEDS.check("The seed", self.random_state)
 
-    def _learn(self, cohort: Cohort) -> Arrays:
+    def learn_features(self, cohort: Cohort) -> Arrays:
         learned: Arrays = {}
-        for v, values in enumerate(cohort.values.T):
-            learned |= fit_curves(cohort.subject_of_visit, cohort.times, values).to_arrays(f"curves.{v}.")
+        for variable, values in enumerate(cohort.values.T):
+            model = fit_curves(cohort.subject_of_visit, cohort.times, values)
+            learned |= model.to_arrays(f"curves.{variable}.")
         return learned
 
-    def _curves(self) -> list[CurveModel]:
-        return [CurveModel.from_arrays(self._fitted, f"curves.{v}.") for v in range(len(self.schema.variables))]
+    def features(self, cohort: Cohort) -> np.ndarray:
+        subject = cohort.subject_of_visit
+        scores = []
+        unmeasured_flags = []
+        for model, values in zip(self._curve_models(), cohort.values.T, strict=True):
+            scores.append(model.scores(subject, cohort.times, values, len(cohort)))
+            n_measured = np.bincount(subject[~np.isnan(values)], minlength=len(cohort))
+            unmeasured_flags.append(n_measured == 0)
+        return np.column_stack([*scores, *unmeasured_flags])
 
-    def _features(self, cohort: Cohort) -> np.ndarray:
-        subject, n = cohort.subject_of_visit, len(cohort)
-        pairs = zip(self._curves(), cohort.values.T, strict=True)
-        scores = [model.scores(subject, cohort.times, values, n) for model, values in pairs]
-        unmeasured = [np.bincount(subject, ~np.isnan(values), n)[:, None] == 0 for values in cohort.values.T]
-        return np.concatenate(scores + unmeasured, axis=1)
+    def column_groups(self) -> list[ColumnGroup]:
+        """A variable's scores share a scale, so that the distance between two subjects is that between their curves."""
+        return [ColumnGroup(len(model.components.shares), total_variance=1) for model in self._curve_models()]
 
-    def _scaling(self, inputs: np.ndarray) -> np.ndarray:
-        # Scores keep their relative sizes, so that distance between subjects is distance between their curves.
-        return self._shared_scaling(inputs, [len(model.components[0]) for model in self._curves()], total=True)
+    def _curve_models(self) -> list[CurveModel]:
+        n_variables = len(self.schema.variables)
+        return [CurveModel.from_arrays(self.fitted, f"curves.{variable}.") for variable in range(n_variables)]
 
 
-class PaceLinear(_Pace):
+class PaceLinear(Pace):
+    """Ridge or logistic regression on the scores and the covariates."""
+
     name = "pace-linear"
-    _head = LINEAR
+    head = LinearHead()
 
 
-class PaceKernel(_Pace):
+class PaceKernel(Pace):
+    """Kernel regression on the scores and the covariates."""
+
     name = "pace-kernel"
-    _head = KERNEL
+    head = KernelHead()
 
     def facts(self) -> dict[str, Any]:
-        """Each landmark is a training subject's scores and covariates."""
-        return super().facts() | {"reference_subjects": len(self._fitted["landmarks"])}
+        # A landmark is a training subject's scores and covariates, so users are told how many the model holds.
+        return super().facts() | {"reference_subjects": len(self.fitted["landmarks"])}
 
 
-class PaceNetwork(_Pace):
+class PaceNetwork(Pace):
+    """A small neural network on the scores and the covariates."""
+
     name = "pace-nn"
-    _head = NETWORK
+    head = NetworkHead()

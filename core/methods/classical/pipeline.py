@@ -1,5 +1,20 @@
-"""What the classical methods share: a subject becomes a row of numbers, and a head predicts from it."""
+"""The base of every method that turns a subject into a row of numbers, and predicts from that row.
 
+A subject's *features* describe its visits. With its covariates they make its *inputs*, which are standardised and
+given to a *head*, such as a ridge regression. A new method of this sort needs only an entry in the registry, and:
+
+    class Peak(Pipeline):
+        name = "peak"
+        head = LinearHead()
+
+        def features(self, cohort: Cohort) -> np.ndarray:
+            return np.fmax.reduceat(cohort.values, cohort.offsets[:-1])
+
+It then serves every kind of outcome, and can be saved. To give it settings, make it a dataclass, as ``Pace`` is.
+"""
+
+from abc import abstractmethod
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,85 +23,126 @@ from ...cohort.cohort import Cohort, covariate_columns
 from ...cohort.outcomes import HeldOut, Target
 from ...cohort.scaling import subject_scaling
 from ...estimator.method import Method, State
-from ...features.heads import LINEAR, Fit, Head
+from ...features.head import Head, HeadFit
+from ...features.linear_head import LinearHead
 from ...support.archive import Arrays
 from ...support.memory import check_memory
 from ...support.progress import Watcher
 
+BYTES_A_NUMBER = 8
 _FEATURES_A_VARIABLE = 16
+"""What the estimate of memory assumes, since the features are not yet made."""
+_COPIES_OF_INPUTS = 8
+_COPIES_OF_CROSS_PRODUCTS = 4
+_LEAST_VARIANCE = 1e-20
+"""Columns that vary less than this are constant, and are not scaled."""
+
+
+@dataclass(frozen=True)
+class ColumnGroup:
+    """Adjacent features that share one scale, and so keep their relative sizes."""
+
+    n_columns: int
+    total_variance: float
+    """The sum of their variances, once they are scaled."""
 
 
 class Pipeline(Method):
-    """All fitted state is in the arrays ``_fitted``, so every such method can be saved."""
+    """Features, then standardisation, then a head. A subclass must supply ``name`` and ``features``."""
 
-    _head: ClassVar[Head] = LINEAR
-    _takes_nan = False
+    head: ClassVar[Head] = LinearHead()
+    takes_nan: ClassVar[bool] = False
+    """Whether the head is given NaN for an input that is missing. Otherwise it is given the input's mean."""
 
-    def _learn(self, cohort: Cohort) -> Arrays:
-        """Whatever ``_features`` needs to know of the training subjects."""
+    fitted: Arrays
+    """All that the fit learned: the arrays of ``learn_features``, the inputs' ``centre`` and ``scale``, and the
+    head's arrays. They are saved as they are."""
+
+    # What a subclass supplies
+
+    @abstractmethod
+    def features(self, cohort: Cohort) -> np.ndarray:
+        """Subjects × features of the visits, with NaN for missing. A row must not depend on the other subjects."""
+
+    def learn_features(self, cohort: Cohort) -> Arrays:
+        """Whatever ``features`` needs to know of the training subjects. It finds these arrays in ``fitted``."""
         return {}
 
-    def _features(self, cohort: Cohort) -> np.ndarray:
-        """Subjects × features of the visits."""
-        raise NotImplementedError
+    def column_groups(self) -> list[ColumnGroup]:
+        """The groups of features that share a scale, from the first column on. Any other column has its own."""
+        return []
 
-    def check_memory(self, cohort: Cohort) -> None:
-        check_memory(lambda: self._footprint(cohort, _FEATURES_A_VARIABLE * len(cohort.variables)), {})
+    # What a subclass replaces if it predicts with something other than a ``Head``
 
-    def _footprint(self, cohort: Cohort, features: int) -> float:
-        """Bytes: some copies of the inputs as the head expands them, and of their cross products."""
-        n, columns = len(cohort), features + covariate_columns(cohort) + len(cohort.covariates) + self._head.adds
-        return 8.0 * (8 * n * columns + 4 * min(n, columns) ** 2)
+    def fit_head(self, x: np.ndarray, target: Target) -> HeadFit:
+        """Fit to ``x``, which is subjects × standardised inputs. The arrays that it returns join ``fitted``."""
+        return self.head.fit(x, target, self.seed)
 
-    def _scaling(self, inputs: np.ndarray) -> np.ndarray:
-        """Columns × (centre, scale)."""
-        return np.array([subject_scaling(column) for column in inputs.T])
+    def head_scores(self, x: np.ndarray) -> np.ndarray:
+        """Subjects × scores, from subjects × standardised inputs."""
+        return self.head.scores(self.fitted, x)
 
-    def _shared_scaling(self, inputs: np.ndarray, groups: list[int], total: bool) -> np.ndarray:
-        """The leading columns, in groups of these sizes, share a scale that makes their mean or total variance 1."""
-        scaling = Pipeline._scaling(self, inputs)
-        for end, size in zip(np.cumsum(groups), groups, strict=True):
-            variance = inputs[:, end - size : end].var(axis=0).sum() / (1 if total else size)
-            scaling[end - size : end, 1] = np.sqrt(variance) if variance > 1e-20 else 1.0
-        return scaling
+    def facts(self) -> dict[str, Any]:
+        return {"parameters": self.head.count_parameters(self.fitted)}
+
+    # Fitting and predicting
+
+    def fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> HeldOut:
+        self.fitted = self.learn_features(cohort)
+        inputs = self._inputs(cohort)
+        self.fitted |= _learn_scaling(inputs, self.column_groups())
+        head_fit = self.fit_head(self._standardised(inputs), target)
+        self.fitted |= head_fit.arrays
+        return head_fit.held_out
+
+    def predict(self, cohort: Cohort) -> np.ndarray:
+        x = self._standardised(self._inputs(cohort))
+        return self.kind.outputs_from_scores(self.head_scores(x))
 
     def _inputs(self, cohort: Cohort) -> np.ndarray:
-        columns = [self._features(cohort)]
-        for name, levels in self.schema.covariates.items():
-            cells = cohort.covariates[name][:, None]
-            columns += [cells if levels is None else cells == np.arange(len(levels)), np.isnan(cells)]
+        """The features, and for each covariate its value or its categories' indicators, and whether it is missing."""
+        columns = [self.features(cohort)]
+        for name, categories in self.schema.covariates.items():
+            values = cohort.covariates[name][:, None]
+            if categories is None:
+                columns.append(values)
+            else:
+                columns.append(values == np.arange(len(categories)))
+            columns.append(np.isnan(values))
         return np.concatenate(columns, axis=1, dtype=float)
 
     def _standardised(self, inputs: np.ndarray) -> np.ndarray:
-        scaled = (inputs - self._fitted["centre"]) / self._fitted["scale"]
-        return scaled if self._takes_nan else np.nan_to_num(scaled)
+        standardised = (inputs - self.fitted["centre"]) / self.fitted["scale"]
+        return standardised if self.takes_nan else np.nan_to_num(standardised)
 
-    def fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> HeldOut:
-        return self._fit_head(cohort, target, self._learn(cohort))
+    # Memory and the model file
 
-    def _fit_head(self, cohort: Cohort, target: Target, learned: Arrays) -> HeldOut:
-        self._fitted = learned
-        inputs = self._inputs(cohort)
-        self._fitted["centre"], self._fitted["scale"] = self._scaling(inputs).T
-        state, held_out = self._fit_inputs(self._standardised(inputs), target, self.seed)
-        self._fitted |= state
-        return held_out
+    def check_memory(self, cohort: Cohort) -> None:
+        n_features = _FEATURES_A_VARIABLE * len(cohort.variables)
+        check_memory(lambda: self.bytes_to_fit(cohort, n_features), {})
 
-    def _fit_inputs(self, x: np.ndarray, target: Target, seed: int) -> Fit:
-        return self._head.fit(x, target, seed)
-
-    def _scores(self, x: np.ndarray) -> np.ndarray:
-        return self._head.scores(self._fitted, x)
-
-    def predict(self, cohort: Cohort) -> np.ndarray:
-        scores = self._scores(self._standardised(self._inputs(cohort)))
-        return self.kind.outputs_from_scores(scores)
-
-    def facts(self) -> dict[str, Any]:
-        return {"parameters": sum(a.size for name, a in self._fitted.items() if name.startswith(self._head.weights))}
+    def bytes_to_fit(self, cohort: Cohort, n_features: int) -> float:
+        """The memory for some copies of the inputs, as the head expands them, and of their cross products."""
+        n_missing_flags = len(cohort.covariates)
+        n_columns = n_features + covariate_columns(cohort) + n_missing_flags + self.head.added_columns
+        inputs = _COPIES_OF_INPUTS * len(cohort) * n_columns
+        cross_products = _COPIES_OF_CROSS_PRODUCTS * min(len(cohort), n_columns) ** 2
+        return float(BYTES_A_NUMBER * (inputs + cross_products))
 
     def export(self) -> tuple[State, Arrays]:
-        return {}, self._fitted
+        return {}, self.fitted
 
     def restore(self, state: State, arrays: Arrays) -> None:
-        self._fitted = arrays
+        self.fitted = arrays
+
+
+def _learn_scaling(inputs: np.ndarray, groups: list[ColumnGroup]) -> Arrays:
+    """Each column's ``centre`` and ``scale``."""
+    centre, scale = np.array([subject_scaling(column) for column in inputs.T]).T
+    start = 0
+    for group in groups:
+        columns = slice(start, start + group.n_columns)
+        variance = inputs[:, columns].var(axis=0).sum() / group.total_variance
+        scale[columns] = np.sqrt(variance) if variance > _LEAST_VARIANCE else 1.0
+        start = columns.stop
+    return {"centre": centre, "scale": scale}

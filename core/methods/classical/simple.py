@@ -1,30 +1,30 @@
-"""The two methods that every model must be read against: ``mean`` and ``summary``."""
+"""The two simplest methods, against which every other is read: ``mean`` and ``summary``."""
 
 from typing import Any
 
 import numpy as np
 
 from ...cohort.cohort import Cohort
-from ...cohort.outcomes import Classes, HeldOut, Target
+from ...cohort.outcomes import HeldOut, Target
 from ...cohort.ragged import group_last, group_mean
 from ...estimator.method import Method, State
-from ...features.heads import LINEAR
+from ...features.linear_head import LinearHead
 from ...support.archive import Arrays
 from ...support.progress import Watcher
 from .pipeline import Pipeline
 
 
 class Mean(Method):
+    """Predicts the training subjects' mean outcome, or their classes' shares, for everyone."""
+
     name = "mean"
 
     def fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> HeldOut:
-        n = len(target)
-        perfect = self.kind.perfect_outputs(target.values)
-        self._level = np.atleast_1d(perfect.mean(axis=0))
-        if isinstance(self.kind, Classes):
-            return HeldOut.of_nobody(target)  # the same probabilities for everyone leave no threshold to choose
-        mean_of_the_others = (perfect.sum(axis=0) - perfect) / (n - 1)
-        return HeldOut(target, mean_of_the_others)
+        outcomes = self.kind.perfect_outputs(target.values)  # numbers, or the classes' indicators
+        self._level = np.atleast_1d(outcomes.mean(axis=0))
+        mean_of_the_others = (outcomes.sum(axis=0) - outcomes) / (len(target) - 1)
+        # Classes need no held-out subjects: the same probabilities for everyone leave no threshold to choose.
+        return self.kind.pick(regression=HeldOut(target, mean_of_the_others), classification=HeldOut.of_nobody(target))
 
     def predict(self, cohort: Cohort) -> np.ndarray:
         return np.tile(self._level, (len(cohort), 1)).reshape(len(cohort), *self.kind.output_shape)
@@ -40,13 +40,16 @@ class Mean(Method):
 
 
 class Summary(Pipeline):
-    name = "summary"
-    _head = LINEAR
+    """Ridge or logistic regression on each variable's mean and last value, and the covariates."""
 
-    def _features(self, cohort: Cohort) -> np.ndarray:
-        subject, n = cohort.subject_of_visit, len(cohort)
+    name = "summary"
+    head = LinearHead()
+
+    def features(self, cohort: Cohort) -> np.ndarray:
         columns = []
         for values in cohort.values.T:
-            mean = group_mean(subject, values, n)
-            columns += [mean, group_last(subject, values, n), np.isnan(mean)]
+            mean = group_mean(cohort.subject_of_visit, values, len(cohort))
+            last = group_last(cohort.subject_of_visit, values, len(cohort))
+            is_unmeasured = np.isnan(mean)
+            columns += [mean, last, is_unmeasured]
         return np.stack(columns, axis=1)

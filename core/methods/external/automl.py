@@ -1,82 +1,95 @@
-"""AutoGluon's ensemble, and TabPFN's pretrained transformer."""
+"""Two methods that need no tuning: AutoGluon's automatic ensemble, and TabPFN's pretrained transformer."""
 
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from ...support.errors import IDATLabError, Range
 from ...support.text import quote
-from .library import Library, Split, Trained, as_frame
+from .library import Library, TrainedModel, TrainingTables, as_frame
 
 _HUB = "hub"
-_MOST_CONTEXT = 10_000
+_MOST_CONTEXT_SUBJECTS = 10_000
+"""TabPFN is not trained: it reads the training subjects, its *context*, in every prediction."""
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class AutoGluon(Library):
+    """A weighted ensemble of boosted trees, forests, a linear model and a network."""
+
     name = "autogluon"
-    _takes_nan = True
-    _grids = (16, 3)
+    takes_nan = True
+    grid_sizes = (16, 3)
 
     imputation: str | None = None
-    grid: int | None = None
     time_limit: int = 60
-    random_state: int = 0
+    """In seconds, for each grid that is tried."""
 
     def check_settings(self) -> None:
         super().check_settings()
         Range(5, 86_400, whole=True).check("time_limit, in seconds a grid,", self.time_limit)
 
-    def _train(self, split: Split) -> Trained:
+    def train(self, tables: TrainingTables) -> TrainedModel:
         from autogluon.tabular import TabularPredictor
 
         folder = tempfile.TemporaryDirectory(prefix="idatlab-")
-        task = split.kind.pick(
-            regression="regression", classification="binary" if split.kind.n_scores == 2 else "multiclass"
-        )
-        predictor = TabularPredictor(
-            "y",
-            task,
-            split.kind.pick(regression="mean_squared_error", classification="log_loss"),
+        problem_with_classes = "binary" if self.kind.n_scores == 2 else "multiclass"
+        model = TabularPredictor(
+            label="y",
+            problem_type=self.kind.pick(regression="regression", classification=problem_with_classes),
+            eval_metric=self.kind.pick(regression="mean_squared_error", classification="log_loss"),
             path=str(Path(folder.name, "models")),
             verbosity=0,
-            learner_kwargs={"random_state": split.seed, "label_count_threshold": 1},
+            learner_kwargs={"random_state": self.seed, "label_count_threshold": 1},
         )
-        predictor.fit(
-            as_frame(split.x).assign(y=split.y),
-            tuning_data=as_frame(split.x_validation).assign(y=split.y_validation),
+        model.fit(
+            as_frame(tables.x).assign(y=tables.y),
+            tuning_data=as_frame(tables.x_validation).assign(y=tables.y_validation),
             time_limit=self.time_limit,
             # Its default portfolio, less fastai's network, which would pin torch, and with its linear model.
             hyperparameters={
                 "GBM": [{"extra_trees": True}, {}],
-                **{name: {} for name in ("CAT", "XGB", "LR", "NN_TORCH", "XT", "RF")},
+                "CAT": {},
+                "XGB": {},
+                "LR": {},
+                "NN_TORCH": {},
+                "XT": {},
+                "RF": {},
             },
-            num_cpus=1 if split.threads == 1 else "auto",
+            num_cpus=1 if tables.threads == 1 else "auto",
             num_gpus=0,
         )
+        # AutoGluon does not count its ensemble's parameters.
+        return TrainedModel(_PredictorInFolder(self.kind.predictor(model), folder), n_parameters=0)
 
-        def predict(rows: np.ndarray, _keep: Any = folder) -> Any:
-            """Its models are files, which go when this function does."""
-            return split.predictor(predictor)(as_frame(rows))
 
-        return Trained(predict, 0)
+@dataclass(frozen=True)
+class _PredictorInFolder:
+    """AutoGluon's models are files. Their temporary folder is deleted once nothing refers to this object."""
+
+    predict: Callable[[pd.DataFrame], ArrayLike]
+    folder: tempfile.TemporaryDirectory
+
+    def __call__(self, rows: np.ndarray) -> ArrayLike:
+        return self.predict(as_frame(rows))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class TabPFN(Library):
-    """``weights`` is a checkpoint's path, or "hub" to let the library download version 2."""
+    """A transformer that was pretrained on synthetic tables."""
 
     name = "tabpfn"
-    _takes_nan = True
+    takes_nan = True
 
     weights: str | None = None
+    """The path of a checkpoint, or "hub" to let the library download version 2."""
     imputation: str | None = None
-    grid: int | None = None
     device: str = "auto"
-    random_state: int = 0
 
     def check_settings(self) -> None:
         super().check_settings()
@@ -88,17 +101,18 @@ class TabPFN(Library):
         if self.weights != _HUB and not Path(str(self.weights)).is_file():
             raise IDATLabError(f"TabPFN's weights, {quote(self.weights)}, are no file. Give a full path, or {_HUB}.")
 
-    def _train(self, split: Split) -> Trained:
+    def train(self, tables: TrainingTables) -> TrainedModel:
         import tabpfn
         from tabpfn.constants import ModelVersion
 
-        kind = split.kind.pick(regression=tabpfn.TabPFNRegressor, classification=tabpfn.TabPFNClassifier)
-        options = {"device": self.device, "random_state": split.seed, "ignore_pretraining_limits": True}
+        model_class = self.kind.pick(regression=tabpfn.TabPFNRegressor, classification=tabpfn.TabPFNClassifier)
+        options = {"device": self.device, "random_state": self.seed, "ignore_pretraining_limits": True}
         if self.weights == _HUB:  # the library's default is a later version, whose licence forbids commercial use
-            model = kind.create_default_for_version(ModelVersion.V2, **options)
+            model = model_class.create_default_for_version(ModelVersion.V2, **options)
         else:
-            model = kind(model_path=str(Path(str(self.weights)).resolve()), **options)
-        context = np.random.default_rng(split.seed).permutation(len(split.y))[:_MOST_CONTEXT]
-        model.fit(split.x[context], split.y[context])
-        parameters = sum(p.numel() for network in model.models_ for p in network.parameters())
-        return Trained(split.predictor(model), parameters)
+            model = model_class(model_path=str(Path(str(self.weights)).resolve()), **options)
+
+        context = np.random.default_rng(self.seed).permutation(len(tables.y))[:_MOST_CONTEXT_SUBJECTS]
+        model.fit(tables.x[context], tables.y[context])
+        n_weights = sum(weights.numel() for network in model.models_ for weights in network.parameters())
+        return TrainedModel(self.kind.predictor(model), n_weights)

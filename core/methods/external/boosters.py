@@ -1,88 +1,110 @@
-"""XGBoost, LightGBM and CatBoost, on the grid with NaN for unobserved. Validation subjects stop them early."""
+"""Gradient-boosted trees from XGBoost, LightGBM and CatBoost. Validation subjects stop them early.
+
+Their trees are shallow, as suits a few hundred noisy subjects.
+"""
 
 from dataclasses import dataclass
 
 from ...features.trees import leaf_size
-from .library import Library, Split, Trained
+from .library import Library, TrainedModel, TrainingTables
 
-_MOST_ROUNDS, _PATIENCE, _RATE = 1_500, 50, 0.06
+_MOST_ROUNDS = 1_500
+_PATIENCE = 50
+"""Boosting stops after so many rounds without a lower validation loss."""
+_LEARNING_RATE = 0.06
+_BINS = 64
+_SHARE_OF_SUBJECTS = 0.7
+"""Each tree is grown on this share."""
+_SHARE_OF_COLUMNS = 0.4
+"""Each split chooses among this share."""
+_TOO_FEW_TO_SUBSAMPLE = 20
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class _Booster(Library):
-    """Shallow trees on a share of the columns, as suits a few hundred noisy subjects."""
+    """Trees can split on NaN, so the grid's gaps are left unless an imputation is chosen."""
 
-    _takes_nan = True
+    takes_nan = True
 
     imputation: str | None = None
-    grid: int | None = None
-    random_state: int = 0
 
 
 class XGBoost(_Booster):
+    """Trees of depth 3."""
+
     name = "xgboost"
 
-    def _train(self, split: Split) -> Trained:
+    def train(self, tables: TrainingTables) -> TrainedModel:
         import xgboost
 
-        model = (split.kind.pick(regression=xgboost.XGBRegressor, classification=xgboost.XGBClassifier))(
+        model_class = self.kind.pick(regression=xgboost.XGBRegressor, classification=xgboost.XGBClassifier)
+        model = model_class(
             n_estimators=_MOST_ROUNDS,
             early_stopping_rounds=_PATIENCE,
-            learning_rate=_RATE,
+            learning_rate=_LEARNING_RATE,
             max_depth=3,
-            min_child_weight=split.kind.pick(regression=leaf_size(len(split.x)) / 2, classification=1),
-            subsample=0.7,
-            colsample_bynode=0.4,
-            max_bin=64,
-            n_jobs=split.threads,
-            random_state=split.seed,
+            # A leaf's weight is a count of subjects only under squared error.
+            min_child_weight=self.kind.pick(regression=leaf_size(len(tables.x)) / 2, classification=1),
+            subsample=_SHARE_OF_SUBJECTS,
+            colsample_bynode=_SHARE_OF_COLUMNS,
+            max_bin=_BINS,
+            n_jobs=tables.threads,
+            random_state=self.seed,
         )
-        model.fit(split.x, split.y, eval_set=[(split.x_validation, split.y_validation)], verbose=False)
-        leaves = sum(tree.count("leaf") for tree in model.get_booster()[: model.best_iteration + 1].get_dump())
-        return Trained(split.predictor(model), leaves)
+        model.fit(tables.x, tables.y, eval_set=[(tables.x_validation, tables.y_validation)], verbose=False)
+        trees_as_text = model.get_booster()[: model.best_iteration + 1].get_dump()
+        n_leaves = sum(tree.count("leaf") for tree in trees_as_text)
+        return TrainedModel(self.kind.predictor(model), n_leaves)
 
 
 class LightGBM(_Booster):
+    """Trees of six leaves, grown leaf by leaf."""
+
     name = "lightgbm"
 
-    def _train(self, split: Split) -> Trained:
+    def train(self, tables: TrainingTables) -> TrainedModel:
         import lightgbm
 
-        model = (split.kind.pick(regression=lightgbm.LGBMRegressor, classification=lightgbm.LGBMClassifier))(
+        model_class = self.kind.pick(regression=lightgbm.LGBMRegressor, classification=lightgbm.LGBMClassifier)
+        model = model_class(
             n_estimators=_MOST_ROUNDS,
-            learning_rate=_RATE,
+            learning_rate=_LEARNING_RATE,
             num_leaves=6,
-            min_child_samples=leaf_size(len(split.x)),
-            subsample=0.7 if len(split.x) > 20 else 1.0,
+            min_child_samples=leaf_size(len(tables.x)),
+            subsample=_SHARE_OF_SUBJECTS if len(tables.x) > _TOO_FEW_TO_SUBSAMPLE else 1.0,
             subsample_freq=1,
-            colsample_bynode=0.4,
-            max_bin=64,
-            n_jobs=split.threads,
-            random_state=split.seed % 2**31,
+            colsample_bynode=_SHARE_OF_COLUMNS,
+            max_bin=_BINS,
+            n_jobs=tables.threads,
+            random_state=self.seed % 2**31,  # its seed is a signed 32-bit integer
             verbose=-1,
         )
         stop = lightgbm.early_stopping(_PATIENCE, verbose=False)
-        model.fit(split.x, split.y, eval_set=[(split.x_validation, split.y_validation)], callbacks=[stop])
-        leaves = sum(tree["num_leaves"] for tree in model.booster_.dump_model()["tree_info"])
-        return Trained(split.predictor(model), leaves)
+        model.fit(tables.x, tables.y, eval_set=[(tables.x_validation, tables.y_validation)], callbacks=[stop])
+        n_leaves = sum(tree["num_leaves"] for tree in model.booster_.dump_model()["tree_info"])
+        return TrainedModel(self.kind.predictor(model), n_leaves)
 
 
 class CatBoost(_Booster):
+    """Symmetric trees of depth 4."""
+
     name = "catboost"
 
-    def _train(self, split: Split) -> Trained:
+    def train(self, tables: TrainingTables) -> TrainedModel:
         import catboost
 
-        model = (split.kind.pick(regression=catboost.CatBoostRegressor, classification=catboost.CatBoostClassifier))(
+        model_class = self.kind.pick(regression=catboost.CatBoostRegressor, classification=catboost.CatBoostClassifier)
+        model = model_class(
             iterations=_MOST_ROUNDS,
             early_stopping_rounds=_PATIENCE,
-            learning_rate=_RATE,
+            learning_rate=_LEARNING_RATE,
             depth=4,
-            border_count=64,
-            thread_count=split.threads,
-            random_seed=split.seed,
+            border_count=_BINS,
+            thread_count=tables.threads,
+            random_seed=self.seed,
             verbose=False,
             allow_writing_files=False,
         )
-        model.fit(split.x, split.y, eval_set=(split.x_validation, split.y_validation))
-        return Trained(split.predictor(model), int(model.get_tree_leaf_counts().sum()))
+        model.fit(tables.x, tables.y, eval_set=(tables.x_validation, tables.y_validation))
+        n_leaves = int(model.get_tree_leaf_counts().sum())
+        return TrainedModel(self.kind.predictor(model), n_leaves)

@@ -1,115 +1,133 @@
-"""What the methods of other libraries share. Each library is imported only when its method is fitted."""
+"""The base of every method that comes from another library. Such a method can be compared, but not saved.
+
+A new one needs only an entry in the registry, which names its ``package``, and:
+
+    class Forest(Library):
+        name = "forest"
+
+        def train(self, tables: TrainingTables) -> TrainedModel:
+            import forests  # here, so that the method's settings can be listed without the library
+
+            model_class = self.kind.pick(regression=forests.Regressor, classification=forests.Classifier)
+            model = model_class(random_state=self.seed).fit(tables.x, tables.y)
+            return TrainedModel(self.kind.predictor(model), n_parameters=model.n_leaves)
+
+It is given the imputed grid and the covariates, once for each of its ``grid_sizes``. To give it settings, or other
+defaults for them, make it a dataclass, as ``AutoGluon`` is.
+"""
 
 import contextlib
 import io
 import logging
 import random
 import warnings
+from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from ...cohort.outcomes import HeldOut, OutcomeKind, Target
-from ...features.heads import Fit, validation_mask
+from ...cohort.outcomes import HeldOut, Target
+from ...features.head import HeadFit, validation_mask
 from ...support.errors import IDATLabError
 from ..classical.gridded import ChosenGrid
 from ..registry import METHODS
 
+_MANY_CELLS = 2_000_000
+_LEAST_SD = 1e-9
+_STAND_IN_FOR_NAN = 1e30
+_LEAST_PROBABILITY = 1e-12
+_LONGEST_QUOTED_ERROR = 300
 
-@dataclass(frozen=True)
-class Split:
-    """Standardised outcomes or class codes, of the training and the validation subjects."""
+
+@dataclass(frozen=True, eq=False)
+class TrainingTables:
+    """What a library is trained on. It may use the validation subjects to stop early or to choose its settings."""
 
     x: np.ndarray
+    """Training subjects × standardised inputs, in single precision. No column is constant."""
     y: np.ndarray
+    """Their standardised outcomes, or their class codes."""
     x_validation: np.ndarray
     y_validation: np.ndarray
-    kind: OutcomeKind
-    seed: int
 
     @property
     def threads(self) -> int:
-        """More than one gains nothing on a small table, and costs much on a busy machine. −1 is all."""
-        return 1 if self.x.size < 2_000_000 else -1
-
-    def predictor(self, model: Any) -> Callable[[Any], Any]:
-        """The method of a scikit-learn style model that gives outcomes or class probabilities."""
-        return self.kind.predictor(model)
-
-
-def as_frame(x: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame(x).add_prefix("x")
+        """How many to use, where −1 is all. More than one gains nothing on a small table, and slows a busy machine."""
+        return 1 if self.x.size < _MANY_CELLS else -1
 
 
 @dataclass(frozen=True)
-class Trained:
-    predict: Callable[[np.ndarray], Any]
-    """Outcomes or class probabilities."""
-    parameters: int
-    """Weights, leaves or coefficients."""
+class TrainedModel:
+    """All that is needed of a library's fitted model."""
+
+    predict: Callable[[np.ndarray], ArrayLike]
+    """From rows like those of ``TrainingTables.x``, it gives standardised outcomes or class probabilities."""
+    n_parameters: int
+    """How many weights, leaves or coefficients it has."""
 
 
 class Library(ChosenGrid):
-    """A subclass supplies ``_train``. Such a model is for comparison, and cannot be saved."""
+    """A gridded method whose head is another library's model. A subclass must supply ``name`` and ``train``."""
 
-    def _train(self, split: Split) -> Trained:
-        raise NotImplementedError
+    @abstractmethod
+    def train(self, tables: TrainingTables) -> TrainedModel:
+        """Import the library and fit its model. What it prints is hidden, and what it raises is explained."""
 
-    def _fit_inputs(self, x: np.ndarray, target: Target, seed: int) -> Fit:
-        (centre, scale), y, held = target.scaling, target.standardised, validation_mask(target, seed)
-        # A constant column says nothing, and several libraries refuse one.
-        used = np.flatnonzero(np.nan_to_num(x[~held], nan=1e30).std(axis=0) > 1e-9)
-        if len(used):
-            x32 = x[:, used].astype(np.float32)
-            with self._contained():
-                trained = self._train(Split(x32[~held], y[~held], x32[held], y[held], target.kind, seed))
+    def fit_head(self, x: np.ndarray, target: Target) -> HeadFit:
+        y = target.standardised
+        is_validation = validation_mask(target, self.seed)
+        self._outcome_scaling = target.scaling
+        self._columns = _varying_columns(x[~is_validation])  # several libraries refuse a constant column
+
+        if len(self._columns) == 0:
+            self._model = _constant_model(self.kind.perfect_outputs(y).mean(axis=0))
         else:
-            level = np.atleast_1d(self.kind.perfect_outputs(y).mean(axis=0))
-            trained = Trained(lambda rows: np.tile(level, (len(rows), 1)), len(level))
-        state: dict[str, Any] = {"trained": trained, "used": used, "outcome": (centre, scale)}
-        held_out = HeldOut(target[held], self._outputs_of(state, x[held]))
-        state["held_out_loss"] = held_out.losses.mean(keepdims=True)
-        return state, held_out
+            table = self._table(x)
+            tables = TrainingTables(table[~is_validation], y[~is_validation], table[is_validation], y[is_validation])
+            with _quietly(), _explaining_errors(self.name):
+                self._model = self.train(tables)
+        return HeadFit(arrays={}, held_out=HeldOut(target[is_validation], self._outputs(x[is_validation])))
 
-    def _scores(self, x: np.ndarray) -> np.ndarray:
+    def head_scores(self, x: np.ndarray) -> np.ndarray:
         link = self.kind.pick(regression=_as_a_column, classification=_log_probabilities)
-        return link(self._outputs_of(self._fitted, x))
-
-    def _outputs_of(self, state: dict[str, Any], x: np.ndarray) -> np.ndarray:
-        centre, scale = state["outcome"]
-        with self._contained():
-            outputs = np.asarray(state["trained"].predict(x[:, state["used"]].astype(np.float32)), dtype=float)
-        return centre + scale * outputs.reshape(len(x), *self.kind.output_shape)
+        return link(self._outputs(x))
 
     def facts(self) -> dict[str, Any]:
-        trained: Any = self._fitted["trained"]
-        return {"parameters": trained.parameters, "grid_points": len(self._fitted["grid"])}
+        return {"parameters": self._model.n_parameters, "grid_points": len(self.fitted["grid"])}
 
-    def export(self) -> Any:
+    def export(self) -> NoReturn:
         raise METHODS[self.name].cannot_be_saved()
 
-    @contextlib.contextmanager
-    def _contained(self) -> Iterator[None]:
-        """Libraries print, warn, seed the whole process, and fail in their own ways."""
-        streams, logged = (random.getstate(), np.random.get_state()), logging.root.manager.disable  # noqa: NPY002
-        logging.disable(logging.WARNING)
-        try:
-            with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
-                warnings.simplefilter("ignore")
-                yield
-        except (IDATLabError, MemoryError):
-            raise
-        except Exception as error:
-            method, said = METHODS[self.name], " ".join(str(error).split())[:300].rstrip(".")
-            remedy = f"Install it again: {method.install}" if isinstance(error, ImportError) else "Try another method."
-            raise IDATLabError(f"{method.label} failed ({type(error).__name__}: {said}). {remedy}") from error
-        finally:
-            logging.disable(logged)
-            random.setstate(streams[0])
-            np.random.set_state(streams[1])  # noqa: NPY002
+    def _table(self, x: np.ndarray) -> np.ndarray:
+        """The inputs as the library is given them."""
+        return x[:, self._columns].astype(np.float32)
+
+    def _outputs(self, x: np.ndarray) -> np.ndarray:
+        """The library's predictions in the outcome's units, or its class probabilities."""
+        with _quietly(), _explaining_errors(self.name):
+            standardised = np.asarray(self._model.predict(self._table(x)), dtype=float)
+        centre, scale = self._outcome_scaling
+        return centre + scale * standardised.reshape(len(x), *self.kind.output_shape)
+
+
+def as_frame(x: np.ndarray) -> pd.DataFrame:
+    """The table with the columns x0, x1 and so on, for a library that takes only data frames."""
+    return pd.DataFrame(x).add_prefix("x")
+
+
+def _varying_columns(x: np.ndarray) -> np.ndarray:
+    """The positions of the columns that are not constant. NaN counts as a value of its own."""
+    sd = np.nan_to_num(x, nan=_STAND_IN_FOR_NAN).std(axis=0)
+    return np.flatnonzero(sd > _LEAST_SD)
+
+
+def _constant_model(output: np.ndarray) -> TrainedModel:
+    """A model that gives every subject this output."""
+    return TrainedModel(lambda rows: np.tile(output, (len(rows), 1)), n_parameters=output.size)
 
 
 def _as_a_column(predictions: np.ndarray) -> np.ndarray:
@@ -117,4 +135,36 @@ def _as_a_column(predictions: np.ndarray) -> np.ndarray:
 
 
 def _log_probabilities(probabilities: np.ndarray) -> np.ndarray:
-    return np.log(np.maximum(probabilities, 1e-12))
+    return np.log(np.maximum(probabilities, _LEAST_PROBABILITY))
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """Hide what a library prints, logs and warns, and undo its seeding of the whole process's random streams."""
+    python_stream = random.getstate()
+    numpy_stream = np.random.get_state()  # noqa: NPY002
+    disabled_level = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        logging.disable(disabled_level)
+        random.setstate(python_stream)
+        np.random.set_state(numpy_stream)  # noqa: NPY002
+
+
+@contextlib.contextmanager
+def _explaining_errors(method_name: str) -> Iterator[None]:
+    """Turn whatever a library raises into an error that names the method and says what to do."""
+    try:
+        yield
+    except (IDATLabError, MemoryError):
+        raise
+    except Exception as error:
+        entry = METHODS[method_name]
+        one_line = " ".join(str(error).split())
+        message = one_line[:_LONGEST_QUOTED_ERROR].rstrip(".")
+        remedy = f"Install it again: {entry.install}" if isinstance(error, ImportError) else "Try another method."
+        raise IDATLabError(f"{entry.label} failed ({type(error).__name__}: {message}). {remedy}") from error

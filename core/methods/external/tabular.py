@@ -1,85 +1,116 @@
-"""Networks for tables, on the imputed grid: six from deeptab, and TabNet."""
+"""Neural networks for tables, on the imputed grid: six from the library deeptab, and TabNet."""
 
 import math
 import tempfile
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from ...support.errors import Range
-from .library import Library, Split, Trained, as_frame
+from .library import Library, TrainedModel, TrainingTables, as_frame
 
-_MOST_STEPS, _PATIENT_STEPS = 1_200, 120
+_MANY_SUBJECTS = 3_000
+"""From this many on, batches are larger."""
+_STEPS = 1_200
+_PATIENT_STEPS = 120
+_TYPICAL_WIDTH = 32
+"""Of a column's token, for choosing the number of threads."""
+
+
+@dataclass(frozen=True)
+class TrainingSchedule:
+    """How long a network is trained."""
+
+    batch_size: int
+    epochs: int
+    patience: int
+    """Training stops after so many epochs without a lower validation loss."""
+
+    @classmethod
+    def for_subjects(cls, n: int, max_epochs: int | None) -> "TrainingSchedule":
+        """About the same number of steps for any ``n``, within limits on the epochs, unless ``max_epochs`` is set."""
+        usual_size = 64 if n < _MANY_SUBJECTS else 256
+        batch_size = min(usual_size, n)
+        if n % batch_size == 1:  # batch normalisation cannot take a last batch of one
+            batch_size += 1
+        n_batches = math.ceil(n / batch_size)
+        usual_epochs = min(max(_STEPS // n_batches, 10), 100)
+        patience = min(max(_PATIENT_STEPS // n_batches, 4), 15)
+        return cls(batch_size, max_epochs or usual_epochs, patience)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class _Network(Library):
-    """A column that is mostly imputed is mostly noise, and here also costly, so the full grid is not tried."""
+class TabularNetwork(Library):
+    """Another library's torch network. A subclass must supply ``name`` and ``train_network``."""
 
-    _grids = (16, 3)
+    # A column that is mostly imputed is mostly noise, and here also costly, so the full grid is not tried.
+    grid_sizes = (16, 3)
 
-    imputation: str = "mean"
-    grid: int | None = None
     max_epochs: int | None = None
     device: str = "auto"
-    random_state: int = 0
+
+    @abstractmethod
+    def train_network(self, tables: TrainingTables, schedule: TrainingSchedule, device: str) -> TrainedModel:
+        """As ``train``, on the device "cpu", "cuda" or "mps". Torch has been seeded."""
 
     def check_settings(self) -> None:
-        from ...support.device import choose_device
+        from ...support.device import choose_device  # imports torch
 
         super().check_settings()
         choose_device(self.device)
         if self.max_epochs is not None:
             Range(1, 100_000, whole=True).check("max_epochs", self.max_epochs)
 
-    def _train(self, split: Split) -> Trained:
-        from ...support.device import choose_device, memory_guard, seeded, threads_for
+    def train(self, tables: TrainingTables) -> TrainedModel:
+        from ...support.device import choose_device, memory_guard, seeded, threads_for  # imports torch
 
-        device, n = choose_device(self.device), len(split.x)
-        batch = min(64 if n < 3_000 else 256, n)
-        batch += n % batch == 1  # batch normalisation cannot take a last batch of one
-        batches = math.ceil(n / batch)
-        epochs = self.max_epochs or max(min(_MOST_STEPS // batches, 100), 10)
-        patience = min(max(_PATIENT_STEPS // batches, 4), 15)
-        with seeded(split.seed, device), threads_for(32 * batch * split.x.shape[1]), memory_guard():
-            return self._train_network(split, device.type, batch, epochs, patience)
-
-    def _train_network(self, split: Split, device: str, batch: int, epochs: int, patience: int) -> Trained:
-        raise NotImplementedError
+        device = choose_device(self.device)
+        n_subjects, n_inputs = tables.x.shape
+        schedule = TrainingSchedule.for_subjects(n_subjects, self.max_epochs)
+        numbers_in_a_batch = schedule.batch_size * n_inputs * _TYPICAL_WIDTH
+        with seeded(self.seed, device), threads_for(numbers_in_a_batch), memory_guard():
+            return self.train_network(tables, schedule, device.type)
 
 
-class _DeepTab(_Network):
-    """The library's defaults suit many thousands of rows and a GPU. These networks are smaller, and learn faster."""
+class DeepTab(TabularNetwork):
+    """A network of deeptab, made smaller and quicker to learn than its default, which suits big tables and a GPU."""
 
-    _name: ClassVar[str]
-    _shape: ClassVar[dict[str, Any]]
-    _rate = 2e-3
+    architecture: ClassVar[str]
+    """How the names of its classes start: "MLP" for ``MLPRegressor``, ``MLPClassifier`` and ``MLPConfig``."""
+    config: ClassVar[dict[str, Any]]
+    """The arguments of that last class."""
+    learning_rate: ClassVar[float] = 2e-3
 
-    def _train_network(self, split: Split, device: str, batch: int, epochs: int, patience: int) -> Trained:
+    def train_network(self, tables: TrainingTables, schedule: TrainingSchedule, device: str) -> TrainedModel:
         from deeptab import configs, models
 
-        model = getattr(models, self._name + (split.kind.pick(regression="Regressor", classification="Classifier")))(
-            model_config=getattr(configs, f"{self._name}Config")(**self._shape),
+        suffix = self.kind.pick(regression="Regressor", classification="Classifier")
+        model_class = getattr(models, f"{self.architecture}{suffix}")
+        config_class = getattr(configs, f"{self.architecture}Config")
+        model = model_class(
+            model_config=config_class(**self.config),
+            # The inputs are already standardised numbers, and none of them is to be taken for a category.
             preprocessing_config=configs.PreprocessingConfig(
                 numerical_method="none", treat_all_integers_as_numerical=True, cat_cutoff=1e-9, output_dim=1
             ),
             trainer_config=configs.TrainerConfig(
-                max_epochs=epochs,
-                batch_size=batch,
-                patience=patience,
-                lr=self._rate,
-                lr_patience=max(patience // 3, 1),
+                max_epochs=schedule.epochs,
+                batch_size=schedule.batch_size,
+                patience=schedule.patience,
+                lr=self.learning_rate,
+                lr_patience=max(schedule.patience // 3, 1),
                 lr_factor=0.4,
                 weight_decay=0.05,
                 optimizer_type="AdamW",
             ),
-            random_state=split.seed,
+            random_state=self.seed,
         )
         with tempfile.TemporaryDirectory(prefix="idatlab-") as folder:
             model.fit(
-                as_frame(split.x),
-                split.y,
-                X_val=as_frame(split.x_validation),
-                y_val=split.y_validation,
+                as_frame(tables.x),
+                tables.y,
+                X_val=as_frame(tables.x_validation),
+                y_val=tables.y_validation,
                 checkpoint_path=folder,
                 accelerator=device,
                 devices=1,
@@ -87,58 +118,74 @@ class _DeepTab(_Network):
                 enable_progress_bar=False,
                 num_sanity_val_steps=0,
             )
-        predict = split.predictor(model)
-        return Trained(lambda rows: predict(as_frame(rows)), int(model.get_number_of_params()))
+        predict = self.kind.predictor(model)
+        return TrainedModel(lambda rows: predict(as_frame(rows)), int(model.get_number_of_params()))
 
 
-_TOKENS = {"d_model": 32, "n_layers": 2, "n_heads": 4, "attn_dropout": 0.1, "embedding_bias": True}
+_ATTENTION = {"d_model": 32, "n_layers": 2, "n_heads": 4, "attn_dropout": 0.1, "embedding_bias": True}
+"""What the networks that make a token of each column have in common."""
 
 
-class MLP(_DeepTab):
+class MLP(DeepTab):
+    """A plain feed-forward network."""
+
     name = "mlp"
-    _name = "MLP"
-    _shape: ClassVar = {"layer_sizes": [256, 128, 32], "dropout": 0.1}
+    architecture = "MLP"
+    config: ClassVar = {"layer_sizes": [256, 128, 32], "dropout": 0.1}
 
 
-class ResNet(_DeepTab):
+class ResNet(DeepTab):
+    """A feed-forward network with skip connections."""
+
     name = "resnet"
-    _name = "ResNet"
-    _shape: ClassVar = {"layer_sizes": [128, 128, 32], "dropout": 0.1}
+    architecture = "ResNet"
+    config: ClassVar = {"layer_sizes": [128, 128, 32], "dropout": 0.1}
 
 
-class SAINT(_DeepTab):
+class SAINT(DeepTab):
+    """Attention over columns and over subjects. By design, a prediction depends on the others in its batch."""
+
     name = "saint"
-    _name = "SAINT"
-    _shape = _TOKENS | {"d_model": 16, "n_layers": 1, "n_heads": 2, "head_dropout": 0.0, "pooling_method": "avg"}
+    architecture = "SAINT"
+    config = _ATTENTION | {"d_model": 16, "n_layers": 1, "n_heads": 2, "head_dropout": 0.0, "pooling_method": "avg"}
 
 
-class FTTransformer(_DeepTab):
+class FTTransformer(DeepTab):
+    """A transformer over a subject's columns."""
+
     name = "ft-transformer"
-    _name = "FTTransformer"
-    _shape = _TOKENS | {"transformer_dim_feedforward": 64, "head_dropout": 0.0, "norm_first": True}
+    architecture = "FTTransformer"
+    config = _ATTENTION | {"transformer_dim_feedforward": 64, "head_dropout": 0.0, "norm_first": True}
 
 
-class AutoInt(_DeepTab):
+class AutoInt(DeepTab):
+    """Attention that learns interactions between columns."""
+
     name = "autoint"
-    _name = "AutoInt"
-    _shape = _TOKENS
+    architecture = "AutoInt"
+    config = _ATTENTION
 
 
-class NODE(_DeepTab):
+class NODE(DeepTab):
+    """Neural oblivious decision ensembles: layers of differentiable trees."""
+
     name = "node"
-    _name = "NODE"
-    _rate = 0.02
-    _shape: ClassVar = {"num_layers": 2, "layer_dim": 48, "depth": 4, "head_dropout": 0.0}
+    architecture = "NODE"
+    config: ClassVar = {"num_layers": 2, "layer_dim": 48, "depth": 4, "head_dropout": 0.0}
+    learning_rate = 0.02
 
 
-class TabNet(_Network):
+class TabNet(TabularNetwork):
+    """A network that selects a few columns for each subject."""
+
     name = "tabnet"
 
-    def _train_network(self, split: Split, device: str, batch: int, epochs: int, patience: int) -> Trained:
+    def train_network(self, tables: TrainingTables, schedule: TrainingSchedule, device: str) -> TrainedModel:
         import torch
         from pytorch_tabnet import tab_model
 
-        model = (split.kind.pick(regression=tab_model.TabNetRegressor, classification=tab_model.TabNetClassifier))(
+        model_class = self.kind.pick(regression=tab_model.TabNetRegressor, classification=tab_model.TabNetClassifier)
+        model = model_class(
             n_d=16,
             n_a=16,
             n_steps=1,
@@ -147,25 +194,23 @@ class TabNet(_Network):
             momentum=0.2,
             optimizer_params={"lr": 2e-2, "weight_decay": 1e-4},
             scheduler_fn=torch.optim.lr_scheduler.CosineAnnealingLR,
-            scheduler_params={"T_max": epochs},
+            scheduler_params={"T_max": schedule.epochs},
             device_name=device,
-            seed=split.seed,
+            seed=self.seed,
             verbose=0,
         )
-        y, y_validation = (
-            split.kind.pick(regression=v[:, None], classification=v) for v in (split.y, split.y_validation)
-        )
+        y_shape = self.kind.pick(regression=(-1, 1), classification=(-1,))  # its regressor takes a column
         model.fit(
-            split.x,
-            y,
-            eval_set=[(split.x_validation, y_validation)],
-            eval_metric=[split.kind.pick(regression="mse", classification="logloss")],
-            max_epochs=epochs,
-            patience=2 * patience,
-            batch_size=batch,
-            virtual_batch_size=batch,
+            tables.x,
+            tables.y.reshape(y_shape),
+            eval_set=[(tables.x_validation, tables.y_validation.reshape(y_shape))],
+            eval_metric=[self.kind.pick(regression="mse", classification="logloss")],
+            max_epochs=schedule.epochs,
+            patience=2 * schedule.patience,
+            batch_size=schedule.batch_size,
+            virtual_batch_size=schedule.batch_size,
             pin_memory=False,
             compute_importance=False,
         )
-        parameters = sum(p.numel() for p in model.network.parameters())
-        return Trained(split.predictor(model), parameters)
+        n_weights = sum(weights.numel() for weights in model.network.parameters())
+        return TrainedModel(self.kind.predictor(model), n_weights)

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...cohort.outcomes import Target
 from ...features.curve_model import CurveModel, fit_curves
-from ...features.heads import LINEAR
+from ...features.linear_head import fit_linear
 from ...support.archive import Arrays
 from .tokens import Tokenizer, Tokens
 
@@ -57,7 +57,7 @@ class PathFeatures:
     @property
     def _score_counts(self) -> list[int]:
         """How many curve scores each variable has."""
-        return [len(model.components[0]) for model in self.curves]
+        return [len(model.components.shares) for model in self.curves]
 
     def __len__(self) -> int:
         return sum(self._score_counts) + len(self.tokenizer.covariate_of_embedding)
@@ -128,8 +128,7 @@ def _fit_regression(table: np.ndarray, target: Target) -> np.ndarray:
         if class_sizes.min() < _FEWEST_IN_A_CLASS:
             no_slopes = np.zeros((table.shape[1], target.kind.n_scores))
             return np.vstack([no_slopes, np.log(class_sizes)])
-    seed = 0  # a linear head draws nothing
-    coefficients, _ = LINEAR.fit(table, target, seed)
+    coefficients = fit_linear(table, target).arrays
     return np.vstack([coefficients["slopes"].T, coefficients["intercepts"]])
 
 

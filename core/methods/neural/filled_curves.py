@@ -1,6 +1,10 @@
-"""VT + NN and SAND + NN: a transformer fills in curves, blind to the outcome, and a network predicts from them."""
+"""VT + network and SAND + network: a transformer fills in the curves, and a network head predicts from them.
 
-from dataclasses import dataclass
+The transformer never sees the outcome. It is trained to restore visits that are hidden from it at random.
+``curve_transformers`` describes the two transformers.
+"""
+
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,100 +15,120 @@ from ...cohort.cohort import Cohort
 from ...cohort.grid import GRID_SIZES, make_grid, on_grid, unit_times
 from ...cohort.scaling import centre_and_scale
 from ...cohort.splits import hold_out
-from ...features.heads import NETWORK
+from ...features.network_head import NetworkHead
 from ...support.archive import Arrays
 from ...support.device import choose_device, memory_guard, seeded, threads_for
-from ..classical.pipeline import Pipeline
-from .curve_transformers import Imputer
-from .training import check_descent, descend, with_weights
+from ..classical.pipeline import ColumnGroup, Pipeline
+from .curve_transformers import PaddedVisits, SandTransformer, VanillaTransformer
+from .training import check_training_settings, count_weights, float_tensor, train, trained_network
 
-_MOST_POINTS = 51
-"""Unless set. Attention's cost grows with their square."""
+_DEFAULT_GRID = 51
+"""It is coarser than other methods' grids, since attention's cost grows with the square of the number of times."""
+_LEARNING_RATE = 1e-2
+_MOST_HIDDEN_SHARE = 0.5
 _SUBJECTS_AT_ONCE = 256
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class _Imputed(Pipeline):
-    _head = NETWORK
-    _smooths: ClassVar[bool]
+class FilledCurves(Pipeline):
+    """A pipeline whose features are the standardised curves on a grid, as a transformer fills them in."""
+
+    head = NetworkHead()
+    transformer_class: ClassVar[type[VanillaTransformer]]
 
     steps: int = 400
+    """Of the transformer's training."""
     grid: int | None = None
+    """The most times that the grid may have, or None for 51."""
     device: str = "auto"
     random_state: int = 0
 
     def check_settings(self) -> None:
-        check_descent(self.steps, self.device, self.random_state)
+        check_training_settings(self.steps, self.device, self.random_state)
         if self.grid is not None:
             GRID_SIZES.check("grid", self.grid)
 
-    def _learn(self, cohort: Cohort) -> Arrays:
-        device, seed, n = choose_device(self.device), self.random_state, len(cohort)
-        self._fitted = {
-            "grid": make_grid(cohort, self.grid or _MOST_POINTS),
-            "scaling": np.array([centre_and_scale(values) for values in cohort.values.T]),
-        }
-        table, times = self._table(cohort), self._times(device)
+    def learn_features(self, cohort: Cohort) -> Arrays:
+        device = choose_device(self.device)
+        grid = make_grid(cohort, self.grid or _DEFAULT_GRID)
+        scaling = np.array([centre_and_scale(values) for values in cohort.values.T])
+        table = _standardised_table(cohort, grid, scaling)
+        times = float_tensor(unit_times(grid), device)
+        is_validation = hold_out(len(cohort), max(len(cohort) // 5, 1), np.random.default_rng(self.seed))
 
         def loss(subjects: np.ndarray, rng: np.random.Generator) -> Tensor:
-            slots, values, seen = _visits(table[subjects])
-            # Each subject hides a share of up to a half, and shows at least one visit.
-            luck = np.where(seen, rng.random(seen.shape), -1)
-            shown = (luck >= rng.uniform(0, 0.5, (len(seen), 1))) | (luck == luck.max(axis=1, keepdims=True))
-            scored = seen & ~shown if (seen & ~shown).any() else seen
-            at, known, is_shown, is_scored = (torch.as_tensor(a, device=device) for a in (slots, values, shown, scored))
+            visits, is_scored = _with_some_hidden(_padded_visits(table[subjects]), rng)
+            return transformer.loss(times, visits.to(device), is_scored.to(device))
 
-            def error(estimates: Tensor) -> Tensor:
-                return (((estimates - known).square() * is_scored).sum() / is_scored.sum() + 1e-8).sqrt()
-
-            if not self._smooths:
-                return error(network(times, at, known, is_shown, at))
-            curves = network(times, at, known, is_shown, None)
-            smooth = network.smoothed(times, curves, at, known, is_shown)
-            return 0.75 * error(curves.gather(1, at)) + 0.25 * error(smooth.gather(1, at))
-
-        with seeded(seed, device), threads_for(0), memory_guard():
-            network = Imputer(len(cohort.variables), self._smooths).to(device)
-            held = hold_out(n, max(n // 5, 1), np.random.default_rng(seed))
-            return self._fitted | descend(network, loss, held, self.steps, 1e-2, seed)
+        with seeded(self.seed, device), threads_for(0), memory_guard():
+            transformer = self.transformer_class(len(cohort.variables)).to(device)
+            weights = train(transformer, loss, is_validation, self.steps, _LEARNING_RATE, self.seed)
+        return {"grid": grid, "scaling": scaling, **weights}
 
     @torch.no_grad()
-    def _features(self, cohort: Cohort) -> np.ndarray:
-        network: Any = with_weights(lambda: Imputer(len(cohort.variables), self._smooths), self._fitted)
-        table, times, parts = self._table(cohort), self._times(torch.device("cpu")), []
+    def features(self, cohort: Cohort) -> np.ndarray:
+        transformer = trained_network(lambda: self.transformer_class(len(cohort.variables)), self.fitted)
+        table = _standardised_table(cohort, self.fitted["grid"], self.fitted["scaling"])
+        times = float_tensor(unit_times(self.fitted["grid"]))
+        curves = []
         with threads_for(0):
             for rows in np.split(table, range(_SUBJECTS_AT_ONCE, len(table), _SUBJECTS_AT_ONCE)):
-                visits = [torch.as_tensor(part) for part in _visits(rows)]
-                curves = network(times, *visits, None)
-                parts.append(network.smoothed(times, curves, *visits) if self._smooths else curves)
-        return torch.cat(parts).double().numpy()
+                curves.append(transformer.curves(times, _padded_visits(rows)))
+        return torch.cat(curves).double().numpy()
 
-    def _scaling(self, inputs: np.ndarray) -> np.ndarray:
-        return self._shared_scaling(inputs, [len(self._fitted["grid"])] * len(self.schema.variables), total=True)
-
-    def _table(self, cohort: Cohort) -> np.ndarray:
-        centre, scale = self._fitted["scaling"].repeat(len(self._fitted["grid"]), axis=0).T
-        return np.asarray((on_grid(cohort, self._fitted["grid"]) - centre) / scale, dtype=np.float32)
-
-    def _times(self, device: torch.device) -> Tensor:
-        return torch.tensor(unit_times(self._fitted["grid"]), dtype=torch.float32, device=device)
+    def column_groups(self) -> list[ColumnGroup]:
+        """A variable's whole curve weighs as much as one covariate."""
+        n_times = len(self.fitted["grid"])
+        return [ColumnGroup(n_times, total_variance=1) for _ in self.schema.variables]
 
     def facts(self) -> dict[str, Any]:
-        return {"parameters": sum(a.size for name, a in self._fitted.items() if name.startswith(("network.", "layer")))}
+        return {"parameters": count_weights(self.fitted) + self.head.count_parameters(self.fitted)}
 
 
-def _visits(table: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Subjects × the most visits of any: their slots, their values, and which are not padding."""
-    slots = np.argsort(np.isnan(table), axis=1, kind="stable")[:, : (~np.isnan(table)).sum(axis=1).max()]
-    values = np.take_along_axis(table, slots, axis=1)
-    return slots, np.nan_to_num(values), ~np.isnan(values)
+class Vanilla(FilledCurves):
+    """A network on the curves that the vanilla transformer fills in."""
 
-
-class Vanilla(_Imputed):
     name = "vt-nn"
-    _smooths = False
+    transformer_class = VanillaTransformer
 
 
-class Sand(_Imputed):
+class Sand(FilledCurves):
+    """A network on the smooth curves that SAND fills in."""
+
     name = "sand-nn"
-    _smooths = True
+    transformer_class = SandTransformer
+
+
+def _standardised_table(cohort: Cohort, grid: np.ndarray, scaling: np.ndarray) -> np.ndarray:
+    """Subjects × slots, with NaN for unobserved. ``scaling`` has each variable's centre and scale in a row."""
+    centre, scale = scaling.repeat(len(grid), axis=0).T
+    return np.asarray((on_grid(cohort, grid) - centre) / scale, dtype=np.float32)
+
+
+def _padded_visits(table: np.ndarray) -> PaddedVisits:
+    """The visits in a table of subjects × slots, all of them shown, on the CPU."""
+    is_missing = np.isnan(table)
+    most_visits = (~is_missing).sum(axis=1).max()
+    slots = np.argsort(is_missing, axis=1, kind="stable")[:, :most_visits]  # the observed ones first
+    values = np.take_along_axis(table, slots, axis=1)
+    return PaddedVisits(
+        slots=torch.as_tensor(slots),
+        values=torch.as_tensor(np.nan_to_num(values)),
+        is_shown=torch.as_tensor(~np.isnan(values)),
+    )
+
+
+def _with_some_hidden(visits: PaddedVisits, rng: np.random.Generator) -> tuple[PaddedVisits, Tensor]:
+    """The visits with some hidden at random, and a mask of those that the transformer is asked to restore.
+
+    Each subject hides a share of its own, of up to a half, but always shows at least one visit.
+    """
+    is_visit = visits.is_shown.numpy()
+    draws = np.where(is_visit, rng.random(is_visit.shape), -1)
+    hidden_share = rng.uniform(0, _MOST_HIDDEN_SHARE, (len(is_visit), 1))
+    is_highest_draw = draws == draws.max(axis=1, keepdims=True)
+    is_shown = (draws >= hidden_share) | is_highest_draw
+
+    is_hidden = is_visit & ~is_shown
+    is_scored = is_hidden if is_hidden.any() else is_visit
+    return replace(visits, is_shown=torch.as_tensor(is_shown)), torch.as_tensor(is_scored)

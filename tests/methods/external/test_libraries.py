@@ -9,7 +9,7 @@ import pytest
 
 from core import IDATLabError, simulate
 from core.methods.external.boosters import XGBoost
-from core.methods.external.library import Trained
+from core.methods.external.library import TrainedModel
 from core.methods.factory import make_estimator
 
 
@@ -18,22 +18,41 @@ def all_count_as_installed(monkeypatch):
     monkeypatch.setattr("core.methods.registry._is_installed", lambda _: True)
 
 
-def test_a_library_stops_on_subjects_that_it_is_not_fitted_to_and_leaves_no_trace(monkeypatch, capsys):
-    splits, cohort = [], simulate(n=100)
+@pytest.fixture
+def tables_given(monkeypatch):
+    """Puts a library that prints, seeds and always predicts 1 in XGBoost's place, and lists what it is trained on."""
+    given = []
 
-    def train(_, split):
+    def train(_, tables):
         print("chatter")
         random.seed(1)
-        splits.append(split)
-        return Trained(lambda rows: np.ones(len(rows)), 1)
+        given.append(tables)
+        return TrainedModel(lambda rows: np.ones(len(rows)), n_parameters=1)
 
-    monkeypatch.setattr(XGBoost, "_train", train)
-    before, model = random.getstate(), make_estimator("xgboost").fit(cohort)
-    assert [split.x.shape for split in splits] == [(80, 101), (80, 12), (80, 3)]
-    everyone = np.sort(np.r_[splits[0].y, splits[0].y_validation])
-    np.testing.assert_allclose(everyone * cohort.outcome.std() + cohort.outcome.mean(), np.sort(cohort.outcome))
+    monkeypatch.setattr(XGBoost, "train", train)
+    return given
+
+
+def test_a_library_is_trained_on_each_grid_without_its_validation_subjects(tables_given):
+    cohort = simulate(n=100)
+    make_estimator("xgboost").fit(cohort)
+    assert [tables.x.shape for tables in tables_given] == [(80, 101), (80, 12), (80, 3)]
+    standardised = np.concatenate([tables_given[0].y, tables_given[0].y_validation])
+    everyone = cohort.outcome.mean() + cohort.outcome.std() * standardised
+    np.testing.assert_allclose(np.sort(everyone), np.sort(cohort.outcome))
+
+
+def test_a_librarys_predictions_are_brought_back_to_the_outcomes_units(tables_given):
+    cohort = simulate(n=100)
+    model = make_estimator("xgboost").fit(cohort)
     np.testing.assert_allclose(model.predict(cohort), cohort.outcome.mean() + cohort.outcome.std())
-    assert random.getstate() == before and capsys.readouterr().out == ""
+
+
+def test_a_library_leaves_no_trace(tables_given, capsys):
+    stream_before = random.getstate()
+    make_estimator("xgboost").fit(simulate(n=100))
+    assert random.getstate() == stream_before
+    assert capsys.readouterr().out == ""
 
 
 def test_a_librarys_own_error_becomes_ours(monkeypatch):

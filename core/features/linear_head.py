@@ -1,0 +1,81 @@
+"""The linear head: ridge regression for numbers and logistic regression for classes, each with a tuned penalty."""
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_predict
+
+from ..cohort.outcomes import HeldOut, Target
+from ..cohort.outcomes.positive_class import has_rare_class
+from ..support.archive import Arrays
+from .head import Head, HeadFit, with_first_class
+
+_RIDGE_PENALTIES = np.logspace(-3, 4, 15)
+_LOGISTIC_INVERSE_PENALTIES = np.logspace(-3, 2, 6)
+_MOST_FOLDS = 5
+
+
+class LinearHead(Head):
+    """Its arrays are ``slopes``, which is scores × features, and ``intercepts``. It draws nothing at random."""
+
+    def fit(self, x: np.ndarray, target: Target, seed: int) -> HeadFit:
+        return fit_linear(x, target)
+
+    def scores(self, arrays: Arrays, x: np.ndarray) -> np.ndarray:
+        return linear_scores(arrays, x)
+
+    def count_parameters(self, arrays: Arrays) -> int:
+        return arrays["slopes"].size + arrays["intercepts"].size
+
+
+def fit_linear(
+    x: np.ndarray,
+    target: Target,
+    ridge_penalties: np.ndarray = _RIDGE_PENALTIES,
+    logistic_inverse_penalties: np.ndarray = _LOGISTIC_INVERSE_PENALTIES,
+) -> HeadFit:
+    """The regression that suits the outcome, at the best of its penalties."""
+    fit = target.kind.pick(regression=_fit_ridge, classification=_fit_logistic)
+    candidates = target.kind.pick(regression=ridge_penalties, classification=logistic_inverse_penalties)
+    return fit(x, target, candidates)
+
+
+def linear_scores(arrays: Arrays, x: np.ndarray) -> np.ndarray:
+    """Subjects × scores, from the arrays of ``fit_linear``."""
+    return x @ arrays["slopes"].T + arrays["intercepts"]
+
+
+def ridge_by_leave_one_out(x: np.ndarray, y: np.ndarray, penalties: np.ndarray) -> tuple[Arrays, np.ndarray]:
+    """Ridge regression at the penalty with the least leave-one-out error, and each subject's absolute error there."""
+    ridge = RidgeCV(alphas=penalties, store_cv_results=True).fit(x, y)
+    arrays = {"slopes": np.atleast_2d(ridge.coef_), "intercepts": np.atleast_1d(ridge.intercept_)}
+    chosen = np.argmin(np.abs(penalties - ridge.alpha_))
+    squared_errors = ridge.cv_results_[..., chosen]
+    return arrays, np.sqrt(squared_errors)
+
+
+def _fit_ridge(x: np.ndarray, target: Target, penalties: np.ndarray) -> HeadFit:
+    """Every subject is held out, by leaving one out at a time."""
+    arrays, absolute_errors = ridge_by_leave_one_out(x, target.values, penalties)
+    residuals = target.values - linear_scores(arrays, x)[:, 0]
+    # Leaving a subject out enlarges its residual, and never changes the sign.
+    left_out_residuals = np.copysign(absolute_errors, residuals)
+    return HeadFit(arrays, HeldOut(target, target.values - left_out_residuals))
+
+
+def _fit_logistic(x: np.ndarray, target: Target, inverse_penalties: np.ndarray) -> HeadFit:
+    """Cross-validated log loss chooses among ``inverse_penalties``, which are scikit-learn's C."""
+    y = target.values
+    class_sizes = np.bincount(y)
+    folds = StratifiedKFold(min(_MOST_FOLDS, class_sizes.min()), shuffle=True, random_state=0)
+    search = GridSearchCV(LogisticRegression(max_iter=1000), {"C": inverse_penalties}, scoring="neg_log_loss", cv=folds)
+    best = search.fit(x, y).best_estimator_
+
+    arrays = {"slopes": best.coef_, "intercepts": best.intercept_}
+    if len(best.classes_) == 2:
+        arrays = {name: with_first_class(array, axis=0) for name, array in arrays.items()}
+
+    # Held-out probabilities serve only to choose a decision threshold, and only a rare class needs one.
+    if not has_rare_class(class_sizes / len(y)):
+        return HeadFit(arrays, HeldOut.of_nobody(target))
+    probabilities = cross_val_predict(best, x, y, cv=folds, method="predict_proba")
+    return HeadFit(arrays, HeldOut(target, probabilities))
