@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 from clinic_data import COLUMNS, clinic_visits
 from hypothesis import settings
-from hypothesis import strategies as st
 
 from core import cli, read_cohort
 
@@ -84,10 +83,10 @@ def wait_until():
 
 @pytest.fixture(scope="session")
 def damage():
-    """Cuts, overwrites, inserts or removes a few bytes, as drawn from Hypothesis's ``data``."""
+    """Cuts, overwrites, inserts or removes a few bytes, always the same ones for the same ``seed``."""
 
-    def damaged(content, data):
-        rng = np.random.default_rng(data.draw(st.integers(0, 2**32)))
+    def damaged(content, seed):
+        rng = np.random.default_rng(seed)
         for _ in range(rng.integers(1, 4)):
             at = rng.integers(len(content) + 1)
             size = rng.choice([1, 1, 4, 40])

@@ -96,9 +96,9 @@ def intact_predictions(name):
 
 
 @pytest.mark.parametrize("name", FILES)
-@given(data=st.data())
-def test_damaged_bytes_give_the_same_predictions_or_are_called_damaged(damage, name, data):
-    content = damage((SAMPLES / f"{name}.idat").read_bytes(), data)
+@given(seed=st.integers(0, 2**32))
+def test_damaged_bytes_give_the_same_predictions_or_are_called_damaged(damage, name, seed):
+    content = damage((SAMPLES / f"{name}.idat").read_bytes(), seed)
     try:
         predictions = predictions_of(name, content)
     except IDATLabError as error:

@@ -12,8 +12,6 @@ import openpyxl
 import pandas as pd
 import pyreadstat
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from core import IDATLabError, read_cohort
 from core.cohort.recipe import Recipe
@@ -98,7 +96,9 @@ def test_what_r_wrote(packages, is_clean, name, time):
 def test_rs_kinds_of_column(packages):
     cohort = read_cohort(packages / "visits.rds", covariate=["arm", "coded", "count", "smokes", "scaled"])
     arm, coded, count, smokes, scaled = (list(cells[:3]) for cells in cohort.covariates.values())
-    assert arm == coded == ["größer", None, "placebo"] and smokes == ["FALSE", None, "TRUE"]
+    assert arm == ["größer", None, "placebo"]
+    assert coded == arm
+    assert smokes == ["FALSE", None, "TRUE"]
     np.testing.assert_allclose([count[:2], scaled[:2]], [[np.nan, 5], [1.9, 3.45]])
     assert "lists or matrices: the columns 'nested'" in " ".join(cohort.notes)
 
@@ -219,29 +219,47 @@ def test_tiny_files_that_claim_huge_tables_are_refused(tmp_path, monkeypatch, cl
     assert is_clean(read_cohort(workbook({"Visits": grid(clean)})))
 
 
+STAMPED = ("xlsx", "dta-114", "dta", "sav", "zsav", "por", "xpt")
+"""The writers that put the time of writing into the file. The fixtures' ``clean.zip`` holds one file from each."""
+TEXT_FILES = ("utf16-tabs.txt", "dates-day-first.csv", "wide.csv")
+
+
 @pytest.fixture(scope="module")
 def samples(inputs, packages, tmp_path_factory):
-    """Unpacked where they can be, since a checksum would catch most damage before a parser met it."""
-    frame, path = pd.read_csv(inputs / "clean.csv", dtype={"id": str}), tmp_path_factory.mktemp("samples") / "file"
-    files = {name: gzip.decompress((packages / f"visits.{name}").read_bytes()) for name in ("rds", "sas7bdat.gz")}
-    for kind, write in WRITERS.items():
-        write(frame, path)
+    """A file of each kind, with the same bytes on every run.
+
+    They are unpacked where they can be, since a checksum would catch most damage before a parser met it.
+    """
+    files = {name: (inputs / name).read_bytes() for name in TEXT_FILES}
+    for kind in ("rds", "sas7bdat.gz"):
+        files[kind] = gzip.decompress((packages / f"visits.{kind}").read_bytes())
+    with zipfile.ZipFile(packages / "clean.zip") as archive:
+        files |= {kind: archive.read(f"clean.{kind}") for kind in STAMPED}
+    frame = pd.read_csv(inputs / "clean.csv", dtype={"id": str})
+    path = tmp_path_factory.mktemp("samples") / "file"
+    for kind in WRITERS.keys() - STAMPED:
+        WRITERS[kind](frame, path)
         files[kind] = path.read_bytes()
-    return files | {
-        name: (inputs / name).read_bytes() for name in ("utf16-tabs.txt", "dates-day-first.csv", "wide.csv")
-    }
+    return files
 
 
-@pytest.mark.parametrize("kind", [*WRITERS, "rds", "sas7bdat.gz", "utf16-tabs.txt", "dates-day-first.csv", "wide.csv"])
-@settings(max_examples=15)
-@given(data=st.data())
-def test_damaged_bytes_give_a_cohort_or_our_own_error(samples, damage, kind, data):
+@pytest.mark.parametrize("kind", STAMPED)
+def test_the_stored_samples_hold_the_clean_table(samples, clean, kind):
+    np.testing.assert_allclose(read_cohort(samples[kind]).values[:, 0], clean["value"])
+
+
+# The seeds are listed, because those that Hypothesis draws depend on the constants in whichever modules are loaded.
+@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("kind", [*WRITERS, "rds", "sas7bdat.gz", *TEXT_FILES])
+def test_damaged_bytes_give_a_cohort_or_our_own_error(samples, damage, kind, seed):
     try:
-        cohort = read_cohort(damage(samples[kind], data), wide=kind == "wide.csv")
+        cohort = read_cohort(damage(samples[kind], seed), wide=kind == "wide.csv")
     except IDATLabError as error:
-        assert str(error).endswith(".") and "Traceback" not in str(error)
+        assert str(error).endswith(".")
+        assert "Traceback" not in str(error)
     else:
-        assert np.isfinite(cohort.values).all() and cohort.notes[0].startswith("Read ")
+        assert np.isfinite(cohort.values).all()
+        assert cohort.notes[0].startswith("Read ")
 
 
 def test_a_sas_file_takes_its_labels_from_a_catalogue_zipped_with_it(packages):
