@@ -22,7 +22,7 @@ from .splitting import open_quote, skip_choice, split_cells, too_many_cells
 
 SAMPLE_ROWS = 500
 SAMPLE_BYTES = 2**21
-MOST_TITLE_ROWS = 30
+_MOST_TITLE_ROWS = 30
 _USUAL_NAMES = ("id", "subject", "patient", "time", "value", "outcome")
 _START_OF_NUMBER = re.compile(r"[-+<.]?\d")
 
@@ -64,7 +64,7 @@ def find_table(
     return sheet.where(is_data)
 
 
-def sample_text(data: bytes) -> str:
+def _sample_text(data: bytes) -> str:
     """Return the first ``SAMPLE_BYTES`` of the text, and the rest of the line in which they end."""
     line_end = data.find(b"\n", SAMPLE_BYTES)
     if line_end < 0:
@@ -74,7 +74,7 @@ def sample_text(data: bytes) -> str:
 
 def _sample(data: bytes, separator: str, location: TableLocation) -> list[Row]:
     """Return the first rows, each as long as it is written. A row that the user skips is empty."""
-    lines = (line.rstrip(" \n") + "\n" for line in io.StringIO(sample_text(data)))
+    lines = (line.rstrip(" \n") + "\n" for line in io.StringIO(_sample_text(data)))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         rows = list(islice(reader, SAMPLE_ROWS + (location.header_row or 0)))
@@ -99,7 +99,7 @@ def _find_header(sample: list[Row], fewest_names: int) -> int:
         raise IDATLabError("No row holds two or more column names. Put them above the data, one a column.")
 
     header = mostly_filled[0]
-    for later in range(header + 1, min(len(sample), header + MOST_TITLE_ROWS)):
+    for later in range(header + 1, min(len(sample), header + _MOST_TITLE_ROWS)):
         if any(_START_OF_NUMBER.match(cell) for cell in sample[later]):
             if extents[later] == max(extents):
                 break  # the data have begun

@@ -92,7 +92,7 @@ def _read_rows(worksheet: CalamineSheet, notes: list[str]) -> list[list[Any]]:
 
 
 def _as_csv(rows: list[list[Any]]) -> bytes:
-    """Return the rows as UTF-8 separated by commas, in the form that ``decoding`` gives a text file."""
+    """Return the rows as UTF-8 separated by commas, in the form that ``delimited`` gives a text file."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     for row in rows:
