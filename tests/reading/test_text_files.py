@@ -98,6 +98,12 @@ def test_one_symbol_in_the_header_is_windows_1252(name):
     assert rows_of(open_sheet(saved(rows, "cp1252"))) == rows
 
 
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n", b"\r"])
+def test_one_german_word_is_windows_1252_with_any_line_end(inputs, line_end):
+    lines = (inputs / "semicolon-cp1252.csv").read_bytes().splitlines()
+    assert open_sheet(line_end.join(lines)).names == ["Patientin", "Tag", "Größe", "Ergebnis"]
+
+
 @pytest.mark.parametrize("encoding", UNICODE_FORMS)
 @pytest.mark.parametrize("language", ["French", "Russian", "Japanese"])
 def test_unicode_needs_no_note(language, encoding):

@@ -20,7 +20,7 @@ _CODE_PAGES = (
 )
 # chardet weighs only the first 16 kB, and rows of numbers mislead it, so it is not shown the rows that are plain ASCII.
 # Shown whole files, it misreads a German table with one "Größe" as Chinese, and guesses blindly after a late accent.
-_ASCII_ROW = re.compile(rb"\n[\x00-\x09\x0b-\x7f]*$", re.MULTILINE)
+_ASCII_ROW = re.compile(rb"[\r\n]++[^\r\n\x80-\xff]*+(?![^\r\n])")
 
 
 def decode(data: bytes, encoding: str | None, notes: list[str]) -> str:
