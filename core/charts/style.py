@@ -12,6 +12,7 @@ import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 from plotly.colors import hex_to_rgb
 
+from ..methods.registry import METHODS
 from ..support.estimate import Estimate
 from ..support.text import for_file_name, for_plotly
 
@@ -82,6 +83,7 @@ _METHOD_COLOURS = {
     "gp": YELLOW,
 }
 """A method keeps its colour in every chart. Its position here decides its symbol."""
+_SPARE_COLOURS = ("#6F8FAF", "#B8860B", "#2E8B57", "#BC8F8F")
 
 IntervalRow = tuple[str, Estimate, str]
 """A label, an estimate and a colour."""
@@ -100,14 +102,21 @@ class TitledChart:
 
 
 def method_colour(name: str) -> str:
-    """The colour of the method with this name. One that is not listed above gets vermilion."""
-    return _METHOD_COLOURS.get(name, VERMILION)
+    """The colour of the method with this name. A method that is not listed above gets one of the spare ones."""
+    if name in _METHOD_COLOURS:
+        return _METHOD_COLOURS[name]
+    return _SPARE_COLOURS[_position(name) % len(_SPARE_COLOURS)]
 
 
 def method_symbol(name: str) -> str:
     """The method's marker. Shapes tell apart the methods whose colours are close."""
-    position = list(_METHOD_COLOURS).index(name)
-    return _SYMBOLS[position % len(_SYMBOLS)]
+    return _SYMBOLS[_position(name) % len(_SYMBOLS)]
+
+
+def _position(name: str) -> int:
+    """Its position among the methods with a colour of their own, followed by the others of the registry."""
+    names = dict.fromkeys([*_METHOD_COLOURS, *METHODS, name])
+    return list(names).index(name)
 
 
 def colour(number: int) -> str:

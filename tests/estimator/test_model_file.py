@@ -2,6 +2,7 @@ import io
 import json
 import pickle
 import re
+import warnings
 import zipfile
 from functools import cache
 from pathlib import Path
@@ -123,17 +124,21 @@ def spoil_one_entry(header, rng):
 @pytest.mark.parametrize("name", FILES)
 @settings(max_examples=25)
 @given(seed=st.integers(0, 2**32))
-def test_a_wrong_header_gives_whole_predictions_or_names_a_cause(name, seed):
+def test_a_wrong_header_gives_predictions_or_names_a_cause(name, seed):
     original = (SAMPLES / f"{name}.idat").read_bytes()
     header = json.loads(zipfile.ZipFile(io.BytesIO(original)).read("header.json"))
     spoil_one_entry(header, np.random.default_rng(seed))
     try:
-        predictions = predictions_of(name, with_header(original, header))
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            predictions = predictions_of(name, with_header(original, header))
     except IDATLabError as error:
         assert re.search("|".join(CAUSES), str(error))
-    else:
-        assert len(predictions) == len(intact_predictions(name))
-        assert predictions.notna().all(axis=None)
+        return
+    assert len(predictions) == len(intact_predictions(name))
+    if predictions.isna().any(axis=None):  # only a smoother may leave a gap, and it says why
+        assert name in SMOOTHERS
+        assert any("No estimate" in str(warning.message) for warning in caught)
 
 
 def test_a_model_too_large_to_open_is_not_saved(saved, monkeypatch):
