@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..cohort.outcomes import kind_in_model_file
+from ..cohort.outcomes import kind_in_record
 from ..support.archive import Arrays, damaged
 from ..support.records import from_json
 from .method import Method
@@ -34,7 +34,7 @@ def model_to_bytes(model: Model) -> bytes:
 
 def restore_model(method_class: type[Method], header: dict[str, Any], arrays: Arrays, device: str) -> Model:
     """The model that a file holds. A damaged file can raise any error here, so call it within ``reading_model``."""
-    kind = kind_in_model_file(header)
+    kind = kind_in_record(header)
     method = method_class.from_saved_settings(header["parameters"], device)
     method.bind(from_json(Schema, header["schema"]), kind)
     method.restore(header["state"], arrays)

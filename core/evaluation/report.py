@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..cohort.groups import FEW_TEST_SUBJECTS
-from ..cohort.outcomes import Classes, HeldOut, OutcomeKind, Target, kind_in_report
+from ..cohort.outcomes import Classes, HeldOut, OutcomeKind, Target, kind_in_record
 from ..methods.registry import FLOOR, method_label
 from ..support.estimate import Estimate
 from ..support.text import count, figure, joined, setting_in_words
@@ -71,7 +71,7 @@ class Report:
 
     @property
     def kind(self) -> OutcomeKind:
-        return kind_in_report(self.classes)
+        return kind_in_record(vars(self))
 
     def held_out(self, method: str) -> HeldOut:
         """One method's outputs for the test subjects."""

@@ -1,40 +1,32 @@
 """The kinds of outcome. Each owns its strata, its loss, its metrics and its calibration.
 
-This file is the only place that works out a kind: from a cohort's outcomes, a model file or a stored report.
-Everything else is handed the kind, and asks it.
+The two functions here are the only ones that work out a kind. Everything else is handed the kind, and asks it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from ..labels import holds_labels
 from .classes import Classes
 from .kind import Calibration, HeldOut, OutcomeKind, Target
 from .numeric import Numeric
 
 __all__ = ["Calibration", "Classes", "HeldOut", "Numeric", "OutcomeKind", "Target"]
 
+KINDS: list[type[OutcomeKind]] = [Classes, Numeric]
+"""They are asked in this order. ``Numeric`` takes whatever the others leave."""
+
 
 def kind_of_outcome(outcome: np.ndarray | None) -> OutcomeKind:
-    """The kind of a cohort's outcomes: classes if they are text labels, and otherwise numeric."""
-    if outcome is None or not holds_labels(outcome):
+    """The kind of a cohort's outcomes. A cohort without any counts as numeric."""
+    if outcome is None:
         return Numeric()
-    known = outcome[~pd.isna(outcome)]
-    return Classes(np.sort(pd.unique(known)))
+    answers = (kind.of_outcome(outcome) for kind in KINDS)
+    return next(kind for kind in answers if kind is not None)
 
 
-def kind_in_model_file(header: dict[str, Any]) -> OutcomeKind:
-    """The kind that a model was fitted to, from the header of its file."""
-    if "classes" in header:
-        return Classes.from_header(header)
-    return Numeric()
-
-
-def kind_in_report(classes: Sequence[str]) -> OutcomeKind:
-    """The kind of a stored run, whose report lists its classes, if it has any."""
-    if classes:
-        return Classes(np.array(classes, dtype=object))
-    return Numeric()
+def kind_in_record(entries: Mapping[str, Any]) -> OutcomeKind:
+    """The kind of a stored model or run, from the entries of its header or its report."""
+    answers = (kind.in_record(entries) for kind in KINDS)
+    return next(kind for kind in answers if kind is not None)

@@ -1,6 +1,6 @@
 """An outcome of two or more classes: log loss, and the rule that turns probabilities into a class."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from ...support import limits
 from ...support.errors import IDATLabError
 from ...support.estimate import Estimate, mean_with_interval, proportion
 from ...support.text import count, listing, quote
+from ..labels import holds_labels
 from .class_metrics import auc, f1
 from .kind import Calibration, HeldOut, OutcomeKind, Target, constant_outcome_error
 from .positive_class import has_rare_class, positive_code
@@ -38,6 +39,22 @@ class Classes(OutcomeKind):
     distance_in_words = "probability that shifts"
 
     @classmethod
+    def of_outcome(cls, outcome: np.ndarray) -> "Classes | None":
+        if not holds_labels(outcome):
+            return None
+        known = outcome[~pd.isna(outcome)]
+        return cls(np.sort(pd.unique(known)))
+
+    @classmethod
+    def in_record(cls, entries: Mapping[str, Any]) -> "Classes | None":
+        labels = entries.get("classes")
+        if not labels:
+            return None
+        if len(set(labels)) < len(labels) or len(set(map(type, labels))) > 1:
+            raise ValueError("The classes repeat, or mix text and numbers.")
+        return cls(np.array(labels, dtype=object if isinstance(labels[0], str) else None))
+
+    @classmethod
     def checked_target(cls, ids: np.ndarray, outcome: np.ndarray, parts: int) -> Target:
         try:
             labels, codes, members = np.unique(outcome, return_inverse=True, return_counts=True)
@@ -54,14 +71,6 @@ class Classes(OutcomeKind):
                 f"{verb} fewer. Correct any misspelling, merge rare classes, or add subjects."
             )
         return Target(ids, codes, cls(labels))
-
-    @classmethod
-    def from_header(cls, header: dict[str, Any]) -> "Classes":
-        """The classes that a model file lists."""
-        labels = header["classes"]
-        if len(set(labels)) < len(labels) or len(set(map(type, labels))) > 1:
-            raise ValueError("The classes repeat, or mix text and numbers.")
-        return cls(np.array(labels, dtype=object if isinstance(labels[0], str) else None))
 
     def encode(self, outcome: np.ndarray) -> np.ndarray:
         """Each subject's code. Every class must occur, and no other, since the AUC needs them all."""

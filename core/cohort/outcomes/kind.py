@@ -8,7 +8,7 @@ Three forms of a prediction recur:
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar
@@ -53,6 +53,18 @@ class OutcomeKind(ABC):
     def loss_in_words(self) -> str:
         """The loss inside a sentence: "MSE" or "log loss"."""
         return _inside_a_sentence(self.loss_metric)
+
+    # Recognising the kind
+
+    @classmethod
+    @abstractmethod
+    def of_outcome(cls, outcome: np.ndarray) -> "OutcomeKind | None":
+        """This kind, if a cohort's outcomes are of it, or else None."""
+
+    @classmethod
+    @abstractmethod
+    def in_record(cls, entries: Mapping[str, Any]) -> "OutcomeKind | None":
+        """This kind, if a model file's header or a run's report with these entries is of it, or else None."""
 
     # Outcomes
 

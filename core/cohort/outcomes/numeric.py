@@ -1,7 +1,7 @@
 """A numeric outcome: squared error, and conformal prediction intervals."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,6 +30,14 @@ class Numeric(OutcomeKind):
     loss_metric = "MSE"
     loss_in_full = "mean squared error"
     distance_in_words = "mean change in the prediction"
+
+    @classmethod
+    def of_outcome(cls, outcome: np.ndarray) -> "Numeric":
+        return cls()
+
+    @classmethod
+    def in_record(cls, entries: Mapping[str, Any]) -> "Numeric":
+        return cls()
 
     @classmethod
     def checked_target(cls, ids: np.ndarray, outcome: np.ndarray, parts: int) -> Target:

@@ -1,16 +1,9 @@
 """The base of every method that turns a subject into a row of numbers, and predicts from that row.
 
 A subject's *features* describe its visits. With its covariates they make its *inputs*, which are standardised and
-given to a *head*, such as a ridge regression. A new method of this sort needs only an entry in the registry, and:
-
-    class Peak(Pipeline):
-        name = "peak"
-        head = LinearHead()
-
-        def features(self, cohort: Cohort) -> np.ndarray:
-            return np.fmax.reduceat(cohort.values, cohort.offsets[:-1])
-
-It then serves every kind of outcome, and can be saved. To give it settings, make it a dataclass, as ``Pace`` is.
+given to a *head*, such as a ridge regression. docs/architecture.md shows how little a new method of this sort needs.
+It serves every kind of outcome that its head does, and can be saved. To give it settings, make it a dataclass, as
+``Pace`` is.
 """
 
 from abc import abstractmethod
