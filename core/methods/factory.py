@@ -18,6 +18,11 @@ def method_class(name: str) -> type[Method]:
     return getattr(import_module(f".{module}", __package__), class_name)
 
 
+def settings_of(name: str) -> set[str]:
+    """The names of a method's settings, without the seed, which a run or a sweep sets for all its methods."""
+    return set(method_class(name)().settings()) - {"random_state"}
+
+
 def make_method(name: str, seed: int = 0, settings: dict[str, Any] | None = None) -> Method:
     """An unfitted method, whose name and settings have been checked."""
     check_choice("The model", name, METHODS)

@@ -1,4 +1,4 @@
-"""The ways into reading: ``read_cohort`` for a training file, and ``read_new_subjects`` for a file to predict.
+"""The ways into reading: ``read_cohort`` for a training file, and ``new_subjects`` for a file to predict.
 
 Both take the same steps. ``formats`` opens the file as a sheet of text, ``layout`` arranges that as a table with a
 column for each variable, and ``assembly`` builds the cohort from the columns that a recipe names.
@@ -72,11 +72,6 @@ def _take_fields(record_type: type, values: dict[str, Any]) -> dict[str, Any]:
     """Remove from ``values``, and return, those that are fields of this dataclass."""
     names = [each.name for each in fields(record_type)]
     return {name: values.pop(name) for name in names if name in values}
-
-
-def read_table(source: Data) -> Table:
-    """Open a file with no option set."""
-    return Reading().table(source)
 
 
 def read_cohort(
@@ -271,14 +266,6 @@ def _find(name: str, table: Table, second: Second | None) -> str | None:
     if not spelling and second is not None:
         return second.table.find(name)
     return spelling
-
-
-def read_new_subjects(source: Data, recipe: Recipe, reading: Reading | None = None) -> Cohort:
-    """Prepare a file for prediction as a model's training file was prepared."""
-    reading = reading or Reading()
-    table = reading.table(source, usual=recipe.conventions)
-    second = reading.second(usual=recipe.conventions)
-    return new_subjects(table, second, recipe)
 
 
 def new_subjects(table: Table, second: Second | None, recipe: Recipe) -> Cohort:

@@ -20,7 +20,6 @@ from .candidates import Candidates
 from .cases import beta2, beta3
 from .parameters import OBSERVED_FRACTIONS
 
-FRACTIONS = OBSERVED_FRACTIONS
 GAMMA = 3.0
 """The paper's γ: the most favoured times have 1 + γ times the weight of the least."""
 _DROPOUT_LEVELS = (-40.0, 40.0)

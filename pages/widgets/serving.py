@@ -47,9 +47,9 @@ def _import_every_widget() -> None:
 
 def _load_what_pages_open_with() -> None:
     """Fill the caches behind each page's first view. The results themselves are not needed here."""
+    from core.methods.factory import settings_of
     from core.methods.in_context.trained import pretrained
     from core.studies.sweeps import shipped
-    from core.studies.sweeps.plan import settings_of
 
     from .sweeps.results import cached_lines
 

@@ -5,6 +5,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from reading_steps import read_table
 from sklearn.metrics import r2_score
 
 from core import IDATLabError, load_model, read_cohort
@@ -12,7 +13,6 @@ from core.cohort.recipe import Columns, Recipe, Task
 from core.estimator.scikit_learn import fitted_model
 from core.methods.factory import make_estimator
 from core.reading.assembly.cohort_builder import build_cohort
-from core.reading.reader import read_table
 
 LATER = {"time_conversion": "days to years", "window": (0, 1), "variable": "bili", "later": (1, 3)}
 TASKS = {

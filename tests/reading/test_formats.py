@@ -12,11 +12,11 @@ import openpyxl
 import pandas as pd
 import pyreadstat
 import pytest
+from reading_steps import read_new_subjects
 
 from core import IDATLabError, read_cohort
 from core.cohort.recipe import Recipe
 from core.reading.formats import reader_process
-from core.reading.reader import read_new_subjects
 from core.support import limits
 from core.support.records import from_json
 

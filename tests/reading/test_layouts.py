@@ -8,12 +8,13 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from reading_steps import read_new_subjects, read_table
 
 from core import IDATLabError, read_cohort
 from core.cohort.recipe import Columns, Recipe, Task
 from core.reading.assembly.cohort_builder import build_cohort
 from core.reading.formats.splitting import split_cells
-from core.reading.reader import Reading, read_new_subjects, read_table
+from core.reading.reader import Reading
 from core.support.records import from_json
 
 pytestmark = pytest.mark.reader

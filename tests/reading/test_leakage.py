@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from reading_steps import read_new_subjects
 
 from core import IDATLabError, read_cohort
 from core.cohort.recipe import Columns, Recipe, Task
-from core.reading.reader import read_new_subjects
 
 BMI = ["bmi_0", "bmi_6", "bmi_12", "bmi_24"]
 SBP = ["sbp_0", "sbp_6", "sbp_12", "sbp_24"]

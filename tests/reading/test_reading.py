@@ -10,13 +10,14 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from reading_steps import read_new_subjects, read_table
 
 from core import IDATLabError, read_cohort
 from core.cohort.recipe import Columns
 from core.cohort.storage import cohort_from_bytes, cohort_to_bytes
 from core.reading.cells.wide_headers import measurement_columns
 from core.reading.option_table import CELLS, OPTIONS, SUBJECTS
-from core.reading.reader import Reading, read_new_subjects, read_table
+from core.reading.reader import Reading
 from core.reading.role_guesses import guess_columns
 from core.support import limits
 from core.support.errors import FLAG_MARK, flag_of, reword_flags

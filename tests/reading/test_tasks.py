@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
+from reading_steps import read_new_subjects, read_table
 
 from core import IDATLabError, read_cohort
 from core.cohort.descriptions import describe_task
 from core.cohort.recipe import Columns, Recipe, Task
 from core.reading.assembly.cohort_builder import build_cohort
 from core.reading.examples import EXAMPLES, example_table
-from core.reading.reader import read_new_subjects, read_table
 
 pytestmark = pytest.mark.reader
 

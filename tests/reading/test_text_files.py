@@ -152,9 +152,16 @@ def test_a_long_header_of_questions_is_not_split_at_its_spaces():
     assert rows_of(open_sheet(saved(rows, separator=","))) == rows
 
 
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_a_preamble_that_outweighs_the_table_does_not_decide_the_separator(separator):
+    rows = table(ENGLISH_NAMES, ["ill"])
+    preamble = b"This line of prose says who collected the data\n" * 12
+    assert rows_of(open_sheet(preamble + saved(rows, separator=separator))) == rows
+
+
 def test_a_named_header_row_keeps_a_long_preamble_from_deciding_the_separator():
     rows = table(ENGLISH_NAMES, ["ill"])
-    data = b"# a line of prose about the study\n" * 40 + saved(rows)
+    data = b"# 1 2 3 4 5 6\n" * 40 + saved(rows)
     assert rows_of(open_sheet(data, TableLocation(header_row=41))) == rows
 
 

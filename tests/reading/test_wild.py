@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from reading_steps import read_table
 
 from core import read_cohort
 from core.cohort.grid import make_grid
 from core.cohort.recipe import Columns, Recipe, Task
 from core.cohort.wild import is_suspect
 from core.reading.assembly.cohort_builder import build_cohort
-from core.reading.reader import read_table
 from core.support.errors import Doubt
 
 

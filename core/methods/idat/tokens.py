@@ -58,11 +58,6 @@ class Tokens:
     def n_subjects(self) -> int:
         return len(self.offsets) - 1
 
-    @property
-    def kind(self) -> np.ndarray:
-        """``embedding``, under the name that model files give it."""
-        return self.embedding
-
     def of_subjects(self, subjects: np.ndarray) -> "Tokens":
         """The tokens of the subjects at these positions, who are numbered afresh from 0 in that order."""
         index, sizes = gather(self.offsets, subjects)

@@ -67,7 +67,7 @@ def _is_one_column(data: bytes) -> bool:
 
 def _find_separator(data: bytes, first_row: int) -> str:
     """Return the separator that gives the rows from ``first_row`` on the most regular shape and recognisable cells."""
-    # Of 1,651 made-up files with titles, ragged rows or decimal commas, csv.Sniffer gets 597 wrong, and this none.
+    # csv.Sniffer would miss it in about a third of files with titles, ragged rows or decimal commas.
     dialect = clevercsv.Detector().detect(_first_rows(data, first_row), delimiters=list(_SEPARATOR_NAMES))
     if dialect is None or not dialect.delimiter:
         raise IDATLabError(
@@ -82,4 +82,5 @@ def _first_rows(data: bytes, first_row: int) -> str:
     line_end = data.find(b"\n", _BYTES_FOR_SEPARATOR)
     text = data[: line_end + _BYTES_FOR_SEPARATOR].decode(errors="ignore")
     text = re.sub(r" ?\t ?", "\t", text)  # a space beside each tab would split the rows just as well
-    return re.sub(r"[\w.-]{100,}", "x", text)  # CleverCSV's time grows with the square of a word's length
+    text = re.sub(r"[\w.-]{100,}", "x", text)  # CleverCSV's time grows with the square of a word's length
+    return re.sub(r"(?:[^\W\d]+ ){4,}", "x", text)  # the spaces of a sentence, such as a title, separate nothing

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 from ...cohort.cohort import Cohort
+from ...methods.factory import settings_of
 from ...reading.assembly.cohort_builder import build_cohort
 from ...reading.examples import EXAMPLES, example_table
 from ..sweeps.plan import (
@@ -13,7 +14,6 @@ from ..sweeps.plan import (
     CohortData,
     SimulatedData,
     SweepCell,
-    settings_of,
     tested_folds,
 )
 

@@ -13,7 +13,7 @@ from typing import Any
 from ...cohort.cohort import Cohort
 from ...cohort.grid import GRID_SIZES
 from ...evaluation.splits import USUAL_TEST_FRACTION
-from ...methods.factory import make_method, method_class
+from ...methods.factory import make_method, settings_of
 from ...methods.idat.settings import resolve_settings
 from ...methods.registry import FLOOR, METHODS, SIMULATIONS_ONLY
 from ...simulation import parameters
@@ -129,11 +129,6 @@ class SweepCell:
     folds: int | None = None
     detailed: bool = False
     """Whether the result also holds each test subject's id, outcome and output."""
-
-
-def settings_of(model: str) -> set[str]:
-    """The names of a method's settings. The seed is not among them, since the sweep sets it."""
-    return set(method_class(model)().settings()) - {"random_state"}
 
 
 def tested_share(folds: int | None) -> float:

@@ -1,6 +1,6 @@
 """The Sweeps page's sidebar, in which the user sets up a sweep."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import streamlit as st
@@ -8,6 +8,7 @@ import streamlit as st
 from core.cohort.cohort import Cohort
 from core.features.imputation import IMPUTATIONS
 from core.jobs import classroom
+from core.methods.factory import settings_of
 from core.methods.registry import FLOOR, METHODS
 from core.simulation import parameters
 from core.simulation.cases import CASES
@@ -20,7 +21,6 @@ from core.studies.sweeps.plan import (
     SEED_COUNTS,
     SIMULATION_DEFAULTS,
     Sweep,
-    settings_of,
 )
 from core.studies.sweeps.shipped import FIRST_SWEEP, PANEL_VALUES, USUAL_VALUES
 from core.support.errors import IDATLabError
@@ -236,8 +236,7 @@ def _data_controls(simulated: bool, varied_names: list[str]) -> dict[str, Any]:
     if simulated:
         fixed["prevalence"] = controls.prevalence_control("sweep_prevalence", "sweep_prevalence")
     if simulated and "n" not in varied_names:
-        most = datasets.most_simulated() - parameters.SWEEP_TEST_SUBJECTS
-        offered = replace(parameters.FITTED_SUBJECTS_CONTROL, high=most)
+        offered = datasets.fitted_subjects_offered()
         state = linked("sweep_n", "sweep_n")
         fixed["n"] = controls.subjects_box("Subjects to fit", offered, FIRST_SWEEP.fixed["n"], state)
     return fixed

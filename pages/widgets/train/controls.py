@@ -14,9 +14,9 @@ from core.evaluation.comparison import ALWAYS_COMPARED
 from core.evaluation.report import Request
 from core.evaluation.splits import TEST_FRACTIONS
 from core.features.imputation import IMPUTATIONS
+from core.methods.factory import settings_of
 from core.methods.idat.settings import CHOICES, PRESETS, RANGES
 from core.methods.registry import FLOOR, METHODS, method_label
-from core.studies.sweeps.plan import settings_of
 
 from ..shell.controls import device_control, seed_control, to_percent
 from ..shell.links import linked

@@ -6,8 +6,9 @@ from scipy import stats
 
 from core import simulate
 from core.charts import sweeps as charts
+from core.methods.factory import settings_of
 from core.methods.registry import METHODS
-from core.studies.sweeps.plan import SIMULATION_SETTINGS, Sweep, settings_of
+from core.studies.sweeps.plan import SIMULATION_SETTINGS, Sweep
 from core.studies.sweeps.results import SweepResults
 from core.studies.sweeps.sentences import cautions, effect, repeats, verdict
 
