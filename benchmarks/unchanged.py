@@ -88,7 +88,8 @@ def printed_by(arguments: list[str]) -> str:
     from core.cli import main
 
     sys.argv = ["idatlab", *arguments]
-    output, notes = io.StringIO(), io.StringIO()
+    output = io.StringIO()
+    notes = io.StringIO()
     with contextlib.redirect_stdout(output), contextlib.redirect_stderr(notes), contextlib.suppress(SystemExit):
         main()
     if arguments[0] == "sweep":
@@ -126,7 +127,8 @@ def results_of(checkout: Path, destination: Path) -> None:
 
 def agree(before: str, after: str) -> bool:
     """Whether two texts have the same words, and the same numbers to rounding."""
-    old, new = _NUMBER.split(before), _NUMBER.split(after)
+    old = _NUMBER.split(before)
+    new = _NUMBER.split(after)
     if old[::2] != new[::2]:
         return False
     old_numbers = np.array(old[1::2], dtype=float)
@@ -139,7 +141,8 @@ def compare_with(commit: str) -> int:
     commit = subprocess.check_output(["git", "rev-parse", commit], cwd=ROOT, text=True).strip()
     folder = ROOT / "benchmarks/.cache"
     folder.mkdir(exist_ok=True)
-    earlier, current = folder / f"unchanged-{commit}.json", folder / "unchanged-now.json"
+    earlier = folder / f"unchanged-{commit}.json"
+    current = folder / "unchanged-now.json"
     if not earlier.exists():
         with tempfile.TemporaryDirectory() as checkout:
             archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
@@ -147,7 +150,8 @@ def compare_with(commit: str) -> int:
             results_of(Path(checkout), earlier)
     results_of(ROOT, current)
 
-    before, after = json.loads(earlier.read_bytes()), json.loads(current.read_bytes())
+    before = json.loads(earlier.read_bytes())
+    after = json.loads(current.read_bytes())
     changed = [name for name in before if not agree(before[name], after[name])]
     for name in changed:
         print(f"Changed: {name}")

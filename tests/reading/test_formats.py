@@ -32,7 +32,8 @@ def zipped(members, method=zipfile.ZIP_DEFLATED):
 
 
 def workbook(sheets, edit=lambda book: None):
-    book, buffer = openpyxl.Workbook(), io.BytesIO()
+    book = openpyxl.Workbook()
+    buffer = io.BytesIO()
     book.remove(book.active)
     for name, rows in sheets.items():
         sheet = book.create_sheet(name)
