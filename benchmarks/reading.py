@@ -20,7 +20,7 @@ from benchmarks.harness.page_script import app_about_to_show, labelled, seconds_
 from benchmarks.harness.watch import watch_python
 
 ROWS = 535_000
-VISITS_A_SUBJECT = 60
+VISITS_PER_SUBJECT = 60
 REPEATS = 3
 VARIABLES = ["VL", "CD4", "Rel CD4"]
 COVARIATES = [f"category {number}" for number in range(7)]
@@ -39,7 +39,7 @@ EVERY_COLUMN = {
 def made_up_table(rows: int) -> pd.DataFrame:
     """A table laid out like Health Gym's HIV data. No two measurements are equal, which is the slowest case."""
     rng = np.random.default_rng(0)
-    subject_of_row, visit_of_row = np.divmod(np.arange(rows), VISITS_A_SUBJECT)
+    subject_of_row, visit_of_row = np.divmod(np.arange(rows), VISITS_PER_SUBJECT)
     subjects = subject_of_row[-1] + 1
 
     columns: dict[str, np.ndarray] = {}

@@ -98,15 +98,15 @@ def grid_and_prediction() -> Targets:
     coarse = _fit_on_cpu("idat", cohort, grid=100)
     fine = _fit_on_cpu("idat", cohort, grid=1_000)
 
-    milliseconds_a_subject = 1_000 * coarse.prediction_time.wall / len(coarse.test)
+    milliseconds_per_subject = 1_000 * coarse.prediction_time.wall / len(coarse.test)
     header = ["Fit on 100 grid points, s", "The same visits on 1,000, s", "Prediction, ms a subject"]
-    row = [f"{coarse.fit_time.wall:.1f}", f"{fine.fit_time.wall:.1f}", f"{milliseconds_a_subject:.2f}"]
+    row = [f"{coarse.fit_time.wall:.1f}", f"{fine.fit_time.wall:.1f}", f"{milliseconds_per_subject:.2f}"]
     print_table(header, [row])
 
     time_ratio = fine.fit_time.wall / coarse.fit_time.wall
     return {
         f"ten times the grid takes {time_ratio:.2f} times as long; at most 1.5": time_ratio <= 1.5,
-        f"prediction takes {milliseconds_a_subject:.2f} ms a subject; at most 0.3": milliseconds_a_subject <= 0.3,
+        f"prediction takes {milliseconds_per_subject:.2f} ms a subject; at most 0.3": milliseconds_per_subject <= 0.3,
     }
 
 

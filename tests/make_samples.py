@@ -85,7 +85,7 @@ def runs(folder, visits):
             RateStudy.order(RateSettings(repetitions=10)),
         ):
             run = store.find_or_create(order)[0]
-            stopped = order.kind is RateStudy
+            stopped = order.job_type is RateStudy
             run.finish(run.execute(lambda progress, stopped=stopped: stopped and progress.step > 2), stopped)
         shutil.copytree(store.folder, folder / "runs", ignore=shutil.ignore_patterns(".lock"))
 

@@ -27,8 +27,8 @@ def main() -> None:
 
 def _peak_megabytes() -> float:
     """An upper bound on this process's peak memory: on Linux the count can start at the size of its parent."""
-    bytes_a_unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_a_unit / 1e6
+    bytes_per_unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_per_unit / 1e6
 
 
 if __name__ == "__main__":

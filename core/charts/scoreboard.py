@@ -53,7 +53,7 @@ def _error_text(error: float, narrow: bool) -> str:
         return ""
     if narrow:
         return f"{error:.4f}".lstrip("0")
-    return text.figure(error)
+    return text.rounded(error)
 
 
 def one_task(board: Board, task: str) -> go.Figure:

@@ -28,7 +28,7 @@ MOST_POINTS = 2_000
 """Of more points than this, a sample is drawn."""
 _MANY_POINTS = 400
 """With this many points, the markers are made smaller."""
-_TARGETS_AN_AXIS = 31
+_TARGETS_PER_AXIS = 31
 _RESPONSE_MARGIN = 0.12
 _WINDOW_COLOUR = "rgba(213, 94, 0, 0.09)"
 _UNIT_DIAMOND = np.array([[1, 0], [0, 1], [-1, 0], [0, -1], [1, 0]])
@@ -72,7 +72,7 @@ def curves(smoother: Smoother, scene: Scene, fit: LocalFit, action: Action) -> g
         _add_click_targets(figure, grid, middle, hover_text="%{x}")
         figure.update_layout(hovermode="x", hoverdistance=-1)
     elif action == "add":
-        _add_click_targets(figure, grid[::3], np.linspace(y_low, y_high, _TARGETS_AN_AXIS))
+        _add_click_targets(figure, grid[::3], np.linspace(y_low, y_high, _TARGETS_PER_AXIS))
     figure.update_xaxes(range=padded(grid, 0.02), fixedrange=True)
     figure.update_yaxes(range=[y_low, y_high], fixedrange=True)
     return figure
@@ -161,8 +161,8 @@ def window_map(smoother: Smoother, fit: LocalFit, action: Action) -> go.Figure:
         hoverinfo="skip",
     )
 
-    grid_across = np.linspace(smoother.low[across], smoother.high[across], _TARGETS_AN_AXIS)
-    grid_up = np.linspace(smoother.low[up], smoother.high[up], _TARGETS_AN_AXIS)
+    grid_across = np.linspace(smoother.low[across], smoother.high[across], _TARGETS_PER_AXIS)
+    grid_up = np.linspace(smoother.low[up], smoother.high[up], _TARGETS_PER_AXIS)
     if action != "remove":
         _add_click_targets(figure, grid_across, grid_up)
     figure.update_xaxes(range=padded(grid_across, 0.04), fixedrange=True)

@@ -16,7 +16,7 @@ from ..support.estimate import Estimate
 from .style import GUIDE, LOG_AXIS, band, method_colour, method_symbol, new_figure
 
 _LOGARITHMIC_SETTINGS = ("grid", "batch_size", "n", "learning_rate", "width", "epochs")
-_PANELS_A_ROW = 3
+_PANELS_PER_ROW = 3
 _MOST_STRONG_BANDS = 4
 """With more methods than this, the bands are fainter, or they would hide the lines."""
 _DODGE_WIDTH = 0.5
@@ -91,7 +91,7 @@ def _panels(results: SweepResults) -> list[_Panel]:
     name = results.varied[1]
     panels = []
     for number, value in enumerate(results.values(name)):
-        row, column = divmod(number, _PANELS_A_ROW)
+        row, column = divmod(number, _PANELS_PER_ROW)
         title = f"{setting_label(name)}: {value_label(name, value)}"
         panels.append(_Panel({name: value}, title, row + 1, column + 1))
     return panels

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..support.errors import IDATLabError
 from ..support.progress import Progress
-from ..support.text import figure
+from ..support.text import rounded
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -98,5 +98,5 @@ class TrainingPrinter:
             print_progress(progress.stage)
         elif progress.history and tenths_done > tenths_done_before:
             loss = progress.history[-1]["validation_loss"]
-            print_progress(f"Training {share_done:4.0%}: validation loss {figure(loss)}")
+            print_progress(f"Training {share_done:4.0%}: validation loss {rounded(loss)}")
         return False

@@ -51,7 +51,7 @@ class Conventions:
         if self.values_from and not self.names_from:
             raise IDATLabError("A column of values needs the column that names its variables (--names-from).")
 
-    def after(self, training: "Conventions") -> "Conventions":
+    def with_defaults_from(self, training: "Conventions") -> "Conventions":
         """The conventions for a new file: what is left open here is as in the training file.
 
         The decimal mark and the order of dates are not taken over, since the new file may show its own. Nor are the

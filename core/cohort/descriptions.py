@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..support.text import count, figure, range_label
+from ..support.text import count, range_label, rounded
 from .cohort import Cohort
 from .outcomes.classes import LEAST_PROBABILITY
 
@@ -37,8 +37,8 @@ def describe_cohort(cohort: Cohort) -> str:
 def _floor_of_numbers(outcome: np.ndarray, bayes: np.ndarray) -> str:
     floor = np.mean((outcome - bayes) ** 2)
     return (
-        f"The outcome's variance is {figure(outcome.var())}; "
-        f"the best possible prediction, the Bayes floor, leaves an MSE of {figure(floor)}."
+        f"The outcome's variance is {rounded(outcome.var())}; "
+        f"the best possible prediction, the Bayes floor, leaves an MSE of {rounded(floor)}."
     )
 
 
@@ -48,5 +48,5 @@ def _floor_of_two_classes(outcome: np.ndarray, probability_of_one: np.ndarray) -
     floor = -np.log(np.maximum(of_the_true_class, LEAST_PROBABILITY)).mean()
     return (
         f"{is_one.mean():.1%} have the outcome 1; "
-        f"the best possible prediction, the Bayes floor, leaves a log loss of {figure(floor)}."
+        f"the best possible prediction, the Bayes floor, leaves a log loss of {rounded(floor)}."
     )

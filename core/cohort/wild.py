@@ -94,7 +94,7 @@ def is_far_from(values: np.ndarray, low: float, high: float) -> np.ndarray:
     return is_outside(values, (low - gap, high + gap))
 
 
-def pulled_in(values: np.ndarray) -> np.ndarray:
+def clip_wild(values: np.ndarray) -> np.ndarray:
     """The values, with each wild one replaced by the nearest that is ordinary."""
     if np.isnan(values).all():
         return values

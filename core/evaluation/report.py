@@ -10,7 +10,7 @@ from ..cohort.groups import FEW_TEST_SUBJECTS
 from ..cohort.outcomes import Classes, HeldOut, OutcomeKind, Target, kind_in_record
 from ..methods.registry import FLOOR, method_label
 from ..support.estimate import Estimate
-from ..support.text import count, figure, joined, setting_in_words
+from ..support.text import count, joined, rounded, setting_in_words
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ class Report:
         level = []
         worse = []
         for rival in sorted(rivals, key=lambda name: self.headline(name).value):
-            with_its_error = f"{method_label(rival)} ({figure(self.headline(rival).value)})"
+            with_its_error = f"{method_label(rival)} ({rounded(self.headline(rival).value)})"
             excess_loss = self.differences[rival]
             if excess_loss.is_clearly_above(0):
                 better.append(with_its_error)

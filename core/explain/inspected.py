@@ -65,10 +65,10 @@ class Inspected:
         """The positions of up to 2,000 random subjects, or fewer if they have many visits, so that work is quick."""
         n = len(self.cohort)
         if self.idat.network.settings.unobserved == "zero":
-            tokens_a_subject: float = self.tokenizer.outcome_slot  # every slot is filled
+            tokens_per_subject: float = self.tokenizer.outcome_slot  # every slot is filled
         else:
-            tokens_a_subject = self.cohort.values.size / n
-        size = int(np.clip(_TOKENS_IN_A_SAMPLE / tokens_a_subject, _FEWEST_SAMPLED, _MOST_SAMPLED))
+            tokens_per_subject = self.cohort.values.size / n
+        size = int(np.clip(_TOKENS_IN_A_SAMPLE / tokens_per_subject, _FEWEST_SAMPLED, _MOST_SAMPLED))
         shuffled = np.random.default_rng(0).permutation(n)
         return np.sort(shuffled[:size])
 

@@ -17,7 +17,7 @@ from ..cohort.cohort import Cohort
 from ..cohort.descriptions import describe_cohort, describe_task
 from ..evaluation.report import Report, Request
 from ..jobs.training import Run
-from .script import run_script
+from .script import script_of
 
 _POLICY = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"
 """The browser lets the page run its own scripts, and fetch nothing."""
@@ -50,7 +50,7 @@ def run_page(run: Run) -> bytes:
         "<h2>Versions</h2>",
         _table_of_pairs("Software", report.versions),
         "<h2>To repeat it</h2>",
-        f"<pre>{escape(run_script(run))}</pre>",
+        f"<pre>{escape(script_of(run))}</pre>",
     ]
     head = (
         f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{_POLICY}">'

@@ -41,7 +41,7 @@ if hashlib.sha256(table.to_csv(lineterminator="\\n").encode()).hexdigest()[:16] 
 cohort = {call}"""
 
 
-def run_script(run: Run) -> str:
+def script_of(run: Run) -> str:
     """The script of a run that has a result. It prints every method's scores."""
     return _SCRIPT.format(
         summary=_summary(run.report()),
@@ -50,12 +50,12 @@ def run_script(run: Run) -> str:
     )
 
 
-def run_data(run: Run) -> bytes:
+def parquet_of(run: Run) -> bytes:
     """The cohort after its task and any thinning, for the script to read."""
     return bytes(run.cohort().to_frame().to_parquet(index=False))
 
 
-def data_file(run: Run) -> str:
+def data_file_name(run: Run) -> str:
     """The name of the file that the run's script reads."""
     return run.file_name("parquet")
 
@@ -75,7 +75,7 @@ def _making_the_cohort(run: Run) -> str:
     if simulation is not None:
         return _SIMULATING.format(call=_call("simulate", **simulation))
     call = _call("read_cohort", "table", **reading_arguments(run.cohort()))
-    return _READING.format(file=data_file(run), digest=_digest(run_data(run)), call=call)
+    return _READING.format(file=data_file_name(run), digest=_digest(parquet_of(run)), call=call)
 
 
 def _digest(parquet: bytes) -> str:

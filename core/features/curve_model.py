@@ -31,7 +31,7 @@ VARIANCE_KEPT = 0.99
 _BASIS_SIZES = (2, 4, 6, 10, 16, 24)
 _MOST_FAILURES = 2
 """Bases are tried smallest first, until so many in a row have failed to improve AIC."""
-_VISITS_A_SPLINE = 5
+_VISITS_PER_SPLINE = 5
 _MOST_SUBJECTS = 3_000
 _SUBJECTS_AT_ONCE = 5_000
 _MESH = np.linspace(0, 1, 201)
@@ -162,7 +162,7 @@ def _basis_sizes(times: np.ndarray, n_subjects: int) -> list[int]:
     is_dense = n_visits > _BASIS_SIZES[-1] * n_subjects
     largest = _BASIS_SIZES[-1] if is_dense else _BASIS_SIZES[-2]
     # A mean curve that passes through every visit leaves no residual, beside which a new subject's would be huge.
-    largest = min(largest, len(np.unique(times)), math.ceil(n_visits / _VISITS_A_SPLINE))
+    largest = min(largest, len(np.unique(times)), math.ceil(n_visits / _VISITS_PER_SPLINE))
     return sorted({min(size, largest) for size in _BASIS_SIZES})
 
 

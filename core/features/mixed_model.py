@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 _MOST_ROUNDS = 40
 _TOLERANCE = 1e-3
 """EM stops once a round lowers the deviance by less than this for each subject."""
-_ROUNDS_A_CHECK = 4
+_ROUNDS_PER_CHECK = 4
 """The deviance's determinants cost as much as a round, so it is computed only once in this many."""
 _LEAST_VARIANCE = 1e-6
 """It keeps σ² positive and Σ invertible."""
@@ -84,10 +84,10 @@ def fit_mixed_model(
     deviance = np.inf
     for number in range(1, most_rounds + 1):
         posterior = _expectation_step(model, products)
-        if number % _ROUNDS_A_CHECK == 0:
+        if number % _ROUNDS_PER_CHECK == 0:
             earlier_deviance = deviance
             deviance = _deviance(model, posterior, basis, y)
-            if earlier_deviance - deviance < _ROUNDS_A_CHECK * tolerance * n_subjects:
+            if earlier_deviance - deviance < _ROUNDS_PER_CHECK * tolerance * n_subjects:
                 break
         model = _maximisation_step(model, posterior, products, y)
     return model, deviance

@@ -45,7 +45,7 @@ class Pretraining(Job):
 
     @property
     def plan(self) -> PretrainingPlan:
-        return from_json(PretrainingPlan, self._record()["request"])
+        return from_json(PretrainingPlan, self.record.request)
 
     def history(self) -> list[dict[str, Any]]:
         """Return the excess risk, in training and held out, at each step that was recorded."""
@@ -67,7 +67,7 @@ class RateStudy(Job):
         return Order(cls, request=asdict(study), name=f"Rates for d = {study.d}, α = {study.alpha:g}")
 
     def execute(self, watch: Watcher) -> dict[str, bytes]:
-        study = RateSettings(**self._record()["request"])
+        study = RateSettings(**self.record.request)
         rows = run_study(study, watch)
         return {_REPORT_FILE: json.dumps({"rows": rows}).encode()}
 

@@ -255,10 +255,6 @@ class Job:
 
     # Reading its files, also for subclasses. Whatever cannot be read is reported as damaged.
 
-    def _record(self) -> dict[str, Any]:
-        """The fields of ``record``, by name."""
-        return vars(self.record)
-
     def _bytes(self, name: str) -> bytes:
         try:
             return (self.folder / name).read_bytes()
@@ -298,7 +294,7 @@ J = TypeVar("J", bound=Job)
 class Order(Generic[J]):
     """What a job is made from. The request, the files and the code decide its result."""
 
-    kind: type[J]
+    job_type: type[J]
     request: dict[str, Any]
     """The work's settings, in a form that JSON can hold."""
     name: str

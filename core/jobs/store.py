@@ -29,31 +29,31 @@ _DRAFT_NAMES = ".*-*"
 
 
 class RunStore:
-    """The runs that are kept in one home folder. Methods that take a ``kind`` take a subclass of ``Job``."""
+    """The runs that are kept in one home folder."""
 
     def __init__(self, home: Path | None = None) -> None:
         self.home = home_folder(home)
         self.folder = self.home / "runs"
 
-    def runs(self, kind: type[J]) -> list[J]:
-        """The runs of this kind, newest first. The kind ``Job`` gives all."""
-        runs = [kind(folder) for folder in self.folder.glob(_RUN_NAMES) if folder.is_dir()]
-        if kind is not Job:
-            runs = [run for run in runs if run.recorded_kind == kind.kind]
+    def runs(self, job_type: type[J]) -> list[J]:
+        """The runs of this subclass of ``Job``, newest first. ``Job`` itself gives all."""
+        runs = [job_type(folder) for folder in self.folder.glob(_RUN_NAMES) if folder.is_dir()]
+        if job_type is not Job:
+            runs = [run for run in runs if run.recorded_kind == job_type.kind]
         return _newest_first(runs)
 
-    def get(self, kind: type[J], run_id: str | None) -> J | None:
+    def get(self, job_type: type[J], run_id: str | None) -> J | None:
         """The run with this id, or None."""
         # The id is compared and never joined to a path, so it cannot lead out of the store.
         for folder in self.folder.glob("*-*"):
             if folder.name == run_id:
-                return kind(folder)
+                return job_type(folder)
         return None
 
     def find(self, order: Order[J]) -> list[J]:
         """The runs of the same data, settings, seed and code, newest first."""
         folders = self.folder.glob(f"{_key(order)}-*")
-        return _newest_first(order.kind(folder) for folder in folders)
+        return _newest_first(order.job_type(folder) for folder in folders)
 
     def find_or_create(self, order: Order[J], admit: Callable[[Order[J]], None] | None = None) -> tuple[J, bool]:
         """The finished or live run of this order, or else a new one; and whether it is new.
@@ -80,7 +80,7 @@ class RunStore:
         run_id = f"{_key(order)}-{uuid.uuid4().hex[:6]}"
         record = RunRecord(
             format_version=FORMAT_VERSION,
-            kind=order.kind.kind,
+            kind=order.job_type.kind,
             name=order.name,
             description=order.description,
             created=time.time(),
@@ -99,15 +99,15 @@ class RunStore:
             folder = draft.rename(self.folder / run_id)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
-        return order.kind(folder)
+        return order.job_type(folder)
 
-    def deleted(self, kind: type[J]) -> list[J]:
+    def deleted(self, job_type: type[J]) -> list[J]:
         """The runs that can still be brought back, the last deleted first."""
         self.purge()
         deletion_times = self._deletion_times()
         folders = sorted(deletion_times, key=lambda folder: deletion_times[folder], reverse=True)
-        runs = [kind(folder) for folder in folders]
-        return [run for run in runs if run.recorded_kind == kind.kind]
+        runs = [job_type(folder) for folder in folders]
+        return [run for run in runs if run.recorded_kind == job_type.kind]
 
     def restore(self, deleted: Job) -> None:
         """Bring a deleted run back into the store."""
@@ -143,6 +143,6 @@ def _key(order: Order[J]) -> str:
     digest = hashlib.sha256()
     for content in order.files.values():
         digest.update(content)
-    identity = [order.kind.kind, order.request, code_version()]
+    identity = [order.job_type.kind, order.request, code_version()]
     digest.update(json.dumps(identity, sort_keys=True).encode())
     return digest.hexdigest()[:20]

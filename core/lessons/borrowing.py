@@ -15,8 +15,8 @@ from .steps import (
     Controls,
     Lesson,
     LessonStep,
-    band_of,
     mse_ratio,
+    option_for,
     shipped_sweep,
     shown_errors,
     shown_results,
@@ -60,7 +60,7 @@ def _gain_without_gaps(_before: Controls, after: Controls) -> Answer:
         f"Borrowing cut the MSE by {sparse_gain:.0%} with ten visits, and cuts it by {dense_gain:.0%} now. "
         "With no gaps left to fill, it can only smooth away noise."
     )
-    return Answer(band_of(dense_gain / sparse_gain, limits=(0.5, 1.5)), words)
+    return Answer(option_for(dense_gain / sparse_gain, limits=(0.5, 1.5)), words)
 
 
 LESSON = Lesson(

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..support.text import roughly
-from .steps import Answer, Controls, Lesson, LessonStep, PageSetup, band_of
+from .steps import Answer, Controls, Lesson, LessonStep, PageSetup, option_for
 
 if TYPE_CHECKING:
     from ..methods.in_context.smoother import Smoother
@@ -69,7 +69,7 @@ def _effect_of_wider_window(before: Controls, after: Controls) -> Answer:
         f"The RMSE goes from {narrow_rmse:#.3g} to {wide_rmse:#.3g}. A wide window averages away more noise, but a "
         "line cannot follow the curve across it. Constructed's rings stay on the exact curve either way."
     )
-    return Answer(band_of(wide_rmse / narrow_rmse, limits=(0.8, 1.25)), words)
+    return Answer(option_for(wide_rmse / narrow_rmse, limits=(0.8, 1.25)), words)
 
 
 def _effect_of_new_function(before: Controls, after: Controls) -> Answer:

@@ -7,7 +7,7 @@ functions of a smoothness.
 from functools import partial
 from typing import NamedTuple
 
-from .steps import Answer, Controls, Lesson, LessonStep, PageSetup, band_of
+from .steps import Answer, Controls, Lesson, LessonStep, PageSetup, option_for
 
 _RATES = PageSetup("in_context", {"section": "Rates", "d": 1, "alpha": 1.0, "noise": 0.2, "prompts": 150, "seed": 0})
 _SPEEDS = ("It falls faster", "It falls as fast", "It falls more slowly")
@@ -42,7 +42,7 @@ def _change_of_slope(before: Controls, after: Controls, *, reason: str) -> Answe
         f"The measured slope goes from {old.measured:.2f} to {new.measured:.2f}, and the minimax one from "
         f"{old.minimax:.2f} to {new.minimax:.2f}. {reason}"
     )
-    return Answer(band_of(new.measured - old.measured, limits=(-0.03, 0.03)), words)
+    return Answer(option_for(new.measured - old.measured, limits=(-0.03, 0.03)), words)
 
 
 def _points_needed(_before: Controls, after: Controls) -> Answer:
@@ -55,7 +55,7 @@ def _points_needed(_before: Controls, after: Controls) -> Answer:
         f"{minimax_factor:.0f}. A parametric model would need ten. The difference is the price of assuming only "
         "smoothness."
     )
-    return Answer(band_of(measured_factor, limits=(14, 300)), words)
+    return Answer(option_for(measured_factor, limits=(14, 300)), words)
 
 
 LESSON = Lesson(

@@ -9,8 +9,8 @@ import numpy as np
 
 from ..methods.registry import method_label
 from ..simulation.simulator import simulate
-from ..support.text import figure
-from .steps import COHORT, Answer, Controls, Lesson, LessonStep, band_of, mse_ratio, shipped_sweep
+from ..support.text import rounded
+from .steps import COHORT, Answer, Controls, Lesson, LessonStep, mse_ratio, option_for, shipped_sweep
 
 _METHODS = ("idat", "pace-linear", "linear")
 """In the order of the last step's options."""
@@ -28,8 +28,8 @@ def _change_of_floor(before: Controls, after: Controls, *, limits: tuple[float, 
     old_floor = _floor(before)
     new_floor = _floor(after)
     factor = new_floor / old_floor
-    words = f"The floor goes from {figure(old_floor)} to {figure(new_floor)}, a factor of {factor:.2f}. {reason}"
-    return Answer(band_of(factor, limits), words)
+    words = f"The floor goes from {rounded(old_floor)} to {rounded(new_floor)}, a factor of {factor:.2f}. {reason}"
+    return Answer(option_for(factor, limits), words)
 
 
 def _furthest_from_floor(_before: Controls, after: Controls) -> Answer:

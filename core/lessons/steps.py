@@ -69,7 +69,7 @@ COHORT = PageSetup("data", {"case": "I", "observed": 0.1, "mechanism": "uniform"
 """The simulated cohort from which the lessons on longitudinal data start."""
 
 
-def band_of(value: float, limits: Sequence[float]) -> int:
+def option_for(value: float, limits: Sequence[float]) -> int:
     """Count the increasing limits that the value exceeds. That picks one of a step's options, lowest first."""
     return int(np.searchsorted(limits, value))
 

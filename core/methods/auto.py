@@ -40,7 +40,7 @@ _FEWEST_IN_A_STRATUM = 3
 _RESAMPLES = 100
 _LEAST_WEIGHT = 0.03
 """A member with less is dropped, which saves its time in every prediction."""
-_STEPS_A_FIT = 100
+_STEPS_PER_FIT = 100
 """Progress counts each member's fit as so many steps."""
 _MOST_DOUBLED_EPOCHS = 40
 _IDAT_VALIDATION_FRACTION = 0.1
@@ -272,5 +272,5 @@ class _Reporter:
         seconds_left = None
         if fits_done >= 1:
             seconds_left = (time.perf_counter() - self._start) * (self._n_fits / fits_done - 1)
-        step = round(_STEPS_A_FIT * fits_done)
-        self.stopped |= self._watch(Progress(step, _STEPS_A_FIT * self._n_fits, [], seconds_left, self._stage))
+        step = round(_STEPS_PER_FIT * fits_done)
+        self.stopped |= self._watch(Progress(step, _STEPS_PER_FIT * self._n_fits, [], seconds_left, self._stage))

@@ -44,7 +44,6 @@ def make_method(name: str, seed: int = 0, settings: dict[str, Any] | None = None
 
 def make_estimator(name: str, *, kind: str = "regression", **settings: Any) -> Estimator:
     """An unfitted scikit-learn estimator of a method in the registry, for the kind of outcome with this name."""
-    check_choice("kind", kind, _ESTIMATORS)
     return estimator_of(make_method(name, settings=settings), kind)
 
 
@@ -53,5 +52,7 @@ def estimator_of(method: Method, kind: str) -> Estimator:
     if METHODS[method.name].is_idat:
         from .idat.estimators import ESTIMATORS  # imports torch
 
+        check_choice("kind", kind, ESTIMATORS)
         return ESTIMATORS[kind](**method.settings())
+    check_choice("kind", kind, _ESTIMATORS)
     return _ESTIMATORS[kind](type(method), **method.settings())

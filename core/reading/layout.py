@@ -39,7 +39,7 @@ def arrange(
 ) -> Table:
     """The sheet's table. ``usual`` are the conventions of a model's training file. A second file stays as it is."""
     usual = usual or Conventions()
-    conventions = (conventions or Conventions()).after(usual)
+    conventions = (conventions or Conventions()).with_defaults_from(usual)
     table = Table.of(sheet, conventions, usual, is_second)
     if is_second:
         return table

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..cohort.labels import label_order
 from ..cohort.recipe import Columns
-from ..cohort.wild import pulled_in
+from ..cohort.wild import clip_wild
 from ..support.errors import IDATLabError
 from .assembly.occasions import occasions_of, time_columns_of
 from .assembly.second_file import Second, join
@@ -112,4 +112,4 @@ def _first_median_and_last_time(
         times = np.array([occasion.time for occasion in occasions])
     if np.isnan(times).all():
         return np.zeros(3)
-    return np.nanquantile(pulled_in(times), [0, 0.5, 1])
+    return np.nanquantile(clip_wild(times), [0, 0.5, 1])

@@ -34,7 +34,7 @@ _CAMEL_CASE_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _SAMPLE_CELLS = 200_000
 _MOST_COLUMNS = 100
 """The cells of only so many columns are looked at."""
-_FEWEST_ROWS_A_SUBJECT = 1.5
+_FEWEST_ROWS_PER_SUBJECT = 1.5
 """On average, in a column that is taken for the subject by its content alone."""
 _VARIATION_OF_A_MEASUREMENT = 0.5
 _SHARE_OF_RISING_STEPS = 0.95
@@ -151,9 +151,9 @@ def _subject_by_content(table: Table, names: list[str]) -> str:
     for name in names:
         cells = table[name].code
         n_runs = 1 + int(np.count_nonzero(cells[1:] != cells[:-1]))
-        has_one_run_a_value = n_runs == np.count_nonzero(table[name].uses)
-        has_long_runs = n_runs <= len(cells) / _FEWEST_ROWS_A_SUBJECT
-        if has_one_run_a_value and has_long_runs and n_runs > most_runs:
+        has_one_run_per_value = n_runs == np.count_nonzero(table[name].uses)
+        has_long_runs = n_runs <= len(cells) / _FEWEST_ROWS_PER_SUBJECT
+        if has_one_run_per_value and has_long_runs and n_runs > most_runs:
             best = name
             most_runs = n_runs
     return best

@@ -13,7 +13,7 @@ from scipy.special import expit
 from ..cohort.cohort import Cohort
 from ..cohort.grid import time_span, unit_times
 from ..cohort.ragged import offsets_of, rank_within
-from ..cohort.wild import pulled_in
+from ..cohort.wild import clip_wild
 from ..support.errors import SEEDS, check_choice
 from ..support.text import count
 from .candidates import Candidates
@@ -212,7 +212,7 @@ def thin(cohort: Cohort, mechanism: str, fraction: float, seed: int = 0) -> Coho
     candidates = Candidates(
         subject=subject,
         time=unit_times(cohort.times.clip(start, end)),
-        value=pulled_in(cohort.values[:, 0]),
+        value=clip_wild(cohort.values[:, 0]),
         group=group[subject],
         rounding_seed=seed,
     )

@@ -230,7 +230,7 @@ def _depth_rows(study: RateSettings, n: int) -> list[Row]:
         if depth is None:
             continue
         blocks = other_blocks + depth
-        parameters = blocks * construction.layout.parameters_a_block
+        parameters = blocks * construction.layout.parameters_per_block
         rows.append({"part": "depth", "method": solver, "size": n, "value": float(blocks), "parameters": parameters})
     return rows
 

@@ -8,7 +8,7 @@ from statistics import NormalDist
 import numpy as np
 import scipy
 
-from .text import figure
+from .text import rounded
 
 NORMAL_QUANTILE = NormalDist().inv_cdf(0.975)
 """A 95% interval of a normal estimate reaches this many standard errors to either side."""
@@ -51,7 +51,7 @@ class Estimate:
     def describe(self, label: str = "95% CI ") -> str:
         """Such as ``0.312 (95% CI 0.280 to 0.351)``, with enough digits to tell the ends apart."""
         width = self.high - self.low
-        return f"{figure(self.value, width)} ({label}{figure(self.low, width)} to {figure(self.high, width)})"
+        return f"{rounded(self.value, width)} ({label}{rounded(self.low, width)} to {rounded(self.high, width)})"
 
 
 def mean_with_interval(values: np.ndarray, at_least: float = -np.inf) -> Estimate:

@@ -141,7 +141,7 @@ def moment(time: float, span: float, time_name: str) -> str:
     return f"{written} ({time_name})"
 
 
-def figure(value: float, width: float = 0.0) -> str:
+def rounded(value: float, width: float = 0.0) -> str:
     """A result, to three significant digits and without an exponent for ordinary sizes.
 
     It gets more where three could not tell apart the ends of an interval of this ``width``.
@@ -149,8 +149,8 @@ def figure(value: float, width: float = 0.0) -> str:
     is_ordinary = 1e-4 <= abs(value) < 1e15
     if not is_ordinary:
         return f"{value:#.3g}"
-    rounded = float(f"{value:.3g}")  # 99.96 has the decimals of 100
-    decimals = _decimals_for(abs(rounded))
+    to_three_digits = float(f"{value:.3g}")  # 99.96 has the decimals of 100
+    decimals = _decimals_for(abs(to_three_digits))
     has_width = 1e-9 * abs(value) < width < math.inf  # more than rounding error
     if has_width:
         decimals = max(decimals, _decimals_for(10 * width))  # two significant digits of the width

@@ -10,7 +10,7 @@ import pytest
 import core
 from core import IDATLabError, compare, simulate
 from core.cohort.positive import with_positive
-from core.export.script import data_file, run_data, run_script
+from core.export.script import data_file_name, parquet_of, script_of
 from core.simulation.sparsity import thin
 
 
@@ -23,7 +23,7 @@ def as_a_user_runs_it(tmp_path, monkeypatch):
 
 def scores_of_script(run):
     variables = {}
-    exec(run_script(run), variables)
+    exec(script_of(run), variables)
     return variables["scores"].set_index(["model", "metric"])["value"].to_dict()
 
 
@@ -67,15 +67,15 @@ def test_the_script_of_a_simulation_reproduces_every_score(finished_run):
 @pytest.mark.parametrize("name", COHORTS)
 def test_the_script_reproduces_every_score_from_its_data_file(clinic, finished_run, name):
     run = finished_run(COHORTS[name](clinic))
-    Path(data_file(run)).write_bytes(run_data(run))
+    Path(data_file_name(run)).write_bytes(parquet_of(run))
     assert scores_of_script(run) == pytest.approx(stored_scores(run), rel=1e-6)
 
 
 def test_two_runs_of_one_name_have_their_own_files_and_a_script_refuses_the_others_data(clinic, finished_run):
     first = finished_run(clinic()[:60])
     second = finished_run(clinic()[60:120])
-    assert data_file(first) != data_file(second)
-    Path(data_file(first)).write_bytes(run_data(second))
+    assert data_file_name(first) != data_file_name(second)
+    Path(data_file_name(first)).write_bytes(parquet_of(second))
     with pytest.raises(SystemExit, match="does not hold this run's data"):
         scores_of_script(first)
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from core.support.text import figure, in_full, moment, range_label
+from core.support.text import in_full, moment, range_label, rounded
 
 
 @pytest.mark.parametrize(
@@ -32,4 +32,4 @@ def test_a_range_and_a_window():
     [(0.5, "0.500"), (99.96, "100"), (2018.2, "2018"), (107_401.2, "107,401"), (-0.01234, "-0.0123")],
 )
 def test_a_result(value, written):
-    assert figure(value) == written
+    assert rounded(value) == written

@@ -16,7 +16,7 @@ from ...support.archive import Arrays
 from ...support.errors import SEEDS, check_choice
 from ...support.memory import check_memory
 from ...support.progress import Watcher
-from .pipeline import BYTES_A_NUMBER, ColumnGroup, Pipeline
+from .pipeline import BYTES_PER_NUMBER, ColumnGroup, Pipeline
 
 _MICE_COPIES_OF_CROSS_PRODUCTS = 8
 
@@ -44,7 +44,7 @@ class Gridded(Pipeline):
             n_features = grid * len(cohort.variables)
             needed = self.bytes_to_fit(cohort, n_features)
             if self.imputation == "mice":
-                needed += BYTES_A_NUMBER * _MICE_COPIES_OF_CROSS_PRODUCTS * n_features**2
+                needed += BYTES_PER_NUMBER * _MICE_COPIES_OF_CROSS_PRODUCTS * n_features**2
             return needed
 
         check_memory(bytes_needed, {"grid": len(make_grid(cohort, self.grid))})

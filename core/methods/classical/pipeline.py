@@ -22,8 +22,8 @@ from ...support.archive import Arrays
 from ...support.memory import check_memory
 from ...support.progress import Watcher
 
-BYTES_A_NUMBER = 8
-_FEATURES_A_VARIABLE = 16
+BYTES_PER_NUMBER = 8
+_FEATURES_PER_VARIABLE = 16
 """What the estimate of memory assumes, since the features are not yet made."""
 _COPIES_OF_INPUTS = 8
 _COPIES_OF_CROSS_PRODUCTS = 4
@@ -111,7 +111,7 @@ class Pipeline(Method):
     # Memory and the model file
 
     def check_memory(self, cohort: Cohort) -> None:
-        n_features = _FEATURES_A_VARIABLE * len(cohort.variables)
+        n_features = _FEATURES_PER_VARIABLE * len(cohort.variables)
         check_memory(lambda: self.bytes_to_fit(cohort, n_features), {})
 
     def bytes_to_fit(self, cohort: Cohort, n_features: int) -> float:
@@ -120,7 +120,7 @@ class Pipeline(Method):
         n_columns = n_features + covariate_columns(cohort) + n_missing_flags + self.head.added_columns
         inputs = _COPIES_OF_INPUTS * len(cohort) * n_columns
         cross_products = _COPIES_OF_CROSS_PRODUCTS * min(len(cohort), n_columns) ** 2
-        return float(BYTES_A_NUMBER * (inputs + cross_products))
+        return float(BYTES_PER_NUMBER * (inputs + cross_products))
 
     def export(self) -> tuple[State, Arrays]:
         return {}, self.fitted

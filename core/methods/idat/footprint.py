@@ -21,9 +21,9 @@ _FLOAT32_BYTES = 4
 _FLOAT64_BYTES = 8
 _COPIES_OF_WEIGHTS = 6
 """The weights, their gradients, Adam's two moments, and the best epoch's copy as it is replaced."""
-_NUMBERS_A_STORED_TOKEN = 40
+_NUMBERS_PER_STORED_TOKEN = 40
 """What a token of the whole cohort takes on the host, with its indices and copies, counted in float32 numbers."""
-_CURVE_SCORES_A_VARIABLE = 16
+_CURVE_SCORES_PER_VARIABLE = 16
 _COPIES_OF_FEATURES = 5
 
 
@@ -54,35 +54,35 @@ def _network_bytes(
 ) -> float:
     """The peak on the device, while a network with so many blocks is trained on n subjects and then predicts them."""
     width = settings.width
-    tokens_a_subject = slot_shares.sum()
-    tokens_a_batch = batch_size * tokens_a_subject
+    tokens_per_subject = slot_shares.sum()
+    tokens_per_batch = batch_size * tokens_per_subject
     company = 0.0  # how many tokens an average token meets in inter-sample attention
     if settings.inter_sample:
-        company = batch_size * (slot_shares @ slot_shares) / tokens_a_subject
+        company = batch_size * (slot_shares @ slot_shares) / tokens_per_subject
 
     # Everything below is a count of float32 numbers. A block has two attentions and two feed-forward layers.
-    weights_a_block = 8 * width**2 + 4 * width * settings.hidden
-    weights = _COPIES_OF_WEIGHTS * blocks * weights_a_block
+    weights_per_block = 8 * width**2 + 4 * width * settings.hidden
+    weights = _COPIES_OF_WEIGHTS * blocks * weights_per_block
 
     # Training keeps every block's activations for the backward pass. The rest comes to three quarters of a block.
-    activations = _activations_a_token(settings)
-    training = tokens_a_batch * (blocks + 0.75) * activations
+    activations = _activations_per_token(settings)
+    training = tokens_per_batch * (blocks + 0.75) * activations
     if device.type == "mps":  # elsewhere attention is fused, and its weights are never held
-        training += 2 * tokens_a_batch * blocks * settings.heads * (tokens_a_subject + company)
+        training += 2 * tokens_per_batch * blocks * settings.heads * (tokens_per_subject + company)
 
     # Prediction holds one block of one chunk, with its weights on the reference subjects, and those subjects' keys.
-    tokens_a_chunk = min(TOKENS_AT_ONCE + tokens_a_subject, n * tokens_a_subject)
-    chunk = tokens_a_chunk * (activations + 4 * settings.heads * company)
-    reference = tokens_a_batch * (3 * blocks + 4) * width
+    tokens_per_chunk = min(TOKENS_AT_ONCE + tokens_per_subject, n * tokens_per_subject)
+    chunk = tokens_per_chunk * (activations + 4 * settings.heads * company)
+    reference = tokens_per_batch * (3 * blocks + 4) * width
     predicting = chunk + reference
 
     stored_tokens = 0.0
     if settings.unobserved == "mask" and device.type == "cpu":
-        stored_tokens = _NUMBERS_A_STORED_TOKEN * n * tokens_a_subject
+        stored_tokens = _NUMBERS_PER_STORED_TOKEN * n * tokens_per_subject
     return float(_FLOAT32_BYTES * (weights + max(training, predicting) + stored_tokens))
 
 
-def _activations_a_token(settings: IDATSettings) -> int:
+def _activations_per_token(settings: IDATSettings) -> int:
     """About how many numbers one block computes and keeps for one token."""
     vectors = 27 if settings.inter_sample else 19
     if settings.dropout > 0:
@@ -92,7 +92,7 @@ def _activations_a_token(settings: IDATSettings) -> int:
 
 def _linear_path_bytes(cohort: Cohort) -> float:
     """The peak of the linear path's regression: copies of its subjects × features table, and of a decomposition."""
-    features = _CURVE_SCORES_A_VARIABLE * len(cohort.variables) + covariate_columns(cohort)
+    features = _CURVE_SCORES_PER_VARIABLE * len(cohort.variables) + covariate_columns(cohort)
     rows = len(cohort) + min(len(cohort), features)
     return float(_FLOAT64_BYTES * _COPIES_OF_FEATURES * features * rows)
 
@@ -109,6 +109,6 @@ def _slot_shares(cohort: Cohort, grid: np.ndarray, settings: IDATSettings) -> np
     shares_by_variable = []
     for values in cohort.values.T:
         observed_cells = np.unique(cell_of_visit[~np.isnan(values)])
-        subjects_a_point = np.bincount(observed_cells % len(grid), minlength=len(grid))
-        shares_by_variable.append(subjects_a_point / len(cohort))
+        subjects_per_point = np.bincount(observed_cells % len(grid), minlength=len(grid))
+        shares_by_variable.append(subjects_per_point / len(cohort))
     return np.concatenate([*shares_by_variable, covariates_and_outcome])

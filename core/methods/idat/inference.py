@@ -28,9 +28,9 @@ def infer(network: Network, tokens: Tokens, reference_tokens: Tokens | None) -> 
 
 def chunks(network: Network, tokens: Tokens, tokens_at_once: int) -> list[np.ndarray]:
     """The subjects' positions, cut into runs in which the network sees about that many tokens."""
-    tokens_a_subject = np.diff(tokens.offsets)
+    tokens_per_subject = np.diff(tokens.offsets)
     if network.settings.unobserved == "zero":
-        tokens_a_subject = np.full_like(tokens_a_subject, network.tokenizer.n_slots)
-    chunk_of_subject = np.cumsum(tokens_a_subject) // tokens_at_once
+        tokens_per_subject = np.full_like(tokens_per_subject, network.tokenizer.n_slots)
+    chunk_of_subject = np.cumsum(tokens_per_subject) // tokens_at_once
     starts = np.flatnonzero(np.diff(chunk_of_subject)) + 1
     return np.split(np.arange(tokens.n_subjects), starts)

@@ -222,8 +222,8 @@ def _draw_reference(
 def _numbers_in_a_batch(settings: IDATSettings, tokenizer: Tokenizer, tokens: Tokens) -> float:
     """About how many numbers the state of a training batch holds, which decides how many threads can be fed."""
     n = tokens.n_subjects
-    tokens_a_subject = tokenizer.outcome_slot if settings.unobserved == "zero" else len(tokens.slot) / n
-    return min(settings.batch_size, n) * tokens_a_subject * settings.width
+    tokens_per_subject = tokenizer.outcome_slot if settings.unobserved == "zero" else len(tokens.slot) / n
+    return min(settings.batch_size, n) * tokens_per_subject * settings.width
 
 
 def _untrained_network(

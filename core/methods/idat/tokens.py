@@ -105,7 +105,7 @@ class Tokenizer(_TokenizerState):
         """Learn the scalings, and a grid of at most ``grid_points`` times. None leaves that number to ``make_grid``."""
         categories = [None if levels is None else len(levels) for levels in schema.covariates.values()]
         category_shares: list[float] = []
-        for name, n_embeddings in zip(schema.covariates, _embeddings_a_covariate(categories), strict=True):
+        for name, n_embeddings in zip(schema.covariates, _embeddings_per_covariate(categories), strict=True):
             no_shares = [0.0] * n_embeddings
             category_shares += schema.category_shares.get(name) or no_shares
         return cls(
@@ -160,7 +160,7 @@ class Tokenizer(_TokenizerState):
     @cached_property
     def _first_embeddings(self) -> np.ndarray:
         """Each covariate's first embedding, and last that of a hidden outcome."""
-        return self.n_variables + offsets_of(np.array(_embeddings_a_covariate(self.categories)))
+        return self.n_variables + offsets_of(np.array(_embeddings_per_covariate(self.categories)))
 
     @cached_property
     def covariate_of_embedding(self) -> np.ndarray:
@@ -257,6 +257,6 @@ class Tokenizer(_TokenizerState):
         return Tokens.merged([visits, tokens.where(~is_visit)])
 
 
-def _embeddings_a_covariate(categories: list[int | None]) -> list[int]:
+def _embeddings_per_covariate(categories: list[int | None]) -> list[int]:
     """How many embeddings each covariate has: one for each of its categories, or one if it is numeric."""
     return [count or 1 for count in categories]

@@ -70,10 +70,10 @@ def traces(network: Network, tokens: Tokens, reference_tokens: Tokens | None) ->
 def _pairs(layer: AttentionWeights, with_self: bool) -> Pairs:
     """A layer's weights without the padding. ``with_self`` says that each query's first weight is on itself."""
     buckets = layer.packing.buckets
-    rows_a_bucket = [bucket.queries.numel() for bucket in buckets]
-    is_real_row = np.zeros(sum(rows_a_bucket), dtype=bool)
+    rows_per_bucket = [bucket.queries.numel() for bucket in buckets]
+    is_real_row = np.zeros(sum(rows_per_bucket), dtype=bool)
     is_real_row[layer.packing.unpack.cpu().numpy()] = True
-    real_rows_by_bucket = np.split(is_real_row, np.cumsum(rows_a_bucket)[:-1])
+    real_rows_by_bucket = np.split(is_real_row, np.cumsum(rows_per_bucket)[:-1])
 
     pairs_by_bucket = [
         _pairs_in_bucket(bucket, weights, real_rows, with_self)

@@ -11,7 +11,7 @@ from functools import lru_cache, partial
 import numpy as np
 
 from ...support.estimate import Estimate, mean_with_interval
-from ...support.text import figure
+from ...support.text import rounded
 from .exact.bandwidth import theorem_bandwidth
 from .exact.polynomial import solve_at
 from .problems import GP_LENGTH, GP_SD, Problem, Prompt
@@ -92,8 +92,8 @@ def compare_with_baselines(predictor: Predictor, problem: Problem, seed: int) ->
     else:
         verdict = "not clearly different from"
     sentence = (
-        f"Your transformer's excess risk is {figure(losses.mean())}, {verdict} that of the best classical method here, "
-        f"{LABELS[best]} ({figure(baselines[best].mean())})."
+        f"Your transformer's excess risk is {rounded(losses.mean())}, {verdict} that of the best classical method "
+        f"here, {LABELS[best]} ({rounded(baselines[best].mean())})."
     )
 
     losses_by_method = {"own": losses, **baselines}

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...support.errors import IDATLabError
-from ...support.text import figure, roughly
+from ...support.text import roughly, rounded
 from .exact.gaps import EstimateFlag, is_gap, notes_on_flags
 from .exact.polynomial import basis, exponents, solve_at
 from .exact.windows import root_kernel
@@ -125,7 +125,7 @@ def make_scene(smoother: Smoother, query: np.ndarray, pretrained: Pretrained | N
 
     rmses = errors_from_truth(curves)
     if rmses:
-        listed = ", ".join(f"{LABELS[name].lower()} {figure(rmse)}" for name, rmse in rmses.items())
+        listed = ", ".join(f"{LABELS[name].lower()} {rounded(rmse)}" for name, rmse in rmses.items())
         sentences.append(f"RMSE from the truth: {listed}.")
     return Scene(curves, " ".join(sentences), notes)
 

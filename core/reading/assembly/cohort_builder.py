@@ -103,7 +103,7 @@ def build_cohort(
     covariates, covariate_times = read_covariates(table, visits, recipe, is_kept, notes)
 
     summary = (
-        f"Read {count(len(table.sheet.rows), 'row')} of {table.sheet.kind}: "
+        f"Read {count(len(table.sheet.rows), 'row')} of {table.sheet.file_format}: "
         f"{count(len(ids), 'subject')} with {count(len(times), 'visit')}{task.window_label}."
     )
     cohort = Cohort(

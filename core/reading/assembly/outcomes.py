@@ -15,7 +15,7 @@ from ...support.text import in_full, listing, number_label, quote
 from ..cells.values import read_labels, read_typed
 from ..notes import Notes
 from ..table import Table
-from .subject_values import one_value_a_subject
+from .subject_values import one_value_per_subject
 from .suspect_cells import note_wild, refuse_without_logarithm, subject_finder, value_finder
 from .times import Clock
 from .visits import Visits
@@ -60,7 +60,7 @@ def _column_outcome(table: Table, name: str, visits: Visits, recipe: Recipe, not
     task = recipe.task
     column = table[name]
     values = read_typed(column, name in recipe.columns.categorical, notes)
-    outcome = one_value_a_subject(values, column, visits)
+    outcome = one_value_per_subject(values, column, visits)
     if holds_labels(outcome):
         if task.log_outcome:
             raise IDATLabError(f"{quote(name)} holds classes, which have no logarithm. Turn the log transform off.")
@@ -108,9 +108,9 @@ def _event_outcome(table: Table, visits: Visits, task: Task, clock: Clock, notes
     start, end = task.later
     status_column = table[task.variable]
     follow_up_column = table[task.follow_up]
-    status = one_value_a_subject(read_labels(status_column, notes), status_column, visits)
+    status = one_value_per_subject(read_labels(status_column, notes), status_column, visits)
     follow_up_of_row = clock.elapsed(follow_up_column, visits.subject_of_row, notes)
-    follow_up = one_value_a_subject(follow_up_of_row, follow_up_column, visits) / task.time_divisor
+    follow_up = one_value_per_subject(follow_up_of_row, follow_up_column, visits) / task.time_divisor
 
     ends_in_event = pd.Series(status).isin(task.events).to_numpy()
     has_event = ends_in_event & (follow_up <= end)

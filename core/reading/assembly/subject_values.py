@@ -20,7 +20,7 @@ from .suspect_cells import note_wild, subject_finder
 from .visits import Visits
 
 
-def one_value_a_subject(values: np.ndarray, column: Column, visits: Visits) -> np.ndarray:
+def one_value_per_subject(values: np.ndarray, column: Column, visits: Visits) -> np.ndarray:
     """Return each subject's value, given the ``values`` that were read from the column's rows.
 
     Blank rows are passed over. A subject with two different values is refused.

@@ -18,24 +18,24 @@ _STANDARD_OUTPUT = 1
 _STANDARD_ERROR = 2
 
 
-def _read(data: bytes, kind: str, location: TableLocation, keep_rows: bool, catalog: bytes) -> Sheet:
-    """Read a file of the format ``kind``. Each library is imported only when its format comes."""
-    if kind == "a workbook":
+def _read(data: bytes, file_format: str, location: TableLocation, keep_rows: bool, catalog: bytes) -> Sheet:
+    """Read a file of this format. Each library is imported only when its format comes."""
+    if file_format == "a workbook":
         from .workbooks import read_workbook
 
         return read_workbook(data, location, keep_rows)
-    if kind == "an R file":
+    if file_format == "an R file":
         from .r import read_r
 
         return read_r(data, location.sheet, location.encoding)
-    if kind == "a Parquet file":
-        return _read_parquet(data, kind)
+    if file_format == "a Parquet file":
+        return _read_parquet(data, file_format)
     from .stata_spss_sas import read_stata_spss_sas
 
-    return read_stata_spss_sas(data, kind, location.encoding, catalog)
+    return read_stata_spss_sas(data, file_format, location.encoding, catalog)
 
 
-def _read_parquet(data: bytes, kind: str) -> Sheet:
+def _read_parquet(data: bytes, file_format: str) -> Sheet:
     """Read a Parquet file, if the size that it declares is within the limits."""
     from pyarrow.parquet import ParquetFile
 
@@ -46,24 +46,24 @@ def _read_parquet(data: bytes, kind: str) -> Sheet:
     check_unpacked(sum(group.total_byte_size for group in row_groups))
     table = file.read(use_threads=False)
     table.validate(full=True)
-    return typed_sheet(table.column_names, table.columns, kind)
+    return typed_sheet(table.column_names, table.columns, file_format)
 
 
 def _answer(encoded_request: bytes, data: bytes, catalog: bytes) -> Sequence[bytes]:
     """Return a sheet in two parts, or a refusal in one. The refusal is empty if the cause is not known."""
     request = json.loads(encoded_request)
-    kind = request["kind"]
+    file_format = request["file_format"]
     # This timer needs no Python, so it ends a library's endless loop even if the parent has gone.
     faulthandler.dump_traceback_later(request["seconds"], exit=True)
     try:
         location = TableLocation(**request["location"])
-        return _read(data, kind, location, request["keep_rows"], catalog).to_bytes()
+        return _read(data, file_format, location, request["keep_rows"], catalog).to_bytes()
     except Undecided as error:
         return _refusal(str(error), error.choices)
     except IDATLabError as error:
         return _refusal(str(error))
     except ImportError as error:
-        return _refusal(f"Reading {kind} needs the package {error.name}. Install IDAT Lab's requirements again.")
+        return _refusal(f"Reading {file_format} needs the package {error.name}. Install IDAT Lab's requirements again.")
     except UnicodeError:
         return _refusal("The file's text is not in the encoding that it claims. Name the right one (--encoding).")
     except BaseException:  # a panic in Rust is no Exception

@@ -28,8 +28,8 @@ def read_delimited(data: bytes, location: TableLocation, keep_rows: bool) -> She
     _check_size(data)
     # A semicolon splits nothing in a single column, and makes a comma a decimal mark.
     separator = ";" if keep_rows and _is_one_column(data) else _find_separator(data, location.header_row or 1)
-    kind = f"text separated by {_SEPARATOR_NAMES[separator]}"
-    return find_table(data, separator, location, kind=kind, keep_rows=keep_rows, notes=notes)
+    file_format = f"text separated by {_SEPARATOR_NAMES[separator]}"
+    return find_table(data, separator, location, file_format=file_format, keep_rows=keep_rows, notes=notes)
 
 
 def _plain_utf8(text: str) -> bytes:

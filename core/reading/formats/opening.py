@@ -46,7 +46,9 @@ def open_sheet(source: Source | pd.DataFrame, place: TableLocation | None = None
     else:
         sheet = _read_file(decompressed(read_bytes(source)), location, keep_rows)
     if location.sheet is not None and not sheet.choices:
-        raise IDATLabError(f"A sheet is named, {quote(location.sheet)}, but this is {sheet.kind}. Name none (--sheet).")
+        raise IDATLabError(
+            f"A sheet is named, {quote(location.sheet)}, but this is {sheet.file_format}. Name none (--sheet)."
+        )
     if location.skip_rows:
         return _without_rows(sheet, sorted(set(location.skip_rows)))
     return sheet
@@ -63,9 +65,9 @@ def _read_file(
         if is_in_zip or not members or _OFFICE_MEMBER in members:
             raise IDATLabError("This zip holds no table. Unpack it, and choose the file with the table.")
         return _read_zip(data, members, location, keep_rows)
-    for kind, signature in _SIGNATURES.items():
+    for file_format, signature in _SIGNATURES.items():
         if re.match(signature, data[:_SIGNATURE_BYTES], re.DOTALL):
-            return read_binary(data, kind, location, keep_rows, catalog)
+            return read_binary(data, file_format, location, keep_rows, catalog)
     return read_delimited(data, location, keep_rows)
 
 

@@ -56,8 +56,8 @@ def read_r(data: bytes, wanted: str | None, encoding: str | None) -> Sheet:
     if names == [""]:  # an .rds file holds one object, without a name
         wanted = None
     name = choose_table(names, wanted, noun="data frame")
-    kind = f"the R data frame {quote(name)}" if name else "an R file"
-    return replace(_frame_as_sheet(frames[name], kind), choices=names)
+    file_format = f"the R data frame {quote(name)}" if name else "an R file"
+    return replace(_frame_as_sheet(frames[name], file_format), choices=names)
 
 
 def _find_frames(content: Any, name: str = "", depth: int = 0) -> dict[str, _Frame]:
@@ -71,7 +71,7 @@ def _find_frames(content: Any, name: str = "", depth: int = 0) -> dict[str, _Fra
     return frames
 
 
-def _frame_as_sheet(frame: _Frame, kind: str) -> Sheet:
+def _frame_as_sheet(frame: _Frame, file_format: str) -> Sheet:
     """Return a sheet of the frame's plain columns, after its row names if those are text."""
     columns = {}
     labels = {}
@@ -89,7 +89,7 @@ def _frame_as_sheet(frame: _Frame, kind: str) -> Sheet:
             columns[name] = vector
 
     limits.check_table(max(map(len, columns.values()), default=0), len(columns))
-    sheet = typed_sheet(list(columns), list(columns.values()), kind)
+    sheet = typed_sheet(list(columns), list(columns.values()), file_format)
     if nested:
         sheet.notes.append(f"Not read, being lists or matrices: the columns {listing(nested)}.")
     return replace(sheet, value_labels=labels_as_text(labels))

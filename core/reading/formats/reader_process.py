@@ -27,10 +27,10 @@ _SECONDS_FOR_SMALL_FILE = 60
 _SECONDS_FOR_LARGE_FILE = 180
 
 
-def read_binary(data: bytes, kind: str, location: TableLocation, keep_rows: bool, catalog: bytes = b"") -> Sheet:
-    """Return the table in a file of the format ``kind``. ``catalog`` is SAS's separate file of value labels."""
+def read_binary(data: bytes, file_format: str, location: TableLocation, keep_rows: bool, catalog: bytes = b"") -> Sheet:
+    """Return the table in a file of this format. ``catalog`` is SAS's separate file of value labels."""
     seconds = _SECONDS_FOR_LARGE_FILE if len(data) > _SMALL_FILE_BYTES else _SECONDS_FOR_SMALL_FILE
-    request = {"kind": kind, "location": asdict(location), "keep_rows": keep_rows, "seconds": seconds}
+    request = {"file_format": file_format, "location": asdict(location), "keep_rows": keep_rows, "seconds": seconds}
     encoded_request = json.dumps(request, default=int).encode()  # a row's number may be one of NumPy's integers
     reader = _readers.setdefault(os.getpid(), _ReaderProcess())
     answer = reader.ask(encoded_request, data, catalog)
@@ -41,7 +41,8 @@ def read_binary(data: bytes, kind: str, location: TableLocation, keep_rows: bool
     refusal = json.loads(answer[0]) if answer else {}
     if not refusal:
         raise Undecided(
-            f"This looks like {kind}, but it is damaged, cut short or too large to read. Save it again, or as CSV."
+            f"This looks like {file_format}, but it is damaged, cut short or too large to read. "
+            "Save it again, or as CSV."
         )
     choices = [Choice(*choice) for choice in refusal["choices"]]
     raise Undecided(refusal["message"], *choices)

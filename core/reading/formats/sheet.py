@@ -27,7 +27,7 @@ class Sheet:
     """Text without padding. An empty cell is an empty string."""
     rows: np.ndarray
     """The numbers by which messages cite the rows."""
-    kind: str
+    file_format: str
     """The format as messages name it, such as "a Stata file"."""
     notes: list[str] = field(default_factory=list)
     """What was assumed or skipped, for the user."""
@@ -65,17 +65,17 @@ class Sheet:
         return cls(columns=columns, rows=rows.to_numpy(), **header_fields)
 
 
-def frame_sheet(frame: pd.DataFrame, kind: str = "a data frame") -> Sheet:
+def frame_sheet(frame: pd.DataFrame, file_format: str = "a data frame") -> Sheet:
     """Return a data frame as a sheet. The named levels of its index become columns."""
     limits.check_table(*frame.shape)
     index_names = [name for name in frame.index.names if name is not None and name not in frame.columns]
     if index_names:
         frame = frame.reset_index(index_names)
     columns = [frame.iloc[:, j] for j in range(frame.shape[1])]  # by position, since names may repeat
-    return typed_sheet(list(frame.columns), columns, kind)
+    return typed_sheet(list(frame.columns), columns, file_format)
 
 
-def typed_sheet(names: Sequence[Any], columns: Sequence[Any], kind: str) -> Sheet:
+def typed_sheet(names: Sequence[Any], columns: Sequence[Any], file_format: str) -> Sheet:
     """Return a sheet of columns of numbers, dates or text, as Arrow, pandas or NumPy holds them."""
     text = [column_text(column) for column in columns]
     if not text or len(text[0]) == 0:
@@ -85,7 +85,7 @@ def typed_sheet(names: Sequence[Any], columns: Sequence[Any], kind: str) -> Shee
     if durations:
         notes.append(f"The lengths of time in {listing(durations)} were read as days.")
     rows = np.arange(1, len(text[0]) + 1, dtype=np.int64)
-    return Sheet(column_names(names), text, rows, kind, notes)
+    return Sheet(column_names(names), text, rows, file_format, notes)
 
 
 def _is_duration(column: Any) -> bool:

@@ -17,7 +17,7 @@ from .cell_text import trimmed
 
 # Arrow parses a block at a time, and a block must hold the longest row that is allowed.
 _CELLS_AT_ONCE = 2**21
-_BYTES_A_CELL = 4
+_BYTES_PER_CELL = 4
 _QUOTED_CELL = rb'"[^"]*(?:""[^"]*)*"'
 
 
@@ -85,7 +85,7 @@ def _parse(
         table = csv.read_csv(
             pa.BufferReader(data),
             # With threads, Arrow does not know a ragged row's number.
-            csv.ReadOptions(column_names=names, block_size=_CELLS_AT_ONCE * _BYTES_A_CELL, use_threads=False),
+            csv.ReadOptions(column_names=names, block_size=_CELLS_AT_ONCE * _BYTES_PER_CELL, use_threads=False),
             csv.ParseOptions(
                 delimiter=separator,
                 newlines_in_values=True,

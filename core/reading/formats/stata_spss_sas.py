@@ -32,15 +32,15 @@ _SAS_DATES_IN_DIGITS = ("DDMMYY", "MMDDYY", "YYMMDD")
 _SAS_DATES = (*_SAS_DATES_IN_DIGITS, "DATE", "MONYY", "WORDDATE", "WEEKDATE", "E8601DA", "IS8601DA", "NLDATE")
 
 
-def read_stata_spss_sas(data: bytes, kind: str, encoding: str | None, catalog: bytes) -> Sheet:
-    """Return the table in a file of the format ``kind``. ``catalog`` is SAS's separate file of value labels, if any."""
+def read_stata_spss_sas(data: bytes, file_format: str, encoding: str | None, catalog: bytes) -> Sheet:
+    """Return the table in a file of this format. ``catalog`` is SAS's separate file of value labels, if any."""
 
     def read(**options: Any) -> tuple[pd.DataFrame, Any]:
-        if encoding is not None and kind != "an SPSS portable file":
+        if encoding is not None and file_format != "an SPSS portable file":
             options["encoding"] = encoding
-        return _READERS[kind](io.BytesIO(data), **options)
+        return _READERS[file_format](io.BytesIO(data), **options)
 
-    if kind == "an SPSS file":
+    if file_format == "an SPSS file":
         _, header = read(metadataonly=True, user_missing=True)  # so that it lists the missing-value codes
     else:
         _, header = read(metadataonly=True)
@@ -54,7 +54,7 @@ def read_stata_spss_sas(data: bytes, kind: str, encoding: str | None, catalog: b
 
     # pyreadstat makes times of day of durations, so that 36 hours become 12.
     clock_columns = [name for name in frame if _holds_times_of_day(frame[name])]
-    if clock_columns and kind != "a Stata file":
+    if clock_columns and file_format != "a Stata file":
         seconds, _ = read(usecols=clock_columns, disable_datetime_conversion=True)
         frame[clock_columns] = seconds[clock_columns].map(clock_text, na_action="ignore")
 
@@ -63,7 +63,7 @@ def read_stata_spss_sas(data: bytes, kind: str, encoding: str | None, catalog: b
     if with_missing_codes:
         notes.append(f"The file's own missing-value codes were applied to {listing(with_missing_codes)}.")
     labels = _value_labels(metadata, catalog)
-    return replace(frame_sheet(frame, kind), notes=notes, value_labels=labels_as_text(labels))
+    return replace(frame_sheet(frame, file_format), notes=notes, value_labels=labels_as_text(labels))
 
 
 def _is_date_format(display: str) -> bool:

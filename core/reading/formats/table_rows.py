@@ -30,11 +30,11 @@ Row = list[str]
 
 
 def find_table(
-    data: bytes, separator: str, location: TableLocation, *, kind: str, keep_rows: bool, notes: list[str]
+    data: bytes, separator: str, location: TableLocation, *, file_format: str, keep_rows: bool, notes: list[str]
 ) -> Sheet:
     """Return the table in delimited UTF-8, without titles, blank rows and columns, repeated headers or footnotes.
 
-    ``kind`` and ``notes`` become the sheet's, and ``keep_rows`` is as in ``open_sheet``.
+    ``file_format`` and ``notes`` become the sheet's, and ``keep_rows`` is as in ``open_sheet``.
     """
     sample = _sample(data, separator, location)
     header_row = location.header_row or _find_header(sample, fewest_names=1 if keep_rows else 2)
@@ -52,7 +52,7 @@ def find_table(
 
     used = [j for j, header in enumerate(headers) if header or _has_text(columns[j]).any()]
     names = column_names(headers)
-    sheet = Sheet([names[j] for j in used], [columns[j] for j in used], rows, kind, notes, separator)
+    sheet = Sheet([names[j] for j in used], [columns[j] for j in used], rows, file_format, notes, separator)
     if keep_rows:
         is_data = np.ones(len(rows), dtype=bool)
     else:

@@ -58,7 +58,7 @@ def _read_worksheet(book: CalamineWorkbook, location: TableLocation, keep_rows: 
         name = choose_table(names, location.sheet, noun="sheet")
         worksheet = book.get_sheet_by_name(name)
     text = _as_csv(_read_rows(worksheet, notes))
-    sheet = find_table(text, ",", location, kind=f"the sheet {quote(name)}", keep_rows=keep_rows, notes=notes)
+    sheet = find_table(text, ",", location, file_format=f"the sheet {quote(name)}", keep_rows=keep_rows, notes=notes)
     return replace(sheet, separator="", choices=names)
 
 

@@ -9,7 +9,7 @@ from ...methods.registry import FLOOR, method_label
 from ...support.estimate import Estimate
 from ...support.files import ROOT
 from ...support.records import from_json
-from ...support.text import figure, joined
+from ...support.text import joined, rounded
 from . import paper
 from .tasks import TASKS
 
@@ -108,7 +108,7 @@ def _as_text(row: BoardRow) -> dict[str, str]:
     minus_idat = "" if row.model == IDAT else row.minus_idat.describe(label="")
     line[f"{TASKS[row.task].loss} minus IDAT's, paired"] = minus_idat
     line["Fit, s"] = f"{row.fit_seconds:.1f}"
-    line["Prediction, µs"] = figure(row.prediction_microseconds)
+    line["Prediction, µs"] = rounded(row.prediction_microseconds)
     line["Parameters"] = f"{row.parameters:,}" if row.parameters else ""
     return line
 

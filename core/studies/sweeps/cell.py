@@ -21,7 +21,7 @@ from ...cohort.grid import binned, make_grid
 from ...cohort.outcomes import HeldOut, OutcomeKind, Target
 from ...cohort.scaling import centre_and_scale
 from ...cohort.storage import cohort_from_bytes
-from ...cohort.wild import pulled_in
+from ...cohort.wild import clip_wild
 from ...estimator.method import Method
 from ...evaluation.fold import fit_and_test
 from ...evaluation.splits import FEWEST_TESTED, USUAL_TEST_FRACTION, fold_as_test_set, random_test_set, split_stream
@@ -94,7 +94,7 @@ def _simulate(data: SimulatedData, seed: int, with_bayes: bool) -> tuple[Cohort,
 def _degraded(cohort: Cohort, data: CohortData, seed: int) -> Cohort:
     """The same subjects with noise added, visits binned and visits dropped, as far as ``data`` asks for each."""
     if data.noise:
-        scales = np.array([centre_and_scale(pulled_in(values))[1] for values in cohort.values.T])  # variables
+        scales = np.array([centre_and_scale(clip_wild(values))[1] for values in cohort.values.T])  # variables
         rng = np.random.default_rng([seed, _NOISE_STREAM])
         errors = data.noise * scales * rng.normal(size=cohort.values.shape)  # visits × variables
         cohort = replace(cohort, values=cohort.values + errors)

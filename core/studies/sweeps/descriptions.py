@@ -10,7 +10,7 @@ from ...cohort.storage import cohort_to_bytes
 from ...reading.options import as_tuple
 from ...simulation.sparsity import MECHANISMS
 from ...support.text import count, number_label, setting_in_words
-from .plan import BATCH_BUDGETS, MESH_READINGS, SIMULATION_SETTINGS, Point, Sweep
+from .plan import BATCH_MODE_LABELS, MESH_MODE_LABELS, SIMULATION_SETTINGS, Point, Sweep
 
 _SETTING_LABELS = {"observed": "observed fraction", "grid": "mesh size", "n": "sample size"}
 
@@ -40,9 +40,9 @@ def describe_sweep(sweep: Sweep) -> str:
     """What the sweep holds fixed, and how often it is repeated."""
     parts = [setting_in_words(setting_label(name), value_label(name, value)) for name, value in sweep.fixed.items()]
     if "grid" in sweep.vary:
-        parts.append(MESH_READINGS[sweep.mesh].lower())
+        parts.append(MESH_MODE_LABELS[sweep.mesh].lower())
     if "batch_size" in sweep.vary:
-        parts.append(BATCH_BUDGETS[sweep.batch].lower())
+        parts.append(BATCH_MODE_LABELS[sweep.batch].lower())
     parts.append(count(sweep.seeds, "seed"))
     if sweep.folds:
         parts.append(f"{sweep.folds} folds")

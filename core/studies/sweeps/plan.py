@@ -25,8 +25,8 @@ from ...support.text import listing
 
 SEED_COUNTS = Range(1, 1_000, whole=True)
 _FOLD_COUNTS = Range(2, 20, whole=True)
-MESH_READINGS = {"rebin": "The same visits, re-binned", "fixed-fraction": "A fixed fraction of the mesh"}
-BATCH_BUDGETS = {"fixed-epochs": "Fixed epochs", "fixed-steps": "Fixed steps"}
+MESH_MODE_LABELS = {"rebin": "The same visits, re-binned", "fixed-fraction": "A fixed fraction of the mesh"}
+BATCH_MODE_LABELS = {"fixed-epochs": "Fixed epochs", "fixed-steps": "Fixed steps"}
 
 Point = dict[str, Any]
 """A value for each varied setting, by the setting's name."""
@@ -256,8 +256,8 @@ def _check_design(sweep: Sweep) -> None:
     if varied_and_fixed:
         raise IDATLabError(f"{listing(varied_and_fixed)} is both varied and fixed. Keep one.")
     SEED_COUNTS.check("The number of seeds", sweep.seeds)
-    check_choice("The mesh", sweep.mesh, MESH_READINGS)
-    check_choice("The batch budget", sweep.batch, BATCH_BUDGETS)
+    check_choice("The mesh", sweep.mesh, MESH_MODE_LABELS)
+    check_choice("The batch budget", sweep.batch, BATCH_MODE_LABELS)
     if sweep.folds is not None:
         _FOLD_COUNTS.check("The number of folds", sweep.folds)
     limits.check_size(sweep.n_rows, limits.SWEEP_CELLS, "fits", "Use fewer values, methods or seeds.")

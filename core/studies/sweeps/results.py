@@ -17,7 +17,7 @@ import pandas as pd
 
 from ...methods.registry import FLOOR, method_label
 from ...support.estimate import Estimate, mean_of_replicates
-from ...support.text import count, figure
+from ...support.text import count, rounded
 from .plan import Point, ResultRow, Sweep, tested_share
 
 METRICS = {"log_mse": "log MSE", "log_loss": "log loss", "auc": "AUC"}
@@ -223,7 +223,7 @@ class SweepResults:
         compared_fits = self.scored_of(model).set_index(self._point_and_replicate).loc[paired.index]
         return {
             "Fit, s": f"{compared_fits['fit_seconds'].mean():.2f}",
-            "Prediction, µs": figure(compared_fits["prediction_microseconds"].mean()),
+            "Prediction, µs": rounded(compared_fits["prediction_microseconds"].mean()),
             "Parameters": f"{compared_fits['parameters'].mean():,.0f}",
         }
 

@@ -8,7 +8,7 @@ import pandas as pd
 from ...cohort.cohort import Cohort
 from ...methods.registry import FLOOR, method_label
 from ...simulation.sparsity import reachable_share
-from ...support.text import figure, joined
+from ...support.text import joined, rounded
 from .descriptions import point_label, setting_label, value_label
 from .plan import Point, Sweep
 from .results import METRICS, SweepResults, ranking
@@ -117,8 +117,8 @@ def _effect_on(results: SweepResults, metric: str, model: str, by_value: pd.Data
 
     if metric == "log_mse":
         ratio = change.transformed(np.exp)
-        happens = f"the MSE of {method_label(model)} is multiplied by {figure(ratio.value)}"
-        ends = f"{figure(ratio.low)} to {figure(ratio.high)}"
+        happens = f"the MSE of {method_label(model)} is multiplied by {rounded(ratio.value)}"
+        ends = f"{rounded(ratio.low)} to {rounded(ratio.high)}"
     else:
         happens = f"the {METRICS[metric]} of {method_label(model)} changes by {change.value:+.3f}"
         ends = f"{change.low:+.3f} to {change.high:+.3f}"

@@ -10,12 +10,12 @@ from ...methods.registry import METHODS
 from ...simulation.parameters import SWEEP_TEST_SUBJECTS
 from .plan import SimulatedData, SweepCell, fitted_subjects
 
-_SECONDS_A_CELL = 0.08
+_SECONDS_PER_CELL = 0.08
 _SECONDS_FOR_MICE = 4.0
 
 # IDAT's network, at the usual width and with two blocks
-_SECONDS_A_STEP = 0.008
-_SECONDS_A_TOKEN = 1.7e-5
+_SECONDS_PER_STEP = 0.008
+_SECONDS_PER_TOKEN = 1.7e-5
 _USUAL_WIDTH = 32
 _USUAL_BLOCKS = 2
 _WIDTH_EXPONENT = 1.3
@@ -25,7 +25,7 @@ _USUAL_GRID = 64  # stands in for the grid that a cohort would be given
 
 # The curves that IDAT fits for its linear path
 _SECONDS_FOR_CURVES = 0.2
-_CURVE_SECONDS_A_THOUSAND_SUBJECTS = 0.6
+_CURVE_SECONDS_PER_THOUSAND_SUBJECTS = 0.6
 _MOST_THOUSANDS_FOR_CURVES = 3
 
 
@@ -35,7 +35,7 @@ def expected_seconds(cell: SweepCell, cohort: Cohort | None) -> float:
     n_fitted = fitted_subjects(cell.data, cell.folds, cohort)
     if entry.is_idat:
         return _idat_seconds(cell, cohort, n_fitted)
-    seconds = _SECONDS_A_CELL + entry.expected_seconds(n_fitted)
+    seconds = _SECONDS_PER_CELL + entry.expected_seconds(n_fitted)
     if cell.settings.get("imputation") == "mice":
         seconds += _SECONDS_FOR_MICE
     return seconds
@@ -53,18 +53,18 @@ def _idat_seconds(cell: SweepCell, cohort: Cohort | None, n_fitted: int) -> floa
         n_tested = len(cohort) - n_fitted
 
     if settings.unobserved == "zero":  # every time of the grid is a token
-        tokens_a_subject: float = settings.grid or cell.data.mesh or _USUAL_GRID
+        tokens_per_subject: float = settings.grid or cell.data.mesh or _USUAL_GRID
     else:
         visits = max(1, cell.data.observed * possible_visits)
-        tokens_a_subject = 1 + min(visits, settings.grid or possible_visits)
+        tokens_per_subject = 1 + min(visits, settings.grid or possible_visits)
 
     n_validation = settings.validation_size(n_fitted)
     n_training = n_fitted - n_validation
     epochs = settings.epochs_for(n_training)
     subject_passes = epochs * (n_training + _FORWARD_SHARE * n_validation) + _FORWARD_SHARE * n_tested
     width_factor = (settings.width / _USUAL_WIDTH) ** _WIDTH_EXPONENT
-    token_seconds = _SECONDS_A_TOKEN * tokens_a_subject * width_factor * subject_passes
-    step_seconds = _SECONDS_A_STEP * epochs * settings.batches_for(n_training)
+    token_seconds = _SECONDS_PER_TOKEN * tokens_per_subject * width_factor * subject_passes
+    step_seconds = _SECONDS_PER_STEP * epochs * settings.batches_for(n_training)
     depth_factor = settings.blocks / _USUAL_BLOCKS
     if not settings.inter_sample:
         depth_factor *= _TIME_ONLY_SHARE
@@ -72,5 +72,5 @@ def _idat_seconds(cell: SweepCell, cohort: Cohort | None, n_fitted: int) -> floa
     curve_seconds = 0.0
     if settings.linear_path:
         thousands = min(n_fitted / 1_000, _MOST_THOUSANDS_FOR_CURVES)
-        curve_seconds = _SECONDS_FOR_CURVES + _CURVE_SECONDS_A_THOUSAND_SUBJECTS * thousands
-    return _SECONDS_A_CELL + curve_seconds + depth_factor * (token_seconds + step_seconds)
+        curve_seconds = _SECONDS_FOR_CURVES + _CURVE_SECONDS_PER_THOUSAND_SUBJECTS * thousands
+    return _SECONDS_PER_CELL + curve_seconds + depth_factor * (token_seconds + step_seconds)

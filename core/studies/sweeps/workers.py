@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 WORKER_DIED = "The process that ran this fit died, perhaps for lack of memory."
 
 _POLL_SECONDS = 0.25
-_BYTES_A_WORKER = 700 * 2**20
+_BYTES_PER_WORKER = 700 * 2**20
 _ONE_THREAD = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
@@ -55,7 +55,7 @@ Closing the generator stops it.
 
 def local_workers() -> int:
     """How many processes to run here: one for each core, as far as the free memory allows."""
-    memory_allows = free_memory() // _BYTES_A_WORKER
+    memory_allows = free_memory() // _BYTES_PER_WORKER
     return int(max(1, min(joblib.cpu_count(), memory_allows)))
 
 

@@ -9,9 +9,9 @@ import streamlit as st
 
 from core.charts import curves as charts
 from core.cohort.cohort import Cohort
-from core.cohort.wild import pulled_in
+from core.cohort.wild import clip_wild
 from core.features.curve_model import VARIANCE_KEPT, CurveModel, fit_curves
-from core.support.text import count, figure, for_markdown
+from core.support.text import count, for_markdown, rounded
 
 from ..shell.display import on_demand, show_chart
 
@@ -47,7 +47,7 @@ def _has_a_covariance(cohort: Cohort, variable: int) -> bool:
 @st.cache_resource(max_entries=4, show_spinner="Fitting the curves")
 def _fit(subject_of_visit: np.ndarray, times: np.ndarray, values: np.ndarray) -> CurveModel:
     """The model of the curves. Wild values are pulled in first, as they are for any method."""
-    return fit_curves(subject_of_visit, times, pulled_in(values))
+    return fit_curves(subject_of_visit, times, clip_wild(values))
 
 
 def _describe(model: CurveModel, variable_name: str) -> str:
@@ -59,5 +59,5 @@ def _describe(model: CurveModel, variable_name: str) -> str:
     return (
         f"The curves of {for_markdown(variable_name)} need {count(len(shares), 'component')} for "
         f"{VARIANCE_KEPT:.0%} of their variance. Noise, and detail too fine for the {n_splines} splines "
-        f"that AIC chose, have an sd of {figure(noise_sd)}."
+        f"that AIC chose, have an sd of {rounded(noise_sd)}."
     )

@@ -27,8 +27,8 @@ from .setup import Setup, controls, query_controls
 
 _NETWORKS = {"whitening": "Constructed, whitening", "gradient-descent": "Constructed, descent", "trained": "Trained"}
 
-_SECONDS_A_FRAME = 1.2
-_LEAST_SECONDS_A_FRAME = 0.7 * _SECONDS_A_FRAME
+_SECONDS_PER_FRAME = 1.2
+_LEAST_SECONDS_PER_FRAME = 0.7 * _SECONDS_PER_FRAME
 """A run of the player that comes sooner than this was not the clock's, and stays on the same frame."""
 
 _POSITION = "icl_position"
@@ -74,7 +74,7 @@ def show() -> None:
     # Only playing is a fragment. A step by hand runs the whole page, so that the link follows it.
     if _is_playing():
         withhold("Pause first, at the block that you want it to show.")
-        show_on_every_tick = st.fragment(_show_player, run_every=_SECONDS_A_FRAME)
+        show_on_every_tick = st.fragment(_show_player, run_every=_SECONDS_PER_FRAME)
         show_on_every_tick(playback)
     else:
         _show_player(playback)
@@ -160,7 +160,7 @@ def _go_to(position: int) -> None:
 def _update_position(last_position: int) -> int:
     """Bring the kept position inside this trace, move it on by a frame if one is due, and return it."""
     position = int(np.clip(recall(_POSITION, 0), 0, last_position))
-    if _is_playing() and time.monotonic() - st.session_state[_LAST_TICK] > _LEAST_SECONDS_A_FRAME:
+    if _is_playing() and time.monotonic() - st.session_state[_LAST_TICK] > _LEAST_SECONDS_PER_FRAME:
         position = min(position + 1, last_position)
         st.session_state[_LAST_TICK] = time.monotonic()
     _go_to(position)

@@ -17,7 +17,7 @@ from core.methods.in_context.risk import TEST_PROMPTS, baseline_losses, compare_
 from core.methods.in_context.trained.plan import ATTENTIONS, RANGES, Architecture, PretrainingPlan
 from core.methods.in_context.trained.pretrained import load_pretrained
 from core.support.estimate import Estimate
-from core.support.text import figure, for_markdown
+from core.support.text import for_markdown, rounded
 
 from ..shell import jobs
 from ..shell.controls import device_control, seed_control
@@ -157,7 +157,7 @@ def _progress_text(progress: dict[str, Any]) -> str:
 
 def _result_text(run: Pretraining) -> str:
     final_risk = run.history()[-1]["held_out"]
-    return f"Excess risk {figure(final_risk)}"
+    return f"Excess risk {rounded(final_risk)}"
 
 
 def _show_risk_so_far(run: Pretraining, history: jobs.History) -> None:

@@ -11,7 +11,7 @@ from core.estimator.predictions import prediction_notes, prediction_table
 from core.explain.editing import with_visits
 from core.jobs.opened_run import OpenedRun
 from core.support.estimate import Estimate
-from core.support.text import figure, for_markdown
+from core.support.text import for_markdown, rounded
 
 from ..shell.display import edit_numbers, show_chart
 from ..shell.memory import recall, remember
@@ -87,7 +87,7 @@ def _describe(predictions: dict[str, pd.DataFrame], subject: Cohort) -> str:
         needs_rounding = kind.pick(regression=True, classification=False)
         if needs_rounding:  # to as many digits as the prediction
             recorded = predictions[_RECORDED].iloc[0]
-            outcome = figure(outcome, width=recorded["upper"] - recorded["lower"])
+            outcome = rounded(outcome, width=recorded["upper"] - recorded["lower"])
         sentences.append(f"Its outcome was {outcome}.")
     return " ".join(sentences)
 

@@ -23,8 +23,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from core.jobs import classroom
 
 _COOKIE = "idatlab_visitor"
-_SECONDS_AN_HOUR = 3_600
-_SHARED_COOKIE_SECONDS = 30 * 24 * _SECONDS_AN_HOUR
+_SECONDS_PER_HOUR = 3_600
+_SHARED_COOKIE_SECONDS = 30 * 24 * _SECONDS_PER_HOUR
 _KEY_BYTES = 24
 _KEY_PATTERN = r"[\w-]{32}"  # that many bytes, in base 64
 _NOT_MODIFIED = 304
@@ -121,7 +121,7 @@ def visitor() -> str:
 
 def forget_idle_visitors() -> int:
     """Drop the values of the visitors who have been idle for too long, and return how many visitors those were."""
-    longest_idle = _SECONDS_AN_HOUR * classroom.IDLE_HOURS
+    longest_idle = _SECONDS_PER_HOUR * classroom.IDLE_HOURS
     with _lock:
         idle_keys = [key for key, values in _visitors.items() if time.time() - values[_LAST_SEEN] > longest_idle]
         for key in idle_keys:

@@ -15,9 +15,9 @@ from core.simulation.cases import CASES
 from core.simulation.sparsity import MECHANISMS
 from core.studies.sweeps.descriptions import setting_label, value_label
 from core.studies.sweeps.plan import (
-    BATCH_BUDGETS,
+    BATCH_MODE_LABELS,
     COHORT_DEFAULTS,
-    MESH_READINGS,
+    MESH_MODE_LABELS,
     SEED_COUNTS,
     SIMULATION_DEFAULTS,
     Sweep,
@@ -61,10 +61,10 @@ def sweep_form() -> SweepChoices:
         varied_names = list(typed_values)
         mesh = Sweep.mesh
         if "grid" in varied_names:
-            mesh = _choice("The mesh changes", MESH_READINGS, _MESH_HELP, "mesh")
+            mesh = _choice("The mesh changes", MESH_MODE_LABELS, _MESH_HELP, "mesh")
         batch = Sweep.batch
         if "batch_size" in varied_names:
-            batch = _choice("Batches are compared at", BATCH_BUDGETS, _BATCH_HELP, "batch")
+            batch = _choice("Batches are compared at", BATCH_MODE_LABELS, _BATCH_HELP, "batch")
         models = _methods_control(simulated)
         weights = weights_control(models)
         with st.expander("Advanced"):

@@ -8,7 +8,7 @@ import streamlit as st
 from core.charts import results
 from core.evaluation.report import Report
 from core.export.page import run_page
-from core.export.script import data_file, run_data, run_script
+from core.export.script import data_file_name, parquet_of, script_of
 from core.jobs.training import Run
 from core.support.text import count, for_markdown
 
@@ -103,9 +103,9 @@ def _show_downloads(run: Run, report: Report) -> None:
             run.file_name("html"),
             help="One HTML file that opens offline. It shows some subjects' ids and values.",
         )
-        download("Download a script", partial(run_script, run), run.file_name("py"), "Python that repeats this run.")
+        download("Download a script", partial(script_of, run), run.file_name("py"), "Python that repeats this run.")
         if run.simulation is None:
-            download("Download its data", partial(run_data, run), data_file(run), "Keep it beside the script.")
+            download("Download its data", partial(parquet_of, run), data_file_name(run), "Keep it beside the script.")
         _warn_of_data_in_the_model(report)
 
 

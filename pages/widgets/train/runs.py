@@ -8,7 +8,7 @@ from core.evaluation.report import Request
 from core.jobs.job import Order
 from core.jobs.training import Run
 from core.methods.registry import method_label
-from core.support.text import figure
+from core.support.text import rounded
 
 from ..shell import datasets, jobs
 from ..shell.controls import best_device
@@ -57,4 +57,4 @@ def _test_error(run: Run) -> str:
     """Such as "RMSE 0.312"."""
     report = run.report()
     error = report.headline(report.model)
-    return f"{report.kind.headline_metric} {figure(error.value)}"
+    return f"{report.kind.headline_metric} {rounded(error.value)}"

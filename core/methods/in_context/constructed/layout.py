@@ -66,7 +66,7 @@ class ColumnLayout:
         return 6 * (len(self.basis) + 1) * (14 + self.degree)
 
     @property
-    def parameters_a_block(self) -> int:
+    def parameters_per_block(self) -> int:
         """The number of parameters in one block at the theorem's full widths, zeros included."""
         width = len(self.columns)
         attention = 3 * width**2

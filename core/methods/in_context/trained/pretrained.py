@@ -21,7 +21,7 @@ from .prior import standardisation
 
 _MOST_QUADRATIC_EXAMPLES = 4_000
 """The most examples that ReLU or softmax attention takes."""
-_QUERIES_A_PASS = 4_000
+_QUERIES_PER_PASS = 4_000
 """How many queries one forward pass answers, unless there are even more examples."""
 
 
@@ -42,11 +42,11 @@ class Pretrained:
         centre, scale = standardisation(y) if self.plan.broad else (0.0, 1.0)
         estimates = np.empty(len(queries))
         # Each pass repeats the work on the examples, so it answers at least as many queries.
-        queries_a_pass = max(n, _QUERIES_A_PASS)
+        queries_per_pass = max(n, _QUERIES_PER_PASS)
         with torch.no_grad(), threads_for(n * self.plan.architecture.width), memory_guard():
             example_x = self._as_one_prompt(x)
             example_y = self._as_one_prompt((y - centre) / scale)
-            for batch in batches(len(queries), cost_each=1, budget=queries_a_pass):
+            for batch in batches(len(queries), cost_each=1, budget=queries_per_pass):
                 predicted = self.learner(example_x, example_y, self._as_one_prompt(queries[batch]))
                 estimates[batch] = predicted[0].cpu().numpy()
         return centre + scale * estimates

@@ -35,7 +35,7 @@ _MOST_FAILURES = 50
 """Training has diverged when this many steps in a row have no finite gradient."""
 _BATCHES_FOR_SPREAD = 8
 
-_BYTES_A_NUMBER = 4.0
+_BYTES_PER_NUMBER = 4.0
 _SCORE_COPIES = {"linear": 0, "softmax": 3, "relu": 6}
 """How many matrices of attention scores, rows × examples, a block needs memory for."""
 
@@ -81,8 +81,8 @@ def _check_footprint(plan: PretrainingPlan, device: torch.device) -> None:
 
     def bytes_needed(blocks: int, n: int) -> float:
         rows = BATCH * (n + plan.queries)
-        numbers_a_row = 12 * architecture.width + 3 * architecture.hidden + _SCORE_COPIES[architecture.attention] * n
-        return _BYTES_A_NUMBER * rows * blocks * numbers_a_row
+        numbers_per_row = 12 * architecture.width + 3 * architecture.hidden + _SCORE_COPIES[architecture.attention] * n
+        return _BYTES_PER_NUMBER * rows * blocks * numbers_per_row
 
     check_memory(bytes_needed, {"blocks": architecture.blocks, "n": plan.problem.n}, free_on(device))
 
