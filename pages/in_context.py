@@ -24,7 +24,7 @@ with st.container(horizontal=True, vertical_alignment="center", gap="large"):
         default="Fit",
         required=True,
         label_visibility="collapsed",
-        **linked("icl_section", "section"),
+        **linked("icl_section", parameter="section"),
     )
 
 error_area = st.empty()  # above whatever the section has drawn before it fails

@@ -1,6 +1,6 @@
-"""The guided lessons that Home offers, one in each module. ``steps`` says what a lesson is made of.
+"""The guided lessons that the Home page offers, one per module. ``steps`` says what a lesson is made of.
 
-No answer is stored: each is worked out from the controls that its step sets, so it agrees with the page below it.
+No answer is stored: each is computed from the controls that its step sets, so it agrees with the page below it.
 """
 
 from . import borrowing, polynomial, rates, sparsity

@@ -1,7 +1,7 @@
 """Lesson: when borrowing from other subjects helps. Its answers come from the sweeps that ship with the app.
 
-PACE is the classical way to borrow: it learns the curves' covariance from everyone, and from that fills in each
-subject's curve, or sums it up in a few scores.
+PACE (principal components analysis through conditional expectation) is the classical way to borrow. It learns the
+curves' covariance from all subjects, and uses that to fill in each subject's curve, or to summarise it in a few scores.
 """
 
 from functools import partial
@@ -10,7 +10,7 @@ import numpy as np
 
 from ..methods.registry import method_label
 from .steps import (
-    COHORT,
+    DATA_PAGE,
     Answer,
     Controls,
     Lesson,
@@ -27,10 +27,12 @@ _NO_DIFFERENCE = "There is no clear difference"
 _HURTS = "It clearly hurts"
 _EFFECTS = (_HELPS, _NO_DIFFERENCE, _HURTS)
 
-_TWO_GROUPS = COHORT.but(case="III", mechanism="cluster")
-_PACE_AGAINST_LINEAR = shipped_sweep("Sparsity, Case I", at="observed_0.1,noise_0.3", methods=["pace-linear", "linear"])
-_IDAT_AGAINST_PACE = shipped_sweep("Borrowing, Case III", at="observed_0.1", methods=["idat", "pace-nn"])
-_IDAT_AGAINST_TIME_ONLY = shipped_sweep("Borrowing, Case III", at="observed_0.1", methods=["idat", "idat-time-only"])
+_TWO_GROUPS = DATA_PAGE.but(case="III", mechanism="cluster")
+_PACE_AGAINST_LINEAR = shipped_sweep(
+    "Sparsity, Case I", at={"observed": 0.1, "noise": 0.3}, methods=["pace-linear", "linear"]
+)
+_IDAT_AGAINST_PACE = shipped_sweep("Borrowing, Case III", at={"observed": 0.1}, methods=["idat", "pace-nn"])
+_IDAT_AGAINST_TIME_ONLY = shipped_sweep("Borrowing, Case III", at={"observed": 0.1}, methods=["idat", "idat-time-only"])
 
 
 def _effect_of_borrowing(_before: Controls, after: Controls, *, reason: str) -> Answer:
@@ -60,7 +62,7 @@ def _gain_without_gaps(_before: Controls, after: Controls) -> Answer:
         f"Borrowing cut the MSE by {sparse_gain:.0%} with ten visits, and cuts it by {dense_gain:.0%} now. "
         "With no gaps left to fill, it can only smooth away noise."
     )
-    return Answer(option_for(dense_gain / sparse_gain, limits=(0.5, 1.5)), words)
+    return Answer(option_for(dense_gain / sparse_gain, cutoffs=(0.5, 1.5)), words)
 
 
 LESSON = Lesson(
@@ -72,7 +74,7 @@ LESSON = Lesson(
             "everyone, where Linear fills in the mean.",
             question="What does borrowing that covariance do for the error?",
             options=_EFFECTS,
-            before=COHORT,
+            before=DATA_PAGE,
             after=_PACE_AGAINST_LINEAR,
             work_out=partial(
                 _effect_of_borrowing, reason="Other subjects show how much a visit says about the times near it."
@@ -82,8 +84,10 @@ LESSON = Lesson(
             lead_in="Now every subject is seen at all times.",
             question="What becomes of the gain from borrowing?",
             options=("Most of it goes", "It stays about the same", "It grows"),
-            before=COHORT.but(observed=1.0),
-            after=_PACE_AGAINST_LINEAR.but(at="observed_1.0,noise_0.3"),
+            before=DATA_PAGE.but(observed=1.0),
+            after=shipped_sweep(
+                "Sparsity, Case I", at={"observed": 1.0, "noise": 0.3}, methods=["pace-linear", "linear"]
+            ),
             work_out=_gain_without_gaps,
         ),
         LessonStep(

@@ -10,7 +10,7 @@ from .steps import Answer, Controls, Lesson, LessonStep, PageSetup, option_for
 if TYPE_CHECKING:
     from ..methods.in_context.smoother import Smoother
 
-_FIT = PageSetup(
+_FIT_SECTION = PageSetup(
     "in_context",
     {
         "section": "Fit",
@@ -28,11 +28,11 @@ _FIT = PageSetup(
         "query1": 0.5,
     },
 )
-_LAYERS = _FIT.but(section="Step through the layers", transformer="gradient-descent", depth=100)
+_LAYERS_SECTION = _FIT_SECTION.but(section="Step through the layers", transformer="gradient-descent", depth=100)
 
 _TRAINED_AGAIN = "They must be trained again"
 _UNCHANGED = "They stay as they are"
-_FATES_OF_WEIGHTS = (_TRAINED_AGAIN, _UNCHANGED)
+_WEIGHT_OPTIONS = (_TRAINED_AGAIN, _UNCHANGED)
 
 
 def _smoother(controls: Controls) -> "Smoother":
@@ -49,7 +49,7 @@ def _smoother(controls: Controls) -> "Smoother":
         noise=controls["noise"],
         noise_law=controls["law"],
     )
-    settings = SmootherSettings(controls["alpha"], controls["degree"], controls["bandwidth"])
+    settings = SmootherSettings(alpha=controls["alpha"], degree=controls["degree"], bandwidth=controls["bandwidth"])
     return Smoother(simulated_points(problem, controls["seed"]), settings, room=ROOM)
 
 
@@ -69,33 +69,33 @@ def _effect_of_wider_window(before: Controls, after: Controls) -> Answer:
         f"The RMSE goes from {narrow_rmse:#.3g} to {wide_rmse:#.3g}. A wide window averages away more noise, but a "
         "line cannot follow the curve across it. Constructed's rings stay on the exact curve either way."
     )
-    return Answer(option_for(wide_rmse / narrow_rmse, limits=(0.8, 1.25)), words)
+    return Answer(option_for(wide_rmse / narrow_rmse, cutoffs=(0.8, 1.25)), words)
 
 
 def _effect_of_new_function(before: Controls, after: Controls) -> Answer:
     old_checksum = _smoother(before).construction().fingerprint
     new_checksum = _smoother(after).construction().fingerprint
-    fate = _UNCHANGED if new_checksum == old_checksum else _TRAINED_AGAIN
+    right_option = _UNCHANGED if new_checksum == old_checksum else _TRAINED_AGAIN
     words = (
         f"The weights' checksum was {old_checksum}, and is {new_checksum}. The data enter only as the prompt, and the "
         "forward pass solves the least-squares problem. That is what *in context* means."
     )
-    return Answer(_FATES_OF_WEIGHTS.index(fate), words)
+    return Answer(_WEIGHT_OPTIONS.index(right_option), words)
 
 
 def _nearer_solver(_before: Controls, after: Controls) -> Answer:
-    """Say which ends nearer the exact estimate: gradient descent, the first option, or whitening."""
+    """Say which solver ends nearer the exact estimate: gradient descent (option 0) or whitening (option 1)."""
     from ..methods.in_context.trace import constructed_trace
 
     smoother = _smoother(after)
     query = np.array([after["query1"]])
     exact = smoother.exact(query[None]).values[0]
     descent = constructed_trace(smoother, query, "gradient-descent", depth=after["depth"])
-    whitening = constructed_trace(smoother, query, "whitening", depth=1)  # it sets its own depth
+    whitening = constructed_trace(smoother, query, "whitening", depth=1)  # whitening ignores the depth
 
     descent_error = abs(descent.estimates[-1] - exact)
     whitening_error = abs(whitening.estimates[-1] - exact)
-    whitening_blocks = len(whitening.estimates) - 1  # the last estimate is the read-out's
+    whitening_blocks = len(whitening.estimates) - 1  # not counting the block that reads out the estimate
     words = (
         f"Descent ends {roughly(descent_error)} from the exact estimate, and whitening {roughly(whitening_error)}, "
         f"after {whitening_blocks} blocks. Descent's steps must be small, so it crawls. Press Play to watch it."
@@ -112,16 +112,16 @@ LESSON = Lesson(
             "weights are set by formula to do the same. *Trained* learned its weights, and picks its own window.",
             question="If the bandwidth grows from 0.1 to 0.6, what happens to Exact's error from the true curve?",
             options=("It falls", "It stays about the same", "It rises"),
-            before=_FIT,
-            after=_FIT.but(bandwidth=0.6),
+            before=_FIT_SECTION,
+            after=_FIT_SECTION.but(bandwidth=0.6),
             work_out=_effect_of_wider_window,
         ),
         LessonStep(
             lead_in="Back at 0.1. Now we draw another function, with other points.",
             question="To fit it, must Constructed's weights change?",
-            options=_FATES_OF_WEIGHTS,
-            before=_FIT,
-            after=_FIT.but(seed=1),
+            options=_WEIGHT_OPTIONS,
+            before=_FIT_SECTION,
+            after=_FIT_SECTION.but(seed=1),
             work_out=_effect_of_new_function,
         ),
         LessonStep(
@@ -130,8 +130,8 @@ LESSON = Lesson(
             "sum.",
             question="Which ends nearer the exact estimate?",
             options=("A hundred blocks of descent", "Far fewer blocks of whitening"),
-            before=_FIT,
-            after=_LAYERS,
+            before=_FIT_SECTION,
+            after=_LAYERS_SECTION,
             work_out=_nearer_solver,
         ),
     ),

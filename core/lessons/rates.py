@@ -1,7 +1,7 @@
 """Lesson: smoothness and the curse of dimensionality. Its answers come from the rate studies that ship with the app.
 
-A *slope* is that of log excess risk on log n. The *minimax* slope is the one that theory gives for the hardest
-functions of a smoothness.
+*Excess risk* is the mean squared distance of an estimate from the true function. A *slope* is that of log excess risk
+against log n. The *minimax* slope is the one that theory gives for the hardest functions of a given smoothness.
 """
 
 from functools import partial
@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 from .steps import Answer, Controls, Lesson, LessonStep, PageSetup, option_for
 
-_RATES = PageSetup("in_context", {"section": "Rates", "d": 1, "alpha": 1.0, "noise": 0.2, "prompts": 150, "seed": 0})
+_RATES_SECTION = PageSetup(
+    "in_context", {"section": "Rates", "d": 1, "alpha": 1.0, "noise": 0.2, "prompts": 150, "seed": 0}
+)
 _SPEEDS = ("It falls faster", "It falls as fast", "It falls more slowly")
 
 
@@ -42,7 +44,7 @@ def _change_of_slope(before: Controls, after: Controls, *, reason: str) -> Answe
         f"The measured slope goes from {old.measured:.2f} to {new.measured:.2f}, and the minimax one from "
         f"{old.minimax:.2f} to {new.minimax:.2f}. {reason}"
     )
-    return Answer(option_for(new.measured - old.measured, limits=(-0.03, 0.03)), words)
+    return Answer(option_for(new.measured - old.measured, cutoffs=(-0.03, 0.03)), words)
 
 
 def _points_needed(_before: Controls, after: Controls) -> Answer:
@@ -55,7 +57,7 @@ def _points_needed(_before: Controls, after: Controls) -> Answer:
         f"{minimax_factor:.0f}. A parametric model would need ten. The difference is the price of assuming only "
         "smoothness."
     )
-    return Answer(option_for(measured_factor, limits=(14, 300)), words)
+    return Answer(option_for(measured_factor, cutoffs=(14, 300)), words)
 
 
 LESSON = Lesson(
@@ -67,8 +69,8 @@ LESSON = Lesson(
             "functions have smoothness α = 1.",
             question="For smoother functions, α = 2, how does the risk fall with n?",
             options=_SPEEDS,
-            before=_RATES,
-            after=_RATES.but(alpha=2.0),
+            before=_RATES_SECTION,
+            after=_RATES_SECTION.but(alpha=2.0),
             work_out=partial(
                 _change_of_slope, reason="A smoother function allows a wider window, with more points in it."
             ),
@@ -77,8 +79,8 @@ LESSON = Lesson(
             lead_in="Back at α = 1, we add a second covariate.",
             question="How does the risk fall now?",
             options=_SPEEDS,
-            before=_RATES,
-            after=_RATES.but(d=2),
+            before=_RATES_SECTION,
+            after=_RATES_SECTION.but(d=2),
             work_out=partial(
                 _change_of_slope, reason="A window of the same width now holds a far smaller share of the points."
             ),
@@ -87,8 +89,8 @@ LESSON = Lesson(
             lead_in="Stay with two covariates, and read the slope off the chart.",
             question="How many times as many points would cut the risk to a tenth?",
             options=("About ten", "Dozens to a few hundred", "A thousand or more"),
-            before=_RATES.but(d=2),
-            after=_RATES.but(d=2),
+            before=_RATES_SECTION.but(d=2),
+            after=_RATES_SECTION.but(d=2),
             work_out=_points_needed,
         ),
     ),

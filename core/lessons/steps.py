@@ -1,7 +1,7 @@
 """What a lesson is made of, and the helpers that lessons share.
 
-A lesson is a few steps. Each sets a page's controls, asks what a change would do, makes that change, and works out
-the answer. Home lists the lessons, so whatever is slow to import is imported only when an answer needs it.
+A lesson is a few steps. Each sets a page's controls, asks what a change would do, makes that change, and computes
+the answer. The Home page imports every lesson, so slow imports are delayed until an answer needs them.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,13 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..methods.registry import FLOOR
+
 if TYPE_CHECKING:
     import pandas as pd
 
     from ..studies.sweeps.results import SweepResults
 
 Controls = dict[str, Any]
-"""The values of a page's controls, by their names in a link."""
+"""The values of a page's controls, keyed by their parameter names in the page's URL."""
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,9 @@ class Answer:
     """The right answer to a step's question."""
 
     option: int
-    """Its position among the step's options."""
+    """The index of the right option among the step's options."""
     words: str
-    """The figures and the reason, in Markdown."""
+    """The explanation that is shown, with the computed numbers, in Markdown."""
 
 
 @dataclass(frozen=True)
@@ -52,12 +54,12 @@ class LessonStep:
     before: PageSetup
     after: PageSetup
     work_out: Callable[[Controls, Controls], Answer]
-    """Computes the answer from the controls of ``before`` and of ``after``."""
+    """The function that computes the answer from the controls of ``before`` and of ``after``."""
 
 
 @dataclass(frozen=True)
 class Lesson:
-    """A lesson. Home shows its title and ``summary``, and the ``recap`` follows its last answer."""
+    """A lesson. The Home page shows its title and ``summary``, and the ``recap`` follows its last answer."""
 
     title: str
     summary: str
@@ -65,22 +67,31 @@ class Lesson:
     recap: str
 
 
-COHORT = PageSetup("data", {"case": "I", "observed": 0.1, "mechanism": "uniform", "noise": 0.3, "n": 1_000, "seed": 0})
-"""The simulated cohort from which the lessons on longitudinal data start."""
+DATA_PAGE = PageSetup(
+    "data", {"case": "I", "observed": 0.1, "mechanism": "uniform", "noise": 0.3, "n": 1_000, "seed": 0}
+)
+"""The setup of the Data page from which the lessons on longitudinal data start.
+
+It simulates 1,000 subjects of Case I. Each is observed, with noise, at a uniformly chosen 10% of the times.
+"""
 
 
-def option_for(value: float, limits: Sequence[float]) -> int:
-    """Count the increasing limits that the value exceeds. That picks one of a step's options, lowest first."""
-    return int(np.searchsorted(limits, value))
+def option_for(value: float, cutoffs: Sequence[float]) -> int:
+    """Return the index of the option that describes ``value``, which is the number of ``cutoffs`` that it exceeds.
 
-
-def shipped_sweep(name: str, at: str, methods: Sequence[str]) -> PageSetup:
-    """Set the Sweeps page to a sweep that ships with the app, with these methods and the Bayes floor on show.
-
-    ``at`` names the point of the sweep at which they are compared, such as "observed_0.1,noise_0.3".
+    The cutoffs must increase. With (0.9, 1.1), the result is 0 up to 0.9, then 1 up to 1.1, and 2 above that.
     """
-    controls: Controls = {"precomputed": name, "show": [*methods, "bayes"], "at": at}
-    varies_two_settings = "," in at
+    return int(np.searchsorted(cutoffs, value))
+
+
+def shipped_sweep(name: str, at: dict[str, float], methods: Sequence[str]) -> PageSetup:
+    """Set the Sweeps page to a sweep that ships with the app, with these methods and the Bayes floor shown.
+
+    ``at`` is the point at which they are compared: a value for each setting that the sweep varies, in its order.
+    """
+    point_name = ",".join(f"{setting}_{value}" for setting, value in at.items())  # such as "observed_0.1,noise_0.3"
+    controls: Controls = {"precomputed": name, "show": [*methods, FLOOR], "at": point_name}
+    varies_two_settings = len(at) == 2
     if varies_two_settings:  # only such a sweep has this control
         controls["heatmap"] = False
     return PageSetup("sweeps", controls)
@@ -100,7 +111,7 @@ def shown_errors(controls: Controls) -> "pd.DataFrame":
 
 
 def mse_ratio(controls: Controls, method: str, reference: str) -> float:
-    """Return one method's MSE over another's at the point that these controls compare, as a geometric mean."""
+    """Return ``method``'s MSE divided by ``reference``'s at the compared point, as a geometric mean over the seeds."""
     log_mse = shown_errors(controls)
     log_ratios = log_mse[method] - log_mse[reference]
     return float(np.exp(log_ratios.mean()))

@@ -1,6 +1,7 @@
 """The script that makes the files in assets/ that the in-context page ships with.
 
-Name any of the trained transformers for one and two covariates, and the results of the Rates tab:
+Its arguments name the files to make. "1d" and "2d" are the trained transformers for one and two covariates, and
+"rates" is the results of the Rates tab:
 
     python -m core.studies.in_context_assets 1d 2d rates
 """

@@ -1,6 +1,7 @@
-"""The paper's rates, measured by simulation, for the in-context page's Rates tab.
+"""The convergence rates of in-context regression, measured by simulation for that page's Rates tab.
 
-A study has three parts:
+The theory is that of Ching, Popescu, Smith, Ma, Underwood and Samworth (2026). *Excess risk* is the mean squared
+distance of an estimate from the true function. A study has three parts:
 
 - "risk": each estimator's excess risk against n, the number of examples in a prompt.
 - "prompts": a trained transformer's excess risk against Γ, the number of prompts that it was trained on.
@@ -48,20 +49,27 @@ TRAINING_STEPS = 1_000
 _REPETITIONS = Range(10, 5_000, whole=True)
 _QUERIES_PER_PROMPT = 8
 _MARGIN_IN_2D = 0.25
-_STREAM = 4
-"""Of a seed's independent streams of random numbers. Training, testing and tuning draw from 0 to 3."""
+"""The minimum distance of a query from the boundary of the unit square."""
+_RANDOM_STREAM = 4
+"""The number of the seed's random stream that draws a study's prompts. Training, testing and tuning use 0 to 3."""
 
 _SHARE_CONVERGED = 0.99
+"""The share of queries that must be within the tolerance for a solver to count as converged."""
 _DESCENT_DEPTHS = np.geomspace(1, 1e14, 500).round()
+"""The numbers of gradient descent blocks that are tried."""
 _WHITENING_FLOORS = np.geomspace(RESOLVED, 0.5, 40)
-"""The least singular values that whitening is tried with. A higher floor needs fewer blocks, if the design allows."""
+"""The floors that whitening is tried with. A floor is the smallest singular value of the design that it resolves.
+
+A higher floor needs fewer blocks, but converges only if the design's singular values are large enough.
+"""
 
 
 @dataclass(frozen=True)
 class RateSettings:
     """The settings of a study, whose functions are of the Hölder family and whose noise is uniform.
 
-    In two dimensions, small samples and the boundary are too far from the limit to show its slope, so both are avoided.
+    With two covariates, the study avoids small samples and queries near the boundary. Their risk is too far from its
+    asymptotic behaviour to show the theoretical slope.
     """
 
     d: int = 1
@@ -93,7 +101,7 @@ class RateSettings:
 
     def prompts(self, n: int) -> list[Prompt]:
         """Draw the prompts of n examples on which every method is scored."""
-        rng = np.random.default_rng([self.seed, _STREAM, n])
+        rng = np.random.default_rng([self.seed, _RANDOM_STREAM, n])
         problem = self.problem(n)
         margin = 0.0 if self.d == 1 else _MARGIN_IN_2D
         return [problem.prompt(rng, _QUERIES_PER_PROMPT, margin) for _ in range(self.repetitions)]
@@ -150,15 +158,15 @@ def risk_rows(study: RateSettings, method: str, n: int) -> list[Row]:
 
     def constructed(x: np.ndarray, y: np.ndarray, queries: np.ndarray) -> np.ndarray:
         construction = construct(n, study.d, degree, bandwidth)
-        largest = np.abs(y).max()  # the construction needs |y| ≤ 1
-        return largest * construction.predict(x, y / largest, queries)
+        largest_y = np.abs(y).max()  # the construction needs |y| ≤ 1
+        return largest_y * construction.predict(x, y / largest_y, queries)
 
     def trained(x: np.ndarray, y: np.ndarray, queries: np.ndarray) -> np.ndarray:
         return shipped(study.d).predict(x, y, queries)
 
     predictors: dict[str, Predictor] = {"exact": exact, "constructed": constructed, "trained": trained}
     losses = prompt_losses(predictors[method], study.prompts(n), study.problem(n).bound)
-    return [_risk_row("risk", method, n, losses)]
+    return [_risk_row(part="risk", method=method, size=n, losses=losses)]
 
 
 def _pretraining_rows(study: RateSettings, prompt_count: int) -> list[Row]:
@@ -169,9 +177,9 @@ def _pretraining_rows(study: RateSettings, prompt_count: int) -> list[Row]:
     losses = prompt_losses(pretrained.predict, validation_prompts(problem, study.seed), problem.bound)
     baselines = baseline_losses(problem, study.seed)
     return [
-        _risk_row("prompts", "own", prompt_count, losses),
-        _risk_row("prompts", "theorem", prompt_count, baselines["theorem"]),
-        _risk_row("prompts", "local-linear", prompt_count, baselines["local-linear"]),
+        _risk_row(part="prompts", method="own", size=prompt_count, losses=losses),
+        _risk_row(part="prompts", method="theorem", size=prompt_count, losses=baselines["theorem"]),
+        _risk_row(part="prompts", method="local-linear", size=prompt_count, losses=baselines["local-linear"]),
     ]
 
 
@@ -192,12 +200,13 @@ class _Spectra:
     """
 
     singular_values: np.ndarray
-    """Queries × components."""
+    """The designs' singular values, as queries × components."""
     contributions: np.ndarray
-    """Queries × components. A query's contributions sum to its exact estimate."""
+    """Each component's part of the estimate, as queries × components. A query's parts sum to its exact estimate."""
     bound: float
-    """Estimates are truncated here."""
+    """The absolute value at which estimates are truncated."""
     tolerance: float
+    """The largest distance from the exact estimate that counts as converged."""
 
     def has_converged(self, shares_found: np.ndarray) -> bool:
         """Whether a solver that has found these shares of the components is within tolerance at 99% of queries."""
@@ -250,7 +259,7 @@ def _whitening_depth(spectra: _Spectra) -> int | None:
         shares_by_step = whitening_progress(spectra.singular_values, floor)
         for steps, shares_found in enumerate(shares_by_step, start=1):
             if spectra.has_converged(shares_found):
-                depths.append(steps + 1)  # one more block enters the query
+                depths.append(steps + 1)  # one more block gives the query's row its tiny weight
                 break
     return min(depths, default=None)
 

@@ -9,8 +9,9 @@ There are three estimators, with a folder each:
 - ``constructed/`` sets a transformer's weights by formula, so that its forward pass computes the same estimate.
 - ``trained/`` learns a transformer's weights from simulated prompts.
 
-Data arrive as ``points.Points``. A ``smoother.Smoother`` scales them and runs any of the three. On top of it stand
+Data arrive as ``points.Points``. A ``smoother.Smoother`` scales them and runs any of the three. It is used by
 ``estimators`` for Python, ``smooth_file`` for the command line, and ``scene`` and ``trace`` for the app.
 
-Equation and definition numbers are those of Ching, Popescu, Smith, Ma, Underwood and Samworth (2026).
+In this package, "the paper" is Ching, Popescu, Smith, Ma, Underwood and Samworth (2026), and the numbers of equations,
+definitions and theorems are its. As there, n is the number of examples and d is the number of covariates.
 """

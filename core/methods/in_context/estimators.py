@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 class _SmoothingRegressor(RegressorMixin, BaseEstimator):
-    """What the two public classes share. By itself it gives the exact estimator."""
+    """The base class of the two public estimators. By itself it gives the exact estimator."""
 
     _name_in_file: ClassVar[str]
     alpha: float
@@ -36,7 +36,7 @@ class _SmoothingRegressor(RegressorMixin, BaseEstimator):
     bandwidth: float | str
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Keep the data as the context of later predictions, and settle the degree and the bandwidth.
+        """Keep the data as the context of later predictions, and choose the degree and the bandwidth.
 
         Parameters
         ----------
@@ -121,7 +121,7 @@ class _SmoothingRegressor(RegressorMixin, BaseEstimator):
         return tags
 
     def _fit(self, X: np.ndarray, y: np.ndarray, settings: SmootherSettings) -> list[str]:
-        """Set the fitted state from checked arrays, and return the notes to warn of."""
+        """Set the fitted state from checked arrays, and return the notes that become warnings."""
         default_names = [f"x{column}" for column in range(X.shape[1])]
         x_names = getattr(self, "feature_names_in_", default_names)
         self._smoother = Smoother(complete_points(X, y, x_names), settings)
@@ -371,7 +371,7 @@ def restore(header: dict[str, Any], arrays: Arrays, device: str) -> _SmoothingRe
     model.n_features_in_ = arrays["points.x"].shape[1]
     if header["array_names"]:
         model.feature_names_in_ = np.array(header["array_names"], dtype=object)
-    # With the stored degree and bandwidth, so that cross-validation is not run again.
+    # The stored degree and bandwidth are used, so that cross-validation is not run again.
     settings = SmootherSettings(model.alpha, **header["fit"])
     model._fit(arrays["points.x"], arrays["points.y"], settings)
     model._fitted_with = model.get_params()

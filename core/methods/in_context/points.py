@@ -23,7 +23,7 @@ from .problems import Function, Problem
 
 MOST_COVARIATES = 3
 _LARGEST_VALUE = 1e150
-"""The square of a much larger number overflows."""
+"""The largest absolute value that is accepted. The square of a much larger number overflows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,18 +31,18 @@ class Points:
     """Rows of covariates and a response, with nothing missing."""
 
     x: np.ndarray
-    """Points × covariates."""
+    """The covariates, as points × covariates."""
     y: np.ndarray
     x_names: tuple[str, ...]
     y_name: str = "y"
     notes: tuple[str, ...] = ()
-    """What the user should be told about how the points were read."""
+    """The messages for the user about how the points were read."""
     truth: Function | None = None
     """The regression function, which only simulations know. Their covariates run from 0 to 1."""
 
     @cached_property
     def digest(self) -> str:
-        """A short hash of the values and the names, by which caches and edits tell sets of points apart."""
+        """A short hash of the values and the names, by which caches and edits identify a set of points."""
         content = self.x.tobytes() + self.y.tobytes() + repr(self.names).encode()
         return hashlib.sha256(content).hexdigest()[:16]
 
@@ -55,7 +55,7 @@ class Points:
         return pd.DataFrame(np.column_stack([self.x, self.y]), columns=self.names)
 
     def with_rows(self, rows: np.ndarray) -> "Points":
-        """Return other points with the same names and true function. Each of the rows is x, then y."""
+        """Return other points with the same names and true function. Each row holds the covariates, then y."""
         points = complete_points(rows[:, :-1], rows[:, -1], self.x_names, self.y_name)
         return replace(points, truth=self.truth)
 
@@ -126,7 +126,7 @@ class ExamplePoints:
     package: str
     item: str
     columns: dict[str, str]
-    """The covariates, then the response, each with the name to show."""
+    """The table's columns, each mapped to the name to show: first the covariates, then the response."""
     source: str
     """A caption that says what the data are, and credits them."""
 

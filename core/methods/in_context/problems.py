@@ -1,4 +1,4 @@
-"""Random regression problems on [0, 1]ᵈ, as in section 2.1: a function, a design and noise.
+"""Random regression problems on [0, 1]ᵈ, as in the paper's section 2.1: a function, a design and noise.
 
 A ``Problem`` names a family of random functions and a law of noise. Each ``Prompt`` drawn from it has a new function.
 Transformers are trained on prompts, and all three estimators are scored on them.
@@ -21,6 +21,7 @@ GP_SD = 0.35
 GP_LENGTH = 0.15
 """The length scale of the Gaussian process."""
 
+# The number of terms in a random function of each family: waves, random Fourier features and jumps.
 _HOLDER_OCTAVES = 7
 _GP_WAVES = 48
 _JUMPS = 3
@@ -35,11 +36,11 @@ class Prompt:
     y: np.ndarray
     """The examples' noisy responses."""
     queries: np.ndarray
-    """Queries × d."""
+    """The queries' covariates, queries × d."""
     truth: np.ndarray
     """The function at the queries."""
     target: np.ndarray
-    """What training compares the predictions with: noisy responses at the queries, or the function itself."""
+    """The training target at the queries: either noisy responses, or the function itself."""
 
 
 def random_directions(rng: np.random.Generator, count: int, d: int) -> np.ndarray:
@@ -61,9 +62,9 @@ def sum_of_waves(rng: np.random.Generator, frequencies: np.ndarray, amplitudes: 
 
 
 def _draw_holder(rng: np.random.Generator, d: int, alpha: float) -> Function:
-    """Draw a function of Hölder smoothness α, bounded by ½, as a sum of waves that are an octave apart.
+    """Draw a function of Hölder smoothness α, bounded by ½, as a sum of waves whose frequencies double in turn.
 
-    Each octave is 2^α times weaker than the last, so the sum is no smoother than α at any bandwidth in use.
+    Each wave is 2^α times weaker than the last, so the sum is no smoother than α at any bandwidth in use.
     """
     octaves = np.arange(_HOLDER_OCTAVES)
     strengths = 2.0 ** (-octaves * alpha)
@@ -99,9 +100,9 @@ class Family:
 
     label: str
     draw: Callable[[np.random.Generator, int, float], Function]
-    """Draws one function, given the generator, the dimension d and the smoothness α, which it may ignore."""
+    """The sampler of one function. It takes the generator, the dimension d and the smoothness α, and may ignore α."""
     bound: float
-    """The paper's M, at which estimates are truncated."""
+    """The paper's M: estimates are truncated to the range from −M to M."""
 
 
 FAMILIES = {
@@ -115,7 +116,7 @@ NOISE_LAWS: dict[str, Callable[[np.random.Generator, int], np.ndarray]] = {
     "normal": lambda rng, n: rng.normal(size=n),
     "heavy-tailed": lambda rng, n: rng.standard_t(3, n) / np.sqrt(3),
 }
-"""Each law draws n independent errors of mean 0 and variance 1."""
+"""The distributions of the noise, by name. Each draws n independent errors of mean 0 and variance 1."""
 
 
 @dataclass(frozen=True)
@@ -144,7 +145,7 @@ class Problem:
 
     @property
     def bound(self) -> float:
-        """The size at which estimates of this family's functions are truncated."""
+        """The absolute value at which estimates of this family's functions are truncated."""
         return FAMILIES[self.family].bound
 
     def function(self, rng: np.random.Generator) -> Function:

@@ -1,7 +1,7 @@
 """Excess risk by simulation: a transformer beside the classical estimators, on the same prompts.
 
-An estimator's *excess risk* is its mean squared distance from the true function: its MSE less the noise's. The
-*baselines* are the classical estimators. The page's "Train your own" and the study of rates both score with these.
+An estimator's *excess risk* is its mean squared distance from the true function: its MSE minus the noise variance.
+The *baselines* are the classical estimators. The page's "Train your own" section and the rate study use this module.
 """
 
 import math
@@ -40,8 +40,8 @@ _TUNING_STREAM = 3
 _TUNING_PROMPTS = 48
 _TUNING_BANDWIDTHS = 14
 _WIDEST_BANDWIDTH = 2
-_LEAST_NOISE_VARIANCE = 1e-8
-"""Keeps the Gaussian process's covariance matrix invertible when there is no noise."""
+_MIN_NOISE_VARIANCE = 1e-8
+"""The noise variance that keeps the Gaussian process's covariance matrix invertible when there is no noise."""
 
 
 def validation_prompts(
@@ -79,7 +79,10 @@ def baseline_losses(problem: Problem, seed: int) -> dict[str, np.ndarray]:
 
 
 def compare_with_baselines(predictor: Predictor, problem: Problem, seed: int) -> tuple[dict[str, Estimate], str]:
-    """Return the excess risks of ``predictor``, as "own", and the baselines, and a sentence on it against the best."""
+    """Return each method's excess risk, and a sentence that compares ``predictor`` with the best baseline.
+
+    The risk of ``predictor`` has the key "own".
+    """
     baselines = baseline_losses(problem, seed)
     losses = prompt_losses(predictor, validation_prompts(problem, seed), problem.bound)
     best = min(baselines, key=lambda name: baselines[name].mean())
@@ -122,7 +125,7 @@ def _best_local_linear(problem: Problem, seed: int) -> Predictor:
 
 def _posterior_mean(x: np.ndarray, y: np.ndarray, queries: np.ndarray, noise: float) -> np.ndarray:
     """Return the Gaussian process's posterior mean, given the "gp" family's true kernel and the noise's true sd."""
-    noise_variance = max(noise**2, _LEAST_NOISE_VARIANCE)
+    noise_variance = max(noise**2, _MIN_NOISE_VARIANCE)
     covariance_of_y = _gp_kernel(x, x) + noise_variance * np.eye(len(x))
     return _gp_kernel(queries, x) @ np.linalg.solve(covariance_of_y, y)
 

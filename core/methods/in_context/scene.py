@@ -20,15 +20,19 @@ from .smoother import BOUND, FlaggedValues, Smoother
 from .trained.pretrained import Pretrained
 
 MOST_CONSTRUCTED_POINTS = 20_000
-"""With more points than this, the constructed transformer is too slow for the page."""
+"""The maximum number of points for which the constructed transformer is fast enough for the page."""
 _GRID_SIZE = {1: 193, 2: 25}
-"""The grid's points along an axis, by the number of axes. One less has many divisors, so strides keep both ends."""
-_LEAST_STRIDE = {1: 4, 2: 1}
-"""The constructed transformer's, by the number of axes. On a line it is drawn as rings, which must not touch."""
-_CONSTRUCTED_WORK = 50_000
-"""Prompt rows × basis terms that the constructed transformer gets through in a tenth of a second."""
+"""The number of grid points along an axis, by the number of axes.
+
+The constructed transformer is slow, so it is run only at every k-th point, and k is called the stride. The numbers of
+intervals, 192 and 24, have many divisors, so many strides keep both ends of an axis.
+"""
+_MIN_STRIDE = {1: 4, 2: 1}
+"""The smallest stride, by the number of axes. On a line the estimates are drawn as rings, which must not touch."""
+_CONSTRUCTED_WORK_BUDGET = 50_000
+"""The work, in prompt rows × basis terms, that the constructed transformer does in a tenth of a second."""
 _WINDOW_GRID_SIZE = 41
-_ROUNDING = 1e-9
+_ROUNDING_TOLERANCE = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +42,7 @@ class Curve:
     axes: list[np.ndarray]
     """The grid's values of each drawn covariate."""
     values: np.ndarray
-    """With one dimension for each axis, and NaN for a gap."""
+    """The function's values, with one dimension per axis. NaN marks a gap, where there is no estimate."""
     flags: np.ndarray
 
 
@@ -47,9 +51,9 @@ class Scene:
     """Every curve that can be drawn for a set of points, and the words to show with them."""
 
     curves: dict[str, Curve]
-    """By name: "exact", and where they exist "truth", "constructed" and "trained"."""
+    """The curves by name: "exact", and where they exist "truth", "constructed" and "trained"."""
     sentence: str
-    """How far the curves are from each other, and from the truth."""
+    """The text that says how far the curves are from each other, and from the truth."""
     notes: list[str]
 
 
@@ -63,9 +67,9 @@ class LocalFit:
     weights: np.ndarray
     """Each point's kernel weight."""
     polynomial: Curve
-    """NaN outside the window. Its one flag is the query's."""
+    """The fitted polynomial, which is NaN outside the window. It has a single flag, that of the query."""
     estimates: dict[str, float]
-    """By the estimator's name, and "truth" for a simulation."""
+    """The estimates at the query, by the estimator's name. A simulation also has "truth"."""
     notes: list[str]
 
 
@@ -78,7 +82,7 @@ def drawn_columns(smoother: Smoother) -> list[int]:
 
 
 def grid_points(smoother: Smoother, axes: list[np.ndarray], query: np.ndarray) -> np.ndarray:
-    """Return a row of covariates for each node of the grid. One that is not drawn is held at the query's value."""
+    """Return a row of covariates for each node of the grid. An undrawn covariate has the query's value."""
     mesh = np.meshgrid(*axes, indexing="ij")
     nodes = np.stack(mesh, axis=-1).reshape(-1, len(axes))  # (nodes, drawn covariates)
     points = np.tile(query, (len(nodes), 1))  # (nodes, covariates)
@@ -131,7 +135,7 @@ def make_scene(smoother: Smoother, query: np.ndarray, pretrained: Pretrained | N
 
 
 def _as_curve(axes: list[np.ndarray], estimates: FlaggedValues) -> Curve:
-    """Fold the estimates at ``grid_points`` into the shape of the grid."""
+    """Reshape the estimates at ``grid_points`` into the shape of the grid."""
     shape = [len(axis) for axis in axes]
     return Curve(axes, estimates.values.reshape(shape), estimates.flags.reshape(shape))
 
@@ -144,7 +148,7 @@ def _thinned(values: np.ndarray, stride: int) -> np.ndarray:
 
 
 def _affordable_stride(smoother: Smoother, n_axes: int) -> int:
-    """Return the least stride through the grid at which the constructed transformer is quick, or else the largest."""
+    """Return the smallest stride at which the constructed transformer is fast enough, or the largest if none is."""
     # The window is an L1 ball, and a prompt holds only the points inside it.
     window_volume = (2 * smoother.bandwidth) ** smoother.d / math.factorial(smoother.d)
     prompt_rows = len(smoother.x) * min(1.0, window_volume)
@@ -152,11 +156,11 @@ def _affordable_stride(smoother: Smoother, n_axes: int) -> int:
     work_per_query = prompt_rows * (2 + basis_terms)
 
     grid_size = _GRID_SIZE[n_axes]
-    candidates = range(_LEAST_STRIDE[n_axes], grid_size // 2 + 1)
+    candidates = range(_MIN_STRIDE[n_axes], grid_size // 2 + 1)
     strides = [stride for stride in candidates if (grid_size - 1) % stride == 0]  # those that keep both ends
     for stride in strides:
         n_queries = (grid_size / stride) ** n_axes
-        if n_queries * work_per_query <= _CONSTRUCTED_WORK:
+        if n_queries * work_per_query <= _CONSTRUCTED_WORK_BUDGET:
             return stride
     return strides[-1]
 
@@ -222,6 +226,6 @@ def _polynomial_values(smoother: Smoother, query: np.ndarray, root_weights: np.n
     offsets = (smoother.scaled(grid) - scaled_query) / smoother.bandwidth  # (nodes, d)
     fitted = basis(offsets, smoother.degree) @ solution.coefficients[0]
 
-    is_outside_window = np.abs(offsets).sum(axis=1) > 1 + _ROUNDING
+    is_outside_window = np.abs(offsets).sum(axis=1) > 1 + _ROUNDING_TOLERANCE
     is_past_bound = np.abs(fitted) > BOUND
     return np.where(is_outside_window | is_past_bound, np.nan, smoother.in_units(fitted))

@@ -24,9 +24,9 @@ _PREDICTION = "prediction"
 @dataclass(frozen=True, eq=False)
 class _Queries:
     x: np.ndarray
-    """Queries × covariates, with NaN for an empty cell."""
+    """The values, as queries × covariates, with NaN for an empty cell."""
     row_numbers: np.ndarray
-    """Where each query stands in its file."""
+    """Each query's row number in its file."""
     notes: list[str]
 
 
@@ -74,7 +74,7 @@ def smooth_file(
 def _read_queries(source: Source, x_names: Sequence[str], data_table: Table) -> _Queries:
     """Read the covariates from the file of queries.
 
-    A few queries may not show how their numbers and dates are written, so the data's conventions settle any doubt.
+    A few queries may not show how their numbers and dates are written, so the data file's conventions are the default.
     """
     date_columns = [data_table[name] for name in x_names if data_table[name].is_dates]
     order_of_dates = date_order(date_columns[0]) if date_columns else None

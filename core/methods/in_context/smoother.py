@@ -1,7 +1,7 @@
 """``Smoother``: the three estimators on data in their own units.
 
 The estimators work on *scaled* data, in which every covariate runs from 0 to 1 and y from −1 to 1. A smoother
-scales the points and the queries, settles the degree and the bandwidth, and brings the answers back to the data's
+scales the points and the queries, chooses the degree and the bandwidth, and brings the answers back to the data's
 units. Each answer has an ``EstimateFlag``, which says why it deserves less trust or is a *gap*, a query with no
 estimate. Python's estimators, the command line and the app all go through it.
 """
@@ -33,21 +33,21 @@ METHODS = ("exact", "constructed", "trained")
 BOUND = 3.0
 """The paper's M, at which scaled estimates are truncated: they may pass the observed values by their whole range."""
 ROOM = 50
-"""How many points a user can add before the constructed weights must be made for a larger n."""
+"""The number of points that a user can add before the constructed weights must be rebuilt for a larger n."""
 BANDWIDTHS = Range(1e-4, 100)
 _DEGREES = Range(0, 3, whole=True)
 
-_RUNAWAY = 2 * BOUND
-"""A trained transformer whose scaled output is larger than this has diverged."""
-_ROUNDING = 1e-9
-"""A scaled query that is no further than this outside the data counts as inside."""
-_CONVERGED = 1e-3
-"""A constructed transformer whose scaled estimate is further than this from the exact one has not converged."""
-_NARROWEST_HOLE = 0.1
-"""A scaled query that is this near to some point never counts as isolated."""
+_DIVERGENCE_LIMIT = 2 * BOUND
+"""The scaled output beyond which a trained transformer counts as diverged."""
+_ROUNDING_TOLERANCE = 1e-9
+"""The scaled distance outside the data within which a query still counts as inside."""
+_CONVERGENCE_TOLERANCE = 1e-3
+"""The scaled distance from the exact estimate beyond which a constructed transformer has not converged."""
+_MIN_HOLE_RADIUS = 0.1
+"""The scaled distance from the nearest point within which a query never counts as isolated."""
 
 # The check for a pattern in a trained transformer's residuals. Neighbours' covariance must pass both limits.
-_MOST_PAIRS = 500
+_MAX_PAIRS = 500
 _PATTERN_SHARE_OF_VARIANCE = 0.1
 _PATTERN_STANDARD_ERRORS = 4
 
@@ -56,7 +56,7 @@ class FlaggedValues(NamedTuple):
     """An estimator's answer at each query."""
 
     values: np.ndarray
-    """In the data's units, and NaN for a gap."""
+    """The estimates in the data's units, with NaN for a gap."""
     flags: np.ndarray
 
 
@@ -65,9 +65,9 @@ class SmootherSettings:
     """The local polynomial's settings, which the exact and the constructed estimator share."""
 
     alpha: float = 2.0
-    """The smoothness assumed."""
+    """The smoothness α that is assumed of the regression function."""
     degree: int | None = None
-    """None is ⌈α⌉."""
+    """The degree of the polynomial. None means α, rounded up."""
     bandwidth: float | str = "theorem"
     """A rule, "theorem" or "cv", or a number on the scale where every covariate runs from 0 to 1."""
 
@@ -180,7 +180,9 @@ class Smoother:
         )
         estimates = exact if construction is None else construction.predict(self.x, self.y, usable_queries)
         distance_from_exact = np.abs(estimates.clip(-BOUND, BOUND) - exact.clip(-BOUND, BOUND))
-        solver_flags = np.where(distance_from_exact > _CONVERGED, EstimateFlag.UNFINISHED, EstimateFlag.FINE)
+        solver_flags = np.where(
+            distance_from_exact > _CONVERGENCE_TOLERANCE, EstimateFlag.UNFINISHED, EstimateFlag.FINE
+        )
 
         values = np.zeros(len(queries))
         values[is_usable] = estimates
@@ -200,7 +202,7 @@ class Smoother:
         outputs = pretrained.predict(self.x, (self.y - centre) / scale, scaled_queries[is_usable])
         values = np.zeros(len(queries))
         values[is_usable] = centre + scale * outputs
-        values[np.abs(values) > _RUNAWAY] = np.nan
+        values[np.abs(values) > _DIVERGENCE_LIMIT] = np.nan
         return self._truncated_in_units(values, flags)
 
     def transformer_for(self, pretrained: "Pretrained | None", device: str = "cpu") -> "Pretrained":
@@ -231,17 +233,17 @@ class Smoother:
     def cautions_for(self, pretrained: "Pretrained") -> list[str]:
         """Return a sentence for each reason to distrust this trained transformer on these points."""
         if pretrained.plan.broad:
-            fewest, most = SIZES
-            sizes_seen = f"{fewest} to {most:,}"
+            min_n, max_n = SIZES
+            sizes_seen = f"{min_n} to {max_n:,}"
         else:
             trained_n = pretrained.plan.problem.n
-            fewest = trained_n // 2
-            most = trained_n * 2
+            min_n = trained_n // 2
+            max_n = trained_n * 2
             sizes_seen = str(trained_n)
 
         cautions = []
         n = len(self.x)
-        if not fewest <= n <= most:
+        if not min_n <= n <= max_n:
             cautions.append(
                 f"The transformer was trained on {sizes_seen} points a prompt, and has {n:,} here. Trust it less."
             )
@@ -255,21 +257,21 @@ class Smoother:
     def _misses_a_pattern(self, pretrained: "Pretrained") -> bool:
         """Whether the residuals of neighbouring points have a covariance that is both large and beyond chance.
 
-        Independent noise has no covariance between neighbours, so what there is was left unfitted.
+        Independent noise has no covariance between neighbours, so any covariance is a pattern that the fit missed.
         """
-        rows = np.random.default_rng(0).permutation(len(self.x))[:_MOST_PAIRS]
+        rows = np.random.default_rng(0).permutation(len(self.x))[:_MAX_PAIRS]
         _distances, two_nearest = self._tree.query(self.x[rows], k=2)
         nearest, second_nearest = two_nearest.T
         neighbours = np.where(nearest == rows, second_nearest, nearest)  # the nearest is the point itself, or a tie
 
-        both = np.concatenate([rows, neighbours])
-        fitted = self.trained(self.points.x[both], pretrained).values
-        residuals = np.nan_to_num(self.points.y[both] - fitted)
+        paired_rows = np.concatenate([rows, neighbours])
+        fitted = self.trained(self.points.x[paired_rows], pretrained).values
+        residuals = np.nan_to_num(self.points.y[paired_rows] - fitted)
         products = residuals[: len(rows)] * residuals[len(rows) :]
 
-        large = _PATTERN_SHARE_OF_VARIANCE * self.points.y.var()
-        beyond_chance = _PATTERN_STANDARD_ERRORS * products.std() / np.sqrt(len(rows))
-        return bool(products.mean() > max(large, beyond_chance))
+        size_threshold = _PATTERN_SHARE_OF_VARIANCE * self.points.y.var()
+        chance_threshold = _PATTERN_STANDARD_ERRORS * products.std() / np.sqrt(len(rows))
+        return bool(products.mean() > max(size_threshold, chance_threshold))
 
     # Flags, for all three estimators
 
@@ -278,26 +280,26 @@ class Smoother:
         is_missing = np.isnan(queries).any(axis=1)
         distance_outside = np.maximum(-scaled_queries, scaled_queries - 1).max(axis=1)
         # A constant covariate has no scale to extrapolate by, so any other value of it is too far.
-        equals_lowest = np.isclose(queries, self.low, rtol=1e-12, atol=0)
-        keeps_constants = equals_lowest[:, ~self.varying].all(axis=1)
+        equals_low = np.isclose(queries, self.low, rtol=1e-12, atol=0)
+        keeps_constants = equals_low[:, ~self.varying].all(axis=1)
         is_too_far = ~keeps_constants | (distance_outside > reach)
-        is_outside = distance_outside > _ROUNDING
+        is_outside = distance_outside > _ROUNDING_TOLERANCE
         flags = np.select(
             [is_missing, is_too_far, is_outside],
             [EstimateFlag.MISSING, EstimateFlag.TOO_FAR, EstimateFlag.OUTSIDE],
             EstimateFlag.FINE,
         )
 
-        # A hole is well past the widest space that evenly scattered points would leave.
+        # A hole is an empty region much wider than any that uniformly scattered points would leave.
         n = len(self.x)
-        hole_radius = max(_NARROWEST_HOLE, (np.log(n + 1) / n) ** (1 / self.d))
+        hole_radius = max(_MIN_HOLE_RADIUS, (np.log(n + 1) / n) ** (1 / self.d))
         is_inside = flags == EstimateFlag.FINE
         distance_to_nearest, _rows = self._tree.query(scaled_queries[is_inside])
         flags[is_inside] = np.where(distance_to_nearest > hole_radius, EstimateFlag.ISOLATED, EstimateFlag.FINE)
         return flags
 
     def _truncated_in_units(self, values: np.ndarray, flags: np.ndarray) -> FlaggedValues:
-        """Flag the scaled values that strayed, truncate them, and return all in the data's units, with NaN at gaps."""
+        """Flag and truncate scaled values beyond ``BOUND``, and return all in the data's units, with NaN at gaps."""
         has_diverged = ~np.isfinite(values)
         is_beyond_bound = np.abs(values) > BOUND
         value_flags = np.select(

@@ -2,7 +2,7 @@
 
 A transformer works on a matrix Z, with a row for each example and a last row for the query. A ``LayerTrace`` follows a
 few of those rows, the *shown* ones, and has a ``Frame`` for the prompt and for the blocks. Both transformers shrink
-the query's row by a tiny factor ε, so that it cannot disturb the examples. Frames magnify it again, to be seen.
+the query's row by a tiny factor ε, so that it cannot disturb the examples. Frames magnify it again, to make it visible.
 """
 
 from collections.abc import Sequence
@@ -23,10 +23,10 @@ from .trained import learner
 from .trained.pretrained import Pretrained
 from .transformer import embed
 
-# The most examples shown from inside the query's window, and from outside it.
-_MOST_SHOWN_INSIDE = 12
-_MOST_SHOWN_OUTSIDE = 3
-_MOST_DESCENT_FRAMES = 14
+# The maximum numbers of examples shown from inside the query's window, and from outside it.
+_MAX_SHOWN_INSIDE = 12
+_MAX_SHOWN_OUTSIDE = 3
+_MAX_DESCENT_FRAMES = 14
 _QUERY_ROW = -1
 
 
@@ -35,11 +35,11 @@ class Frame:
     """The shown rows after one block, and the explanation of that block."""
 
     block: int
-    """Counted from 1. 0 is the prompt."""
+    """The block's number, counted from 1. The prompt has the number 0."""
     stage: str
     words: str
     formula: str
-    """In LaTeX."""
+    """The formula of what the block does, in LaTeX."""
     z: np.ndarray
     """The shown rows after the block, with the query's last."""
     scores: np.ndarray | None
@@ -47,7 +47,7 @@ class Frame:
     estimate: float | None
     """The estimate so far, in the data's units; None before there is one."""
     magnified: bool
-    """Whether the query's tiny entries have been divided by its weight ε, to be seen."""
+    """Whether the query's tiny entries have been divided by its weight ε, to make them visible."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +89,7 @@ def constructed_trace(smoother: Smoother, query: np.ndarray, solver: str, depth:
     layout = construction.layout
     tiny_columns = [layout.columns.index(name) for name in (*layout.basis, WEIGHTED_Y, *layout.work)]
     solver_steps = construction.solver.steps
-    descent_frames = set(np.geomspace(1, depth, _MOST_DESCENT_FRAMES).round().astype(int))
+    descent_frames = set(np.geomspace(1, depth, _MAX_DESCENT_FRAMES).round().astype(int))
     for number, step in enumerate(solver_steps, start=1):
         is_read_out = number == len(solver_steps)
         if solver == "whitening" or number in descent_frames or is_read_out:
@@ -121,7 +121,7 @@ def _running_estimates(construction: Construction, recording: _Recording) -> np.
 
 
 def trained_trace(smoother: Smoother, query: np.ndarray, pretrained: Pretrained) -> LayerTrace:
-    """Trace a trained transformer with linear attention, in the form of Definition 2.3."""
+    """Trace a trained transformer with linear attention, in the form of the paper's Definition 2.3."""
     scaled_query = smoother.scaled(query[None])
     centre, scale = smoother.scaling_for(pretrained)
     shown, _in_window = _choose_shown_rows(smoother, scaled_query)
@@ -169,6 +169,7 @@ def _explain_trained_blocks(pretrained: Pretrained, n: int) -> list[ExplainedBlo
 def _label_trained_columns(d: int, width: int) -> list[str]:
     """Label a trained transformer's columns. Those with no fixed meaning go by their number, counted from 1."""
     covariates = ["x"] if d == 1 else ["x₁", "x₂"]
+    # The first d + 1 columns are x and y, and the last two are the row's scale and the query's mark.
     unnamed = [str(number) for number in range(d + 2, width - 1)]
     return [*covariates, Y, *unnamed, "scale", QUERY]
 
@@ -178,15 +179,15 @@ def _choose_shown_rows(smoother: Smoother, scaled_query: np.ndarray) -> tuple[np
     limits.check_size(len(smoother.x), MOST_CONSTRUCTED_POINTS, "points", "Step through a sample of them.")
     order = np.argsort(smoother.x[:, 0], kind="stable")
     is_inside = root_kernel(smoother.x[order], scaled_query, smoother.bandwidth)[0] > 0
-    ranks_inside = _evenly_spaced(np.flatnonzero(is_inside), _MOST_SHOWN_INSIDE)
-    ranks_outside = _evenly_spaced(np.flatnonzero(~is_inside), _MOST_SHOWN_OUTSIDE)
+    ranks_inside = _evenly_spaced(np.flatnonzero(is_inside), _MAX_SHOWN_INSIDE)
+    ranks_outside = _evenly_spaced(np.flatnonzero(~is_inside), _MAX_SHOWN_OUTSIDE)
     shown_ranks = np.sort(np.concatenate([ranks_inside, ranks_outside]))
     return order[shown_ranks], order[is_inside]
 
 
-def _evenly_spaced(items: np.ndarray, most: int) -> np.ndarray:
-    """Return at most this many of the items, spread from the first to the last."""
-    positions = np.linspace(0, len(items) - 1, min(len(items), most)).round().astype(int)
+def _evenly_spaced(items: np.ndarray, max_count: int) -> np.ndarray:
+    """Return at most ``max_count`` of the items, spread from the first to the last."""
+    positions = np.linspace(0, len(items) - 1, min(len(items), max_count)).round().astype(int)
     return items[np.unique(positions)]
 
 
@@ -235,7 +236,16 @@ def _prompt_frame(recording: _Recording) -> Frame:
         r"\min_w \sum_i K(u_i)\,\big(y_i - w^\top P(u_i)\big)^2, \quad u_i = (x_i - x_{\text{query}})/h, "
         r"\quad P(u) = (1, u, u^2/2, \dots)"
     )
-    return Frame(0, "Prompt", words, formula, recording.states[0], scores=None, estimate=None, magnified=False)
+    return Frame(
+        block=0,
+        stage="Prompt",
+        words=words,
+        formula=formula,
+        z=recording.states[0],
+        scores=None,
+        estimate=None,
+        magnified=False,
+    )
 
 
 def _block_frame(

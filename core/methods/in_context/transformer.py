@@ -1,4 +1,4 @@
-"""The transformer class of Definitions 2.1 to 2.4. Constructed and trained transformers both run through it.
+"""The transformer class of the paper's Definitions 2.1 to 2.4. Constructed and trained transformers both use it.
 
 A prompt is n examples (x, y), and one or more queries x whose y is wanted. ``embed`` writes it as a matrix Z, with a
 row for each example and each query. Every ``InContextBlock`` maps Z to a matrix of the same shape, and ``read`` takes
@@ -25,7 +25,7 @@ class InContextBlock(nn.Module):
     def __init__(self, width: int, hidden: int, attention: str = "linear") -> None:
         super().__init__()
         self.attention = attention
-        # The heads' matrices stand side by side.
+        # The heads' matrices are concatenated along the columns.
         heads = HEADS[attention]
         self.Q = nn.Parameter(torch.zeros(width, heads * width))
         self.K = nn.Parameter(torch.zeros(width, heads * width))
@@ -77,8 +77,8 @@ class InContextBlock(nn.Module):
 class Transformer(nn.Module):
     """A sequence of blocks, applied in turn (Definition 2.3).
 
-    The definition gives every block the same number of hidden units. Here a block with few stands for a wide one
-    whose other units have zero weights.
+    The definition gives every block the same number of hidden units. Here a block may have fewer, which is
+    the same as giving its other units zero weights.
     """
 
     def __init__(self, blocks: Iterable[InContextBlock]) -> None:
@@ -97,8 +97,8 @@ class Transformer(nn.Module):
 def embed(x: Tensor, y: Tensor, queries: Tensor, width: int) -> Tensor:
     """Write prompts as matrices Z (section 2.4), with the examples' rows first.
 
-    An example's row is (x, y, 0, …, 0, 0), and a query's is (x, 0, 0, …, 0, 1). ``x`` is prompts × n × d, ``y`` is
-    prompts × n, and ``queries`` is prompts × queries × d.
+    An example's row is (x, y, 0, …, 0, 0), and a query's is (x, 0, 0, …, 0, 1). That last 1 is the *query mark*.
+    ``x`` is prompts × n × d, ``y`` is prompts × n, and ``queries`` is prompts × queries × d.
     """
     prompts, n, d = x.shape
     z = x.new_zeros(prompts, n + queries.shape[1], width)

@@ -1,4 +1,7 @@
-"""The Fit section: the three estimators on one data set, which the user can click and edit.
+"""The section named "Fit" on the In-context regression page.
+
+It compares the exact, constructed and trained estimators on one set of points, which the user can edit by clicking
+on the chart. The *query* is the x at which the estimates are shown as numbers.
 
 It draws two results of core/methods/in_context/scene.py. The *scene* is every estimator over a grid, as curves for
 one covariate or surfaces for more. The *local fit* is the polynomial and the estimates at the query.
@@ -23,12 +26,16 @@ from ..shell.messages import show_notes
 from . import edits
 from .setup import NUMBER_WIDTH, Setup, controls, query_controls
 
-_ACTIONS: dict[charts.Action, str] = {"query": "Moves the query", "add": "Adds a point", "remove": "Removes a point"}
+_CLICK_ACTIONS: dict[charts.Action, str] = {
+    "query": "Moves the query",
+    "add": "Adds a point",
+    "remove": "Removes a point",
+}
 _INTRODUCTION = (
     "A transformer reads the points as its prompt, and estimates the curve with no weight changed. **Exact** is local "
     "polynomial regression, **constructed** has weights set by hand to compute it, and **trained** learned its own."
 )
-_MOST_EDITABLE = 5_000
+_MAX_EDITABLE_POINTS = 5_000
 
 
 def show() -> None:
@@ -37,14 +44,14 @@ def show() -> None:
     if setup is None:
         return
     smoother = setup.smoother
-    held_values = tuple(np.delete(setup.query, drawn_columns(smoother)))
-    scene = _scene(setup.cache_key, held_values, setup)
+    undrawn_query_values = tuple(np.delete(setup.query, drawn_columns(smoother)))
+    scene = _scene(setup.cache_key, undrawn_query_values, setup)
     fit = local_fit(smoother, setup.query, setup.pretrained, list(scene.curves))
 
     introduction = "" if lessons.is_open() else _INTRODUCTION
     st.markdown(f"{introduction} {for_markdown(scene.sentence)}")
     action = _toolbar(setup)
-    with st.container():  # whatever it holds, the table below keeps its place, and so its focus
+    with st.container():  # so that the table below keeps its position and focus when this content changes
         if _draws_curves(smoother):
             figure = charts.curves(smoother, scene, fit, action)
             show_chart(figure, "The fit, and the query's window", on_click=partial(_on_click, setup, action))
@@ -54,20 +61,20 @@ def show() -> None:
         show_notes([*_chart_notes(smoother, fit), *fit.notes, *scene.notes])
     _show_editable_table(setup)
     make_table = partial(charts.curve_table, smoother, scene, setup.query)
-    download_table("Download the curves", make_table, "in-context-curves.csv")
+    download_table("Download the curves", make_table, file="in-context-curves.csv")
 
 
 @st.cache_resource(max_entries=16, show_spinner="Running the transformers")
-def _scene(cache_key: str, held_values: tuple[float, ...], _setup: Setup) -> Scene:
-    """The set-up's scene. The first two arguments are only the cache's key, since ``_setup`` is not hashed.
+def _scene(cache_key: str, undrawn_query_values: tuple[float, ...], _setup: Setup) -> Scene:
+    """The scene for this setup. The first two arguments are only the cache's key, since ``_setup`` is not hashed.
 
-    Of the query, a scene depends only on ``held_values``: those of the covariates that are not drawn.
+    Of the query, a scene depends only on ``undrawn_query_values``, for the covariates that are not drawn.
     """
     return make_scene(_setup.smoother, _setup.query, _setup.pretrained)
 
 
 def _draws_curves(smoother: Smoother) -> bool:
-    """Whether the chart has one covariate across and the response up. If not, it is a map of two covariates."""
+    """Whether the chart plots the response against one covariate. If not, it is a map of two covariates."""
     return len(drawn_columns(smoother)) == 1
 
 
@@ -77,9 +84,9 @@ def _toolbar(setup: Setup) -> charts.Action:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         action = st.segmented_control(
             "A click on the chart",
-            list(_ACTIONS),
+            list(_CLICK_ACTIONS),
             default="query",
-            format_func=lambda action: _ACTIONS[action],
+            format_func=lambda action: _CLICK_ACTIONS[action],
             required=True,
             **kept("icl_action"),
         )
@@ -89,7 +96,7 @@ def _toolbar(setup: Setup) -> charts.Action:
                 f"New point's {for_markdown(setup.smoother.points.y_name)}",
                 value=float(original.y.max()),
                 width=NUMBER_WIDTH,
-                **kept(_new_response_name(setup)),
+                **kept(_new_response_control_name(setup)),
             )
         if edits.is_edited(original):
             st.button("Undo my edits", icon=":material/undo:", on_click=edits.undo, args=(original,))
@@ -110,7 +117,7 @@ def _show_surfaces(setup: Setup, scene: Scene, fit: LocalFit, action: charts.Act
             format_func=lambda name: LABELS[name],
             required=True,
             label_visibility="collapsed",
-            **linked("icl_surface", "surface"),
+            **linked("icl_surface", parameter="surface"),
         )
         curve = scene.curves[estimator]
         if estimator in ("exact", "constructed"):
@@ -157,8 +164,8 @@ def _show_editable_table(setup: Setup) -> None:
     original = setup.unedited.points
     rows = edits.rows_of(original)
     with section:
-        if len(rows) > _MOST_EDITABLE:
-            st.caption(f"The table takes up to {_MOST_EDITABLE:,} points. Click on the chart, or edit the file.")
+        if len(rows) > _MAX_EDITABLE_POINTS:
+            st.caption(f"The table takes up to {_MAX_EDITABLE_POINTS:,} points. Click on the chart, or edit the file.")
         else:
             edit_numbers(original.digest, rows, original.names, on_change=partial(edits.set_rows, original))
 
@@ -172,8 +179,8 @@ def _on_click(setup: Setup, action: charts.Action, click: Click) -> None:
         setup.move_query(_clicked_covariates(setup.smoother, click))
         return
 
-    drawn = setup.smoother.points
-    rows = np.column_stack([drawn.x, drawn.y])
+    drawn_points = setup.smoother.points
+    rows = np.column_stack([drawn_points.x, drawn_points.y])
     if action == "remove":
         clicked_row = charts.drawn_rows(setup.smoother)[click["point_index"]]
         rows = np.delete(rows, clicked_row, axis=0)
@@ -185,10 +192,10 @@ def _on_click(setup: Setup, action: charts.Action, click: Click) -> None:
 def _clicked_covariates(smoother: Smoother, click: Click) -> dict[int, float]:
     """The click's value of each drawn covariate, by the covariate's index."""
     if _draws_curves(smoother):
-        (across,) = drawn_columns(smoother)
-        return {across: click["x"]}
-    across, up = drawn_columns(smoother)
-    return {across: click["x"], up: click["y"]}
+        (horizontal,) = drawn_columns(smoother)
+        return {horizontal: click["x"]}
+    horizontal, vertical = drawn_columns(smoother)
+    return {horizontal: click["x"], vertical: click["y"]}
 
 
 def _new_row(setup: Setup, click: Click) -> list[float]:
@@ -196,9 +203,10 @@ def _new_row(setup: Setup, click: Click) -> list[float]:
     x = list(setup.query)
     for covariate, value in _clicked_covariates(setup.smoother, click).items():
         x[covariate] = value
-    y = click["y"] if _draws_curves(setup.smoother) else recall(_new_response_name(setup))
+    y = click["y"] if _draws_curves(setup.smoother) else recall(_new_response_control_name(setup))
     return [*x, y]
 
 
-def _new_response_name(setup: Setup) -> str:
+def _new_response_control_name(setup: Setup) -> str:
+    """The name under which the control for a new point's response keeps its value."""
     return f"icl_new_y_{setup.unedited.points.digest}"

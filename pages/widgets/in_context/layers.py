@@ -1,8 +1,8 @@
-"""The Step through the layers section: one query's forward pass, a block at a time.
+"""The section named "Step through the layers": one query's forward pass, a block at a time.
 
 A *trace* (core/methods/in_context/trace.py) records the pass as *frames*: the prompt, and then the matrix Z after a
-block. Of gradient descent's many blocks, only a few have a frame. Consecutive blocks with one purpose form a *stage*.
-The player shows one frame, whose index is its *position*.
+block. Z has a row for each example and one for the query. Of gradient descent's many blocks, only a few have a frame.
+Consecutive blocks with one purpose form a *stage*. The player shows one frame, whose index is its *position*.
 """
 
 import time
@@ -28,8 +28,8 @@ from .setup import Setup, controls, query_controls
 _NETWORKS = {"whitening": "Constructed, whitening", "gradient-descent": "Constructed, descent", "trained": "Trained"}
 
 _SECONDS_PER_FRAME = 1.2
-_LEAST_SECONDS_PER_FRAME = 0.7 * _SECONDS_PER_FRAME
-"""A run of the player that comes sooner than this was not the clock's, and stays on the same frame."""
+_MIN_SECONDS_PER_FRAME = 0.7 * _SECONDS_PER_FRAME
+"""The minimum time between frames. An earlier rerun was not started by the timer, and stays on the same frame."""
 
 _POSITION = "icl_position"
 """The name under which the player's position is kept."""
@@ -39,7 +39,7 @@ _LAST_TICK = "icl_playing"
 
 @dataclass(frozen=True, eq=False)
 class _Playback:
-    """What the player draws from."""
+    """The data that the player draws."""
 
     smoother: Smoother
     network: str
@@ -70,8 +70,8 @@ def show() -> None:
         solver_traces = {solver: _trace_of(setup, solver, descent_steps) for solver in SOLVERS}
     playback = _Playback(setup.smoother, network, trace, solver_traces, exact=estimates[0])
 
-    linked(_POSITION, "step")
-    # Only playing is a fragment. A step by hand runs the whole page, so that the link follows it.
+    linked(_POSITION, parameter="step")
+    # The player is a Streamlit fragment only while it plays. A manual step reruns the page, which updates the URL.
     if _is_playing():
         withhold("Pause first, at the block that you want it to show.")
         show_on_every_tick = st.fragment(_show_player, run_every=_SECONDS_PER_FRAME)
@@ -88,7 +88,7 @@ def _network_control() -> str:
         help="The constructed ones differ in how they solve the least-squares problem.",
         on_change=_go_to,
         args=(0,),
-        **linked("icl_network", "transformer"),
+        **linked("icl_network", parameter="transformer"),
     )
 
 
@@ -98,7 +98,7 @@ def _descent_steps_control() -> int:
         [10, 100, 1_000, 10_000],
         value=1_000,
         help="Each is a block. Error against depth uses this too.",
-        **linked("icl_depth", "depth"),
+        **linked("icl_depth", parameter="depth"),
     )
 
 
@@ -130,7 +130,7 @@ def _show_player(playback: _Playback) -> None:
     position = _update_position(last_position)
     play_or_pause_pressed = _show_buttons(trace, position)
 
-    # Only a run of the whole page starts or ends the clock.
+    # Only a run of the whole page starts or stops the timer.
     at_end = position == last_position
     if _is_playing():
         if play_or_pause_pressed or at_end:
@@ -160,7 +160,7 @@ def _go_to(position: int) -> None:
 def _update_position(last_position: int) -> int:
     """Bring the kept position inside this trace, move it on by a frame if one is due, and return it."""
     position = int(np.clip(recall(_POSITION, 0), 0, last_position))
-    if _is_playing() and time.monotonic() - st.session_state[_LAST_TICK] > _LEAST_SECONDS_PER_FRAME:
+    if _is_playing() and time.monotonic() - st.session_state[_LAST_TICK] > _MIN_SECONDS_PER_FRAME:
         position = min(position + 1, last_position)
         st.session_state[_LAST_TICK] = time.monotonic()
     _go_to(position)
@@ -187,7 +187,7 @@ def _show_buttons(trace: LayerTrace, position: int) -> bool:
 
 
 def _stage_starts(trace: LayerTrace) -> dict[str, int]:
-    """The position of each stage's first frame. The prompt, at position 0, is left to Reset."""
+    """The position of each stage's first frame. The prompt is left out, since the Reset button goes there."""
     starts: dict[str, int] = {}
     for position, frame in enumerate(trace.frames[1:], start=1):
         starts.setdefault(frame.stage, position)

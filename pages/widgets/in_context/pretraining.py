@@ -1,4 +1,4 @@
-"""The Train your own section: pretraining a transformer in the background, and testing it on other problems.
+"""The section named "Train your own": pretraining a transformer in the background, and testing it on other problems.
 
 The sidebar makes a ``PretrainingPlan``: the problem that prompts are drawn from, the architecture and the training's
 settings. Results are given as *excess risk*, the mean squared distance from the true function.
@@ -27,7 +27,7 @@ from ..shell.messages import errors_shown
 from ..shell.stored_runs import show_stored
 from . import problem_controls
 
-_MOST_EXAMPLES = 512
+_MAX_EXAMPLES = 512
 _ALWAYS_FRESH = "Always fresh"
 
 
@@ -63,7 +63,7 @@ def _plan_controls() -> PretrainingPlan:
     """Draw the controls of the problem, the architecture and the training, and return the plan that they make."""
     d = problem_controls.dimension("own")
     family = problem_controls.family("own")
-    n = problem_controls.size("own", default=64, most=_MOST_EXAMPLES)
+    n = problem_controls.sample_size("own", default=64, maximum=_MAX_EXAMPLES)
     prompts = _prompts_control()
     attention = _attention_control()
 
@@ -108,7 +108,7 @@ def _prompts_control() -> int | None:
         [4, 16, 64, 256, 1_024, 4_096, _ALWAYS_FRESH],
         value=_ALWAYS_FRESH,
         help="A fixed set of prompts can be memorised. A fresh stream cannot.",
-        **linked("own_prompts", "prompts"),
+        **linked("own_prompts", parameter="prompts"),
     )
     return choice if isinstance(choice, int) else None
 
@@ -119,12 +119,12 @@ def _attention_control() -> str:
         list(ATTENTIONS),
         format_func=lambda name: ATTENTIONS[name],
         help="The paper's is linear. The other two cost n² a prompt.",
-        **linked("own_attention", "attention"),
+        **linked("own_attention", parameter="attention"),
     )
 
 
 def _count_control(setting: str, label: str, default: int, help: str) -> int:
-    """Draw the control of a whole-number setting. Its name in ``RANGES`` is also its parameter in links."""
+    """Draw the control of a whole-number setting. ``setting`` is its key in ``RANGES``, and its URL parameter."""
     return st.number_input(
         label,
         min_value=int(RANGES[setting].low),
@@ -144,7 +144,7 @@ def _learning_rate_control(default: float) -> float:
         step=0.005,
         format="%g",
         help="Muon's, at its peak.",
-        **linked("own_rate", "learning_rate"),
+        **linked("own_rate", parameter="learning_rate"),
     )
 
 
@@ -165,7 +165,7 @@ def _show_risk_so_far(run: Pretraining, history: jobs.History) -> None:
 
 
 def _show_learning_curve(plan: PretrainingPlan, history: jobs.History, title: str) -> None:
-    """Draw the excess risk against the training step, with a level line for each classical method."""
+    """Draw the excess risk against the training step, with a horizontal line for each classical method."""
     losses_by_method = baseline_losses(plan.problem, plan.seed)
     baseline_risks = {method: float(losses.mean()) for method, losses in losses_by_method.items()}
     caption = (
@@ -206,24 +206,29 @@ def _show_test_on_another_problem(run: Pretraining) -> None:
 
 def _test_problem_controls(run: Pretraining) -> Problem:
     """Draw the controls of the test problem. It starts as the training problem, with another family of functions."""
-    prefix = problem_controls.RUN_PREFIX + run.id
+    # Each stored run has its own controls. They stay out of the page's link, since they belong to that run.
+    prefix = f"test_{run.id}"
     trained_on = run.plan.problem
     other_family = "gp" if trained_on.family == "holder" else "holder"
     columns = st.columns(4, gap="medium")
     with columns[0]:
-        family = problem_controls.family(prefix, default=other_family, label="Test family")
+        family = problem_controls.family(prefix, default=other_family, label="Test family", in_link=False)
     with columns[1]:
-        noise_law = problem_controls.noise_law(prefix, default=trained_on.noise_law, label="Test noise law")
+        noise_law = problem_controls.noise_law(
+            prefix, default=trained_on.noise_law, label="Test noise law", in_link=False
+        )
     with columns[2]:
-        noise = problem_controls.noise(prefix, default=trained_on.noise, label="Test noise")
+        noise = problem_controls.noise(prefix, default=trained_on.noise, label="Test noise", in_link=False)
     with columns[3]:
-        n = problem_controls.size(prefix, default=trained_on.n, most=_MOST_EXAMPLES, label="Test n")
+        n = problem_controls.sample_size(
+            prefix, default=trained_on.n, maximum=_MAX_EXAMPLES, label="Test n", in_link=False
+        )
     return replace(trained_on, family=family, noise_law=noise_law, noise=noise, n=n)
 
 
 @st.cache_resource(max_entries=32, show_spinner="Testing on new prompts")
 def _compare(run_id: str, problem: Problem, _run: Pretraining) -> tuple[dict[str, Estimate], str]:
-    """Each method's excess risk on the problem, and a sentence on how the run's transformer fares.
+    """Each method's excess risk on the problem, and a sentence on how the run's transformer compares.
 
     In the cache's key, ``run_id`` stands for ``_run``, which is not hashed.
     """

@@ -1,4 +1,4 @@
-"""The Rates section: the paper's theorems against measurements.
+"""The section named "Rates": the theorems of the in-context paper, compared with measurements.
 
 A *study* (core/studies/rates.py) measures three things, each as rows of a table: the excess risk against n, the depth
 that an error of 1/n takes, and the excess risk against Γ, the number of pretraining prompts. Some studies ship with
@@ -22,7 +22,7 @@ from ..shell.links import linked
 from ..shell.messages import guarded
 from . import problem_controls
 
-_FEWEST_SIZES_FOR_A_SLOPE = 3
+_MIN_SIZES_FOR_A_SLOPE = 3
 
 
 def show() -> None:
@@ -48,7 +48,7 @@ def _study_controls() -> RateSettings:
             value=RateSettings().repetitions,
             step=50,
             help="At each n. More narrow the bands.",
-            **linked("rates_count", "prompts"),
+            **linked("rates_count", parameter="prompts"),
         )
         seed = seed_control("rates_seed", help="Decides the prompts.", parameter="seed")
     st.caption("Results for α = 1 and 2 ship with the app. Other settings are computed here, in a few minutes.")
@@ -57,7 +57,7 @@ def _study_controls() -> RateSettings:
 
 
 def _show_job(study: RateSettings) -> None:
-    """Draw the study's newest run, under a button to compute it unless that run is going or complete."""
+    """Draw the study's newest run, under a button to compute it unless that run is in progress or complete."""
     order = RateStudy.order(study)
     runs = jobs.store().find(order)  # newest first
     run = runs[0] if runs else None
@@ -92,7 +92,7 @@ def _show_results(study: RateSettings, rows: list[Row]) -> None:
 def _show_slope(study: RateSettings, rows: list[Row]) -> None:
     """Give the measured slope of log risk on log n beside the theorem's, once enough sizes are done."""
     exact_rows = rates.rows_of_part(rows, "risk")["exact"]
-    if len(exact_rows) < _FEWEST_SIZES_FOR_A_SLOPE:
+    if len(exact_rows) < _MIN_SIZES_FOR_A_SLOPE:
         return
     slope = rates.slope(exact_rows)
     st.markdown(

@@ -1,7 +1,7 @@
-"""What Fit and Step through the layers share: the data, the settings and the query.
+"""The controls that the sections "Fit" and "Step through the layers" share: the data, the settings and the query.
 
 ``controls`` draws the sidebar and returns a ``Setup``, from which either section draws its charts. Its *smoother*
-holds the points, the degree and the bandwidth, and answers for all three estimators.
+holds the points, the degree and the bandwidth, and runs all three estimators.
 """
 
 from dataclasses import dataclass
@@ -39,11 +39,11 @@ _BANDWIDTH_RULES = {"theorem": "Theorem", "cv": "CV", "mine": "Mine"}
 _BANDWIDTH = "icl_bandwidth"
 """The name under which the slider's bandwidth is kept."""
 _DEFAULT_BANDWIDTH = 0.2
-_LEAST_LINKED_BANDWIDTH = 0.001
-_MOST_LINKED_BANDWIDTH = 100
+_MIN_LINKED_BANDWIDTH = 0.001
+_MAX_LINKED_BANDWIDTH = 100
 
 _QUERY_STEPS = 50
-"""How many presses of + take the query across a covariate's range."""
+"""The number of presses of + that take the query across a covariate's range."""
 NUMBER_WIDTH = 190
 """The width in pixels of a number's control, in the row above the chart."""
 
@@ -57,11 +57,11 @@ class Setup:
     smoother: Smoother
     """The smoother of the points as edited, which is the one that is drawn."""
     query: np.ndarray
-    """Where to estimate the curve: a value for each covariate, in the data's units."""
+    """The point at which to estimate the curve: a value for each covariate, in the data's units."""
     pretrained: Pretrained | None
     """The trained transformer. None stands for the shipped one."""
     cache_key: str
-    """A text that is equal for equal points, settings and weights. It leaves out the query."""
+    """A string that identifies the points, the settings and the weights. It leaves out the query."""
 
     def move_query(self, values: dict[int, float]) -> None:
         """Set the query's controls to these values, which are keyed by the covariate's index."""
@@ -71,9 +71,9 @@ class Setup:
 
 def controls() -> Setup | None:
     """Draw the sidebar, and return what it sets up, or None while an upload is awaited."""
-    # The controls depend on each other in another order than they stand in, so the three areas are laid out first.
+    # The controls must be computed in a different order from that on screen, so the three areas are laid out first.
     with st.sidebar:
-        source = st.selectbox("Data", [_SIMULATED, _EXAMPLE, _UPLOAD], **linked("icl_source", "data"))
+        source = st.selectbox("Data", [_SIMULATED, _EXAMPLE, _UPLOAD], **linked("icl_source", parameter="data"))
         data_area = st.container()
         smoothing_area = st.container()
         advanced_area = st.expander("Advanced")
@@ -115,12 +115,12 @@ def controls() -> Setup | None:
 
 def _link_bandwidth_and_query(points: Points) -> None:
     """Put the bandwidth and the query in the page's link. Their values are needed before their controls are drawn."""
-    linked(_BANDWIDTH, "bandwidth")
+    linked(_BANDWIDTH, parameter="bandwidth")
     for covariate in range(len(points.x_names)):
         linked(_query_name(points, covariate), f"query{covariate + 1}")
     if incoming() is not None:
         bandwidth = recall(_BANDWIDTH, _DEFAULT_BANDWIDTH)
-        if not _LEAST_LINKED_BANDWIDTH <= bandwidth <= _MOST_LINKED_BANDWIDTH:
+        if not _MIN_LINKED_BANDWIDTH <= bandwidth <= _MAX_LINKED_BANDWIDTH:
             forget(_BANDWIDTH)
 
 
@@ -138,7 +138,7 @@ def _points_controls(source: str, alpha: float, advanced_area: DeltaGenerator) -
 
 def _simulation_controls(alpha: float, advanced_area: DeltaGenerator) -> Points:
     d = problem_controls.dimension("icl")
-    n = problem_controls.size("icl", default=128)
+    n = problem_controls.sample_size("icl", default=128)
     noise = problem_controls.noise("icl", default=0.1)
     with advanced_area:
         family = problem_controls.family("icl")
@@ -153,7 +153,7 @@ def _example_control() -> Points:
         "Example",
         list(EXAMPLES),
         format_func=lambda name: EXAMPLES[name].label,
-        **linked("icl_example", "example"),
+        **linked("icl_example", parameter="example"),
     )
     st.caption(EXAMPLES[name].source)
     return _example_points(name)
@@ -202,7 +202,10 @@ def _smoothness_control(source: str) -> float:
 def _degree_control() -> int | None:
     """Draw the choice of the degree. None leaves it to follow the smoothness."""
     degree = st.selectbox(
-        "Degree", ["α, rounded up", 0, 1, 2, 3], help="Of the local polynomial.", **linked("icl_degree", "degree")
+        "Degree",
+        ["α, rounded up", 0, 1, 2, 3],
+        help="Of the local polynomial.",
+        **linked("icl_degree", parameter="degree"),
     )
     return degree if isinstance(degree, int) else None
 
@@ -215,7 +218,7 @@ def _bandwidth_rule_control(source: str) -> str:
         format_func=lambda rule: _BANDWIDTH_RULES[rule],
         required=True,
         help="The theorem's is n^(−1/(2α+d)). CV is leave-one-out cross-validation. Each x is scaled to [0, 1].",
-        **linked(_rule_name(source), "rule"),
+        **linked(_rule_name(source), parameter="rule"),
     )
 
 
@@ -273,7 +276,7 @@ def _transformer_control() -> tuple[str, bytes | None]:
         if upload is not None:
             return choice, upload.data
     elif choice in finished_runs:
-        st.caption(for_markdown(labels[choice]))  # which is too long for the control
+        st.caption(for_markdown(labels[choice]))  # the label is too long for the control to show
         return choice, finished_runs[choice].model_bytes()
     return choice, None
 
@@ -287,8 +290,8 @@ def _load_transformer(model_file: bytes) -> Pretrained:
 
 
 def query_controls(setup: Setup, width: int | Literal["stretch"] = NUMBER_WIDTH) -> None:
-    """Draw a control for the query's value of each covariate. Each section puts them where it likes."""
-    # A kept value may lie outside its control's range. The set-up's query has been moved inside it.
+    """Draw a control for the query's value of each covariate. Each section chooses where they go."""
+    # A kept value may lie outside its control's range. The setup's query has been moved inside it.
     setup.move_query(dict(enumerate(setup.query)))
     smoother = setup.smoother
     for covariate, name in enumerate(smoother.points.x_names):
@@ -307,7 +310,7 @@ def query_controls(setup: Setup, width: int | Literal["stretch"] = NUMBER_WIDTH)
 
 
 def _kept_query(unedited_points: Points, smoother: Smoother) -> np.ndarray:
-    """The query that the visitor set, or else the middle of the data, moved inside the data's range."""
+    """The query that the visitor set, by default the middle of the data, clipped to the data's range."""
     middle = (smoother.low + smoother.high) / 2
     values = []
     for covariate, centre in enumerate(middle):
@@ -316,10 +319,10 @@ def _kept_query(unedited_points: Points, smoother: Smoother) -> np.ndarray:
 
 
 def _query_name(unedited_points: Points, covariate: int) -> str:
-    """The name that keeps one of the query's values.
+    """The name under which the query's value of this covariate is kept.
 
-    Real data each have their own query. Simulations all run from 0 to 1, so those of one dimension share theirs.
+    Each real data set has its own query. Simulations all run from 0 to 1, so those of equal dimension share a query.
     """
     is_simulated = unedited_points.truth is not None
-    owner = len(unedited_points.x_names) if is_simulated else unedited_points.digest
-    return f"icl_query_{covariate}_{owner}"
+    data_key = len(unedited_points.x_names) if is_simulated else unedited_points.digest
+    return f"icl_query_{covariate}_{data_key}"

@@ -1,6 +1,7 @@
-"""The constructed transformer, whole: ``construct`` builds it, and ``Construction.predict`` runs it.
+"""The complete constructed transformer: ``construct`` builds it, and ``Construction.predict`` runs it.
 
-Its weights depend on n, d, the degree and the bandwidth, and never on data.
+Its weights depend on the number of examples n, the number of covariates d, the degree and the bandwidth. They never
+depend on the data.
 """
 
 import hashlib
@@ -21,16 +22,16 @@ from .solver_blocks import Solver, gradient_descent, whitening
 SOLVERS = {"whitening": "Whitening", "gradient-descent": "Gradient descent"}
 """The label of each solver."""
 DEPTHS = Range(1, 100_000, whole=True)
-"""How many blocks of gradient descent there may be."""
+"""The allowed numbers of gradient descent blocks."""
 _ACTIVATIONS_AT_ONCE = 400_000
-"""How many values of hidden units are computed at once: few enough to stay in the processor's cache."""
+"""The number of hidden units' values that are computed at once: few enough to stay in the processor's cache."""
 
 
 @dataclass(frozen=True, eq=False)
 class Construction:
     """A constructed transformer, with an explanation of each of its blocks.
 
-    It serves any prompt of at most n examples with |y| ≤ 1. It needs float64, and so runs on the CPU.
+    It accepts any prompt of at most n examples with |y| ≤ 1. It needs float64, and so runs on the CPU.
     """
 
     layout: ColumnLayout
@@ -78,6 +79,7 @@ class Construction:
         prompts, examples, d = x.shape
         activations = examples * self._widest_hidden_layer  # in one prompt
         estimates = np.zeros(prompts)
+        # Only a quarter of the activations count towards the number of threads, so small prompts use fewer threads.
         with threads_for(activations / 4):
             for batch in batches(prompts, cost_each=activations, budget=_ACTIVATIONS_AT_ONCE):
                 z = embed(
@@ -94,12 +96,12 @@ class Construction:
 def _examples_for(x: np.ndarray, queries: np.ndarray, bandwidth: float) -> np.ndarray:
     """Return the positions of the points in each query's window, as queries × examples.
 
-    Prompts that run together must be of one length, so the shorter are padded with points outside their windows.
+    Prompts that run together must have the same length, so short ones are padded with points outside their windows.
     """
     is_inside = root_kernel(x, queries, bandwidth) > 0  # queries × points
     inside_first = np.argsort(~is_inside, axis=1, kind="stable")
-    fullest_window = is_inside.sum(axis=1).max()
-    return inside_first[:, :fullest_window]
+    max_points_in_window = is_inside.sum(axis=1).max()
+    return inside_first[:, :max_points_in_window]
 
 
 @lru_cache(maxsize=8)
@@ -111,5 +113,5 @@ def construct(
     ``solver`` is a key of ``SOLVERS``. Only gradient descent uses ``depth`` and ``step_size``.
     """
     layout = ColumnLayout(d, degree)
-    solving = whitening(layout, n) if solver == "whitening" else gradient_descent(layout, n, depth, step_size)
-    return Construction(layout, bandwidth, features=feature_steps(layout, bandwidth), solver=solving)
+    built_solver = whitening(layout, n) if solver == "whitening" else gradient_descent(layout, n, depth, step_size)
+    return Construction(layout, bandwidth, features=feature_steps(layout, bandwidth), solver=built_solver)

@@ -1,7 +1,9 @@
-"""The blocks that turn a prompt into the weighted design of equation (4): Lemmas B.7 and B.8, corrected.
+"""The blocks that turn a prompt into the weighted design of the paper's equation (4).
 
-They mark the examples, find each one's offset u from the query, compute its root kernel weight s, and then multiply,
-one degree at a time. Afterwards each example's row holds s·P(u) and s·y, and the solver's blocks take over.
+They follow Lemmas B.7 and B.8, with corrections. They mark the examples, find each one's offset u from the query,
+and compute s, the square root of its kernel weight. Then they multiply, one degree at a time, to make the polynomial's
+terms P(u). Afterwards each example's row holds s·P(u) and s·y, and the solver's blocks take over. ``layout`` describes
+the columns.
 """
 
 import math
@@ -11,8 +13,9 @@ from ..exact.polynomial import exponents
 from .layout import EXAMPLE, ONE, QUERY, WEIGHTED_Y, ColumnLayout, ExplainedBlock, Y
 from .wiring import Combination, Wiring, scaled
 
-_BITS = 48
+_PRECISION_BITS = 48
 """The precision to which products are computed."""
+# The number of linear pieces that approximate a parabola in ``_multiply``: the larger, if the block has enough units.
 _MANY_PIECES = 64
 _FEW_PIECES = 32
 
@@ -43,7 +46,7 @@ def feature_steps(layout: ColumnLayout, bandwidth: float) -> list[ExplainedBlock
     degrees = range(1, max(layout.degree, 1) + 1)
     products_by_degree = [_products_of_degree(layout, degree) for degree in degrees]
 
-    # A product needs two scratch columns. At degree 1 there are too few, and x, which has been used by then, stands in.
+    # A product needs two scratch columns. At degree 1 there are too few, so the x columns are reused once u is known.
     scratch_needed = 2 * max(len(products) for products in products_by_degree)
     shortfall = max(0, scratch_needed - len(layout.work))
     borrowed = layout.x[:shortfall]
@@ -89,7 +92,7 @@ def _weigh(layout: ColumnLayout, borrowed: list[str]) -> ExplainedBlock:
     wiring = Wiring(layout.columns)
     norm = layout.work[0]
     s = layout.basis[0]
-    # Without the query's mark here, its row would enter the fit as a false observation with y = 0.
+    # Without the "is query" column here, its row would enter the fit as a false observation with y = 0.
     wiring.add_relu(inputs={norm: -1, QUERY: -1}, bias=1, outputs={s: 1})
     for column in (norm, *borrowed):
         wiring.clear(column)
@@ -99,7 +102,10 @@ def _weigh(layout: ColumnLayout, borrowed: list[str]) -> ExplainedBlock:
 
 
 def _products_of_degree(layout: ColumnLayout, degree: int) -> list[_Product]:
-    """List the products that make this degree's terms. Each is a term of the degree below, times u_j/ν_j."""
+    """List the products that make this degree's terms.
+
+    A term is s·u^ν/ν!, where ν holds the power of each covariate. It is a term of the degree below, times u_j/ν_j.
+    """
     products = []
     if degree == 1:
         products.append(_Product(target=WEIGHTED_Y, left=layout.basis[0], right=Y))
@@ -128,9 +134,9 @@ def _multiply(layout: ColumnLayout, products: list[_Product], scratch: list[str]
             parabolas.append(_Parabola(product, sign, scratch=free_columns.pop(0)))
 
     # A parabola takes one unit for each piece, and one more in the last round.
-    many_fit = len(parabolas) * (_MANY_PIECES + 1) <= layout.most_hidden
-    pieces = _MANY_PIECES if many_fit else _FEW_PIECES
-    rounds = math.ceil(_BITS / math.log2(pieces**2))
+    has_room_for_many = len(parabolas) * (_MANY_PIECES + 1) <= layout.most_hidden
+    pieces = _MANY_PIECES if has_room_for_many else _FEW_PIECES
+    rounds = math.ceil(_PRECISION_BITS / math.log2(pieces**2))
 
     targets = ", ".join(product.target for product in products)
     formula = r"ab = \tfrac14\left[(a+b)^2 - (a-b)^2\right], \text{ to within } 10^{-%d}"
@@ -152,7 +158,7 @@ def _wire_round(wiring: Wiring, parabola: _Parabola, pieces: int, rounds_done: i
     """Add the units ReLU(v − j/N), for j = 0, …, N − 1, that make one round of one parabola."""
     product = parabola.product
     is_first = rounds_done == 0
-    # v is these inputs plus the constant.
+    # v is these inputs plus the constant. In the first round that is (a ± b + 2)/4, and later the scratch column.
     inputs: Combination
     if is_first:
         inputs = {product.left: 0.25, product.right: 0.25 * parabola.sign / product.divisor}
@@ -162,7 +168,7 @@ def _wire_round(wiring: Wiring, parabola: _Parabola, pieces: int, rounds_done: i
         constant = 0.0
 
     for j in range(pieces):
-        # A unit's weight in a broken line is the change of slope at its knot.
+        # A unit's weight in a piecewise linear function is the change of slope at its knot.
         if j == 0:
             interpolant_weight = 1 - 1 / pieces
             zigzag_weight = pieces
@@ -179,5 +185,5 @@ def _wire_round(wiring: Wiring, parabola: _Parabola, pieces: int, rounds_done: i
         wiring.add_relu(inputs=inputs, bias=constant - j / pieces, outputs=outputs)
 
     if is_last:
-        # Rounding can leave v just below 0, where the first unit is shut. This one removes it there.
+        # Rounding can leave v just below 0, where the first unit outputs 0. This one removes it there.
         wiring.add_relu(inputs={parabola.scratch: -1}, outputs={parabola.scratch: 1})

@@ -1,11 +1,11 @@
 """The named columns of the constructed transformer's matrix Z, and the record that explains one of its blocks.
 
-From left to right, a row of Z holds:
+Z has a row for each example and one for the query. From left to right, a row holds:
 
     x            d columns      the covariates
-    y            1              the response, or in the query's row at last the estimate
+    y            1              the response; in the query's row, the last block writes the estimate here
     u            d              the offset from the query, in bandwidths
-    basis        D              s·P(u): the polynomial's D terms, times the root s of the kernel weight
+    basis        D              s·P(u): the polynomial's D terms, times s, the square root of the kernel weight
     s·y          1              the response, weighted in the same way
     work         D + 1          scratch space
     is example   1              1 in an example's row, and 0 in the query's
@@ -25,7 +25,7 @@ WEIGHTED_Y = "s·y"
 EXAMPLE = "is example"
 QUERY = "is query"
 ONE = {EXAMPLE: 1.0, QUERY: 1.0}
-"""The combination of columns that is 1 in every row. Attention has no bias, so this stands in for one."""
+"""The combination of columns that is 1 in every row. Attention has no bias term, so this is used as one."""
 
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _SUPERSCRIPTS = {1: "", 2: "²", 3: "³"}
@@ -62,7 +62,7 @@ class ColumnLayout:
 
     @property
     def most_hidden(self) -> int:
-        """The most hidden units that a block may have, which is Theorem 3.1's d_ffn."""
+        """The maximum number of hidden units in a block, which is Theorem 3.1's d_ffn."""
         return 6 * (len(self.basis) + 1) * (14 + self.degree)
 
     @property
@@ -74,7 +74,7 @@ class ColumnLayout:
         return attention + feed_forward
 
     def term(self, nu: tuple[int, ...]) -> str:
-        """Return the name of the column that holds s·u^ν/ν!, such as "s·u₁²u₂/2"."""
+        """Return the name of the column that holds s·u^ν/ν!, such as "s·u₁²u₂/2" for the powers ν = (2, 1)."""
         factors = [u + _SUPERSCRIPTS[power] for u, power in zip(self.u, nu, strict=True) if power > 0]
         divisor = math.prod(math.factorial(power) for power in nu)
         name = "s"

@@ -1,6 +1,8 @@
-"""The blocks that solve the least-squares problem of equation (4), and write the estimate into the query's y.
+"""The blocks that solve the paper's least-squares problem, equation (4), and write the estimate to the query's y.
 
-They follow the design blocks, so row i holds aᵢ = sᵢP(uᵢ) and sᵢyᵢ. The Gram matrix G = Σaᵢaᵢᵀ/n has norm at most 1.
+They follow the design blocks, so row i of the transformer's matrix Z holds aᵢ = sᵢP(uᵢ) and sᵢyᵢ. Here P(uᵢ) is the
+polynomial's terms, and sᵢ is the square root of the kernel weight. The Gram matrix G = Σaᵢaᵢᵀ/n has norm at most 1.
+
 There are two solvers. ``gradient_descent`` is the paper's, and is slow because G is badly conditioned. ``whitening``
 first makes G the identity, and needs about twenty blocks. The two ``progress`` functions say what either has reached
 at a given depth, without running it.
@@ -16,11 +18,11 @@ from .layout import EXAMPLE, ONE, QUERY, WEIGHTED_Y, ColumnLayout, ExplainedBloc
 from .wiring import Wiring
 
 _QUERY_WEIGHT = 2.0**-50
-"""ε: the query joins whitening as a row with this weight, which is too light to change G."""
-_WHITE_WITHIN = 1e-9
-"""Whitening ends when the singular values are this close to 1."""
+"""The weight ε with which the query's row takes part in whitening. It is too small to change G."""
+_WHITENING_TOLERANCE = 1e-9
+"""The distance from 1 within which all singular values must lie for whitening to end."""
 _QUERY_ONLY = {EXAMPLE: -(2.0**20)}
-"""The gate that shuts a ReLU in the examples' rows. Its weight is far larger than any entry of Z."""
+"""The input that keeps a ReLU at 0 in the examples' rows. Its weight is far larger than any entry of Z."""
 
 
 @dataclass(frozen=True)
@@ -30,14 +32,14 @@ class Solver:
     steps: list[ExplainedBlock]
     estimate_column: str
     gain: float
-    """After any solver block, the query's entry in ``estimate_column``, times this, is the estimate so far."""
+    """The factor that turns the query's entry in ``estimate_column`` into the estimate so far, after any block."""
 
 
 def gradient_descent(layout: ColumnLayout, n: int, depth: int, step_size: float) -> Solver:
     """Return the solver of Lemma B.10: one block, repeated ``depth`` times, with the coefficients w in every row."""
     coefficients = layout.work[:-1]
     wiring = Wiring(layout.columns)
-    # Every row pays example j the attention sⱼyⱼ − aⱼᵀw, and takes aⱼ from it.
+    # Every row attends to example j with the score sⱼyⱼ − aⱼᵀw, and the value aⱼ.
     wiring.add_score(query=ONE, key={WEIGHTED_Y: 1})
     for term, coefficient in zip(layout.basis, coefficients, strict=True):
         wiring.add_score(query={coefficient: -1}, key={term: 1})
@@ -56,8 +58,8 @@ def gradient_descent(layout: ColumnLayout, n: int, depth: int, step_size: float)
 def safe_step_size(n: int, d: int, bandwidth: float, uniform: bool) -> float:
     """Return a step size at which gradient descent converges.
 
-    A step of 1 converges on any data. A ``uniform`` design puts few points in a window, which allows the paper's
-    order, h⁻ᵈ.
+    A step of 1 converges on any data. A ``uniform`` design puts few points in a window, which allows a step
+    of the paper's order, h⁻ᵈ, for the bandwidth h.
     """
     if not uniform:
         return 1.0
@@ -89,7 +91,7 @@ def _whitening_schedule(floor: float) -> list[_WhiteningRound]:
     """
     schedule = []
     low = floor
-    while 1 - low > _WHITE_WITHIN:
+    while 1 - low > _WHITENING_TOLERANCE:
         k = math.sqrt(3 / (1 + low + low**2))
         a = 1.5 * k
         b = 0.5 * k**3
@@ -174,7 +176,7 @@ def _refit_and_read_out(layout: ColumnLayout, n: int, fitted: str) -> ExplainedB
 
 
 def _attention_by_similarity(layout: ColumnLayout) -> Wiring:
-    """Start a block in which row i pays row j the attention aᵢᵀaⱼ."""
+    """Start a block in which row i attends to row j with the score aᵢᵀaⱼ."""
     wiring = Wiring(layout.columns)
     for term in layout.basis:
         wiring.add_score(query={term: 1}, key={term: 1})

@@ -1,6 +1,7 @@
-"""Writing a block's weights by hand, in terms of named columns.
+"""A way to set a block's weights in terms of the named columns of the transformer's matrix Z.
 
-A ``Wiring`` collects what a block should do. ``to_block`` then fills in the matrices Q, K, V, W₁, b₁ and W₂.
+A ``Wiring`` collects what a block should do. ``to_block`` then fills in the attention's matrices Q, K and V, and
+the feed-forward layer's W₁, b₁ and W₂.
 """
 
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from ..transformer import InContextBlock
 
 Combination = dict[str, float]
-"""A linear combination of Z's columns, as the weight of each by its name."""
+"""A linear combination of Z's columns, as a mapping from a column's name to its weight."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Wiring:
         self._units: list[_Unit] = []
 
     def add_score(self, query: Combination, key: Combination) -> None:
-        """Add query(row i) × key(row j) to the attention that row i pays to row j."""
+        """Add query(row i) × key(row j) to the score with which row i attends to row j."""
         self._scores.append((query, key))
 
     def carry(self, source: str, target: str, weight: float) -> None:
@@ -44,7 +45,7 @@ class Wiring:
     def add_linear(self, source: str, outputs: Combination, gate: Combination | None = None) -> None:
         """Add the ``source`` column to each of the ``outputs`` columns, times its weight there.
 
-        That takes two units, as t = ReLU(t) − ReLU(−t). Both stay shut in rows where ``gate`` is very negative.
+        That takes two units, as t = ReLU(t) − ReLU(−t). Both output 0 in rows where ``gate`` is very negative.
         """
         gate = gate or {}
         for sign in (1, -1):

@@ -8,9 +8,9 @@ import numpy as np
 from .gaps import is_gap
 from .polynomial import local_polynomial
 
-_MOST_LEFT_OUT = 1_000
-_CANDIDATES = 24
-_NARROWEST = 0.002
+_MAX_LEFT_OUT = 1_000
+_N_CANDIDATES = 24
+_MIN_BANDWIDTH = 0.002
 
 
 def theorem_bandwidth(n: int, d: int, alpha: float) -> float:
@@ -24,7 +24,7 @@ def cross_validated_bandwidth(x: np.ndarray, y: np.ndarray, degree: int, bound: 
     Estimates are truncated at ±``bound``. A point that gets no estimate is scored as if the mean were predicted.
     """
     n, d = x.shape
-    left_out = np.random.default_rng(0).permutation(n)[:_MOST_LEFT_OUT]
+    left_out = np.random.default_rng(0).permutation(n)[:_MAX_LEFT_OUT]
     mean_of_others = (y.sum() - y[left_out]) / max(n - 1, 1)
 
     def mean_squared_error(bandwidth: float) -> float:
@@ -32,9 +32,9 @@ def cross_validated_bandwidth(x: np.ndarray, y: np.ndarray, degree: int, bound: 
         predicted = np.where(is_gap(flags), mean_of_others, estimates.clip(-bound, bound))
         return float(np.mean((y[left_out] - predicted) ** 2))
 
-    # The widest window takes in every point. A cube of the narrowest one's width holds about two.
+    # The widest window contains every point. A cube as wide as the narrowest window contains about two points.
     widest = 2 * d
-    narrowest = max((2 / n) ** (1 / d) / 2, _NARROWEST)
+    narrowest = max((2 / n) ** (1 / d) / 2, _MIN_BANDWIDTH)
     # Widest first, so that a tie goes to the smoother fit.
-    candidates = np.geomspace(widest, narrowest, _CANDIDATES)
+    candidates = np.geomspace(widest, narrowest, _N_CANDIDATES)
     return float(min(candidates, key=mean_squared_error))

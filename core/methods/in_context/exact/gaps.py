@@ -1,4 +1,4 @@
-"""Why an estimate is missing, or deserves less trust.
+"""The reasons why an estimate is missing or unreliable.
 
 All three estimators give each query an ``EstimateFlag`` beside its estimate. A gap is a query that has no estimate.
 ``notes_on_flags`` turns the flags into notes for the user.
@@ -60,11 +60,11 @@ def notes_on_flags(flags: np.ndarray, rows: np.ndarray | None = None) -> list[st
         is_flagged = flags == flag
         if is_flagged.any():
             warning = "No estimate" if flag >= EstimateFlag.EMPTY else "Take care"
-            notes.append(f"{warning} at {_name_queries(is_flagged, rows)}: {reason}.")
+            notes.append(f"{warning} at {_describe_queries(is_flagged, rows)}: {reason}.")
     return notes
 
 
-def _name_queries(is_flagged: np.ndarray, rows: np.ndarray | None) -> str:
+def _describe_queries(is_flagged: np.ndarray, rows: np.ndarray | None) -> str:
     """Say which queries are flagged, as in "3 of 200 queries (the first is row 17)"."""
     count = is_flagged.sum()
     queries = f"{count:,} of {len(is_flagged):,} queries" if len(is_flagged) > 1 else "the query"

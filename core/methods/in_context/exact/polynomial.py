@@ -1,7 +1,8 @@
-"""The exact local polynomial estimator of equations (4) and (5), on scaled data.
+"""The exact local polynomial estimator of the paper's equations (4) and (5), on scaled data.
 
 At each query, a polynomial in the offset u = (x − query)/h is fitted by weighted least squares, and its intercept is
 the estimate. With P(u) the D terms of the polynomial and s = √K(u), the coefficients w minimise Σ(s·y − s·P(u)ᵀw)².
+Here h is the bandwidth, and K is the kernel, which ``windows`` defines.
 The matrix with rows s·P(u)/√n is called the design. Its singular values are at most 1.
 
 ``local_polynomial`` is the entry point. It solves the normal equations, which is fast, and turns to the singular value
@@ -19,17 +20,18 @@ from .gaps import EstimateFlag
 from .windows import batches, neighbourhoods, root_kernel
 
 NEGLIGIBLE = 1e-12
-"""A singular value of the design below this is rounding error, and counts as zero."""
+"""The singular value of the design below which it is rounding error, and counts as zero."""
 RESOLVED = 1e-7
-"""With a singular value between ``NEGLIGIBLE`` and this, rounding error decides the estimate."""
-_EDGE = 1e-9
-"""A point whose s is smaller lies on the window's edge but for rounding, as on a regular grid."""
+"""The smallest safe singular value. With one between ``NEGLIGIBLE`` and this, rounding error decides the estimate."""
+_MIN_ROOT_WEIGHT = 1e-9
+"""The smallest s that counts. A point with less is on the window's edge except for rounding, as on a regular grid."""
 _ROW_SPACE_TOLERANCE = 1e-12
 """A unit vector lies in the design's row space if at most this much of its squared length is outside it."""
 
-# The normal equations are trusted only where the Gram matrix's least eigenvalue exceeds both of these.
-_LEAST_SHARE_OF_LARGEST_EIGENVALUE = 1e-6
-_LEAST_EIGENVALUE = (100 * RESOLVED) ** 2
+# The normal equations are trusted only where the Gram matrix's smallest eigenvalue exceeds two limits:
+# this share of its largest eigenvalue, and this absolute value.
+_MIN_EIGENVALUE_RATIO = 1e-6
+_MIN_EIGENVALUE = (100 * RESOLVED) ** 2
 
 
 @cache
@@ -59,9 +61,9 @@ class Solution:
     """The solution of equation (4) at several queries, with one component for each singular vector of the design."""
 
     singular_values: np.ndarray
-    """Queries × components, zero where negligible."""
+    """The design's singular values, as queries × components. Negligible ones are zero."""
     components: np.ndarray
-    """Queries × components × D. A query's components sum to its coefficients."""
+    """The components, as queries × components × D. A query's components sum to its coefficients."""
     flags: np.ndarray
     """An ``EstimateFlag`` for each query."""
 
@@ -76,7 +78,7 @@ def solve(u: np.ndarray, s: np.ndarray, y: np.ndarray, degree: int, n: int) -> S
 
     The offsets ``u`` are queries × points × d, and the root kernel weights ``s`` are queries × points.
     """
-    weights = np.where(s > _EDGE, s, 0) / math.sqrt(n)
+    weights = np.where(s > _MIN_ROOT_WEIGHT, s, 0) / math.sqrt(n)
     design = weights[..., None] * basis(u.clip(-1, 1), degree)  # queries × points × D
     # left is queries × points × components, and right is queries × components × D.
     left, sigma, right = np.linalg.svd(design, full_matrices=False)
@@ -86,7 +88,7 @@ def solve(u: np.ndarray, s: np.ndarray, y: np.ndarray, degree: int, n: int) -> S
 
     is_empty = ~is_kept.any(axis=1)
     is_unstable = (is_kept & (sigma < RESOLVED)).any(axis=1)
-    # The intercept is determined if e₁ lies in the design's row space, whatever the other terms do.
+    # The intercept is determined if e₁ = (1, 0, …, 0) lies in the design's row space, even if other terms are not.
     share_in_row_space = np.sum(is_kept * right[..., 0] ** 2, axis=1)
     is_determined = share_in_row_space > 1 - _ROW_SPACE_TOLERANCE
     flags = np.select(
@@ -149,7 +151,7 @@ class _Neighbourhood:
     y: np.ndarray
     queries: np.ndarray
     is_left_out: np.ndarray | None
-    """Queries × points: true where a query must not use a point."""
+    """A mask of queries × points, which is true where a query must not use a point."""
 
 
 def _by_decomposition(
@@ -178,10 +180,10 @@ def _by_normal_equations(
     right_side = moments[..., -1:]  # queries × D × 1
 
     eigenvalues = np.linalg.eigvalsh(gram)  # queries × D, ascending
-    least_trusted = np.maximum(_LEAST_SHARE_OF_LARGEST_EIGENVALUE * eigenvalues[:, -1], _LEAST_EIGENVALUE)
-    is_well_conditioned = eigenvalues[:, 0] > least_trusted
+    min_trusted_eigenvalue = np.maximum(_MIN_EIGENVALUE_RATIO * eigenvalues[:, -1], _MIN_EIGENVALUE)
+    is_well_conditioned = eigenvalues[:, 0] > min_trusted_eigenvalue
 
-    # One singular matrix would make the whole call fail, so the identity stands in for each doubtful one.
+    # One singular matrix would make the whole call fail, so the identity replaces each ill-conditioned one.
     invertible = np.where(is_well_conditioned[:, None, None], gram, np.eye(gram.shape[-1]))
     coefficients = np.linalg.solve(invertible, right_side)[..., 0]  # queries × D
     query_terms = basis((neighbourhood.queries - centre) / bandwidth, degree)

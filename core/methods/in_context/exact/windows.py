@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 _PAIRS_AT_ONCE = 100_000
-"""How many pairs of a query and a point are handled at once: few enough to stay in the processor's cache."""
+"""The number of pairs of a query and a point that are handled at once: few enough to stay in the processor's cache."""
 
 
 def root_kernel(x: np.ndarray, queries: np.ndarray, bandwidth: float) -> np.ndarray:
@@ -43,7 +43,7 @@ def neighbourhoods(x: np.ndarray, queries: np.ndarray, bandwidth: float) -> Iter
 
 
 def _groups_by_cell(queries: np.ndarray, side: float) -> list[np.ndarray]:
-    """Lay a grid of this side over the queries, and return their positions in each cell that has any."""
+    """Divide space into cubic cells of width ``side``, and return the queries' positions in each non-empty cell."""
     if len(queries) == 0:
         return []
     cells = np.floor(queries / side)  # queries × d
@@ -53,10 +53,10 @@ def _groups_by_cell(queries: np.ndarray, side: float) -> list[np.ndarray]:
 
 
 def batches(count: int, cost_each: int, budget: int = _PAIRS_AT_ONCE) -> Iterator[slice]:
-    """Cut ``count`` items into slices that each cost at most ``budget``, or else hold a single item.
+    """Cut ``count`` items into slices that each cost at most ``budget``. A slice holds at least one item.
 
     Usually the items are queries, and the cost of each is the number of points that it is compared with.
     """
-    size = max(1, budget // max(cost_each, 1))
-    for start in range(0, count, size):
-        yield slice(start, start + size)
+    batch_size = max(1, budget // max(cost_each, 1))
+    for start in range(0, count, batch_size):
+        yield slice(start, start + batch_size)

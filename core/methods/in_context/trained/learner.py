@@ -1,7 +1,9 @@
-"""The network that is trained: how it answers many queries at once, and its way back into Definition 2.1.
+"""The network that is trained, which answers many queries at once, and its conversion to the paper's form.
 
-For speed, training departs from the paper's class: no row attends to a query, and attention takes means in place of
-sums. ``Learner.in_class`` rewrites the trained weights as a plain transformer, which the app steps through.
+The network works on a matrix Z, with a row for each example and each query. For speed, it departs from the paper's
+class of transformers (Definition 2.1): no row attends to a query, and attention takes means in place of sums.
+``Learner.in_class`` rewrites the trained weights as a *plain* transformer, which is in that class. The app steps
+through that one.
 """
 
 import math
@@ -15,16 +17,16 @@ from .plan import Architecture
 QUERY_SCALE = 2.0**-20
 """ε, the factor by which ``in_class`` shrinks the query's row."""
 
-_USUAL_SIZE = 128
-"""The number of examples at which the bias is not shifted."""
-_LARGEST_SIZE = 16 * _USUAL_SIZE
+_REFERENCE_N = 128
+"""The number of examples at which the first block's bias is not shifted. See ``Learner``."""
+_MAX_SHIFTED_N = 16 * _REFERENCE_N
 """The number of examples past which the bias shifts no further."""
 
-# The last two columns of the plain transformer's Z. The first of them is the one that the learner lacks.
+# The last two columns of the plain transformer's Z. The learner's Z has no column of row scales.
 _ROW_SCALE = -2
 _IS_QUERY = -1
-_LARGEST_X = 8
-"""The plain transformer is right for covariates up to this size. They are scaled to [0, 1]."""
+_MAX_COVARIATE = 8
+"""The largest absolute covariate for which the plain transformer is correct. Covariates are scaled to [0, 1]."""
 
 
 class Learner(nn.Module):
@@ -56,15 +58,15 @@ class Learner(nn.Module):
 
     def _size_shift(self, n: int) -> Tensor:
         """Return what is added to the first block's bias b₂ when there are n examples."""
-        return self.size_bias * math.log(min(n, _LARGEST_SIZE) / _USUAL_SIZE)
+        return self.size_bias * math.log(min(n, _MAX_SHIFTED_N) / _REFERENCE_N)
 
     @torch.no_grad()
     def in_class(self, n: int) -> Transformer:
         """Return the plain transformer of Definition 2.3 that computes the same, for linear attention and n examples.
 
-        There the examples also attend to the query. A first block shrinks the query's row until it goes
-        unnoticed. A new column holds each row's scale and carries the biases, so that every layer treats
-        that row as before, only smaller. A last block restores the answer.
+        In a plain transformer the examples also attend to the query. So a first block shrinks the query's row until
+        its effect is negligible. A new column holds each row's scale and carries the biases, so that every layer
+        treats the query's row as before, only smaller. A last block scales the answer back up.
         """
         width = self.architecture.width + 1
         first, *later = self.transformer.blocks
@@ -81,8 +83,8 @@ def _shrinking_block(d: int, width: int) -> InContextBlock:
         for unit, sign in ((2 * covariate, 1), (2 * covariate + 1, -1)):
             # This unit is ReLU(±x) in the query's row. In the others, its bias keeps it at 0.
             block.W1[unit, covariate] = sign
-            block.W1[unit, _IS_QUERY] = _LARGEST_X
-            block.b1[unit] = -_LARGEST_X
+            block.W1[unit, _IS_QUERY] = _MAX_COVARIATE
+            block.b1[unit] = -_MAX_COVARIATE
             block.W2[covariate, unit] = sign * (QUERY_SCALE - 1)
 
     # The last unit is 1 in the query's row, and 0 in the others.

@@ -19,7 +19,7 @@ _QUINTIC = 2.0315
 
 
 class Muon:
-    """An optimiser for weight matrices. Vectors, such as biases, need another."""
+    """An optimiser for weight matrices. Vectors, such as biases, need another optimiser."""
 
     def __init__(self, matrices: Iterable[Tensor]) -> None:
         by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)

@@ -23,6 +23,7 @@ RANGES = {
 }
 """The values that each numeric field of ``Architecture`` and ``PretrainingPlan`` may take."""
 MOST_EXAMPLES = 1_024
+"""The maximum number of examples in a training prompt."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Architecture:
     """The shape of an in-context transformer that is to be trained."""
 
     width: int = 16
-    """The number of columns of Z, the paper's d_e."""
+    """The number of columns of the matrix Z that the transformer works on, the paper's d_e."""
     hidden: int = 32
     """The number of units in each feed-forward layer, the paper's d_ffn."""
     blocks: int = 4
@@ -53,13 +54,16 @@ class PretrainingPlan:
     prompts: int | None = None
     """Γ, the number of fixed prompts. None draws fresh ones at every step."""
     queries: int = 32
-    """The number of queries in a prompt. With 1, the loss is equation (1)."""
+    """The number of queries in a prompt. With 1, the loss is the paper's equation (1)."""
     learning_rate: float = 0.015
-    """Muon's learning rate, at its peak."""
+    """The peak learning rate of the Muon optimiser."""
     seed: int = 0
     device: str = "auto"
     broad: bool = False
-    """Whether to train on the broad prior, as the shipped ones are. Prompts then take only d from ``problem``."""
+    """Whether to train on the broad prior (see ``prior``), as the shipped transformers were.
+
+    Prompts then take only the number of covariates d from ``problem``.
+    """
 
     def __post_init__(self) -> None:
         _check_ranges(steps=self.steps)

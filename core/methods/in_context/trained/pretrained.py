@@ -1,4 +1,4 @@
-"""A trained transformer: its predictions, its model file, and the two that ship in assets/."""
+"""A trained transformer: its predictions, its model file, and the two transformers that ship in assets/."""
 
 from dataclasses import asdict, dataclass
 from functools import cache
@@ -19,10 +19,10 @@ from .learner import Learner
 from .plan import PretrainingPlan
 from .prior import standardisation
 
-_MOST_QUADRATIC_EXAMPLES = 4_000
-"""The most examples that ReLU or softmax attention takes."""
+_MAX_QUADRATIC_EXAMPLES = 4_000
+"""The maximum number of examples for ReLU or softmax attention, whose cost is quadratic in that number."""
 _QUERIES_PER_PASS = 4_000
-"""How many queries one forward pass answers, unless there are even more examples."""
+"""The number of queries per forward pass. It is raised to the number of examples, if that is larger."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,10 +63,10 @@ class Pretrained:
 
     def _check_size(self, n: int) -> None:
         attention = self.plan.architecture.attention
-        if attention != "linear" and n > _MOST_QUADRATIC_EXAMPLES:
+        if attention != "linear" and n > _MAX_QUADRATIC_EXAMPLES:
             raise IDATLabError(
                 f"The cost of {attention} attention grows with the square of n, so it takes at most "
-                f"{_MOST_QUADRATIC_EXAMPLES:,} points, not {n:,}. Use linear attention, or a sample."
+                f"{_MAX_QUADRATIC_EXAMPLES:,} points, not {n:,}. Use linear attention, or a sample."
             )
 
     def _as_one_prompt(self, values: np.ndarray) -> torch.Tensor:

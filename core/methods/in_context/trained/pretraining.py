@@ -1,7 +1,9 @@
-"""Training a transformer by empirical risk minimisation over simulated prompts (Definition 2.4).
+"""Training a transformer by empirical risk minimisation over simulated prompts (the paper's Definition 2.4).
 
 ``pretrain_on`` takes a ``PretrainingPlan``, and returns a ``Pretrained`` with the history of its excess risk. That is
 the mean squared distance of the truncated predictions from the true function, and so leaves out the noise.
+
+The prompts are fresh at every step, or are taken from a fixed set of Γ prompts. The *broad prior* is in ``prior``.
 """
 
 from collections.abc import Sequence
@@ -24,20 +26,25 @@ from .pretrained import Pretrained
 from .prior import BROAD_BOUND, broad_prompt, draw_size
 
 History = list[dict[str, float]]
-"""Entries that hold a ``step``, the excess risk in ``training`` since the last entry, and perhaps that ``held_out``."""
+"""The learning curve. Each entry has these keys:
+
+- "step": the number of steps so far.
+- "training": the excess risk on the training prompts since the previous entry.
+- "held_out": the excess risk on the validation prompts, if there are any.
+"""
 
 BATCH = 16
 """The number of prompts in one step."""
-_WARM_UP = 0.05
+_WARM_UP_SHARE = 0.05
 """The share of the steps in which the learning rate rises."""
 _HISTORY_ENTRIES = 60
-_MOST_FAILURES = 50
-"""Training has diverged when this many steps in a row have no finite gradient."""
+_MAX_FAILURES = 50
+"""The number of consecutive steps without a finite gradient after which training counts as diverged."""
 _BATCHES_FOR_SPREAD = 8
 
 _BYTES_PER_NUMBER = 4.0
 _SCORE_COPIES = {"linear": 0, "softmax": 3, "relu": 6}
-"""How many matrices of attention scores, rows × examples, a block needs memory for."""
+"""The number of matrices of attention scores, each rows × examples, that a block keeps in memory."""
 
 
 def pretrain_on(
@@ -50,11 +57,11 @@ def pretrain_on(
     """
     device = choose_device(plan.device)
     rng = np.random.default_rng([plan.seed, 0])
-    _check_footprint(plan, device)
+    _check_fits_in_memory(plan, device)
     learner = Learner(plan.problem.d, plan.architecture)
     # The broad prior's prompts vary in size, and are trained on one thread.
-    numbers_in_z = 0 if plan.broad else BATCH * (plan.problem.n + plan.queries) * plan.architecture.width
-    with seeded(plan.seed, device), threads_for(numbers_in_z), memory_guard():
+    activations_per_batch = 0 if plan.broad else BATCH * (plan.problem.n + plan.queries) * plan.architecture.width
+    with seeded(plan.seed, device), threads_for(activations_per_batch), memory_guard():
         start_at_random(learner)
         if plan.broad:
             start_as_smoother(learner)
@@ -75,12 +82,13 @@ def training_prompts(plan: PretrainingPlan, rng: np.random.Generator) -> list[Pr
     return [plan.problem.prompt(generator, plan.queries) for generator in generators]
 
 
-def _check_footprint(plan: PretrainingPlan, device: torch.device) -> None:
+def _check_fits_in_memory(plan: PretrainingPlan, device: torch.device) -> None:
     """Refuse a plan that would not fit in the device's memory, and say how many blocks or examples would."""
     architecture = plan.architecture
 
     def bytes_needed(blocks: int, n: int) -> float:
         rows = BATCH * (n + plan.queries)
+        # Per block, allow for 12 copies of a row of the transformer's matrix, 3 of its hidden units, and its scores.
         numbers_per_row = 12 * architecture.width + 3 * architecture.hidden + _SCORE_COPIES[architecture.attention] * n
         return _BYTES_PER_NUMBER * rows * blocks * numbers_per_row
 
@@ -122,14 +130,14 @@ def _stack(prompts: Sequence[Prompt], device: torch.device) -> _Batch:
 class _Optimiser:
     """Muon for a learner's matrices, and Adam at half the learning rate for its biases, with clipped gradients."""
 
-    def __init__(self, learner: Learner, most_failures: int) -> None:
+    def __init__(self, learner: Learner, max_failures: int) -> None:
         self._learner = learner
         self._parameters = list(learner.parameters())
         matrices = [parameter for parameter in self._parameters if parameter.ndim == 2]
         biases = [parameter for parameter in self._parameters if parameter.ndim == 1]
         self._muon = Muon(matrices)
         self._adam = torch.optim.Adam(biases, betas=(0.9, 0.99), fused=True)
-        self._most_failures = most_failures
+        self._max_failures = max_failures
         self._failures_in_a_row = 0
 
     def step(self, loss: Tensor, learning_rate: float) -> None:
@@ -139,7 +147,7 @@ class _Optimiser:
         norm = torch.nn.utils.clip_grad_norm_(self._parameters, max_norm=1.0, foreach=loss.device.type != "mps")
         if not norm.isfinite():
             self._failures_in_a_row += 1
-            if self._failures_in_a_row >= self._most_failures:
+            if self._failures_in_a_row >= self._max_failures:
                 raise IDATLabError("Training diverged. Lower the learning rate, or use fewer blocks.")
             return
         self._failures_in_a_row = 0
@@ -157,10 +165,10 @@ def _train(
 ) -> History:
     """Run the plan's steps, which change the learner in place, and return the history."""
     device = learner.size_bias.device
-    optimiser = _Optimiser(learner, most_failures=min(_MOST_FAILURES, plan.steps))
+    optimiser = _Optimiser(learner, max_failures=min(_MAX_FAILURES, plan.steps))
     validation_batch = _stack(validation, device) if validation else None
     bound = BROAD_BOUND if plan.broad else plan.problem.bound
-    steps_an_entry = max(1, plan.steps // _HISTORY_ENTRIES)
+    steps_per_entry = max(1, plan.steps // _HISTORY_ENTRIES)
     history: History = []
     recent_risks = []
 
@@ -171,7 +179,7 @@ def _train(
         recent_risks.append(_excess_risk(predicted.detach(), batch.truth, bound))
 
         is_stopped = watch is not None and watch(Progress(step, plan.steps, history))
-        if is_stopped or step in (1, plan.steps) or step % steps_an_entry == 0:
+        if is_stopped or step in (1, plan.steps) or step % steps_per_entry == 0:
             entry = {"step": step, "training": torch.stack(recent_risks).mean().item()}
             if validation_batch is not None:
                 entry["held_out"] = _validation_risk(learner, validation_batch, bound)
@@ -186,23 +194,23 @@ def _loss(predicted: Tensor, target: Tensor, broad: bool) -> Tensor:
     """Return the mean over prompts of the mean squared error, or on the broad prior, of its root."""
     by_prompt = (predicted - target).square().mean(dim=1)
     if broad:
-        # The broad prior's prompts differ a hundredfold in difficulty; the root stops the hardest from ruling.
+        # The broad prior's prompts differ a hundredfold in difficulty; the root stops the hardest from dominating.
         # The constant keeps the root's slope finite.
         by_prompt = (by_prompt + 1e-4).sqrt()
     return by_prompt.mean()
 
 
 def _learning_rate(plan: PretrainingPlan, step: int) -> float:
-    """Return the rate at this step. It rises in a straight line to the plan's rate, and falls in one to zero."""
+    """Return the rate at this step. It rises linearly to the plan's rate, and then falls linearly to zero."""
     share_done = (step - 0.5) / plan.steps
-    rising = share_done / _WARM_UP
-    falling = (1 - share_done) / (1 - _WARM_UP)
+    rising = share_done / _WARM_UP_SHARE
+    falling = (1 - share_done) / (1 - _WARM_UP_SHARE)
     return plan.learning_rate * min(rising, falling)
 
 
 @torch.no_grad()
 def _validation_risk(learner: Learner, validation: _Batch, bound: float) -> float:
-    """Return the excess risk on these prompts, which pass through the network a training batch's worth at a time."""
+    """Return the excess risk on these prompts, which pass through the network ``BATCH`` at a time."""
     predictions = []
     for start in range(0, len(validation.x), BATCH):
         prompts = slice(start, start + BATCH)

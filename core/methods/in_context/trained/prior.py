@@ -9,11 +9,11 @@ import numpy as np
 from ..problems import NOISE_LAWS, Prompt, draw_jumps, random_directions, sum_of_waves
 
 SIZES = (16, 1024)
-"""The fewest and the most examples in a prompt."""
+"""The minimum and the maximum number of examples in a prompt."""
 REACH = 0.05
-"""How far queries go beyond the examples' range, as a share of it."""
+"""The distance by which queries may lie outside the examples' range, as a share of that range."""
 BROAD_BOUND = 5.0
-"""The size at which standardised targets, and estimates of them, are truncated."""
+"""The absolute value at which standardised targets, and estimates of them, are truncated."""
 
 _LARGEST_STANDARDISED_Y = 4
 _NOISE_LAW_CHANCES = {"uniform": 0.15, "normal": 0.65, "heavy-tailed": 0.2}
@@ -23,15 +23,15 @@ _WAVES = 16
 
 def draw_size(rng: np.random.Generator) -> int:
     """Draw the number of examples in a prompt."""
-    fewest, most = SIZES
-    return round(_log_uniform(rng, fewest, most))
+    min_n, max_n = SIZES
+    return round(_log_uniform(rng, min_n, max_n))
 
 
 def standardisation(y: np.ndarray) -> tuple[float, float]:
     """Return the centre and scale by which y is standardised. The scale of a constant y is 1.
 
     Linear attention is cubic in its input, so the scale is raised above the standard deviation if an outlier would
-    otherwise lie past 4.
+    otherwise have a standardised value beyond ±4.
     """
     centre = float(y.mean())
     farthest = np.abs(y - centre).max()
@@ -65,9 +65,9 @@ def _draw_design(rng: np.random.Generator, d: int, n: int, queries: int) -> np.n
     span = np.ptp(x[:n], axis=0)
     x = (x - low) / np.where(span > 0, span, 1)
 
-    # Curves are also drawn between and just beyond the data, so some queries ignore the design.
-    free_queries = queries // 4
-    x[n : n + free_queries] = rng.uniform(-REACH, 1 + REACH, (free_queries, d))
+    # Curves are also drawn between and just beyond the data, so a quarter of the queries are uniform.
+    n_uniform_queries = queries // 4
+    x[n : n + n_uniform_queries] = rng.uniform(-REACH, 1 + REACH, (n_uniform_queries, d))
     return x.clip(-REACH, 1 + REACH)
 
 
