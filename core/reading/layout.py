@@ -59,7 +59,7 @@ def _unstacked(table: Table) -> Table:
 
     notes = Notes(table.notes)
     variable_of_row, variables = pd.factorize(read_labels(names, notes), sort=True)  # −1 where a row names none
-    nameless = np.flatnonzero((variable_of_row < 0) & values.filled[values.code])
+    nameless = np.flatnonzero((variable_of_row < 0) & values.is_row_filled)
     if len(nameless):
         notes.tally("Left out, for want of a variable's name", values.name, len(nameless), values.row(nameless[0]))
     notes.add(f"Column {quote(names.name)} names {count(len(variables), 'variable')}: {listing(variables)}.")
@@ -116,9 +116,9 @@ def _dated_headers(table: Table) -> dict[int, re.Match[str]]:
         header = _DATED_HEADER.fullmatch(name)
         if header:
             dated[position] = header
-    # One is enough where a model's training file had dated headers, and so set day zero.
-    fewest = 2 if table.conventions.day_zero is None else 1
-    if len(dated) < fewest:
+    # One dated header is enough where a model's training file had dated headers, and so set day zero.
+    fewest_headers = 2 if table.conventions.day_zero is None else 1
+    if len(dated) < fewest_headers:
         return {}
     written = pa.array([header["date"] for header in dated.values()], pa.string())
     return dated if parse_dates(written).readable.all() else {}

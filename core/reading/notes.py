@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from ..support.errors import Choice, Doubt
 from ..support.text import count, quote
 
-_COLUMNS_NAMED = 3
-"""A note names so many columns, and sums up the rest."""
+_MAX_COLUMNS_LISTED = 3
+"""The maximum number of columns that a note lists. It gives a total for the rest."""
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class _Tally:
     first_row: int
 
     def describe(self) -> str:
-        """``2 cells of 'age' (from row 7)``."""
+        """The tally in words: ``2 cells of 'age' (from row 7)``."""
         rows = f"from row {self.first_row}" if self.cells > 1 else f"row {self.first_row}"
         return f"{count(self.cells, 'cell')} of {quote(self.column)} ({rows})"
 
@@ -43,8 +43,8 @@ class _Note:
 
     def _tallies_in_words(self) -> str:
         tallies = list(self.tallies.values())
-        phrases = [tally.describe() for tally in tallies[:_COLUMNS_NAMED]]
-        rest = tallies[_COLUMNS_NAMED:]
+        phrases = [tally.describe() for tally in tallies[:_MAX_COLUMNS_LISTED]]
+        rest = tallies[_MAX_COLUMNS_LISTED:]
         if rest:
             cells = sum(tally.cells for tally in rest)
             phrases.append(f"and {cells:,} in {count(len(rest), 'more column')}")

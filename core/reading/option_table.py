@@ -31,12 +31,12 @@ class Control:
     """How an option appears on the page. Its widget follows from the option's type."""
 
     label: str = ""
-    """Messages on the page say this where the command line's name the flag. If it is empty, they name the flag too."""
+    """The control's label. Messages on the page show it in place of the flag, unless it is empty."""
     help: str = ""
     unset: str = ""
     """What the control shows while nothing is chosen."""
     position: int | None = None
-    """Its rank under "Reading options", or None for a control that is drawn elsewhere."""
+    """The control's position under "Reading options", or None for a control that is drawn elsewhere."""
     suggestions: tuple[str, ...] = ()
     """Values that are offered in a list, beside any that the user types."""
     needs: str | None = None
@@ -49,7 +49,7 @@ class Option:
 
     name: str
     help: str
-    """For ``--help``."""
+    """The option's description in ``--help``."""
     placeholder: str | None = None
     """What stands for the value in ``--help``."""
     value_type: type = str

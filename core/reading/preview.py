@@ -24,10 +24,10 @@ from .cells.wide_headers import measurement_columns
 from .notes import Notes
 from .table import Table
 
-_MOST_LEVELS = 500
+_MAX_LEVELS = 500
 _ROWS_SHOWN = 50
 _ROUNDABLE_SPANS = (1e-300, 1e300)
-"""Outside these, a span of time has no power of ten that a float can round to."""
+"""The shortest and longest span of time that can be rounded to a power of ten in floating point."""
 
 
 class TimeLandmarks(NamedTuple):
@@ -51,7 +51,7 @@ def variables(table: Table, wide: bool) -> list[str]:
 
 def levels(column: Column) -> list[str]:
     """Return a column's commonest values, sorted. If they cannot be read as labels, they are given as written."""
-    commonest_cells = np.argsort(-column.uses)[:_MOST_LEVELS]
+    commonest_cells = np.argsort(-column.uses)[:_MAX_LEVELS]
     rows = np.flatnonzero(np.isin(column.code, commonest_cells))
     try:
         labels = read_labels(column.at(lambda: rows), Notes())
@@ -95,7 +95,7 @@ def time_landmarks(table: Table, columns: Columns, divisor: float, second: Secon
 def _first_median_and_last_time(
     table: Table, roles: Columns, stems: tuple[str, ...], second: Second | None
 ) -> np.ndarray:
-    """Return the least, the median and the greatest of the times, wild ones apart, or zeros if there is no time."""
+    """Return the minimum, median and maximum time, after wild times are clipped, or zeros if there is no time."""
     notes = Notes()  # never shown
     id_column = roles.id or "id"
     subjects = read_subjects(table[id_column], notes)

@@ -1,4 +1,4 @@
-"""The ways into reading: ``read_cohort`` for a training file, and ``new_subjects`` for a file to predict.
+"""The entry points of reading: ``read_cohort`` for a training file, and ``new_subjects`` for a file to predict.
 
 Both take the same steps. ``formats`` opens the file as a sheet of text, ``layout`` arranges that as a table with a
 column for each variable, and ``assembly`` builds the cohort from the columns that a recipe names.
@@ -42,7 +42,7 @@ class Reading:
 
     @classmethod
     def of(cls, **arguments: Any) -> "Reading":
-        """From options that are named and given as for ``read_cohort``. Each goes to the field that holds it."""
+        """A ``Reading`` from options that are given as for ``read_cohort``. Each goes to the field that holds it."""
         values = {}
         for name, given in arguments.items():
             option = OPTIONS[name]
@@ -237,7 +237,7 @@ def read_cohort(
 
 
 def _as_names(given: Any) -> tuple[str, ...]:
-    """One column or several, as text, since a data frame's columns may be numbered."""
+    """The names of one column or several, as text, since a data frame's columns may be numbered."""
     return tuple(str(name) for name in as_tuple(given))
 
 
@@ -316,7 +316,7 @@ def _check_needed_columns(table: Table, second: Second | None, columns: Columns)
 
 
 def _present_flags(flags: Pairs, table: Table, second: Second | None, is_wide: bool) -> Pairs:
-    """The pairs of a variable and a flag whose flag the files have. A wide file's are stems, and all are kept."""
+    """The (variable, flag) pairs whose flag is in the files. In a wide file flags are stems, and all are kept."""
     if is_wide:
         return tuple(flags)
     return tuple((variable, flag) for variable, flag in flags if _find(flag, table, second))

@@ -22,7 +22,7 @@ from .table import Table
 _ID_WORDS = ("id", "subject", "patient", "participant", "person", "child", "pid", "subj", "usubjid", "subjid")
 _OUTCOME_WORDS = ("outcome", "y", "response", "target", "label", "class")
 _COUNTER_WORDS = ("visit", "wave", "sweep", "occasion")
-"""Columns of these names number the visits, and hide the gaps that a date shows."""
+"""The names of columns that number the visits. A date is a better time, since it also shows the gaps between them."""
 _ROW_NUMBER_NAMES = ("rownames", "column 1", "unnamed: 0", "index", "__index_level_0__")
 _FLAG_NAME = re.compile(
     r"(?:measured|observed)[ _.]*(?P<after_prefix>.+)"
@@ -32,12 +32,14 @@ _FLAG_NAME = re.compile(
 _CAMEL_CASE_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 _SAMPLE_CELLS = 200_000
-_MOST_COLUMNS = 100
-"""The cells of only so many columns are looked at."""
+_MAX_COLUMNS = 100
+"""The maximum number of columns whose cells are examined."""
 _FEWEST_ROWS_PER_SUBJECT = 1.5
-"""On average, in a column that is taken for the subject by its content alone."""
+"""The minimum mean number of rows per value, for a column to be guessed as the subject by its content alone."""
 _VARIATION_OF_A_MEASUREMENT = 0.5
+"""The value of ``_variation_within_subjects`` above which a column is likely to be a measurement."""
 _SHARE_OF_RISING_STEPS = 0.95
+"""The share of steps between a subject's rows that must be increases for a column to count as rising."""
 
 
 def guess_columns(table: Table) -> Columns:
@@ -52,22 +54,22 @@ def guess_columns(table: Table) -> Columns:
     stems = list(measurement_columns(other_names)) if _has_no_repeats(table[subject]) else []
     if not stems:
         return _guess_long_columns(table, subject, outcome, other_names)
-    time = _named_by(stems, ("date", *TIME_WORDS)) if len(stems) > 1 else None
+    time = _match_name(stems, ("date", *TIME_WORDS)) if len(stems) > 1 else None
     values = tuple(stem for stem in stems if stem != time)
     return Columns(id=subject, time=time, values=values, outcome=outcome, wide=True)
 
 
 def guess_subject(table: Table) -> str:
-    """Guess the column that says whose row it is."""
+    """Guess the column that holds each row's subject id."""
     names = _usable_names(table) or table.names
     ending_in_id = [name for name in names if name.casefold().endswith("id")]
-    by_name = _named_by(names, _ID_WORDS) or _first(ending_in_id)
-    return by_name or _subject_by_content(_sample(table), names[:_MOST_COLUMNS])
+    by_name = _match_name(names, _ID_WORDS) or _first(ending_in_id)
+    return by_name or _subject_by_content(_sample(table), names[:_MAX_COLUMNS])
 
 
 def guess_outcome(names: list[str]) -> str | None:
     """Return the name that sounds like an outcome's, if there is one."""
-    return _named_by(names, _OUTCOME_WORDS)
+    return _match_name(names, _OUTCOME_WORDS)
 
 
 def guess_flags(names: Iterable[str], variables: Iterable[str]) -> Pairs:
@@ -95,7 +97,7 @@ def stacked_variables(table: Table) -> list[str]:
 def measurement_candidates(table: Table) -> list[str]:
     """Return the columns of numbers or dates that are neither ids nor row numbers."""
     sample = _sample(table)
-    names = [name for name in _usable_names(table)[:_MOST_COLUMNS] if name.casefold() not in _ID_WORDS]
+    names = [name for name in _usable_names(table)[:_MAX_COLUMNS] if name.casefold() not in _ID_WORDS]
     return [name for name in names if sample[name].is_numeric or sample[name].is_dates]
 
 
@@ -103,7 +105,7 @@ def _guess_long_columns(table: Table, subject: str, outcome: str | None, names: 
     """Guess the time, the measured variable and the flags of a long table, among the ``names`` that are left."""
     sample = _sample(table)
     subject_of_row = pd.Series(sample[subject].code)
-    examined = names[:_MOST_COLUMNS]
+    examined = names[:_MAX_COLUMNS]
     dates = [name for name in examined if sample[name].is_dates]
     numeric = [name for name in examined if sample[name].is_numeric and name not in dates]
     variation = {name: _variation_within_subjects(sample[name], subject_of_row) for name in (*dates, *numeric)}
@@ -116,11 +118,12 @@ def _guess_long_columns(table: Table, subject: str, outcome: str | None, names: 
     if stacked:
         return Columns(id=subject, time=time, values=tuple(stacked), outcome=outcome)
 
-    counter = _named_by(rising, _COUNTER_WORDS)
+    counter = _match_name(rising, _COUNTER_WORDS)
     candidates = [name for name in varying if name not in (time, counter)]
     likely = [name for name in candidates if variation[name] > _VARIATION_OF_A_MEASUREMENT]
-    called_value = _named_by([name for name in names if name != time], ["value"])
-    value = called_value or _first(likely) or _first(candidates)
+    called_value = _match_name([name for name in names if name != time], ["value"])
+    likeliest_by_content = _first(likely) or _first(candidates)
+    value = called_value or likeliest_by_content
     values = (value,) if value else ()
     return Columns(id=subject, time=time, values=values, outcome=outcome, measured=guess_flags(names, candidates))
 
@@ -133,9 +136,9 @@ def _guess_time(names: list[str], varying_dates: list[str], varying: list[str], 
     # An age that does not vary is a covariate.
     words_for_any_column = ["date", *(word for word in TIME_WORDS if word != "age")]
     return (
-        _named_by(varying, words)
+        _match_name(varying, words)
         or _first(varying_dates)
-        or _named_by(names, words_for_any_column)
+        or _match_name(names, words_for_any_column)
         or _first(rising)
         or _first(varying)
     )
@@ -167,14 +170,14 @@ def _usable_names(table: Table) -> list[str]:
 
 def _sample(table: Table) -> Table:
     """Return a large table's first rows, parsed on their own. A small or rearranged table is returned whole."""
-    n_rows = _SAMPLE_CELLS // min(len(table.columns), _MOST_COLUMNS)
+    n_rows = _SAMPLE_CELLS // min(len(table.columns), _MAX_COLUMNS)
     is_rearranged = table.names != table.sheet.names
     if len(table) <= n_rows or is_rearranged:
         return table
     return Table.of(table.sheet.head(n_rows), table.conventions, table.columns[0].usual)
 
 
-def _named_by(names: list[str], words: Sequence[str]) -> str | None:
+def _match_name(names: list[str], words: Sequence[str]) -> str | None:
     """Return the name that is one of the words, or else one that has such a word in it. Earlier words win."""
     for word in words:
         for name in names:

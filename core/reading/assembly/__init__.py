@@ -2,11 +2,11 @@
 
 Start at ``cohort_builder.build_cohort``, which calls the other modules in this order:
 
-- ``subjects`` says whose row is whose, and ``second_file`` joins a file with one row a subject;
+- ``subjects`` finds each row's subject, and ``second_file`` joins a file with one row a subject;
 - ``roles`` finds the columns that the recipe names, and ``leakage`` keeps the future out of the inputs;
-- ``occasions`` says where the measurements stand, and ``times`` what their times count from;
+- ``occasions`` says which columns hold the measurements, and ``times`` sets each subject's time zero;
 - ``visits`` gathers the measurements by subject and time, and ``pooling`` checks that they are one variable;
-- ``suspect_cells`` points at the cells that look like slips;
+- ``suspect_cells`` reports the cells that look like typing errors;
 - ``outcomes`` and ``subject_values`` give each subject its outcome and its covariates.
 
 A *long* table has one row a visit. A *wide* table has one row a subject, and headers such as ``bmi_0`` and ``bmi_12``,

@@ -46,7 +46,7 @@ def build_cohort(
     """Return the cohort that the recipe makes of the table, and the number of subjects left after each step.
 
     Subjects with inputs but no outcome stay in the cohort: they cannot be fitted, but can be predicted.
-    With ``to_predict`` the recipe is a fitted model's, which the user cannot change, so it is not questioned.
+    With ``to_predict`` the recipe is a fitted model's, which the user cannot change, so leakage is not checked.
     """
     # 1. Find the subjects, and the column that fills each role.
     notes = Notes(table.notes)
@@ -133,7 +133,7 @@ def _variables_to_read(recipe: Recipe) -> list[str]:
 
 
 def _conventions_to_remember(table: Table, time_columns: list[Column], covariates: tuple[str, ...]) -> Conventions:
-    """Return the table's conventions with what its cells have shown, by which a model will read new files."""
+    """Return the table's conventions plus those inferred from its cells. A model reads new files by them."""
     order = table.conventions.dates
     for column in time_columns:
         order_shown = date_order(column) if column.is_dates else None

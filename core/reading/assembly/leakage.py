@@ -1,4 +1,4 @@
-"""Keeping the future out of the inputs, where an outcome or covariate such as ``sbp_12`` has a time in its name.
+"""Checks for leakage, where an outcome or covariate such as ``sbp_12`` has a time in its name.
 
 *Leakage* is an input that is measured at or after the outcome. The number in a column's name need not be a time,
 as ``PC10`` and ``PHQ-9`` show. So there are two checks: ``without_the_future`` acts where a wide table's other headers
@@ -19,14 +19,14 @@ from ..table import Table
 
 _OR_RENAME = "If the number in a column's name is no time, rename it."
 _SCALES_AND_MARKERS = re.compile(r"(phq|gad|ghq|sf|eq|das|il|cd|ca|covid)[ _.-]?\d+[a-z]?", re.IGNORECASE)
-"""Names such as PHQ-9 and IL-6, whose number is no time."""
+"""Names such as PHQ-9 and IL-6, whose number is not a time."""
 
 Series = dict[float, str]
 """The columns of one stem, by the numbers in their names: ``{0: "bmi_0", 12: "bmi_12"}``."""
 
 
 def without_the_future(table: Table, recipe: Recipe, notes: Notes) -> Recipe:
-    """Return the recipe with its inputs ended before a wide table's outcome. A later covariate is refused."""
+    """Return the recipe with an input window that ends before a wide table's outcome. A later covariate is refused."""
     columns = recipe.columns
     task = recipe.task
     if not columns.wide:
@@ -123,7 +123,7 @@ class _InputHeaders:
     times: set[float]
     separators: set[str]
     units: set[str]
-    """With the empty string for headers that have no unit."""
+    """The units after the numbers, such as the m of ``bmi_12m``. A header without a unit adds the empty string."""
 
     @classmethod
     def of(cls, stems: tuple[str, ...], series_by_stem: dict[str, Series]) -> "_InputHeaders":
@@ -156,7 +156,7 @@ class _InputHeaders:
 def _timed_outcome_and_covariates(columns: Columns, series_by_stem: dict[str, Series]) -> dict[str, float]:
     """Return the outcome and covariates whose numbers are times, each with that number.
 
-    The numbers of ``death_5y``, and of ``PC1`` to ``PC10``, are not.
+    The numbers in ``death_5y``, and in ``PC1`` to ``PC10``, do not count as times.
     """
     inputs = _InputHeaders.of(columns.values, series_by_stem)
     stem_by_name = {}
@@ -179,7 +179,7 @@ def _timed_outcome_and_covariates(columns: Columns, series_by_stem: dict[str, Se
 def _with_inputs_ended_before(
     outcome: str, outcome_time: float, input_times: dict[str, float], task: Task, notes: Notes
 ) -> Task:
-    """Return the task with an input window that ends before the outcome. A window of the user's must do so already."""
+    """Return the task with an input window that ends before the outcome. A user's window is only checked."""
     earlier_times = [time for time in input_times.values() if time < outcome_time]
     if not earlier_times or (task.window and task.window[1] >= outcome_time):
         raise IDATLabError(
@@ -199,7 +199,7 @@ def _with_inputs_ended_before(
 def _refuse_later_visit_numbers(
     columns: Columns, task: Task, input_numbers: dict[str, float], numbers: dict[str, float]
 ) -> None:
-    """Refuse leakage in a table whose headers count the visits, each of which has a time of the subject's own."""
+    """Refuse leakage in a table whose headers number the visits, and whose visit times differ by subject."""
     first_input_visit = min(input_numbers.values())
     last_input_visit = max(input_numbers.values())
     outcome_visit = numbers.get(columns.outcome or "", np.inf)

@@ -29,7 +29,7 @@ class Occasion:
     time: Column | float
     """The column with each row's time, or the one time that the headers give."""
     columns: dict[str, Column]
-    """Variables and flags, by their names in the recipe."""
+    """The columns of the variables and flags, by their names in the recipe."""
 
     def values(self, variable: str, roles: Columns, notes: Notes) -> np.ndarray:
         """Return the variable's value on each row: NaN where it is missing, or flagged as not really measured."""
@@ -69,9 +69,9 @@ def _wide_occasions(table: Table, roles: Columns, variables: list[str], flags: l
     stems = [*variables, *flags]
     if roles.time:
         stems.append(roles.time)
-    taken = (roles.id, roles.outcome, *roles.covariates)
-    free_names = [name for name in table.names if name not in taken]
-    headers = measurement_columns(free_names, stems)  # stem → number → column's name
+    subject_columns = (roles.id, roles.outcome, *roles.covariates)
+    other_names = [name for name in table.names if name not in subject_columns]
+    headers = measurement_columns(other_names, stems)  # stem → number → column's name
     for stem in stems:
         if stem not in headers:
             raise IDATLabError(f"No header carries {quote(stem)} and a time. Choose another variable.")
@@ -87,9 +87,9 @@ def _wide_occasions(table: Table, roles: Columns, variables: list[str], flags: l
         elif roles.time in columns:
             occasions.append(Occasion(columns[roles.time], columns))
         else:
-            timeless = next(iter(columns.values()))
+            without_time = next(iter(columns.values()))
             raise IDATLabError(
-                f"Column {quote(timeless.name)} has no column {quote(roles.time)} of the same number. Add one."
+                f"Column {quote(without_time.name)} has no column {quote(roles.time)} of the same number. Add one."
             )
     return occasions
 
@@ -97,9 +97,9 @@ def _wide_occasions(table: Table, roles: Columns, variables: list[str], flags: l
 def _read_flag(flag: Column) -> np.ndarray:
     """Return a mask of the rows in which a flag is set, by its codes, whatever their value labels say.
 
-    A blank is not set.
+    A blank cell counts as not set.
     """
-    # One entry for each distinct cell: 1 if set, 0 if not, and NaN if it is no flag.
+    # One entry for each distinct text: 1 if set, 0 if not, and NaN if it is not a valid flag.
     meaning = np.zeros(len(flag.filled))
     written = flag.cells.text.filter(flag.filled).to_pylist()
     meaning[flag.filled] = [_FLAG_MEANINGS.get(plain_label(cell).casefold(), np.nan) for cell in written]
@@ -111,7 +111,7 @@ def _read_flag(flag: Column) -> np.ndarray:
 
 def _blanked_unless(is_measured: np.ndarray, column: Column, notes: Notes) -> Column:
     """Return the column with blanks in the rows that were not measured, and note how many values that leaves out."""
-    left_out = np.flatnonzero(~is_measured & column.filled[column.code])
+    left_out = np.flatnonzero(~is_measured & column.is_row_filled)
     if len(left_out):
         notes.tally("Left out, being flagged as not measured", column.name, len(left_out), column.row(left_out[0]))
 

@@ -1,7 +1,7 @@
-"""One outcome a subject, by the task's rule: a column of the file, a summary of a later window, or an event.
+"""One outcome per subject, by the task's rule: a column of the file, a summary of a later window, or an event.
 
-The later window is (start, end], and follows the window of the inputs. An outcome is an array of numbers with NaN
-where it is unknown, or of the labels of classes with None. Each outcome comes with a name for charts and reports.
+The later window is (start, end], and follows the window of the inputs. An outcome is an array of numbers or of
+class labels. An unknown number is NaN, and an unknown label is None. Each outcome has a name for charts and reports.
 """
 
 import numpy as np
@@ -38,7 +38,7 @@ def make_outcome(
 def later_summary(subject: np.ndarray, time: np.ndarray, values: np.ndarray, n_subjects: int, task: Task) -> np.ndarray:
     """Return each subject's outcome by the rule mean, last, below or above.
 
-    ``subject``, ``time`` and ``values`` have one entry a visit. The values are those of the task's variable, unlogged.
+    ``subject``, ``time`` and ``values`` have one entry per visit. The values are the task's variable, before any log.
     """
     is_used = _is_in_later_window(time, task) & ~np.isnan(values)
     subject = subject[is_used]

@@ -15,9 +15,10 @@ from ..table import Table
 
 _NAMING_WORDS = ("variable", "test", "param", "paramcd", "parameter", "measure", "analyte", "marker", "lbtestcd")
 """The usual names of a column that says what each row measured."""
-_SEVERAL = 1.2
-"""The mean number of rows or labels, for each visit or subject, above which repeats are the rule and no accident."""
+_REPEAT_THRESHOLD = 1.2
+"""The mean number of rows or labels, per visit or subject above which repeats count as systematic, not accidental."""
 _NEARLY_ALL = 0.95
+"""The share of rows that a column must tell apart, within their visits, to be suspected by its content alone."""
 
 
 def ask_before_pooling(
@@ -31,39 +32,39 @@ def ask_before_pooling(
     if table.conventions.names_from or table.conventions.pool:
         return
     n_visits = int(visit.max(initial=-1)) + 1
-    rows_share_visits = len(rows) > _SEVERAL * n_visits
+    rows_share_visits = len(rows) > _REPEAT_THRESHOLD * n_visits
     for column in table.columns:
-        has_naming_name = folded(column.name) in _NAMING_WORDS
-        if not (rows_share_visits or has_naming_name) or column.name in roles.named():
+        has_usual_name = folded(column.name) in _NAMING_WORDS
+        if not (rows_share_visits or has_usual_name) or column.name in roles.named():
             continue
-        cell = column.code[rows]
-        n_labels = len(np.unique(cell))
+        code = column.code[rows]
+        n_labels = len(np.unique(code))
         if not 1 < n_labels <= min(limits.VARIABLES, len(rows) / 2):
             continue
 
-        if has_naming_name:
-            n_pairs = _count_pairs(subject, cell, column)
-            names_variables = n_pairs > _SEVERAL * len(np.unique(subject))
+        if has_usual_name:
+            n_pairs = _count_pairs(subject, code, column)
+            names_variables = n_pairs > _REPEAT_THRESHOLD * len(np.unique(subject))
         elif column.is_numeric:
             names_variables = False
         else:
-            n_pairs = _count_pairs(visit, cell, column)
-            names_variables = n_pairs > _SEVERAL * n_visits and n_pairs > _NEARLY_ALL * len(rows)
+            n_pairs = _count_pairs(visit, code, column)
+            names_variables = n_pairs > _REPEAT_THRESHOLD * n_visits and n_pairs > _NEARLY_ALL * len(rows)
         if names_variables:
             raise _pooling_question(column, variable, rows)
 
 
-def _count_pairs(group: np.ndarray, cell: np.ndarray, column: Column) -> int:
-    """Return the number of distinct pairs of a group, which is a subject or a visit, and a cell of the column."""
-    n_cells = len(column.uses)
-    return len(np.unique(group * n_cells + cell))
+def _count_pairs(group: np.ndarray, code: np.ndarray, column: Column) -> int:
+    """Return the number of distinct pairs of a group, which is a subject or a visit, and a text of the column."""
+    n_texts = len(column.uses)
+    return len(np.unique(group * n_texts + code))
 
 
 def _pooling_question(column: Column, variable: str, rows: np.ndarray) -> Undecided:
     """Return the error that asks whether the column names the variables. It points at the first change of label."""
-    cell = column.code[rows]
-    labels = column.cells.text.take(np.unique(cell)).to_pylist()
-    first_change = rows[(cell != cell[0]).argmax()]
+    code = column.code[rows]
+    labels = column.cells.text.take(np.unique(code)).to_pylist()
+    first_change = rows[(code != code[0]).argmax()]
     return Undecided(
         f"{column.place(column.row(first_change))}: the column tells a subject's rows "
         f"apart ({listing(labels, most=4)}), so {quote(variable)} may hold several variables. Say that it names them "

@@ -18,7 +18,7 @@ from .times import FIRST_VISIT
 
 
 def find_subject(table: Table, columns: Columns) -> str:
-    """Return the name of the column that says whose row it is."""
+    """Return the name of the column that holds each row's subject id."""
     remedy = "Say which one holds the subject (--id) or, if those are no names, which row does (--header-row)."
     return table.require(columns.id or "id", "the subject", remedy)
 
@@ -42,7 +42,7 @@ def resolve(table: Table, recipe: Recipe) -> Recipe:
 
 
 def _with_subject_roles(table: Table, columns: Columns, task: Task) -> Columns:
-    """Fill the roles that have one value a subject: its id, outcome, covariates and time zero."""
+    """Fill the roles that have one value per subject: its id, outcome, covariates and time zero."""
     subject = find_subject(table, columns)
     outcome = None
     if columns.outcome and task.rule == "column":
@@ -55,7 +55,7 @@ def _with_subject_roles(table: Table, columns: Columns, task: Task) -> Columns:
 
 
 def _with_visit_roles(table: Table, columns: Columns) -> Columns:
-    """Fill the roles that have one value a visit: its time, the variables and their flags."""
+    """Fill the roles that have one value per visit: its time, the variables and their flags."""
     taken = (columns.id, columns.outcome, columns.origin, *columns.covariates)
     visit_columns = _VisitColumns(table, columns.wide, taken)
     time = None
@@ -98,12 +98,12 @@ def _find_column(table: Table, name: str | None, option: str, role: str) -> str:
 
 @dataclass(frozen=True)
 class _VisitColumns:
-    """Finds what is recorded at every visit: a column of a long table, or the stem of a wide table's headers."""
+    """A look-up of what is recorded at every visit: a long table's column, or the stem of a wide table's headers."""
 
     table: Table
     wide: bool
     taken: tuple[str | None, ...]
-    """The columns that describe subjects, and so cannot be among a stem's."""
+    """The columns that describe subjects, and so cannot belong to a stem."""
 
     def find(self, name: str | None, option: str, role: str) -> str:
         """Return the table's spelling of a column or stem. The arguments are those of ``_find_column``."""
@@ -127,7 +127,7 @@ class _VisitColumns:
         names = [column.name for column in self.table.columns if not column.cells.file.is_second]
         stems = list(measurement_columns(name for name in names if name not in self.taken))
         if not stems:
-            # Asked for every stem by name, this refuses repeated times or mixed units, which is the better message.
+            # This call is made for its error: if headers repeat a time or mix units, that is the more useful message.
             measurement_columns(names, map(stem_of, names))
             raise IDATLabError(
                 "No two headers carry a time, as bmi_0 and bmi_12 do. "
@@ -137,18 +137,18 @@ class _VisitColumns:
 
     def _find_stem(self, wanted: str) -> str:
         """Return the stem of this name, or failing that one that differs only in letter case."""
-        free_names = [name for name in self.table.names if name not in self.taken]
-        stems = list(measurement_columns(free_names, [wanted]))
+        available_names = [name for name in self.table.names if name not in self.taken]
+        stems = list(measurement_columns(available_names, [wanted]))
         stem_by_spelling = {stem.casefold(): stem for stem in stems} | {stem: stem for stem in stems}
         for spelling in (wanted, wanted.casefold()):
             if spelling in stem_by_spelling:
                 return stem_by_spelling[spelling]
 
-        used_up = [name for name in self.taken if name and _is_header_of(wanted, name)]
-        if used_up:
-            have = "has" if len(used_up) == 1 else "have"
+        with_other_role = [name for name in self.taken if name and _is_header_of(wanted, name)]
+        if with_other_role:
+            have = "has" if len(with_other_role) == 1 else "have"
             raise IDATLabError(
-                f"No column of {quote(wanted)} is left to be an input, since {listing(used_up)} "
+                f"No column of {quote(wanted)} is left to be an input, since {listing(with_other_role)} "
                 f"{have} another role. Take it out of the measured variables."
             )
         raise IDATLabError(

@@ -27,10 +27,10 @@ class Second:
 
     table: Table
     id: str | None = None
-    """Its subject column. By default, that is named as in the first file."""
+    """The name of its subject column. By default, it is the same as in the first file."""
 
     def columns_for(self, first: Table) -> list[Column]:
-        """Its columns other than ``id``, under names that the first file does not have."""
+        """The second file's columns other than ``id``, under names that the first file does not have."""
         taken = {folded(name) for name in first.names}
         columns = []
         for column in self.table.columns:
@@ -55,7 +55,7 @@ def in_second_file() -> Iterator[None]:
 
 
 def join(table: Table, column: str, subjects: Subjects, second: Second, notes: Notes) -> Table:
-    """The first file's table with the second file's columns, whose cells stand on every row of their subject.
+    """The first file's table with the second file's columns, whose cells are repeated on every row of their subject.
 
     ``column`` is the first file's subject column, and ``subjects`` are those that it names.
     """
@@ -97,7 +97,7 @@ def _match(first_ids: np.ndarray, second_ids: np.ndarray, ignore_case: bool, not
     """For each id of the first file, its position among those of the second, or −1. No match at all is refused."""
     match = pd.Index(second_ids).get_indexer(first_ids)
 
-    # A spreadsheet turns 007 into 7. Such ids match if that leaves no doubt on either side.
+    # A spreadsheet turns 007 into 7. Such ids are matched if the match is unique in both files.
     first_keys = _loose_keys(first_ids, ignore_case)
     second_keys = _loose_keys(second_ids, ignore_case)
     position_of_key = pd.Series(second_keys.index, index=second_keys.to_numpy())

@@ -1,4 +1,4 @@
-"""Columns that give one value a subject, though a long table has many rows a subject.
+"""Columns that give one value per subject, though a long table has many rows per subject.
 
 An outcome column must agree on all of a subject's rows. A covariate may change, and then its earliest value counts.
 Either holds numbers (floats, with NaN for missing) or labels (strings, with None for missing).
@@ -23,7 +23,7 @@ from .visits import Visits
 def one_value_per_subject(values: np.ndarray, column: Column, visits: Visits) -> np.ndarray:
     """Return each subject's value, given the ``values`` that were read from the column's rows.
 
-    Blank rows are passed over. A subject with two different values is refused.
+    Blank rows are ignored. A subject with two different values is refused.
     """
     subject_of_row = visits.subject_of_row
     is_known = ~pd.isna(values)
@@ -73,7 +73,7 @@ def _earliest_values(
     values = read_typed(table[name], name in recipe.columns.categorical, notes)
     level_of_row, levels = pd.factorize(values, sort=True)  # −1 for a missing value
     window_end = recipe.task.window[1] if recipe.task.window else np.inf
-    is_too_late = visits.time_of_row > window_end  # a row without a time never is
+    is_too_late = visits.time_of_row > window_end  # False for a row without a time
     rows = np.flatnonzero((level_of_row >= 0) & ~is_too_late)
     subject = visits.subject_of_row[rows]
     level = level_of_row[rows]

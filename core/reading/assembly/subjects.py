@@ -1,4 +1,4 @@
-"""Whose row is whose: the subjects that a table's id column names.
+"""The subjects in a table's id column, and the subject that each row belongs to.
 
 This is the first step of building a cohort. Ids are text, so ``007`` and ``7`` are different subjects.
 From here on a subject is a number: its position among the sorted ids.
@@ -22,7 +22,7 @@ from ..notes import Notes
 _SUMMARY_WORDS = {"total", "totals", "grand total", "sum", "mean", "average", "median", "overall"}
 _WHOLE_NUMBER = r"^0*(\d+)(\.0+)?$"
 _WITH_EXPONENT = r"^\d(\.\d+)?e\+(0\d|1[0-4])$"
-"""Up to e+14, where a float still holds every whole number."""
+"""A number such as 1e+05. The exponent is at most 14, so that a float still holds every whole number exactly."""
 _NO_SUBJECT = -1
 
 
@@ -31,7 +31,7 @@ class Subjects:
     """A table's subjects, and the one that each row belongs to."""
 
     ids: np.ndarray
-    """As written, and sorted."""
+    """The ids as the file writes them, sorted."""
     of_row: np.ndarray
     """Each row's subject, as a position in ``ids``."""
 
@@ -43,7 +43,7 @@ class Subjects:
 
 def read_subjects(column: Column, notes: Notes) -> Subjects:
     """Return the subjects that an id column names. Rows of totals, and blanks that may not be filled, are refused."""
-    # Until the rows are looked up, arrays have one entry for each distinct cell of the column.
+    # Until the rows are looked up, arrays have one entry for each distinct text of the column.
     is_used = column.uses > 0
     remedy = f"Check that {quote(column.name)} names the subject."
     limits.check_size(int(is_used.sum()), limits.SUBJECTS, "subjects", remedy)
@@ -54,12 +54,12 @@ def read_subjects(column: Column, notes: Notes) -> Subjects:
     labels = merge_spellings(column, labels, is_id, notes, are_ids=True)
     labels[~is_id] = None
 
-    id_of_cell, unsorted_ids = pd.factorize(labels)  # −1 for a blank, which picks the entry appended below
+    id_of_text, unsorted_ids = pd.factorize(labels)  # −1 for a blank, which picks the entry appended below
     order = label_order(unsorted_ids)
     ids = np.asarray(unsorted_ids, dtype=object)[order]
     rank_of_id = np.append(np.argsort(order), _NO_SUBJECT)
-    subject_of_cell = rank_of_id[id_of_cell]
-    subject_of_row = subject_of_cell[column.code]
+    subject_of_text = rank_of_id[id_of_text]
+    subject_of_row = subject_of_text[column.code]
 
     looks_missing = is_id & column.cells.is_missing
     column.tally(notes, "Read as a subject's name, though it may mean that there is none", looks_missing)
@@ -125,14 +125,14 @@ def _blank_id_question(column: Column, row: int, can_fill: bool) -> Undecided:
 
 
 def _refuse_summary_rows(column: Column, labels: np.ndarray) -> None:
-    """Refuse an id such as "Total" that stands on just one row. ``labels`` has one entry for each distinct cell."""
+    """Refuse an id such as "Total" that occurs on just one row. ``labels`` has one entry for each distinct text."""
     if column.cells.file.is_second:
         return
-    for cell in np.flatnonzero(column.uses == 1):
-        if labels[cell].casefold().rstrip(": ") in _SUMMARY_WORDS:
-            row = column.row((column.code == cell).argmax())
+    for code in np.flatnonzero(column.uses == 1):
+        if labels[code].casefold().rstrip(": ") in _SUMMARY_WORDS:
+            row = column.row((column.code == code).argmax())
             raise Undecided(
-                f"{column.place(row)}: {quote(labels[cell])} looks like a summary of the other rows. "
+                f"{column.place(row)}: {quote(labels[code])} looks like a summary of the other rows. "
                 "Skip the row (--skip-row) or, if it is a subject, rename it.",
                 skip_choice(row),
             )

@@ -1,7 +1,10 @@
-"""Naming the cells that a user should look at: wild ones, and those that have no logarithm.
+"""Notes and errors on the cells that a user should check: outlying values, and values that have no logarithm.
 
-A *wild* value lies far beyond all others, as a slip of the finger does; ``cohort/wild.py`` decides which do.
-By the time that values are judged they have been sorted and merged, so a *finder* leads back to the file's cells.
+A *wild* value lies far beyond all others, as a typing error does. The *suspect* values are the wild ones, and a larger
+group if a much wider gap separates it from the rest. ``cohort/wild.py`` defines both. Measurements, outcomes and
+covariates are reported if they are suspect, and dates and times only if they are wild.
+
+Values are checked after they have been sorted and merged, so a *finder* maps each back to its cells in the file.
 """
 
 from collections.abc import Callable
@@ -18,14 +21,14 @@ from ..notes import Notes
 from .occasions import time_columns_of
 from .visits import Visits
 
-_MOST_NAMED = 5
+_MAX_CELLS_LISTED = 5
 
 Finder = Callable[[int], list[Cell]]
 """A function from a position in an array of values to the cells that the value came from."""
 
 
 def value_finder(visits: Visits, variable: str) -> Finder:
-    """Return the finder for a variable's values, one a visit."""
+    """Return the finder for a variable's values, one per visit."""
     return lambda visit: visits.cells_of(visit, variable)
 
 
@@ -35,15 +38,15 @@ def time_finder(visits: Visits) -> Finder:
 
 
 def row_finder(column: Column) -> Finder:
-    """Return the finder for a column's values, one a row."""
+    """Return the finder for a column's values, one per row."""
     return lambda row: [Cell(column, row)]
 
 
 def subject_finder(visits: Visits, column: Column) -> Finder:
-    """Return the finder for a column's values, one a subject. It gives the subject's earliest cell that is filled."""
+    """Return the finder for a column's values, one per subject. It gives the subject's earliest cell that is filled."""
 
     def find_cells(subject: int) -> list[Cell]:
-        rows = np.flatnonzero((visits.subject_of_row == subject) & column.filled[column.code])
+        rows = np.flatnonzero((visits.subject_of_row == subject) & column.is_row_filled)
         rows_by_time = rows[np.argsort(visits.time_of_row[rows], kind="stable")]
         return [Cell(column, rows_by_time[0])]
 
@@ -51,7 +54,7 @@ def subject_finder(visits: Visits, column: Column) -> Finder:
 
 
 def note_wild(values: np.ndarray, find_cells: Finder, plural: str, notes: Notes) -> None:
-    """Warn of the values that lie far from all others. ``plural`` says what they are, such as "outcomes"."""
+    """Warn of the suspect values, which include the wild ones. ``plural`` says what they are, such as "outcomes"."""
     _note_far(np.flatnonzero(is_suspect(values)), find_cells, plural, notes)
 
 
@@ -85,7 +88,7 @@ def refuse_without_logarithm(has_no_logarithm: np.ndarray, find_cells: Finder, n
 
 
 def note_without_logarithm(has_no_logarithm: np.ndarray, find_cells: Finder, name: str, notes: Notes) -> None:
-    """Note the values of zero or less in a file to be predicted, whose model has settled that it takes logarithms."""
+    """Note the values of zero or less in a file to predict, where the model's log transform cannot be turned off."""
     if has_no_logarithm.any():
         description, _ = _first_cells(np.flatnonzero(has_no_logarithm), find_cells)
         notes.add(f"{without_logarithm(name, has_no_logarithm)}: {description}.")
@@ -104,7 +107,8 @@ def _note_wild_dates(visits: Visits, notes: Notes) -> np.ndarray:
     if not date_columns:
         return has_wild_date
     n_rows = len(visits.subject_of_row)
-    dates = np.concatenate([read_dates(column, Notes()) for column in date_columns])  # (columns × rows,)
+    discarded_notes = Notes()  # these dates were read before, and the notes on them were added then
+    dates = np.concatenate([read_dates(column, discarded_notes) for column in date_columns])  # (columns × rows,)
     wild_positions = np.flatnonzero(is_wild(dates))
 
     def find_cells(position: int) -> list[Cell]:
@@ -123,11 +127,11 @@ def _note_wild_times(visits: Visits, origin: Column | None, has_wild_date: np.nd
     is_far = is_outside(visits.time, ordinary_times(visits.time, visits.subject))  # (visits,)
     is_explained = has_wild_date.copy()  # (subjects,)
     if origin is not None:
-        # Where all of a subject's times are far, the cell that they share is the likelier slip.
-        wholly_far = np.setdiff1d(visits.subject[is_far], visits.subject[~is_far])
-        unexplained = wholly_far[~is_explained[wholly_far]]
+        # Where all of a subject's times are far, the error is more likely in its time zero, which they share.
+        subjects_all_far = np.setdiff1d(visits.subject[is_far], visits.subject[~is_far])
+        unexplained = subjects_all_far[~is_explained[subjects_all_far]]
         _note_far(unexplained, subject_finder(visits, origin), "times zero", notes)
-        is_explained[wholly_far] = True
+        is_explained[subjects_all_far] = True
     far_visits = np.flatnonzero(is_far & ~is_explained[visits.subject])
     _note_far(far_visits, time_finder(visits), "times", notes)
 
@@ -149,10 +153,10 @@ def _note_far(positions: np.ndarray, find_cells: Finder, plural: str, notes: Not
 def _first_cells(positions: np.ndarray, find_cells: Finder) -> tuple[str, list[Cell]]:
     """Return a description of the first few cells behind the values at these positions, and those cells."""
     cells = []
-    for position in positions[:_MOST_NAMED]:
+    for position in positions[:_MAX_CELLS_LISTED]:
         cells += find_cells(int(position))
-    cells = cells[:_MOST_NAMED]
+    cells = cells[:_MAX_CELLS_LISTED]
     descriptions = [cell.describe() for cell in cells]
-    if len(positions) > _MOST_NAMED:
-        descriptions.append(f"and {len(positions) - _MOST_NAMED:,} more")
+    if len(positions) > _MAX_CELLS_LISTED:
+        descriptions.append(f"and {len(positions) - _MAX_CELLS_LISTED:,} more")
     return "; ".join(descriptions), cells

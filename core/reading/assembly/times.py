@@ -1,8 +1,8 @@
 """Time as a number, from columns that may hold dates.
 
 A subject's *time zero* is the moment from which its times count: the value in an *origin* column, such as the date of
-enrolment, or its first visit. Dates need a time zero, and numbers may do without. ``set_clock`` finds each subject's,
-and the ``Clock`` that it returns then converts the times of visits and of the end of follow-up alike.
+enrolment, or its first visit. Dates need a time zero, while for numbers it is optional. ``set_clock`` finds each
+subject's time zero, and returns a ``Clock`` that converts both the times of visits and the end of follow-up.
 """
 
 import re
@@ -25,7 +25,7 @@ FIRST_VISIT = "first-visit"
 _SECONDS_IN_HOUR = 3_600
 _DATE_WORDS = "date|datum|fecha"
 _DAY_NUMBERS = (10_000, 80_000)
-"""Excel's, Stata's, SAS's and R's numbers for the days from about 1990 on lie between these."""
+"""The range of the day numbers by which Excel, Stata, SAS and R store dates from about 1990 on."""
 
 
 @dataclass(frozen=True)
@@ -33,15 +33,15 @@ class Clock:
     """The rule that turns a column of times or dates into the time since each subject's zero."""
 
     zero: np.ndarray | None = None
-    """Each subject's time zero, in seconds if it is a date; None if times count as they stand."""
+    """Each subject's time zero, in seconds if it is a date; None if times are used unchanged."""
     zero_is_date: bool = False
     name: str | None = None
-    """The label of the time axis, if the column's name does not serve."""
+    """The label of the time axis, or None to use the name of the time column."""
 
     def elapsed(self, column: Column, subject_of_row: np.ndarray, notes: Notes) -> np.ndarray:
         """Return each row's time since its subject's zero. Dates give days.
 
-        Beside a zero that is a date, numbers are taken to count from it already.
+        If time zero is a date and the column holds numbers, they are assumed to count from time zero already.
         """
         times, are_dates = _read_times(column, notes)
         if are_dates and not self.zero_is_date:
@@ -67,7 +67,7 @@ def set_clock(table: Table, time_columns: list[Column], origin: str | None, subj
     """Return the clock for the columns with the visits' times, and note what it counts from.
 
     ``origin`` is a column's name, ``FIRST_VISIT`` or None. With None, dates count from the first visit, and numbers
-    as they stand.
+    are used unchanged.
     """
     in_days = any(is_calendar(column) for column in time_columns)
     zero_column = origin_column(table, origin)
@@ -97,7 +97,7 @@ def set_clock(table: Table, time_columns: list[Column], origin: str | None, subj
 
 
 def origin_column(table: Table, origin: str | None) -> Column | None:
-    """Return the column with each subject's time zero, or None if the origin is no column."""
+    """Return the column with each subject's time zero, or None if the origin is not a column."""
     if not origin or origin == FIRST_VISIT:
         return None
     return table[origin]
@@ -106,7 +106,7 @@ def origin_column(table: Table, origin: str | None) -> Column | None:
 def is_calendar(column: Column) -> bool:
     """Return whether a column holds days of the calendar, written as dates or as a program's day numbers.
 
-    Day numbers count only if the column's name speaks of dates, or if a model's training file had dates.
+    Day numbers count only if the column's name has a word for "date", or if a model's training file had dates.
     """
     if column.is_dates:
         are_times_of_day = column.cells.dates.is_clock[column.filled].all()
@@ -124,7 +124,7 @@ def _could_be_day_numbers(column: Column) -> bool:
 
 
 def _note_possible_dates(column: Column, notes: Notes) -> None:
-    """Point out times that could be day numbers, unless a model's training file has settled what they are."""
+    """Point out times that could be day numbers, unless a model's training file shows whether times are dates."""
     if column.usual.dated is None and _could_be_day_numbers(column):
         notes.add(f"If {quote(column.name)} holds dates saved as numbers, count from the first visit (--origin).")
 
@@ -166,7 +166,7 @@ def _zero_at_first_visit(time_columns: list[Column], subjects: Subjects, notes: 
 
 
 def _earliest_by_subject(time_of_row: np.ndarray, subjects: Subjects) -> np.ndarray:
-    """Return each subject's least time, or NaN if none of its rows has one."""
+    """Return each subject's earliest time, or NaN if none of its rows has one."""
     earliest = np.full(len(subjects.ids), np.nan)
     np.fmin.at(earliest, subjects.of_row, time_of_row)
     return earliest

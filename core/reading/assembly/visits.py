@@ -25,7 +25,7 @@ from .times import Clock
 
 @dataclass(frozen=True)
 class Visits:
-    """All of a table's visits, sorted by subject and time, with the way back to its rows.
+    """All of a table's visits, sorted by subject and time, with what is needed to find their rows in the file.
 
     Subjects are positions in ``ids``. Times are in the task's unit.
     """
@@ -39,7 +39,7 @@ class Visits:
     """Each variable's value at each visit; NaN where it was not measured."""
     subject_of_row: np.ndarray
     time_of_row: np.ndarray
-    """NaN for a row without a time, and so for all rows of a wide table."""
+    """Each row's time. It is NaN for a row without a time, and so for all rows of a wide table."""
     occasions: list[Occasion]
     occasion_times: list[np.ndarray]
     """For each occasion, its time on every row."""
@@ -52,7 +52,7 @@ class Visits:
             column = occasion.time if variable is None else occasion.columns.get(variable)
             if isinstance(column, Column):
                 is_visits_row = is_subjects_row & (times == self.time[visit])
-                rows = np.flatnonzero(is_visits_row & column.filled[column.code])
+                rows = np.flatnonzero(is_visits_row & column.is_row_filled)
                 cells += [Cell(column, row) for row in rows]
         return cells
 
@@ -134,7 +134,7 @@ def _read_entries(
 
     lacks_time = has_value & ~has_time
     if not roles.wide:
-        # Where a column names the variables, a row that names another variable is not short of a value.
+        # Where a column names the variables, a row that names another variable does not count as missing.
         is_for_a_variable = np.any([occasion.columns[name].places >= 0 for name in variables], axis=0)
         _note_rows_without("value", is_for_a_variable & ~has_value, table, notes)
         _note_rows_without("time", lacks_time, table, notes)
@@ -152,7 +152,7 @@ def _read_entries(
 
 
 def _note_rows_without(lacking: str, is_lacking: np.ndarray, table: Table, notes: Notes) -> None:
-    """Note how many rows of a long table give no visit for want of a "value" or of a "time"."""
+    """Note how many rows of a long table give no visit because they lack a "value" or a "time"."""
     if is_lacking.any():
         first_row = table.columns[0].row(is_lacking.argmax())
         notes.add(
@@ -193,7 +193,7 @@ def _number_visits(subject_of_entry: np.ndarray, time_of_entry: np.ndarray) -> _
     """Number the distinct pairs of a subject and a time, in the order of subjects and then of times."""
     time_rank, distinct_times = pd.factorize(time_of_entry + 0.0, sort=True)  # adding 0.0 turns −0.0 into 0.0
     n_times = max(len(distinct_times), 1)
-    # One whole number for each pair, since those sort much faster than pairs do.
+    # Each pair is encoded as one integer, since integers sort much faster than pairs do.
     pair_of_entry = subject_of_entry * n_times + time_rank
     pair_of_visit, visit_of_entry = np.unique(pair_of_entry, return_inverse=True)
     return _Numbering(visit_of_entry, subject=pair_of_visit // n_times, time=distinct_times[pair_of_visit % n_times])
@@ -203,7 +203,7 @@ def _mean_by_visit(visit: np.ndarray, values: np.ndarray, n_visits: int) -> tupl
     """Return the mean of each visit's values, and a mask of the visits that have several."""
     has_several = np.bincount(visit, minlength=n_visits) > 1
     if has_several.any():
-        # In order of value, so that their average does not depend on the order of rows, to the last bit.
+        # Values are sorted, so that their average does not depend on the order of rows, to the last bit.
         order = np.argsort(values)
         visit = visit[order]
         values = values[order]

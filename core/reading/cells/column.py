@@ -3,8 +3,10 @@
 It knows which of its cells are missing and whether the rest look like numbers or dates, and it words the notes and
 refusals that point at a cell. ``values`` reads it.
 
-Most masks here have an entry for each *distinct cell* (see ``source``), not for each row. ``mask[column.code]`` turns
-one into a mask of rows. A *position* counts this column's rows from 0, while a *row* is the number that the user sees.
+Most masks here, and every argument called ``texts``, have an entry for each *distinct text* (see ``source``), not for
+each row. ``mask[column.code]`` turns one into a mask of rows.
+
+A *position* counts this column's rows from 0, while a *row* is the number that the user sees.
 """
 
 from collections.abc import Callable, Sequence
@@ -27,12 +29,12 @@ from .source import Cells
 from .wide_headers import stem_of
 
 BLANK_ROW = -1
-"""In a list of rows, one that is not in the sheet and reads as blank."""
+"""The index of a row that is not in the sheet, and is read as blank."""
 
 _QUANTITY_UNITS = ("#", "#%", "$#", "€#", "£#", "#€", "#$")
-"""With any other unit, as in "stage 2", a number may well be a label."""
-_SAMPLE_CELLS = 200
-"""The most distinct cells that are looked at one by one to tell what a column holds."""
+"""The units that mark a quantity, with # for the number. With any other, as in "stage 2", a number may be a label."""
+_SAMPLE_TEXTS = 200
+"""The maximum number of distinct texts that are examined one by one to detect what a column holds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +44,10 @@ class Column:
     name: str
     cells: Cells
     pick: Callable[[], np.ndarray]
-    """Gives ``places``. It is called only if the column is read, which most columns of a large file never are."""
+    """The function that computes ``places``. It is called lazily, since most columns of a large file are never read."""
     conventions: Conventions
     usual: Conventions
-    """The conventions of a model's training file, which settle what this file leaves open."""
+    """The conventions of a model's training file, which apply where this file is ambiguous."""
 
     @classmethod
     def empty(cls, name: str, like: "Column") -> "Column":
@@ -68,12 +70,12 @@ class Column:
 
     @cached_property
     def code(self) -> np.ndarray:
-        """Each row's distinct cell."""
+        """Each row's code: the position of its text among the distinct texts."""
         return self.cells.code[self.places]
 
     @cached_property
     def uses(self) -> np.ndarray:
-        """The number of rows that have each distinct cell."""
+        """The number of rows that have each distinct text."""
         return np.bincount(self.code, minlength=len(self.cells.text))
 
     def text(self) -> np.ndarray:
@@ -92,7 +94,7 @@ class Column:
 
     @cached_property
     def declared(self) -> np.ndarray:
-        """The cells that hold a code which the user has declared missing."""
+        """A mask of the texts that are a code which the user has declared missing."""
         # A code may be declared for all columns, or for this one by its name, its name in the file, or its stem.
         names = {"", folded(self.name), folded(self.cells.name), folded(stem_of(self.name))}
         codes = [code for name, code in (*self.conventions.missing, *self.usual.missing) if folded(name) in names]
@@ -102,13 +104,13 @@ class Column:
         return is_code & ~self.cells.is_missing
 
     def _equals_as_text(self, codes: list[str]) -> np.ndarray:
-        """The cells whose text, or whose value label, is one of the codes in any letter case."""
+        """A mask of the texts that equal one of the codes, or whose value label does, in any letter case."""
         words = {code.lower() for code in codes}
         words |= {code.lower() for code, label in self.value_labels.items() if label.lower() in words}
         return np.asarray(pc.is_in(pc.utf8_lower(self.cells.text), pa.array(words)))
 
     def _equals_as_number(self, codes: list[str]) -> np.ndarray:
-        """The cells that are the same plain number as one of the codes, as -99,0 is for -99."""
+        """A mask of the texts that are the same plain number as one of the codes, as -99,0 is for -99."""
         parsed_codes = parse_numbers(pa.array(codes))
         code_values = parsed_codes.values_with("point")[parsed_codes.is_plain]
         numbers = self.cells.numbers
@@ -116,7 +118,7 @@ class Column:
         return np.isin(cell_values, code_values) & numbers.is_plain
 
     def _likely_decimal_mark(self) -> str:
-        """A guess that asks no question, since codes must be found before the mark of the other cells is settled."""
+        """A guess at the decimal mark, without asking the user: missing codes are found before the mark is chosen."""
         if self.conventions.decimal:
             return self.conventions.decimal
         shown = self.cells.numbers.marks_shown(self.uses > 0)
@@ -126,23 +128,28 @@ class Column:
 
     @cached_property
     def filled(self) -> np.ndarray:
-        """The cells in use that should be numbers or dates, if the column is."""
+        """A mask of the texts that occur in these rows and are not missing, if the column holds numbers or dates."""
         return (self.uses > 0) & ~self.cells.is_no_number & ~self.declared
 
     @property
+    def is_row_filled(self) -> np.ndarray:
+        """A mask of the rows whose text is ``filled``."""
+        return self.filled[self.code]
+
+    @property
     def labelled(self) -> np.ndarray:
-        """The cells in use that are labels, if the column is read as such. Unlike ``filled``, a dash is one."""
+        """A mask like ``filled``, for a column that is read as labels. Here a dash is a label, and not missing."""
         return (self.uses > 0) & ~self.cells.is_missing & ~self.declared
 
     @cached_property
     def is_dates(self) -> bool:
         """Whether most of the first filled cells are dates or times of day."""
-        sample = np.flatnonzero(self.filled)[:_SAMPLE_CELLS]
+        sample = np.flatnonzero(self.filled)[:_SAMPLE_TEXTS]
         return looks_like_dates(self.cells.text.take(sample))
 
     @cached_property
     def is_numeric(self) -> bool:
-        """Whether most filled rows are numbers, so that the others are more likely slips than categories."""
+        """Whether most filled rows are numbers, so that the others are more likely typing errors than categories."""
         if not self.filled.any():
             return not self.labelled.any()
         numbers = self.cells.numbers
@@ -156,7 +163,7 @@ class Column:
 
     def _numbers_are_labels(self, is_number: np.ndarray) -> bool:
         """Whether every filled cell has a value label, or the numbers are only 1 and 0 among words for yes and no."""
-        if self.filled.sum() > max(_SAMPLE_CELLS, len(self.value_labels)):
+        if self.filled.sum() > max(_SAMPLE_TEXTS, len(self.value_labels)):
             return False
         written = self.cells.text.filter(self.filled).to_pylist()
         if all(cell in self.value_labels for cell in written):
@@ -174,13 +181,13 @@ class Column:
         """The text of the row at this position."""
         return str(self.cells.text[self.code[position]].as_py())
 
-    def first_position(self, cells: np.ndarray) -> int:
-        """The position of the first row that has one of these cells."""
-        return int(cells[self.code].argmax())
+    def first_position(self, texts: np.ndarray) -> int:
+        """The position of the first row that has one of these texts."""
+        return int(texts[self.code].argmax())
 
-    def first(self, cells: np.ndarray) -> tuple[int, str]:
-        """The number of the first row that has one of these cells, and its text."""
-        position = self.first_position(cells)
+    def first(self, texts: np.ndarray) -> tuple[int, str]:
+        """The number of the first row that has one of these texts, and its text."""
+        position = self.first_position(texts)
         return self.row(position), self.written(position)
 
     def place(self, row: int) -> str:
@@ -190,34 +197,34 @@ class Column:
     def row_label(self, row: int) -> str:
         return f"row {row} of the second file" if self.cells.file.is_second else f"row {row}"
 
-    def tally(self, notes: Notes, heading: str, cells: np.ndarray, choices: Sequence[Choice] = ()) -> None:
-        """Count the rows that have one of these cells, if any do, under a heading in the notes."""
-        n_rows = int(self.uses[cells].sum())
+    def tally(self, notes: Notes, heading: str, texts: np.ndarray, choices: Sequence[Choice] = ()) -> None:
+        """Count the rows that have one of these texts, if any do, under a heading in the notes."""
+        n_rows = int(self.uses[texts].sum())
         if n_rows == 0:
             return
         if self.cells.file.is_second:
-            # A cell of a second file stands on every visit of its subject, but is one cell to the user.
-            n_rows = len(np.unique(self.places[cells[self.code]]))
-        first_row = self.row(self.first_position(cells))
+            # A cell of a second file is repeated on every visit of its subject, but is one cell to the user.
+            n_rows = len(np.unique(self.places[texts[self.code]]))
+        first_row = self.row(self.first_position(texts))
         notes.tally(heading, self.name, n_rows, first_row, choices)
 
     def note_declared(self, notes: Notes) -> None:
         self.tally(notes, "Read as missing, by a declared code", self.declared)
 
-    def question(self, cells: np.ndarray, problem: str, option: str, answers: Sequence[str] = ()) -> Undecided:
-        """The error that asks for a convention, by the first of these cells. By default, it offers all its values."""
-        row, text = self.first(cells)
+    def question(self, texts: np.ndarray, problem: str, option: str, answers: Sequence[str] = ()) -> Undecided:
+        """The error that asks for ``option``, citing the first of these texts. By default, it offers all values."""
+        row, text = self.first(texts)
         labels = CHOICES[option]
         answers = answers or list(labels)
         choices = [Choice(labels[answer], option, answer) for answer in answers]
         remedy = f"Choose {listing(answers, word='or')} ({flag_of(option)})."
         return Undecided(f"{self.place(row)}: {quote(text)} {problem} {remedy}", *choices)
 
-    def refusal(self, cells: np.ndarray, expected: str, remedy: str = "") -> Undecided:
+    def refusal(self, texts: np.ndarray, expected: str, remedy: str = "") -> Undecided:
         """The error for cells that are not what was ``expected``, such as "a number". It names the first of them."""
-        row, text = self.first(cells)
-        n_others = int(self.uses[cells].sum()) - 1
-        sentences = [f"{self.place(row)}: {quote(text)} is not {expected}{_nor_others(n_others)}."]
+        row, text = self.first(texts)
+        n_others = int(self.uses[texts].sum()) - 1
+        sentences = [f"{self.place(row)}: {quote(text)} is not {expected}{_other_cells_clause(n_others)}."]
         if remedy:
             sentences.append(remedy)
 
@@ -237,7 +244,7 @@ class Column:
         return f"{self.name}={text}"
 
 
-def _nor_others(n_others: int) -> str:
+def _other_cells_clause(n_others: int) -> str:
     """The words that say how many more cells have the same fault, if any do."""
     if n_others == 0:
         return ""
@@ -252,7 +259,7 @@ class Cell:
 
     column: Column
     position: int | np.integer
-    """Among the column's rows."""
+    """The cell's position among the column's rows, counted from 0."""
 
     @property
     def text(self) -> str:

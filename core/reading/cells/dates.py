@@ -36,7 +36,7 @@ _HOUR_OF_A_DAY = r"[01]?\d|2[0-4]"
 _COMPACT_DAY = r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)?"  # 20210115 or 202101
 _PLAIN_NUMBER = r"[-+]?[\d ]*[.,]?\d*"
 _LONGEST_DAY = 40
-"""Characters."""
+"""The maximum number of characters in the day part of a cell."""
 
 # The formats of a day in standard form, where an m follows a month that was given by name. These show their order:
 _CERTAIN_FORMATS = (
@@ -79,10 +79,10 @@ _STANDARD_WORDS = _standard_words()
 
 @dataclass(frozen=True)
 class Dates:
-    """Some cells, read as dates. Each array has an entry for each cell."""
+    """Some texts, read as dates. Each array has one entry per text."""
 
     seconds: dict[str, np.ndarray]
-    """For each order: the seconds since 1970, or NaN if the cell is no date in that order."""
+    """For each order: the seconds since 1970, or NaN if the cell is not a date in that order."""
     is_clock: np.ndarray
     """Whether the cell has a time and no day. Its seconds are then since midnight."""
     has_short_year: np.ndarray
@@ -126,7 +126,7 @@ def parse_dates(text: pa.Array) -> Dates:
     has_clock = ~matches(pieces.field("hours"), "")
     is_clock = has_clock & matches(pieces.field("day"), "")
     clock = _seconds_since_midnight(pieces)
-    # Alone, 36:00 is a duration. After a day it is a slip.
+    # Alone, 36:00 is a duration. After a day it is an error.
     is_bad_hour = has_clock & ~is_clock & ~matches(pieces.field("hours"), _HOUR_OF_A_DAY)
     clock[is_bad_hour] = np.nan
 
@@ -160,7 +160,7 @@ def _standard_form(day: str) -> str:
     stata = re.fullmatch(r"(?P<year>\d{4})[ -]?(?P<period>[mq])(?P<number>\d\d?)", day)  # 2021m1 or 2021q1
     if stata:
         number = int(stata["number"])
-        month = number if stata["period"] == "m" else 3 * number - 2  # a quarter's first
+        month = number if stata["period"] == "m" else 3 * number - 2  # a quarter's first month
         return f"{stata['year']} {month}"
 
     excel = re.fullmatch(r"(?P<month>[a-z]{3})-(?P<year>\d\d)", day)  # how Excel shows a month: jan-21
@@ -169,7 +169,7 @@ def _standard_form(day: str) -> str:
 
     if len(day) > _LONGEST_DAY:
         return ""
-    is_number = re.fullmatch(r"\d+[., ]\d+", day)  # 2021.5 is no month
+    is_number = re.fullmatch(r"\d+[., ]\d+", day)  # 2021.5 is not a month
     has_stray_character = re.search(r"[^a-z\d /.,年月日-]", day)
     if is_number or has_stray_character:
         return ""

@@ -13,8 +13,8 @@ from ...support.text import folded
 def spellings(labels: np.ndarray, uses: np.ndarray, synonyms: bool) -> list[list[str]]:
     """The groups of labels that differ only in letter case, each with its commonest spelling first.
 
-    ``uses`` counts the rows that have each label. With ``synonyms``, in a column of nothing but ways to say yes and
-    no, those are two groups.
+    ``uses`` counts the rows that have each label. With ``synonyms``, if every label is a way to say yes or no,
+    the labels for yes form one group and those for no another.
     """
     in_use = uses > 0
     rows_with: dict[str, int] = defaultdict(int)

@@ -19,7 +19,7 @@ BARE = 0
 # Full-width digits and signs, dashes, unusual spaces and the curly apostrophe.
 _TO_ASCII = str.maketrans("０１２３４５６７８９．，＋－−–＜＞\xa0\u2009\u202f’", "0123456789.,+---<>   '")
 
-# A word may not be followed by a sign or a point: in day-7 the dash may be no sign, and in No.3 the point is no mark.
+# A word may not be followed by a sign or a point: in day-7 the dash may be a hyphen, and No.3 does not mean 0.3.
 _PIECES = (
     r"^(?P<limit>[<>]=?|[≤≥])?\s*"
     r"(?:(?P<before>[^\d+,.<>-]*[^\d+,.<>\pL-])(?P<sign>[+-]?)"  # ends in no letter: "$", "day -"
@@ -35,20 +35,20 @@ _LONGEST_MAYBE_THOUSANDS = len("-123.456")
 
 @dataclass(frozen=True)
 class Numbers:
-    """Some cells, read as numbers. Each array has an entry for each cell."""
+    """Some texts, read as numbers. Each array has one entry per text."""
 
     point: np.ndarray
-    """The value if the decimal mark is a point, or NaN if the cell is then no number."""
+    """The value if the decimal mark is a point, or NaN if the cell is then not a number."""
     comma: np.ndarray
-    """The value if the decimal mark is a comma, or NaN if the cell is then no number."""
+    """The value if the decimal mark is a comma, or NaN if the cell is then not a number."""
     grouped: np.ndarray
     """Whether it has thousands separators, under a mark with which it can be read."""
     limit: np.ndarray
-    """−1 for a cell such as <0.5, 1 for one such as >1000, and otherwise 0."""
+    """The side of a detection limit: −1 for a cell such as <0.5, 1 for one such as >1000, and otherwise 0."""
     unit: np.ndarray
-    """What stands around the number, as a position in ``units``."""
+    """The unit, which is any text around the number, as a position in ``units``."""
     units: list[str]
-    """Each with # for the number, such as ``week#`` or ``#%``. The first is the bare number."""
+    """The distinct units, with # for the number, such as ``week#`` or ``#%``. The first is the bare number."""
 
     @property
     def readable(self) -> np.ndarray:
@@ -96,8 +96,8 @@ def parse_numbers(text: pa.Array) -> Numbers:
     limit = np.zeros(len(text), dtype=np.int8)
     unit = np.full(len(text), BARE, dtype=np.int32)
 
-    # The others are taken apart. Any that do not fit the pattern are no numbers, and stay NaN.
-    others = _needing_a_closer_look(text, point, has_point)
+    # The others are taken apart. Any that do not fit the pattern are not numbers, and stay NaN.
+    others = _positions_to_parse_fully(text, point, has_point)
     pieces = pc.extract_regex(_in_ascii(text.take(others)), _PIECES)
     others = others[np.asarray(pieces.is_valid())]
     pieces = pieces.drop_null()
@@ -114,8 +114,8 @@ def parse_numbers(text: pa.Array) -> Numbers:
     return Numbers(point, comma, grouped, limit, unit, units)
 
 
-def _needing_a_closer_look(text: pa.Array, floats: np.ndarray, has_point: np.ndarray) -> np.ndarray:
-    """The positions of the cells that are no floats as they stand, or that may be thousands, as 1.234 may."""
+def _positions_to_parse_fully(text: pa.Array, floats: np.ndarray, has_point: np.ndarray) -> np.ndarray:
+    """The positions of the cells that are not plain floats, or that may be thousands, as 1.234 may."""
     is_short = np.asarray(pc.binary_length(text)) <= _LONGEST_MAYBE_THOUSANDS  # spares most cells the pattern
     candidates = np.flatnonzero(np.isnan(floats) | (has_point & is_short))
     is_no_float = np.isnan(floats[candidates])

@@ -1,7 +1,7 @@
-"""A sheet's columns with their cells parsed, and what they show of the file's habits.
+"""A sheet's columns with their cells parsed, and the decimal mark and order of dates that they show.
 
-A column of a million rows may have only a few *distinct cells*, that is, different texts. Each is parsed once, when it
-is first needed, and each row has a *code*: the position of its text among the distinct cells.
+A column of a million rows may have only a few *distinct texts* in its cells. Each is parsed once, when it
+is first needed, and each row has a *code*: the position of its text among the distinct texts.
 """
 
 import string
@@ -23,7 +23,7 @@ _MISSING = _COMMON_MISSING + _SPREADSHEET_ERRORS + _STATA_AND_SAS_MISSING
 
 _MISSING_AMONG_NUMBERS = r"[-–—?.]+|none|missing|n\.a\.?|-nan"
 _LONGEST_MISSING = 9
-"""Bytes. Longer cells are not tried against ``_MISSING_AMONG_NUMBERS``."""
+"""The maximum length, in bytes, of a text that is matched against ``_MISSING_AMONG_NUMBERS``."""
 
 _SAMPLE_ROWS = 500
 _SAMPLE_COLUMNS = 200
@@ -31,7 +31,7 @@ _SAMPLE_COLUMNS = 200
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """One column of a sheet. Its arrays, but for ``code``, have an entry for each distinct cell and last a blank."""
+    """One column of a sheet. Its arrays, except ``code``, have an entry per distinct text, and a last for a blank."""
 
     name: str
     written: pa.Array
@@ -51,22 +51,22 @@ class Cells:
 
     @property
     def code(self) -> np.ndarray:
-        """Each row's distinct cell. One more row at the end is blank, so that row −1 stands for no row."""
+        """Each row's position in ``text``. An extra row at the end is blank, so that row −1 stands for no row."""
         return self._code_and_text[0]
 
     @property
     def text(self) -> pa.Array:
-        """The text of each distinct cell."""
+        """The distinct texts, followed by an empty one."""
         return self._code_and_text[1]
 
     @cached_property
     def is_missing(self) -> np.ndarray:
-        """Whether the cell is missing in any column, as NA is."""
+        """Whether each text means missing in any kind of column, as NA does."""
         return np.asarray(pc.is_in(pc.ascii_lower(self.text), pa.array(_MISSING)))
 
     @cached_property
     def is_no_number(self) -> np.ndarray:
-        """Whether the cell is missing where numbers or dates are expected. A dash or "None" could be a category."""
+        """Whether each text means missing where numbers or dates are expected. A dash or "None" could be a category."""
         is_short = np.asarray(pc.binary_length(self.text)) <= _LONGEST_MISSING
         is_no_number = self.is_missing.copy()
         is_no_number[is_short] |= matches(self.text.filter(is_short), _MISSING_AMONG_NUMBERS, ignore_case=True)

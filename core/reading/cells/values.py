@@ -1,9 +1,16 @@
 """The values of a column's rows, as numbers, labels or dates. ``assembly`` builds a cohort from them.
 
-Where cells can be read in two ways, the user's conventions decide, or else the column, the rest of the file, or a
-model's training file. Failing those, the user is asked. Whatever was assumed gets a note.
+Where cells can be read in two ways, the first of these that gives an answer decides:
 
-The work is done on distinct cells, and each ``read_`` function ends by giving every row the value of its cell.
+1. the user's conventions;
+2. the column's other cells;
+3. the rest of the file;
+4. a model's training file.
+
+If none does, the user is asked. Whatever was assumed gets a note.
+
+The work is done on a column's distinct texts (see ``source``), and an argument called ``texts`` is a mask of those.
+Each ``read_`` function ends by giving every row the value of its text.
 """
 
 import numpy as np
@@ -19,9 +26,9 @@ from .numbers import BARE
 
 _USUAL_MISSING_CODES = (-99999, -9999, -999, -99, -9, 99, 999, 9999, 99999)
 _DWARFING_FACTOR = 30
-"""Read as thousands, a cell that is so many times the column's other numbers is not believed without asking."""
-_GROUPS_NAMED = 3
-"""A note names so many groups of merged spellings."""
+"""The ratio to the column's other numbers above which a cell such as 1.234 is not read as thousands without asking."""
+_MAX_GROUPS_LISTED = 3
+"""The maximum number of groups of merged spellings that a note lists."""
 
 # For each treatment of a detection limit: the multiple of the limit that a cell becomes, and the words for it.
 _LIMIT_FACTORS = {"half": 0.5, "limit": 1.0, "zero": 0.0, "missing": np.nan}
@@ -36,7 +43,7 @@ def read_typed(column: Column, categorical: bool, notes: Notes) -> np.ndarray:
 
 
 def read_quantity(column: Column, notes: Notes, remedy: str = "") -> np.ndarray:
-    """Numbers, for a column that is not the time of visits. Dates become years, and times of day hours."""
+    """Each row's number, for a column other than the visits' time. Dates become years, and clock times hours."""
     if column.is_numeric or not column.is_dates:
         return read_numbers(column, notes, remedy)
     seconds = read_dates(column, notes)
@@ -53,7 +60,7 @@ def read_quantity(column: Column, notes: Notes, remedy: str = "") -> np.ndarray:
 def read_numbers(column: Column, notes: Notes, remedy: str = "", zero: str = "") -> np.ndarray:
     """Each row's number, or NaN where it is missing.
 
-    ``remedy`` is added to the refusal of a cell that is no number. ``zero`` is a word, in lower case, that means 0.
+    ``remedy`` is added to the refusal of a cell that is not a number. ``zero`` is a word, in lower case, that means 0.
     """
     is_zero = _cells_meaning_zero(column, zero)
     column.tally(notes, f"Read {quote(zero)} as 0", is_zero)
@@ -74,21 +81,21 @@ def read_numbers(column: Column, notes: Notes, remedy: str = "", zero: str = "")
 
 
 def _cells_meaning_zero(column: Column, word: str) -> np.ndarray:
-    """The filled cells that are this word, in any letter case."""
+    """A mask of the filled texts that are this word, in any letter case."""
     if not word or column.cells.numbers.readable[column.filled].all():
         return np.zeros(len(column.filled), dtype=bool)
     is_word = np.array([cell.casefold() == word for cell in column.cells.text.to_pylist()])
     return column.filled & is_word
 
 
-def _common_unit(column: Column, cells: np.ndarray, remedy: str) -> int:
-    """The unit of most rows with these cells. A cell with another unit, or with no number, is refused."""
+def _common_unit(column: Column, texts: np.ndarray, remedy: str) -> int:
+    """The unit of most rows with these texts. A cell with another unit, or with no number, is refused."""
     numbers = column.cells.numbers
-    is_readable = cells & numbers.readable
+    is_readable = texts & numbers.readable
     rows_by_unit = np.bincount(numbers.unit[is_readable], weights=column.uses[is_readable], minlength=1)
     unit = int(rows_by_unit.argmax())
-    has_unit = cells & (numbers.unit == unit)
-    is_wrong = cells & ~(is_readable & has_unit)
+    has_unit = texts & (numbers.unit == unit)
+    is_wrong = texts & ~(is_readable & has_unit)
     if not is_wrong.any():
         return unit
     if unit == BARE:
@@ -97,21 +104,21 @@ def _common_unit(column: Column, cells: np.ndarray, remedy: str) -> int:
     raise column.refusal(is_wrong, f"a number written like {quote(example)}", remedy)
 
 
-def _settle_decimal_mark(column: Column, cells: np.ndarray, notes: Notes) -> np.ndarray:
-    """The value of each distinct cell. Most can be read in one way only, but 1,234 and 1.234 need the mark."""
+def _settle_decimal_mark(column: Column, texts: np.ndarray, notes: Notes) -> np.ndarray:
+    """The value of each distinct text. Most can be read in one way only, but 1,234 and 1.234 need the mark."""
     numbers = column.cells.numbers
-    shown = numbers.marks_shown(cells)
-    is_ambiguous = cells & numbers.ambiguous
+    shown = numbers.marks_shown(texts)
+    is_ambiguous = texts & numbers.ambiguous
     mark = None
     if is_ambiguous.any():
-        mark = column.conventions.decimal or _inferred_mark(column, cells, shown, notes)
+        mark = column.conventions.decimal or _inferred_mark(column, texts, shown, notes)
         if mark is None:
             raise column.question(is_ambiguous, "has either a decimal mark or a thousands separator.", "decimal")
     values = numbers.values_with(mark)
 
-    size_as_thousands = np.maximum(np.abs(numbers.point), np.abs(numbers.comma))
-    is_read_as_decimal = is_ambiguous & (np.abs(values) < size_as_thousands)
-    column.tally(notes, "Read with thousands separators", cells & numbers.grouped & ~is_read_as_decimal)
+    magnitude_as_thousands = np.maximum(np.abs(numbers.point), np.abs(numbers.comma))
+    is_read_as_decimal = is_ambiguous & (np.abs(values) < magnitude_as_thousands)
+    column.tally(notes, "Read with thousands separators", texts & numbers.grouped & ~is_read_as_decimal)
     if len(shown) == 2:
         notes.add(f"Column {quote(column.cells.name)} mixes decimal points and decimal commas. Both were read.")
     elif "comma" in shown or mark == "comma":
@@ -119,12 +126,12 @@ def _settle_decimal_mark(column: Column, cells: np.ndarray, notes: Notes) -> np.
     return values
 
 
-def _inferred_mark(column: Column, cells: np.ndarray, shown: list[str], notes: Notes) -> str | None:
+def _inferred_mark(column: Column, texts: np.ndarray, shown: list[str], notes: Notes) -> str | None:
     """The mark that the column has ``shown`` or that its file suggests, or None if the user must say."""
     if len(shown) == 2:
         return None
     mark = shown[0] if shown else _mark_of_the_file(column, notes)
-    if mark is None or _thousands_dwarf_the_rest(column, mark, cells):
+    if mark is None or _thousands_dwarf_the_rest(column, mark, texts):
         return None
     return mark
 
@@ -138,7 +145,7 @@ def _mark_of_the_file(column: Column, notes: Notes) -> str | None:
     is_smaller_with_comma = np.abs(numbers.comma) < np.abs(numbers.point)
     has_comma = is_smaller_with_comma[column.filled & numbers.ambiguous]
 
-    # Commas between cells imply a point, as does a format without separators. Semicolons exist to free the comma.
+    # Commas between cells imply a point, as does a format without separators. Semicolons suggest a decimal comma.
     if separator in ("", ",") and not has_comma.any():
         return None if file.decimal == "comma" else "point"
     if separator == ";" and has_comma.all():
@@ -153,26 +160,26 @@ def _mark_of_the_file(column: Column, notes: Notes) -> str | None:
     return "point"
 
 
-def _thousands_dwarf_the_rest(column: Column, mark: str, cells: np.ndarray) -> bool:
+def _thousands_dwarf_the_rest(column: Column, mark: str, texts: np.ndarray) -> bool:
     """Whether the cells that this mark makes thousands are all far larger than the unambiguous ones.
 
-    Among 1,5 and 2,5, the cell 1.234 is as likely a slip of the finger as a thousand.
+    Among 1,5 and 2,5, the cell 1.234 is as likely a typing error as a thousand.
     """
     numbers = column.cells.numbers
-    size = np.abs(numbers.point if mark == "point" else numbers.comma)
-    size_otherwise = np.abs(numbers.comma if mark == "point" else numbers.point)
-    is_thousands = cells & (size > size_otherwise)
-    is_clear = cells & ~numbers.ambiguous
+    magnitude = np.abs(numbers.point if mark == "point" else numbers.comma)
+    other_magnitude = np.abs(numbers.comma if mark == "point" else numbers.point)
+    is_thousands = texts & (magnitude > other_magnitude)
+    is_clear = texts & ~numbers.ambiguous
     if not is_thousands.any() or not is_clear.any():
         return False
-    largest_clear = np.fmax(size, size_otherwise)[is_clear].max()
-    return bool(size[is_thousands].min() > _DWARFING_FACTOR * largest_clear)
+    largest_clear = np.fmax(magnitude, other_magnitude)[is_clear].max()
+    return bool(magnitude[is_thousands].min() > _DWARFING_FACTOR * largest_clear)
 
 
-def _settle_limits(column: Column, values: np.ndarray, cells: np.ndarray, notes: Notes) -> np.ndarray:
+def _settle_limits(column: Column, values: np.ndarray, texts: np.ndarray, notes: Notes) -> np.ndarray:
     """The values, with those of cells such as <0.5 and >1000 treated as the user chose."""
-    is_below = cells & (column.cells.numbers.limit < 0)
-    is_above = cells & (column.cells.numbers.limit > 0)
+    is_below = texts & (column.cells.numbers.limit < 0)
+    is_above = texts & (column.cells.numbers.limit > 0)
     is_beyond = is_below | is_above
     if not is_beyond.any():
         return values
@@ -189,7 +196,7 @@ def _settle_limits(column: Column, values: np.ndarray, cells: np.ndarray, notes:
 
 
 def _note_labelled_codes(column: Column, notes: Notes) -> None:
-    """Point out numbers that have value labels, such as 9 = refused, since they may be no measurements."""
+    """Point out numbers that have value labels, such as 9 = refused, since they may not be measurements."""
     labels = column.value_labels
     if not labels:
         return
@@ -240,9 +247,9 @@ def read_labels(column: Column, notes: Notes) -> np.ndarray:
 
 
 def merge_spellings(column: Column, labels: np.ndarray, known: np.ndarray, notes: Notes, are_ids: bool) -> np.ndarray:
-    """The labels of the distinct cells, with those that differ only in letter case in their commonest spelling.
+    """The labels of the distinct texts, with those that differ only in letter case in their commonest spelling.
 
-    For ids and genotypes the user must say whether they are one. Only the cells that are ``known`` count.
+    For ids and genotypes the user must say whether they are one. Only the texts that are ``known`` count.
     """
     letter_case = column.conventions.letter_case
     if letter_case == "keep":
@@ -258,8 +265,8 @@ def merge_spellings(column: Column, labels: np.ndarray, known: np.ndarray, notes
             raise column.question(labels == others[0], problem, "letter_case")
         commonest_spelling.update(dict.fromkeys(others, commonest))
 
-    merges = [f"{listing(others, most=3)} as {quote(commonest)}" for commonest, *others in groups[:_GROUPS_NAMED]]
-    if len(groups) > _GROUPS_NAMED:
+    merges = [f"{listing(others, most=3)} as {quote(commonest)}" for commonest, *others in groups[:_MAX_GROUPS_LISTED]]
+    if len(groups) > _MAX_GROUPS_LISTED:
         merges.append("and more")
     notes.add(f"Spellings in {quote(column.name)} were merged (--letter-case): {'; '.join(merges)}.")
     return np.array([commonest_spelling.get(label, label) for label in labels], dtype=object)
@@ -328,16 +335,16 @@ def date_order(column: Column) -> str | None:
     raise _question_of_order(column, is_in_doubt, orders)
 
 
-def _question_of_order(column: Column, cells: np.ndarray, orders: list[str]) -> Undecided:
-    """The error that asks for the order of dates, with what the first of these cells means in each of ``orders``."""
-    first = column.code[column.first_position(cells)]
+def _question_of_order(column: Column, texts: np.ndarray, orders: list[str]) -> Undecided:
+    """The error that asks for the order of dates, with what the first of these texts means in each of ``orders``."""
+    first = column.code[column.first_position(texts)]
     readings = [column.cells.dates.seconds[order][first] for order in orders]
     if np.isnan(readings).any():
-        return column.question(cells, "has its day and month in another order than other dates.", "dates")
+        return column.question(texts, "has its day and month in another order than other dates.", "dates")
     days = " or ".join(day_label(seconds) for seconds in readings)
-    return column.question(cells, f"can be {days}.", "dates", answers=orders)
+    return column.question(texts, f"can be {days}.", "dates", answers=orders)
 
 
 def day_label(seconds: float) -> str:
-    """The day that is so many seconds after 1970 began, written as ``2021-01-15``."""
+    """The day that is this many seconds after 1970 began, written as ``2021-01-15``."""
     return str(np.datetime64(int(seconds // DAY), "D"))

@@ -32,18 +32,18 @@ class Header(NamedTuple):
     """A column's name that ends in a number, such as ``bmi_12m``."""
 
     stem: str
-    """``value`` for a name that is only a number."""
+    """The part before the number, such as ``bmi``. It is ``value`` for a name that is only a number."""
     number: float
     separator: str
-    """What stands between the stem and the number."""
+    """The characters between the stem and the number."""
     unit: str
-    """In lower case and the singular. It may be empty."""
+    """The letters after the number, in lower case and the singular. It may be empty."""
 
 
 def measurement_columns(names: Iterable[str], named: Iterable[str] = ()) -> dict[str, dict[float, str]]:
     """Stem → time → column, for the stems that are ``named`` or that two headers share, as bmi_7 and bmi_11 do.
 
-    Headers such as q1a and q1b are no series of times, which is an error only for a stem that is named.
+    Headers such as q1a and q1b are not a series of times, which is an error only for a stem that is named.
     """
     wanted = {name.casefold() for name in named}
     by_stem: dict[str, list[tuple[str, Header]]] = defaultdict(list)
@@ -70,8 +70,8 @@ def measurement_columns(names: Iterable[str], named: Iterable[str] = ()) -> dict
 def _split_together(names: Iterable[str], wanted: set[str]) -> list[re.Match[str]]:
     """Split the names that end in a number, with the others as a guide to those such as cd4.12.
 
-    That is cd4 at 12, unless cd is known as a stem: from another header, as with wt1.5 beside wt1, from being
-    ``wanted``, or as a word for time. If cd4 is wanted, it is cd4 in any case.
+    The name cd4.12 is read as cd4 at time 12, unless cd is a known stem and cd4 is not ``wanted``. A stem is known if
+    another header shows it (as wt1 does for wt1.5), if it is ``wanted``, or if it is a word for time.
     """
     matches = [match for match in map(_HEADER.fullmatch, names) if match]
     certain_stems = {match["stem"] for match in matches if not _STEM_ENDS_IN_DIGIT.fullmatch(match.string)}

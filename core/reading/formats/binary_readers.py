@@ -11,6 +11,7 @@ from ...support import limits
 from ...support.errors import Choice, IDATLabError, Undecided
 from ...support.process import serve_bytes
 from ..options import TableLocation
+from . import format_names
 from .compressed import check_unpacked
 from .sheet import Sheet, typed_sheet
 
@@ -19,16 +20,16 @@ _STANDARD_ERROR = 2
 
 
 def _read(data: bytes, file_format: str, location: TableLocation, keep_rows: bool, catalog: bytes) -> Sheet:
-    """Read a file of this format. Each library is imported only when its format comes."""
-    if file_format == "a workbook":
+    """Read a file of this format. Each library is imported only when a file needs it."""
+    if file_format == format_names.WORKBOOK:
         from .workbooks import read_workbook
 
         return read_workbook(data, location, keep_rows)
-    if file_format == "an R file":
+    if file_format == format_names.R:
         from .r import read_r
 
         return read_r(data, location.sheet, location.encoding)
-    if file_format == "a Parquet file":
+    if file_format == format_names.PARQUET:
         return _read_parquet(data, file_format)
     from .stata_spss_sas import read_stata_spss_sas
 
@@ -53,7 +54,7 @@ def _answer(encoded_request: bytes, data: bytes, catalog: bytes) -> Sequence[byt
     """Return a sheet in two parts, or a refusal in one. The refusal is empty if the cause is not known."""
     request = json.loads(encoded_request)
     file_format = request["file_format"]
-    # This timer needs no Python, so it ends a library's endless loop even if the parent has gone.
+    # This timer runs outside the interpreter, so it ends a library's endless loop even if the parent has exited.
     faulthandler.dump_traceback_later(request["seconds"], exit=True)
     try:
         location = TableLocation(**request["location"])
@@ -66,7 +67,7 @@ def _answer(encoded_request: bytes, data: bytes, catalog: bytes) -> Sequence[byt
         return _refusal(f"Reading {file_format} needs the package {error.name}. Install IDAT Lab's requirements again.")
     except UnicodeError:
         return _refusal("The file's text is not in the encoding that it claims. Name the right one (--encoding).")
-    except BaseException:  # a panic in Rust is no Exception
+    except BaseException:  # a panic in Rust is not an Exception
         return [b"{}"]
     finally:
         faulthandler.cancel_dump_traceback_later()

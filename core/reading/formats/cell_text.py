@@ -1,6 +1,6 @@
 """Writing the numbers, dates and labels of a data frame or binary file as the text that a ``Sheet`` holds.
 
-The next stage parses that text again. The round trip is exact, and buys one path for every format: missing-value
+The next stage parses that text again. The round trip is exact, and gives one path for every format: missing-value
 codes, value labels, ids, filters and the cells quoted in messages all work on text, so a data frame and the CSV saved
 from it give the same cohort and the same notes. The price is time: for 500,000 rows of four numeric columns,
 printing and parsing take 0.9 of the 2 seconds in which the data frame is read.
@@ -18,7 +18,7 @@ from ...support.text import number_label
 PADDING = " \t\n\r\v\f\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
 """The spaces, visible or not, that are trimmed from cells and names."""
 _LARGEST_WHOLE = 1e18
-"""Whole numbers below this fit 64 bits."""
+"""The bound below which a whole number fits in a 64-bit integer."""
 
 
 def trimmed(cells: pa.Array | pa.ChunkedArray) -> pa.Array:

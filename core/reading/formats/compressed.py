@@ -1,4 +1,4 @@
-"""Unpacking gzip, bzip2, xz and zip files before their format is told, but never past the size limit."""
+"""Decompression of gzip, bzip2, xz and zip files, up to the size limit. It precedes the detection of the format."""
 
 import bz2
 import gzip
@@ -20,14 +20,15 @@ _OPENERS: dict[bytes, Callable[[io.BytesIO], Any]] = {
     rb"\xfd7zXZ\0": lzma.open,
     rb"BZh[1-9]1AY": bz2.open,
 }
-"""By the pattern of a file's first bytes."""
+"""The function that opens each kind of compressed file, by the pattern of the file's first bytes."""
 
 
 def decompressed(data: bytes) -> bytes:
     """Return the content of a gzip, bzip2 or xz file. Any other file is returned as it is."""
     for signature, opener in _OPENERS.items():
         if re.match(signature, data):
-            with _refusing_damage():
+            with _refuse_if_damaged():
+                # One byte more than the limit is enough to show that the content is too large.
                 content: bytes = opener(io.BytesIO(data)).read(limits.FILE_BYTES + 1)
             check_unpacked(len(content))
             return content
@@ -36,39 +37,39 @@ def decompressed(data: bytes) -> bytes:
 
 def zip_members(data: bytes) -> list[str]:
     """Return the names of the files in a zip, without those that macOS and editors add."""
-    with _refusing_damage(), zipfile.ZipFile(io.BytesIO(data)) as archive:
+    with _refuse_if_damaged(), zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = archive.infolist()
     check_unpacked(sum(member.file_size for member in members))
-    return [member.filename for member in members if _is_users_file(member.filename)]
+    return [member.filename for member in members if _is_visible_file(member.filename)]
 
 
 def zip_member(data: bytes, name: str) -> bytes:
     """Return the content of one file in a zip."""
-    with _refusing_damage(), zipfile.ZipFile(io.BytesIO(data)) as archive:
+    with _refuse_if_damaged(), zipfile.ZipFile(io.BytesIO(data)) as archive:
         return read_member(archive, name)
 
 
-def check_unpacked(size: int) -> None:
+def check_unpacked(n_bytes: int) -> None:
     """Refuse a file that unpacks to more bytes than the limit."""
-    if size > limits.FILE_BYTES:
+    if n_bytes > limits.FILE_BYTES:
         raise IDATLabError(
-            f"The file unpacks to more than the limit of {limits.FILE_BYTES >> 20} MB. "
+            f"The file unpacks to more than the limit of {limits.FILE_BYTES // 2**20} MB. "
             "Keep only the columns and subjects that you need."
         )
 
 
-def _is_users_file(path: str) -> bool:
+def _is_visible_file(path: str) -> bool:
     is_folder = path.endswith("/")
     is_hidden = path.startswith("__MACOSX") or path.split("/")[-1].startswith(".")
     return not is_folder and not is_hidden
 
 
 @contextmanager
-def _refusing_damage() -> Iterator[None]:
+def _refuse_if_damaged() -> Iterator[None]:
     """Turn the many errors that unpacking a damaged file can raise into one refusal."""
     try:
         yield
-    except IDATLabError:  # which is a ValueError too
+    except IDATLabError:  # it is a ValueError, so the next clause would replace its message
         raise
     except (OSError, EOFError, ValueError, RuntimeError, OverflowError, zlib.error, lzma.LZMAError, zipfile.BadZipFile):
         raise IDATLabError("The file is damaged or cut short, and cannot be unpacked. Save or copy it again.") from None

@@ -12,7 +12,7 @@ FORMATS = "CSV, Excel, Parquet, Stata, SPSS, SAS or R"
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
 # A table has few letters to judge by, so each further candidate is also a further way to misread Windows-1252, the
-# commonest. Thai's cp874 and DOS's cp850 are left to --encoding for that reason: they would take "°C" and "µg/L".
+# commonest. Thai's cp874 and DOS's cp850 are left to --encoding for that reason: "°C" and "µg/L" would match them.
 _CODE_PAGES = (
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),  # Windows
     *("cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949"),  # Japanese, Chinese and Korean

@@ -14,7 +14,7 @@ from .table_rows import SAMPLE_BYTES, SAMPLE_ROWS, find_table
 _SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _BYTES_FOR_SEPARATOR = 2**13
 _END_PADDING = "\0\x1a"
-"""What old programs leave after the last line."""
+"""The characters that old programs leave after the last line."""
 _OTHER_DOCUMENT = re.compile(rb"\s*(%PDF|\{\\rtf|<(\?xml|html|!doctype|table)|\[?\s*\{\s*\")", re.IGNORECASE)
 """The start of a PDF, RTF, XML, HTML or JSON file."""
 
@@ -54,7 +54,7 @@ def _check_size(data: bytes) -> None:
 
 
 def _is_one_column(data: bytes) -> bool:
-    """Return whether the header has no separator, and no other line has one but a decimal comma."""
+    """Return whether the header has no separator, and the other lines have none except decimal commas."""
     lines = data[:100_000].decode(errors="ignore").split("\n")[:SAMPLE_ROWS]
     unquoted = [line.strip().strip('"') for line in lines]
     filled = [line for line in unquoted if line]

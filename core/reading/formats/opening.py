@@ -1,4 +1,4 @@
-"""The way in to the formats: ``open_sheet`` unpacks a file, tells its format by its content, and has it read."""
+"""The entry point to the formats: ``open_sheet`` unpacks a file, detects its format from its content, and reads it."""
 
 import re
 from dataclasses import replace
@@ -10,29 +10,30 @@ from ...support.errors import IDATLabError
 from ...support.files import Source, read_bytes
 from ...support.text import count, quote
 from ..options import TableLocation
+from . import format_names
 from .compressed import decompressed, zip_member, zip_members
 from .delimited import read_delimited
 from .reader_process import read_binary
 from .sheet import Sheet, choose_table, frame_sheet
 
 _SIGNATURES = {
-    "a workbook": rb"\xd0\xcf\x11\xe0",
-    "a Parquet file": rb"PAR1[\x00-\x1f]",
-    "a Stata file": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
-    "an SPSS file": rb"\$FL[23]",
-    "an SPSS portable file": rb".{40}ASCII SPSS PORT FILE",
-    "a SAS file": rb"\0{12}\xc2\xea\x81\x60",
-    "a SAS transport file": rb"HEADER RECORD\*{7}LIB",
-    "an R file": rb"RD[XAB][23]\r?\n|X\n\0\0\0|B\n[\2\3]\0|A\r?\n[23]\r?\n\d{6}\r?\n",
+    format_names.WORKBOOK: rb"\xd0\xcf\x11\xe0",
+    format_names.PARQUET: rb"PAR1[\x00-\x1f]",
+    format_names.STATA: rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
+    format_names.SPSS: rb"\$FL[23]",
+    format_names.SPSS_PORTABLE: rb".{40}ASCII SPSS PORT FILE",
+    format_names.SAS: rb"\0{12}\xc2\xea\x81\x60",
+    format_names.SAS_TRANSPORT: rb"HEADER RECORD\*{7}LIB",
+    format_names.R: rb"RD[XAB][23]\r?\n|X\n\0\0\0|B\n[\2\3]\0|A\r?\n[23]\r?\n\d{6}\r?\n",
 }
-"""Each binary format, as messages name it, and the pattern of its first bytes."""
+"""The pattern of each binary format's first bytes."""
 _SIGNATURE_BYTES = 100
 _ZIP_SIGNATURES = (b"PK\3\4", b"PK\5\6")
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
-"""A zip with one of these is an xlsx, xlsb or OpenDocument file."""
+"""The members that show a zip to be an xlsx, xlsb or OpenDocument file."""
 _OFFICE_MEMBER = "[Content_Types].xml"
-"""Word's and PowerPoint's files are zips too, and have this."""
-_MOST_ROWS_LISTED = 20
+"""The member by which Word and PowerPoint files, which are zips too, are recognised."""
+_MAX_ROWS_LISTED = 20
 
 
 def open_sheet(source: Source | pd.DataFrame, place: TableLocation | None = None, keep_rows: bool = False) -> Sheet:
@@ -57,11 +58,11 @@ def open_sheet(source: Source | pd.DataFrame, place: TableLocation | None = None
 def _read_file(
     data: bytes, location: TableLocation, keep_rows: bool, *, catalog: bytes = b"", is_in_zip: bool = False
 ) -> Sheet:
-    """Read the bytes in the format that they start like, or else as text. ``catalog`` holds SAS's value labels."""
+    """Read the bytes in the format whose signature they have, or as text. ``catalog`` holds SAS's value labels."""
     if data.startswith(_ZIP_SIGNATURES):
         members = zip_members(data)
         if _WORKBOOK_MEMBERS.intersection(members):
-            return read_binary(data, "a workbook", location, keep_rows)
+            return read_binary(data, format_names.WORKBOOK, location, keep_rows)
         if is_in_zip or not members or _OFFICE_MEMBER in members:
             raise IDATLabError("This zip holds no table. Unpack it, and choose the file with the table.")
         return _read_zip(data, members, location, keep_rows)
@@ -96,6 +97,6 @@ def _without_rows(sheet: Sheet, skipped_rows: list[int]) -> Sheet:
     is_kept = ~np.isin(sheet.rows, skipped_rows)
     if not is_kept.any():
         raise IDATLabError("Every row is skipped. Skip fewer (--skip-row).")
-    listed = ", ".join(str(row) for row in skipped_rows[:_MOST_ROWS_LISTED])
+    listed = ", ".join(str(row) for row in skipped_rows[:_MAX_ROWS_LISTED])
     note = f"Skipped as asked: {count(len(skipped_rows), 'row')} ({listed})."
     return replace(sheet.where(is_kept), notes=[*sheet.notes, note])

@@ -1,6 +1,6 @@
 """Reading R's .rds and .RData files with rdata, in the child process.
 
-An R object is a plain vector or list with *attributes*, of which its class says what it means. rdata calls the
+An R object is a plain vector or list with *attributes*, one of which, its class, says what it means. rdata calls the
 function in ``_CONVERTERS`` for that class, with the plain values and the attributes.
 """
 
@@ -16,14 +16,15 @@ import rdata
 from ...support import limits
 from ...support.errors import IDATLabError
 from ...support.text import listing, quote
+from . import format_names
 from .sheet import Sheet, choose_table, labels_as_text, typed_sheet
 
 Attributes = Mapping[str, Any]
 
 _SECONDS_IN = {"secs": 1, "mins": 60, "hours": 3_600, "days": 86_400, "weeks": 604_800}
-_MOST_SECONDS = 1e11
-"""About 3,000 years. A date further than this from 1970 is read as missing."""
-_DEEPEST_LIST = 2
+_MAX_SECONDS = 1e11
+"""The maximum distance of a date from 1970, about 3,000 years. A date beyond it is read as missing."""
+_MAX_LIST_DEPTH = 2
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def read_r(data: bytes, wanted: str | None, encoding: str | None) -> Sheet:
     if names == [""]:  # an .rds file holds one object, without a name
         wanted = None
     name = choose_table(names, wanted, noun="data frame")
-    file_format = f"the R data frame {quote(name)}" if name else "an R file"
+    file_format = f"the R data frame {quote(name)}" if name else format_names.R
     return replace(_frame_as_sheet(frames[name], file_format), choices=names)
 
 
@@ -65,7 +66,7 @@ def _find_frames(content: Any, name: str = "", depth: int = 0) -> dict[str, _Fra
     if isinstance(content, _Frame):
         return {name: content}
     frames: dict[str, _Frame] = {}
-    if isinstance(content, Mapping) and depth <= _DEEPEST_LIST:
+    if isinstance(content, Mapping) and depth <= _MAX_LIST_DEPTH:
         for key, element in content.items():
             frames |= _find_frames(element, f"{name}${key}".lstrip("$"), depth + 1)
     return frames
@@ -96,7 +97,7 @@ def _frame_as_sheet(frame: _Frame, file_format: str) -> Sheet:
 
 
 def _as_vector(column: Any) -> Any:
-    """Return the column with one cell a row, or None if it is a list or a matrix."""
+    """Return the column with one cell per row, or None if it is a list or a matrix."""
     if isinstance(column, pd.Categorical | pd.Index | np.ma.MaskedArray) and column.ndim == 1:
         return column
     if not hasattr(column, "shape") or column.shape[1:] not in ((), (1,)):  # scale() returns a matrix of one column
@@ -113,7 +114,7 @@ def _as_floats(values: Any) -> np.ndarray:
 
 def _since_1970(seconds: np.ndarray) -> pd.Index:
     """Return the dates and times that lie these seconds after the start of 1970, to the millisecond."""
-    is_known = np.abs(seconds) < _MOST_SECONDS
+    is_known = np.abs(seconds) < _MAX_SECONDS
     milliseconds = (np.where(is_known, seconds, 0) * 1_000).round()
     return pd.Index(milliseconds.astype("datetime64[ms]")).where(is_known)
 

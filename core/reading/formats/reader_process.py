@@ -20,6 +20,7 @@ from ..options import TableLocation
 from .sheet import Sheet
 
 MOST_MEMORY = 2 * 2**30
+"""The maximum memory of the child process, in bytes."""
 _SECONDS_BETWEEN_CHECKS = 0.02
 _IDLE_SECONDS = 20
 _SMALL_FILE_BYTES = 2**19
@@ -49,7 +50,7 @@ def read_binary(data: bytes, file_format: str, location: TableLocation, keep_row
 
 
 class _ReaderProcess:
-    """The child, which reads one file at a time. It stays for a moment, since a second sheet or file often follows."""
+    """The child, which reads one file at a time. It is kept alive briefly, as another sheet or file often follows."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -59,14 +60,14 @@ class _ReaderProcess:
     def ask(self, *request: bytes) -> list[bytes] | None:
         """Return the child's answer, or None if it died. A file for which it takes too much memory is refused."""
         finished = threading.Event()
-        took_too_much = threading.Event()
+        out_of_memory = threading.Event()
         with self._lock:
             if self._idle_timer is not None:
                 self._idle_timer.cancel()
             if self._child is None:
                 self._child = Child("reading.formats.binary_readers")
             pid = self._child.start().pid
-            threading.Thread(target=_watch_memory, args=(pid, finished, took_too_much), daemon=True).start()
+            threading.Thread(target=_watch_memory, args=(pid, finished, out_of_memory), daemon=True).start()
             answer = None
             try:
                 answer = self._child.exchange(*request)
@@ -77,7 +78,7 @@ class _ReaderProcess:
             self._idle_timer = threading.Timer(_IDLE_SECONDS, self._close_when_free)
             self._idle_timer.daemon = True
             self._idle_timer.start()
-        if took_too_much.is_set():
+        if out_of_memory.is_set():
             raise IDATLabError(
                 f"The file unpacks to more than the limit of {size_label(MOST_MEMORY)} of memory. Keep only the "
                 "columns and subjects that you need and, in a workbook, delete stray cells far from the table."
@@ -95,8 +96,8 @@ class _ReaderProcess:
             self.close()
 
 
-def _watch_memory(pid: int, finished: threading.Event, took_too_much: threading.Event) -> None:
-    """Until ``finished`` is set, kill the child and set ``took_too_much`` if it passes the limit of memory."""
+def _watch_memory(pid: int, finished: threading.Event, out_of_memory: threading.Event) -> None:
+    """Until ``finished`` is set, kill the child and set ``out_of_memory`` if it passes the limit of memory."""
     with contextlib.suppress(psutil.Error):
         child = psutil.Process(pid)
         while not finished.wait(_SECONDS_BETWEEN_CHECKS):
@@ -105,12 +106,12 @@ def _watch_memory(pid: int, finished: threading.Event, took_too_much: threading.
                 processes += child.children()
             for process in processes:
                 if process.memory_info().rss > MOST_MEMORY:
-                    took_too_much.set()
+                    out_of_memory.set()
                     process.kill()
 
 
 _readers: dict[int, _ReaderProcess] = {}
-"""By the id of the process that asks, because a fork must not share its parent's pipes."""
+"""The reader of each calling process, by process id. A fork needs its own, as it must not share its parent's pipes."""
 
 
 @atexit.register

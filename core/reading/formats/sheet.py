@@ -24,17 +24,17 @@ class Sheet:
     names: list[str]
     """The columns' names."""
     columns: list[pa.Array]
-    """Text without padding. An empty cell is an empty string."""
+    """Each column's cells, as text without surrounding spaces. An empty cell is an empty string."""
     rows: np.ndarray
     """The numbers by which messages cite the rows."""
     file_format: str
     """The format as messages name it, such as "a Stata file"."""
     notes: list[str] = field(default_factory=list)
-    """What was assumed or skipped, for the user."""
+    """Notes that tell the user what was assumed or skipped."""
     separator: str = ""
-    """Of a text file. It is a hint to the decimal mark."""
+    """The separator between a text file's cells, which is a hint to the decimal mark. It is empty for other formats."""
     value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
-    """Column → code → label."""
+    """The labels of coded values, as Stata, SPSS and SAS store them: column → code → label."""
     choices: list[str] = field(default_factory=list)
     """The names of the file's worksheets, data frames or zipped files, of which this is one."""
 
@@ -113,7 +113,7 @@ def labels_as_text(labels: dict[str, dict[Any, str]]) -> dict[str, dict[str, str
 
 
 def matches(text: pa.Array, pattern: str, ignore_case: bool = False) -> np.ndarray:
-    """Return a mask of the cells that are wholly of this pattern."""
+    """Return a mask of the cells whose whole text matches this pattern."""
     is_match = pc.match_substring_regex(text, f"^(?:{pattern})$", ignore_case=ignore_case)
     return np.asarray(is_match.fill_null(False))
 

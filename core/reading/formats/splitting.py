@@ -22,13 +22,13 @@ _QUOTED_CELL = rb'"[^"]*(?:""[^"]*)*"'
 
 
 def split_cells(data: bytes, separator: str, width: int, skipped: np.ndarray) -> list[pa.Array]:
-    """Return ``width`` columns, with a cell for every row, blank ones too, but those ``skipped`` (counted from 0).
+    """Return ``width`` columns, with a cell for every row, even a blank one, except the ``skipped`` rows (from 0).
 
-    A row may end in one more separator, so if any row is ragged, there is a column to spare for the caller to check.
+    A row may end in one more separator, so if any row is ragged, an extra column is returned for the caller to check.
     A row with yet more cells is refused.
     """
     ragged = _RaggedRows(separator, width + 1, set(skipped.tolist()))
-    # Arrow lets the end of the text close a quotation. An added blank row shows whether it did, by being swallowed.
+    # Arrow accepts a quotation that is never closed. To detect one, add a blank row: an open quotation absorbs it.
     ending = b"\n" if data.endswith(b"\n") else b"\n\n"
     columns = _parse(_without_padding(data, separator) + ending, separator, width, ragged.collect)
 

@@ -15,20 +15,21 @@ import pyreadstat
 
 from ...support import limits
 from ...support.text import listing
+from . import format_names
 from .cell_text import clock_text
 from .sheet import Sheet, frame_sheet, labels_as_text
 
 _READERS: dict[str, Callable[..., Any]] = {
-    "a Stata file": pyreadstat.read_dta,
-    "an SPSS file": pyreadstat.read_sav,
-    "an SPSS portable file": pyreadstat.read_por,
-    "a SAS file": pyreadstat.read_sas7bdat,
-    "a SAS transport file": pyreadstat.read_xport,
+    format_names.STATA: pyreadstat.read_dta,
+    format_names.SPSS: pyreadstat.read_sav,
+    format_names.SPSS_PORTABLE: pyreadstat.read_por,
+    format_names.SAS: pyreadstat.read_sas7bdat,
+    format_names.SAS_TRANSPORT: pyreadstat.read_xport,
 }
 # pyreadstat knows dates by their exact display format, and so only the commonest.
 _STATA_DATES = ("%td", "%d", "%-td")
 _SAS_DATES_IN_DIGITS = ("DDMMYY", "MMDDYY", "YYMMDD")
-"""These may end in a letter for the mark between the digits, as DDMMYYS does for a slash."""
+"""The SAS date formats whose name may end in a letter for the separator, as DDMMYYS does for a slash."""
 _SAS_DATES = (*_SAS_DATES_IN_DIGITS, "DATE", "MONYY", "WORDDATE", "WEEKDATE", "E8601DA", "IS8601DA", "NLDATE")
 
 
@@ -36,11 +37,12 @@ def read_stata_spss_sas(data: bytes, file_format: str, encoding: str | None, cat
     """Return the table in a file of this format. ``catalog`` is SAS's separate file of value labels, if any."""
 
     def read(**options: Any) -> tuple[pd.DataFrame, Any]:
-        if encoding is not None and file_format != "an SPSS portable file":
+        # pyreadstat takes no encoding for an SPSS portable file.
+        if encoding is not None and file_format != format_names.SPSS_PORTABLE:
             options["encoding"] = encoding
         return _READERS[file_format](io.BytesIO(data), **options)
 
-    if file_format == "an SPSS file":
+    if file_format == format_names.SPSS:
         _, header = read(metadataonly=True, user_missing=True)  # so that it lists the missing-value codes
     else:
         _, header = read(metadataonly=True)
@@ -52,9 +54,10 @@ def read_stata_spss_sas(data: bytes, file_format: str, encoding: str | None, cat
         if stored_type == "float" and frame[name].dtype == float:
             frame[name] = frame[name].astype(np.float32)  # so that 23.8 is not 23.799999237
 
-    # pyreadstat makes times of day of durations, so that 36 hours become 12.
+    # pyreadstat reads a duration as a time of day, so that 36 hours become 12. Such columns are read again, as seconds.
+    # Stata is exempt: its clock formats show a moment, stored in milliseconds since 1960, and not a duration.
     clock_columns = [name for name in frame if _holds_times_of_day(frame[name])]
-    if clock_columns and file_format != "a Stata file":
+    if clock_columns and file_format != format_names.STATA:
         seconds, _ = read(usecols=clock_columns, disable_datetime_conversion=True)
         frame[clock_columns] = seconds[clock_columns].map(clock_text, na_action="ignore")
 

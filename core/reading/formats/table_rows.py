@@ -1,4 +1,4 @@
-"""Finding the table among the rows of a text file or worksheet: its header, and the rows that are no part of it.
+"""Finding the table among the rows of a text file or worksheet: its header, and the rows that are not part of it.
 
 The header is sought in a *sample*, the first rows. That settles the number of columns, which ``splitting`` needs in
 order to parse the file. Rows are numbered from 1, as in a spreadsheet.
@@ -22,7 +22,7 @@ from .splitting import open_quote, skip_choice, split_cells, too_many_cells
 
 SAMPLE_ROWS = 500
 SAMPLE_BYTES = 2**21
-_MOST_TITLE_ROWS = 30
+_MAX_TITLE_ROWS = 30
 _USUAL_NAMES = ("id", "subject", "patient", "time", "value", "outcome")
 _START_OF_NUMBER = re.compile(r"[-+<.]?\d")
 
@@ -99,12 +99,12 @@ def _find_header(sample: list[Row], fewest_names: int) -> int:
         raise IDATLabError("No row holds two or more column names. Put them above the data, one a column.")
 
     header = mostly_filled[0]
-    for later in range(header + 1, min(len(sample), header + _MOST_TITLE_ROWS)):
+    for later in range(header + 1, min(len(sample), header + _MAX_TITLE_ROWS)):
         if any(_START_OF_NUMBER.match(cell) for cell in sample[later]):
             if extents[later] == max(extents):
                 break  # the data have begun
             continue
-        # A row of names reaches further than all above it, or as far if something else marks it out.
+        # A row of names reaches further than all above it, or as far if it follows a blank row or has a usual name.
         widest_above = max(extents[:later])
         is_marked_out = filled_cells[later - 1] == 0 or _has_usual_name(sample[later])
         is_wide_enough = extents[later] > widest_above or (is_marked_out and extents[later] == widest_above)

@@ -63,7 +63,7 @@ def _read_worksheet(book: CalamineWorkbook, location: TableLocation, keep_rows: 
 
 
 def _visible_tables(book: CalamineWorkbook, fewest_columns: int) -> dict[str, CalamineSheet]:
-    """Return, by name, the visible worksheets that are large enough to hold a table. There must be one."""
+    """Return, by name, the visible worksheets that are large enough to hold a table. None is an error."""
     tables = {}
     for metadata in book.sheets_metadata:
         if metadata.typ == SheetTypeEnum.WorkSheet and metadata.visible == SheetVisibleEnum.Visible:

@@ -51,7 +51,7 @@ def _subjects_control() -> int:
         max_value=100,
         value=4,
         help="The first in the cohort.",
-        **linked("drawn", "drawn"),
+        **linked("drawn", parameter="drawn"),
     )
 
 

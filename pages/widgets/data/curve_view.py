@@ -18,7 +18,7 @@ from ..shell.display import on_demand, show_chart
 
 def show_curves(cohort: Cohort, variable: int) -> None:
     """Draw the section for the variable at this position."""
-    section = on_demand("Mean, covariance and principal components (PACE)", "pace", "pace")
+    section = on_demand("Mean, covariance and principal components (PACE)", key="pace", parameter="pace")
     if section is None:
         return
     with section:
@@ -46,18 +46,19 @@ def _has_a_covariance(cohort: Cohort, variable: int) -> bool:
 
 @st.cache_resource(max_entries=4, show_spinner="Fitting the curves")
 def _fit(subject_of_visit: np.ndarray, times: np.ndarray, values: np.ndarray) -> CurveModel:
-    """The model of the curves. Wild values are pulled in first, as they are for any method."""
+    """The model of the curves. Wild values (those far from all others) are clipped first, as for any method."""
     return fit_curves(subject_of_visit, times, clip_wild(values))
 
 
 def _describe(model: CurveModel, variable_name: str) -> str:
     """How many components the curves need, and how much noise is left, as Markdown."""
-    shares, _, _ = model.components
+    n_components = len(model.components.shares)
     _, scale = model.scaling
-    noise_sd = float(np.sqrt(model.noise[0]) * scale)
+    noise_variance = model.noise[0]  # of the standardised values
+    noise_sd = float(np.sqrt(noise_variance) * scale)
     n_splines = len(model.mean)
     return (
-        f"The curves of {for_markdown(variable_name)} need {count(len(shares), 'component')} for "
+        f"The curves of {for_markdown(variable_name)} need {count(n_components, 'component')} for "
         f"{VARIANCE_KEPT:.0%} of their variance. Noise, and detail too fine for the {n_splines} splines "
         f"that AIC chose, have an sd of {rounded(noise_sd)}."
     )

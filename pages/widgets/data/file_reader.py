@@ -1,4 +1,4 @@
-"""Opening an uploaded table: the reading options, a second file, and answers to what the file leaves open.
+"""Opening an uploaded table: the reading options, a second file, and the user's answers where it is ambiguous.
 
 The controls are made from the table of reading options. The file is opened before they are drawn, from the values that
 they kept, because some of them list its sheets and columns.
@@ -37,9 +37,9 @@ _PANEL = sorted(
 """The options under "Reading options", from the top."""
 _LIST_FIELDS = {option.field for option in _PANEL if option.repeats}
 _SHEET_NAMES = "sheets"
-"""Kept beside the options, so that the control of the sheet stays while the file is refused."""
+"""The key of the file's sheet names. They are kept so that the sheet's control stays while the file is refused."""
 _TIED_TO_CONTENT = {*LOCATION_FIELDS, "join_sheet", _SHEET_NAMES}
-"""What a corrected file of the same name does not inherit, since its rows and sheets may have moved."""
+"""The fields that a corrected file of the same name does not inherit, since its rows and sheets may have moved."""
 
 
 @dataclass(frozen=True)
@@ -49,16 +49,16 @@ class Opened:
     table: Table
     reading: Reading
     key: str
-    """For caches. It differs whenever the files or the options do."""
+    """The key of this table in caches. It differs whenever the files or the options do."""
     second: Second | None = None
 
 
 @dataclass(frozen=True)
 class Reader:
-    """The reading options of one file control. They outlast a corrected file, but for its rows and sheets."""
+    """The reading options of one upload box. A corrected file keeps them, except those that name rows and sheets."""
 
     name: str
-    """Starts the keys of its controls."""
+    """The prefix of its controls' keys."""
     upload: Upload
 
     def open(self, of_subjects: bool = True) -> Opened:
@@ -157,16 +157,16 @@ class Reader:
         if option.placeholder == COLUMN:
             return self._select_name(option, column_names)
         control = option.control
-        shared = {"help": control.help, **kept(self._key(option.field))}
+        common = {"help": control.help, **kept(self._key(option.field))}
         if option.value_type is bool:
-            return st.checkbox(control.label, **shared)
+            return st.checkbox(control.label, **common)
         if option.repeats:
             typed = self._kept_value(option.field) or []
             offered = list(dict.fromkeys([*control.suggestions, *typed]))
-            return st.multiselect(control.label, offered, accept_new_options=True, placeholder=control.unset, **shared)
+            return st.multiselect(control.label, offered, accept_new_options=True, placeholder=control.unset, **common)
         if option.value_type is int:
-            return st.number_input(control.label, min_value=1, value=None, placeholder=control.unset, **shared)
-        return st.text_input(control.label, placeholder=control.unset, **shared) or None
+            return st.number_input(control.label, min_value=1, value=None, placeholder=control.unset, **common)
+        return st.text_input(control.label, placeholder=control.unset, **common) or None
 
     def _select(self, option: Option, choices: Mapping[str, str], default: str = "") -> str | None:
         """Draw a list of ``choices``, each a value and its label, and return the chosen value or None."""

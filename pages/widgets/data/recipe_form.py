@@ -1,6 +1,6 @@
 """The Data page's task builder: the controls that say which column is what, and what is predicted from what.
 
-They stand in three panels (columns, inputs and outcome), and together make the ``Recipe`` by which a table becomes a
+They are in three panels (columns, inputs and outcome), and together make the ``Recipe`` by which a table becomes a
 cohort. Each control begins at its value in a *start* recipe, which is a guess or an example's.
 """
 
@@ -36,9 +36,9 @@ class _Inputs:
 
     task_fields: TaskFields
     time_scale: str
-    """Part of the names of the windows' controls: a window belongs to one scale, and starts afresh on another."""
+    """An identifier of the time scale. It is part of the window controls' names, so they reset when it changes."""
     suggested_later: Window
-    """Where the outcome's window starts out."""
+    """The default for the outcome's window."""
 
 
 def recipe_form(table: Table, second: Second | None, start: Recipe, key: str) -> Recipe:

@@ -86,8 +86,8 @@ def uploaded() -> Dataset | None:
         upload = kept_upload("Cohort file", "cohort_file", FORMATS)
     if upload is None:
         st.info(_FILE_LAYOUTS)
-        why = "A simulated cohort in the long layout, to upload or to copy the layout from."
-        download_table("Download a sample file", default_dataset().cohort.to_frame, "sample.csv", why)
+        help_text = "A simulated cohort in the long layout, to upload or to copy the layout from."
+        download_table("Download a sample file", default_dataset().cohort.to_frame, "sample.csv", help=help_text)
         return None
     reader = Reader("cohort", upload)
     with reader.asking():
@@ -152,25 +152,25 @@ def _key_of_headers(table: Table, second: Second | None) -> str:
 
 def _with_chosen_positive(cohort: Cohort, form_key: str) -> Cohort:
     """The cohort with the positive class that the user chooses. Only an outcome of two classes offers the choice."""
-    usual = positive_label(cohort)
-    if usual is None:
+    default = positive_label(cohort)
+    if default is None:
         return cohort
     classes = classes_of(cohort)[0]
     chosen = st.selectbox(
         "Positive class",
         classes,
-        index=classes.index(usual),
+        index=classes.index(default),
         help="Precision, recall, F1 and the threshold refer to this class.",
         width=200,
         **kept(f"{form_key}_positive_{classes}"),
     )
-    return cohort if chosen == usual else with_positive(cohort, chosen)
+    return cohort if chosen == default else with_positive(cohort, chosen)
 
 
 def _thinning_controls(form_key: str) -> _Thinning | None:
-    """A switch for thinning, and then its settings. Gives None while the switch is off."""
-    why = "Remove visits, to see what sparsity costs. Every subject keeps one, and outcomes do not change."
-    if not st.toggle("Thin the visits", help=why, **kept(f"thin_{form_key}")):
+    """Draw a switch for thinning and its settings. Return the settings, or None while the switch is off."""
+    help_text = "Remove visits, to see what sparsity costs. Every subject keeps one, and outcomes do not change."
+    if not st.toggle("Thin the visits", help=help_text, **kept(f"thin_{form_key}")):
         return None
     fraction = share_slider(
         "Visits kept",

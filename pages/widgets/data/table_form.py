@@ -19,7 +19,7 @@ from ..shell.memory import kept, recall, remember
 
 @dataclass(frozen=True)
 class TableForm:
-    """Draws controls that keep their values for one table, and start from one recipe.
+    """A maker of controls that keep their values for one table, and start from one recipe.
 
     A control's name, under which its value is kept, is its label unless another is given.
     """
@@ -61,7 +61,7 @@ class TableForm:
     ) -> str | None:
         """Draw a selectbox whose first option, the words ``none`` in brackets, gives None.
 
-        So the choice can always be taken back, which a selectbox with a default does not offer.
+        This lets the user clear the choice, which a selectbox with a default does not allow.
         """
         none_option = f"({none})"
         chosen = self.choose_one(label, [none_option, *options], start=start or none_option, help=help)

@@ -1,0 +1,10 @@
+"""The binary formats. Each value identifies a format to the child process, and is also its name in messages."""
+
+WORKBOOK = "a workbook"
+PARQUET = "a Parquet file"
+STATA = "a Stata file"
+SPSS = "an SPSS file"
+SPSS_PORTABLE = "an SPSS portable file"
+SAS = "a SAS file"
+SAS_TRANSPORT = "a SAS transport file"
+R = "an R file"
