@@ -1,7 +1,7 @@
 """The command line. Results go to standard output; notes and progress go to standard error.
 
-``commands`` lists the commands, and each ``*_command`` or ``*_commands`` module holds those of one job. A command
-imports what it needs inside its own body, so that ``--help`` waits for neither pandas nor torch.
+``commands`` lists the commands, and each ``*_command`` or ``*_commands`` module holds the commands on one topic. A
+command imports what it needs inside its own body, so that ``--help`` waits for neither pandas nor torch.
 """
 
 import errno
@@ -16,7 +16,7 @@ _ERROR_STATUS = 2
 
 
 def main() -> None:
-    """Run the ``idatlab`` command. An error that the user can mend ends it with one line, and no traceback."""
+    """Run the ``idatlab`` command. An error that the user can fix ends it with one line, and no traceback."""
     prepare_output()
     try:
         cli(prog_name="idatlab")

@@ -37,16 +37,16 @@ def launch(port: int | None, open_browser: bool, shared: bool, address: str | No
     if open_browser and address == _LOOPBACK:
         opener = [sys.executable, "-m", "core.cli.launch", str(port)]
         subprocess.Popen(opener, cwd=ROOT, stdin=subprocess.DEVNULL)
-    if os.name == "nt":  # where one process cannot become another
+    if os.name == "nt":  # Windows cannot replace a process with exec
         raise SystemExit(subprocess.call(command))
-    # Becoming the server leaves no parent whose death could orphan it.
+    # exec replaces this process with the server, so there is no parent whose death could orphan the server.
     os.execv(sys.executable, command)
 
 
 def server_flags(shared: bool, address: str | None, hosts: list[str]) -> list[str]:
     """Streamlit's flags for who may reach the app. A choice that is unsafe or unusable is refused.
 
-    The other safe settings are in .streamlit/config.toml. A flag, unlike that file, outranks the environment.
+    The other safe settings are in .streamlit/config.toml. A flag, unlike that file, overrides the environment.
     """
     _check_access(shared, address, hosts)
     flags = [f"--server.address={address or _LOOPBACK}", "--server.headless=true"]
@@ -76,7 +76,7 @@ def _check_access(shared: bool, address: str | None, hosts: list[str]) -> None:
 
 
 def _free_port(address: str, requested: int | None) -> int:
-    """The requested port, if it is free. Without a request, the first of the usual ports that is."""
+    """The requested port, if it is free. Without a request, the first free one of the usual ports."""
     ports = _USUAL_PORTS if requested is None else [requested]
     for port in ports:
         if _is_free(address, port):

@@ -1,4 +1,8 @@
-"""The commands that make or use a model file, ``fit``, ``predict`` and ``explain``, and the list of ``models``."""
+"""The commands that make or use a model file, ``fit``, ``predict`` and ``explain``, and the list of ``models``.
+
+``ROLES``, ``CELLS`` and ``SUBJECTS`` are groups of flags for reading a data file, which ``with_flags`` adds to a
+command. The module ``reading_flags`` describes them.
+"""
 
 import os
 import time
@@ -30,7 +34,7 @@ _PRINTED_FACTS = (
     "settings",
     "weights",
 )
-"""Those of a method's ``facts`` that ``fit`` prints. Scripts may rely on these, while the others are free to change."""
+"""The keys of a method's ``facts`` that ``fit`` prints. Scripts may rely on these, while the others may change."""
 
 
 @with_flags(ROLES, CELLS, SUBJECTS)
@@ -43,9 +47,10 @@ def fit(
     **reading_flags: Any,
 ) -> None:
     """Fit a model to the whole file, save it, and print a JSON summary."""
-    # Whatever can be refused without torch is refused before the seconds that importing it takes.
+    # Checks that do not need torch come first, because importing it takes seconds.
     _check_destination(out, data_files=[file, reading_flags.get("join", file)])
-    if model in METHODS and METHODS[model].package:
+    is_from_external_library = model in METHODS and METHODS[model].package is not None
+    if is_from_external_library:
         raise METHODS[model].cannot_be_saved()
     chosen_settings = parse_settings(settings)
     cohort = cohort_of(file, reading_flags)
@@ -61,7 +66,7 @@ def fit(
 
     write_bytes(out, model_to_bytes(fitted))
     print_notes(fitted.notes)
-    # Every key is printed for every kind of outcome. The calibration fills in the empty ones that its kind has.
+    # Every key is printed for every kind of outcome. The calibration fills in those empty keys that apply.
     summary = {
         "model": model,
         "file": str(out),

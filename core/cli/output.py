@@ -53,7 +53,7 @@ def _write(text: str) -> None:
         sys.stdout.write(text)
         sys.stdout.flush()
     except BrokenPipeError:
-        raise  # The reader has had enough, as after "| head". Typer then ends quietly.
+        raise  # The reader has closed the pipe, as after "| head". Typer then ends quietly.
     except OSError as error:
         raise abandon_output(error) from None
 

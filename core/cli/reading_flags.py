@@ -1,4 +1,11 @@
-"""The flags that say how a file is read. Each is made from a row of the table of reading options."""
+"""The flags that say how a file is read. Each is made from a row of the table of reading options.
+
+The flags come in three groups:
+
+- ``ROLES`` say what each column holds, such as the id, the time or the outcome.
+- ``CELLS`` say how the file and its cells are written, such as which sheet to read.
+- ``SUBJECTS`` say how rows are combined into subjects, such as whether letter case matters in ids.
+"""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -20,7 +27,10 @@ Command = Callable[..., None]
 
 
 def with_flags(*groups: Mapping[str, Option]) -> Callable[[Command], Command]:
-    """A decorator that gives a command the flags of these groups. Its last parameter, ``**flags``, gets those given."""
+    """A decorator that adds the flags of these groups to a command.
+
+    The command's last parameter must be ``**flags``. It receives only the flags that the user gave.
+    """
     options: dict[str, Option] = {}
     for group in groups:
         options.update(group)

@@ -70,7 +70,7 @@ def sweep(
         "prevalence": prevalence,
     }
     fixed = _fixed_settings(data_flags, parse_settings(settings))
-    design = Sweep(varied, model, seeds, fixed, mesh, batch, folds)
+    design = Sweep(vary=varied, models=model, seeds=seeds, fixed=fixed, mesh=mesh, batch=batch, folds=folds)
     cohort = None if file is None else cohort_of(file, reading_flags)
 
     run = SweepRun(design, cohort)

@@ -1,8 +1,8 @@
 """The numbers that a chart draws, as a table for its CSV button.
 
 They are read back from the Plotly figure, so every chart has them and they cannot differ from the picture. A *trace*
-is one of a figure's lines, sets of dots or heat maps. Where a trace does not show its numbers as they are, the chart
-leaves them in the trace:
+is one of a figure's lines, sets of dots or heat maps. Where a trace does not draw its original numbers, the chart
+stores them in the trace:
 
 - ``customdata`` holds a heat map's numbers, if its colours are rescaled.
 - ``meta["x"]`` and ``meta["y"]`` hold what a heat map's columns and rows stand for.
@@ -25,7 +25,7 @@ _UNTITLED_AXES = {"x": "column", "y": "row", "z": "value"}
 
 
 def chart_table(figure: go.Figure) -> pd.DataFrame:
-    """A row for each point or cell. Columns carry the axes' titles, and ``low`` and ``high`` any interval."""
+    """A table with a row per point or cell. Columns have the axes' titles; ``low`` and ``high`` hold any interval."""
     parts: list[pd.DataFrame] = []
     for trace in figure.data:
         if trace.meta == CLICK_TARGETS:
@@ -45,7 +45,7 @@ def chart_table(figure: go.Figure) -> pd.DataFrame:
 
 
 def _is_band_of(band: pd.DataFrame, line: pd.DataFrame) -> bool:
-    """Whether these are the rows of a band and of its line. A band is drawn just before it, under the same name."""
+    """Whether these rows are a band and its line. A band is drawn just before its line, with the same name."""
     is_band = "y" not in band
     is_bare_line = "y" in line and "low" not in line
     return is_band and is_bare_line and set(band["series"]) == set(line["series"])
@@ -101,7 +101,7 @@ def _cells(trace: Trace, figure: go.Figure) -> Columns:
 
 
 def _coordinates(trace: Trace, figure: go.Figure, axis: str, n: int) -> np.ndarray:
-    """What the n cells along an axis stand for: the trace's own coordinates, or labels, or else positions from 0."""
+    """The coordinates of the n cells along an axis: the trace's own if it has any, then labels, then 0 to n - 1."""
     if trace[axis] is not None:
         return np.array(trace[axis])
     labels = _from_meta(trace, axis) or figure.layout[f"{axis}axis"].ticktext

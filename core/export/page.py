@@ -19,8 +19,10 @@ from ..evaluation.report import Report, Request
 from ..jobs.training import Run
 from .script import script_of
 
-_POLICY = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"
-"""The browser lets the page run its own scripts, and fetch nothing."""
+_CONTENT_SECURITY_POLICY = (
+    "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"
+)
+"""The policy under which the browser lets the page run its own scripts, and fetch nothing."""
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2733; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
 h2 { margin-top: 2rem; border-bottom: 1px solid #d5dce3 }
@@ -53,7 +55,7 @@ def run_page(run: Run) -> bytes:
         f"<pre>{escape(script_of(run))}</pre>",
     ]
     head = (
-        f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
+        f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{_CONTENT_SECURITY_POLICY}">'
         f"<title>{escape(run.name)}</title><style>{_STYLE}</style><script>{get_plotlyjs()}</script>"
     )
     return f'<!doctype html><html lang="en"><head>{head}</head><body>{"".join(body)}</body></html>'.encode()
@@ -85,7 +87,7 @@ def _data_section(cohort: Cohort) -> list[str]:
 
 
 def _all_settings(request: Request, report: Report) -> dict[str, Any]:
-    """The settings that were asked for, among those that the model filled in."""
+    """All of the run's settings: those that the user asked for, and those that the model filled in."""
     settings = {"model": request.model, "seed": request.seed, "test_fraction": request.test_fraction}
     settings |= report.facts.get("settings", {})
     settings |= request.settings
@@ -114,6 +116,6 @@ def _table(table: pd.DataFrame) -> str:
 
 
 def _table_of_pairs(heading: str, values: dict[str, Any]) -> str:
-    """A column of names under this heading, and a column of their values under none."""
+    """A column of names under this heading, and a column of their values with no heading."""
     texts = [str(value) for value in values.values()]
     return _table(pd.DataFrame({heading: list(values), "": texts}))

@@ -1,7 +1,7 @@
 """A short Python script that repeats a training run, and the data file that it reads.
 
-A simulated cohort is drawn again by the script itself. Any other is downloaded beside it, as Parquet. Users' text
-enters the script only through ``repr``, so it can never run as code.
+If the cohort was simulated, the script draws it again. Otherwise it reads a Parquet file, which the user downloads
+with it. Users' text enters the script only through ``repr``, so it can never run as code.
 """
 
 import hashlib
@@ -14,7 +14,7 @@ from ..cohort.download import reading_arguments
 from ..evaluation.report import Report, Request
 from ..jobs.training import Run
 
-_SCRIPT = '''\
+_SCRIPT_TEMPLATE = '''\
 """{summary}"""
 
 {making_the_cohort}
@@ -22,12 +22,12 @@ scores = {comparison}
 print(scores.to_string(index=False))
 '''
 
-_SIMULATING = """\
+_SIMULATION_TEMPLATE = """\
 from idatlab.core import compare, simulate
 
 cohort = {call}"""
 
-_READING = """\
+_READING_TEMPLATE = """\
 import hashlib
 
 import pandas as pd
@@ -43,7 +43,7 @@ cohort = {call}"""
 
 def script_of(run: Run) -> str:
     """The script of a run that has a result. It prints every method's scores."""
-    return _SCRIPT.format(
+    return _SCRIPT_TEMPLATE.format(
         summary=_summary(run.report()),
         making_the_cohort=_making_the_cohort(run),
         comparison=_comparison(run.request),
@@ -51,7 +51,11 @@ def script_of(run: Run) -> str:
 
 
 def parquet_of(run: Run) -> bytes:
-    """The cohort after its task and any thinning, for the script to read."""
+    """The Parquet file that the script reads.
+
+    It holds the cohort as the run used it: the task's time window, transforms and outcome rule are already applied,
+    and any visits that thinning dropped are absent.
+    """
     return bytes(run.cohort().to_frame().to_parquet(index=False))
 
 
@@ -62,9 +66,10 @@ def data_file_name(run: Run) -> str:
 
 def _summary(report: Report) -> str:
     """The script's docstring, which says what result to expect."""
-    error = report.headline(report.model).value
-    summary = f"Repeats a run of IDAT Lab, whose test {report.kind.headline_metric} was {error:.6g}."
+    test_error = report.headline(report.model).value
+    summary = f"Repeats a run of IDAT Lab, whose test {report.kind.headline_metric} was {test_error:.6g}."
     if report.stopped:
+        # The script always trains to the end, so its result may differ from that of a stopped run.
         summary += " That run was stopped early, and this one is not."
     return summary
 
@@ -73,18 +78,22 @@ def _making_the_cohort(run: Run) -> str:
     """The imports, and the lines that simulate or read the cohort."""
     simulation = run.simulation
     if simulation is not None:
-        return _SIMULATING.format(call=_call("simulate", **simulation))
+        return _SIMULATION_TEMPLATE.format(call=_call("simulate", **simulation))
     call = _call("read_cohort", "table", **reading_arguments(run.cohort()))
-    return _READING.format(file=data_file_name(run), digest=_digest(parquet_of(run)), call=call)
+    return _READING_TEMPLATE.format(file=data_file_name(run), digest=_digest(parquet_of(run)), call=call)
 
 
 def _digest(parquet: bytes) -> str:
-    """The hash that ``_READING`` checks. It is of the table, since the bytes vary with the library that writes them."""
+    """The hash by which the script checks that it has the right data file.
+
+    The table is hashed as CSV text, because the bytes of a Parquet file vary with the library that writes it.
+    """
     text = pd.read_parquet(io.BytesIO(parquet)).to_csv(lineterminator="\n")
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _comparison(request: Request) -> str:
+    """The source of the call to ``compare``."""
     return _call(
         "compare",
         "cohort",
@@ -97,12 +106,15 @@ def _comparison(request: Request) -> str:
 
 
 def _portable(settings: dict[str, Any]) -> dict[str, Any]:
-    """The settings without any GPU, which another computer may lack."""
-    return {name: value for name, value in settings.items() if name != "device" or value == "cpu"}
+    """The settings without ``device``, unless that is the CPU. Another computer may lack the same GPU."""
+    portable = dict(settings)
+    if portable.get("device") != "cpu":
+        portable.pop("device", None)
+    return portable
 
 
 def _call(function: str, /, *variables: str, **keywords: Any) -> str:
-    """The source of a call, an argument a line. Keywords that are None or empty are left to their defaults."""
+    """The source of a call, one argument per line. Keywords that are None or empty are left to their defaults."""
     arguments = list(variables)
     for name, value in keywords.items():
         if value not in (None, {}, []):

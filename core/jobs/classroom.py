@@ -20,9 +20,9 @@ from .job import J, Job, Order
 from .store import RunStore
 
 SWITCH = "IDATLAB_SHARED"
-"""The environment variable by which ``idatlab app --shared`` tells the server and its workers."""
+"""The environment variable that tells the server and its workers that ``idatlab app --shared`` started them."""
 
-# What each visitor may use
+# The limits for each visitor
 LIVE_JOBS = 2
 JOB_SECONDS = 600
 STORED_BYTES = 200 * 2**20
@@ -49,16 +49,16 @@ class Workspace:
         return cls(_workspaces_folder() / name)
 
     def touch(self) -> None:
-        """Note a visit, which puts off the workspace's expiry."""
+        """Record a visit, which postpones the workspace's expiry."""
         with contextlib.suppress(OSError):  # it has no folder until it stores something
             os.utime(self.home)
 
     def live_jobs(self) -> int:
-        """How many of its runs are waiting or running."""
+        """The number of the workspace's runs that are waiting or running."""
         return sum(run.is_live for run in RunStore(self.home).runs(Job))
 
     def stored_bytes(self) -> int:
-        """The size of its runs. The scores that sweeps keep are left out: they are small, and cannot be deleted."""
+        """The total size of the runs. Sweeps' stored cells are not counted: they are small, and cannot be deleted."""
         total = 0
         for path in self.home.glob("runs/*/*"):
             with contextlib.suppress(OSError):
@@ -66,7 +66,7 @@ class Workspace:
         return total
 
     def admit(self, order: Order[J]) -> None:
-        """Refuse a new job that would pass a cap, or reach outside the workspace."""
+        """Refuse a new job that would exceed a limit, or reach outside the workspace."""
         _check_request(order.request)
         if self.live_jobs() >= LIVE_JOBS:
             raise IDATLabError(
@@ -75,7 +75,7 @@ class Workspace:
         self.check_room(order.files)
 
     def check_room(self, files: dict[str, bytes]) -> None:
-        """Refuse files that would take the workspace past its cap."""
+        """Refuse files that would take the workspace over its storage limit."""
         new_bytes = sum(len(content) for content in files.values())
         if self.stored_bytes() + new_bytes > STORED_BYTES:
             raise IDATLabError(
@@ -98,7 +98,7 @@ def _check_request(request: dict[str, Any]) -> None:
 
 
 def _named_values(content: object, name: str = "") -> Iterator[tuple[str, object]]:
-    """Each value in nested dictionaries and lists, after the nearest key that it stands under."""
+    """A (key, value) pair for each value in nested dictionaries and lists. The key is the innermost enclosing one."""
     if isinstance(content, dict):
         for key, value in content.items():
             yield from _named_values(value, key)

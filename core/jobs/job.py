@@ -1,10 +1,14 @@
 """One run of long work, as a folder on the disk, through which the app and the worker process both see it.
 
+A *run* is one piece of background work with its stored results, and a ``Job`` is the object that reads and writes its
+folder. Each type of work is a subclass of ``Job``. The subclass named ``Run`` is the one that trains a model.
+
 An ``Order`` says what to compute. The store makes a folder for it, the runner hands that to the worker, and the worker
-calls ``execute`` and ``finish``. Each sort of work is a subclass of ``Job``.
+calls ``execute`` and ``finish``.
 
 The run's state follows from the files in the folder: run.json is there from the start, progress.json once the work has
 begun, and end.json once it has ended. Every file is written atomically; docs/formats.md lists them all.
+These three files are *sealed*: each holds a checksum of its own content, so that damage is detected.
 """
 
 import contextlib
@@ -25,11 +29,16 @@ from .run_record import FORMAT_VERSION, RunRecord
 from .seals import checksums, first_damaged, is_intact, write_sealed
 
 State = Literal["waiting", "running", "finished", "stopped", "cancelled", "interrupted", "failed"]
-"""A stopped run keeps what it had done. A cancelled one had not begun, and an interrupted one lost its app."""
+"""The state of a run. Three of the states mean that it was ended early:
+
+- "stopped": it was stopped while running, and keeps what it had done.
+- "cancelled": it was stopped before it began.
+- "interrupted": the app was closed, or died, before the run finished.
+"""
 _ENDINGS = ("finished", "stopped", "cancelled", "interrupted", "failed")
 
 DELETED = "deleted"
-"""The folder, beside that of the runs, in which a deleted one waits for a possible Undo."""
+"""The folder, beside the folder of runs, in which a deleted run is kept so that the deletion can be undone."""
 _RECORD_FILE = "run.json"
 _PROGRESS_FILE = "progress.json"
 _STOP_FILE = "stop"
@@ -63,9 +72,9 @@ class Job:
 
     @property
     def record(self) -> RunRecord:
-        """What run.json says. A file that is damaged, or in a newer format, is refused."""
+        """The content of run.json. A file that is damaged, or in a newer format, is refused."""
         content = self._json(_RECORD_FILE, "format_version")
-        # The version comes first, since a newer format may be sealed in another way.
+        # The version is checked first, since a newer format may compute its checksum in another way.
         version = content["format_version"]
         if isinstance(version, int) and version > FORMAT_VERSION:
             raise newer_format("run", version, FORMAT_VERSION)
@@ -103,11 +112,11 @@ class Job:
             return "training"
 
     def file_name(self, extension: str, content: str = "") -> str:
-        """A name for a download of this ``content``. The end of the run's id tells apart runs of one name."""
+        """A name for a download of this ``content``. The end of the run's id distinguishes runs of one name."""
         stem = for_file_name(f"{content} {self.name}")
         return f"{stem}-{self.id[-6:]}.{extension}"
 
-    # How far it has come
+    # The run's state and progress
 
     @property
     def state(self) -> State:
@@ -123,12 +132,12 @@ class Job:
 
     @property
     def is_complete(self) -> bool:
-        """Whether running it again could add nothing."""
+        """Whether the run did all its work, so that repeating it would add nothing."""
         return self.state == "finished"
 
     @property
     def failure(self) -> str:
-        """Why the run has ended without a result. It is empty for any other run."""
+        """The reason why the run ended without a result. It is empty for any other run."""
         return self._status().failure
 
     @property
@@ -138,7 +147,7 @@ class Job:
     def progress(self) -> dict[str, Any] | None:
         """The last report, with ``step``, ``steps``, ``seconds_left`` and ``history``; or None before the first."""
         try:
-            return self._sealed(_PROGRESS_FILE, "step", "steps", "seconds_left", "history")
+            return self._sealed_json(_PROGRESS_FILE, "step", "steps", "seconds_left", "history")
         except IDATLabError:
             return None
 
@@ -157,13 +166,13 @@ class Job:
         return _Status("waiting")
 
     def _ending(self, record: RunRecord) -> _Status:
-        """What end.json says, once the run's inputs and results have been checked for damage."""
-        end = self._sealed(_END_FILE, "state")
+        """The status in end.json, once the run's inputs and results have been checked for damage."""
+        end = self._sealed_json(_END_FILE, "state")
         if end["state"] not in _ENDINGS:
             raise self._damaged(_END_FILE)
         self._check_files(record.files | end.get("files", {}))
         message = end.get("message", "")
-        if message.startswith(_CANCELLED):  # which version 0.1 recorded as failed
+        if message.startswith(_CANCELLED):  # version 0.1 recorded a cancelled run as failed
             return _Status("cancelled", _CANCELLED)
         return _Status(end["state"], message)
 
@@ -187,28 +196,28 @@ class Job:
         write_bytes(self.folder / _STOP_FILE, b"")
 
     def delete(self) -> None:
-        """Move the run out of the store. ``RunStore`` can bring it back, until it purges it."""
+        """Move the run out of the store. ``RunStore`` can restore it until it is purged."""
         if self.is_live:
             raise IDATLabError("This run is still going. Stop it before deleting it.")
         home = self.folder.parents[1]
         destination = home / DELETED / self.id
         try:
             destination.parent.mkdir(exist_ok=True, mode=0o700)
-            os.utime(self.folder)  # the time of deletion
+            os.utime(self.folder)  # records the time of deletion
             self.folder.rename(destination)
-        except FileNotFoundError:  # by a second click, or in another tab
+        except FileNotFoundError:  # already deleted, by a second click or in another tab
             pass
         except OSError as error:
             is_disk_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
             if not is_disk_full:
                 raise IDATLabError(f"Cannot delete this run: {error.strerror}. Close whatever has it open.") from None
-            shutil.rmtree(self.folder, ignore_errors=True)  # deleting is how room is made, so it must not need any
+            shutil.rmtree(self.folder, ignore_errors=True)  # deleting must work on a full disk, to free space
 
     # What the store, the runner and the worker do with it
 
     def begin(self, record: RunRecord, files: dict[str, bytes]) -> None:
         """Fill an empty folder with the input files and their record."""
-        # On a full disk nothing can be written, but a file can still be renamed. So an ending is written in advance.
+        # On a full disk nothing can be written, but a file can still be renamed. So a spare end.json is written now.
         write_sealed(self.folder / _SPARE_END_FILE, {"state": "failed", "message": _NO_ROOM})
         self._write_files(files)
         write_sealed(self.folder / _RECORD_FILE, asdict(record))
@@ -253,7 +262,7 @@ class Job:
         for name, content in files.items():
             write_bytes(self.folder / name, content)
 
-    # Reading its files, also for subclasses. Whatever cannot be read is reported as damaged.
+    # Reading the run's files. Subclasses use these too. Whatever cannot be read is reported as damaged.
 
     def _bytes(self, name: str) -> bytes:
         try:
@@ -271,7 +280,7 @@ class Job:
             raise self._damaged(name)
         return content
 
-    def _sealed(self, name: str, *required_keys: str) -> dict[str, Any]:
+    def _sealed_json(self, name: str, *required_keys: str) -> dict[str, Any]:
         """The content of a JSON file that must also match its own checksum."""
         content = self._json(name, *required_keys)
         if not is_intact(content):
@@ -292,7 +301,7 @@ J = TypeVar("J", bound=Job)
 
 @dataclass(frozen=True)
 class Order(Generic[J]):
-    """What a job is made from. The request, the files and the code decide its result."""
+    """The specification of a new run. The request, the files and the code determine its result."""
 
     job_type: type[J]
     request: dict[str, Any]

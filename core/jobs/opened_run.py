@@ -1,7 +1,7 @@
 """A stored run of IDAT, opened for the Inspect page. Each result is computed when first asked for, and then kept.
 
-A large cohort would take too long, so most results are of a fixed sample of its subjects, who are *shown*. An array
-over subjects follows that sample, unless its docstring says otherwise.
+A large cohort would take too long, so most results use a fixed sample of its subjects, called the *shown* subjects.
+An array over subjects follows that sample, unless its docstring says otherwise.
 
 A ``layer`` is 0 for the embeddings that enter the first block, and b for those that leave block b. ``k`` is the number
 of clusters, or None to have it chosen. A run's *twin* differs from it only in whether it has inter-sample attention.
@@ -66,12 +66,12 @@ class OpenedRun:
 
     @cached_property
     def attention(self) -> AttentionMaps:
-        """Where in time the shown subjects' attention goes."""
+        """The distribution over time of the shown subjects' attention."""
         return cohort_attention(self.shown)
 
     @cached_property
     def attention_share(self) -> float | None:
-        """The share of the predictions' variance that is owed to attention, or None without a linear path."""
+        """The share of the predictions' variance that is due to attention, or None without a linear path."""
         return self.shown.attention_share()
 
     @cached_property
@@ -108,7 +108,7 @@ class OpenedRun:
         return self.clustering(layer, k).labels(self.embeddings[layer])
 
     def colourings(self, labels: np.ndarray) -> dict[str, np.ndarray]:
-        """What a map of the subjects in these clusters can be coloured by: floats, or text for categories."""
+        """The values by which a map of the subjects can be coloured, by name: floats, or text for categories."""
         cohort = self.shown.cohort
         errors_of = cohort.outcome_kind.pick(regression=_absolute_errors, classification=_right_or_wrong)
         colourings = {
@@ -124,7 +124,7 @@ class OpenedRun:
         return colourings
 
     def profiles(self, labels: np.ndarray, variable: int) -> pd.DataFrame:
-        """For each ``cluster`` and ``time``: the mean ``attention`` and ``value`` of its ``subjects`` seen then."""
+        """A table by ``cluster`` and ``time``: mean ``attention``, mean ``value`` and number of ``subjects`` seen."""
         cohort = self.shown.cohort
         windows = self.attention.windows
         n_subjects = len(cohort)
@@ -163,7 +163,7 @@ class OpenedRun:
         return replace(self.run.request, model=model, rivals={})
 
     def is_twin(self, other: Run) -> bool:
-        """Whether the other run is this one's twin, and has finished or may yet."""
+        """Whether the other run is this one's twin, and is finished, waiting or running."""
         if not (other.is_live or other.is_complete):
             return False
         if replace(other.request, rivals={}) != self.twin_request:
@@ -183,12 +183,12 @@ def _as_categories(numbers: np.ndarray) -> np.ndarray:
 
 
 def _absolute_errors(cohort: Cohort, predictions: pd.DataFrame) -> np.ndarray:
-    """How far each subject's prediction is from its outcome, or NaN without one."""
+    """The absolute error of each subject's prediction, or NaN for a subject without an outcome."""
     return np.abs(cohort.outcome - predictions["prediction"].to_numpy())
 
 
 def _right_or_wrong(cohort: Cohort, predictions: pd.DataFrame) -> np.ndarray:
-    """Whether each subject was given its own class, or None without an outcome."""
+    """The word "right" or "wrong" for each subject's predicted class, or None for a subject without an outcome."""
     is_right = predictions["prediction"] == predictions["observed"]
     verdicts = np.where(is_right, "right", "wrong").astype(object)
     verdicts[~cohort.has_outcome] = None

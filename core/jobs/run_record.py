@@ -1,4 +1,4 @@
-"""What a run's run.json says: what the run is, what it was asked to do, and which process looks after it."""
+"""The content of a run's run.json: what the run is, what it was asked to do, and which process owns it."""
 
 import os
 from dataclasses import dataclass, fields
@@ -17,7 +17,7 @@ class Owner(NamedTuple):
 
     pid: int
     started: float
-    """The start time tells the owner from a later process that was given the same id."""
+    """The process's start time, which distinguishes it from a later process that was given the same id."""
 
     @classmethod
     def this_process(cls) -> "Owner":
@@ -34,15 +34,15 @@ class Owner(NamedTuple):
 
 @dataclass(frozen=True)
 class RunRecord:
-    """The content of run.json, but for its checksum. The names of the fields are the file's keys."""
+    """The content of run.json, except for its checksum. The names of the fields are the file's keys."""
 
     format_version: int
     kind: str
-    """Which subclass of ``Job`` does the work."""
+    """The ``kind`` of the subclass of ``Job`` that does the work."""
     name: str
     description: str
     created: float
-    """In seconds since 1970."""
+    """The time at which the run was created, in seconds since 1970."""
     request: dict[str, Any]
     """The work's settings, which only that subclass understands."""
     code_version: str

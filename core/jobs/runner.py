@@ -1,6 +1,6 @@
-"""The app's queue of runs. A thread hands them, one at a time and in order, to a worker process that is kept warm.
+"""The app's queue of runs. A thread hands them, one at a time and in order, to a worker process that stays running.
 
-The worker ends each run itself. The runner steps in only where it could not: it died, was killed, or the app closed.
+The worker records the end of each run. The runner does so only if the worker died or was killed, or the app closed.
 """
 
 import contextlib
@@ -14,9 +14,12 @@ from ..support.text import duration
 from .job import Job
 
 _GRACE = 0.1
-"""The share of the time limit that a run gets to stop by itself."""
+"""The extra time that an overdue run gets to stop by itself, as a fraction of the time limit."""
 _CLOSED_FROM_OUTSIDE = {-signal.SIGTERM}
-"""The worker's exit statuses when its terminal is closed or the computer shuts down, which reach it before the app."""
+"""The worker's exit statuses when its terminal is closed or the computer shuts down.
+
+These signals reach the worker before they reach the app.
+"""
 if hasattr(signal, "SIGHUP"):  # Windows has none
     _CLOSED_FROM_OUTSIDE.add(-signal.SIGHUP)
 _WORKER_DIED = (
@@ -29,10 +32,10 @@ class Runner:
     """A queue of runs and its worker. With ``most_seconds``, a run that takes longer is stopped, and then killed."""
 
     def __init__(self, most_seconds: float | None = None) -> None:
-        self._most_seconds = most_seconds
+        self._time_limit_seconds = most_seconds
         self._worker = Child("jobs.worker")
         self._queue: list[Job] = []
-        """The first is being done."""
+        """The runs that have not ended, in order. The first is in progress."""
         self._closed = False
         self._changed = threading.Condition()
         """Guards ``_queue`` and ``_closed``, and wakes the dispatcher when they change."""
@@ -49,7 +52,7 @@ class Runner:
             self._changed.notify()
 
     def ahead_of(self, run: Job) -> int:
-        """How many runs must end before this one starts. It is 0 for a run that is not in the queue."""
+        """The number of runs that must end before this one starts. It is 0 for a run that is not in the queue."""
         with self._changed:
             for position, queued in enumerate(self._queue):
                 if queued.folder == run.folder:
@@ -87,19 +90,19 @@ class Runner:
                 self._queue.pop(0)
 
     def _execute(self, run: Job) -> None:
-        """Have the worker do one run, and see that the run has an ending whatever becomes of the worker."""
+        """Have the worker do one run, and make sure that its end is recorded whatever happens to the worker."""
         if self._closed:
             run.interrupt()
             return
         worker = self.warm_up()
-        # Asking blocks until the answer comes, so another thread asks while this one keeps the time.
-        asking = threading.Thread(target=self._worker.ask, args=(str(run.folder),), daemon=True)
-        asking.start()
-        asking.join(timeout=self._most_seconds)
+        # Asking blocks until the answer comes, so another thread asks while this one enforces the time limit.
+        request_thread = threading.Thread(target=self._worker.ask, args=(str(run.folder),), daemon=True)
+        request_thread.start()
+        request_thread.join(timeout=self._time_limit_seconds)
         failure = _WORKER_DIED
-        if self._most_seconds and asking.is_alive():
-            failure = f"This run passed the limit of {duration(self._most_seconds)}. Use smaller settings."
-            self._stop_or_kill(run, asking, grace_seconds=_GRACE * self._most_seconds)
+        if self._time_limit_seconds and request_thread.is_alive():
+            failure = f"This run passed the limit of {duration(self._time_limit_seconds)}. Use smaller settings."
+            self._stop_or_kill(run, request_thread, grace_seconds=_GRACE * self._time_limit_seconds)
 
         if not run.is_live:  # the worker has ended it
             return
@@ -108,11 +111,11 @@ class Runner:
         else:
             run.fail(failure)
 
-    def _stop_or_kill(self, run: Job, asking: threading.Thread, grace_seconds: float) -> None:
+    def _stop_or_kill(self, run: Job, request_thread: threading.Thread, grace_seconds: float) -> None:
         """Ask an overdue run to stop, and kill the worker if it does not."""
         with contextlib.suppress(IDATLabError):  # the disk may be too full for the request
             run.request_stop()
-        asking.join(timeout=grace_seconds)
-        if asking.is_alive():
+        request_thread.join(timeout=grace_seconds)
+        if request_thread.is_alive():
             self.warm_up().kill()
-            asking.join()
+            request_thread.join()

@@ -1,4 +1,4 @@
-"""Checksums, by which a run's damaged file is noticed before anything is read from it.
+"""Checksums, by which damage to a run's file is detected before anything is read from it.
 
 A sealed file is JSON that holds its own checksum. A run's sealed files also hold the checksums of its other files.
 """
@@ -28,7 +28,7 @@ def is_intact(content: dict[str, Any]) -> bool:
 
 
 def first_damaged(folder: Path, expected_checksums: dict[str, int]) -> str | None:
-    """The name of the first of these files that is missing or has another checksum, or None if all are sound."""
+    """The name of the first of these files that is missing or has another checksum, or None if all are intact."""
     for name, expected in expected_checksums.items():
         path = folder / name
         try:

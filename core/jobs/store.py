@@ -1,7 +1,8 @@
-"""The run store: one folder a run, keyed so that a repeated run is found and not computed.
+"""The run store: one folder per run, keyed so that a repeated run is looked up and not computed again.
 
-A run's folder is runs/KEY-SUFFIX. The key is a hash of the order and the code, and a random suffix tells apart runs of
-one key. A new run is filled as a draft, under that name with a dot before it, so that nobody sees it half made.
+A run's folder is runs/KEY-SUFFIX. The key is a hash of the order and the code, and a random suffix distinguishes runs
+with the same key. A new run is first written as a *draft*, whose name has a leading dot, so that nobody sees it half
+made.
 """
 
 import contextlib
@@ -23,7 +24,7 @@ from .run_record import FORMAT_VERSION, Owner, RunRecord
 from .seals import checksums
 
 UNDO_SECONDS = 600
-"""For how long a deleted run can be brought back."""
+"""The time for which a deleted run can be restored."""
 _RUN_NAMES = "[0-9a-f]*-*"
 _DRAFT_NAMES = ".*-*"
 
@@ -56,7 +57,7 @@ class RunStore:
         return _newest_first(order.job_type(folder) for folder in folders)
 
     def find_or_create(self, order: Order[J], admit: Callable[[Order[J]], None] | None = None) -> tuple[J, bool]:
-        """The finished or live run of this order, or else a new one; and whether it is new.
+        """A run for this order, and whether it is new. A finished or live run of the same order is reused.
 
         ``admit`` is called before a new run is made, and may refuse it by raising.
         """
@@ -89,7 +90,7 @@ class RunStore:
             owner=Owner.this_process(),
             files=checksums(order.files),
         )
-        # Drafts are made under the lock, so any that is there was left by an app that was killed.
+        # Drafts are made under the lock, so an existing draft was left by an app that was killed.
         for abandoned in self.folder.glob(_DRAFT_NAMES):
             shutil.rmtree(abandoned, ignore_errors=True)
         draft = self.folder / f".{run_id}"
@@ -112,7 +113,7 @@ class RunStore:
     def restore(self, deleted: Job) -> None:
         """Bring a deleted run back into the store."""
         destination = self.folder / deleted.id
-        if destination.exists():  # by a second click, or in another tab
+        if destination.exists():  # already restored, by a second click or in another tab
             return
         try:
             deleted.folder.rename(destination)
@@ -126,7 +127,7 @@ class RunStore:
                 shutil.rmtree(folder, ignore_errors=True)
 
     def _deletion_times(self) -> dict[Path, float]:
-        """When each deleted run was deleted, by its folder."""
+        """The time of deletion of each deleted run, by its folder."""
         times = {}
         for folder in (self.home / DELETED).glob("*-*"):
             with contextlib.suppress(OSError):  # restored or purged meanwhile
@@ -139,7 +140,7 @@ def _newest_first(runs: Iterable[J]) -> list[J]:
 
 
 def _key(order: Order[J]) -> str:
-    """A hash of all that decides the order's result: its files, its kind, its request and the code."""
+    """A hash of everything that determines the order's result: its files, its kind, its request and the code."""
     digest = hashlib.sha256()
     for content in order.files.values():
         digest.update(content)

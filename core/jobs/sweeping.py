@@ -33,7 +33,8 @@ class SweepJob(Job):
         if cohort is not None:
             files[_COHORT_FILE] = cohort_to_bytes(with_outcomes(cohort))
             description = f"{describe_task(cohort)}; {description}"
-        # A list, since a run's key ignores the order of a dictionary, and the first setting is the chart's x axis.
+        # ``vary`` is stored as a list, because its order matters and a run's key ignores the order of a dictionary.
+        # The first setting is the chart's x axis.
         request = asdict(sweep) | {"vary": list(sweep.vary.items()), "scheduler": scheduler}
         return Order(cls, request, name, description, files)
 
@@ -50,12 +51,12 @@ class SweepJob(Job):
 
     @property
     def scheduler(self) -> str | None:
-        """The address of the Dask scheduler that computes it, or None for this computer."""
+        """The address of the Dask scheduler that computes the sweep, or None for this computer."""
         return self.record.request["scheduler"]
 
     @property
     def is_complete(self) -> bool:
-        """Whether it has finished, and no fit failed. Running it again would retry a failed one."""
+        """Whether the sweep has finished, and no fit failed. Running it again would retry any failed fit."""
         if not super().is_complete:
             return False
         try:
@@ -68,11 +69,11 @@ class SweepJob(Job):
         return not (self.folder / _COHORT_FILE).exists()
 
     def cohort(self) -> Cohort | None:
-        """The cohort that it splits, or None for simulations."""
+        """The cohort that the sweep splits, or None for simulations."""
         return None if self.is_simulated else cohort_from_bytes(self._bytes(_COHORT_FILE))
 
     def results(self) -> SweepResults:
-        """What is done so far, also of a run that is going or has failed."""
+        """The results so far, even if the run is still going or has failed."""
         return SweepResults(self.sweep, self._rows(), self.is_simulated)
 
     def _rows(self) -> list[ResultRow]:

@@ -73,7 +73,7 @@ class Run(Job):
         return self._json(_SIMULATION_FILE)
 
     def cohort_bytes(self) -> bytes:
-        """The cohort as it is stored. Two runs are of the same data if these are equal."""
+        """The cohort as it is stored. Two runs have the same data if these are equal."""
         return self._bytes(_COHORT_FILE)
 
     def cohort(self) -> Cohort:
@@ -106,12 +106,12 @@ def _check(cohort: Cohort, request: Request) -> None:
     for rival, settings in request.rivals.items():
         make_method(rival, request.seed, settings)
     method = make_method(request.model, request.seed, request.settings)
-    # To ask a GPU what is free would claim some of it for the app. The worker asks, before it trains.
+    # Asking a GPU for its free memory would claim some for the app. So the worker checks a GPU, before it trains.
     if choose_device(method.device_name).type == "cpu":
         method.check_memory(cohort[cohort.has_outcome & ~is_test])
 
 
 def _table_to_json(table: pd.DataFrame) -> bytes:
-    """A list for each column, with null for what is missing. Unlike pandas' ``to_json``, it keeps every digit."""
+    """The table as JSON: a list per column, with null for missing values. Unlike ``to_json``, it keeps every digit."""
     cells = table.astype(object).where(table.notna(), None)
     return json.dumps(cells.to_dict("list")).encode()

@@ -22,7 +22,7 @@ _SECONDS_BETWEEN_REPORTS = 0.25
 if sys.platform == "win32":
     _LOW_PRIORITY = psutil.BELOW_NORMAL_PRIORITY_CLASS
 else:
-    _LOW_PRIORITY = 5
+    _LOW_PRIORITY = 5  # a Unix "nice" value
 
 
 def execute(path: str) -> str:
@@ -93,7 +93,7 @@ def _seconds_left(progress: Progress, elapsed: float) -> float | None:
     """The work's own estimate, or else one from its pace in the ``elapsed`` seconds since its first step ended."""
     if progress.seconds_left:
         return progress.seconds_left
-    timed_steps = progress.step - 1
+    timed_steps = progress.step - 1  # the clock started after the first step
     if timed_steps == 0:
         return None
     return elapsed / timed_steps * (progress.steps - progress.step)
@@ -103,7 +103,7 @@ def _seconds_left(progress: Progress, elapsed: float) -> float | None:
 
 
 def _give_way_to_the_app() -> None:
-    """Leave a core to the app and the browser, and let them come first where there is none to spare."""
+    """Leave a core to the app and the browser, and give them priority if there is no core to spare."""
     with contextlib.suppress(psutil.Error):
         psutil.Process().nice(_LOW_PRIORITY)
     import torch
@@ -112,7 +112,7 @@ def _give_way_to_the_app() -> None:
 
 
 def _warm_up() -> None:
-    """Make a tiny fit, which pays for every late import before the first real run."""
+    """Make a tiny fit, so that every slow import is done before the first real run."""
     from ..evaluation.comparison import evaluate
     from ..evaluation.report import Request
     from ..simulation.simulator import simulate

@@ -1,6 +1,7 @@
 """The container of stored models and cohorts: a zip of a JSON header and safetensors arrays. Nothing is pickled.
 
-An archive's ``kind``, such as "model" or "cohort", stands in its header and in the messages that refuse it.
+Throughout, ``kind`` is the type of the archive, such as "model" or "cohort", and not a kind of outcome. It is written
+in the header, and named in error messages.
 """
 
 import io
@@ -17,9 +18,9 @@ Arrays = dict[str, np.ndarray]
 
 _HEADER = "header.json"
 _ARRAYS = "arrays.safetensors"
-_MOST_HEADER_BYTES = 30 * 2**20
-"""JSON can take thirty times its size in memory."""
-_ENCRYPTED_FLAG = 0x1
+_MAX_HEADER_BYTES = 30 * 2**20
+"""The maximum size of a header. It is limited because parsed JSON can take thirty times its size in memory."""
+_ENCRYPTED_FLAG = 0x1  # the bit of a zip member's flags that marks it as encrypted
 _BOUNDED_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 """The compression methods for which zipfile unpacks no more than it is asked to read."""
 
@@ -31,7 +32,7 @@ def pack(kind: str, version: int, header: dict[str, Any], arrays: Arrays) -> byt
     array_bytes = safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        # A ZipInfo has a fixed date, where a bare name would get the present time.
+        # A ZipInfo has a fixed date, whereas a plain file name would get the current time.
         archive.writestr(zipfile.ZipInfo(_HEADER), header_bytes)
         archive.writestr(zipfile.ZipInfo(_ARRAYS), array_bytes)
     return buffer.getvalue()
@@ -47,7 +48,7 @@ def _json_value(value: Any) -> Any:
 def unpack(data: bytes, kind: str, version: int, most_bytes: int | None = None) -> tuple[dict[str, Any], Arrays]:
     """The header and arrays of an archive of this kind, written in format ``version`` or an earlier one.
 
-    With ``most_bytes``, an archive that would unpack to more is refused unread.
+    With ``most_bytes``, an archive that would unpack to more than that many bytes is refused without being read.
     """
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -73,7 +74,7 @@ def _check_unpacked_size(archive: zipfile.ZipFile, kind: str, most_bytes: int) -
             f"The {kind} file unpacks to more than the limit of {most_bytes // 2**20} MB. "
             "Choose a file that IDAT Lab saved."
         )
-    if archive.getinfo(_HEADER).file_size > _MOST_HEADER_BYTES:
+    if archive.getinfo(_HEADER).file_size > _MAX_HEADER_BYTES:
         raise damaged(kind)
 
 

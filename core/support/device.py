@@ -16,9 +16,10 @@ from .text import listing
 
 DEVICES = ("auto", "cuda", "mps", "cpu")
 _NUMBERS_PER_THREAD = 100_000
+"""The number of tensor elements that make one thread worthwhile."""
 
 # Only CUDA's allocator has an exception type for exhausted memory. The CPU's and MPS's allocators, the CUDA driver and
-# cuBLAS raise the same RuntimeError as for any other fault, so their text is all that tells the cause.
+# cuBLAS raise the same RuntimeError as for any other fault, so only their text shows the cause.
 _OUT_OF_MEMORY_TEXT = re.compile("out of memory|allocate memory|ALLOC_FAILED")
 _GPU_TEXT = re.compile("CUDA|CUBLAS|MPS")
 
@@ -47,7 +48,7 @@ def choose_device(name: str) -> torch.device:
 
 @contextmanager
 def threads_for(numbers: float) -> Iterator[None]:
-    """Inside the block, use only as many threads as tensors of this many numbers can feed.
+    """Inside the block, use only as many threads as are useful for tensors with this many elements.
 
     On small tensors a second thread gains little, and when other programs are busy too, threads that
     wait for each other make training ten times slower.
@@ -65,7 +66,7 @@ def threads_for(numbers: float) -> Iterator[None]:
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Seed torch inside the block, and leave the caller's random streams as they were."""
     is_gpu = device.type != "cpu"
-    # The CPU's stream is always saved. Naming no device leaves a GPU that is not used untouched.
+    # The CPU's stream is always saved. An empty list of devices leaves an unused GPU untouched.
     if is_gpu:
         saved_streams = torch.random.fork_rng(devices=[0], device_type=device.type)
     else:
@@ -83,7 +84,7 @@ def free_on(device: torch.device) -> float:
         free, _total = torch.cuda.mem_get_info()
         held_for_reuse = torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
         return float(free + held_for_reuse)
-    if device.type == "mps":  # which shares the computer's memory
+    if device.type == "mps":  # Apple's GPU, which shares the computer's memory
         below_limit = torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()
         return min(free_memory(), below_limit)
     return free_memory()

@@ -1,9 +1,9 @@
 """The one error that users see, the notes that warn them, and the checks of settings that raise that error.
 
-A message names the option that settles it by a *flag mark*: the option's flag alone in brackets, as in
+A message names the option that fixes the problem by a *flag mark*: the option's flag alone in brackets, as in
 ``"Choose one (--sheet)."``. That is how the command line and Python show it. Wherever the option goes by another
-name, as it does on a page, ``reword_flags`` puts that name in the mark's place. Nothing else looks into a message,
-so the rest of its wording is free.
+name, as it does on a page, ``reword_flags`` puts that name in the mark's place. Nothing else parses a message,
+so the rest of its wording can change freely.
 
 The mark is part of the text, and not an attribute of the error, because messages travel as text: out of child
 processes, into longer messages, and, for notes, into stored runs, whose released formats hold plain strings.
@@ -66,7 +66,7 @@ class Undecided(IDATLabError):
 
 
 class Doubt(str):
-    """A note that pages show as a warning, with any choices that would read the file otherwise."""
+    """A note that pages show as a warning, with any choices that would read the file in a different way."""
 
     choices: tuple[Choice, ...] = ()
 

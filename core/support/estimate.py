@@ -11,7 +11,7 @@ import scipy
 from .text import rounded
 
 NORMAL_QUANTILE = NormalDist().inv_cdf(0.975)
-"""A 95% interval of a normal estimate reaches this many standard errors to either side."""
+"""The half-width of a 95% normal confidence interval, in standard errors."""
 _RESAMPLES = 2_000
 
 
@@ -19,7 +19,7 @@ _RESAMPLES = 2_000
 class Estimate:
     """A value, and the ends of its 95% confidence interval. The ends are NaN where the data cannot give any.
 
-    Whatever calls a method clearly better or worse asks ``is_clearly_above`` or ``is_clearly_below``.
+    All code that calls a method clearly better or worse uses ``is_clearly_above`` or ``is_clearly_below``.
     """
 
     value: float
@@ -31,11 +31,11 @@ class Estimate:
         return not math.isnan(self.low)
 
     def is_clearly_above(self, level: float) -> bool:
-        """Whether the whole interval lies above this level. Never so without an interval."""
+        """Whether the whole interval lies above this level. False if there is no interval."""
         return bool(self.low > level)
 
     def is_clearly_below(self, level: float) -> bool:
-        """Whether the whole interval lies below this level. Never so without an interval."""
+        """Whether the whole interval lies below this level. False if there is no interval."""
         return bool(self.high < level)
 
     def clearly_differs_from(self, level: float) -> bool:
@@ -49,7 +49,7 @@ class Estimate:
         return Estimate(-self.value, -self.high, -self.low)
 
     def describe(self, label: str = "95% CI ") -> str:
-        """Such as ``0.312 (95% CI 0.280 to 0.351)``, with enough digits to tell the ends apart."""
+        """The estimate as text, such as ``0.312 (95% CI 0.280 to 0.351)``, with enough digits to separate the ends."""
         width = self.high - self.low
         return f"{rounded(self.value, width)} ({label}{rounded(self.low, width)} to {rounded(self.high, width)})"
 
@@ -69,7 +69,7 @@ def mean_with_interval(values: np.ndarray, at_least: float = -np.inf) -> Estimat
     pivots = []
     for _ in range(_RESAMPLES):
         sample = values[rng.integers(n, size=n)]
-        # A tiny test set can be resampled into copies of one value; the floor keeps its pivot finite.
+        # A tiny test set can be resampled into copies of one value; a minimum sd keeps its pivot finite.
         sample_sd = max(sample.std(), sd / n)
         pivots.append((sample.mean() - mean) / sample_sd)
     low, high = mean - sd * np.quantile(pivots, [0.975, 0.025])
@@ -86,7 +86,8 @@ def mean_of_replicates(values: np.ndarray, overlap: float = 0.0) -> Estimate:
     if n < 2:
         return Estimate(float(values[0]) if n else math.nan, math.nan, math.nan)
     mean = float(values.mean())
-    margin = float(scipy.special.stdtrit(n - 1, 0.975) * values.std(ddof=1) * np.sqrt(1 / n + overlap))
+    t_quantile = scipy.special.stdtrit(n - 1, 0.975)
+    margin = float(t_quantile * values.std(ddof=1) * np.sqrt(1 / n + overlap))
     return Estimate(mean, mean - margin, mean + margin)
 
 

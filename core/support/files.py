@@ -23,14 +23,20 @@ _RETRY_SECONDS = 0.02
 
 
 def home_folder(given: Path | None = None) -> Path:
-    """Where runs and results are kept: the given folder, or else IDATLAB_HOME, or else the user's data folder."""
-    home = given or os.environ.get("IDATLAB_HOME") or platformdirs.user_data_dir("idatlab", appauthor=False)
+    """The folder in which runs and results are kept. It is the first of these that is set:
+
+    1. The given folder.
+    2. The environment variable IDATLAB_HOME.
+    3. The user's data folder.
+    """
+    chosen = given or os.environ.get("IDATLAB_HOME")
+    home = chosen or platformdirs.user_data_dir("idatlab", appauthor=False)
     return Path(home).expanduser().resolve()
 
 
 def read_bytes(source: Source) -> bytes:
-    """The content of a user's file, refused past the size limit."""
-    # One byte more shows that the limit is passed, without reading all of a huge file.
+    """The content of a user's file. A file over the size limit is refused."""
+    # One byte more shows that the limit is exceeded, without reading all of a huge file.
     data = _read_start(source, most_bytes=limits.FILE_BYTES + 1)
     if len(data) > limits.FILE_BYTES:
         raise IDATLabError(
@@ -85,7 +91,7 @@ def _write_through_draft(target: Path, data: bytes) -> None:
 
 
 def _replace(draft: Path, target: Path) -> None:
-    # Windows refuses to replace a file for the moment that another process is reading it.
+    # Windows refuses to replace a file while another process is reading it.
     for _ in range(_REPLACE_RETRIES):
         try:
             draft.replace(target)

@@ -1,30 +1,30 @@
-"""The sizes past which work is refused before it starts, and the checks that refuse it."""
+"""The maximum sizes of data and work, and the checks that refuse anything larger before work starts."""
 
 from .errors import IDATLabError
 
 # A file, and the table in it
 FILE_BYTES = 200 * 2**20
-"""The size of a file, and also of its content once unpacked."""
+"""The maximum size of a file, and also of its content once unpacked."""
 ROWS = 5_000_000
 COLUMNS = 20_000
 CELLS = 100_000_000
-"""Rows × columns, which a compressed or sparse file can make far more than its bytes."""
+"""The maximum of rows × columns. A compressed or sparse file can have far more cells than bytes."""
 
 # A cohort
 SUBJECTS = 200_000
 CLASSES = 50
 CATEGORIES = 200
 VARIABLES = 500
-"""The variables that one column may name."""
+"""The maximum number of variables that one column may name."""
 
 # The work done on it
 GRID_POINTS = 1_000
 GRID_CELLS = 100_000_000
-"""Subjects × variables × grid points, for the methods that fill in the whole grid."""
+"""The maximum of subjects × variables × grid points, for the methods that fill in the whole grid."""
 SWEEP_CELLS = 20_000
-"""The fits in one sweep."""
+"""The maximum number of fits in one sweep."""
 PROMPT_POINTS = 100_000
-"""The points in the constructed transformer's context."""
+"""The maximum number of points in the constructed transformer's context."""
 
 
 def check_table(rows: int, columns: int) -> None:
@@ -35,6 +35,6 @@ def check_table(rows: int, columns: int) -> None:
 
 
 def check_size(count: int, limit: int, noun: str, remedy: str) -> None:
-    """Refuse a count past its limit. ``noun`` is the plural of what is counted, and ``remedy`` a whole sentence."""
+    """Refuse a count over its limit. ``noun`` is the plural of what is counted, and ``remedy`` a whole sentence."""
     if count > limit:
         raise IDATLabError(f"{count:,} {noun} are more than the limit of {limit:,}. {remedy}")

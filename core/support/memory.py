@@ -1,4 +1,4 @@
-"""How much memory is free, and refusing work that would not fit in it, with settings that would."""
+"""Checks that work fits in the free memory. Work that does not is refused, with a suggestion of lower settings."""
 
 import contextlib
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from .errors import IDATLabError
 from .text import joined, size_label
 
 _HEADROOM = 0.8
-"""A suggestion uses at most this share of what is free, which changes from moment to moment."""
+"""The maximum share of the free memory that suggested settings may use, since that amount keeps changing."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def free_memory() -> float:
 def check_memory(need: Callable[..., float], settings: dict[str, int], free: float | None = None) -> None:
     """Refuse work that needs more than the ``free`` bytes, by default the computer's, and suggest lower settings.
 
-    ``need`` takes the ``settings`` by name and gives bytes. Earlier settings are lowered first.
+    ``need`` takes the ``settings`` by name and returns the bytes needed. Earlier settings are lowered first.
     """
     if free is None:
         free = free_memory()
@@ -69,7 +69,7 @@ def check_memory(need: Callable[..., float], settings: dict[str, int], free: flo
 
 
 def _suggestion(need: Callable[..., float], settings: dict[str, int], budget: float) -> dict[str, int]:
-    """Lower values with which the work fits: of the first setting that suffices alone, or else of several."""
+    """Lower settings with which the work fits. One setting is lowered if that is enough, and otherwise several."""
     for name in settings:
         lowered = _halve_until_it_fits(need, settings, [name], budget)
         if lowered:
@@ -80,7 +80,7 @@ def _suggestion(need: Callable[..., float], settings: dict[str, int], budget: fl
 def _halve_until_it_fits(
     need: Callable[..., float], settings: dict[str, int], names: list[str], budget: float
 ) -> dict[str, int]:
-    """Keep halving whichever of the named settings saves most. Gives those that changed, or none if it never fits."""
+    """Keep halving the named setting that saves most. Return the changed settings, or {} if the work never fits."""
     current = dict(settings)
     lowered: dict[str, int] = {}
     needed = need(**current)

@@ -124,9 +124,9 @@ def serve(answer: Callable[[Any], Any], *warm_ups: Callable[[], None]) -> None:
 def serve_bytes(answer: Callable[..., Sequence[bytes]], *warm_ups: Callable[[], None]) -> None:
     """In the child, answer what ``Child.exchange`` sends until the parent ends.
 
-    ``warm_ups`` run before any answer. The first always runs; the others give way to a waiting message.
+    ``warm_ups`` run before any answer. The first always runs; the others are skipped if a message is waiting.
     """
-    # Ctrl-C reaches the whole process group; a child leaves when its parent does, not before.
+    # Ctrl-C reaches the whole process group; a child exits when its parent does, not before.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Whatever a library prints, from C too, must not be taken for an answer. So it goes to standard error.
     to_parent = os.fdopen(os.dup(_STDOUT), "wb")

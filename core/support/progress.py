@@ -1,4 +1,4 @@
-"""How long work reports its progress, and is told to stop: it calls a watcher after every step."""
+"""Progress reports from long-running work. The work calls a *watcher* after every step, which can stop it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,10 +14,10 @@ class Progress:
     history: list[dict[str, Any]]
     """The results so far, for drawing: each finished epoch's losses, for example."""
     seconds_left: float | None = None
-    """The work's own estimate, where it knows better than its pace so far would suggest."""
+    """The work's own estimate of the time left, if it has a better one than its speed so far would give."""
     stage: str = ""
-    """What is being done. It is empty during the work's first stage."""
+    """A description of the current stage. It is empty during the work's first stage."""
 
 
 Watcher = Callable[[Progress], bool]
-"""Called after every step. Returning True stops the work, keeping what is done."""
+"""A function that is called after every step. Returning True stops the work, keeping what is done."""

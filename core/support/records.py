@@ -13,7 +13,7 @@ _adapter: Callable[[Any], TypeAdapter] = cache(TypeAdapter)
 
 
 def from_json(record_type: type[Record], content: Any) -> Record:
-    """The dataclass that ``dataclasses.asdict`` made this content from, with its nested parts.
+    """The dataclass rebuilt from this content, with its nested parts. It is the inverse of ``dataclasses.asdict``.
 
     Raises a ``ValueError`` if a field is unknown, cannot be read as its type, or is missing and has no default.
     Where the dataclass's own check refuses a value, the error is that check's ``IDATLabError``.

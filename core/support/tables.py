@@ -17,6 +17,6 @@ def to_spreadsheet_csv(table: pd.DataFrame) -> bytes:
         escaped[name] = table[name].map(for_spreadsheet)
     escaped = escaped.rename(columns=for_spreadsheet)
     text = to_csv(escaped)
-    # Excel needs the byte-order mark to see UTF-8; other readers are spared it where it says nothing.
+    # Excel needs the byte-order mark to see UTF-8; plain ASCII needs none, so it is left out there.
     encoding = "utf-8" if text.isascii() else "utf-8-sig"
     return text.encode(encoding)

@@ -28,7 +28,7 @@ _STILL_ACTIVE_IN_MARKDOWN = re.compile(
     """,
     re.VERBOSE,
 )
-"""It is matched after escaping, when each punctuation mark has a backslash before it."""
+"""Text that Markdown transforms even when escaped. It is matched after each punctuation mark has got a backslash."""
 _WORD_JOINER = "\u2060"
 _FORMULA_START = re.compile(r"[\t\r]|\s*[-=+@＝＋－＠]")
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
@@ -118,7 +118,7 @@ def in_full(value: float) -> str:
 
 
 def on_scale(value: float, span: float) -> str:
-    """A time or measurement, rounded to about a hundredth of ``span``, the range of its like.
+    """A time or measurement, rounded to about a hundredth of ``span``, the range of such values.
 
     Among years from 2010 to 2019 it gives ``2018.25``, and among days from 0 to 4,000 it gives ``2018``.
     """
@@ -144,12 +144,12 @@ def moment(time: float, span: float, time_name: str) -> str:
 def rounded(value: float, width: float = 0.0) -> str:
     """A result, to three significant digits and without an exponent for ordinary sizes.
 
-    It gets more where three could not tell apart the ends of an interval of this ``width``.
+    It gets more digits where three could not tell apart the ends of an interval of this ``width``.
     """
     is_ordinary = 1e-4 <= abs(value) < 1e15
     if not is_ordinary:
         return f"{value:#.3g}"
-    to_three_digits = float(f"{value:.3g}")  # 99.96 has the decimals of 100
+    to_three_digits = float(f"{value:.3g}")  # 99.96 rounds to 100, and so gets no decimals
     decimals = _decimals_for(abs(to_three_digits))
     has_width = 1e-9 * abs(value) < width < math.inf  # more than rounding error
     if has_width:
@@ -159,7 +159,7 @@ def rounded(value: float, width: float = 0.0) -> str:
 
 
 def _decimals_for(number: float) -> int:
-    """The decimals that show three significant digits of a positive number."""
+    """The number of decimals that show three significant digits of a positive number."""
     return max(2 - math.floor(math.log10(number)), 0)
 
 
@@ -171,7 +171,7 @@ def five_digits(value: float) -> str:
 
 
 def roughly(value: float) -> str:
-    """One significant digit of a small number, such as ``3 × 10⁻¹²``, and two of any other."""
+    """A number to two significant digits, or to one if it is small, such as ``3 × 10⁻¹²``."""
     is_small = 0 < abs(value) < 0.01
     if not is_small:
         return f"{value:.2g}"

@@ -1,4 +1,4 @@
-"""Which code computed a result: the release, a hash of the source, and the versions of the libraries."""
+"""The code that computed a result: the release, a hash of the source, and the versions of the libraries."""
 
 import hashlib
 import platform

@@ -19,22 +19,23 @@ PATH = ROOT / "assets/scoreboard.json"
 IDAT = "idat"
 """The method with which every other is compared."""
 TIME_ONLY = "idat-time-only"
+"""The name of IDAT without inter-sample attention."""
 TIME_ONLY_SEEDS = 5
-"""How many training sets stand behind each of ``Board.time_only_ratios``."""
+"""The number of training sets from which each of ``Board.time_only_ratios`` is estimated."""
 
 
 @dataclass(frozen=True)
 class BoardRow:
-    """One method's results on one task. The asset holds these field names."""
+    """One method's results on one task. assets/scoreboard.json stores these field names."""
 
     task: str
     model: str
     scores: dict[str, Estimate]
     """The task's metric and any AUC, by name."""
     minus_idat: Estimate
-    """Its mean loss minus IDAT's, paired by test subject."""
+    """The method's mean loss minus IDAT's, paired by test subject."""
     tested: int
-    """How many subjects were tested, over all folds."""
+    """The number of test subjects, over all folds."""
     fit_seconds: float
     prediction_microseconds: float
     parameters: int
@@ -54,7 +55,7 @@ class Board:
     machine: str
     rows: list[BoardRow]
     time_only_ratios: dict[str, Estimate]
-    """By case: the MSE without inter-sample attention ÷ that with it, over several training sets."""
+    """For each case, the MSE without inter-sample attention ÷ the MSE with it, over several training sets."""
 
     def of(self, task: str) -> dict[str, BoardRow]:
         """One task's rows by method, best first."""
@@ -62,7 +63,7 @@ class Board:
         return {row.model: row for row in sorted(rows, key=lambda row: row.error)}
 
     def overview(self, tasks: list[str]) -> pd.DataFrame:
-        """Methods × tasks of errors, with the methods in order of their mean rank."""
+        """A table of errors (methods × tasks), with the methods in order of their mean rank."""
         columns = {}
         for task in tasks:
             columns[TASKS[task].label] = {model: row.error for model, row in self.of(task).items()}
@@ -76,7 +77,7 @@ class Board:
         return pd.DataFrame([_as_text(row) for row in self.of(task).values()])
 
     def verdict(self, task: str) -> str:
-        """IDAT's place in one task, and which methods are clearly better or worse."""
+        """Sentences on IDAT's rank in one task, and on which methods are clearly better or worse."""
         ranked = [row for row in self.of(task).values() if row.model != FLOOR]
         place = 1 + [row.model for row in ranked].index(IDAT)
         better = [method_label(row.model) for row in ranked if row.minus_idat.is_clearly_below(0)]
@@ -90,7 +91,7 @@ class Board:
         )
 
     def unmeasured(self) -> list[str]:
-        """The labels of those of the paper's baselines that have no row."""
+        """The labels of the IDAT paper's baselines that have no results on the scoreboard."""
         measured = {row.model for row in self.rows}
         return [method_label(model) for model in paper.BASELINES if model not in measured]
 
@@ -114,7 +115,7 @@ def _as_text(row: BoardRow) -> dict[str, str]:
 
 
 def paper_table() -> pd.DataFrame:
-    """Methods × cases of the errors that the paper reports, under its names for the methods."""
+    """A table (methods × cases) of the errors that the IDAT paper reports, under its names for the methods."""
     rows = paper.TABLE_3.values()
     return pd.DataFrame(
         [row.errors for row in rows],

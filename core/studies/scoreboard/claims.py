@@ -1,4 +1,7 @@
-"""The paper's claims about its Table 3, each judged by the scoreboard's rows, among the paper's methods alone."""
+"""The IDAT paper's claims about its Table 3, each checked against the scoreboard's results.
+
+Only the methods in that table are compared. A star, as in "I*", marks a case with noise.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,8 +20,11 @@ _CLEAN_CASES = ("I", "II", "III")
 _NOISY_CASES = ("I*", "II*", "III*")
 _CLASSICAL_AND_BOOSTING = {"linear", "pace-linear", "pace-nn", "xgboost", "lightgbm", "catboost"}
 _IMPUTERS = ("vt-nn", "sand-nn")
-_SUFFERS_MORE = 1.25
-"""A method suffers more from noise if its MSE grows by over this many times the factor of IDAT's."""
+_NOISE_SENSITIVITY_RATIO = 1.25
+"""The threshold for "suffers more from noise".
+
+Noise multiplies each method's MSE by some factor. A method suffers more if its factor ÷ IDAT's exceeds this ratio.
+"""
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,7 @@ def _ranking(board: Board, case: str) -> list[str]:
 
 
 def _is_above(estimate: Estimate, level: float) -> bool | None:
-    """True if it is clearly above the level, False if it is clearly below, and otherwise None."""
+    """True if the estimate is clearly above the level, False if it is clearly below, and otherwise None."""
     if estimate.clearly_differs_from(level):
         return estimate.is_clearly_above(level)
     return None
@@ -90,7 +96,7 @@ def _inter_sample_attention(board: Board, cases: tuple[str, ...], is_said_to_hel
 
 def _imputers_suffer_from_noise(board: Board) -> _Finding:
     growth = {model: _growth_with_noise(board, model) for model in (*_IMPUTERS, IDAT)}
-    holds: list[bool | None] = [growth[model] > _SUFFERS_MORE * growth[IDAT] for model in _IMPUTERS]
+    holds: list[bool | None] = [growth[model] > _NOISE_SENSITIVITY_RATIO * growth[IDAT] for model in _IMPUTERS]
     factors = [f"{factor:.2f} for {method_label(model)}" for model, factor in growth.items()]
     return _Finding(holds, f"Noise multiplies the MSE by {joined(factors)}.")
 
@@ -111,7 +117,8 @@ def _classical_methods_trail(board: Board) -> _Finding:
     evidence = f"One is in the top three in {len(exceptions)} of {len(paper.CASES)} cases"
     if exceptions:
         evidence += f": {joined(exceptions)}"
-    return _Finding([len(exceptions) <= 1], f"{evidence}.")
+    is_rare = len(exceptions) <= 1
+    return _Finding([is_rare], f"{evidence}.")
 
 
 def _tabpfn_leads(board: Board) -> _Finding:

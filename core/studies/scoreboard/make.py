@@ -79,7 +79,7 @@ def _mean_of(cost: str, folds: list[CellResult]) -> float:
 
 
 def _rounded(estimate: Estimate) -> Estimate:
-    """The estimate to five significant digits, which keeps the asset small."""
+    """The estimate to five significant digits, which keeps scoreboard.json small."""
     return estimate.transformed(lambda value: float(f"{value:.5g}"))
 
 
@@ -94,9 +94,9 @@ def _library_of(model: str) -> str | None:
 
 
 def time_only_ratio(task: str, workers: int) -> Estimate:
-    """IDAT's MSE without inter-sample attention ÷ that with it, in a simulated task.
+    """The ratio of IDAT's MSE without inter-sample attention to its MSE with it, in a simulated task.
 
-    The two differ by less than one training run does from the next, so this interval is over seeds.
+    The two differ by less than the variation between training runs, so the interval is over seeds.
     """
     sweep = Sweep(
         vary={"observed": [OBSERVED]},
@@ -111,7 +111,7 @@ def time_only_ratio(task: str, workers: int) -> Estimate:
 
 
 def _save(new_rows: list[BoardRow], new_ratios: dict[str, Estimate]) -> None:
-    """Put these results into the asset, in place of any old ones of the same task and method."""
+    """Put these results into scoreboard.json, in place of any old ones of the same task and method."""
     old = board.load() if board.PATH.exists() else board.Board(machine="", rows=[], time_only_ratios={})
     rows = {(row.task, row.model): row for row in [*old.rows, *new_rows]}
     ratios = old.time_only_ratios | new_ratios

@@ -1,10 +1,10 @@
-"""What the IDAT paper reports. Its simulations differ from ours, so its errors are no targets for ours."""
+"""What the IDAT paper reports. Its simulations differ from ours, so we do not aim to match its errors."""
 
 from dataclasses import dataclass
 
 SOURCE = "Table 3 in the appendix of the IDAT paper: MSE at 20% observed"
 CASES = ("I", "II", "III", "I*", "II*", "III*")
-"""A star marks a case with noise."""
+"""The paper's simulated cases. A star marks a case with noise."""
 
 
 @dataclass(frozen=True)
@@ -14,10 +14,10 @@ class PaperRow:
     label: str
     """The paper's name for it."""
     errors: tuple[float, ...]
-    """Its MSE in each of ``CASES``."""
+    """The method's MSE in each of ``CASES``."""
 
 
-# By our name for each method
+# The keys are the methods' names in IDAT Lab's registry.
 TABLE_3 = {
     "linear": PaperRow("LR", (0.0153, 0.0108, 0.0187, 0.0075, 0.0069, 0.0766)),
     "pace-linear": PaperRow("FLR", (0.0589, 0.0039, 0.0316, 0.0532, 0.0066, 0.1341)),

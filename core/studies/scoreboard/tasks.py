@@ -18,8 +18,9 @@ from ..sweeps.plan import (
 )
 
 OBSERVED = 0.2
-"""The observed fraction of the simulated tasks, which is that of the paper's table."""
+"""The observed fraction of the simulated tasks, as in Table 3 of the IDAT paper."""
 STARRED_NOISE = 0.3
+"""The standard deviation of the measurement error in the cases with a star, such as I*."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class BoardTask:
     """The case that is simulated, or None for a real task."""
     noise: float = 0.0
     folds: int | None = None
-    """The folds of a real task. None is one 80/20 split, which is enough for a large cohort."""
+    """The number of folds of a real task. None means one 80/20 split, which is enough for a large cohort."""
 
     @property
     def is_simulated(self) -> bool:
@@ -67,7 +68,7 @@ def cohort_of(name: str) -> Cohort | None:
 
 
 def cells_of(name: str, model: str, given_settings: dict[str, Any]) -> list[SweepCell]:
-    """One method's cell for each fold of a task. It gets those of the given settings that it has, and else defaults."""
+    """One method's cell for each fold of a task. Given settings that the method does not have are ignored."""
     task = TASKS[name]
     known = settings_of(model)
     offered = {"device": "cpu"} | given_settings

@@ -35,20 +35,20 @@ from ...support.process import serve_bytes
 from ...support.records import from_json
 from .plan import CellResult, CohortData, SimulatedData, SweepCell
 
-# A seed has a stream of random numbers for each of these, besides ``split_stream``.
+# Each seed has separate random streams for sampling subjects and for adding noise, besides ``split_stream``.
 _SAMPLE_STREAM = 2
 _NOISE_STREAM = 3
 
-# torch's random stream and every library's thread count belong to the whole process.
+# Cells run one at a time, because torch's random stream and every library's thread count belong to the whole process.
 _one_at_a_time = threading.Lock()
 
 
 def run_cell(content: dict[str, Any], cohort_bytes: bytes | None) -> CellResult:
-    """The result of the cell that ``asdict`` made this content from. A failure is returned, and never raised."""
+    """The result of one cell, whose ``content`` is ``asdict(cell)``. A failure is returned, and never raised."""
     try:
         with _one_at_a_time:
             cell = from_json(SweepCell, content)
-            cohort = None if cohort_bytes is None else _opened(cohort_bytes)
+            cohort = None if cohort_bytes is None else _cached_cohort(cohort_bytes)
             fitting, test = fitting_and_test_subjects(cell, cohort)
             return _result(cell, fitting, test)
     except IDATLabError as error:
@@ -59,8 +59,8 @@ def run_cell(content: dict[str, Any], cohort_bytes: bytes | None) -> CellResult:
 
 
 @lru_cache(maxsize=1)
-def _opened(cohort_bytes: bytes) -> Cohort:
-    """The cohort in these bytes. It is kept, since every cell of a sweep brings the same."""
+def _cached_cohort(cohort_bytes: bytes) -> Cohort:
+    """The cohort in these bytes. It is cached, since every cell of a sweep has the same cohort."""
     return cohort_from_bytes(cohort_bytes)
 
 
@@ -68,7 +68,7 @@ def _opened(cohort_bytes: bytes) -> Cohort:
 
 
 def fitting_and_test_subjects(cell: SweepCell, cohort: Cohort | None) -> tuple[Cohort, Cohort]:
-    """The subjects that a cell fits, and those that it tests. Within a seed, all methods get the same."""
+    """The subjects that a cell fits, and those that it tests. Within a seed, all methods get the same subjects."""
     if isinstance(cell.data, SimulatedData):
         return _simulate(cell.data, cell.seed, with_bayes=cell.model == FLOOR)
     assert cohort is not None
@@ -92,9 +92,10 @@ def _simulate(data: SimulatedData, seed: int, with_bayes: bool) -> tuple[Cohort,
 
 
 def _degraded(cohort: Cohort, data: CohortData, seed: int) -> Cohort:
-    """The same subjects with noise added, visits binned and visits dropped, as far as ``data`` asks for each."""
+    """The same subjects with noise added, visits binned and visits dropped, each only if ``data`` asks for it."""
     if data.noise:
-        scales = np.array([centre_and_scale(clip_wild(values))[1] for values in cohort.values.T])  # variables
+        centres_and_scales = [centre_and_scale(clip_wild(values)) for values in cohort.values.T]
+        scales = np.array([scale for _centre, scale in centres_and_scales])  # one per variable
         rng = np.random.default_rng([seed, _NOISE_STREAM])
         errors = data.noise * scales * rng.normal(size=cohort.values.shape)  # visits × variables
         cohort = replace(cohort, values=cohort.values + errors)
@@ -123,7 +124,7 @@ def _split(cohort: Cohort, cell: SweepCell) -> tuple[Cohort, Cohort]:
 def _result(cell: SweepCell, fitting: Cohort, test: Cohort) -> CellResult:
     method = make_method(cell.model, cell.seed, cell.settings)
     _warm_up(cell.model)
-    with threadpool_limits(1):  # so that the numbers do not depend on the machine's size
+    with threadpool_limits(1):  # so that the numbers do not depend on the number of cores
         fold = fit_and_test(method, fitting, test)
 
     if _uses_gpu(method):
@@ -163,7 +164,7 @@ def _uses_gpu(method: Method) -> bool:
 
 @cache
 def _warm_up(model: str) -> None:
-    """Import the method's library and use torch's optimiser once. Each takes seconds, which are no part of a fit."""
+    """Import the method's library and use torch's optimiser once. Each takes seconds that must not be timed."""
     package = METHODS[model].package
     if package is not None:
         with contextlib.suppress(Exception):  # the fit will say what is wrong

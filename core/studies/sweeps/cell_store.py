@@ -1,6 +1,6 @@
 """Finished cells on disk, one small file each, so that no sweep computes a cell twice.
 
-A cell's *key* names its file. It is a hash of all that decides the result: the cell, the cohort and the code.
+A cell's *key* names its file. It is a hash of everything that determines the result: the cell, the cohort and the code.
 """
 
 import hashlib
@@ -52,7 +52,7 @@ class CellStore:
         write_json(self.folder / f"{key}.json", result)
 
     def slowness(self) -> float:
-        """How many times longer than ``timing`` expects this computer's last sizeable sweep took."""
+        """The ratio of actual time to the time that ``timing`` expects, in this computer's last sizeable sweep."""
         note = self._read(_PACE_FILE, required_number="ratio")
         return 1.0 if note is None else note["ratio"]
 
@@ -60,7 +60,7 @@ class CellStore:
         write_json(self.folder / _PACE_FILE, {"ratio": ratio})
 
     def _read(self, file_name: str, required_number: str) -> dict[str, Any] | None:
-        """The JSON object in a file, or None if there is none that has a number under this name."""
+        """The JSON object in a file, or None if it is unreadable or has no number under ``required_number``."""
         try:
             content = json.loads((self.folder / file_name).read_bytes())
         except (OSError, ValueError):

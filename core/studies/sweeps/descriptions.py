@@ -14,6 +14,10 @@ from .plan import BATCH_MODE_LABELS, MESH_MODE_LABELS, SIMULATION_SETTINGS, Poin
 
 _SETTING_LABELS = {"observed": "observed fraction", "grid": "mesh size", "n": "sample size"}
 
+# A sweep's ``mesh`` and ``batch`` are modes, not sizes. They say how mesh sizes and batch sizes are compared.
+_DEFAULT_MESH_MODE = Sweep.mesh
+_DEFAULT_BATCH_MODE = Sweep.batch
+
 
 def setting_label(name: str) -> str:
     """A setting's name as it stands inside a sentence."""
@@ -21,7 +25,7 @@ def setting_label(name: str) -> str:
 
 
 def value_label(name: str, value: Any) -> str:
-    """One value of the setting with this name, such as "10%"."""
+    """The label of one value of the named setting, such as "10%"."""
     if name == "observed":
         return f"{100 * value:.3g}%"
     if name == "mechanism":
@@ -32,12 +36,12 @@ def value_label(name: str, value: Any) -> str:
 
 
 def point_label(point: Point) -> str:
-    """Such as "observed fraction 10%, noise 0.3"."""
+    """The label of a point, such as "observed fraction 10%, noise 0.3"."""
     return ", ".join(f"{setting_label(name)} {value_label(name, value)}" for name, value in point.items())
 
 
 def describe_sweep(sweep: Sweep) -> str:
-    """What the sweep holds fixed, and how often it is repeated."""
+    """A phrase that lists the sweep's fixed settings, its mesh or batch mode, and its numbers of seeds and folds."""
     parts = [setting_in_words(setting_label(name), value_label(name, value)) for name, value in sweep.fixed.items()]
     if "grid" in sweep.vary:
         parts.append(MESH_MODE_LABELS[sweep.mesh].lower())
@@ -53,17 +57,21 @@ def describe_sweep(sweep: Sweep) -> str:
 
 
 def sweep_command(sweep: Sweep, cohort: Cohort | None, scheduler: str | None = None) -> str:
-    """The shell command that repeats a sweep. It reads a cohort's ``to_frame()`` from the file ``cohort_file``."""
+    """The shell command that repeats a sweep.
+
+    For a sweep of a cohort, the command reads a CSV file of ``cohort.to_frame()``, which the user downloads. The
+    function ``cohort_file`` gives that file's name.
+    """
     words = ["idatlab", "sweep"]
     if cohort is not None:
-        words += [cohort_file(cohort), *_column_flags(cohort)]
+        words += [cohort_file(cohort), *_reading_flags(cohort)]
     words += _setting_flags(sweep)
     for model in sweep.models:
         words += ["--model", model]
     words += ["--seeds", str(sweep.seeds)]
-    if sweep.mesh != Sweep.mesh:
+    if sweep.mesh != _DEFAULT_MESH_MODE:
         words += ["--mesh", sweep.mesh]
-    if sweep.batch != Sweep.batch:
+    if sweep.batch != _DEFAULT_BATCH_MODE:
         words += ["--batch", sweep.batch]
     if sweep.folds is not None:
         words += ["--folds", str(sweep.folds)]
@@ -78,8 +86,8 @@ def cohort_file(cohort: Cohort) -> str:
     return f"cohort-{digest[:6]}.csv"
 
 
-def _column_flags(cohort: Cohort) -> list[str]:
-    """The flags that read the cohort back from its download."""
+def _reading_flags(cohort: Cohort) -> list[str]:
+    """All the flags needed to read the cohort back from its downloaded file."""
     flags = []
     for name, given in reading_arguments(cohort).items():
         flag = f"--{name.replace('_', '-')}"
@@ -97,14 +105,15 @@ def _setting_flags(sweep: Sweep) -> list[str]:
         if value is None:
             continue
         if name in SIMULATION_SETTINGS:
-            flags += [f"--{name}", _as_typed(value)]
+            flags += [f"--{name}", _argument_text(value)]
         else:
-            flags += ["--set", f"{name}={_as_typed(value)}"]
+            flags += ["--set", f"{name}={_argument_text(value)}"]
     for name, values in sweep.vary.items():
-        typed_values = ",".join(_as_typed(value) for value in values)
-        flags += ["--vary", f"{name}={typed_values}"]
+        listed_values = ",".join(_argument_text(value) for value in values)
+        flags += ["--vary", f"{name}={listed_values}"]
     return flags
 
 
-def _as_typed(value: Any) -> str:
+def _argument_text(value: Any) -> str:
+    """A setting's value as it is written on the command line."""
     return number_label(value) if isinstance(value, float) else str(value)

@@ -1,4 +1,4 @@
-"""What a sweep asks for, and the cells that it comes to.
+"""The definition of a sweep, and its expansion into cells.
 
 A *setting* belongs to the data, as ``observed`` does, or to some methods, as ``epochs`` does. A sweep varies some
 settings and fixes others. A *point* is one value for each varied setting. A *cell* is one method's fit and test at
@@ -45,25 +45,29 @@ class Sweep:
     models: list[str]
     """The methods' names in the registry."""
     seeds: int = 3
-    """How many times everything is repeated, with new subjects or a new split."""
+    """The number of times that everything is repeated, with new subjects or a new split."""
     fixed: dict[str, Any] = field(default_factory=dict)
     """Settings of the data, and of those methods that have them."""
     mesh: str = "rebin"
-    """Whether ``grid`` changes only the methods' grid, or also the times at which visits can fall."""
+    """The mesh mode, which says what the setting ``grid`` changes.
+
+    With "rebin" it changes only the methods' grid. With "fixed-fraction" it also changes the times at which visits
+    can fall.
+    """
     batch: str = "fixed-epochs"
-    """Whether batch sizes are compared at the same number of epochs, or of steps."""
+    """The batch mode: batch sizes are compared at equal epochs ("fixed-epochs") or equal steps ("fixed-steps")."""
     folds: int | None = None
-    """The folds of a cohort's cross-validation within each seed, or None for one random split."""
+    """The number of folds of a cohort's cross-validation within each seed, or None for one random split."""
 
     @property
     def n_rows(self) -> int:
-        """How many rows its results will have: one for each point, method, seed and fold."""
+        """The number of rows in the sweep's results: one per point, method, seed and fold."""
         n_points = math.prod(len(values) for values in self.vary.values())
         return n_points * len(self.models) * self.seeds * (self.folds or 1)
 
     @property
     def kept_fractions(self) -> list[float]:
-        """The shares of its visits that a cohort is thinned to."""
+        """The fractions of a cohort's visits that thinning keeps."""
         if "observed" in self.vary:
             return self.vary["observed"]
         return [self.fixed.get("observed", COHORT_DEFAULTS.observed)]
@@ -78,7 +82,7 @@ class SimulatedData:
     noise: float
     mechanism: str | None
     n: int
-    """How many subjects are fitted. The test subjects are drawn besides."""
+    """The number of subjects that are fitted. The test subjects are drawn in addition."""
     prevalence: float | None
     mesh: int
 
@@ -90,13 +94,13 @@ class CohortData:
     observed: float
     """The share of visits that is kept."""
     noise: float
-    """The error that is added to the measurements, in each variable's own standard deviation."""
+    """The error that is added to the measurements, in units of each variable's standard deviation."""
     mechanism: str
-    """What decides which visits are kept."""
+    """The name of the rule that decides which visits are kept."""
     n: int | None
-    """How many of the untested subjects are fitted, or None for all."""
+    """The number of subjects to fit, from those that are not tested, or None for all of them."""
     mesh: int | None
-    """The number of times into which visits are binned, or None to leave them."""
+    """The number of times into which visits are binned, or None for no binning."""
 
 
 SIMULATION_DEFAULTS = SimulatedData(
@@ -117,7 +121,7 @@ _COHORT_SETTINGS = frozenset(vars(COHORT_DEFAULTS)) - {"mesh"}
 
 @dataclass(frozen=True)
 class SweepCell:
-    """One fit and its test. It is plain data, and with the code and any cohort it decides the result."""
+    """One fit and its test. It is plain data. Together with the code and any cohort, it determines the result."""
 
     model: str
     settings: dict[str, Any]
@@ -125,7 +129,7 @@ class SweepCell:
     data: SimulatedData | CohortData
     seed: int
     fold: int | None = None
-    """Which of the ``folds`` is tested, or None without cross-validation."""
+    """The index of the fold that is tested, or None without cross-validation."""
     folds: int | None = None
     detailed: bool = False
     """Whether the result also holds each test subject's id, outcome and output."""
@@ -137,7 +141,7 @@ def tested_share(folds: int | None) -> float:
 
 
 def fitted_subjects(data: SimulatedData | CohortData, folds: int | None, cohort: Cohort | None) -> int:
-    """About how many subjects a cell fits."""
+    """The approximate number of subjects that a cell fits."""
     if data.n is not None:
         return int(data.n)
     assert cohort is not None  # a simulation always has its n
@@ -145,7 +149,7 @@ def fitted_subjects(data: SimulatedData | CohortData, folds: int | None, cohort:
 
 
 def tested_folds(folds: int | None) -> list[int | None]:
-    """The ``fold`` of each of one seed's cells."""
+    """The values of ``SweepCell.fold`` within one seed: each fold's index, or only None without cross-validation."""
     return list(range(folds)) if folds else [None]
 
 
@@ -182,7 +186,7 @@ def plan_cells(sweep: Sweep, cohort: Cohort | None) -> list[tuple[ResultRow, Swe
 
 
 def _simulated_data(sweep: Sweep, chosen: dict[str, Any]) -> SimulatedData:
-    """The checked simulation at these settings."""
+    """The simulation that the chosen settings describe. Invalid values are refused."""
     data = replace(SIMULATION_DEFAULTS, **_only(chosen, SIMULATION_SETTINGS))
     mesh = _mesh_of_visits(sweep, chosen)
     if mesh is not None:
@@ -195,7 +199,7 @@ def _simulated_data(sweep: Sweep, chosen: dict[str, Any]) -> SimulatedData:
 
 
 def _cohort_data(sweep: Sweep, chosen: dict[str, Any], cohort: Cohort) -> CohortData:
-    """The checked changes to the cohort at these settings."""
+    """The changes to the cohort that the chosen settings describe. Invalid values are refused."""
     data = replace(COHORT_DEFAULTS, **_only(chosen, _COHORT_SETTINGS), mesh=_mesh_of_visits(sweep, chosen))
     if data.n is not None:
         possible_counts = replace(parameters.FITTED_SUBJECT_COUNTS, high=_untested_subjects(cohort, sweep.folds))
@@ -209,7 +213,7 @@ def _cohort_data(sweep: Sweep, chosen: dict[str, Any], cohort: Cohort) -> Cohort
 
 
 def _mesh_of_visits(sweep: Sweep, chosen: dict[str, Any]) -> int | None:
-    """The number of times at which visits can fall, or None if the sweep leaves that alone."""
+    """The number of times at which visits can fall, or None if the sweep does not change it."""
     return chosen.get("grid") if sweep.mesh == "fixed-fraction" else None
 
 
@@ -219,21 +223,25 @@ def _method_settings(sweep: Sweep, model: str, chosen: dict[str, Any], n_fitted:
     make_method(model, settings=settings)  # refuses bad values
     if "batch_size" in sweep.vary and "batch_size" in settings:
         settings["epochs"] = _comparable_epochs(sweep.batch, METHODS[model].settings | settings, n_fitted)
-        if settings["batch_size"] is not None:  # all batches larger than the cohort are one fit
+        if settings["batch_size"] is not None:  # all batch sizes above the cohort's size give the same fit
             settings["batch_size"] = min(settings["batch_size"], n_fitted)
     return settings
 
 
-def _comparable_epochs(budget: str, idat_settings: dict[str, Any], n_fitted: int) -> int:
-    """The epochs that the preset's batch size would take, or else as many as make about its number of steps."""
-    own = resolve_settings(idat_settings)
+def _comparable_epochs(batch_mode: str, idat_settings: dict[str, Any], n_fitted: int) -> int:
+    """The number of epochs that makes this batch size comparable with the preset's batch size.
+
+    In the mode "fixed-epochs" it is the preset's number of epochs. In "fixed-steps" it is the number that gives about
+    the preset's number of steps.
+    """
+    requested = resolve_settings(idat_settings)
     usual = resolve_settings(idat_settings | {"batch_size": None})
-    n_training = n_fitted - own.validation_size(n_fitted)
+    n_training = n_fitted - requested.validation_size(n_fitted)
     usual_epochs = usual.epochs_for(n_training)
-    if budget == "fixed-epochs":
+    if batch_mode == "fixed-epochs":
         return usual_epochs
     usual_steps = usual_epochs * usual.batches_for(n_training)
-    return max(1, round(usual_steps / own.batches_for(n_training)))
+    return max(1, round(usual_steps / requested.batches_for(n_training)))
 
 
 def _only(settings: dict[str, Any], names: frozenset[str]) -> dict[str, Any]:
@@ -264,7 +272,7 @@ def _check_design(sweep: Sweep) -> None:
 
 
 def _check_suits_the_data(sweep: Sweep, cohort: Cohort | None) -> None:
-    """Refuse what has a meaning only for simulations, or only for a cohort."""
+    """Refuse options that do not apply to this sweep's data, whether simulated or a cohort."""
     if cohort is None:
         if sweep.folds:
             raise IDATLabError("Simulations are scored on fresh subjects, so they have no folds. Leave --folds out.")
@@ -276,7 +284,7 @@ def _check_suits_the_data(sweep: Sweep, cohort: Cohort | None) -> None:
 
 
 def _check_setting_names(sweep: Sweep, cohort: Cohort | None) -> None:
-    """Refuse a setting that would reach nothing."""
+    """Refuse a setting that neither the data nor any chosen method has."""
     usable = set(SIMULATION_SETTINGS if cohort is None else _COHORT_SETTINGS)
     for model in sweep.models:
         usable |= settings_of(model)
@@ -286,5 +294,5 @@ def _check_setting_names(sweep: Sweep, cohort: Cohort | None) -> None:
     if unknown:
         raise IDATLabError(
             f"Neither the data nor any chosen method has the setting {listing(unknown)}. "
-            f"Add a method that has it, or choose among {listing(sorted(usable), 40)}."
+            f"Add a method that has it, or choose among {listing(sorted(usable), most=40)}."
         )

@@ -3,8 +3,8 @@
 A *replicate* is one seed, or with cross-validation one fold of one seed. Within a replicate all methods and points
 share their subjects, so methods are compared in pairs, and intervals are over the replicates.
 
-A *repeat* is a row that is an earlier point's fit over again, because the setting cannot reach the method.
-The *floor* is the error of the best possible prediction in a simulation. It is shown, but it is no competitor.
+A *repeat* is a row with the same fit as an earlier point, because the varied setting does not affect the method.
+The *floor* is the error of the best possible prediction in a simulation. It is shown, but is not ranked.
 """
 
 from dataclasses import dataclass, replace
@@ -54,7 +54,7 @@ class SweepResults:
 
     @property
     def points(self) -> dict[str, Point]:
-        """Every point, by its name in a link. The first is the empty point, "all", which stands for all of them."""
+        """Every point, by its name in the page's URL. The first is the empty point, "all", which means every point."""
         points: dict[str, Point] = {"all": {}}
         for values in product(*map(self.values, self.varied)):
             point = dict(zip(self.varied, values, strict=True))
@@ -64,7 +64,7 @@ class SweepResults:
 
     @property
     def replicate_columns(self) -> list[str]:
-        """The columns that tell replicates apart."""
+        """The columns that identify a replicate."""
         return ["seed", "fold"] if self.sweep.folds else ["seed"]
 
     @property
@@ -96,11 +96,11 @@ class SweepResults:
         """The rows of ``table`` that have a score, with two more columns: ``log_mse`` and ``is_repeat``."""
         table = self.table().dropna(subset="mse")
         log_mse = np.log(table["mse"].astype(float).clip(lower=_SMALLEST_MSE))
-        # A repeat is known by its error, which is an earlier point's to the last digit, in every replicate.
-        has_earlier_error = table.duplicated(["model", *self.replicate_columns, "mse"])
+        # A repeat is detected by its MSE, which exactly equals that of an earlier point in every replicate.
+        has_earlier_mse = table.duplicated(["model", *self.replicate_columns, "mse"])
         method_and_point = [table[name] for name in ("model", *self.varied)]
-        is_repeat = has_earlier_error.groupby(method_and_point).transform("all")
-        is_repeat &= table["model"] != FLOOR  # it is no fit, and other data can leave it the same
+        is_repeat = has_earlier_mse.groupby(method_and_point).transform("all")
+        is_repeat &= table["model"] != FLOOR  # the floor is not a fit, and can be equal for different data
         return table.assign(log_mse=log_mse, is_repeat=is_repeat)
 
     def scored_of(self, model: str) -> pd.DataFrame:
@@ -109,7 +109,7 @@ class SweepResults:
 
     @property
     def fits(self) -> int:
-        """How many different fits have a score."""
+        """The number of distinct fits that have a score."""
         return int((~self.scored["is_repeat"]).sum())
 
     def repeated_points(self) -> dict[str, list[Point]]:
@@ -141,7 +141,7 @@ class SweepResults:
     # Means
 
     def interval(self, values: pd.Series) -> Estimate:
-        """The mean of one value a replicate, with its t interval. That is wider where the splits share subjects."""
+        """The mean of one value per replicate, with its t interval, which is widened if splits share subjects."""
         overlap = 0.0
         if not self.simulated:
             share = tested_share(self.sweep.folds)
@@ -163,14 +163,14 @@ class SweepResults:
     # Paired comparisons
 
     def paired(self, metric: str, point: Point | None = None) -> pd.DataFrame:
-        """A column for each method, and a row for each point and replicate that all of them have finished."""
+        """A table of the metric: a column per method, and a row per point and replicate that all methods finished."""
         scored = self.scored
         for name, value in (point or {}).items():
             scored = scored[scored[name] == value]
         return scored.pivot(index=self._point_and_replicate, columns="model", values=metric).dropna()
 
     def paired_without_repeats(self, metric: str, point: Point | None = None) -> pd.DataFrame:
-        """As ``paired``, but where every method repeats an earlier point, that comparison is not counted again."""
+        """The table of ``paired``, without the rows in which every method repeats an earlier point."""
         paired = self.paired(metric, point)
         if point:
             return paired
@@ -183,23 +183,23 @@ class SweepResults:
         return [*self.varied, *self.replicate_columns]
 
     def difference(self, paired: pd.DataFrame, model: str, other: str) -> Estimate:
-        """One method's metric minus another's. Points share subjects, so each replicate gives one average over them."""
+        """One method's metric minus another's. Points share subjects, so they are averaged within each replicate."""
         differences = paired[model] - paired[other]
         return self.interval(differences.groupby(self.replicate_columns).mean())
 
     def comparison_table(self, metric: str, point: Point | None = None) -> pd.DataFrame:
-        """The methods, best first and then the floor, with their distance from the best, places and costs as text."""
+        """A text table of the methods, best first and the floor last: distance from the best, ranks and costs."""
         paired = self.paired_without_repeats(metric, point)
         ranked = ranking(paired, metric)
         if not ranked:
             return pd.DataFrame()
-        places = _as_loss(paired[ranked], metric).rank(axis=1, method="min")  # comparisons × methods
+        ranks = _as_loss(paired[ranked], metric).rank(axis=1, method="min")  # comparisons × methods
 
         rows = []
         for model in ranked:
             row = self._score_columns(paired, metric, model, best=ranked[0])
             for top in (1, 3):
-                row[f"Top-{top}"] = f"{(places[model] <= top).sum()} of {len(paired)}"
+                row[f"Top-{top}"] = f"{(ranks[model] <= top).sum()} of {len(paired)}"
             rows.append(row | self._cost_columns(paired, model))
         if FLOOR in paired:
             rows.append(self._score_columns(paired, metric, FLOOR, best=ranked[0]))

@@ -17,9 +17,9 @@ from .timing import expected_seconds
 from .workers import local_workers, run_locally, run_on_cluster
 
 _START_UP_SECONDS = 4.0
-"""For a worker to import what it needs."""
+"""The time that a worker takes to import what it needs."""
 _SIZEABLE_SECONDS = 20.0
-"""A shorter sweep says too little about this computer's speed."""
+"""The minimum expected length of a sweep from which this computer's speed is measured."""
 _EARLY_SHARE = 0.1
 """Until this share of the work is done, the expected time is a better guide than the rate so far."""
 
@@ -37,7 +37,7 @@ class CellSet:
         self._store = store
         self._cohort_bytes = None if cohort is None else cohort_to_bytes(cohort)
         self.keys = cell_keys(cells, self._cohort_bytes)
-        """One for each of the cells as given. Equal cells have the same, and are computed once."""
+        """The key of each cell, in the order given. Equal cells have the same key, and are computed once."""
         self._cells = dict(zip(self.keys, cells, strict=True))
         self.expected_seconds = {key: expected_seconds(cell, cohort) for key, cell in self._cells.items()}
         self.results: dict[str, CellResult] = {}
@@ -86,7 +86,7 @@ class SweepRun:
 
     @property
     def fits(self) -> int:
-        """How many different cells the sweep has."""
+        """The number of distinct cells in the sweep."""
         return len(set(self._cells.keys))
 
     @property
@@ -96,16 +96,17 @@ class SweepRun:
 
     @property
     def rows(self) -> list[ResultRow]:
-        """The rows whose cells are done. That of a failed cell has an ``error``."""
+        """The rows whose cells are done. The row of a failed cell has an ``error``."""
         results = self._cells.results
         labelled_keys = zip(self._labels, self._cells.keys, strict=True)
         return [labels | results[key] for labels, key in labelled_keys if key in results]
 
     def seconds_left(self, workers: int | None = None) -> float:
-        """About how long the missing cells will take on this computer."""
+        """The approximate time that the missing cells will take on this computer."""
         missing = self.missing
         if not missing:
             return 0.0
+        # Simulate the schedule: each cell goes to the worker that is free first.
         busy_seconds = np.zeros(workers or local_workers())
         for key in missing:
             first_free = busy_seconds.argmin()
@@ -124,7 +125,7 @@ class SweepRun:
         # Progress counts expected milliseconds, since cells differ a thousandfold in cost.
         missing = self.missing
         work = {key: round(1_000 * self._cells.expected_seconds[key]) for key in missing}
-        work_done = 1  # not 0, so that the share done can always be divided by
+        work_done = 1  # not 0, because the time left is estimated by dividing by the work done
         all_work = work_done + sum(work.values())
         rows = self.rows
         with closing(self._cells.compute(missing, workers, scheduler)) as finished_keys:

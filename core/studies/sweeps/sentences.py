@@ -13,14 +13,14 @@ from .descriptions import point_label, setting_label, value_label
 from .plan import Point, Sweep
 from .results import METRICS, SweepResults, ranking
 
-_MOST_POINTS_NAMED = 3
+_MAX_POINTS_IN_NOTE = 3
 
 
 # Which method is best
 
 
 def verdict(results: SweepResults, metric: str, point: Point | None = None) -> str:
-    """Which method is best, at one point or on average over all. What the comparison leaves out is said first."""
+    """Sentences on which method is best, at one point or on average. Anything left out of the comparison is first."""
     return " ".join([*_omissions(results, metric), *_comparison(results, metric, point)])
 
 
@@ -57,9 +57,11 @@ def _comparison(results: SweepResults, metric: str, point: Point | None) -> list
     if n_replicates < 2:
         return [f"{leader} leads, but one seed cannot show whether that is chance."]
 
-    close = [other for other in others if not results.difference(paired, other, best).clearly_differs_from(0)]
-    if close:
-        close_labels = joined([method_label(model) for model in close], "or")
+    not_clearly_worse = [
+        other for other in others if not results.difference(paired, other, best).clearly_differs_from(0)
+    ]
+    if not_clearly_worse:
+        close_labels = joined([method_label(model) for model in not_clearly_worse], "or")
         lead = f"{where}, {leader} leads, but there is no clear difference from {close_labels}."
     else:
         lead = f"{where}, {leader} is clearly the best of these methods."
@@ -91,14 +93,15 @@ def _against_the_floor(paired: pd.DataFrame, metric: str, model: str) -> list[st
 
 
 def effect(results: SweepResults, metric: str) -> str:
-    """What the first varied setting does to the best method that it reaches, averaged over any other setting."""
+    """A sentence on how the first varied setting changes the best method that it affects, averaged over the others."""
     paired = results.paired(metric)
     name = results.varied[0]
     for model in ranking(paired, metric):
         by_value = paired[model].unstack(name).dropna()  # other settings and replicates × this setting's values
         if by_value.empty:
             continue
-        is_unchanged = np.allclose(by_value, by_value.iloc[:, [0]])
+        at_first_value = by_value.iloc[:, [0]]
+        is_unchanged = np.allclose(by_value, at_first_value)
         if not is_unchanged:
             return _effect_on(results, metric, model, by_value)
     return ""
@@ -117,51 +120,51 @@ def _effect_on(results: SweepResults, metric: str, model: str, by_value: pd.Data
 
     if metric == "log_mse":
         ratio = change.transformed(np.exp)
-        happens = f"the MSE of {method_label(model)} is multiplied by {rounded(ratio.value)}"
-        ends = f"{rounded(ratio.low)} to {rounded(ratio.high)}"
+        change_text = f"the MSE of {method_label(model)} is multiplied by {rounded(ratio.value)}"
+        interval_text = f"{rounded(ratio.low)} to {rounded(ratio.high)}"
     else:
-        happens = f"the {METRICS[metric]} of {method_label(model)} changes by {change.value:+.3f}"
-        ends = f"{change.low:+.3f} to {change.high:+.3f}"
+        change_text = f"the {METRICS[metric]} of {method_label(model)} changes by {change.value:+.3f}"
+        interval_text = f"{change.low:+.3f} to {change.high:+.3f}"
 
     setting = setting_label(name)
     first_label = value_label(name, first)
     last_label = value_label(name, last)
     if not is_numeric:  # extremes that are picked from the results would make an interval too narrow
-        return f"From its lowest, at {setting} {first_label}, to its highest, at {last_label}, {happens}."
+        return f"From its lowest, at {setting} {first_label}, to its highest, at {last_label}, {change_text}."
     if change.has_interval:
-        happens += f" (95% CI {ends})"
-    return f"As the {setting} goes from {first_label} to {last_label}, {happens}."
+        change_text += f" (95% CI {interval_text})"
+    return f"As the {setting} goes from {first_label} to {last_label}, {change_text}."
 
 
 # Notes
 
 
 def repeats(results: SweepResults) -> list[str]:
-    """Notes on the results that are one fit over again, because a setting cannot change it."""
+    """Notes on the results that repeat an earlier fit, because a varied setting does not affect the method."""
     repeated_points = results.repeated_points()
-    idle_settings: dict[str, list[str]] = {model: [] for model in repeated_points}
+    settings_without_effect: dict[str, list[str]] = {model: [] for model in repeated_points}
     notes = []
     for name in results.varied:
         unreached = [model for model in repeated_points if results.is_unreached(model, name)]
         for model in unreached:
-            idle_settings[model].append(name)
+            settings_without_effect[model].append(name)
         if unreached:
             methods = joined([method_label(model) for model in unreached])
             notes.append(f"The {setting_label(name)} does not change {methods}: one fit stands for all its values.")
 
     for model, points in repeated_points.items():
-        unexplained = _without_settings(results, points, idle_settings[model])
+        unexplained = _without_settings(results, points, settings_without_effect[model])
         if not unexplained:
             continue
-        where = joined([point_label(point) for point in unexplained[:_MOST_POINTS_NAMED]])
-        if len(unexplained) > _MOST_POINTS_NAMED:
-            where += f", and at {len(unexplained) - _MOST_POINTS_NAMED} more"
+        where = joined([point_label(point) for point in unexplained[:_MAX_POINTS_IN_NOTE]])
+        if len(unexplained) > _MAX_POINTS_IN_NOTE:
+            where += f", and at {len(unexplained) - _MAX_POINTS_IN_NOTE} more"
         notes.append(f"At {where}, {method_label(model)} is the same fit as at an earlier setting.")
     return notes
 
 
 def _without_settings(results: SweepResults, points: list[Point], dropped: list[str]) -> list[Point]:
-    """The points at which each dropped setting has its first value, given by their other settings alone."""
+    """The points at which each dropped setting has its first value, with the dropped settings removed from them."""
     remaining = []
     for point in points:
         if all(point[name] == results.values(name)[0] for name in dropped):

@@ -42,7 +42,7 @@ PANEL_VALUES: dict[str, list[Any]] = {"noise": [0.0, 0.3], "observed": [0.1, 0.2
 FIRST_SWEEP = Sweep(
     vary={"observed": USUAL_VALUES["observed"], "noise": PANEL_VALUES["noise"]},
     models=["idat", "pace-linear", "pace-kernel", "linear", "summary", "bayes"],
-    # These epochs and batches make as many steps as IDAT's defaults take for so few subjects, on 40% of the work.
+    # For so few subjects, these epochs and batches give as many steps as IDAT's defaults, with 40% of the work.
     fixed={"case": "I", "n": 200, "epochs": 16, "batch_size": 32},
 )
 
@@ -50,7 +50,7 @@ FIRST_SWEEP = Sweep(
 # The precomputed sweeps
 
 
-def _fixed(case: str, **others: float) -> dict[str, Any]:
+def _fixed_settings(case: str, **others: float) -> dict[str, Any]:
     return {"case": case, "n": 500, **others, "device": "cpu"}
 
 
@@ -61,25 +61,25 @@ def _sparsity_sweep(case: str) -> Sweep:
             *("idat", "idat-time-only", "pace-linear", "pace-kernel", "pace-nn"),
             *("linear", "boosting", "summary", "mean", "bayes"),
         ],
-        fixed=_fixed(case),
+        fixed=_fixed_settings(case),
     )
 
 
-def _mesh_sweep(reading: str) -> Sweep:
+def _mesh_sweep(mesh_mode: str) -> Sweep:
     return Sweep(
         vary={"grid": USUAL_VALUES["grid"]},
         models=["idat", "pace-linear", "linear", "boosting", "bayes"],
-        fixed=_fixed("I", observed=0.2, noise=0.3),
-        mesh=reading,
+        fixed=_fixed_settings("I", observed=0.2, noise=0.3),
+        mesh=mesh_mode,
     )
 
 
-def _batch_sweep(budget: str) -> Sweep:
+def _batch_sweep(batch_mode: str) -> Sweep:
     return Sweep(
         vary={"batch_size": USUAL_VALUES["batch_size"]},
         models=["idat", "idat-time-only", "pace-linear", "bayes"],
-        fixed=_fixed("I", observed=0.1, noise=0.3),
-        batch=budget,
+        fixed=_fixed_settings("I", observed=0.1, noise=0.3),
+        batch=batch_mode,
     )
 
 
@@ -91,7 +91,7 @@ SWEEPS = {
         vary={"observed": [0.1, 0.2, 0.5, 1.0]},
         models=["idat", "idat-time-only", "pace-nn", "pace-linear", "linear", "bayes"],
         seeds=12,  # its differences are small, and take more seeds to show
-        fixed=_fixed("III", noise=0.3),
+        fixed=_fixed_settings("III", noise=0.3),
     ),
     "Mesh, the same visits": _mesh_sweep("rebin"),
     "Mesh, a fixed fraction": _mesh_sweep("fixed-fraction"),
@@ -133,7 +133,7 @@ def _compute(name: str) -> _StoredSweep:
 def main(names: list[str]) -> None:
     unknown = [name for name in names if name not in SWEEPS]
     if unknown:
-        sys.exit(f"There is no sweep {listing(unknown)}. The names are {listing(SWEEPS, len(SWEEPS))}.")
+        sys.exit(f"There is no sweep {listing(unknown)}. The names are {listing(SWEEPS, most=len(SWEEPS))}.")
     stored = _read() if names else {}
     for name in names or SWEEPS:
         stored[name] = _compute(name)

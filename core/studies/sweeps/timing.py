@@ -10,23 +10,23 @@ from ...methods.registry import METHODS
 from ...simulation.parameters import SWEEP_TEST_SUBJECTS
 from .plan import SimulatedData, SweepCell, fitted_subjects
 
-_SECONDS_PER_CELL = 0.08
-_SECONDS_FOR_MICE = 4.0
+_SECONDS_PER_CELL = 0.08  # the overhead of any cell
+_SECONDS_FOR_MICE = 4.0  # imputation by chained equations
 
 # IDAT's network, at the usual width and with two blocks
 _SECONDS_PER_STEP = 0.008
 _SECONDS_PER_TOKEN = 1.7e-5
 _USUAL_WIDTH = 32
 _USUAL_BLOCKS = 2
-_WIDTH_EXPONENT = 1.3
-_FORWARD_SHARE = 0.4  # predicting a subject, against training on one
-_TIME_ONLY_SHARE = 0.55  # a block without inter-sample attention, against a whole one
-_USUAL_GRID = 64  # stands in for the grid that a cohort would be given
+_WIDTH_EXPONENT = 1.3  # a token's cost grows as this power of the width
+_FORWARD_SHARE = 0.4  # the cost of predicting a subject, relative to training on one
+_TIME_ONLY_SHARE = 0.55  # the cost of a block without inter-sample attention, relative to a block with it
+_USUAL_GRID = 64  # the assumed number of grid points, where the fit will choose its own
 
-# The curves that IDAT fits for its linear path
+# The curve model (PACE) that IDAT fits for its linear path
 _SECONDS_FOR_CURVES = 0.2
 _CURVE_SECONDS_PER_THOUSAND_SUBJECTS = 0.6
-_MOST_THOUSANDS_FOR_CURVES = 3
+_MAX_CURVE_SUBJECTS = 3_000  # the curve model is fitted to at most this many, so its cost stops growing here
 
 
 def expected_seconds(cell: SweepCell, cohort: Cohort | None) -> float:
@@ -43,7 +43,7 @@ def expected_seconds(cell: SweepCell, cohort: Cohort | None) -> float:
 
 def _idat_seconds(cell: SweepCell, cohort: Cohort | None, n_fitted: int) -> float:
     settings = resolve_settings(METHODS[cell.model].settings | cell.settings)
-    possible_visits: float  # of one subject
+    possible_visits: float  # per subject
     if isinstance(cell.data, SimulatedData):
         possible_visits = cell.data.mesh
         n_tested = SWEEP_TEST_SUBJECTS
@@ -53,14 +53,17 @@ def _idat_seconds(cell: SweepCell, cohort: Cohort | None, n_fitted: int) -> floa
         n_tested = len(cohort) - n_fitted
 
     if settings.unobserved == "zero":  # every time of the grid is a token
-        tokens_per_subject: float = settings.grid or cell.data.mesh or _USUAL_GRID
+        data_grid_size = cell.data.mesh or _USUAL_GRID
+        tokens_per_subject: float = settings.grid or data_grid_size
     else:
         visits = max(1, cell.data.observed * possible_visits)
-        tokens_per_subject = 1 + min(visits, settings.grid or possible_visits)
+        visit_tokens = min(visits, settings.grid or possible_visits)
+        tokens_per_subject = visit_tokens + 1  # the outcome has a token too
 
     n_validation = settings.validation_size(n_fitted)
     n_training = n_fitted - n_validation
     epochs = settings.epochs_for(n_training)
+    # The unit of work is one subject's pass through the network in training.
     subject_passes = epochs * (n_training + _FORWARD_SHARE * n_validation) + _FORWARD_SHARE * n_tested
     width_factor = (settings.width / _USUAL_WIDTH) ** _WIDTH_EXPONENT
     token_seconds = _SECONDS_PER_TOKEN * tokens_per_subject * width_factor * subject_passes
@@ -71,6 +74,6 @@ def _idat_seconds(cell: SweepCell, cohort: Cohort | None, n_fitted: int) -> floa
 
     curve_seconds = 0.0
     if settings.linear_path:
-        thousands = min(n_fitted / 1_000, _MOST_THOUSANDS_FOR_CURVES)
+        thousands = min(n_fitted, _MAX_CURVE_SUBJECTS) / 1_000
         curve_seconds = _SECONDS_FOR_CURVES + _CURVE_SECONDS_PER_THOUSAND_SUBJECTS * thousands
     return _SECONDS_PER_CELL + curve_seconds + depth_factor * (token_seconds + step_seconds)

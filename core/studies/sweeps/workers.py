@@ -44,9 +44,9 @@ class FinishedCell:
 
 
 FinishedCells = Generator[FinishedCell | None, None, None]
-"""Each cell as it finishes. While none does, None comes a few times a second, so that the caller can stop the work.
+"""A generator of each cell as it finishes.
 
-Closing the generator stops it.
+While it waits, it yields None a few times a second, so that the caller can stop the work by closing the generator.
 """
 
 
@@ -54,21 +54,21 @@ Closing the generator stops it.
 
 
 def local_workers() -> int:
-    """How many processes to run here: one for each core, as far as the free memory allows."""
+    """The number of processes to run on this computer: one per core, as far as the free memory allows."""
     memory_allows = free_memory() // _BYTES_PER_WORKER
     return int(max(1, min(joblib.cpu_count(), memory_allows)))
 
 
 def run_locally(cells: dict[str, SweepCell], cohort_bytes: bytes | None, workers: int) -> FinishedCells:
     """Compute the cells in child processes. If one dies, its cell fails and another process takes its place."""
-    waiting_keys = list(reversed(cells))  # the next is the last
+    waiting_keys = list(reversed(cells))  # reversed, because pop() takes from the end
     finished: queue.Queue[FinishedCell] = queue.Queue()
 
     def feed(child: Child) -> None:
         while True:
             try:
                 key = waiting_keys.pop()
-            except IndexError:  # to look first would race with the other threads
+            except IndexError:  # checking for an empty list first would race with the other threads
                 return
             answer = child.exchange(json.dumps(asdict(cells[key])).encode(), cohort_bytes or b"")
             result = {"error": WORKER_DIED} if answer is None else json.loads(answer[0])
@@ -99,7 +99,7 @@ def run_locally(cells: dict[str, SweepCell], cohort_bytes: bytes | None, workers
 def run_on_cluster(cells: dict[str, SweepCell], cohort_bytes: bytes | None, address: str) -> FinishedCells:
     """Compute the cells through the Dask scheduler at this address. Dask gives a lost worker's cells to the others."""
     with _connect(address) as client:
-        # A task, not scattered data, so that the scheduler can make it again when its worker dies.
+        # The cohort is sent as a task, not as scattered data, so that the scheduler can recreate it if a worker dies.
         shared_cohort = None if cohort_bytes is None else client.submit(bytes, cohort_bytes)
         compute = _remote_function(code_version())
         pending_keys = {}
@@ -153,10 +153,10 @@ def _result_of(future: "Future") -> CellResult:
 
 
 def _remote_function(version: str) -> Callable[[dict[str, Any], bytes | None], CellResult]:
-    """What a Dask worker calls for each cell: its own ``run_cell``, if its code has this version."""
+    """The function that a Dask worker calls per cell. It uses the worker's ``run_cell``, if the versions match."""
 
-    # Nested, so that it is sent as code and not by name. A worker knows this package as "idatlab.core" if it is
-    # installed there, and as "core" if it runs in a checkout.
+    # The function is nested, so that it is sent as code and not by name. A worker knows this package as
+    # "idatlab.core" if it is installed there, and as "core" if it runs in a checkout.
     def idatlab_cell(content: dict[str, Any], cohort_bytes: bytes | None) -> CellResult:
         from importlib import import_module
 
