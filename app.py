@@ -1,7 +1,8 @@
 """IDAT Lab's router. Start it with ``idatlab`` or ``streamlit run app.py``.
 
-Streamlit runs ``main`` anew after every click. It draws what all pages share, and between those parts it runs the
-chosen page's script from pages/.
+Streamlit executes ``main`` again after every click, which is called a *rerun*. (A *run* is a background job and its
+stored results.) ``main`` draws what all pages share, and between those parts it executes the chosen page's script
+from pages/.
 """
 
 import streamlit as st
@@ -14,7 +15,7 @@ from pages.widgets.shell.display import load_assets, page_path
 from pages.widgets.shell.messages import show_unexpected_error
 from pages.widgets.shell.status import show_status
 
-# Each page's title and its path in the address, by the name of its script. The empty path is the front page.
+# Each page's title and its path in the URL, by the name of its script. The empty path is the front page.
 PAGES = {
     "home": ("Home", ""),
     "data": ("Data", "data"),
@@ -57,7 +58,8 @@ def _menu() -> list[st.Page]:
     return pages
 
 
-# With a folder called pages/, a plain script would be skipped on a cold deep link; st.App is not.
+# With a folder called pages/, Streamlit would skip a plain script if the first request after starting were for one of
+# those pages. It never skips an st.App.
 app = st.App(
     main,
     lifespan=serving.lifespan,

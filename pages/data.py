@@ -20,7 +20,7 @@ dataset = None
 with errors_shown(st.empty()):  # above the form, which can fill the screen
     dataset = SOURCES[source]()
 
-# None is set too, so that Train never falls back on a cohort other than the one on this page.
+# The dataset is set even if it is None, so that Train never falls back on a cohort other than the one on this page.
 datasets.set_current(dataset)
 datasets.put_in_link(dataset)
 if dataset is not None:

@@ -1,4 +1,4 @@
-"""The Home page: what the lab is for, a picture of sparse data, and the ways in."""
+"""The Home page: what the lab is for, a picture of sparse data, and buttons that lead to the other pages."""
 
 import streamlit as st
 
@@ -10,7 +10,7 @@ from pages.widgets.shell.messages import errors_shown
 from pages.widgets.train import runs
 
 
-def way_in(label: str, icon: str, caption: str) -> bool:
+def entry_button(label: str, icon: str, caption: str) -> bool:
     """Draw a wide button above its caption, and return whether it was pressed."""
     with st.container(gap="xxsmall"):
         pressed = st.button(f"**{label}**", icon=f":material/{icon}:", width="stretch")
@@ -35,12 +35,14 @@ with right:
     )
 
 with left:
-    if way_in("Analyse my cohort", "table_chart", "Upload a file as it is, or try a simulation or a real example."):
+    if entry_button(
+        "Analyse my cohort", "table_chart", "Upload a file as it is, or try a simulation or a real example."
+    ):
         remember("source", "Upload")
         st.switch_page(page_path("data"))
-    if way_in("Learn in-context regression", "school", "Watch a transformer fit a curve, layer by layer."):
+    if entry_button("Learn in-context regression", "school", "Watch a transformer fit a curve, layer by layer."):
         st.switch_page(page_path("in_context"))
-    if way_in("Ask what if", "ssid_chart", "Fewer visits, a coarser mesh or a larger batch, for every method."):
+    if entry_button("Ask what if", "ssid_chart", "Fewer visits, a coarser mesh or a larger batch, for every method."):
         st.switch_page(page_path("sweeps"))
 
     train_now = st.button(

@@ -15,16 +15,16 @@ with st.container(horizontal=True, wrap=False, vertical_alignment="center", gap=
         tabs.show_start_button(sweep_form())
 
 run = jobs.current(SweepJob)
-precomputed, own, stored, scoreboard = tabs.draw_tabs(has_run=run is not None)
-if precomputed.open:
-    with precomputed:
+precomputed_tab, own_tab, stored_tab, scoreboard_tab = tabs.draw_tabs(has_run=run is not None)
+if precomputed_tab.open:
+    with precomputed_tab:
         tabs.show_precomputed()
-if own.open:
-    with own, errors_shown():
+if own_tab.open:
+    with own_tab, errors_shown():
         tabs.show_current(run)
-if stored.open:
-    with stored, errors_shown():
+if stored_tab.open:
+    with stored_tab, errors_shown():
         tabs.show_stored()
-if scoreboard.open:
-    with scoreboard:
+if scoreboard_tab.open:
+    with scoreboard_tab:
         show_scoreboard()

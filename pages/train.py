@@ -35,7 +35,7 @@ with st.container(), errors_shown():
     if pressed and dataset is not None:
         runs.start(dataset, request)
 
-# The current run, which may be of other data
+# The current run, which may have been trained on other data
 run = jobs.current(Run)
 result_tab, new_file_tab, stored_tab = st.tabs(runs.TABS, key=runs.TAB_KEY, on_change="rerun")
 with result_tab, errors_shown():

@@ -1,7 +1,8 @@
 """Heatmaps of attention, and the chart of how many subjects one borrows from.
 
-Where there is no token a heatmap has a gap, through which its grey background shows. Over a cohort, attention is in
-multiples of an even share of a subject's tokens: see ``core.explain.attention``.
+A *token* is what IDAT holds for one measured value, covariate or outcome. Where there is none, a heatmap has a gap
+through which its grey background shows. Over a cohort, attention is given as a *share*: a multiple of the weight that
+each token would get if attention were even. See ``core.explain.attention``.
 """
 
 import math
@@ -18,12 +19,12 @@ from .style import BLUE, GUIDE, VERMILION, new_figure
 
 _BACKGROUND = "rgba(138, 143, 152, 0.22)"
 _TOP_QUANTILE = 0.99
-"""The scale of colours ends at this quantile, so that a few large values do not darken all the rest."""
+"""The quantile at which the colour scale ends, so that a few large values do not darken all the rest."""
 _SHARE_TITLE = "× an even share"
 _HEIGHT = 380
 
-_MOST_HEADS_NAMED_IN_FULL = 2
-_WIDTH_OF_ANOTHER_INPUT = 0.05  # as a share of the figure's
+_MAX_HEADS_WITH_LONG_TITLES = 2
+_WIDTH_PER_OTHER_INPUT = 0.05  # as a share of the figure's width
 _MOST_WIDTH_OF_OTHER_INPUTS = 0.4
 _MOST_SUBJECTS = 300
 _MOST_TICKS = 12
@@ -64,7 +65,7 @@ def overview(attention: AttentionMaps, variable: int, chosen: Head) -> go.Figure
 
 
 def _head_name(head: Head, n_heads: int) -> str:
-    if n_heads <= _MOST_HEADS_NAMED_IN_FULL:
+    if n_heads <= _MAX_HEADS_WITH_LONG_TITLES:
         return f"block {head.block + 1}, head {head.number + 1}"
     return f"{head.block + 1}.{head.number + 1}"
 
@@ -75,7 +76,7 @@ def focus(attention: AttentionMaps, cohort: Cohort, variable: int, head: Head, i
     columns = attention.windows.of_variable(variable)
     among_visits = attention.matrices[head][columns, columns]
     to_others = _attention_to_other_inputs(attention, cohort, variable, head, is_one_subject)
-    right_width = min(_WIDTH_OF_ANOTHER_INPUT * len(to_others), _MOST_WIDTH_OF_OTHER_INPUTS)
+    right_width = min(_WIDTH_PER_OTHER_INPUT * len(to_others), _MOST_WIDTH_OF_OTHER_INPUTS)
 
     figure = new_figure("", f"visit that attends: {cohort.time_name}", height=_HEIGHT)
     figure.set_subplots(1, 2, shared_yaxes=True, column_widths=[1 - right_width, right_width], horizontal_spacing=0.05)
@@ -98,7 +99,7 @@ def focus(attention: AttentionMaps, cohort: Cohort, variable: int, head: Head, i
 def _attention_to_other_inputs(
     attention: AttentionMaps, cohort: Cohort, variable: int, head: Head, is_one_subject: bool
 ) -> dict[str, np.ndarray]:
-    """What this variable's visits give, at each time, to each other variable, each covariate and the outcome token.
+    """The attention from this variable's visits, by time, to each other variable, covariate and the outcome token.
 
     Over another variable's windows, one subject's weights are added, and a cohort's shares are averaged.
     """
@@ -118,7 +119,7 @@ def _attention_to_other_inputs(
 
 
 def by_subject(attention: AttentionMaps, cohort: Cohort, variable: int, labels: np.ndarray) -> go.Figure:
-    """Subjects × times of the attention received, cluster after cluster, and within each in order of outcome."""
+    """A heatmap of the attention received, as subjects × times. Subjects are sorted by cluster, then by outcome."""
     drawn = np.random.default_rng(0).permutation(len(labels))[:_MOST_SUBJECTS]
     outcome_type: type = cohort.outcome_kind.pick(regression=float, classification=str)
     outcome: np.ndarray = np.asarray(cohort.outcome)[drawn].astype(outcome_type)
@@ -148,7 +149,7 @@ def by_subject(attention: AttentionMaps, cohort: Cohort, variable: int, labels: 
 def lenders(borrowing: Borrowing, head: Head, chosen: np.ndarray, names: list[str], time_name: str) -> go.Figure:
     """The weight that a subject gives at each visit to itself, and to the reference subjects at ``chosen``."""
     times = borrowing.times
-    to_itself = borrowing.weights[head][:, 0]
+    to_itself = borrowing.weights[head][:, 0]  # column 0 is the subject's own token
     to_reference = borrowing.weights[head][:, 1:]
     weights = np.vstack([to_itself, to_reference[:, chosen].T])  # (1 + chosen) × times
 
@@ -171,7 +172,7 @@ def lenders(borrowing: Borrowing, head: Head, chosen: np.ndarray, names: list[st
 
 
 def effective_numbers(borrowing: Borrowing, head: Head, time_name: str) -> go.Figure:
-    """How many subjects one can reach at each of its visits, and how many it averages over in effect."""
+    """The number of subjects that one subject can attend to at each visit, and the effective number, 1/Σw²."""
     figure = new_figure(time_name, "subjects")
     figure.add_scatter(
         x=borrowing.times, y=borrowing.available, mode="lines+markers", line=GUIDE, name="Seen at that time"

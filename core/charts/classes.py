@@ -1,4 +1,4 @@
-"""Charts of a training run whose outcome is classes. All are of the test subjects.
+"""Charts of a training run whose outcome is classes. All of them show the test subjects.
 
 ROC, precision and calibration ask a yes-or-no question. With two classes it is whether a subject is of the positive
 one. With more, each class in turn is set against the rest.
@@ -27,14 +27,14 @@ class _Series:
     """One method's probabilities of one class, which make one curve of a chart."""
 
     name: str
-    shade: str
+    colour: str
     is_member: np.ndarray
     """Whether each test subject is of that class."""
     probability: np.ndarray
 
 
 def all_charts(report: Report, explored_threshold: float | None = None) -> list[TitledChart]:
-    """The charts of this module with their words, for the Train page and the downloaded report.
+    """The charts of this module with their titles and captions, for the Train page and the downloaded report.
 
     With two classes, an ``explored_threshold`` takes the place of the model's own, and is marked on the curve of
     precision and recall.
@@ -60,7 +60,7 @@ def all_charts(report: Report, explored_threshold: float | None = None) -> list[
 
 
 def operating_point(report: Report, threshold: float) -> OperatingPoint:
-    """How the model fares if it calls the positive class of two from this probability on."""
+    """The model's hits and errors, for two classes, if it predicts the positive one at this probability or above."""
     is_positive, probability = report.against_the_rest(report.model, report.positive)
     return OperatingPoint.at(is_positive, probability, threshold)
 
@@ -71,7 +71,7 @@ def roc(report: Report) -> go.Figure:
     add_guide(figure, [0, 1], [0, 1], "Chance")
     for series in _series_of_curves(report):
         false_positive_rate, true_positive_rate, _ = roc_curve(series.is_member, series.probability)
-        line = {"color": series.shade, "width": 2.5}
+        line = {"color": series.colour, "width": 2.5}
         figure.add_scatter(x=false_positive_rate, y=true_positive_rate, mode="lines", name=series.name, line=line)
     return figure
 
@@ -83,7 +83,7 @@ def precision_recall(report: Report, point: OperatingPoint | None = None) -> go.
         precision, recall, _ = precision_recall_curve(series.is_member, series.probability, drop_intermediate=True)
         # scikit-learn ends at no recall with a precision of 1, which no threshold gives. The curve ends level instead.
         precision[-1] = precision[-2]
-        line = {"color": series.shade, "width": 2.5, "shape": "hv"}
+        line = {"color": series.colour, "width": 2.5, "shape": "hv"}
         figure.add_scatter(x=recall, y=precision, mode="lines", name=series.name, line=line)
     if point is not None:
         prevalence = (point.hits + point.misses) / point.subjects
@@ -108,7 +108,7 @@ def calibration(report: Report) -> go.Figure:
             customdata=sizes,
             mode="markers",
             name=series.name,
-            marker={"size": 10, "color": series.shade},
+            marker={"size": 10, "color": series.colour},
             hovertemplate="%{customdata} subjects: predicted %{x:.3f}, observed %{y:.3f}<extra></extra>",
         )
     return figure
@@ -145,12 +145,12 @@ def _series_of_curves(report: Report) -> list[_Series]:
     """With two classes, a series for each method. With more, one for each class."""
     if len(report.classes) != 2:
         return _series_by_class(report)
-    # Mean gives every subject the same probability, so it has no curve.
+    # The method "mean" gives every subject the same probability, so it has no curve.
     return [_series_of_method(report, method) for method in report.test_outputs if method != "mean"]
 
 
 def _series_of_method(report: Report, method: str) -> _Series:
-    """A method's probabilities of the positive class of two."""
+    """A method's probabilities of the positive class, when there are two classes."""
     is_positive, probability = report.against_the_rest(method, report.positive)
     return _Series(method_label(method), method_colour(method), is_positive, probability)
 

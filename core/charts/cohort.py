@@ -10,13 +10,14 @@ from ..support.text import for_plotly
 from .style import BLUE, GREY, PALETTE, colour, new_figure
 
 DESIGN_SUBJECTS = 80
-"""The most subjects that the design plot has a row for."""
+"""The maximum number of subjects in the design plot, which has a row for each."""
 
 _CROWDED_VISITS = 400
-"""From this many visits on, their dots are smaller."""
-_SPARE_VISITS = 3
-"""The room at each end of the axis of visit counts."""
+"""The number of visits at which their dots become smaller."""
+_VISIT_AXIS_MARGIN = 3
+"""The margin at each end of the axis of visit counts, in visits."""
 _MOST_VISITS_TICKED = 12
+"""The widest range of visit counts in which every whole number gets a tick."""
 _MOST_CLASSES = 50
 _FEWEST_BINS = 5
 _MOST_BINS = 40
@@ -58,7 +59,7 @@ def trajectories(cohort: Cohort, variable: int = 0, subjects: int = 5) -> go.Fig
 
 
 def design(cohort: Cohort) -> go.Figure:
-    """Who was seen when: a row of dots for each of a spread of subjects, ordered by true group and last visit."""
+    """The design plot: a row of visit times for each of a sample of subjects, sorted by true group and last visit."""
     shown = cohort[_evenly_spread(len(cohort), DESIGN_SUBJECTS)]
     group_of_subject = np.ones(len(shown), dtype=int) if shown.group is None else shown.group
     last_times = shown.times[shown.offsets[1:] - 1]
@@ -82,9 +83,9 @@ def design(cohort: Cohort) -> go.Figure:
     return figure.update_yaxes(showticklabels=False, showgrid=False)
 
 
-def _evenly_spread(n: int, most: int) -> np.ndarray:
-    """Up to ``most`` positions among n, from the first to the last."""
-    positions = np.linspace(0, n - 1, min(n, most))
+def _evenly_spread(n: int, max_count: int) -> np.ndarray:
+    """Up to ``max_count`` positions among n, from the first to the last."""
+    positions = np.linspace(0, n - 1, min(n, max_count))
     return np.unique(positions.round().astype(int))
 
 
@@ -93,8 +94,8 @@ def visit_counts(cohort: Cohort) -> go.Figure:
     n_visits, n_subjects = np.unique(cohort.visit_counts, return_counts=True)
     figure = _bars_of_subjects("visits", n_visits, n_subjects)
     figure.update_traces(width=0.9)
-    left = max(n_visits[0] - _SPARE_VISITS, 0)
-    right = n_visits[-1] + _SPARE_VISITS
+    left = max(n_visits[0] - _VISIT_AXIS_MARGIN, 0)
+    right = n_visits[-1] + _VISIT_AXIS_MARGIN
     if right - left <= _MOST_VISITS_TICKED:
         figure.update_xaxes(dtick=1)
     return figure.update_xaxes(range=[left, right])
@@ -111,8 +112,8 @@ def mechanism_weights(name: str, cohort: Cohort, span: tuple[float, float]) -> g
         x = profile.x
         figure = new_figure(f"last observed {cohort.variables[0]} (sd from the mean)", "relative odds of leaving")
     for number, (label, weights) in enumerate(profile.curves.items()):
-        shade = colour(number) if len(profile.curves) > 1 else GREY
-        figure.add_scatter(x=x, y=weights, mode="lines", name=label, line={"color": shade, "width": 2.5})
+        line_colour = colour(number) if len(profile.curves) > 1 else GREY
+        figure.add_scatter(x=x, y=weights, mode="lines", name=label, line={"color": line_colour, "width": 2.5})
     return figure.update_yaxes(rangemode="tozero")
 
 

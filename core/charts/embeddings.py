@@ -15,7 +15,7 @@ from .style import BLUE, GREY, VERMILION, colour, colour_bar, new_figure
 
 MOST_CURVES = 60
 _MANY_POINTS = 300
-"""With this many points, they are drawn smaller."""
+"""The number of points at which the markers become smaller."""
 _HEIGHT = 380
 
 
@@ -23,13 +23,13 @@ _HEIGHT = 380
 
 
 def scatter(points: np.ndarray, axes: list[str], ids: np.ndarray, name: str, values: np.ndarray) -> go.Figure:
-    """Subjects × 2 points, coloured by the ``values`` of something that has this ``name``.
+    """A scatter plot of ``points`` (subjects × 2), coloured by ``values``. ``name`` says what the values are.
 
     The values are floats, or objects for the labels of categories. Each point carries its subject's position as
     ``customdata``, by which a page knows who was selected.
     """
     figure = new_figure(axes[0], axes[1], height=_HEIGHT)
-    size = 8 if len(ids) < _MANY_POINTS else 5
+    marker_size = 8 if len(ids) < _MANY_POINTS else 5
 
     def add_points(mask: np.ndarray, label: str, marker: dict[str, object], in_legend: bool = True) -> None:
         figure.add_scatter(
@@ -38,7 +38,7 @@ def scatter(points: np.ndarray, axes: list[str], ids: np.ndarray, name: str, val
             customdata=np.flatnonzero(mask).tolist(),
             text=[for_plotly(subject) for subject in ids[mask]],
             mode="markers",
-            marker={"size": size, "opacity": 0.75, **marker},
+            marker={"size": marker_size, "opacity": 0.75, **marker},
             name=for_plotly(label),
             showlegend=in_legend,
             hovertemplate="Subject %{text}<extra></extra>",
@@ -49,8 +49,8 @@ def scatter(points: np.ndarray, axes: list[str], ids: np.ndarray, name: str, val
     are_categories = values.dtype == object
     if are_categories:
         for number, category in enumerate(np.unique(values[is_known])):
-            shade = _cluster_colour(int(category)) if name == "Cluster" else colour(number)
-            add_points(values == category, category, {"color": shade})
+            series_colour = _cluster_colour(int(category)) if name == "Cluster" else colour(number)
+            add_points(values == category, category, {"color": series_colour})
     else:
         by_value = {"color": values[is_known], "colorscale": "Viridis", "colorbar": colour_bar(name)}
         add_points(is_known, name, by_value, in_legend=False)
@@ -70,14 +70,16 @@ def curves(subjects: Cohort, variable: int, featured: Cohort | None = None) -> g
     subjects = subjects[:MOST_CURVES]
     figure = new_figure(subjects.time_name, subjects.variables[variable], height=_HEIGHT)
 
-    shades = np.full(len(subjects), GREY, dtype=object)
+    subject_colours = np.full(len(subjects), GREY, dtype=object)
     has_outcome = subjects.has_outcome
     if has_outcome.any():
-        add_key = subjects.outcome_kind.pick(regression=_add_key_to_numbers, classification=_add_key_to_classes)
-        shades[has_outcome] = add_key(figure, np.asarray(subjects.outcome)[has_outcome], subjects.outcome_name)
+        add_legend = subjects.outcome_kind.pick(regression=_add_outcome_colour_bar, classification=_add_class_legend)
+        subject_colours[has_outcome] = add_legend(
+            figure, np.asarray(subjects.outcome)[has_outcome], subjects.outcome_name
+        )
 
-    for position, shade in enumerate(shades):
-        line = {"color": shade, "width": 1.2}
+    for position, series_colour in enumerate(subject_colours):
+        line = {"color": series_colour, "width": 1.2}
         _add_curve(figure, subjects[position], variable, line=line, marker={"size": 4}, opacity=0.8, showlegend=False)
     if featured is not None:
         _add_curve(figure, featured, variable, line={"color": VERMILION, "width": 3.5}, marker={"size": 9})
@@ -85,7 +87,7 @@ def curves(subjects: Cohort, variable: int, featured: Cohort | None = None) -> g
     return figure
 
 
-def _add_key_to_classes(figure: go.Figure, outcome: np.ndarray, outcome_name: str) -> list[str]:
+def _add_class_legend(figure: go.Figure, outcome: np.ndarray, outcome_name: str) -> list[str]:
     """Add each class to the legend, and return each subject's colour."""
     classes, codes = np.unique(outcome, return_inverse=True)
     for code, label in enumerate(classes):
@@ -93,7 +95,7 @@ def _add_key_to_classes(figure: go.Figure, outcome: np.ndarray, outcome_name: st
     return [colour(code) for code in codes]
 
 
-def _add_key_to_numbers(figure: go.Figure, outcome: np.ndarray, outcome_name: str) -> list[str]:
+def _add_outcome_colour_bar(figure: go.Figure, outcome: np.ndarray, outcome_name: str) -> list[str]:
     """Add a colour bar for the outcome, and return each subject's colour."""
     low = outcome.min()
     high = outcome.max()
@@ -107,8 +109,8 @@ def _add_key_to_numbers(figure: go.Figure, outcome: np.ndarray, outcome_name: st
 def edited(before: Cohort, after: Cohort | None, variable: int) -> go.Figure:
     """One subject's curve as recorded and, if the user has changed its visits, as edited."""
     figure = new_figure(before.time_name, before.variables[variable])
-    recorded_shade = BLUE if after is None else GREY
-    _add_curve(figure, before, variable, name="As recorded", line={"color": recorded_shade}, marker={"size": 8})
+    recorded_colour = BLUE if after is None else GREY
+    _add_curve(figure, before, variable, name="As recorded", line={"color": recorded_colour}, marker={"size": 8})
     if after is not None:
         _add_curve(figure, after, variable, name="As edited", line={"color": BLUE}, marker={"size": 8})
     figure.update_layout(showlegend=True)
@@ -116,15 +118,15 @@ def edited(before: Cohort, after: Cohort | None, variable: int) -> go.Figure:
 
 
 def _add_curve(figure: go.Figure, subject: Cohort, variable: int, name: str | None = None, **style: object) -> None:
-    """Join one subject's values. The legend has this ``name``, or else the subject's id."""
-    who = f"Subject {for_plotly(subject.ids[0])}"
+    """Draw a line through one subject's values. The legend has this ``name``, or else the subject's id."""
+    subject_label = f"Subject {for_plotly(subject.ids[0])}"
     figure.add_scatter(
         x=subject.times,
         y=subject.values[:, variable],
         mode="lines+markers",
         connectgaps=True,
-        name=who if name is None else name,
-        hovertemplate=f"{who}: %{{y}} at %{{x}}<extra></extra>",
+        name=subject_label if name is None else name,
+        hovertemplate=f"{subject_label}: %{{y}} at %{{x}}<extra></extra>",
         **style,
     )
 

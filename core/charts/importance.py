@@ -13,8 +13,11 @@ ATTENTION_AXIS = "attention, × an even share"
 
 
 def over_time(times: list[float], estimates: list[Estimate], cohort: Cohort, is_effect: bool) -> go.Figure:
-    """Each window's effect, or else its attention, in a band. For a simulated cohort, the true β(t) is drawn too."""
-    shade = _shade(is_effect)
+    """The effect of hiding each time window or, without ``is_effect``, its attention, with a confidence band.
+
+    For a simulated cohort, the true β(t) is drawn too: how much the outcome depends on the curve at time t.
+    """
+    colour = _colour(is_effect)
     name = "Effect of hiding" if is_effect else "Attention"
     centres = np.array(times)
     means = np.array([estimate.value for estimate in estimates])
@@ -23,8 +26,8 @@ def over_time(times: list[float], estimates: list[Estimate], cohort: Cohort, is_
     has_interval = np.array([estimate.has_interval for estimate in estimates])
 
     figure = new_figure(cohort.time_name, _axis_title(cohort, is_effect), height=360)
-    figure.add_trace(band(centres[has_interval], lows[has_interval], highs[has_interval], shade, name))
-    figure.add_scatter(x=centres, y=means, mode="lines+markers", line={"color": shade}, name=name)
+    figure.add_trace(band(centres[has_interval], lows[has_interval], highs[has_interval], colour, name))
+    figure.add_scatter(x=centres, y=means, mode="lines+markers", line={"color": colour}, name=name)
 
     measured = means[~np.isnan(means)]
     if cohort.case is not None and cohort.curves is not None and len(measured) > 0:
@@ -39,9 +42,9 @@ def over_time(times: list[float], estimates: list[Estimate], cohort: Cohort, is_
 
 
 def by_input(names: list[str], estimates: list[Estimate], cohort: Cohort, is_effect: bool) -> go.Figure:
-    """Each input's effect, or else its attention, as a dot and a bar."""
-    shade = _shade(is_effect)
-    rows = [(for_plotly(name), estimate, shade) for name, estimate in zip(names, estimates, strict=True)]
+    """The effect of hiding each input or, without ``is_effect``, its attention, as a dot with its interval."""
+    colour = _colour(is_effect)
+    rows = [(for_plotly(name), estimate, colour) for name, estimate in zip(names, estimates, strict=True)]
     figure = new_figure(_axis_title(cohort, is_effect), "", height=110 + 30 * len(names))
     return interval_rows(figure, rows).update_xaxes(rangemode="tozero", showgrid=True)
 
@@ -50,5 +53,5 @@ def _axis_title(cohort: Cohort, is_effect: bool) -> str:
     return cohort.outcome_kind.distance_in_words if is_effect else ATTENTION_AXIS
 
 
-def _shade(is_effect: bool) -> str:
+def _colour(is_effect: bool) -> str:
     return BLUE if is_effect else ORANGE

@@ -1,7 +1,8 @@
-"""Charts of one query's forward pass through a transformer, for Step through the layers.
+"""Charts of one query's forward pass through a transformer, for the section "Step through the layers".
 
 They draw a ``LayerTrace``, whose *frames* each hold the matrix Z after a block, that block's attention, and any
-estimate so far. Z has a row for each example that is shown, and a last one for the query.
+estimate so far. Z is the transformer's state, which each block updates. It has a row for each example that is shown,
+and a last one for the query.
 """
 
 import numpy as np
@@ -13,9 +14,9 @@ from .style import BLUE, GUIDE, ORANGE, VERMILION, log_axes, method_colour, new_
 
 _SIGNED_COLOURS = [[0, BLUE], [0.5, "rgba(160, 160, 160, 0.14)"], [1, VERMILION]]
 _MANY_COLUMNS = 16
-"""With this many columns, a heatmap's labels are made smaller."""
-_LEAST_CHANGE = 1e-14
-"""An entry of Z that moves by no more than this has only been rounded."""
+"""The number of columns at which a heatmap's labels become smaller."""
+_ROUNDING_TOLERANCE = 1e-14
+"""The largest change in an entry of Z that counts as rounding error."""
 
 _FEWEST_BLOCKS_SPANNED = 6
 _MOST_BLOCKS_ON_A_LINEAR_AXIS = 150
@@ -23,18 +24,18 @@ _AXIS_MARGIN = 0.08
 
 _MOST_DEPTHS = 300
 _SMALLEST_ERROR = 1e-16
-"""As a share of the response's scale. Smaller errors are drawn at this, since a log axis cannot show 0."""
+"""The floor to which errors are raised, since a log axis cannot show 0. It is a share of the response's scale."""
 
 
 def matrix(trace: LayerTrace, position: int) -> go.Figure:
-    """A heatmap of Z in the frame at this position, with an outline around the columns changed since the last."""
+    """A heatmap of Z in the frame at this position, with an outline around the columns that have just changed."""
     z = trace.frames[position].z  # (rows, columns)
     previous_z = trace.frames[max(position - 1, 0)].z
     column_scales = np.maximum(np.abs(z).max(axis=0), 1)  # a column with entries beyond ±1 is shrunk to fit
 
     figure = new_figure("column", f"rows, by {trace.row_name}", height=350)
     _add_signed_heatmap(figure, z, column_scales, column_names=trace.columns, row_names=trace.rows)
-    is_changed = (np.abs(z - previous_z) > _LEAST_CHANGE).any(axis=0)
+    is_changed = (np.abs(z - previous_z) > _ROUNDING_TOLERANCE).any(axis=0)
     for start, stop in _true_stretches(is_changed):
         # Cells are centred on whole numbers, so their edges lie at the halves.
         figure.add_shape(
@@ -71,14 +72,14 @@ def attention(trace: LayerTrace, frame: Frame) -> go.Figure:
 
 
 def approach(trace: LayerTrace, frame: Frame, exact: float, y_name: str, network: str) -> go.Figure:
-    """The network's estimates up to this frame, block by block, against a level line at the exact estimate.
+    """The network's estimates up to this frame, block by block, against a horizontal line at the exact estimate.
 
     The axes fit the whole trace, so that they stay still as the frames go by.
     """
     with_estimate = [each for each in trace.frames if each.estimate is not None]
     so_far = [each for each in with_estimate if each.block <= frame.block]
     last_block = with_estimate[-1].block
-    # A trained transformer has an estimate only at its last block, and the level line still needs a length.
+    # A trained transformer has an estimate only at its last block, and the horizontal line still needs a length.
     first_block = min(with_estimate[0].block, last_block - _FEWEST_BLOCKS_SPANNED)
 
     figure = new_figure("block", f"estimate of {y_name}")

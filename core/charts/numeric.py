@@ -1,4 +1,4 @@
-"""Charts of a training run whose outcome is a number. All are of the test subjects."""
+"""Charts of a training run whose outcome is a number. All of them show the test subjects."""
 
 import math
 
@@ -12,20 +12,20 @@ from .style import GUIDE, TitledChart, add_guide, interval_rows, method_colour, 
 
 _MOST_DOTS = 2_000
 _CROWDED = 500
-"""From this many subjects on, dots are fainter, so that their density shows."""
+"""The number of subjects at which dots become fainter, so that their density shows."""
 
 
 def all_charts(report: Report) -> list[TitledChart]:
-    """The charts of this module with their words, for the Train page and the downloaded report."""
+    """The charts of this module with their titles and captions, for the Train page and the downloaded report."""
     n_tested = len(report.test_ids)
-    dots = f"A sample of the {n_tested:,} test subjects." if n_tested > _MOST_DOTS else "One dot a test subject."
+    caption = f"A sample of the {n_tested:,} test subjects." if n_tested > _MOST_DOTS else "One dot a test subject."
     covered = report.coverage["All"]
     coverage_in_words = (
         f"The 90% intervals cover {covered.value:.0%} of the test outcomes (95% CI {covered.low:.0%} to "
         f"{covered.high:.0%}). They aim at 90% overall, not within every group."
     )
     return [
-        TitledChart("Predicted against observed", predicted_against_observed(report), dots),
+        TitledChart("Predicted against observed", predicted_against_observed(report), caption),
         TitledChart("Residuals", residuals(report), "Dots between the lines are inside their 90% interval."),
         TitledChart("Interval coverage", coverage(report), coverage_in_words),
     ]
@@ -73,7 +73,7 @@ def coverage(report: Report) -> go.Figure:
 
 
 def _add_subjects(figure: go.Figure, report: Report, x: np.ndarray, y: np.ndarray) -> None:
-    """Draw a dot for each test subject, or for every so many if they are too many."""
+    """Draw a dot for each test subject, or for an evenly spaced sample if there are too many."""
     step = math.ceil(len(x) / _MOST_DOTS)
     opacity = 0.7 if len(x) < _CROWDED else 0.35
     figure.add_scatter(

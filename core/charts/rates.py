@@ -20,20 +20,20 @@ _RISK_AXIS = "excess risk"
 _SIZE_AXIS = "examples in the prompt, n"
 
 # Every study is drawn on much the same axes, so that a steeper slope looks steeper. Plotly takes their logarithms.
-_LEAST_RISK_RANGE = np.log10([4e-4, 0.05])
+_MINIMUM_RISK_RANGE = np.log10([4e-4, 0.05])
 _SIZE_RANGE = np.log10([28, 4_700])
 _RISK_MARGIN = 0.1
 
 _FEWEST_FOR_A_SLOPE = 3
 _MOST_WITH_MINOR_TICKS = 3_000
-"""An axis of blocks or parameters that goes higher marks only the powers of ten."""
+"""The largest count of blocks or parameters whose axis has ticks between the powers of ten."""
 
 
 # Pretraining
 
 
 def learning(history: list[dict[str, float]], baselines: dict[str, float], steps: int) -> go.Figure:
-    """A transformer's risk as it trains, out of ``steps`` in all, beside a level line for each baseline's risk."""
+    """A transformer's risk as it trains, out of ``steps`` in all, beside a horizontal line for each baseline's risk."""
     figure = new_figure("training step", _RISK_AXIS, height=380)
     for name, risk in baselines.items():
         line = GUIDE | {"color": method_colour(name)}
@@ -78,15 +78,15 @@ def risk_by_size(rows: list[Row], study: RateSettings) -> go.Figure:
         _add_minimax_slope(figure, rows_by_method["exact"], study)
     if risks:
         log_risks = np.log10(risks)
-        bottom = min(log_risks.min() - _RISK_MARGIN, _LEAST_RISK_RANGE[0])
-        top = max(log_risks.max() + _RISK_MARGIN, _LEAST_RISK_RANGE[1])
+        bottom = min(log_risks.min() - _RISK_MARGIN, _MINIMUM_RISK_RANGE[0])
+        top = max(log_risks.max() + _RISK_MARGIN, _MINIMUM_RISK_RANGE[1])
         figure.update_yaxes(range=[bottom, top])
     log_axes(figure, study.sizes)
     return figure.update_xaxes(range=_SIZE_RANGE)
 
 
 def _add_minimax_slope(figure: go.Figure, rows: list[Row], study: RateSettings) -> None:
-    """Draw a line of the minimax slope through the centre of these rows. Theory gives it no height."""
+    """Draw a line of the minimax slope through the centre of these rows. Theory gives only its slope."""
     log_sizes = np.log(_column(rows, "size"))
     log_risks = np.log(_column(rows, "value"))
     log_line = log_risks.mean() + study.minimax_slope * (log_sizes - log_sizes.mean())
@@ -108,13 +108,13 @@ def _add_risks(figure: go.Figure, rows: list[Row], method: str, label: str) -> N
     """Draw one method's risks as a line, in the band of their intervals."""
     sizes = _column(rows, "size")
     risks = _column(rows, "value")
-    shade = method_colour(method)
+    colour = method_colour(method)
     if method == "constructed":  # it lies on the exact estimator's line and shares its band, so rings mark it
-        ring = {"symbol": "circle-open", "size": 12, "color": shade, "line": {"width": 2}}
+        ring = {"symbol": "circle-open", "size": 12, "color": colour, "line": {"width": 2}}
         figure.add_scatter(x=sizes, y=risks, mode="markers", marker=ring, name=label)
         return
-    figure.add_trace(band(sizes, _column(rows, "low"), _column(rows, "high"), shade, label))
-    figure.add_scatter(x=sizes, y=risks, mode="lines+markers", name=label, line={"color": shade})
+    figure.add_trace(band(sizes, _column(rows, "low"), _column(rows, "high"), colour, label))
+    figure.add_scatter(x=sizes, y=risks, mode="lines+markers", name=label, line={"color": colour})
 
 
 # The size of the constructed transformer
@@ -142,9 +142,9 @@ def size_needed(rows: list[Row], study: RateSettings, parameters: bool) -> go.Fi
 
 
 def _add_published_orders(figure: go.Figure, study: RateSettings, start: float) -> None:
-    """Draw how three papers' parameter counts grow with n. An order has no constant, so all begin at ``start``."""
+    """Draw how three papers' parameter counts grow with n. Only the rates are known, so all begin at ``start``."""
     n = np.array(study.sizes, dtype=float)
-    power = study.d / (2 * study.alpha + study.d)
+    power = study.d / (2 * study.alpha + study.d)  # d is the number of covariates, and alpha the smoothness
 
     def add_order(name: str, growth: np.ndarray, dash: str) -> None:
         line = {"color": GREY, "dash": dash, "width": 1.5}

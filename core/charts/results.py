@@ -17,7 +17,7 @@ from .style import BLUE, GREY, GUIDE, VERMILION, TitledChart, interval_rows, met
 
 _MOST_RIVALS_DESCRIBED = 6
 _MOST_EPOCHS_TICKED = 7
-"""Up to this many, every epoch has a tick. Plotly would otherwise put ticks between whole numbers."""
+"""The maximum number of epochs at which each gets a tick. Plotly would otherwise put ticks between whole numbers."""
 
 
 # The model against its rivals
@@ -115,16 +115,16 @@ def predictions_chart(tables: dict[str, pd.DataFrame], subject: Cohort) -> go.Fi
     ``tables`` holds a ``prediction_table`` of one row under each of those labels.
     """
     predictions = {label: table.iloc[0] for label, table in tables.items()}
-    shades = dict(zip(reversed(tables), (BLUE, GREY), strict=False))
+    colours = dict(zip(reversed(tables), (BLUE, GREY), strict=False))
     draw = subject.outcome_kind.pick(regression=_predicted_intervals, classification=_predicted_probabilities)
-    return draw(predictions, shades, subject)
+    return draw(predictions, colours, subject)
 
 
-def _predicted_intervals(predictions: dict[str, pd.Series], shades: dict[str, str], subject: Cohort) -> go.Figure:
+def _predicted_intervals(predictions: dict[str, pd.Series], colours: dict[str, str], subject: Cohort) -> go.Figure:
     rows = []
     for label, predicted in predictions.items():
         interval = Estimate(predicted["prediction"], predicted["lower"], predicted["upper"])
-        rows.append((label, interval, shades[label]))
+        rows.append((label, interval, colours[label]))
     figure = new_figure(f"{subject.outcome_name}, with its 90% interval", "", height=170)
     interval_rows(figure, rows)
     if subject.has_outcome[0]:
@@ -133,11 +133,11 @@ def _predicted_intervals(predictions: dict[str, pd.Series], shades: dict[str, st
     return figure.update_xaxes(showgrid=True)
 
 
-def _predicted_probabilities(predictions: dict[str, pd.Series], shades: dict[str, str], subject: Cohort) -> go.Figure:
+def _predicted_probabilities(predictions: dict[str, pd.Series], colours: dict[str, str], subject: Cohort) -> go.Figure:
     figure = new_figure("class", "probability", height=220)
     for label, predicted in predictions.items():
         probabilities = predicted.drop(["id", "prediction"])
         classes = [for_plotly(column.removeprefix("p_")) for column in probabilities.index]
-        figure.add_bar(x=classes, y=probabilities.tolist(), name=label, marker_color=shades[label])
+        figure.add_bar(x=classes, y=probabilities.tolist(), name=label, marker_color=colours[label])
     figure.update_xaxes(type="category")
     return figure.update_yaxes(range=[0, 1])

@@ -11,7 +11,7 @@ from ..support import text
 from .style import ORANGE, interval_rows, method_colour, new_figure
 
 _MOST_DOUBLINGS = 3
-"""The colour is strongest from eight times the best error."""
+"""The top of the colour scale, as log2 of the ratio to the best error. So it ends at eight times the best."""
 
 
 def errors(table: pd.DataFrame, narrow: bool = False) -> go.Figure:

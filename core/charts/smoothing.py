@@ -19,15 +19,15 @@ from ..methods.in_context.risk import LABELS
 from ..methods.in_context.scene import Curve, LocalFit, Scene, drawn_columns, grid_points
 from ..methods.in_context.smoother import Smoother
 from ..support.text import for_plotly
-from .style import CLICK_TARGETS, GREY, GUIDE, VERMILION, colour_bar, method_colour, new_figure, padded
+from .style import CLICK_TARGETS, GREY, GUIDE, VERMILION, colour_bar, method_colour, new_figure, range_with_margin
 
 Action = Literal["query", "add", "remove"]
 """What a click does: it moves the query, adds a point or removes one."""
 
 MOST_POINTS = 2_000
-"""Of more points than this, a sample is drawn."""
+"""The maximum number of points that are drawn. Larger data are sampled."""
 _MANY_POINTS = 400
-"""With this many points, the markers are made smaller."""
+"""The number of points at which the markers become smaller."""
 _TARGETS_PER_AXIS = 31
 _RESPONSE_MARGIN = 0.12
 _WINDOW_COLOUR = "rgba(213, 94, 0, 0.09)"
@@ -52,10 +52,10 @@ def curves(smoother: Smoother, scene: Scene, fit: LocalFit, action: Action) -> g
     rows = drawn_rows(smoother)
     (covariate,) = drawn_columns(smoother)
     query = fit.query[covariate]
-    reach = fit.reach[0]
+    half_width = fit.reach[0]  # of the window
 
     figure = new_figure(points.x_names[covariate], points.y_name, height=320)
-    figure.add_vrect(query - reach, query + reach, fillcolor=_WINDOW_COLOUR, line_width=0, layer="below")
+    figure.add_vrect(query - half_width, query + half_width, fillcolor=_WINDOW_COLOUR, line_width=0, layer="below")
     figure.add_vline(query, line={"color": VERMILION, "width": 1})
     marker = {"color": GREY, "size": _marker_sizes(fit.weights[rows]), "opacity": 0.6, "line": {"width": 0}}
     _add_points(figure, points.x[rows, covariate], points.y[rows], marker, action)
@@ -65,7 +65,7 @@ def curves(smoother: Smoother, scene: Scene, fit: LocalFit, action: Action) -> g
     _add_local_polynomial(figure, fit, query)
 
     grid = scene.curves["exact"].axes[0]
-    y_low, y_high = padded(points.y, _RESPONSE_MARGIN)
+    y_low, y_high = range_with_margin(points.y, _RESPONSE_MARGIN)
     if action == "query":
         # Only x matters, so one row of targets answers a click at any height.
         middle = np.array([(y_low + y_high) / 2])
@@ -73,13 +73,13 @@ def curves(smoother: Smoother, scene: Scene, fit: LocalFit, action: Action) -> g
         figure.update_layout(hovermode="x", hoverdistance=-1)
     elif action == "add":
         _add_click_targets(figure, grid[::3], np.linspace(y_low, y_high, _TARGETS_PER_AXIS))
-    figure.update_xaxes(range=padded(grid, 0.02), fixedrange=True)
+    figure.update_xaxes(range=range_with_margin(grid, 0.02), fixedrange=True)
     figure.update_yaxes(range=[y_low, y_high], fixedrange=True)
     return figure
 
 
 def _add_curve(figure: go.Figure, name: str, curve: Curve) -> None:
-    """Add the truth's or an estimator's curve. The constructed one is rings, so that the exact one shows through."""
+    """Add the truth's or an estimator's curve. The constructed one is drawn as rings, over the exact line."""
     colour = method_colour(name)
     figure.add_scatter(
         x=curve.axes[0],
@@ -93,7 +93,7 @@ def _add_curve(figure: go.Figure, name: str, curve: Curve) -> None:
 
 
 def _mark_doubtful_estimates(figure: go.Figure, exact: Curve) -> None:
-    """Put a cross wherever the window's points do not settle the polynomial, or the estimate was truncated."""
+    """Put a cross wherever the window's points do not determine the polynomial, or the estimate was truncated."""
     is_doubtful = np.isin(exact.flags, [EstimateFlag.UNDERDETERMINED, EstimateFlag.TRUNCATED])
     if is_doubtful.any():
         figure.add_scatter(
@@ -133,10 +133,10 @@ def window_map(smoother: Smoother, fit: LocalFit, action: Action) -> go.Figure:
     """The points from above, coloured by their response, with the query and its window."""
     points = smoother.points
     rows = drawn_rows(smoother)
-    across, up = drawn_columns(smoother)  # the indices of the covariates on the two axes
+    x_covariate, y_covariate = drawn_columns(smoother)  # the indices of the covariates on the two axes
 
-    figure = new_figure(points.x_names[across], points.x_names[up], height=380)
-    corners = fit.query[[across, up]] + fit.reach * _UNIT_DIAMOND  # (5, 2)
+    figure = new_figure(points.x_names[x_covariate], points.x_names[y_covariate], height=380)
+    corners = fit.query[[x_covariate, y_covariate]] + fit.reach * _UNIT_DIAMOND  # (5, 2)
     figure.add_scatter(
         x=corners[:, 0],
         y=corners[:, 1],
@@ -152,21 +152,21 @@ def window_map(smoother: Smoother, fit: LocalFit, action: Action) -> go.Figure:
         "size": _marker_sizes(fit.weights[rows]),
         "colorbar": colour_bar(points.y_name),
     }
-    _add_points(figure, points.x[rows, across], points.x[rows, up], marker, action)
+    _add_points(figure, points.x[rows, x_covariate], points.x[rows, y_covariate], marker, action)
     figure.add_scatter(
-        x=[fit.query[across]],
-        y=[fit.query[up]],
+        x=[fit.query[x_covariate]],
+        y=[fit.query[y_covariate]],
         mode="markers",
         marker={"symbol": "x", "size": 13, "color": VERMILION},
         hoverinfo="skip",
     )
 
-    grid_across = np.linspace(smoother.low[across], smoother.high[across], _TARGETS_PER_AXIS)
-    grid_up = np.linspace(smoother.low[up], smoother.high[up], _TARGETS_PER_AXIS)
+    x_grid = np.linspace(smoother.low[x_covariate], smoother.high[x_covariate], _TARGETS_PER_AXIS)
+    y_grid = np.linspace(smoother.low[y_covariate], smoother.high[y_covariate], _TARGETS_PER_AXIS)
     if action != "remove":
-        _add_click_targets(figure, grid_across, grid_up)
-    figure.update_xaxes(range=padded(grid_across, 0.04), fixedrange=True)
-    figure.update_yaxes(range=padded(grid_up, 0.04), fixedrange=True)
+        _add_click_targets(figure, x_grid, y_grid)
+    figure.update_xaxes(range=range_with_margin(x_grid, 0.04), fixedrange=True)
+    figure.update_yaxes(range=range_with_margin(y_grid, 0.04), fixedrange=True)
     figure.update_layout(showlegend=False)
     return figure
 
@@ -208,9 +208,9 @@ def surface(smoother: Smoother, curve: Curve, fit: LocalFit | None) -> go.Figure
         )
 
     view = {
-        "xaxis": _axis_in_space(points.x_names[first]),
-        "yaxis": _axis_in_space(points.x_names[second]),
-        "zaxis": _axis_in_space(points.y_name) | {"range": padded(points.y, _RESPONSE_MARGIN)},
+        "xaxis": _axis_3d(points.x_names[first]),
+        "yaxis": _axis_3d(points.x_names[second]),
+        "zaxis": _axis_3d(points.y_name) | {"range": range_with_margin(points.y, _RESPONSE_MARGIN)},
         "camera": {"eye": {"x": -1.3, "y": -1.55, "z": 1.0}, "center": {"z": -0.2}},
         "aspectratio": {"x": 1, "y": 1, "z": 0.7},
     }
@@ -218,7 +218,7 @@ def surface(smoother: Smoother, curve: Curve, fit: LocalFit | None) -> go.Figure
     return figure
 
 
-def _axis_in_space(title: str) -> dict[str, Any]:
+def _axis_3d(title: str) -> dict[str, Any]:
     return {"title": {"text": for_plotly(title), "font": {"size": 12}}, "nticks": 4}
 
 

@@ -38,11 +38,12 @@ CLICK_TARGETS = "click targets"
 """The ``meta`` of a trace that only catches clicks, and is left out of the chart's data."""
 
 _NO_THOUSANDS_SEPARATOR = {"separatethousands": False}
-"""An axis may show years, and 2020 must not be written 2,020."""
+"""The format of an axis's numbers. They may be years, and 2020 must not be written 2,020."""
 _POWERS_OF_TEN = [10.0**power for power in range(-30, 31)]
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "triangle-down", "cross", "star", "hourglass", "bowtie")
 _METHOD_COLOURS = {
+    # Methods that predict a cohort's outcome
     "idat": BLUE,
     "idat-time-only": SKY,
     "idat-paper": PURPLE,
@@ -71,6 +72,8 @@ _METHOD_COLOURS = {
     "xrfm": "#17BECF",
     "autogluon": "#E31A1C",
     "tabpfn": "#FF7F50",
+    # In-context regression: the true function, the estimators, and the constructed transformer's solvers.
+    # They are drawn on a page of their own, so they reuse the main colours.
     "truth": GREY,
     "exact": ORANGE,
     "theorem": ORANGE,
@@ -82,7 +85,7 @@ _METHOD_COLOURS = {
     "local-linear": SKY,
     "gp": YELLOW,
 }
-"""A method keeps its colour in every chart. Its position here decides its symbol."""
+"""The colour of each method or estimator, which is the same in every chart. The order here decides the symbols."""
 _SPARE_COLOURS = ("#6F8FAF", "#B8860B", "#2E8B57", "#BC8F8F")
 
 IntervalRow = tuple[str, Estimate, str]
@@ -114,9 +117,10 @@ def method_symbol(name: str) -> str:
 
 
 def _position(name: str) -> int:
-    """Its position among the methods with a colour of their own, followed by the others of the registry."""
-    names = dict.fromkeys([*_METHOD_COLOURS, *METHODS, name])
-    return list(names).index(name)
+    """The method's position in a list of those with a colour of their own, followed by the registry's others."""
+    # dict.fromkeys removes duplicates and keeps the order. An unknown name comes last.
+    distinct_names = list(dict.fromkeys([*_METHOD_COLOURS, *METHODS, name]))
+    return distinct_names.index(name)
 
 
 def colour(number: int) -> str:
@@ -125,7 +129,7 @@ def colour(number: int) -> str:
 
 
 def colour_bar(title: str) -> dict[str, object]:
-    """The key to a scale of colours. The title may be users' text."""
+    """Plotly's options for the bar that explains a colour scale. The title is escaped, so it may be a user's text."""
     return {"title": {"text": for_plotly(title), "side": "right"}, "thickness": 12, **_NO_THOUSANDS_SEPARATOR}
 
 
@@ -133,7 +137,7 @@ def colour_bar(title: str) -> dict[str, object]:
 
 
 def new_figure(x: str, y: str, height: int = 320) -> go.Figure:
-    """An empty figure with these axis titles, which may be users' text."""
+    """An empty figure with these axis titles. They are escaped, so they may be a user's text."""
     return go.Figure(
         layout={
             "height": height,
@@ -150,8 +154,8 @@ def _axis(title: str) -> dict[str, object]:
     return {"title": {"text": for_plotly(title)}, "automargin": True, "zeroline": False, **_NO_THOUSANDS_SEPARATOR}
 
 
-def padded(values: np.ndarray, share: float) -> list[float]:
-    """An axis range that holds these values, with this share of their spread to spare at each end."""
+def range_with_margin(values: np.ndarray, share: float) -> list[float]:
+    """An axis range that holds these values, with a margin at each end of this share of their range."""
     margin = share * np.ptp(values)
     if margin == 0:
         margin = 1.0
@@ -162,7 +166,7 @@ def log_axes(figure: go.Figure, ticks: list[int] | None = None, decades: bool = 
     """Make both axes logarithmic.
 
     The x axis is marked at ``ticks``, or else at the powers of ten. Pass ``decades`` where the y axis spans many
-    powers of ten, and it marks only those.
+    powers of ten, and only those get a tick.
     """
     figure.update_xaxes(type="log", tickvals=ticks, dtick=None if ticks else 1)
     if decades:
@@ -180,13 +184,13 @@ def chart_config(title: str) -> dict[str, object]:
 
 def interval_rows(figure: go.Figure, rows: list[IntervalRow]) -> go.Figure:
     """Draw each estimate as a dot with a horizontal bar, as in a forest plot. The first row is at the top."""
-    for label, estimate, shade in rows:
+    for label, estimate, row_colour in rows:
         figure.add_scatter(
             x=[estimate.value],
             y=[label],
             mode="markers",
-            marker={"size": 12, "color": shade},
-            error_x={**error_bars([estimate]), "color": shade, "thickness": 2},
+            marker={"size": 12, "color": row_colour},
+            error_x={**error_bars([estimate]), "color": row_colour, "thickness": 2},
             hovertemplate=f"{label}: {estimate.describe(label='')}<extra></extra>",
         )
     figure.update_layout(showlegend=False)
@@ -202,14 +206,14 @@ def error_bars(estimates: list[Estimate]) -> dict[str, list[float]]:
 
 
 def band(
-    x: ArrayLike, low: ArrayLike, high: ArrayLike, shade: str, name: str | None = None, opacity: float = 0.17
+    x: ArrayLike, low: ArrayLike, high: ArrayLike, fill_colour: str, name: str | None = None, opacity: float = 0.17
 ) -> go.Scatter:
     """The shaded area between two curves.
 
-    Add it just before its line and under the same ``name``, and the chart's data will have the two in one row.
+    Add it just before its line and under the same ``name``, and the chart's CSV gives both in the same rows.
     """
     x, low, high = np.array([x, low, high], dtype=float)
-    red, green, blue = hex_to_rgb(shade)
+    red, green, blue = hex_to_rgb(fill_colour)
     # The outline runs along the low edge, and back along the high one.
     return go.Scatter(
         x=np.concatenate([x, x[::-1]]),

@@ -18,7 +18,7 @@ from .style import GUIDE, LOG_AXIS, band, method_colour, method_symbol, new_figu
 _LOGARITHMIC_SETTINGS = ("grid", "batch_size", "n", "learning_rate", "width", "epochs")
 _PANELS_PER_ROW = 3
 _MOST_STRONG_BANDS = 4
-"""With more methods than this, the bands are fainter, or they would hide the lines."""
+"""The maximum number of methods whose bands have full opacity. More would hide the lines, so they are fainter."""
 _DODGE_WIDTH = 0.5
 """The share of a category's width over which the methods are spread."""
 
@@ -51,23 +51,23 @@ def lines(results: SweepResults, column: str, marked: Point | None = None) -> go
     panels = _panels(results)
     figure = _panel_grid(panels, row_height=230 if is_cost else 290)
 
-    across = results.varied[0]
-    is_numeric = results.is_numeric(across)
+    x_setting = results.varied[0]
+    is_numeric = results.is_numeric(x_setting)
     positions = _x_positions(results)
     models = results.sweep.models
     band_opacity = 0.0 if is_cost else _band_opacity(len(models))
     for number, model in enumerate(models):
         if is_cost and model == FLOOR:
             continue
-        own = means[means["model"] == model]
-        # Categories have no line to tell methods apart, so each method stands a little aside.
+        of_model = means[means["model"] == model]
+        # Categories have no line to tell methods apart, so each method is shifted a little sideways.
         shift = 0 if is_numeric else _DODGE_WIDTH * ((number + 0.5) / len(models) - 0.5)
         needs_legend_entry = True
         for panel in panels:
-            in_panel = panel.rows_of(own)
+            in_panel = panel.rows_of(of_model)
             if in_panel.empty:
                 continue
-            curve = in_panel.assign(x=in_panel[across].map(positions) + shift).sort_values("x")
+            curve = in_panel.assign(x=in_panel[x_setting].map(positions) + shift).sort_values("x")
             line = _line(curve, model, is_numeric, needs_legend_entry)
             for trace in _with_intervals(line, curve, model, is_numeric, band_opacity):
                 if panel.title is not None:
@@ -76,9 +76,9 @@ def lines(results: SweepResults, column: str, marked: Point | None = None) -> go
             needs_legend_entry = False
     if marked:
         marked_panel = next(panel for panel in panels if panel.point.items() <= marked.items())
-        figure.add_vline(positions[marked[across]], marked_panel.row, marked_panel.column, line=GUIDE)
+        figure.add_vline(positions[marked[x_setting]], marked_panel.row, marked_panel.column, line=GUIDE)
 
-    _set_x_axes(figure, across, positions, is_numeric)
+    _set_x_axes(figure, x_setting, positions, is_numeric)
     _set_y_axes(figure, column, means)
     legend = {"orientation": "v", "x": 1.01, "y": 1, "yanchor": "top", "tracegroupgap": 0}
     figure.update_layout(legend=legend, showlegend=True, margin_t=30)
@@ -110,9 +110,9 @@ def _panel_grid(panels: list[_Panel], row_height: int) -> go.Figure:
 
 def _x_positions(results: SweepResults) -> dict[Any, float]:
     """Where each value of the first varied setting is drawn. Categories stand at 0, 1, 2 and so on."""
-    across = results.varied[0]
-    values = results.values(across)
-    if results.is_numeric(across):
+    x_setting = results.varied[0]
+    values = results.values(x_setting)
+    if results.is_numeric(x_setting):
         return {value: value for value in values}
     return {value: number for number, value in enumerate(values)}
 
@@ -132,7 +132,7 @@ def _line(curve: pd.DataFrame, model: str, is_joined: bool, in_legend: bool) -> 
         dash = "dot"
     else:
         dash = "solid"
-    # A repeat of an earlier setting's fit is no result of its own, so it gets no marker, or without a line a faint one.
+    # A point that reuses an earlier setting's fit is not a new result. Its marker is hidden, or faint without a line.
     is_repeat = curve["is_repeat"].to_numpy()
     repeat_opacity = 0 if is_joined else 0.3
     return go.Scatter(
@@ -153,7 +153,7 @@ def _line(curve: pd.DataFrame, model: str, is_joined: bool, in_legend: bool) -> 
 def _with_intervals(
     line: go.Scatter, curve: pd.DataFrame, model: str, is_joined: bool, band_opacity: float
 ) -> list[go.Scatter]:
-    """The line behind its band, or with error bars where there can be no band. An opacity of 0 gives neither."""
+    """The traces of a line and its band, or of a line with error bars if it can have no band. Opacity 0 omits both."""
     with_interval = curve.dropna(subset="low")
     if band_opacity == 0 or with_interval.empty:
         return [line]
@@ -167,19 +167,19 @@ def _with_intervals(
     return [shading, line]
 
 
-def _set_x_axes(figure: go.Figure, across: str, positions: dict[Any, float], is_numeric: bool) -> None:
+def _set_x_axes(figure: go.Figure, x_setting: str, positions: dict[Any, float], is_numeric: bool) -> None:
     """Give every panel a tick at each value of the setting, and a range that stays as results come in."""
     ticks = list(positions.values())
     ends = np.array([min(ticks), max(ticks)])
-    is_log = is_numeric and across in _LOGARITHMIC_SETTINGS
+    is_log = is_numeric and x_setting in _LOGARITHMIC_SETTINGS
     if is_log:
-        ends = np.log10(ends)  # as plotly takes the range of such an axis
+        ends = np.log10(ends)  # Plotly takes the range of a log axis in logarithms
     margin = 0.05 * np.ptp(ends) if is_numeric and len(ticks) > 1 else 0.5
     figure.update_xaxes(
-        title_text=setting_label(across),
+        title_text=setting_label(x_setting),
         type="log" if is_log else "linear",
         tickvals=ticks,
-        ticktext=[value_label(across, value) for value in positions],
+        ticktext=[value_label(x_setting, value) for value in positions],
         range=[ends[0] - margin, ends[1] + margin],
         zeroline=False,
     )
@@ -194,9 +194,9 @@ def _set_y_axes(figure: go.Figure, column: str, means: pd.DataFrame) -> None:
         # An interval from two seeds can be huge. The means set the scale.
         values = means["value"]
         usual_half_width = float(np.nan_to_num((means["high"] - values).median()))
-        room = 0.15 * np.ptp(values) + usual_half_width
-        if room:
-            figure.update_yaxes(range=[values.min() - room, values.max() + room])
+        margin = 0.15 * np.ptp(values) + usual_half_width
+        if margin:
+            figure.update_yaxes(range=[values.min() - margin, values.max() + margin])
 
 
 # The heatmap
@@ -204,8 +204,8 @@ def _set_y_axes(figure: go.Figure, column: str, means: pd.DataFrame) -> None:
 
 def heatmap(results: SweepResults, metric: str, model: str, minus: str | None) -> go.Figure:
     """One method's mean over both varied settings, or its paired difference from the method ``minus``."""
-    across, up = results.varied
-    point_and_replicate = [across, up, *results.replicate_columns]
+    x_setting, y_setting = results.varied
+    point_and_replicate = [x_setting, y_setting, *results.replicate_columns]
     scores = results.scored_of(model).set_index(point_and_replicate)[metric]
     colours: dict[str, Any] = {"colorscale": "Viridis"}
     colour_title = METRICS[metric]
@@ -215,17 +215,17 @@ def heatmap(results: SweepResults, metric: str, model: str, minus: str | None) -
         colours = {"colorscale": "RdBu", "zmid": 0}
         colour_title += " difference"
 
-    means = {point: results.interval(at_point) for point, at_point in scores.groupby([across, up])}
+    means = {point: results.interval(at_point) for point, at_point in scores.groupby([x_setting, y_setting])}
     unfinished = Estimate(math.nan, math.nan, math.nan)
-    xs = results.values(across)
-    ys = results.values(up)
+    xs = results.values(x_setting)
+    ys = results.values(y_setting)
     tiles = [[means.get((x, y), unfinished) for x in xs] for y in ys]
 
-    figure = new_figure(setting_label(across), setting_label(up), height=380)
+    figure = new_figure(setting_label(x_setting), setting_label(y_setting), height=380)
     figure.add_heatmap(
         z=np.array([[tile.value for tile in row] for row in tiles]),
-        x=[value_label(across, x) for x in xs],
-        y=[value_label(up, y) for y in ys],
+        x=[value_label(x_setting, x) for x in xs],
+        y=[value_label(y_setting, y) for y in ys],
         text=[[_tile_text(tile) for tile in row] for row in tiles],
         texttemplate="%{text}",
         hovertemplate="%{x}, %{y}: %{text}<extra></extra>",

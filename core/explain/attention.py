@@ -4,8 +4,8 @@ The token that attends is the *query*, and the one attended to is the *key*. A q
 smaller in a subject with more tokens. Over a cohort, each weight is therefore multiplied by its subject's number of
 tokens. That gives its *share*, which is 1 where attention is even.
 
-Every mean is over only the subjects who have the tokens concerned, and is NaN if nobody has. So neither how often a
-time is observed, nor how many visits a subject has, passes for attention.
+Every mean is over only the subjects who have the tokens concerned, and is NaN if nobody has. So the result does not
+confuse attention with how often a time is observed, or with how many visits a subject has.
 """
 
 from dataclasses import dataclass, replace
@@ -26,9 +26,9 @@ class AttentionMaps:
 
     windows: Windows
     matrices: np.ndarray
-    """Blocks × heads × query columns × key columns."""
+    """The mean shares, as blocks × heads × query columns × key columns."""
     received: np.ndarray
-    """Subjects × key columns: what a subject's tokens receive from its visits, over all blocks and heads."""
+    """The share that a subject's tokens receive from its visits, over all blocks and heads: subjects × key columns."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class _TokenPairs:
     query_column: np.ndarray
     key_column: np.ndarray
     shares: np.ndarray
-    """Blocks × heads × pairs."""
+    """The shares of attention, as blocks × heads × pairs."""
 
 
 def cohort_attention(inspected: Inspected, most_windows: int = _MOST_WINDOWS) -> AttentionMaps:
@@ -92,7 +92,7 @@ def _token_pairs(trace: Trace, windows: Windows, n_blocks: int) -> _TokenPairs:
 
 
 def _received_from_visits(pairs: _TokenPairs, windows: Windows, n_subjects: int) -> np.ndarray:
-    """Subjects × key columns of mean shares. Only visits count as queries, since only they are pooled to predict."""
+    """The mean shares, as subjects × key columns. Only visits count as queries, as only they are pooled to predict."""
     is_from_visit = pairs.query_column < windows.n_visit_columns
     shares = np.where(is_from_visit, pairs.shares.mean(axis=(0, 1)), np.nan)
     entry = pairs.subject * windows.n_columns + pairs.key_column

@@ -22,7 +22,10 @@ class Borrowing:
     times: np.ndarray
     """The grid time of each of those tokens."""
     weights: np.ndarray
-    """Blocks × heads × times × (itself, then the reference subjects). NaN for those not seen at that time."""
+    """The weights, as blocks × heads × times × (1 + reference subjects).
+
+    On the last axis, index 0 is the subject itself. A reference subject who was not seen at that time has NaN.
+    """
 
     @property
     def available(self) -> np.ndarray:
@@ -30,7 +33,10 @@ class Borrowing:
         return np.sum(~np.isnan(self.weights[0, 0]), axis=1)
 
     def effective_number(self, head: Head) -> np.ndarray:
-        """1/Σw² at each time, the subject included. By Lemma 9 of the IDAT paper, it divides the noise's variance."""
+        """The effective number of subjects at each time: 1/Σw², where w are the weights, the subject's own included.
+
+        By Lemma 9 of the IDAT paper, averaging divides the variance of the noise by this number.
+        """
         return 1 / np.nansum(self.weights[head] ** 2, axis=1)
 
     def lenders(self, head: Head, most: int) -> np.ndarray:

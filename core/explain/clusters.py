@@ -1,7 +1,7 @@
 """Clusters among embeddings. There is more than one only where the subjects thin out between them.
 
-k-means splits any cloud, and the gap statistic takes a curved cloud for several. So for each number of clusters k,
-centres are found on half of the subjects and put to a test on the other half.
+k-means splits any cloud of points, and the gap statistic mistakes a curved cloud for several clusters. So for each
+number of clusters k, the centres are found on half of the subjects and tested on the other half.
 
 The test asks for a *valley* between every two centres: a band across the middle of the line between them, which holds
 significantly fewer subjects than a band of the same width around the emptier centre. The null hypothesis is
@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 MOST_CLUSTERS = 8
 SIGNIFICANCE_LEVEL = 0.01
-"""The chance, at most, of finding several clusters in one."""
+"""The maximum probability of reporting several clusters where there is only one."""
 
 # Positions along the line between two centres, which are at 0 and 1.
 _MIDDLE_BANDS = np.linspace(0.3, 0.7, 5)
@@ -31,7 +31,7 @@ class Clustering:
     """The centres of some clusters, and the evidence for each number of clusters."""
 
     centres: np.ndarray
-    """Clusters × width, with the largest cluster first."""
+    """The centres, as clusters × embedding width, with the largest cluster first."""
     p_values: dict[int, float]
     """For each k from 2, the p-value of its shallowest valley, corrected for the number of tests."""
 
@@ -46,7 +46,7 @@ class Clustering:
 
 
 def cluster(embeddings: np.ndarray, k: int | None = None) -> Clustering:
-    """Divide subjects × width into ``k`` clusters or, if that is None, into as many as the tests support."""
+    """Divide embeddings (subjects × width) into ``k`` clusters or, if that is None, as many as the tests support."""
     points = embeddings.astype(float)
     p_values = _test_each_number(points)
     if k is None:
@@ -98,13 +98,13 @@ def _valley_p_value(positions: np.ndarray) -> float:
     in_valley = min(count_around(middle) for middle in _MIDDLE_BANDS)
     at_emptier_centre = min(count_around(0), count_around(1))
     # Under an even density, a point in either band is as likely to be in one as in the other: a binomial test.
-    p_value = bdtr(in_valley, in_valley + at_emptier_centre, 0.5)
+    p_value = bdtr(in_valley, in_valley + at_emptier_centre, 0.5)  # the binomial distribution function
     return len(_MIDDLE_BANDS) * p_value  # Bonferroni's correction for taking the emptiest band
 
 
 def _k_means(points: np.ndarray, k: int) -> np.ndarray:
     """The k × width centres."""
-    with threadpool_limits(1):  # far too little work to share
+    with threadpool_limits(1):  # the work is too small to gain from several threads
         k_means = KMeans(k, n_init=4, random_state=0).fit(points)
     return np.asarray(k_means.cluster_centers_)
 

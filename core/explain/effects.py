@@ -18,6 +18,7 @@ _MOST_WINDOWS = 12
 _FEWEST_FOR_AN_INTERVAL = 5
 _RESAMPLES = 1_000
 _NO_PART = -1
+"""The part number of a column or token that is never hidden."""
 
 Part = TypeVar("Part", float, str)
 
@@ -31,20 +32,21 @@ class Importance(Generic[Part]):
     attention: list[Estimate]
     effect: list[Estimate]
     attention_subjects: np.ndarray
-    """How many subjects the attention is a mean of."""
+    """The number of subjects behind each mean of the attention."""
     effect_subjects: np.ndarray
-    """How many subjects the effect is a mean of."""
+    """The number of subjects behind each mean of the effect."""
 
 
 def time_importance(inspected: Inspected) -> Importance[float]:
-    """The importance of each of up to 12 windows of time, over all variables."""
+    """The importance of each of up to 12 windows of time, with all variables hidden together."""
     attention = cohort_attention(inspected, _MOST_WINDOWS)
     windows = attention.windows
     n_windows = len(windows.times)
 
     columns = np.arange(windows.n_columns)
     part_of_column = np.where(columns < windows.n_visit_columns, columns % n_windows, _NO_PART)
-    part_of_token = part_of_column[windows.column_of_slot[inspected.tokens.slot]]
+    column_of_token = windows.column_of_slot[inspected.tokens.slot]
+    part_of_token = part_of_column[column_of_token]
     movements = [_movements(inspected, part_of_token == part) for part in range(n_windows)]
     return _importance(windows.times.tolist(), attention.received, part_of_column, movements)
 
@@ -62,7 +64,8 @@ def input_importance(inspected: Inspected) -> Importance[str]:
     inputs = [*schema.variables, *schema.covariates]
     part_of_input = [names.index(name) if name in names else _NO_PART for name in inputs]
     part_of_column = np.array([*part_of_input, _NO_PART])
-    part_of_token = part_of_column[attention.windows.column_of_slot[inspected.tokens.slot]]
+    column_of_token = attention.windows.column_of_slot[inspected.tokens.slot]
+    part_of_token = part_of_column[column_of_token]
 
     movements = []
     for part, name in enumerate(names):
@@ -150,7 +153,7 @@ def _importance(
 
 
 def _row_means(table: np.ndarray) -> np.ndarray:
-    """Each row's mean, leaving out NaN. Unlike ``np.nanmean``, it does not warn of a row that has nothing else."""
+    """Each row's mean, leaving out NaN. Unlike ``np.nanmean``, it does not warn of a row that is all NaN."""
     n_rows, n_columns = table.shape
     return group_mean(np.arange(n_rows).repeat(n_columns), table.ravel(), n_rows)
 

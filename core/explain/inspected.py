@@ -29,7 +29,7 @@ _FEWEST_SAMPLED = 300
 _MOST_SAMPLED = 2_000
 
 _TOKENS_IN_A_PASS = 2_048
-"""About how many tokens go through the network at once, which decides how many threads can be fed."""
+"""The rough number of tokens that go through the network at once, which decides how many threads are useful."""
 
 
 class Head(NamedTuple):
@@ -50,7 +50,7 @@ class Inspected:
 
     @classmethod
     def of(cls, model: Model, cohort: Cohort) -> "Inspected":
-        """The pair, or an error if the model is of another method."""
+        """Pair the model with the cohort. Raise an error if its method is not IDAT."""
         if not isinstance(model.method, IDAT):
             raise IDATLabError(f"The method {model.method.name} has no attention or embeddings. Use an IDAT model.")
         return cls(model, model.method, cohort)
@@ -65,12 +65,12 @@ class Inspected:
         """The positions of up to 2,000 random subjects, or fewer if they have many visits, so that work is quick."""
         n = len(self.cohort)
         if self.idat.network.settings.unobserved == "zero":
-            tokens_per_subject: float = self.tokenizer.outcome_slot  # every slot is filled
+            tokens_per_subject: float = self.tokenizer.outcome_slot  # unobserved times become tokens too
         else:
             tokens_per_subject = self.cohort.values.size / n
-        size = int(np.clip(_TOKENS_IN_A_SAMPLE / tokens_per_subject, _FEWEST_SAMPLED, _MOST_SAMPLED))
+        n_sampled = int(np.clip(_TOKENS_IN_A_SAMPLE / tokens_per_subject, _FEWEST_SAMPLED, _MOST_SAMPLED))
         shuffled = np.random.default_rng(0).permutation(n)
-        return np.sort(shuffled[:size])
+        return np.sort(shuffled[:n_sampled])
 
     @property
     def tokenizer(self) -> Tokenizer:
@@ -115,13 +115,14 @@ class Inspected:
             yield from traces(self.idat.network, self.tokens, self.idat.reference)
 
     def embeddings(self) -> np.ndarray:
-        """(1 + blocks) × subjects × width: the embeddings at the input, and after each block."""
+        """The embeddings at the input and after each block, as (1 + blocks) × subjects × width."""
         return np.concatenate([trace.embeddings for trace in self.traces()], axis=1)
 
     def attention_share(self) -> float | None:
         """The share of the outputs' variance that comes through attention, or None if there is no linear path.
 
-        It is the variance of what the outputs lose when everyone is given the mean embedding, over their own.
+        Every subject is given the mean embedding in place of its own. The share is the variance of the resulting
+        change in the outputs, divided by the variance of the outputs.
         """
         network = self.idat.network
         if network.features is None:
@@ -132,11 +133,11 @@ class Inspected:
         with torch.no_grad():
             scores = network.read_out(mean_embeddings, features).cpu().numpy()
 
-        lost = self.outputs - self.idat.outputs_from_scores(scores)
+        change = self.outputs - self.idat.outputs_from_scores(scores)
         total_variance = self.outputs.var(axis=0).sum()  # summed over classes, if there are any
         if total_variance == 0:
             total_variance = 1.0
-        return min(float(lost.var(axis=0).sum() / total_variance), 1.0)
+        return min(float(change.var(axis=0).sum() / total_variance), 1.0)
 
     def _threads(self) -> AbstractContextManager[None]:
         return threads_for(_TOKENS_IN_A_PASS * self.idat.network.settings.width)

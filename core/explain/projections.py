@@ -23,12 +23,12 @@ from ..support.process import Child, serve
 from ..support.records import from_json
 
 FEWEST_FOR_UMAP = 30
-"""With fewer distinct subjects than this, their neighbourhoods say nothing."""
+"""The minimum number of distinct subjects for UMAP. With fewer, their neighbourhoods carry no information."""
 _SHORT_KERNEL_BYTES = 600
-"""A function with no more Python bytecode than this is quick to compile."""
+"""The maximum length of Python bytecode for which a function counts as quick to compile."""
 
 Points = list[list[float]]
-"""Subjects × 2, as JSON."""
+"""The projected points, subjects × 2, as lists that JSON can hold."""
 
 
 def principal_components(embeddings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -50,12 +50,12 @@ def suits_umap(embeddings: np.ndarray) -> bool:
 
 
 class BackgroundUMAP:
-    """Has the child process compute projections, one at a time. Each is then stored, so that its points never move."""
+    """A queue of projections for the child process, one at a time. Each is stored, so that its points never move."""
 
     def __init__(self) -> None:
         self._child = Child("explain.projections", {"NUMBA_CACHE_DIR": str(home_folder() / "numba")})
-        self._turn = threading.Lock()
-        # By the file that each is for: the points, the text of an error, or None until the child answers.
+        self._child_lock = threading.Lock()
+        # The child's answer for each projection's file: the points, the text of an error, or None while it works.
         self._answers: dict[Path, Points | str | None] = {}
 
     def project(self, folder: Path, embeddings: np.ndarray, neighbours: int, distance: float) -> np.ndarray | None:
@@ -90,7 +90,7 @@ class BackgroundUMAP:
         self._child.close()
 
     def _ask(self, path: Path, message: dict[str, Any]) -> None:
-        with self._turn:
+        with self._child_lock:
             answer = self._child.ask(message)
             self._answers[path] = "its process ended unexpectedly" if answer is None else answer
 

@@ -60,10 +60,10 @@ def verdict(differences: dict[str, Estimate], loss: str, too_few: str | None) ->
         sentence = f"{change}: no clear difference."
 
     groups = [name for name in differences if name != _EVERYONE]
-    hurt = [name.lower() for name in groups if differences[name].is_clearly_above(0)]
-    if hurt:
-        these = "this group" if len(hurt) == 1 else "these groups"
-        sentence += f" It may hurt in {these}: {joined(hurt)}."
+    harmed_groups = [name.lower() for name in groups if differences[name].is_clearly_above(0)]
+    if harmed_groups:
+        these = "this group" if len(harmed_groups) == 1 else "these groups"
+        sentence += f" It may hurt in {these}: {joined(harmed_groups)}."
     return sentence
 
 

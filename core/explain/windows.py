@@ -24,16 +24,16 @@ class Windows:
 
     @classmethod
     def of(cls, tokenizer: Tokenizer, most: int) -> "Windows":
-        """At most this many windows over the tokenizer's grid."""
+        """Divide the tokenizer's grid into windows, of which ``most`` is the maximum number."""
         grid = np.array(tokenizer.grid)
         times = coarsened(grid, most)
         window_of_grid_time = nearest_point(times, grid)
         first_columns = np.arange(tokenizer.n_variables) * len(times)
-        of_visits = first_columns[:, None] + window_of_grid_time  # variables × grid times
+        visit_columns = first_columns[:, None] + window_of_grid_time  # variables × grid times
 
         n_others = tokenizer.n_slots - tokenizer.visit_slots  # the covariates and the outcome
-        of_others = tokenizer.n_variables * len(times) + np.arange(n_others)
-        return cls(times, np.concatenate([of_visits.ravel(), of_others]), tokenizer.n_variables)
+        other_columns = tokenizer.n_variables * len(times) + np.arange(n_others)
+        return cls(times, np.concatenate([visit_columns.ravel(), other_columns]), tokenizer.n_variables)
 
     @property
     def n_columns(self) -> int:

@@ -21,8 +21,8 @@ _SECONDS_BETWEEN_CLEAN_UPS = 60
 
 @asynccontextmanager
 async def lifespan(_: object) -> AsyncIterator[None]:
-    """The server answers visitors from the ``yield`` on, and what follows that runs when it is closed."""
-    # The worker starts first, so that it warms up beside the slow loading, and not beside the first page.
+    """The server's life cycle: it starts up before the ``yield``, serves visitors during it, and shuts down after."""
+    # The worker starts first, so that it warms up during the slow loading below, and not during the first page.
     jobs.runner().warm_up()
     _import_every_widget()
     _load_what_pages_open_with()
@@ -36,7 +36,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     _purge_deleted_runs(older_than=0)
 
 
-# Getting ready. These take seconds that no visitor should wait, so their imports are made late.
+# Getting ready. These steps take seconds, which no visitor should have to wait. Their imports are made late.
 
 
 def _import_every_widget() -> None:
@@ -66,7 +66,7 @@ def _keep_pages_quick() -> None:
     # Pages compute little at a time, and threads that wait for a core that a job is using would slow them.
     torch.set_num_threads(1)
     threadpool_limits(1)
-    # Streamlit collects garbage after every run of a page, and would walk through all that has been loaded.
+    # Streamlit collects garbage after every rerun. Freezing spares it from scanning all that is loaded by now.
     gc.freeze()
 
 
@@ -87,6 +87,6 @@ async def _clean_up() -> None:
 
 
 def _purge_deleted_runs(older_than: float) -> None:
-    """Remove for good, from every visitor's store, the runs that were deleted more than so many seconds ago."""
+    """Permanently remove, from every visitor's store, the runs deleted more than ``older_than`` seconds ago."""
     for store in classroom.every_store():
         store.purge(older_than)

@@ -1,4 +1,4 @@
-"""The section Attention: which visits attend to which, over the cohort or in one subject."""
+"""The Attention section: which visits attend to which, over the cohort or in one subject."""
 
 import numpy as np
 import streamlit as st

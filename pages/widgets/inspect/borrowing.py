@@ -1,4 +1,4 @@
-"""The section Borrowing: which reference subjects one subject draws on, through inter-sample attention.
+"""The Borrowing section: which reference subjects one subject draws on, through inter-sample attention.
 
 The *reference subjects* are the training subjects that a model keeps. Those who get weight are the *lenders*.
 """
@@ -19,7 +19,7 @@ from .controls import head_controls, subject_control, variable_control
 
 _MOST_LENDERS = 10
 _NEARLY_EVEN = 0.9
-"""Weights are called nearly even if the effective number of subjects is above this share of those in reach."""
+"""The ratio of the effective to the available number of subjects above which weights are called nearly even."""
 
 
 def show(opened: OpenedRun) -> None:
@@ -70,7 +70,7 @@ def _show_summary(subject: Cohort, borrowed: Borrowing, head: Head, n_reference:
 
 
 def _lender_names(lenders: Cohort, reference: Cohort) -> list[str]:
-    """Each lender's id and outcome. A number is rounded to suit the range of all the reference subjects'."""
+    """Each lender's id and outcome. A number is rounded to suit the range of all the reference outcomes."""
     outcomes = np.asarray(lenders.outcome).tolist()
     needs_rounding = lenders.outcome_kind.pick(regression=True, classification=False)
     if needs_rounding:

@@ -1,7 +1,7 @@
-"""The section Clusters: the embeddings, the curves of subjects selected among them, and each cluster's profile.
+"""The Clusters section: the embeddings, the curves of subjects selected among them, and each cluster's profile.
 
-``k`` is the number of clusters that the user chose, or None to leave it to the test. ``labels`` are the shown
-subjects' clusters, counted from 1.
+``k`` is the number of clusters that the user chose, or None to let the test in core/explain/clusters.py decide.
+``labels`` are the shown subjects' clusters, counted from 1.
 """
 
 import numpy as np
@@ -24,7 +24,7 @@ _AUTOMATIC = "Automatic"
 
 
 def show(opened: OpenedRun) -> None:
-    top_of_sidebar = st.sidebar.container()  # for the colours' control, whose options need the clusters
+    top_of_sidebar = st.sidebar.container()  # reserved for "Colour by", whose options need the clusters
     k = cluster_count_control()
     variable = variable_control(opened)
     settings = projection_controls(opened)
@@ -57,7 +57,7 @@ def show(opened: OpenedRun) -> None:
 
 
 def cluster_count_control() -> int | None:
-    """The number of clusters that the user chose, or None to leave it to the test."""
+    """The number of clusters that the user chose, or None to let the significance test decide."""
     choice = st.sidebar.selectbox(
         "Clusters",
         [_AUTOMATIC, *range(1, MOST_CLUSTERS + 1)],

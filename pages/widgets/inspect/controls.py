@@ -10,7 +10,7 @@ from core.support.text import quote
 from ..shell.memory import kept
 
 _MOST_LISTED = 2_000
-"""Further subjects are reached by typing an id."""
+"""The maximum number of subjects in the list. The others are reached by typing an id."""
 
 
 def subject_control(opened: OpenedRun) -> int:

@@ -1,4 +1,4 @@
-"""The section What matters: the measured effect of hiding each time and each input, beside the attention it gets."""
+"""The "What matters" section: the measured effect of hiding each time and each input, beside the attention it gets."""
 
 import numpy as np
 import pandas as pd
@@ -44,14 +44,14 @@ def _describe_peaks(by_time: Importance[float], time_name: str) -> str:
 
     effect_peak = clear_peak(by_time.effect)
     if effect_peak is None:
-        of_effect = "No window's effect stands out"
+        effect_clause = "No window's effect stands out"
     else:
-        of_effect = f"Predictions move most when the visits {near(effect_peak)} are hidden"
+        effect_clause = f"Predictions move most when the visits {near(effect_peak)} are hidden"
 
     attention_peak = clear_peak(by_time.attention)
     if attention_peak is None:
-        return f"{of_effect}, and attention has no clear peak."
-    return f"{of_effect}, and attention is highest {near(attention_peak)}."
+        return f"{effect_clause}, and attention has no clear peak."
+    return f"{effect_clause}, and attention is highest {near(attention_peak)}."
 
 
 def _show_times(by_time: Importance[float], cohort: Cohort, note_on_sample: str) -> None:

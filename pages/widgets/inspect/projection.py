@@ -20,20 +20,20 @@ class ProjectionSettings:
     """Which embeddings to project, and UMAP's two settings."""
 
     layer: int
-    """0 for the input tokens, and otherwise the number of the block after which the embeddings are taken."""
+    """The number of the block after which the embeddings are taken, or 0 for the input tokens."""
     neighbours: int
     distance: float
 
 
 @dataclass(frozen=True)
 class Projection:
-    """The shown subjects' points, and the words that go with them."""
+    """The shown subjects' points, with the axis titles and the caption."""
 
     points: np.ndarray
-    """Subjects × 2."""
+    """The coordinates, as subjects × 2."""
     axes: list[str]
     method: str
-    """Either "PCA" or "UMAP"."""
+    """The name of the projection: "PCA" or "UMAP"."""
     note: str
     awaits_umap: bool = False
 

@@ -14,7 +14,7 @@ from ..train.run_view import show_run
 
 _DEMO = Simulation("III", n=600, observed=0.15)
 _SLIGHT_SHARE = 0.05
-"""Where attention accounts for less of the predictions' variance than this, the page warns of it."""
+"""The share of the predictions' variance that attention must account for, or the page warns that it does little."""
 _PLAY_ICON = ":material/play_arrow:"
 _LIST_KEY = "inspected"
 
@@ -57,7 +57,7 @@ def choose_run() -> OpenedRun | None:
 
 @st.cache_resource(max_entries=4, show_spinner="Opening the run")
 def open_run(run_id: str, _run: Run) -> OpenedRun:
-    """The opened run, with all that has been computed of it. The cache is keyed by ``run_id`` alone."""
+    """The opened run, which holds all that has been computed from it. The cache is keyed by ``run_id`` alone."""
     return OpenedRun(_run)
 
 
@@ -66,7 +66,7 @@ def _has_attention(run: Run) -> bool:
 
 
 def _run_control(inspectable: dict[str, Run], default_id: str | None, labels: dict[str, str]) -> Run | None:
-    """Draw the list of these runs, which are by id, and return the chosen one."""
+    """Draw the list of these runs, which are keyed by id, and return the chosen one."""
     st.session_state[_LIST_KEY] = default_id  # another page may have changed the current run
     run_id = st.sidebar.selectbox(
         "Run",

@@ -1,4 +1,4 @@
-"""The section One subject: change a subject's visits, and see its prediction move."""
+"""The "One subject" section: change a subject's visits, and see its prediction move."""
 
 import numpy as np
 import pandas as pd

@@ -1,6 +1,6 @@
-"""The section With and without: a run beside its *twin*, which differs from it only in inter-sample attention.
+"""The "With and without" section: a run beside its *twin*, which differs from it only in inter-sample attention.
 
-``k`` is the number of clusters that the user chose, or None to leave it to the test.
+``k`` is the number of clusters that the user chose, or None to let the test in core/explain/clusters.py decide.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ import streamlit as st
 
 from core.charts import embeddings as charts
 from core.charts.results import loss_curves, paired_differences_chart
-from core.charts.style import padded
+from core.charts.style import range_with_margin
 from core.cohort.groups import FEW_TEST_SUBJECTS
 from core.explain.clusters import Clustering
 from core.explain.twins import matched_labels, verdict
@@ -30,10 +30,10 @@ from .projection import Projection, projection_controls, projection_of, redraw_w
 from .run_choice import open_run
 
 _PROFILE_TITLES = {"attention": "mean attention", "value": "mean trajectory"}
-"""By the column of ``OpenedRun.profiles`` that each chart draws."""
+"""The title of each chart, by the column of ``OpenedRun.profiles`` that it draws."""
 _AXIS_MARGIN = 0.06
 _SENTENCE_HEIGHT = 52
-"""In pixels. It is fixed so that the two sides' charts stay level."""
+"""The height in pixels of the sentence on the clusters. It is fixed so that the two sides' charts stay aligned."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ def show(opened: OpenedRun) -> None:
     if not opened.settings.inter_sample:
         with_it, without = without, with_it
 
-    top_of_sidebar = st.sidebar.container()  # for the colours' control, whose options need the clusters
+    top_of_sidebar = st.sidebar.container()  # reserved for "Colour by", whose options need the clusters
     k = cluster_count_control()
     variable = variable_control(opened)
     settings = projection_controls(opened)
@@ -69,13 +69,13 @@ def show(opened: OpenedRun) -> None:
     colourings = opened.colourings(opened.labels(layer, k))
     colour_by = top_of_sidebar.selectbox("Colour by", list(colourings), **kept("colour_by"))
 
-    def side(title: str, run: OpenedRun, labels: np.ndarray) -> _Side:
+    def make_side(title: str, run: OpenedRun, labels: np.ndarray) -> _Side:
         projection = projection_of(run, settings)
         return _Side(title, run, projection, run.clustering(layer, k), labels, run.profiles(labels, variable))
 
     labels_with = with_it.labels(layer, k)
     labels_without = matched_labels(labels_with, without.labels(layer, k))
-    sides = [side("With", with_it, labels_with), side("Without", without, labels_without)]
+    sides = [make_side("With", with_it, labels_with), make_side("Without", without, labels_without)]
     _show_sides(sides, variable, colour_by)
     if any(side.projection.awaits_umap for side in sides):
         redraw_when_ready([with_it, without], settings)
@@ -128,7 +128,7 @@ def _shared_range(sides: list[_Side], measure: str) -> list[float] | None:
     values = np.concatenate([side.profiles[measure].dropna() for side in sides])
     if len(values) == 0:
         return None
-    return padded(values, _AXIS_MARGIN)
+    return range_with_margin(values, _AXIS_MARGIN)
 
 
 # Finding or training the twin
@@ -156,8 +156,10 @@ def _show_missing_twin(opened: OpenedRun, twin: Run | None) -> None:
         )
     if twin is not None and twin.is_live:
         return
-    switched = "without" if opened.settings.inter_sample else "with"
-    st.info(f"This needs the run's twin: the same data, split, settings and seed, {switched} inter-sample attention.")
+    with_or_without = "without" if opened.settings.inter_sample else "with"
+    st.info(
+        f"This needs the run's twin: the same data, split, settings and seed, {with_or_without} inter-sample attention."
+    )
     if st.button("Train the twin", type="primary", icon=":material/play_arrow:"):
         _start_twin(opened)
         st.rerun()

@@ -1,7 +1,10 @@
 """Controls that several pages have: a seed, a simulation's parameters, an optional number and the device.
 
-A control's ``name`` is the one under which it keeps its value. If it has a ``parameter``, links carry the value under
-that. ``state`` is what ``kept`` or ``linked`` returns for the two.
+The functions share these arguments:
+
+- ``name``: the name under which the control keeps its value (see memory.py).
+- ``parameter``: the query parameter that carries the value in the page's link, or None to leave it out (see links.py).
+- ``state``: the keyword arguments for Streamlit's control that ``kept`` or ``linked`` returns.
 """
 
 from typing import Any
@@ -17,7 +20,7 @@ from .links import linked
 from .memory import kept, remember
 
 
-def _state(name: str, parameter: str | None) -> dict[str, Any]:
+def _kept_or_linked(name: str, parameter: str | None) -> dict[str, Any]:
     if parameter is None:
         return kept(name)
     return linked(name, parameter)
@@ -25,14 +28,14 @@ def _state(name: str, parameter: str | None) -> dict[str, Any]:
 
 def seed_control(name: str, help: str, parameter: str | None = None) -> int:
     """A box for a random seed, which starts at 0."""
-    state = _state(name, parameter)
+    state = _kept_or_linked(name, parameter)
     return st.number_input("Seed", min_value=0, max_value=int(SEEDS.high), value=0, help=help, **state)
 
 
 def optional_number(label: str, most: int, start: int | None, help: str, name: str, parameter: str) -> int | None:
     """A box for a whole number from 1 to ``most``. It starts at ``start``, and gives None when it is emptied."""
     state = linked(name, parameter)
-    # Streamlit lets a box be emptied only if its own default is None, so the start goes through the session.
+    # Streamlit lets a box be emptied only if its own default is None, so ``start`` is set in the session's state.
     if state["key"] not in st.session_state:
         remember(name, start)
     return st.number_input(label, min_value=1, max_value=most, value=None, placeholder="automatic", help=help, **state)
@@ -93,7 +96,7 @@ def prevalence_control(name: str, parameter: str | None = None) -> float | None:
     is_on = st.toggle(
         "A yes-or-no outcome",
         help="The outcome is then 1 for the subjects with the highest numeric outcome, and otherwise 0.",
-        **_state(f"{name}_on", switch_parameter),
+        **_kept_or_linked(f"{name}_on", switch_parameter),
     )
     if not is_on:
         return None
@@ -101,7 +104,7 @@ def prevalence_control(name: str, parameter: str | None = None) -> float | None:
         "Prevalence",
         parameters.PREVALENCE_CONTROL,
         start=parameters.STARTING_PREVALENCE,
-        state=_state(name, parameter),
+        state=_kept_or_linked(name, parameter),
         help="In the population.",
     )
 

@@ -25,6 +25,7 @@ from .controls import to_percent
 from .memory import recall, remember
 
 _NEVER_SET = "unset"
+"""The marker for a visitor who has not had a dataset yet. None means that the Data page has none ready."""
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,11 @@ class Dataset:
     label: str
     cohort: Cohort
     mechanism: str | None = None
-    """What chose the visits, if they were simulated or thinned."""
+    """The name of the sparsity mechanism that chose the visits, if they were simulated or thinned."""
     span: tuple[float, float] = (0.0, 1.0)
     """The range of times that the mechanism chose from."""
     simulation: Simulation | None = None
-    """What draws the cohort again, if it was simulated."""
+    """The parameters that reproduce the cohort, if it was simulated."""
 
     @cached_property
     def stored(self) -> bytes:
@@ -73,7 +74,7 @@ def set_current(dataset: Dataset | None) -> None:
 
 
 def most_simulated() -> int:
-    """The most subjects that this server simulates at once."""
+    """The maximum number of subjects that this server simulates at once."""
     return classroom.SIMULATED_SUBJECTS if classroom.is_shared() else limits.SUBJECTS
 
 
@@ -98,11 +99,11 @@ def put_in_link(dataset: Dataset | None) -> None:
 
 def follow_link() -> None:
     """If a link names a case, make its simulation the current cohort, whichever page the link leads to."""
-    given = links.incoming() or {}
-    if "case" not in given:
+    link_parameters = links.incoming() or {}
+    if "case" not in link_parameters:
         return
-    names = [field.name for field in fields(Simulation) if field.name in given]
-    setup = Simulation(**{name: links.read(given[name]) for name in names})
+    names = [field.name for field in fields(Simulation) if field.name in link_parameters]
+    setup = Simulation(**{name: links.read(link_parameters[name]) for name in names})
     _check_controls_can_show(setup)
     dataset = simulated_dataset(setup)
     set_current(dataset)

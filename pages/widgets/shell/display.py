@@ -27,7 +27,7 @@ from .links import linked_section
 _DOWNLOAD_ICON = ":material/download:"
 
 Click = dict[str, Any]
-"""Plotly's account of a clicked point: ``x``, ``y``, ``point_index`` and more."""
+"""Plotly's description of a clicked point: ``x``, ``y``, ``point_index`` and more."""
 
 
 # Pages and their sections
@@ -53,10 +53,14 @@ def link(page: str, label: str, icon: str) -> None:
 
 
 def on_demand(label: str, key: str, parameter: str | None = None) -> DeltaGenerator | None:
-    """Draw an expander, and return it to be filled, or None while it is shut.
+    """Draw an expander whose content is computed only while it is open. Return it if it is open, and otherwise None.
 
-    A browser draws even what is hidden, and the page waits for that. With a ``parameter``, links say whether the
-    expander is open.
+    The browser draws the content of an ordinary expander even while that is closed, which slows the page. So the
+    caller fills this one only if it is returned. Opening or closing it causes a rerun.
+
+    - ``label``: the expander's title.
+    - ``key``: its key in the session's state, which holds whether it is open. It must be unique on the page.
+    - ``parameter``: the query parameter by which the page's link opens it, or None to leave it out of the link.
     """
     if parameter is not None:
         linked_section(key, parameter)
@@ -91,7 +95,7 @@ def show_chart(
     frame = st.container(gap=None, key=f"frame_{key}")
     with frame.container(horizontal=True, wrap=False, vertical_alignment="center"):
         st.markdown(f"**{title}**", width="stretch")
-        st.button("SVG", key=f"svg_{key}", icon=_DOWNLOAD_ICON, type="tertiary")  # assets/clicks.js answers it
+        st.button("SVG", key=f"svg_{key}", icon=_DOWNLOAD_ICON, type="tertiary")  # assets/clicks.js handles the click
         download_table("CSV", lambda: chart_table(figure), csv_name(title), type="tertiary", key=f"csv_{key}")
     frame.plotly_chart(
         figure,
@@ -121,7 +125,7 @@ class _Editor:
     """An editable table that is on the screen. Streamlit reports its edits as changes to the rows it began with."""
 
     key: str
-    first_rows: np.ndarray
+    initial_rows: np.ndarray
     edited_rows: np.ndarray
 
     def shows(self, rows: np.ndarray) -> bool:
@@ -132,23 +136,24 @@ class _Editor:
 def edit_numbers(name: str, rows: np.ndarray, columns: Sequence[str], on_change: Callable[[np.ndarray], None]) -> None:
     """Draw a table whose cells can be edited, and whose rows added and deleted. An empty cell is NaN.
 
-    After each edit, ``on_change`` gets all the rows. A new table would lose the focus, and whatever is typed next. So
-    it stays, holding its edits to the rows that it began with, until ``rows`` are changed by something else.
+    After each edit, ``on_change`` gets all the rows. Replacing the table would lose the keyboard focus, and whatever
+    is typed next. So the same table is kept, with its initial rows and its edits, until something else changes
+    ``rows``.
     """
     editor = st.session_state.get(f"table_{name}")
     if editor is None or not editor.shows(rows):
-        editor = _Editor(key=f"numbers_{uuid.uuid4().hex}", first_rows=rows, edited_rows=rows)
+        editor = _Editor(key=f"numbers_{uuid.uuid4().hex}", initial_rows=rows, edited_rows=rows)
         st.session_state[f"table_{name}"] = editor
 
     def pass_on_edits() -> None:
         changes = st.session_state[editor.key]
-        editor.edited_rows = _with_changes(editor.first_rows, changes)
+        editor.edited_rows = _with_changes(editor.initial_rows, changes)
         on_change(editor.edited_rows)
 
-    # The columns go by their positions, and the user's names for them are only labels.
+    # The columns are identified by their positions, and the user's names for them are only labels.
     column_config = {str(position): st.column_config.NumberColumn(label) for position, label in enumerate(columns)}
     st.data_editor(
-        pd.DataFrame(editor.first_rows, columns=list(column_config)),
+        pd.DataFrame(editor.initial_rows, columns=list(column_config)),
         key=editor.key,
         on_change=pass_on_edits,
         num_rows="dynamic",
@@ -157,9 +162,9 @@ def edit_numbers(name: str, rows: np.ndarray, columns: Sequence[str], on_change:
     )
 
 
-def _with_changes(first_rows: np.ndarray, changes: dict[str, Any]) -> np.ndarray:
+def _with_changes(initial_rows: np.ndarray, changes: dict[str, Any]) -> np.ndarray:
     """The rows after the edits, deletions and additions that ``st.data_editor`` reports."""
-    rows = first_rows.copy()
+    rows = initial_rows.copy()
     for row, cells in changes["edited_rows"].items():
         for column, value in cells.items():
             rows[int(row), int(column)] = np.nan if value is None else value

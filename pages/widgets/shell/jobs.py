@@ -3,6 +3,8 @@
 The work itself is in core/jobs/. A page makes an *order*, which says what to compute. The *store* turns that into a
 *run*: a ``Job`` with a folder on disk. The *runner* hands runs to a child process in turn, and pages read the
 progress and the result from the folder. A run is *live* while it waits in the queue or is being computed.
+
+A *rerun* is something else: one execution of the page's script by Streamlit, as happens after every click.
 """
 
 import time
@@ -28,8 +30,8 @@ _OTHER_JOBS_POLL_SECONDS = 2
 _DOUBLE_CLICK_SECONDS = 1
 
 # Keys of the session's state
-_LAST_STOP = "jobs_last_stop"  # when a Stop button was last pressed
-_SHOWN = "jobs_shown"  # the ids of the jobs whose progress this run of the page has drawn
+_LAST_STOP_TIME = "jobs_last_stop"  # when a Stop button was last pressed
+_SHOWN_RUN_IDS = "jobs_shown"  # the ids of the jobs whose progress this rerun has drawn
 
 _RUNNER = Runner(classroom.JOB_SECONDS if classroom.is_shared() else None)
 
@@ -38,7 +40,7 @@ _RUNNER = Runner(classroom.JOB_SECONDS if classroom.is_shared() else None)
 
 
 def runner() -> Runner:
-    """The one runner of all visitors' jobs. It is not in Streamlit's cache, which any of them can clear."""
+    """The one runner of all visitors' jobs. It is not in Streamlit's cache, which any visitor can clear."""
     return _RUNNER
 
 
@@ -62,7 +64,7 @@ def submit(order: Order[J]) -> tuple[J, bool]:
 
 
 def start(order: Order[J]) -> J:
-    """Submit the order, and make its run the one that pages show and that the list of stored runs has chosen."""
+    """Submit the order, and make its run the current one, which is also selected in the list of stored runs."""
     run, is_new = submit(order)
     if not is_new:
         if run.is_live:
@@ -90,7 +92,7 @@ def make_current(run: Job) -> None:
 
 
 def list_choice_name(job_kind: str) -> str:
-    """The name that keeps the id of the run that is chosen in the list of stored runs of this kind."""
+    """The name under which the list of stored runs of this kind keeps the id of its selected run."""
     return f"listed_{job_kind}"
 
 
@@ -155,7 +157,7 @@ def show_unfinished(
     A page that has such a button of its own passes None.
     """
     if run.is_live:
-        shown_ids = st.session_state.setdefault(_SHOWN, set())
+        shown_ids = st.session_state.setdefault(_SHOWN_RUN_IDS, set())
         shown_ids.add(run.id)
         _show_progress(run, status, draw, stop_keeps)
         return
@@ -178,7 +180,7 @@ def show_unfinished(
 def _show_progress(
     run: Job, status: Callable[[dict[str, Any]], str], draw: Callable[[History], None], stop_keeps: str
 ) -> None:
-    """Draw a live run's progress bar, its Stop and its results so far, again and again until it ends."""
+    """Draw a live run's progress bar, Stop button and results so far, and redraw them until it ends."""
     if not run.is_live:
         st.rerun()  # the whole page, which also ends the polling
 
@@ -217,8 +219,8 @@ def _waiting_text(run: Job) -> str:
 
 
 def show_other_jobs() -> None:
-    """Draw a row for each of the visitor's live jobs, with its Stop, unless the page shows that job already."""
-    shown_ids = st.session_state.pop(_SHOWN, set())
+    """Draw a row for each of the visitor's live jobs, with its Stop button, unless the page shows that job already."""
+    shown_ids = st.session_state.pop(_SHOWN_RUN_IDS, set())
     oldest_first = reversed(store().runs(Job))
     other_runs = [run for run in oldest_first if run.is_live and run.id not in shown_ids]
     if other_runs:
@@ -227,9 +229,9 @@ def show_other_jobs() -> None:
 
 @st.fragment(run_every=_OTHER_JOBS_POLL_SECONDS)
 def _show_job_rows(runs: list[Job]) -> None:
-    """Draw each run's Stop, state and name, again and again until one of them ends."""
+    """Draw each run's Stop button, state and name, and redraw them until one of the runs ends."""
     # A job that was just stopped keeps its row for a moment, or a double-click would stop the one that moves up.
-    just_clicked = time.monotonic() < st.session_state.get(_LAST_STOP, 0) + _DOUBLE_CLICK_SECONDS
+    just_clicked = time.monotonic() < st.session_state.get(_LAST_STOP_TIME, 0) + _DOUBLE_CLICK_SECONDS
     if not just_clicked and not all(run.is_live for run in runs):
         st.rerun()  # the whole page, which also ends the polling
     for run in runs:
@@ -251,7 +253,7 @@ def _state_text(run: Job) -> str:
 
 
 def stop_button(run: Job, where: str, help: str | None = None) -> None:
-    """Draw the button that stops a run. ``where`` tells apart one run's buttons on a page."""
+    """Draw the button that stops a run. ``where`` goes into its key, since a page may have several for one run."""
     st.button(
         "Stop",
         key=f"stop_{where}_{run.id}",
@@ -263,5 +265,5 @@ def stop_button(run: Job, where: str, help: str | None = None) -> None:
 
 
 def _stop(run: Job) -> None:
-    st.session_state[_LAST_STOP] = time.monotonic()
+    st.session_state[_LAST_STOP_TIME] = time.monotonic()
     runner().stop(run)

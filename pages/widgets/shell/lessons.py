@@ -76,7 +76,7 @@ def show_card() -> None:
     with st.container(border=True, gap="xsmall", key="lesson_card"):
         st.markdown("  \n".join(_card_lines(bookmark)))
         with st.container(horizontal=True, gap="xsmall"):
-            _show_onward_buttons(bookmark)
+            _show_guess_or_next_buttons(bookmark)
             st.space("stretch")
             st.button(
                 "Restore",
@@ -108,8 +108,8 @@ def _card_lines(bookmark: _Bookmark) -> list[str]:
     return lines
 
 
-def _show_onward_buttons(bookmark: _Bookmark) -> None:
-    """Draw the options to guess from or, after a guess, the button that leads on."""
+def _show_guess_or_next_buttons(bookmark: _Bookmark) -> None:
+    """Draw the options to guess from or, after a guess, the button that continues or finishes the lesson."""
     if bookmark.guess is None:
         for option, label in enumerate(bookmark.step.options):
             guessed = _Bookmark(bookmark.lesson_name, bookmark.step_index, guess=option)

@@ -4,7 +4,7 @@ A control that is made with ``linked`` has a *parameter*, which is its name in t
 control, defaults too, so it means the same to any visitor and in any version. No control that can hold a user's data
 is made that way.
 
-Each run of a page goes through three steps:
+Each *rerun*, which is one execution of a page's script by Streamlit, goes through three steps:
 
 1. ``followed``, which app.py puts around the page, takes a new link from the address bar. It is then *incoming*.
    A lesson sets controls in the same way, through ``follow``.
@@ -32,22 +32,22 @@ Parameters = dict[str, str]
 # Keys of the session's state
 _INCOMING = "link_pending"  # the parameters of the link that is being followed
 _RESETS = "link_resets"  # whether the controls that it leaves out go back to their defaults
-_TROUBLE = "link_trouble"  # what went wrong in following it
-_LAST_QUERY = "link_seen"  # the address bar's parameters at the last run of a page
+_PROBLEM = "link_trouble"  # what went wrong in following it
+_LAST_QUERY = "link_seen"  # the address bar's parameters at the previous rerun
 _APPLIED = "link_applied"  # the page's own parameters, just after a link was followed
-_PAGE_LINK = "link_page"
+_PAGE_LINK = "link_page"  # the current rerun's _PageLink
 
 
 @dataclass
 class _PageLink:
-    """The page's own link, which is gathered as this run of the page draws its controls."""
+    """The page's own link, which is gathered as the current rerun draws the controls."""
 
     control_names: dict[str, str] = field(default_factory=dict)
     """The name under which each linked control keeps its value, by parameter."""
     other_values: dict[str, Any] = field(default_factory=dict)
     """Values that no control here holds, such as those set up on another page, by parameter."""
     reason_withheld: str = ""
-    """Why the page offers no link. It is empty if the page does."""
+    """The reason why the page offers no link, or an empty string if it offers one."""
 
     def parameters(self) -> Parameters:
         control_values = {parameter: recall(name) for parameter, name in self.control_names.items()}
@@ -137,7 +137,7 @@ def follow(values: dict[str, Any], resets: bool) -> None:
 def followed() -> Iterator[None]:
     """Apply the address bar's link to the page that is drawn inside this block.
 
-    A link is applied once, and leaves the address bar when the controls move on.
+    A link is applied once. It is removed from the address bar as soon as the controls no longer match it.
     """
     query = st.query_params.to_dict()
     if query and query != st.session_state.get(_LAST_QUERY):
@@ -156,14 +156,14 @@ def followed() -> Iterator[None]:
     link = st.session_state.pop(_INCOMING, None)
     if link is not None:
         _note_what_was_applied(link)
-    elif query and _has_moved_on():
+    elif query and _differs_from_link():
         st.query_params.clear()
         st.session_state[_LAST_QUERY] = {}
 
 
 def pop_trouble() -> str | None:
     """What went wrong with the link that was just followed, or None. It is returned only once."""
-    return st.session_state.pop(_TROUBLE, None)
+    return st.session_state.pop(_PROBLEM, None)
 
 
 def _abandon_link(error: Exception) -> None:
@@ -172,11 +172,11 @@ def _abandon_link(error: Exception) -> None:
     for name in _page_link().control_names.values():
         forget(name)
     cause = str(error) if isinstance(error, IDATLabError) else "A value in it does not suit its control."
-    st.session_state[_TROUBLE] = f"This link could not be followed. {cause}"
+    st.session_state[_PROBLEM] = f"This link could not be followed. {cause}"
 
 
 def _note_what_was_applied(link: Parameters) -> None:
-    """Record the page's parameters after this link was followed, and name those of the link that it does not have."""
+    """Record the page's parameters after this link was followed, and report any in the link that took no effect."""
     applied = _page_link().parameters()
     st.session_state[_APPLIED] = applied
     unused = []
@@ -184,11 +184,11 @@ def _note_what_was_applied(link: Parameters) -> None:
         if parameter not in applied or read(applied[parameter]) != read(text):
             unused.append(parameter)
     if unused:
-        trouble = f"Part of this link could not be applied, so the result may differ: {listing(unused)}."
-        st.session_state[_TROUBLE] = trouble
+        problem = f"Part of this link could not be applied, so the result may differ: {listing(unused)}."
+        st.session_state[_PROBLEM] = problem
 
 
-def _has_moved_on() -> bool:
+def _differs_from_link() -> bool:
     """Whether the page shows something other than what the last link set up."""
     page_link = _page_link()
     if page_link.reason_withheld:

@@ -27,13 +27,13 @@ _SECONDS_PER_HOUR = 3_600
 _SHARED_COOKIE_SECONDS = 30 * 24 * _SECONDS_PER_HOUR
 _KEY_BYTES = 24
 _KEY_PATTERN = r"[\w-]{32}"  # that many bytes, in base 64
-_NOT_MODIFIED = 304
+_NOT_MODIFIED = 304  # the HTTP status that tells a browser to use its cached copy
 
-_MOST_VISITORS = 16
-_MOST_IN_A_CLASS = 300
+_MAX_VISITORS = 16
+_MAX_VISITORS_ON_A_SHARED_SERVER = 300
 
 _PREFIX = "kept_"
-"""How the key of every kept value starts, in the session's state."""
+"""The prefix of every kept value's key in the session's state."""
 _RECORDED = "recorded"
 """The key, in the session's state, of the kept values as they were when this session last recorded them."""
 _LAST_SEEN = "last_seen"
@@ -98,13 +98,15 @@ def _record(values: dict[str, Any]) -> None:
     changed = {key: value for key, value in values.items() if key not in recorded or recorded[key] != value}
     recorded.update(values)
 
-    most_visitors = _MOST_IN_A_CLASS if classroom.is_shared() else _MOST_VISITORS
+    max_visitors = _MAX_VISITORS_ON_A_SHARED_SERVER if classroom.is_shared() else _MAX_VISITORS
     with _lock:
-        held = _visitors.pop(visitor_key, {})  # to be put back at the end, as the latest visitor
-        merged = values | held | changed
+        visitor_values = _visitors.pop(visitor_key, {})  # to be put back at the end, as the latest visitor
+        merged = (
+            values | visitor_values | changed
+        )  # later operands win: this session's changes, then the visitor's values
         merged[_LAST_SEEN] = time.time()
         _visitors[visitor_key] = merged
-        if len(_visitors) > most_visitors:
+        if len(_visitors) > max_visitors:
             _visitors.popitem(last=False)
 
 
@@ -153,7 +155,7 @@ def _add_cookie_to_page(response_start: Message, request: HTTPConnection) -> Non
     is_page = headers.get("content-type", "").startswith("text/html")
     if is_page or response_start["status"] == _NOT_MODIFIED:
         headers.append("set-cookie", _new_cookie(request))
-        headers["cache-control"] = "private, no-store"  # or a proxy could hand one key to several
+        headers["cache-control"] = "private, no-store"  # or a proxy could hand one key to several browsers
 
 
 def _new_cookie(request: HTTPConnection) -> str:

@@ -1,6 +1,10 @@
 """Errors and notes on the page, with buttons for the choices that they offer.
 
-They may quote users' text, so all of it is escaped. Where one names a flag, the page names that option's control.
+A *refusal* is an ``IDATLabError``: input that cannot be used. A *doubt* is a note which warns that something may have
+been misread. Either may offer *choices*, each of which would settle the matter.
+
+Messages may quote users' text, so all of it is escaped. Where one names a command-line flag, the page names that
+option's control instead.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -20,11 +24,11 @@ _REFUSAL = "refusal"
 """The key in the session's state under which a callback leaves its refusal."""
 
 Answer = Callable[[Choice], None]
-"""What a choice's button calls, to set the control that the choice is about."""
+"""The callback of a choice's button, which sets the control that the choice is about."""
 
 
 class Question(Undecided):
-    """A refusal whose choices can be made on the spot, since it knows how to ``answer`` them."""
+    """A refusal whose choices are shown as buttons. It carries the callback, ``answer``, that applies a choice."""
 
     def __init__(self, error: Undecided, answer: Answer) -> None:
         super().__init__(str(error), *error.choices)
@@ -32,14 +36,14 @@ class Question(Undecided):
         self.answer: Answer = error.answer if isinstance(error, Question) else answer
 
 
-def _way_to(control: Control) -> str:
-    """How a message points to a control: by its label, after that of its panel if it is in one."""
+def _control_reference(control: Control) -> str:
+    """The words by which a message refers to a control: its label, after the title of its panel if it is in one."""
     if control.position is None:
         return f"({control.label})"
     return f"({PANEL_TITLE}: {control.label})"
 
 
-_CONTROL_NAMES = {name: _way_to(option.control) for name, option in OPTIONS.items() if option.control.label}
+_CONTROL_NAMES = {name: _control_reference(option.control) for name, option in OPTIONS.items() if option.control.label}
 
 
 def _for_page(message: str) -> str:
@@ -91,7 +95,10 @@ def errors_shown(place: DeltaGenerator | None = None) -> Iterator[None]:
 
 
 def guarded(action: Callable[..., object], *arguments: object) -> Callable[[], None]:
-    """A button's callback that runs ``action``. Callbacks run before the page, so a refusal awaits ``show_refusal``."""
+    """A button's callback that calls ``action``, and catches any refusal.
+
+    Streamlit calls callbacks before it draws the page, so the refusal is stored until ``show_refusal`` shows it.
+    """
 
     def callback() -> None:
         try:
@@ -110,7 +117,7 @@ def show_refusal() -> None:
 
 
 def show_unexpected_error(error: Exception) -> bool:
-    """Stand in for Streamlit's traceback, which still goes to the terminal. True tells Streamlit to show none."""
+    """Show a message in place of the traceback, which still goes to the terminal. True makes Streamlit hide its own."""
     if isinstance(error, IDATLabError):
         show_error(str(error))
     else:

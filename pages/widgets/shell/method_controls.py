@@ -16,7 +16,7 @@ IMPUTATION_HELP = "How methods on the grid fill in unobserved times. In place of
 
 
 def method_control(label: str, names: Sequence[str], start: Sequence[str], help: str, key: str) -> list[str]:
-    """A choice of several among these methods, which begins at ``start``. Those not installed are listed under it."""
+    """A multiple choice among these methods, with ``start`` as its default. Those not installed are listed under it."""
     installed = [name for name in names if METHODS[name].is_installed]
     missing = [name for name in names if name not in installed]
     if classroom.is_shared():

@@ -1,6 +1,6 @@
 """The line at the top of every page: the current cohort and run, the next step, the link, and other jobs.
 
-app.py fills it after the page has run, so that it reports what the page has just changed.
+app.py fills it after the page's script has finished, so that it reports what the page has just changed.
 """
 
 import re
@@ -37,7 +37,7 @@ _USUAL_STEP_AFTER = {
 
 
 def show_status(page: str) -> None:
-    """Draw the status line of the page with this name, and under it any warnings and the jobs that are going."""
+    """Draw the status line of the page with this name, and under it any warnings and the jobs in progress."""
     dataset = datasets.current()
     run = jobs.current(Run)
     cohort_label = "none yet" if dataset is None else _shortened(dataset.label)

@@ -1,7 +1,7 @@
 """The list of stored runs of one kind, with Open, Rename, Delete and Undo. Each page that starts jobs ends with one.
 
-Every button is keyed by its run and calls back with it. A click that arrives late, as the second of a double-click
-does, then finds its own run or nothing, and never the one that has taken its place.
+Every button has its run's id in its key, and passes that run to its callback. So a click that arrives late, such as
+the second of a double-click, acts on its own run or on nothing, and never on the run that has taken its place.
 """
 
 from collections.abc import Callable
@@ -22,7 +22,7 @@ from .memory import recall, remember
 from .messages import guarded
 
 _NO_RUN = ""
-"""What is chosen, in place of a run's id, after a deletion."""
+"""The selection after a deletion, in place of a run's id."""
 
 
 def show_stored(
@@ -89,7 +89,7 @@ def _run_control(job_type: type[J], runs: list[J]) -> J | None:
     labels = jobs.numbered(runs)
     choice_name = jobs.list_choice_name(job_type.kind)
     chosen_id = recall(choice_name, default=run_ids[0])
-    # The browser knows its choice by the label, so other labels need a new control.
+    # The browser identifies the selection by its label, so a change of labels needs a new key, and thus a new control.
     key = f"{choice_name}_{hash((chosen_id, *labels.values()))}"
 
     def remember_choice() -> None:

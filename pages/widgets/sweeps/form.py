@@ -42,7 +42,7 @@ _LARGEST_BATCH = 4_096
 
 @dataclass(frozen=True)
 class SweepChoices:
-    """All that the sidebar says. The cohort is None for simulations, and the scheduler for this computer."""
+    """The sidebar's values. ``cohort`` is None for simulations, and ``scheduler`` is None for this computer."""
 
     sweep: Sweep
     cohort: Cohort | None
@@ -61,10 +61,10 @@ def sweep_form() -> SweepChoices:
         varied_names = list(typed_values)
         mesh = Sweep.mesh
         if "grid" in varied_names:
-            mesh = _choice("The mesh changes", MESH_MODE_LABELS, _MESH_HELP, "mesh")
+            mesh = _labelled_selectbox("The mesh changes", MESH_MODE_LABELS, _MESH_HELP, parameter="mesh")
         batch = Sweep.batch
         if "batch_size" in varied_names:
-            batch = _choice("Batches are compared at", BATCH_MODE_LABELS, _BATCH_HELP, "batch")
+            batch = _labelled_selectbox("Batches are compared at", BATCH_MODE_LABELS, _BATCH_HELP, parameter="batch")
         models = _methods_control(simulated)
         weights = weights_control(models)
         with st.expander("Advanced"):
@@ -78,7 +78,7 @@ def sweep_form() -> SweepChoices:
         cohort = None
         data_label = f"Case {fixed['case']}"
     else:
-        dataset = _data_pages_dataset()
+        dataset = _dataset_from_data_page()
         cohort = dataset.cohort
         data_label = dataset.label
 
@@ -90,7 +90,7 @@ def sweep_form() -> SweepChoices:
     return SweepChoices(sweep, cohort, f"{varied_label}: {data_label}", scheduler)
 
 
-def _data_pages_dataset() -> datasets.Dataset:
+def _dataset_from_data_page() -> datasets.Dataset:
     dataset = datasets.current()
     datasets.put_in_link(dataset)
     if dataset is None:
@@ -112,18 +112,18 @@ def _parsed(texts: list[str]) -> list[Any]:
     return values
 
 
-def _choice(label: str, options: dict[str, str], help: str, parameter: str) -> str:
+def _labelled_selectbox(label: str, options: dict[str, str], help: str, parameter: str) -> str:
     """A box of these options' labels, which gives the chosen one's key."""
     return st.selectbox(
         label, list(options), format_func=options.__getitem__, help=help, **linked(f"sweep_{label}", parameter)
     )
 
 
-# The controls that are always in sight
+# The controls that are always visible
 
 
 def _source_control() -> bool:
-    """Whether the sweep is of simulations."""
+    """Draw the choice of data, and return whether it is simulations."""
     source = st.selectbox(
         "Data",
         [_SIMULATIONS, _COHORT],
@@ -131,7 +131,7 @@ def _source_control() -> bool:
             f"Simulations are scored on {parameters.SWEEP_TEST_SUBJECTS:,} fresh subjects. "
             "A cohort is thinned and split."
         ),
-        **linked("sweep_source", "data"),
+        **linked("sweep_source", parameter="data"),
     )
     return source == _SIMULATIONS
 
@@ -142,7 +142,7 @@ def _case_control() -> str:
         list(CASES),
         index=list(CASES).index(SIMULATION_DEFAULTS.case),
         format_func=lambda name: CASES[name].label,
-        **linked("sweep_case", "sweep_case"),
+        **linked("sweep_case", parameter="sweep_case"),
     )
 
 
@@ -153,7 +153,7 @@ def _varied_controls(simulated: bool) -> dict[str, list[str]]:
         list(USUAL_VALUES),
         format_func=_capitalised_label,
         help="The chart's x axis.",
-        **linked("sweep_first", "first"),
+        **linked("sweep_first", parameter="first"),
     )
     typed_values = {first: _values_control(first, USUAL_VALUES[first], role="first")}
 
@@ -193,8 +193,8 @@ def _values_control(name: str, start: list[Any], role: str) -> list[str]:
 
 def _methods_control(simulated: bool) -> list[str]:
     offered = [name for name in METHODS if simulated or name != FLOOR]
-    why = "All get the same subjects and splits."
-    return method_control("Methods", offered, FIRST_SWEEP.models, why, f"sweep_methods_{simulated}")
+    help_text = "All get the same subjects and splits."
+    return method_control("Methods", offered, FIRST_SWEEP.models, help_text, f"sweep_methods_{simulated}")
 
 
 # The controls under Advanced
@@ -207,7 +207,7 @@ def _seeds_control() -> int:
         max_value=int(SEED_COUNTS.high),
         value=Sweep.seeds,
         help="Each draws new subjects, or a new split. Bands need at least two.",
-        **linked("sweep_seeds", "seeds"),
+        **linked("sweep_seeds", parameter="seeds"),
     )
 
 
@@ -219,7 +219,7 @@ def _folds_control() -> int | None:
         list(labels),
         format_func=labels.__getitem__,
         help="Both are by subject. Cross-validation tests every subject, and takes that many times as long.",
-        **linked("sweep_folds", "folds"),
+        **linked("sweep_folds", parameter="folds"),
     )
     return folds or None
 
@@ -234,10 +234,10 @@ def _data_controls(simulated: bool, varied_names: list[str]) -> dict[str, Any]:
     if "mechanism" not in varied_names:
         fixed["mechanism"] = _mechanism_control(simulated)
     if simulated:
-        fixed["prevalence"] = controls.prevalence_control("sweep_prevalence", "sweep_prevalence")
+        fixed["prevalence"] = controls.prevalence_control("sweep_prevalence", parameter="sweep_prevalence")
     if simulated and "n" not in varied_names:
         offered = datasets.fitted_subjects_offered()
-        state = linked("sweep_n", "sweep_n")
+        state = linked("sweep_n", parameter="sweep_n")
         fixed["n"] = controls.subjects_box("Subjects to fit", offered, FIRST_SWEEP.fixed["n"], state)
     return fixed
 
@@ -245,7 +245,7 @@ def _data_controls(simulated: bool, varied_names: list[str]) -> dict[str, Any]:
 def _observed_control(simulated: bool, varies_mechanism: bool) -> float:
     if simulated:
         start = SIMULATION_DEFAULTS.observed
-    elif varies_mechanism:  # which changes nothing while every visit is kept
+    elif varies_mechanism:  # a mechanism changes nothing while every visit is kept
         start = parameters.STARTING_THINNED_FRACTION
     else:
         start = COHORT_DEFAULTS.observed
@@ -257,8 +257,8 @@ def _noise_control(simulated: bool) -> float:
     state = linked(f"sweep_noise_{simulated}", "sweep_noise")
     if simulated:
         return controls.noise_slider("Noise", SIMULATION_DEFAULTS.noise, state, help="Its sd.")
-    why = "Added to the measurements, in each variable's own sd."
-    return controls.noise_slider("Noise", COHORT_DEFAULTS.noise, state, help=why)
+    help_text = "Added to the measurements, in each variable's own sd."
+    return controls.noise_slider("Noise", COHORT_DEFAULTS.noise, state, help=help_text)
 
 
 def _mechanism_control(simulated: bool) -> str | None:
@@ -266,23 +266,25 @@ def _mechanism_control(simulated: bool) -> str | None:
     labels = {name: mechanism.label for name, mechanism in MECHANISMS.items()}
     if simulated:
         labels = {"": "The case's own"} | labels
-    return _choice("Mechanism", labels, help="", parameter="sweep_mechanism") or None
+    return _labelled_selectbox("Mechanism", labels, help="", parameter="sweep_mechanism") or None
 
 
 def _method_setting_controls(simulated: bool, varied_names: list[str]) -> dict[str, Any]:
     """The methods' settings that are not varied. None leaves one at its default, and out of the sweep's description."""
     settings: dict[str, Any] = {}
-    imputation = _choice("Imputation", IMPUTATIONS, IMPUTATION_HELP, "imputation")
+    imputation = _labelled_selectbox("Imputation", IMPUTATIONS, IMPUTATION_HELP, parameter="imputation")
     settings["imputation"] = None if imputation == "mean" else imputation
 
-    why = "Empty is IDAT's default. The starting values suit 200 subjects, and keep the first sweep short."
-    for name, label, most in (
+    help_text = "Empty is IDAT's default. The starting values suit 200 subjects, and keep the first sweep short."
+    for name, label, maximum in (
         ("epochs", "IDAT epochs", _MOST_EPOCHS),
         ("batch_size", "IDAT batch size", _LARGEST_BATCH),
     ):
         if name not in varied_names:
             start = FIRST_SWEEP.fixed[name] if simulated else None
-            settings[name] = controls.optional_number(label, most, start, why, f"sweep_{name}_{simulated}", name)
+            settings[name] = controls.optional_number(
+                label, maximum, start, help_text, name=f"sweep_{name}_{simulated}", parameter=name
+            )
 
     device = controls.device_control()
     is_only_choice = device == "cpu" and not controls.has_accelerator()

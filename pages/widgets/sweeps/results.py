@@ -37,7 +37,7 @@ class _ControlMemory:
         return kept(f"sweep_{self.key}_{parameter}")
 
     def section(self, label: str, key: str, parameter: str) -> DeltaGenerator | None:
-        """An expander to be filled, or None while it is shut."""
+        """An expander to be filled, or None while it is closed."""
         return on_demand(label, key, parameter if self.in_link else None)
 
 
@@ -55,7 +55,7 @@ class _HeatmapChoice:
 
 
 def show_so_far(results: SweepResults) -> None:
-    """Draw the chart and the failures of a sweep that is still going."""
+    """Draw the chart and the failures of a sweep that is still in progress."""
     if not results.scored.empty:
         show_chart(charts.lines(results, results.metrics[0]), "Results so far")
     _show_failures(results)
@@ -134,7 +134,7 @@ def _choose_methods(results: SweepResults, memory: _ControlMemory) -> SweepResul
 
 
 def _choose_point(results: SweepResults, memory: _ControlMemory) -> Point:
-    """The settings at which to compare the methods. Empty, it stands for all of them."""
+    """The settings at which to compare the methods. An empty point stands for all settings."""
     points = results.points
     labels = {name: point_label(point) or "all settings" for name, point in points.items()}
     name = st.selectbox("Compare at", list(points), format_func=labels.__getitem__, width=330, **memory.state("at"))
@@ -160,13 +160,13 @@ def _choose_heatmap(results: SweepResults, shown: SweepResults, memory: _Control
 
 
 def cached_lines(results: SweepResults, column: str, point: Point) -> go.Figure:
-    """The chart that ``charts.lines`` draws. It is kept, since every click runs the page again."""
+    """The chart that ``charts.lines`` draws. It is cached, since every click causes a rerun."""
     return _lines(repr((results, point)), column, results, point)
 
 
 @st.cache_resource(max_entries=16, show_spinner=False)
 def _lines(content: str, column: str, _results: SweepResults, _point: Point) -> go.Figure:
-    """Streamlit does not hash the arguments with an underscore. ``content`` stands for them in the cache's key."""
+    """The cached chart. Streamlit does not hash arguments with an underscore, so ``content`` stands for those."""
     return charts.lines(_results, column, _point)
 
 
@@ -179,11 +179,11 @@ def _lines_title(results: SweepResults, metric: str) -> str:
 def _describe_intervals(results: SweepResults) -> str:
     sweep = results.sweep
     if results.simulated:
-        over = f"{count(sweep.seeds, 'seed')}, each tested on {SWEEP_TEST_SUBJECTS:,} fresh subjects"
+        replicates = f"{count(sweep.seeds, 'seed')}, each tested on {SWEEP_TEST_SUBJECTS:,} fresh subjects"
     else:
         splits = f"{sweep.seeds} × {sweep.folds} folds" if sweep.folds else count(sweep.seeds, "random split")
-        over = f"{splits}, widened because the splits share subjects"
-    sentence = f"Means and 95% t intervals over {over}."
+        replicates = f"{splits}, widened because the splits share subjects"
+    sentence = f"Means and 95% t intervals over {replicates}."
     if "log_mse" in results.metrics:
         return f"Logarithms are natural. {sentence}"
     return sentence
@@ -193,7 +193,7 @@ def _describe_intervals(results: SweepResults) -> str:
 
 
 def _show_comparison(results: SweepResults, metric: str, point: Point, memory: _ControlMemory) -> None:
-    section = memory.section("Compare the methods in a table", "sweep_table", parameter="table")
+    section = memory.section("Compare the methods in a table", key="sweep_table", parameter="table")
     if section is None:
         return
     with section:
@@ -210,9 +210,9 @@ def _show_comparison(results: SweepResults, metric: str, point: Point, memory: _
 
 
 def _show_costs(results: SweepResults, memory: _ControlMemory) -> None:
-    if set(results.scored["model"]) == {FLOOR}:  # which is not fitted
+    if set(results.scored["model"]) == {FLOOR}:  # the Bayes floor is not fitted, so it has no cost
         return
-    section = memory.section("What each method costs", "sweep_cost", parameter="costs")
+    section = memory.section("What each method costs", key="sweep_cost", parameter="costs")
     if section is None:
         return
     with section:
@@ -221,7 +221,7 @@ def _show_costs(results: SweepResults, memory: _ControlMemory) -> None:
 
 
 def _show_command(results: SweepResults, cohort: Cohort | None, scheduler: str | None) -> None:
-    section = on_demand("Repeat it on the command line", "sweep_command")
+    section = on_demand("Repeat it on the command line", key="sweep_command")
     if section is None:
         return
     with section:

@@ -1,4 +1,4 @@
-"""The Scoreboard tab: every method on ten tasks, beside the paper's figures and claims."""
+"""The Scoreboard tab: every method on ten tasks, beside the IDAT paper's figures and claims."""
 
 import streamlit as st
 
@@ -15,6 +15,7 @@ from ..shell.display import download_table, show_chart, show_table
 from ..shell.links import linked
 
 _FIRST_TASK = "I*"
+"""The task that is selected at first: simulated Case I, where the star means added noise."""
 
 
 def show_scoreboard() -> None:

@@ -89,7 +89,7 @@ def show_precomputed() -> None:
         f"**Precomputed** by `{shipped.COMMAND}`, on our reconstruction of the paper's cases: "
         f"{for_markdown(describe_sweep(sweeps[name].sweep))}."
     )
-    show_results(sweeps[name], name, csv_name(f"sweep {name}"), in_link=True, chart_in=top)
+    show_results(sweeps[name], key=name, file_name=csv_name(f"sweep {name}"), in_link=True, chart_in=top)
 
 
 def show_current(run: SweepJob | None) -> None:

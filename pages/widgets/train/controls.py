@@ -40,7 +40,7 @@ class _SettingControl:
     label: str
     help: str
     step: float = 0.05
-    """What the arrows add, if the setting is a fraction."""
+    """The step of the box's arrows, for a setting that is not a whole number."""
 
 
 _ADVANCED = [
@@ -87,7 +87,7 @@ def training_request(kind: OutcomeKind | None) -> Request:
             format_func=method_label,
             help=f"Auto: {METHODS['auto'].description} "
             "It is usually the most accurate, and takes about ten times as long.",
-            **linked("model", "model"),
+            **linked("model", parameter="model"),
         )
         if model == "auto":
             return _auto_request()
@@ -108,13 +108,13 @@ def _idat_request(kind: OutcomeKind | None) -> Request:
         list(PRESETS),
         format_func=lambda name: _PRESET_LABELS[name],
         help="The default is tuned to finish in seconds. The paper's recipes run 500 epochs.",
-        **linked("preset", "preset"),
+        **linked("preset", parameter="preset"),
     )
     inter_sample = st.toggle(
         "Inter-sample attention",
         value=True,
         help="Lets a subject borrow from others seen at the same time.",
-        **linked("inter", "inter_sample"),
+        **linked("inter", parameter="inter_sample"),
     )
     offered = [name for name, entry in METHODS.items() if not entry.is_idat]
     rivals = _rivals_control(offered, start=[], key="rivals")
@@ -130,7 +130,7 @@ def _idat_request(kind: OutcomeKind | None) -> Request:
 
 
 def _seed_control() -> int:
-    return seed_control("seed", "Decides the split and the start.", "training_seed")
+    return seed_control("seed", help="Decides the split and the start.", parameter="training_seed")
 
 
 # Rivals
@@ -159,7 +159,7 @@ def _imputation_control() -> str:
         list(IMPUTATIONS),
         format_func=lambda name: IMPUTATIONS[name],
         help=IMPUTATION_HELP,
-        **linked("impute", "imputation"),
+        **linked("impute", parameter="imputation"),
     )
 
 
@@ -180,10 +180,10 @@ def _test_fraction_control(preset: str) -> float:
         "Test subjects",
         min_value=to_percent(TEST_FRACTIONS.low),
         max_value=to_percent(TEST_FRACTIONS.high),
-        value=20 if preset == "default" else 10,  # the paper tests on a tenth
+        value=20 if preset == "default" else 10,  # the IDAT paper tests on a tenth
         format="%d%%",
         help="Set aside until training is over.",
-        **linked(f"{preset}_tested", "tested"),
+        **linked(f"{preset}_tested", parameter="tested"),
     )
     return percent / 100
 
@@ -198,13 +198,13 @@ def _advanced_settings(preset: str, kind: OutcomeKind | None) -> dict[str, Any]:
     changed = {}
     for control in controls:
         default = defaults[control.setting]
-        value = _draw(control, preset, default)
+        value = _draw_setting_control(control, preset, default)
         if value != default:
             changed[control.setting] = value
     return changed
 
 
-def _draw(control: _SettingControl, preset: str, default: Any) -> Any:
+def _draw_setting_control(control: _SettingControl, preset: str, default: Any) -> Any:
     """Draw a switch, a list or a box for a number, whichever suits the setting, and return its value."""
     setting = control.setting
     options: dict[str, Any] = {"help": control.help, **linked(f"{preset}_{setting}", setting)}

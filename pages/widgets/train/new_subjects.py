@@ -26,7 +26,9 @@ def predict_new_file(run: Run | None) -> None:
     """Draw the choice of a model and the box for a file and, once there are both, the predictions."""
     model_column, file_column = st.columns(2, gap="medium")
     with file_column:
-        upload = kept_upload("New subjects", "new_file", "Laid out like the training file. It needs no outcome.")
+        upload = kept_upload(
+            "New subjects", name="new_file", help="Laid out like the training file. It needs no outcome."
+        )
     with model_column:
         model_file = _choose_model(run)
     if model_file is None:
@@ -51,7 +53,7 @@ def _choose_model(run: Run | None) -> bytes | None:
     sources = [_CURRENT_RUN, _UPLOADED_MODEL]
     source = st.radio("Predict with", sources, horizontal=True, help=_MODEL_FILE_HELP, **kept("model_source"))
     if source == _UPLOADED_MODEL:
-        upload = kept_upload("Model file", "model_file", _MODEL_FILE_HELP)
+        upload = kept_upload("Model file", name="model_file", help=_MODEL_FILE_HELP)
         return None if upload is None else upload.data
     if run is None or not run.has_result:
         st.info("There is no trained model yet. Train one, open a stored run, or use a model file.")

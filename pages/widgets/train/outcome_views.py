@@ -11,7 +11,7 @@ from core.support.text import for_markdown
 from ..shell.display import show_chart
 from ..shell.memory import kept
 
-_PERCENTAGES = [percent / 100 for percent in range(1, 100)]
+_THRESHOLD_OPTIONS = [percent / 100 for percent in range(1, 100)]
 
 
 def show_outcome_charts(report: Report, run_id: str) -> None:
@@ -61,7 +61,7 @@ def _threshold_slider(report: Report, run_id: str) -> float:
     positive_class = report.classes[report.positive]
     return st.select_slider(
         f"Call {for_markdown(positive_class)} from a probability of",
-        options=sorted({own_threshold, *_PERCENTAGES}),
+        options=sorted({own_threshold, *_THRESHOLD_OPTIONS}),
         value=own_threshold,
         format_func=label_of,
         help="This explores the test subjects, so a threshold picked here looks better than it is. "
@@ -71,7 +71,7 @@ def _threshold_slider(report: Report, run_id: str) -> float:
 
 
 def _show_operating_point(point: OperatingPoint) -> None:
-    """Draw a tile for each measure of the calls at one threshold, and a sentence that counts them."""
+    """Draw a tile for each measure of the predicted classes at one threshold, and a sentence that counts them."""
     tiles = {
         "Precision": "no calls" if point.precision is None else f"{point.precision:.0%}",
         "Recall": f"{point.recall:.0%}",

@@ -60,7 +60,7 @@ def _show_result(run: Run) -> None:
     report = run.report()
     st.markdown(for_markdown(report.verdict()))
     if report.stopped:
-        st.warning(_what_stopping_kept(report))
+        st.warning(_describe_early_stop(report))
     warnings = report.facts.get("warnings", [])
     for warning in warnings:
         st.warning(for_markdown(warning), icon=":material/warning:")
@@ -77,7 +77,7 @@ def _show_result(run: Run) -> None:
     show_notes([*other_notes, report.describe_fit()])
 
 
-def _what_stopping_kept(report: Report) -> str:
+def _describe_early_stop(report: Report) -> str:
     facts = report.facts
     if report.model == "auto":
         return f"Stopped early. The weights come from {count(facts['folds'], 'fold')}."

@@ -29,14 +29,14 @@ def order(dataset: Dataset, request: Request) -> Order[Run]:
 
 
 def start(dataset: Dataset, request: Request) -> None:
-    """Start a run, or reopen it if it is stored already, and turn to its tab."""
+    """Start a run, or reopen it if it is stored already, and switch to the Result tab."""
     with st.spinner("Checking the data and settings"):
         run = jobs.start(order(dataset, request))
         _open(run)
 
 
 def start_with_defaults() -> None:
-    """Start the run that the Train page would, untouched. Without a cohort to train on, it is of a simulation."""
+    """Start a run with the Train page's default settings. Without a cohort to train on, use the default simulation."""
     dataset = datasets.current()
     if dataset is None or not dataset.cohort.has_outcome.any():
         dataset = datasets.default_dataset()
@@ -54,7 +54,7 @@ def _open(run: Run) -> None:
 
 
 def _test_error(run: Run) -> str:
-    """Such as "RMSE 0.312"."""
+    """The run's test error as text, such as "RMSE 0.312"."""
     report = run.report()
-    error = report.headline(report.model)
-    return f"{report.kind.headline_metric} {rounded(error.value)}"
+    test_error = report.headline(report.model)
+    return f"{report.kind.headline_metric} {rounded(test_error.value)}"
