@@ -40,7 +40,7 @@ class Cohort:
     covariates : dict from str to ndarray of shape (n_subjects,)
         The baseline covariates, each as floats or as labels, like the outcome.
     covariate_times : dict from str to ndarray of shape (n_subjects,)
-        When each subject's covariate was recorded, where the file says so. A model's window hides a later one.
+        When each subject's covariate was recorded, where the file says so. A model ignores any after its window.
     variables : tuple of str
         The names of the columns of ``values``.
     time_name, outcome_name : str
@@ -50,13 +50,13 @@ class Cohort:
     recipe : Recipe
         How the cohort was made from its table. A model keeps it, to read new files in the same way.
     bayes : ndarray of shape (n_subjects,), or None
-        Of a simulation: E[outcome | visits] under the true model. For classes, the probability of the second.
+        E[outcome | visits] under a simulation's true model. For classes, it is the probability of the second class.
     group : ndarray of shape (n_subjects,), or None
-        Of a simulation: the true group, 1 or 2.
+        Each simulated subject's true group, 1 or 2.
     curves : ndarray of shape (n_subjects, n_points), or None
-        Of a simulation: the true curves, at equally spaced times on [0, 1].
+        A simulation's true curves, at equally spaced times on [0, 1].
     case : str or None
-        Of a simulation: its case, such as "II".
+        A simulation's case, such as "II".
 
     Examples
     --------
@@ -193,7 +193,7 @@ class Cohort:
 
 
 def with_values(cohort: Cohort, values: np.ndarray) -> Cohort:
-    """The cohort with other values at the same visits. A visit with none left goes, as does a subject without one."""
+    """The cohort with other values at the same visits. Visits and subjects that are left with no value are dropped."""
     has_value = ~np.isnan(values).all(axis=1)
     if has_value.all():
         return replace(cohort, values=values)
@@ -209,7 +209,7 @@ def covariate_columns(cohort: Cohort) -> int:
 
 
 def cohort_from_array(array: Any) -> Cohort:
-    """A subjects × times array, with NaN for unobserved. Ids and times are row and column numbers."""
+    """The cohort of a subjects × times array, with NaN for unobserved. Ids and times are row and column numbers."""
     if isinstance(array, pd.DataFrame):
         names = [str(name).casefold() for name in array.columns]
         if "id" in names or "time" in names:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, fields, replace
 from ..support.errors import IDATLabError, check_choice
 
 Pairs = tuple[tuple[str, str], ...]
-"""Pairs of a column or variable and what is said of it, such as ``("age", "99")``. An empty name stands for all."""
+"""Pairs of a column or variable and a setting for it, such as ``("age", "99")``. An empty name stands for all."""
 
 CHOICES = {
     "decimal": {"point": "Decimal point: 1,234.5", "comma": "Decimal comma: 1.234,5"},
@@ -22,20 +22,25 @@ CHOICES = {
 
 @dataclass(frozen=True)
 class Conventions:
-    """How a study writes its cells. None leaves the matter to the file, or to a question if the file cannot tell."""
+    """How a study writes its cells. None means detect it from the file, and ask the user if that fails."""
 
     # These are reading options, which reading/option_table.py describes.
     decimal: str | None = None
     dates: str | None = None
     missing: Pairs = ()
+    """The codes that mean "missing", each with its column."""
     detection_limit: str | None = None
     letter_case: str | None = None
     fill_ids: bool = False
+    """Whether a row with a blank id belongs to the subject of the row above."""
     names_from: str | None = None
+    """The column that names each row's variable, in a table that stacks several variables."""
     values_from: str | None = None
+    """The column that holds the measurements in such a table."""
     pool: bool = False
+    """Whether all rows measure the same variable, even if another column seems to name several."""
 
-    # The rest is not chosen, but found in a training file.
+    # The remaining fields are not options: they are detected in the training file.
     dated: bool | None = None
     """Whether times were dates."""
     day_zero: float | None = None
@@ -52,10 +57,11 @@ class Conventions:
             raise IDATLabError("A column of values needs the column that names its variables (--names-from).")
 
     def with_defaults_from(self, training: "Conventions") -> "Conventions":
-        """The conventions for a new file: what is left open here is as in the training file.
+        """The conventions for a new file: any that is not set here is taken from the training file.
 
-        The decimal mark and the order of dates are not taken over, since the new file may show its own. Nor are the
-        codes for missing, which add up. For these three, a ``Column`` consults the training file's conventions itself.
+        The decimal mark and the order of dates are not copied, since the new file may show its own. Nor are the codes
+        for missing, since those of both files apply. For these three, the reader's ``Column`` looks at the training
+        file's conventions itself.
         """
         merged = {field.name: getattr(self, field.name) or getattr(training, field.name) for field in fields(self)}
         return replace(Conventions(**merged), decimal=self.decimal, dates=self.dates, missing=self.missing)

@@ -44,8 +44,8 @@ def _floor_of_numbers(outcome: np.ndarray, bayes: np.ndarray) -> str:
 
 def _floor_of_two_classes(outcome: np.ndarray, probability_of_one: np.ndarray) -> str:
     is_one = outcome == "1"
-    of_the_true_class = np.where(is_one, probability_of_one, 1 - probability_of_one)
-    floor = -np.log(np.maximum(of_the_true_class, LEAST_PROBABILITY)).mean()
+    true_class_probability = np.where(is_one, probability_of_one, 1 - probability_of_one)
+    floor = -np.log(np.maximum(true_class_probability, LEAST_PROBABILITY)).mean()
     return (
         f"{is_one.mean():.1%} have the outcome 1; "
         f"the best possible prediction, the Bayes floor, leaves a log loss of {rounded(floor)}."

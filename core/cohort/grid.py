@@ -12,13 +12,13 @@ from .ragged import group_mean, offsets_of
 from .wild import ordinary_times
 
 GRID_SIZES = Range(1, limits.GRID_POINTS, whole=True)
-_FEW_TIMES = 128
-"""Unless the user sets the grid's size, up to so many distinct times are themselves the grid."""
+_MAX_DISTINCT_TIMES = 128
+"""Unless the user sets the grid's size, up to this many distinct times are themselves the grid."""
 _DEFAULT_BINS = 64
 
 
 def make_grid(cohort: Cohort, points: int | None = None) -> np.ndarray:
-    """The grid for a cohort's visits. A wild time has no say in it, and falls on the nearest end."""
+    """The grid for a cohort's visits. Wild times (see ``wild``) are ignored, and fall on its nearest end."""
     first, last = time_span(cohort)
     return coarsened(cohort.times.clip(first, last), points)
 
@@ -29,19 +29,20 @@ def time_span(cohort: Cohort) -> tuple[float, float]:
 
 
 def coarsened(times: np.ndarray, points: int | None) -> np.ndarray:
-    """A grid of at most so many points: the distinct times if they are few, or else the centres of equal bins."""
+    """A grid of at most ``points`` times: the distinct times if they are few, otherwise the centres of equal bins."""
     distinct = np.unique(times)
-    if len(distinct) <= (points or _FEW_TIMES):
+    if len(distinct) <= (points or _MAX_DISTINCT_TIMES):
         return distinct
     edges = np.linspace(distinct[0], distinct[-1], (points or _DEFAULT_BINS) + 1)
     return (edges[:-1] + edges[1:]) / 2
 
 
-def unit_times(times: np.ndarray, span: np.ndarray | None = None) -> np.ndarray:
-    """The times, scaled so that the range of ``span``, or else their own, runs from 0 to 1."""
-    span = times if span is None else span
-    length = np.ptp(span) or 1.0
-    return (times - span.min()) / length
+def unit_times(times: np.ndarray, reference_times: np.ndarray | None = None) -> np.ndarray:
+    """The times, rescaled so that ``reference_times`` (by default, the times themselves) run from 0 to 1."""
+    if reference_times is None:
+        reference_times = times
+    length = np.ptp(reference_times) or 1.0
+    return (times - reference_times.min()) / length
 
 
 def nearest_point(grid: np.ndarray, times: np.ndarray) -> np.ndarray:
@@ -51,7 +52,7 @@ def nearest_point(grid: np.ndarray, times: np.ndarray) -> np.ndarray:
 
 
 def binned(cohort: Cohort, grid: np.ndarray) -> Cohort:
-    """The cohort with each visit moved to its grid point. A subject's visits that meet there are averaged."""
+    """The cohort with each visit moved to its grid point. A subject's visits at the same point are averaged."""
     # A cell is one subject at one grid point. Cells are numbered subject after subject.
     cell_numbers = cohort.subject_of_visit * len(grid) + nearest_point(grid, cohort.times)
     cells, cell_of_visit = np.unique(cell_numbers, return_inverse=True)

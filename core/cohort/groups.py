@@ -1,11 +1,11 @@
-"""Subgroups of the test subjects in which results are reported. Each is a mask under a name for display."""
+"""Subgroups of the test subjects in which results are reported. Each is a mask, keyed by its display name."""
 
 import numpy as np
 
 from ..support.text import count
 
 FEW_TEST_SUBJECTS = 20
-"""With fewer, bootstrap intervals are too rough to name a winner."""
+"""With fewer test subjects than this, bootstrap intervals are too rough to name a winner."""
 
 
 def thirds(values: np.ndarray, things: str) -> dict[str, np.ndarray]:

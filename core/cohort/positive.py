@@ -23,10 +23,10 @@ def classes_of(cohort: Cohort) -> tuple[list[str], np.ndarray]:
 
 def positive_label(cohort: Cohort) -> str | None:
     """The cohort's positive class, or None unless its outcome has two classes."""
-    classes, members = classes_of(cohort)
+    classes, class_sizes = classes_of(cohort)
     if len(classes) != 2:
         return None
-    code = positive_code(classes, members / members.sum(), cohort.recipe.task.positive)
+    code = positive_code(classes, class_sizes / class_sizes.sum(), cohort.recipe.task.positive)
     return classes[code]
 
 
@@ -38,14 +38,14 @@ def with_positive(cohort: Cohort, label: Any) -> Cohort:
     written = plain_label(str(label))
     if written in classes:
         return _with_positive_in_task(cohort, written)
-    alike = [name for name in classes if folded(name) == folded(written)]
-    if len(alike) != 1:
+    matches_ignoring_case = [name for name in classes if folded(name) == folded(written)]
+    if len(matches_ignoring_case) != 1:
         raise IDATLabError(f"There is no class {quote(label)}. Choose {listing(classes, word='or')} (--positive).")
-    return _with_positive_in_task(cohort, alike[0])
+    return _with_positive_in_task(cohort, matches_ignoring_case[0])
 
 
 def with_positive_settled(cohort: Cohort) -> Cohort:
-    """The cohort, naming its positive class, so that a part of it in which no class is rare has the same one."""
+    """The cohort with its positive class recorded in its task, so that every subset has the same positive class."""
     label = positive_label(cohort)
     return cohort if label is None else _with_positive_in_task(cohort, str(label))
 

@@ -8,7 +8,7 @@ import numpy as np
 
 
 def offsets_of(sizes: np.ndarray) -> np.ndarray:
-    """Where each group starts in the flat array, and last where the array ends."""
+    """Where each group starts in the flat array, followed by where the array ends."""
     return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
 
 
@@ -57,5 +57,5 @@ def group_last(group: np.ndarray, values: np.ndarray, n_groups: int) -> np.ndarr
     seen = np.flatnonzero(~np.isnan(values))
     position = np.full(n_groups, -1)
     np.maximum.at(position, group[seen], seen)
-    then_nan = np.append(values, np.nan)  # which is what position −1 finds
-    return then_nan[position]
+    values_then_nan = np.append(values, np.nan)  # a group without a value has position −1, and so gets NaN
+    return values_then_nan[position]

@@ -75,11 +75,11 @@ class Task:
     """What is predicted from what. The default is the outcome column, from all visits."""
 
     only: tuple[str, str] | None = None
-    """Use only the rows in which this column has this value."""
+    """A column and a value. Only the rows in which that column has that value are used."""
     time_conversion: str | None = None
     """A key of ``TIME_CONVERSIONS``."""
     window: Window | None = None
-    """Inputs come from the visits in [start, end]."""
+    """The inputs' window: inputs come from the visits in [start, end]. The outcome's window is ``later``."""
     log_inputs: tuple[str, ...] = ()
     """The variables that are replaced by their logarithms."""
     rule: str = "column"
@@ -87,7 +87,7 @@ class Task:
     variable: str | None = None
     """The variable that the rule summarises; for an event, the status column."""
     later: Window | None = None
-    """The outcome comes from (start, end]."""
+    """The outcome's window: the outcome comes from (start, end], which must follow ``window``."""
     threshold: float | None = None
     """The value that the rules "below" and "above" compare with."""
     follow_up: str | None = None
@@ -98,7 +98,7 @@ class Task:
     regression: bool = False
     """Whether an outcome that takes just two numbers stays numeric. Otherwise they are two classes."""
     positive: str | None = None
-    """Of two classes, the one that precision, recall and the threshold refer to. None leaves it to their names."""
+    """The class, of two, that precision, recall and the threshold refer to. None lets ``positive_code`` choose."""
 
     def __post_init__(self) -> None:
         check_choice("The outcome rule", self.rule, OUTCOME_RULES)
@@ -161,7 +161,7 @@ class Task:
 
 @dataclass(frozen=True)
 class Recipe:
-    """All that it takes to turn a table into a cohort."""
+    """Everything that is needed to turn a table into a cohort."""
 
     columns: Columns = field(default_factory=Columns)
     task: Task = field(default_factory=Task)
@@ -170,7 +170,9 @@ class Recipe:
     def inputs_only(self) -> "Recipe":
         """The recipe for a file to be predicted, which needs no outcome."""
         task = self.task
-        inputs = Task(task.only, task.time_conversion, task.window, task.log_inputs)
+        inputs = Task(
+            only=task.only, time_conversion=task.time_conversion, window=task.window, log_inputs=task.log_inputs
+        )
         return Recipe(replace(self.columns, outcome=None), inputs, self.conventions)
 
     def to_json(self) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 ENOUGH_SUBJECTS = 10
-"""From fewer subjects, no method can learn what a variable, a covariate or a blank says about the outcome."""
+"""The fewest subjects from which the effect of a variable, a covariate or a blank cell can be learned."""
 
 
 def centre_and_scale(values: np.ndarray) -> tuple[float, float]:
@@ -16,10 +16,11 @@ def centre_and_scale(values: np.ndarray) -> tuple[float, float]:
 
 
 def subject_scaling(column: np.ndarray) -> tuple[float, float]:
-    """The centre and scale of an input with one value a subject.
+    """The centre and scale of an input with one value per subject.
 
     Where only a few subjects differ from the rest, as in a rare category, the sd is tiny, and dividing by it would
-    free them from any penalty. Such a column is scaled as if half of the subjects differed.
+    make their values so large that a regression's penalty would not restrain their effect. Such a column is scaled
+    by half its range instead, which is the sd that it would have if half of the subjects differed.
     """
     centre, scale = centre_and_scale(column)
     if 0 < is_unusual(column).sum() < ENOUGH_SUBJECTS:
@@ -28,7 +29,7 @@ def subject_scaling(column: np.ndarray) -> tuple[float, float]:
 
 
 def is_unusual(values: np.ndarray) -> np.ndarray:
-    """A mask of the known values that differ from the median. Of a rare flag, it marks those that are set."""
+    """A mask of the known values that differ from the median. For a rare 0/1 flag, these are the ones."""
     is_known = ~np.isnan(values)
     if not is_known.any():
         return is_known

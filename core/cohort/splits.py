@@ -14,10 +14,10 @@ def hold_out(
     """A mask of about ``size`` of the ``n`` subjects. Each stratum gives at least one, and keeps at least ``spare``."""
     if strata is None:
         strata = np.zeros(n, dtype=np.int64)
-    members = np.bincount(strata)
-    quota = np.rint(members * size / n)
+    stratum_sizes = np.bincount(strata)
+    quota = np.rint(stratum_sizes * size / n)
     quota = np.maximum(quota, 1)
-    quota = np.minimum(quota, members - spare)
+    quota = np.minimum(quota, stratum_sizes - spare)
     random_rank = rank_within(strata, rng.random(n))
     return random_rank < quota[strata]
 
@@ -27,5 +27,5 @@ def folds_of(n: int, folds: int, rng: np.random.Generator, strata: np.ndarray | 
     if strata is None:
         strata = np.zeros(n, dtype=np.int64)
     order = np.lexsort((rng.random(n), strata))
-    turn = np.argsort(order)
-    return turn % folds
+    position_in_order = np.argsort(order)
+    return position_in_order % folds

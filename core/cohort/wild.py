@@ -1,4 +1,4 @@
-"""Wild times and values: the few that lie far beyond all others, as a slip of the finger does.
+"""Wild times and values: the few that lie far beyond all others, as typing errors do.
 
 What marks them is a gap, not their distance from the mean, so the long tail of a skewed variable is left alone.
 All other values are *ordinary*.
@@ -7,13 +7,13 @@ All other values are *ordinary*.
 import numpy as np
 
 SMALLEST_GROUP = 5
-"""So many subjects, if all their values lie apart from the others', are a group of their own and no slips."""
+"""The fewest subjects that count as a real group, not as errors, when all their values lie apart from the rest."""
 _GAP = 2.0
-"""A gap must be this many times the range of the ordinary values."""
+"""The narrowest gap that makes a value wild, as a multiple of the range of the ordinary values."""
 _WIDE_GAP = 5.0
-"""Beyond a gap this wide, even a twentieth of the values are worth a look."""
+"""The gap, in the same unit, beyond which up to 5% of the values are shown to the user as suspect."""
 _FEWEST_TO_JUDGE = 20
-"""Among fewer values, none is called wild."""
+"""The fewest values among which any can be called wild."""
 
 Span = tuple[float, float]
 """The least and the greatest of some values."""
@@ -22,24 +22,24 @@ Span = tuple[float, float]
 def ordinary_range(values: np.ndarray) -> Span:
     """The least and the greatest of the values that are not wild. NaN is ignored, and one value must be known."""
     known = np.sort(values[~np.isnan(values)])
-    return _range_between_gaps(known, _most_wild(len(known)), _GAP)
+    return _range_between_gaps(known, _max_wild_count(len(known)), _GAP)
 
 
 def ordinary_times(times: np.ndarray, subject: np.ndarray) -> Span:
     """The range of the times that are not wild, given each visit's subject.
 
-    One slip in a subject's time zero moves all its visits. So any number can be wild, if only a few subjects own them.
+    One error in a subject's time zero moves all its visits. So many times can be wild, if few subjects own them.
     """
     known = np.sort(times)
-    low, high = _range_between_gaps(known, _most_wild(len(known)), _GAP)
+    low, high = _range_between_gaps(known, _max_wild_count(len(known)), _GAP)
 
-    # Up to a tenth of the times may be cut off at either end, if they belong to so few subjects.
+    # Up to a tenth of the times may be cut off at either end, if they belong to only a few subjects.
     inner_low, inner_high = _range_between_gaps(known, len(known) // 10, _GAP)
     n_subjects = subject.max() + 1
-    few = min(SMALLEST_GROUP - 1, n_subjects // _FEWEST_TO_JUDGE)
-    if len(np.unique(subject[times < inner_low])) <= few:
+    max_subjects = min(SMALLEST_GROUP - 1, n_subjects // _FEWEST_TO_JUDGE)
+    if len(np.unique(subject[times < inner_low])) <= max_subjects:
         low = max(low, inner_low)
-    if len(np.unique(subject[times > inner_high])) <= few:
+    if len(np.unique(subject[times > inner_high])) <= max_subjects:
         high = min(high, inner_high)
     return low, high
 
@@ -51,12 +51,14 @@ def ordinary_values(values: np.ndarray, subject: np.ndarray) -> Span:
     """
     low, high = ordinary_range(values)
     measured = np.bincount(subject, ~np.isnan(values))  # how many values each subject has
-    fewest = max(SMALLEST_GROUP, np.count_nonzero(measured) // 200 + 1)
+    min_group_size = max(
+        SMALLEST_GROUP, np.count_nonzero(measured) // 200 + 1
+    )  # a group is more than 0.5% of the subjects
 
     def is_group(is_apart: np.ndarray) -> bool:
         apart = np.bincount(subject, is_apart)
         is_wholly_apart = (measured > 0) & (apart == measured)
-        return bool(is_wholly_apart.sum() >= fewest)
+        return bool(is_wholly_apart.sum() >= min_group_size)
 
     if is_group(values < low):
         low = float(np.nanmin(values))
@@ -77,7 +79,7 @@ def is_suspect(values: np.ndarray) -> np.ndarray:
     known = np.sort(values[~np.isnan(values)])
     if len(known) == 0:
         return np.zeros(len(values), dtype=bool)
-    ordinary = _range_between_gaps(known, _most_wild(len(known)), _GAP)
+    ordinary = _range_between_gaps(known, _max_wild_count(len(known)), _GAP)
     within_wide_gaps = _range_between_gaps(known, len(known) // 20, _WIDE_GAP)
     return is_outside(values, ordinary) | is_outside(values, within_wide_gaps)
 
@@ -102,23 +104,23 @@ def clip_wild(values: np.ndarray) -> np.ndarray:
     return values.clip(low, high)
 
 
-def _most_wild(n: int) -> int:
+def _max_wild_count(n: int) -> int:
     """How many of n values can be wild at either end: 5% but at most ten, or 0.5% if that is more."""
     return max(min(n // 20, 10), n // 200)
 
 
-def _range_between_gaps(ordered: np.ndarray, most: int, gap: float) -> Span:
-    """The range of the sorted values, without up to ``most`` at either end that lie beyond a gap of ``gap`` ranges."""
+def _range_between_gaps(ordered: np.ndarray, max_cut: int, gap: float) -> Span:
+    """The range of the sorted values, less up to ``max_cut`` at each end beyond a gap of ``gap`` times the range."""
     whole_range = (float(ordered[0]), float(ordered[-1]))
     if len(ordered) < _FEWEST_TO_JUDGE:
         return whole_range
     # Each tail runs outwards, from a value that is certainly ordinary.
-    upper_tail = ordered[-most - 1 :]
-    lower_tail = ordered[most::-1]
+    upper_tail = ordered[-max_cut - 1 :]
+    lower_tail = ordered[max_cut::-1]
     if lower_tail[0] == upper_tail[0]:  # nearly all values are equal, so there is no range to measure a gap by
         return whole_range
     highest = _last_before_a_gap(upper_tail, lower_tail[0], gap)
-    lowest = -_last_before_a_gap(-lower_tail, -highest, gap)  # the same, in a mirror
+    lowest = -_last_before_a_gap(-lower_tail, -highest, gap)  # the same search, with the signs reversed
     return lowest, highest
 
 

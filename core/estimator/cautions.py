@@ -16,11 +16,11 @@ from ..support.text import count, listing, quote, range_label
 from .safeguards import Safeguards, numeric_inputs, subject_of_values
 from .schema import Schema, covariate_cells
 
-_FAR = 0.25
-"""A prediction is far outside the training outcomes once it passes them by this share of their range."""
+_FAR_PREDICTION_MARGIN = 0.25
+"""The margin beyond the training outcomes, as a share of their range, outside which a prediction gets a note."""
 
 
-# On the training subjects
+# Notes on the training subjects
 
 
 def notes_on_fit(schema: Schema, cohort: Cohort, target: Target) -> list[str]:
@@ -79,7 +79,7 @@ def _pulled_in(low: float, high: float) -> str:
     return f"read as the nearest end of its ordinary range, {range_label(low, high)}"
 
 
-# On new subjects' inputs
+# Notes on new subjects' inputs
 
 
 def notes_on_inputs(schema: Schema, cohort: Cohort) -> list[str]:
@@ -117,7 +117,7 @@ def other_unit_of_time(schema: Schema, cohort: Cohort) -> list[str]:
 
 
 def _values_out_of_range(schema: Schema, cohort: Cohort) -> list[str]:
-    """A note for each input that passes its training range by more than a twentieth of that."""
+    """A note for each input that lies outside its training range by more than a twentieth of that range."""
     inputs = numeric_inputs(schema.matched(cohort))
     notes = []
     for name, (low, high) in schema.value_ranges.items():
@@ -175,7 +175,7 @@ def _unknown_covariate(schema: Schema, cohort: Cohort, name: str) -> list[str]:
     return notes
 
 
-# On new subjects' outcomes and predictions
+# Notes on new subjects' outcomes and predictions
 
 
 def far_outcomes(schema: Schema, tested: Target) -> list[str]:
@@ -198,7 +198,7 @@ def far_predictions(schema: Schema, ids: np.ndarray, predictions: np.ndarray) ->
     if schema.outcome_range is None:
         return []
     low, high = schema.outcome_range
-    slack = _FAR * (high - low)
+    slack = _FAR_PREDICTION_MARGIN * (high - low)
     far = ids[is_outside(predictions, (low - slack, high + slack))]
     if len(far) == 0:
         return []

@@ -1,7 +1,7 @@
 """Recognising a *download*: the table of a prepared cohort, as the Data page and ``Cohort.to_frame`` give it.
 
 A download has had its task's conversion of time and its logarithms already, so a model must not apply them again.
-Nothing marks such a file, so it is told from a raw one by its columns' names and, where those are alike, by its scale.
+Nothing marks such a file, so it is detected by its column names and, if a raw file has the same, by its scale.
 """
 
 import numpy as np
@@ -63,7 +63,7 @@ def _has_converted_times(cohort: Cohort, schema: Schema, conversion: str) -> boo
     _divisor, converted_unit = TIME_CONVERSIONS[conversion]
     if own_name == converted_unit and own_name != raw_name:
         return True
-    if own_name != "time":  # which is what every download calls it
+    if own_name != "time":  # every download calls its time column "time"
         return False
     # New subjects can have raw times that are all early, and so look converted. But they have no outcome yet.
     if raw_name == "time" and not cohort.has_outcome.any():

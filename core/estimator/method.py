@@ -21,8 +21,8 @@ class Method(ABC):
     """A way of predicting an outcome from visits and covariates.
 
     A subclass is a dataclass whose fields are its settings, and it serves every kind of outcome. It sees only
-    *encoded* cohorts: variables in training order, categories as codes, and wild values pulled in. ``Model`` does
-    that for it, and adds intervals, notes and the model file.
+    *encoded* cohorts: variables in training order, categories as codes, and wild values clipped. ``Model`` does
+    the encoding, and adds intervals, notes and the model file.
 
     The calls come in this order: ``check_settings``, ``bind``, ``check_memory``, ``fit``, and then ``predict``,
     ``facts`` or ``export``. A saved method is brought back by ``bind`` and ``restore``.
@@ -57,7 +57,7 @@ class Method(ABC):
 
     @abstractmethod
     def facts(self) -> dict[str, Any]:
-        """What is worth showing about the fit, as JSON. Every method counts its ``parameters``."""
+        """The facts about the fit that are worth showing, as JSON. Every method counts its ``parameters``."""
 
     @abstractmethod
     def export(self) -> tuple[State, Arrays]:
@@ -65,7 +65,7 @@ class Method(ABC):
 
     @abstractmethod
     def restore(self, state: State, arrays: Arrays) -> None:
-        """Take on what ``export`` gave, in place of a fit."""
+        """Load what ``export`` returned, instead of fitting."""
 
     # What a method may supply
 
@@ -88,7 +88,7 @@ class Method(ABC):
         return []
 
     def remarks_as_rival(self) -> list[str]:
-        """What a report should say of this fit, when it stands beside another method's."""
+        """The notes that a report gives on this fit, when the method is a rival of another."""
         return []
 
     def public_attributes(self) -> dict[str, Any]:
@@ -104,7 +104,7 @@ class Method(ABC):
 
     @classmethod
     def with_seed(cls, seed: int, **settings: Any) -> Self:
-        """The method with these settings and, if it draws at random and they name no other, this seed."""
+        """The method with these settings and, if it has a ``random_state`` that they do not set, this seed."""
         if "random_state" in cls().settings():
             settings = {"random_state": seed} | settings
         return cls(**settings)
@@ -118,10 +118,10 @@ class Method(ABC):
 
     @property
     def seed(self) -> int:
-        """Its ``random_state``, or 0 if it has no such setting."""
+        """The method's ``random_state``, or 0 if it has no such setting."""
         return self.settings().get("random_state", 0)
 
     @property
     def device_name(self) -> str:
-        """Its ``device``, which may be "auto", or "cpu" if it has no such setting."""
+        """The method's ``device``, which may be "auto", or "cpu" if it has no such setting."""
         return self.settings().get("device", "cpu")

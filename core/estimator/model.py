@@ -30,12 +30,12 @@ class ArrayColumns:
 
     count: int
     names: list[str]
-    """Empty unless the array was a data frame."""
+    """The column names. The list is empty unless the array was a data frame."""
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Made by ``fit_model``, or read from a model file."""
+    """A fitted method with its calibration and notes. It is made by ``fit_model``, or read from a model file."""
 
     method: Method
     calibration: Calibration
@@ -129,7 +129,7 @@ def check_enough_subjects(n: int, fewest: int) -> None:
 
 
 def check_finite(outputs: np.ndarray, cohort: Cohort) -> None:
-    """Refuse outputs that have overflowed, naming the first subject whose did."""
+    """Refuse outputs that have overflowed, naming the first subject affected."""
     is_finite = np.isfinite(outputs).reshape(len(outputs), -1).all(axis=1)
     if not is_finite.all():
         raise IDATLabError(

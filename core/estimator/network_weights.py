@@ -6,7 +6,7 @@ from torch import nn
 from ..support.archive import Arrays
 
 _PREFIX = "network."
-"""It sets the weights apart from a method's other arrays."""
+"""The prefix that distinguishes the weights from a method's other arrays."""
 
 
 def weights_of(network: nn.Module) -> Arrays:

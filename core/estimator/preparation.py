@@ -89,7 +89,7 @@ def read_for(schema: Schema, source: Source, reading: Reading | None = None) -> 
 
 
 def prepared_outcome(cohort: Cohort, schema: Schema, kind: OutcomeKind) -> np.ndarray | None:
-    """The outcome as the model's task defines it, if that is still to be done and can be. Else the cohort's own."""
+    """The outcome as the model's task defines it, or the cohort's own if it is prepared already or cannot be."""
     task = schema.recipe.task
     own_task = cohort.recipe.task
     is_done_already = own_task.rule != "column" or own_task.log_outcome or is_download(cohort, schema)
@@ -109,7 +109,7 @@ def prepared_outcome(cohort: Cohort, schema: Schema, kind: OutcomeKind) -> np.nd
 
 
 def _outcome_from_later_visits(cohort: Cohort, schema: Schema) -> np.ndarray | None:
-    """The task's summary of a variable in its later window, or None if the cohort does not hold what that takes."""
+    """The task's summary of a variable in its later window, or None if the cohort lacks the data for it."""
     task = schema.recipe.task
     if not task.variable or task.rule == "event":
         return None
@@ -187,7 +187,7 @@ def _baseline_covariates(cohort: Cohort, schema: Schema) -> dict[str, np.ndarray
     return covariates
 
 
-# What cannot be made up for
+# Notes on differences that preparation cannot correct
 
 
 def _read_differently(cohort: Cohort, schema: Schema) -> list[str]:

@@ -1,4 +1,4 @@
-"""What keeps a few cells from wrecking a fit: inputs with almost no data go unused, and wild values are pulled in.
+"""Safeguards against a few cells ruining a fit: inputs with almost no data are unused, and wild values are clipped.
 
 Every method gets its inputs through here, in fitting and in prediction.
 """
@@ -14,11 +14,11 @@ from ..cohort.scaling import ENOUGH_SUBJECTS, is_unusual
 from ..cohort.wild import SMALLEST_GROUP, is_far_from, ordinary_values
 
 Ranges = dict[str, list[float]]
-"""The two ends, for each measured variable and numeric covariate."""
+"""The lower and upper end of a range, for each measured variable and numeric covariate."""
 
 
 def numeric_inputs(cohort: Cohort) -> dict[str, np.ndarray]:
-    """By name: each variable's values at the visits, and each numeric covariate's for the subjects."""
+    """The numeric inputs by name: each variable's values per visit, and each numeric covariate's per subject."""
     variables = dict(zip(cohort.variables, cohort.values.T, strict=True))
     covariates = {name: cells for name, cells in cohort.covariates.items() if not holds_labels(cells)}
     return variables | covariates
@@ -67,9 +67,9 @@ class Safeguards:
         for name, cells in cohort.covariates.items():
             if name in inputs:
                 continue
-            categories, members = np.unique(cells[~pd.isna(cells)], return_counts=True)
-            is_rare = members < enough_to_differ
-            if members[~is_rare].sum() < enough:
+            categories, category_sizes = np.unique(cells[~pd.isna(cells)], return_counts=True)
+            is_rare = category_sizes < enough_to_differ
+            if category_sizes[~is_rare].sum() < enough:
                 scarce.append(name)
             elif is_rare.any():
                 rare_categories[name] = categories[is_rare].tolist()
@@ -81,7 +81,7 @@ class Safeguards:
         return cls(scarce, rare_categories, ranges, commonest, float(np.nanmedian(inputs[commonest])))
 
     def apply(self, matched: Cohort, seen: Ranges) -> Cohort:
-        """The subjects that ``Schema.matched`` gave, with wild values pulled in and scarce inputs blanked.
+        """The subjects that ``Schema.matched`` gave, with wild values clipped and scarce inputs blanked.
 
         ``seen`` are the training ranges, wild values included.
         """
@@ -104,7 +104,7 @@ class Safeguards:
     def wild_masks(self, matched: Cohort, seen: Ranges) -> dict[str, np.ndarray]:
         """For each input, a mask of the values that are read as the nearest ordinary one.
 
-        A new subject with several values, all far beyond the training values, is likelier in other units than a slip.
+        A new subject with several values, all far beyond the training values, is probably in other units, not mistyped.
         Those values stay, so that the prediction looks as wrong as it is.
         """
         inputs = numeric_inputs(matched)

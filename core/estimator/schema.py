@@ -22,7 +22,10 @@ from .safeguards import Ranges, Safeguards, numeric_inputs
 BLANK = ""
 """The category of subjects whose cell is blank, where training had enough of them to learn what that means."""
 _MANY_BLANKS = 50
-"""So many are a category in any case. Fewer must show it in their outcomes, or their chance mix becomes a bias."""
+"""The number of blank cells from which blank is always a category.
+
+Fewer blanks are a category only if their outcomes differ significantly, since a chance difference would become a bias.
+"""
 _BLANKS_SIGNIFICANCE = 0.01
 
 

@@ -1,4 +1,4 @@
-"""The scikit-learn face of a ``Model``, for users of the Python API. Nothing else in the project needs it.
+"""The scikit-learn interface to a ``Model``, for users of the Python API. Nothing else in the project needs it.
 
 An estimator stores parameters. Its ``fit`` makes a method from them, fits that, and keeps the resulting model.
 """
@@ -209,7 +209,7 @@ class Classifier(ClassifierMixin, Estimator):
         return self._outputs(X)
 
     def predict(self, X: Any) -> np.ndarray:
-        """Predict each subject's class: the most probable one or, if there is a ``threshold_``, the one by that.
+        """Predict each subject's class: by ``threshold_`` if there is one, and otherwise the most probable class.
 
         Parameters
         ----------
@@ -254,7 +254,7 @@ class Classifier(ClassifierMixin, Estimator):
 
 
 class OfAnyMethod(Estimator):
-    """For the methods that have no estimator classes of their own. The parameters are the method's settings."""
+    """The estimator of any method without estimator classes of its own. Its parameters are the method's settings."""
 
     def __init__(self, method: type[Method], /, **settings: Any) -> None:
         self._method_class = method

@@ -48,7 +48,7 @@ def restore_model(method_class: type[Method], header: dict[str, Any], arrays: Ar
 
 
 def _try_out(model: Model) -> None:
-    """Use the model on one made-up subject, which shows now, not later, whether a part is missing or misshapen."""
+    """Predict one made-up subject, so that a missing or misshapen part of the file is found on loading."""
     subject = model.schema.blank_subject()
     encoded = replace(model.schema.encode(subject), bayes=np.zeros(1))  # the method bayes reads its answer there
     outputs = model.outputs_of_encoded(encoded)

@@ -9,7 +9,7 @@ import numpy as np
 from ..cohort.cohort import Cohort
 
 _MOST_COMBINATIONS = 64
-"""If a subject's unknown categories combine in more ways than this, the likeliest stand for all."""
+"""The maximum number of combinations of a subject's unknown categories. Only the likeliest are used."""
 _ROWS_AT_ONCE = 20_000
 
 Predictor = Callable[[Cohort], np.ndarray]
@@ -33,9 +33,9 @@ def predict_mixture(predict: Predictor, encoded: Cohort, shares: dict[str, list[
         unknown = {name: shares[name] for name in compress(names, pattern)}
         codes, weights = _combinations(unknown)
         subjects = np.flatnonzero(pattern_of_subject.ravel() == number)
-        at_once = _ROWS_AT_ONCE // len(weights)
-        for start in range(0, len(subjects), at_once):
-            part = subjects[start : start + at_once]
+        subjects_per_batch = _ROWS_AT_ONCE // len(weights)
+        for start in range(0, len(subjects), subjects_per_batch):
+            part = subjects[start : start + subjects_per_batch]
             positions.append(part)
             outputs.append(_averaged(predict, encoded[part], codes, weights))
 

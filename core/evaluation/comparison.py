@@ -40,7 +40,7 @@ class Evaluation:
     predictions: pd.DataFrame
     """Every subject's prediction, observed outcome and part in the run."""
     left_out: list[str]
-    """Why each rival without a score has none."""
+    """The reason for each rival that was left out."""
 
 
 def compare(
@@ -90,7 +90,12 @@ def compare(
     for name in rival_settings:
         make_method(name, settings=rival_settings[name])  # so that a typo is refused before anything is fitted
 
-    evaluation = evaluate(cohort, Request(model, dict(settings or {}), seed, test_fraction, rival_settings))
+    evaluation = evaluate(
+        cohort,
+        Request(
+            model=model, settings=dict(settings or {}), seed=seed, test_fraction=test_fraction, rivals=rival_settings
+        ),
+    )
     for note in evaluation.left_out:
         warnings.warn(note, stacklevel=2)
 
@@ -171,7 +176,7 @@ class _StopRecorder:
 def _fit_rivals(
     request: Request, fitting: Cohort, test: Cohort, history: list[dict[str, float]], watch: Watcher | None
 ) -> tuple[dict[str, FoldResult], list[str]]:
-    """Each rival's result, and why any has none. ``history`` is the model's, which the page goes on drawing."""
+    """Each rival's result, and why any was left out. ``history`` is the model's, which the page goes on drawing."""
     always = list(ALWAYS_COMPARED)
     if fitting.bayes is not None:
         always.append(FLOOR)

@@ -16,7 +16,7 @@ from ..support.progress import Watcher
 
 @dataclass(frozen=True)
 class Seconds:
-    """A time on two clocks. The processor's is unmoved by other programs, but it does not see a GPU's work."""
+    """Processor time and wall time. Processor time is unaffected by other programs, but leaves out a GPU's work."""
 
     processor: float
     wall: float
@@ -31,7 +31,7 @@ class Seconds:
 
 @dataclass(frozen=True, eq=False)
 class FoldResult:
-    """A fitted model, its outputs for the test subjects, and what each took."""
+    """A fitted model, its outputs for the test subjects, and the time that each took."""
 
     model: Model
     test: HeldOut

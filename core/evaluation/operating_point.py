@@ -10,7 +10,7 @@ from ..support.text import count
 
 _FEWEST_IN_A_BIN = 10
 _BIN_EDGES = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95)
-"""They are closest near the ends, where the probabilities of a rare class lie."""
+"""The bins' edges. They are closest near 0 and 1, where the probabilities of a rare class lie."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class OperatingPoint:
     false_alarms: int
     """Other subjects who are called positive."""
     misses: int
-    """Positive subjects who are not."""
+    """Positive subjects who are not called positive."""
     subjects: int
 
     @classmethod

@@ -25,7 +25,7 @@ class Request:
     """Methods to compare besides ``summary`` and ``mean``, each with its settings."""
 
     def describe(self) -> str:
-        """Such as "epochs 20, seed 0, 20% set aside to test"."""
+        """The request in words, such as "epochs 20, seed 0, 20% set aside to test"."""
         phrases = [setting_in_words(name, value) for name, value in self.settings.items()]
         phrases += [f"seed {self.seed}", f"{self.test_fraction:.0%} set aside to test"]
         for rival, settings in self.rivals.items():
@@ -42,7 +42,7 @@ class Report:
     model: str
     outcome_name: str
     classes: list[str]
-    """Empty unless the outcome is classes."""
+    """The class labels. The list is empty unless the outcome is classes."""
     scores: dict[str, dict[str, Estimate]]
     """Method → metric → estimate."""
     differences: dict[str, Estimate]
@@ -57,16 +57,16 @@ class Report:
     history: list[dict[str, int | float]]
     """The model's losses by epoch."""
     facts: dict[str, Any]
-    """What the model says of its own fit."""
+    """The model's facts about its own fit."""
     notes: list[str]
     seconds: float
     """How long the model took to fit."""
     stopped: bool
     """Whether the user stopped the model's training early."""
     positive: int
-    """Of two classes, the code of the positive one."""
+    """The code of the positive class, if there are two classes."""
     thresholds: dict[str, float]
-    """For the methods that do not simply call the likelier class."""
+    """Method → decision threshold, for the methods that do not simply predict the likelier class."""
     versions: dict[str, str]
 
     @property
@@ -112,7 +112,7 @@ class Report:
     def _against_the_rivals(self) -> list[str]:
         rivals = [name for name in self.differences if name != FLOOR]
         better = []
-        level = []
+        tied = []
         worse = []
         for rival in sorted(rivals, key=lambda name: self.headline(name).value):
             with_its_error = f"{method_label(rival)} ({rounded(self.headline(rival).value)})"
@@ -120,15 +120,15 @@ class Report:
             if excess_loss.is_clearly_above(0):
                 better.append(with_its_error)
             elif not excess_loss.is_clearly_below(0):
-                level.append(with_its_error)
+                tied.append(with_its_error)
             elif rival != "mean":  # beating it goes without saying
                 worse.append(with_its_error)
 
         sentences = []
         if better:
             sentences.append(f"{joined(better)} {'is' if len(better) == 1 else 'are'} clearly better.")
-        if level:
-            sentences.append(f"There is no clear difference from {joined(level, 'or')}.")
+        if tied:
+            sentences.append(f"There is no clear difference from {joined(tied, 'or')}.")
         if worse:
             subject = method_label(self.model) if sentences else "It"
             sentences.append(f"{subject} is clearly better than {joined(worse)}.")

@@ -38,7 +38,7 @@ def random_test_set(cohort: Cohort, size: int, seed: int) -> np.ndarray:
 
 
 def fold_as_test_set(cohort: Cohort, fold: int, folds: int, rng: np.random.Generator) -> np.ndarray:
-    """One fold of a cross-validation of the subjects with an outcome. Start ``rng`` alike for each of the folds."""
+    """One fold of a cross-validation of the subjects with an outcome. Seed ``rng`` identically for every fold."""
     target = cohort.target()
     is_test = np.zeros(len(cohort), dtype=bool)
     is_test[cohort.has_outcome] = folds_of(len(target), folds, rng, target.strata) == fold

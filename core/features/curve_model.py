@@ -30,7 +30,7 @@ VARIANCE_KEPT = 0.99
 """The components that are kept are the fewest that explain this share of the curves' variance."""
 _BASIS_SIZES = (2, 4, 6, 10, 16, 24)
 _MOST_FAILURES = 2
-"""Bases are tried smallest first, until so many in a row have failed to improve AIC."""
+"""The number of bases in a row that may fail to improve AIC before the search ends. The smallest is tried first."""
 _VISITS_PER_SPLINE = 5
 _MOST_SUBJECTS = 3_000
 _SUBJECTS_AT_ONCE = 5_000
@@ -158,7 +158,7 @@ def _basis_sizes(times: np.ndarray, n_subjects: int) -> list[int]:
     n_visits = len(times)
     if n_visits == 0:
         return []
-    # EM crawls where the basis is far richer than a subject's visits, so the largest waits for dense data.
+    # EM is very slow if a basis has far more splines than a subject has visits, so the largest needs dense data.
     is_dense = n_visits > _BASIS_SIZES[-1] * n_subjects
     largest = _BASIS_SIZES[-1] if is_dense else _BASIS_SIZES[-2]
     # A mean curve that passes through every visit leaves no residual, beside which a new subject's would be huge.

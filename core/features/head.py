@@ -15,7 +15,7 @@ from ..cohort.splits import hold_out
 from ..support.archive import Arrays
 
 MOST_TUNING_SUBJECTS = 3_000
-"""The costly heads compare their settings on no more subjects than this."""
+"""The maximum number of subjects on which the costly heads compare their settings."""
 _MOST_VALIDATION_SUBJECTS = 2_000
 _FEWEST_VALIDATION_SUBJECTS = 2
 _ENOUGH_FOR_AN_INTERVAL = 9
@@ -27,16 +27,16 @@ class HeadFit:
     """The result of fitting a head."""
 
     arrays: Arrays
-    """What it learned, under the names that the arrays have in a model file."""
+    """The arrays that the head learned, under their names in a model file."""
     held_out: HeldOut
-    """Its outputs for subjects whose outcomes it had not seen."""
+    """The head's outputs for subjects whose outcomes it had not seen."""
 
 
 class Head(ABC):
     """A regression or classifier on a table of features. It has no state: it is given the arrays that it learned."""
 
     added_columns: ClassVar[int] = 0
-    """Roughly how many columns it adds to the table while fitting, for estimates of memory."""
+    """Roughly how many columns the head adds to the table while fitting, for estimates of memory."""
 
     @abstractmethod
     def fit(self, x: np.ndarray, target: Target, seed: int) -> HeadFit:

@@ -78,7 +78,7 @@ def mice_imputer(n_columns: int) -> IterativeImputer:
 
 
 def _learn_chained_equations(centred: np.ndarray) -> Arrays:
-    """The steps of the fitted chain: the column that each fills, and its slope on every column, then its intercept."""
+    """The steps of the fitted chain: the column that each fills, and its equation (slopes, then intercept)."""
     n_subjects, n_columns = centred.shape
     chosen = np.random.default_rng(0).permutation(n_subjects)[:_MOST_MICE_SUBJECTS]
     sample = centred[np.sort(chosen)]

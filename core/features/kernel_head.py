@@ -21,7 +21,10 @@ _LEAST_RELATIVE_EIGENVALUE = 1e-10
 
 
 class KernelHead(LinearHead):
-    """Its arrays are the ``length`` scale, the ``landmarks`` divided by it, and a linear head's on their kernels."""
+    """A kernel regression.
+
+    Its arrays are the ``length`` scale, the ``landmarks`` divided by it, and those of a linear head on their kernels.
+    """
 
     added_columns = _MOST_LANDMARKS // 2
 
@@ -31,7 +34,7 @@ class KernelHead(LinearHead):
         spread = np.sqrt(x.var(axis=0).sum()) or 1.0
         candidates = [_NystromFeatures(landmarks, length) for length in spread * _RELATIVE_LENGTHS]
 
-        # Ridge regression chooses the length for classes too, on their indicators, since it leaves one out for free.
+        # Ridge regression chooses the length for classes too, on their indicators, since its leave-one-out is free.
         tuning = order[:MOST_TUNING_SUBJECTS]
         y = target.kind.perfect_outputs(target.values)
         features = min(candidates, key=lambda candidate: _leave_one_out_error(candidate(x[tuning]), y[tuning]))

@@ -15,7 +15,7 @@ _MOST_FOLDS = 5
 
 
 class LinearHead(Head):
-    """Its arrays are ``slopes``, which is scores × features, and ``intercepts``. It draws nothing at random."""
+    """A linear regression. Its arrays are ``slopes`` (scores × features) and ``intercepts``. It ignores the seed."""
 
     def fit(self, x: np.ndarray, target: Target, seed: int) -> HeadFit:
         return fit_linear(x, target)
@@ -54,7 +54,7 @@ def ridge_by_leave_one_out(x: np.ndarray, y: np.ndarray, penalties: np.ndarray) 
 
 
 def _fit_ridge(x: np.ndarray, target: Target, penalties: np.ndarray) -> HeadFit:
-    """Every subject is held out, by leaving one out at a time."""
+    """A ridge regression. Every subject is held out, by leaving one out at a time."""
     arrays, absolute_errors = ridge_by_leave_one_out(x, target.values, penalties)
     residuals = target.values - linear_scores(arrays, x)[:, 0]
     # Leaving a subject out enlarges its residual, and never changes the sign.
@@ -63,7 +63,7 @@ def _fit_ridge(x: np.ndarray, target: Target, penalties: np.ndarray) -> HeadFit:
 
 
 def _fit_logistic(x: np.ndarray, target: Target, inverse_penalties: np.ndarray) -> HeadFit:
-    """Cross-validated log loss chooses among ``inverse_penalties``, which are scikit-learn's C."""
+    """A logistic regression. Cross-validated log loss chooses among ``inverse_penalties`` (scikit-learn's C)."""
     y = target.values
     class_sizes = np.bincount(y)
     folds = StratifiedKFold(min(_MOST_FOLDS, class_sizes.min()), shuffle=True, random_state=0)

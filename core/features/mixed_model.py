@@ -18,7 +18,7 @@ _TOLERANCE = 1e-3
 _ROUNDS_PER_CHECK = 4
 """The deviance's determinants cost as much as a round, so it is computed only once in this many."""
 _LEAST_VARIANCE = 1e-6
-"""It keeps σ² positive and Σ invertible."""
+"""The lower limit on variances, which keeps σ² positive and Σ invertible."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ class CrossProducts:
 
     @classmethod
     def of(cls, subject: np.ndarray, basis: np.ndarray, y: np.ndarray, n_subjects: int) -> "CrossProducts":
-        """From each visit's subject, row of the basis and value. A subject without visits gets zeros."""
+        """The cross products, from each visit's subject, basis row and value. A subject without visits gets zeros."""
         n_visits = len(y)
         # Multiplying by this subjects × visits matrix of indicators sums over each subject's visits.
         indicators = csr_array((np.ones(n_visits), (subject, np.arange(n_visits))), shape=(n_subjects, n_visits))
@@ -54,7 +54,7 @@ class CrossProducts:
 
 @dataclass(frozen=True, eq=False)
 class _Posterior:
-    """The normal distribution of each subject's coefficients, given its visits. Each array has a row a subject."""
+    """The normal distribution of each subject's coefficients, given its visits. Each array has one row per subject."""
 
     precision: np.ndarray
     """Vᵢ⁻¹ = Σ⁻¹ + BᵢᵀBᵢ / σ²."""
@@ -97,7 +97,7 @@ def _expectation_step(model: MixedModel, products: CrossProducts) -> _Posterior:
     precision = np.linalg.inv(model.covariance) + products.gram / model.noise
     covariance = np.linalg.inv(precision)
     gradient = (products.moment - products.gram @ model.mean) / model.noise
-    return _Posterior(precision, covariance, gradient, deviation=_each_times(covariance, gradient))
+    return _Posterior(precision, covariance, gradient, deviation=_matrix_vector_products(covariance, gradient))
 
 
 def _maximisation_step(model: MixedModel, posterior: _Posterior, products: CrossProducts, y: np.ndarray) -> MixedModel:
@@ -115,7 +115,9 @@ def _maximisation_step(model: MixedModel, posterior: _Posterior, products: Cross
     covariance = spread + posterior.covariance.mean(axis=0) + _LEAST_VARIANCE * np.eye(n_functions)
 
     # ‖y − Bc‖² = yᵀy − cᵀ(2Bᵀy − BᵀBc), which needs only the cross products.
-    explained_squares = np.sum(coefficients * (2 * products.moment - _each_times(products.gram, coefficients)))
+    explained_squares = np.sum(
+        coefficients * (2 * products.moment - _matrix_vector_products(products.gram, coefficients))
+    )
     residual_squares = y @ y - explained_squares
     traces = np.vdot(products.gram, posterior.covariance)
     noise = max((residual_squares + traces) / len(y), _LEAST_VARIANCE)
@@ -138,6 +140,6 @@ def _deviance(model: MixedModel, posterior: _Posterior, basis: np.ndarray, y: np
     return float(log_determinant + about_the_mean_curve - explained_by_subjects)
 
 
-def _each_times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+def _matrix_vector_products(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     """Each subject's matrix times the same subject's vector."""
     return (matrices @ vectors[..., None])[..., 0]

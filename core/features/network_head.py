@@ -18,7 +18,7 @@ _PENALTIES = (30.0, 6.0, 1.2, 0.2, 0.02)
 
 
 class NetworkHead(Head):
-    """It has an array for each layer, which is (inputs + 1) × outputs: the weights, and last the biases."""
+    """A small network. Each layer is an array of (inputs + 1) × outputs: the weights, then a row of biases."""
 
     added_columns = _WIDTH
 

@@ -34,7 +34,7 @@ _NODE_FIELDS = {
 _MOST_ROUNDS = 400
 _SUBJECTS_AT_ONCE = 1_000
 _GREATEST_DEPTH = 64
-"""No tree is so deep. The limit ends the descent if a damaged file's nodes form a loop."""
+"""A depth that no real tree reaches. It ends the descent if a damaged file's nodes form a loop."""
 
 
 class TreeHead(Head):
@@ -100,7 +100,7 @@ def fit_booster(x: np.ndarray, target: Target, rounds: int, seed: int) -> tuple[
 
 def booster_as_arrays(booster: Booster, columns: np.ndarray, kind: OutcomeKind) -> Arrays:
     """The arrays that this module's docstring lists, from what ``fit_booster`` returned."""
-    # These two fields are private, and scikit-learn has no public way to read these trees. They buy a model file
+    # These two fields are private, and scikit-learn has no public way to read these trees. They allow a model file
     # without pickle. GradientBoostingRegressor does show its trees, but it refuses NaN, and on one core 400 rounds
     # on 101 columns take it 1.5 s against 0.5 s for 500 subjects, and 17 s against 1.2 s for 5,000 (version 1.9.1).
     # Saved models do not depend on the fields, and tests/features/test_trees.py fails if their meaning changes.

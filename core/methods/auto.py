@@ -39,9 +39,9 @@ _ENOUGH_HELD_OUT = 500
 _FEWEST_IN_A_STRATUM = 3
 _RESAMPLES = 100
 _LEAST_WEIGHT = 0.03
-"""A member with less is dropped, which saves its time in every prediction."""
+"""The smallest weight that a member can have. One with less is dropped, which makes prediction faster."""
 _STEPS_PER_FIT = 100
-"""Progress counts each member's fit as so many steps."""
+"""The number of progress steps that each member's fit counts for."""
 _MOST_DOUBLED_EPOCHS = 40
 _IDAT_VALIDATION_FRACTION = 0.1
 """IDAT's own validation subjects only choose its epoch, so few are needed."""
@@ -52,7 +52,7 @@ class _SavedFit:
     """One member's fit on one fold, as a model file records it."""
 
     parameters: dict[str, Any]
-    """Its settings."""
+    """The member's settings."""
     state: State
 
 
@@ -93,7 +93,7 @@ class Auto(Method):
             raise IDATLabError("The method auto needs 3 subjects in each class. Merge rare classes, or choose another.")
         rng = np.random.default_rng(self.random_state)
         fold_of_subject = folds_of(len(cohort), _FOLDS, rng, target.strata)
-        names = [name for name in MEMBERS if self._has_room(name, cohort)]
+        names = [name for name in MEMBERS if self._fits_in_memory(name, cohort)]
         fits, held_out = self._cross_validate(names, cohort, target, fold_of_subject, watch)
 
         held_target = held_out[names[0]].target
@@ -164,7 +164,7 @@ class Auto(Method):
         epochs = longer_epochs if self.epochs is None else self.epochs
         return IDAT(epochs=epochs, validation_fraction=_IDAT_VALIDATION_FRACTION, device=self.device, random_state=seed)
 
-    def _has_room(self, name: str, cohort: Cohort) -> bool:
+    def _fits_in_memory(self, name: str, cohort: Cohort) -> bool:
         """Whether there is enough free memory to fit this member."""
         try:
             self._new_member(name).check_memory(cohort)
@@ -222,7 +222,7 @@ class Auto(Method):
 def stacking_weights(outputs: np.ndarray, perfect_outputs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The weights of the mixture with the least squared error, averaged over a Bayesian bootstrap of the subjects.
 
-    ``outputs`` is members × subjects (× classes). One optimum would stake too much on the luck of a few subjects.
+    ``outputs`` is members × subjects (× classes). A single optimum would depend too much on a few subjects.
     """
     n_members, n_subjects = outputs.shape[:2]
     errors = outputs - perfect_outputs

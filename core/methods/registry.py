@@ -16,15 +16,15 @@ class Entry:
     label: str
     description: str
     path: str
-    """Its subclass of ``Method``, as ``module.Class`` from this folder."""
+    """The method's subclass of ``Method``, as ``module.Class`` from this folder."""
     settings: dict[str, Any] = field(default_factory=dict)
-    """Those in which it differs from that class's defaults."""
+    """The settings in which the method differs from the defaults of its class."""
     seconds: tuple[float, float] = (0.0, 0.02)
     """A fit's rough cost on one core: a fixed part, and a part for each 1,000 subjects."""
     package: str | None = None
-    """The other library that it comes from, as that is imported."""
+    """The import name of the external library that provides the method, or None for this project's own methods."""
     extra: str = "baselines"
-    """The extra of this project that installs that library."""
+    """The name of this project's pip extra that installs that library."""
 
     @property
     def is_idat(self) -> bool:
@@ -42,7 +42,7 @@ class Entry:
 
     @property
     def note(self) -> str:
-        """What ``idatlab models`` says of it."""
+        """The description that ``idatlab models`` prints."""
         if self.package:
             return f"{self.description} For comparison: it cannot be saved."
         return self.description

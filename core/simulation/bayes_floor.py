@@ -18,11 +18,12 @@ _CURVE_COVARIANCE = cases.BASIS.T @ (cases.VARIANCES[:, None] * cases.BASIS)  # 
 _CROSS_COVARIANCE = _CURVE_COVARIANCE @ cases.FUNCTIONALS  # times × 3: of the curve with its integrals
 _INTEGRAL_COVARIANCE = cases.FUNCTIONALS.T @ _CROSS_COVARIANCE  # 3 × 3
 _LEAST_NOISE_VARIANCE = 1e-10
-"""The curves have rank 50, so more noise-free visits than that would have a singular covariance."""
+"""The lower limit on the noise variance. The curves have rank 50, so more noise-free visits than that
+would have a singular covariance."""
 _LEAST_PROBABILITY = 1e-300
-"""Keeps the logarithm of an impossible visit pattern finite."""
+"""The lower limit on a probability, which keeps the logarithm of an impossible visit pattern finite."""
 _BATCH_SIZE = 500
-"""Subjects that are solved together. Each takes a matrix of visits × visits."""
+"""The number of subjects that are solved together. Each takes a matrix of visits × visits."""
 
 
 class _Posterior(NamedTuple):
@@ -30,7 +31,7 @@ class _Posterior(NamedTuple):
 
     expected_outcome: np.ndarray
     log_likelihood: np.ndarray
-    """Of the measurements, up to a constant that the groups share."""
+    """The log likelihood of the measurements, up to a constant that the groups share."""
 
 
 def bayes_prediction(
@@ -47,7 +48,7 @@ def bayes_prediction(
     ``measured`` and the mask ``seen`` are subjects × times. ``possible`` has the indices of the times on which a visit
     could fall. With a ``cut``, the outcome is whether Y exceeds it, and so its expectation is a probability.
 
-    Only cluster sampling makes the visit pattern evidence. Dropout depends on values that were observed,
+    The visit times carry information only under cluster sampling. Dropout depends on values that were observed,
     so it is ignorable.
     """
     prediction = np.empty(len(seen))

@@ -15,22 +15,22 @@ _BISECTIONS = 50
 
 @dataclass(frozen=True)
 class Candidates:
-    """Possible visits, subject after subject, in order of time. Each array has one entry a visit."""
+    """Possible visits, subject after subject, in order of time. Each array has one entry per visit."""
 
     subject: np.ndarray
     time: np.ndarray
-    """Rescaled to [0, 1]."""
+    """The visit's time, rescaled to [0, 1]."""
     value: np.ndarray
     group: np.ndarray
     """The subject's group, 1 or 2."""
     rounding_seed: int | None = None
-    """Subjects with few possible visits need their quotas rounded at random. None rounds to the nearest."""
+    """The seed for rounding quotas at random, as subjects with few possible visits need. None rounds to nearest."""
 
     def __len__(self) -> int:
         return len(self.time)
 
     def quota(self, fraction: float) -> np.ndarray:
-        """How many visits each subject keeps: never none."""
+        """How many visits each subject keeps, which is at least one."""
         possible = np.bincount(self.subject)
         if self.rounding_seed is None:
             return np.maximum(np.rint(fraction * possible), 1)

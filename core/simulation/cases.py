@@ -1,4 +1,4 @@
-"""The true model of the three simulated cases. It is our reconstruction: the paper gives only the sampling weights.
+"""The true model of the three simulated cases. It is our reconstruction: the IDAT paper gives only sampling weights.
 
 A subject's curve is X(t) = mean(t) + b(t), where the deviation b(t) = Σₖ ξₖ φₖ(t) has independent normal scores ξₖ.
 The outcome Y is a function of three integrals of the curve, against β₁, β₂ and β₃, plus a little noise. In Case III
@@ -58,7 +58,7 @@ class Case:
     label: str
     formula: str
     mechanism: str
-    """The sampling that the paper pairs with this case."""
+    """The sampling that the IDAT paper pairs with this case."""
 
 
 CASES = {

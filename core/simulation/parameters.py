@@ -56,8 +56,8 @@ NOISE_CONTROL = ControlRange(0, 1, step=0.05)
 PREVALENCE_CONTROL = ControlRange(0.01, 0.5, step=0.01)
 
 STARTING_PREVALENCE = 0.06
-"""Where the slider starts, once the user asks for a yes-or-no outcome."""
+"""The slider's initial value, once the user asks for a yes-or-no outcome."""
 STARTING_THINNED_FRACTION = 0.5
 """The share of a real cohort's visits that is kept, once the user asks to thin it."""
 THINNING_MECHANISM = "uniform"
-"""What thins a real cohort, which has no case to suggest a mechanism."""
+"""The default mechanism for thinning a real cohort, which has no case to suggest a mechanism."""

@@ -16,7 +16,7 @@ _NODE_COUNT = 400
 _NORMAL_NODES = ndtri((np.arange(_NODE_COUNT) + 0.5) / _NODE_COUNT)
 """Equally likely values of a standard normal, for averaging over one."""
 _LEAST_VARIANCE = 1e-12
-"""Of an integral that the visits determine exactly, so that nothing is divided by zero."""
+"""The lower limit on an integral's variance, which avoids dividing by zero if the visits determine it exactly."""
 
 
 @cache
@@ -51,7 +51,7 @@ def chance_above(case: str, sign: float, mean: np.ndarray, covariance: np.ndarra
     third_sd = np.sqrt(np.maximum(covariance[:, 2, 2:], _LEAST_VARIANCE))  # subjects × 1
     shift_per_sd = covariance[:, :, 2] / third_sd  # subjects × 3: how each mean moves with the third integral
     second_variance = np.maximum(covariance[:, 1, 1] - shift_per_sd[:, 1] ** 2, 0)
-    sd = np.sqrt(second_variance / 4 + noise_variance)  # Y holds half of the second integral
+    sd = np.sqrt(second_variance / 4 + noise_variance)  # Y has ½ of the second integral, so ¼ of its variance
     chances = []
     for z in _NORMAL_NODES:
         expected = cases.expected_outcome(case, signs, mean + z * shift_per_sd)

@@ -38,7 +38,7 @@ def simulate(
     noise : float, default=0.3
         The standard deviation of the measurement error, from 0 to 100. The curves' own is about 1.
     mechanism : {"uniform", "informative", "cluster", "dropout", "scheduled"} or None, default=None
-        What decides the times of the visits. None takes the paper's for the case: "uniform" for I,
+        What decides the times of the visits. None takes the IDAT paper's for the case: "uniform" for I,
         "informative" for II and "cluster" for III.
     seed : int, default=0
         One seed gives the same subjects whatever the noise, the fraction and the mechanism.

@@ -21,7 +21,7 @@ from .cases import beta2, beta3
 from .parameters import OBSERVED_FRACTIONS
 
 GAMMA = 3.0
-"""The paper's γ: the most favoured times have 1 + γ times the weight of the least."""
+"""The IDAT paper's γ: the most favoured times have 1 + γ times the weight of the least."""
 _DROPOUT_LEVELS = (-40.0, 40.0)
 """Log odds at which nobody leaves, and at which everybody does."""
 _DROPOUT_BISECTIONS = 24
@@ -36,12 +36,12 @@ _Weight = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 @dataclass(frozen=True)
 class Profile:
-    """A mechanism's weights, for drawing: labelled curves over ``x``."""
+    """A mechanism's weights, for plotting: labelled curves over ``x``."""
 
     x: np.ndarray
     curves: dict[str, np.ndarray]
     over_time: bool = True
-    """If not, x is the last observed value in standard deviations, and the curve the odds of leaving."""
+    """Whether x is time. If not, x is the last observed value in sds, and the curve is the odds of leaving."""
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,9 @@ class Mechanism:
     label: str
     description: str
     keep: Callable[[Candidates, float, np.random.Generator], np.ndarray]
-    """Gives a mask of the candidates that are observed, from the fraction to keep."""
+    """The function that gives a mask of the candidates that are observed, from the fraction to keep."""
     profile: Callable[[float], Profile]
-    """Gives the weights to draw, from the mean number of visits that a subject keeps."""
+    """The function that gives the weights to plot, from the mean number of visits that a subject keeps."""
 
 
 def is_late(time: np.ndarray) -> np.ndarray:
@@ -94,7 +94,7 @@ def _weighted_mechanism(label: str, description: str, weight: _Weight) -> Mechan
 
 
 def _keep_until_dropout(visits: Candidates, fraction: float, rng: np.random.Generator) -> np.ndarray:
-    """Plan twice the fraction of visits. After each, the subject leaves with log odds of a level + z(value)."""
+    """Plan twice the fraction of visits. After each, the subject leaves with log odds level + standardised value."""
     is_planned = visits.keep_lowest(rng.random(len(visits)), min(1.0, 2 * fraction))
     # From here on, arrays have one entry for each planned visit.
     subject = visits.subject[is_planned]
@@ -106,7 +106,7 @@ def _keep_until_dropout(visits: Candidates, fraction: float, rng: np.random.Gene
     def is_attended(level: float) -> np.ndarray:
         leaves_after = luck < expit(level + z)
         departures_before = np.cumsum(leaves_after) - leaves_after
-        # The count runs over the whole cohort: a subject is present while it stands as at their first visit.
+        # The count runs over the whole cohort: a subject is present while it is unchanged since their first visit.
         return departures_before == departures_before[first_visit]
 
     # Bisect for the level at which the cohort as a whole keeps the fraction asked for.
@@ -199,7 +199,7 @@ def thin(cohort: Cohort, mechanism: str, fraction: float, seed: int = 0) -> Coho
     """The cohort with a fraction of its visits. Every subject stays, with the same outcome.
 
     Groups are drawn at random unless the cohort has true ones, and dropout follows the first variable.
-    Bayes predictions rest on the visits that were removed, so they go.
+    Bayes predictions rest on the visits that were removed, so they are dropped.
     """
     SEEDS.check("The seed", seed)
     rng = np.random.default_rng(seed)

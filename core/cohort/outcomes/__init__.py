@@ -15,7 +15,7 @@ from .numeric import Numeric
 __all__ = ["Calibration", "Classes", "HeldOut", "Numeric", "OutcomeKind", "Target"]
 
 KINDS: list[type[OutcomeKind]] = [Classes, Numeric]
-"""They are asked in this order. ``Numeric`` takes whatever the others leave."""
+"""The kinds, in the order in which they are tried. ``Numeric`` accepts any outcome, so it comes last."""
 
 
 def kind_of_outcome(outcome: np.ndarray | None) -> OutcomeKind:

@@ -10,19 +10,20 @@ def auc(codes: np.ndarray, probabilities: np.ndarray) -> Estimate:
     """The mean of the classes' one-against-rest AUCs, with DeLong's interval on the logit scale."""
     n_classes = probabilities.shape[1]
     areas = []
-    influence = np.zeros(len(codes))  # of each subject; its squares sum to the variance of the mean AUC
+    influence = np.zeros(len(codes))  # each subject's influence; the squares sum to the variance of the mean AUC
     for code in range(n_classes):
         is_member = codes == code
         placements = _placements(is_member, probabilities[:, code])
         area = placements[is_member].mean()
         areas.append(area)
         for side in (is_member, ~is_member):
-            size = side.sum()
-            influence[side] += (placements[side] - area) / np.sqrt(size * max(size - 1, 1)) / n_classes
+            side_size = side.sum()
+            influence[side] += (placements[side] - area) / np.sqrt(side_size * max(side_size - 1, 1)) / n_classes
 
     mean_area = float(np.mean(areas))
     if not 0 < mean_area < 1:
-        # Perfect ranking leaves no variance to estimate. The smallest class bounds how much it shows.
+        # Perfect ranking leaves no variance to estimate. The bound comes from the smallest class: it is the
+        # exact 95% lower limit for a proportion, when all of that class's subjects are ranked correctly.
         bound = float(0.025 ** (1 / np.bincount(codes).min()))
         if mean_area >= 1:
             return Estimate(mean_area, bound, 1.0)
@@ -35,7 +36,7 @@ def auc(codes: np.ndarray, probabilities: np.ndarray) -> Estimate:
 
 
 def _placements(is_member: np.ndarray, score: np.ndarray) -> np.ndarray:
-    """DeLong's placements: for each subject, the share of the other side that it is ranked correctly against."""
+    """DeLong's placements: for each subject, the share of the opposite class that it is ranked correctly against."""
     rank = scipy.stats.rankdata(score)
     placements = np.empty(len(score))
     others_below = rank[is_member] - scipy.stats.rankdata(score[is_member])

@@ -18,16 +18,17 @@ from .kind import Calibration, HeldOut, OutcomeKind, Target, constant_outcome_er
 from .positive_class import has_rare_class, positive_code
 
 LEAST_PROBABILITY = 1e-15
-"""It keeps the log loss finite."""
+"""The lower limit on a probability, which keeps the log loss finite."""
 _FEWEST_OUTSIDE_THE_COMMONEST = 5
 """With fewer test subjects in the other classes, bootstrap intervals are too rough to name a winner."""
+# The prior of ``choose_threshold``: a number of imagined positive subjects, and the F1 with which they are found.
 _IMAGINED_POSITIVES = 4
 _USUAL_F1 = 0.4
 
 
 @dataclass(frozen=True, eq=False)
 class Classes(OutcomeKind):
-    """Values are codes, the positions in ``labels``. Outputs are subjects × classes of probabilities."""
+    """An outcome of classes. Values are codes (positions in ``labels``), and outputs are class probabilities."""
 
     labels: np.ndarray
     """The classes, sorted."""
@@ -57,13 +58,13 @@ class Classes(OutcomeKind):
     @classmethod
     def checked_target(cls, ids: np.ndarray, outcome: np.ndarray, parts: int) -> Target:
         try:
-            labels, codes, members = np.unique(outcome, return_inverse=True, return_counts=True)
+            labels, codes, class_sizes = np.unique(outcome, return_inverse=True, return_counts=True)
         except TypeError:
             raise IDATLabError("The outcome mixes text and numbers. Write all classes in one way.") from None
         if len(labels) == 1:
             raise constant_outcome_error(quote(labels[0]))
         limits.check_size(len(labels), limits.CLASSES, "classes", "Merge classes, or treat the outcome as a number.")
-        too_small = labels[members < parts]
+        too_small = labels[class_sizes < parts]
         if len(too_small):
             verb = "has" if len(too_small) == 1 else "have"
             raise IDATLabError(
@@ -112,11 +113,11 @@ class Classes(OutcomeKind):
         return np.abs(outputs - others).sum(axis=1) / 2
 
     def losses(self, values: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-        of_the_true_class = outputs[np.arange(len(values)), values]
-        return -np.log(np.maximum(of_the_true_class, LEAST_PROBABILITY))
+        true_class_probability = outputs[np.arange(len(values)), values]
+        return -np.log(np.maximum(true_class_probability, LEAST_PROBABILITY))
 
     def metrics(self, held_out: HeldOut, calibration: Calibration | None = None) -> dict[str, Estimate]:
-        """Without a calibration, accuracy and F1 are those of the most probable class."""
+        """The metrics. Without a calibration, accuracy and F1 are those of the most probable class."""
         rule = calibration if isinstance(calibration, DecisionRule) else DecisionRule(self.labels)
         codes = held_out.target.values
         called = rule.codes(held_out.outputs)
@@ -155,10 +156,10 @@ class Classes(OutcomeKind):
         shares = np.bincount(fitted.values) / len(fitted)
         code = positive_code(self.labels.tolist(), shares, positive)
         if threshold is None and len(held_out) and has_rare_class(shares):
-            # It is the rare class that needs calling early, whichever of the two is named positive.
+            # The rare class is the one that needs a low threshold, whichever of the two is named positive.
             rare = int(shares.argmin())
-            for_the_rare = choose_threshold(held_out.target.values == rare, held_out.outputs[:, rare])
-            threshold = for_the_rare if rare == code else 1 - for_the_rare
+            rare_class_threshold = choose_threshold(held_out.target.values == rare, held_out.outputs[:, rare])
+            threshold = rare_class_threshold if rare == code else 1 - rare_class_threshold
 
         notes = []
         if threshold not in (None, 0.5):
@@ -180,13 +181,13 @@ class Classes(OutcomeKind):
 
 @dataclass(frozen=True, eq=False)
 class DecisionRule(Calibration):
-    """From probabilities to a class. Where one of two classes is rare, it is called well before it is the likelier."""
+    """The rule that turns probabilities into a class. A rare one of two is predicted at a probability below 0.5."""
 
     labels: np.ndarray
     positive: int = 1
-    """Of two classes, the code of the one that the threshold and F1 refer to."""
+    """The code of the class that the threshold and F1 refer to, if there are two classes."""
     threshold: float | None = None
-    """The probability from which the positive class is called. None calls the most probable class."""
+    """The lowest probability at which the positive class is predicted. None predicts the most probable class."""
 
     def codes(self, probabilities: np.ndarray) -> np.ndarray:
         """The code of the class that each subject is given."""
@@ -231,5 +232,5 @@ def choose_threshold(is_positive: np.ndarray, probability: np.ndarray) -> float:
     calls = np.arange(1, len(order) + 1)
     hits = np.cumsum(is_positive[order]) + _USUAL_F1 * _IMAGINED_POSITIVES
     f1_by_calls = 2 * hits / (calls + is_positive.sum() + 2 * _IMAGINED_POSITIVES)
-    ends_a_tie = np.diff(probability[order], append=-1) < 0  # no threshold can part equal probabilities
+    ends_a_tie = np.diff(probability[order], append=-1) < 0  # no threshold can separate equal probabilities
     return float(f1_by_calls[ends_a_tie].max() / 2)

@@ -3,7 +3,7 @@
 Three forms of a prediction recur:
 
 * *scores* are what a regression or a network computes: subjects × ``n_scores``, unbounded.
-* *outputs* are what a method returns: a number a subject, or subjects × classes of probabilities.
+* *outputs* are what a method returns: one number per subject, or subjects × classes of probabilities.
 * *predictions* are what users receive, once a ``Calibration`` has added an interval or chosen a class.
 """
 
@@ -22,18 +22,18 @@ Option = TypeVar("Option")
 
 
 class OutcomeKind(ABC):
-    """What is particular to one kind of outcome. ``values`` are outcomes as ``encode`` gives them."""
+    """The behaviour that is specific to one kind of outcome. ``values`` are outcomes as ``encode`` gives them."""
 
     name: ClassVar[str]
-    """Of the task, such as "regression". It is also this kind's keyword in ``pick``."""
+    """The name of the task, such as "regression". It is also this kind's keyword in ``pick``."""
     headline_metric: ClassVar[str]
     """The key of ``metrics`` that leads a report. Lower is better."""
     loss_metric: ClassVar[str]
     """The key of ``metrics`` that is the mean of ``losses``."""
     loss_in_full: ClassVar[str]
-    """That loss as an axis title."""
+    """The full name of that loss, for an axis title."""
     distance_in_words: ClassVar[str]
-    """The mean of ``distances`` as an axis title."""
+    """A description of the mean of ``distances``, for an axis title."""
 
     def pick(self, **by_kind: Option) -> Option:
         """The option under this kind's name: ``kind.pick(regression=Ridge, classification=LogisticRegression)``.
@@ -59,19 +59,19 @@ class OutcomeKind(ABC):
     @classmethod
     @abstractmethod
     def of_outcome(cls, outcome: np.ndarray) -> "OutcomeKind | None":
-        """This kind, if a cohort's outcomes are of it, or else None."""
+        """An instance of this kind if it fits a cohort's outcomes, otherwise None."""
 
     @classmethod
     @abstractmethod
     def in_record(cls, entries: Mapping[str, Any]) -> "OutcomeKind | None":
-        """This kind, if a model file's header or a run's report with these entries is of it, or else None."""
+        """An instance of this kind if it fits these entries of a model file's header or a report, otherwise None."""
 
     # Outcomes
 
     @classmethod
     @abstractmethod
     def checked_target(cls, ids: np.ndarray, outcome: np.ndarray, parts: int) -> "Target":
-        """These known outcomes as a target, or an error if they cannot be split into so many parts and fitted."""
+        """These known outcomes as a target, or an error if they cannot be split ``parts`` ways and fitted."""
 
     @abstractmethod
     def encode(self, outcome: np.ndarray) -> np.ndarray:
@@ -136,7 +136,7 @@ class OutcomeKind(ABC):
         """The metrics of one fit in a sweep, by their column names. Every kind has ``mse``."""
 
     def shortage(self, values: np.ndarray) -> str | None:
-        """What these test subjects lack, apart from their number, to tell methods apart. None if nothing."""
+        """The reason, other than their number, why these test subjects cannot tell methods apart, or None."""
         return None
 
     # Calibration
@@ -157,7 +157,7 @@ class OutcomeKind(ABC):
 
 
 class Calibration(ABC):
-    """What turns a fitted method's outputs into predictions. It is learned from held-out subjects."""
+    """The rule that turns a fitted method's outputs into predictions. It is learned from held-out subjects."""
 
     @abstractmethod
     def columns(self, outputs: np.ndarray) -> dict[str, np.ndarray]:
@@ -169,11 +169,11 @@ class Calibration(ABC):
 
     @abstractmethod
     def summary(self) -> dict[str, Any]:
-        """What ``idatlab fit`` prints of it."""
+        """The facts about the calibration that ``idatlab fit`` prints."""
 
     @abstractmethod
     def to_header(self) -> dict[str, Any]:
-        """The entries of a model file's header that hold it, and from which its kind is known again."""
+        """The entries of a model file's header that store the calibration. They also identify its kind."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -212,7 +212,7 @@ class HeldOut:
 
     @classmethod
     def of_nobody(cls, fitted: Target) -> "HeldOut":
-        """For a method that holds no subject out, because its calibration needs none."""
+        """An empty ``HeldOut``, for a method whose calibration needs no held-out subjects."""
         return cls(fitted[:0], np.empty((0, *fitted.kind.output_shape)))
 
     @classmethod

@@ -23,7 +23,7 @@ FEWEST_FOR_CONFORMAL = 9
 
 @dataclass(frozen=True)
 class Numeric(OutcomeKind):
-    """Values and outputs are both one number a subject, in the outcome's own units."""
+    """A numeric outcome. Values and outputs are both one number per subject, in the outcome's own units."""
 
     name = "regression"
     headline_metric = "RMSE"

@@ -28,7 +28,7 @@ class Gridded(Pipeline):
     imputation: str | None = "mean"
     """A key of ``IMPUTATIONS``. A method that ``takes_nan`` also allows None, which leaves the gaps."""
     grid: int | None = None
-    """The most times that the grid may have, or None for the grid that IDAT would use."""
+    """The maximum number of grid times, or None for the grid that IDAT would use."""
 
     def check_settings(self) -> None:
         if self.grid is not None:
@@ -63,7 +63,7 @@ class Gridded(Pipeline):
         return impute(self.fitted, table, len(grid), self.imputation)
 
     def column_groups(self) -> list[ColumnGroup]:
-        """A variable's times share a scale, since a scale for each would magnify those at which few are seen."""
+        """A variable's times share a scale, since a scale for each would magnify those with few subjects."""
         if self.takes_nan:
             return []
         n_times = len(self.fitted["grid"])
@@ -96,7 +96,7 @@ class ChosenGrid(Gridded):
             trials.append((trial, held_out))
         best, held_out = min(trials, key=lambda pair: pair[1].losses.mean())
 
-        # Take on all that the best trial learned, but keep the setting as the user gave it.
+        # Copy everything that the best trial learned, but keep the setting as the user gave it.
         vars(self).update(vars(best), grid=self.grid)
         return held_out
 

@@ -24,7 +24,7 @@ from ...support.progress import Watcher
 
 BYTES_PER_NUMBER = 8
 _FEATURES_PER_VARIABLE = 16
-"""What the estimate of memory assumes, since the features are not yet made."""
+"""The number of features per variable that the memory estimate assumes, since the features are not yet made."""
 _COPIES_OF_INPUTS = 8
 _COPIES_OF_CROSS_PRODUCTS = 4
 _LEAST_VARIANCE = 1e-20
@@ -58,7 +58,7 @@ class Pipeline(Method):
         """Subjects × features of the visits, with NaN for missing. A row must not depend on the other subjects."""
 
     def learn_features(self, cohort: Cohort) -> Arrays:
-        """Whatever ``features`` needs to know of the training subjects. It finds these arrays in ``fitted``."""
+        """The arrays that ``features`` needs from the training subjects. They are stored in ``fitted``."""
         return {}
 
     def column_groups(self) -> list[ColumnGroup]:

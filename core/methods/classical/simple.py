@@ -1,4 +1,4 @@
-"""The two simplest methods, against which every other is read: ``mean`` and ``summary``."""
+"""The two simplest methods, with which every other is compared: ``mean`` and ``summary``."""
 
 from typing import Any
 

@@ -15,7 +15,7 @@ from .library import Library, TrainedModel, TrainingTables, as_frame
 
 _HUB = "hub"
 _MOST_CONTEXT_SUBJECTS = 10_000
-"""TabPFN is not trained: it reads the training subjects, its *context*, in every prediction."""
+"""The maximum size of TabPFN's *context*: the training subjects that it reads to predict, in place of training."""
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -28,7 +28,7 @@ class AutoGluon(Library):
 
     imputation: str | None = None
     time_limit: int = 60
-    """In seconds, for each grid that is tried."""
+    """The time limit in seconds, for each grid that is tried."""
 
     def check_settings(self) -> None:
         super().check_settings()

@@ -10,19 +10,19 @@ from .library import Library, TrainedModel, TrainingTables
 
 _MOST_ROUNDS = 1_500
 _PATIENCE = 50
-"""Boosting stops after so many rounds without a lower validation loss."""
+"""The number of rounds without a lower validation loss after which boosting stops."""
 _LEARNING_RATE = 0.06
 _BINS = 64
 _SHARE_OF_SUBJECTS = 0.7
-"""Each tree is grown on this share."""
+"""The share of the subjects on which each tree is grown."""
 _SHARE_OF_COLUMNS = 0.4
-"""Each split chooses among this share."""
+"""The share of the columns among which each split chooses."""
 _TOO_FEW_TO_SUBSAMPLE = 20
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class _Booster(Library):
-    """Trees can split on NaN, so the grid's gaps are left unless an imputation is chosen."""
+    """Boosted trees. They can split on NaN, so the grid's gaps are left unless an imputation is chosen."""
 
     takes_nan = True
 

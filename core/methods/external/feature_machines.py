@@ -8,9 +8,9 @@ import numpy as np
 from .library import Library, TrainedModel, TrainingTables
 
 _PENALTIES = (0.003, 0.05, 0.8)
-"""The library's default penalty interpolates, which noisy outcomes punish, so validation subjects choose one."""
+"""The ridge penalties that validation chooses among. The library's default interpolates, and so overfits noise."""
 _MOST_SUBJECTS_IN_A_LEAF = 2_500
-"""More subjects are split by a tree, since a kernel's cost grows as their cube."""
+"""The maximum subjects per kernel regression, whose cost is cubic in their number. More are split by a tree."""
 
 
 class XRFM(Library):

@@ -56,7 +56,7 @@ class TrainingTables:
 
     @property
     def threads(self) -> int:
-        """How many to use, where −1 is all. More than one gains nothing on a small table, and slows a busy machine."""
+        """The number of threads, or −1 for all. Several gain nothing on a small table, and slow a busy machine."""
         return 1 if self.x.size < _MANY_CELLS else -1
 
 
@@ -65,7 +65,7 @@ class TrainedModel:
     """All that is needed of a library's fitted model."""
 
     predict: Callable[[np.ndarray], ArrayLike]
-    """From rows like those of ``TrainingTables.x``, it gives standardised outcomes or class probabilities."""
+    """The function from rows like those of ``TrainingTables.x`` to standardised outcomes or class probabilities."""
     n_parameters: int
     """How many weights, leaves or coefficients it has."""
 

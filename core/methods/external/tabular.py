@@ -10,11 +10,13 @@ from ...support.errors import Range
 from .library import Library, TrainedModel, TrainingTables, as_frame
 
 _MANY_SUBJECTS = 3_000
-"""From this many on, batches are larger."""
-_STEPS = 1_200
-_PATIENT_STEPS = 120
+"""The number of subjects from which batches hold 256 subjects instead of 64."""
+_TARGET_STEPS = 1_200
+"""The number of gradient steps that training aims for, from which the number of epochs follows."""
+_PATIENCE_STEPS = 120
+"""The approximate number of steps without a lower validation loss after which training stops."""
 _TYPICAL_WIDTH = 32
-"""Of a column's token, for choosing the number of threads."""
+"""The typical length of a column's token vector, for choosing the number of threads."""
 
 
 @dataclass(frozen=True)
@@ -24,18 +26,18 @@ class TrainingSchedule:
     batch_size: int
     epochs: int
     patience: int
-    """Training stops after so many epochs without a lower validation loss."""
+    """The number of epochs without a lower validation loss after which training stops."""
 
     @classmethod
     def for_subjects(cls, n: int, max_epochs: int | None) -> "TrainingSchedule":
-        """About the same number of steps for any ``n``, within limits on the epochs, unless ``max_epochs`` is set."""
+        """The schedule for ``n`` subjects: about ``_TARGET_STEPS`` in 10 to 100 epochs, or else ``max_epochs``."""
         usual_size = 64 if n < _MANY_SUBJECTS else 256
         batch_size = min(usual_size, n)
         if n % batch_size == 1:  # batch normalisation cannot take a last batch of one
             batch_size += 1
         n_batches = math.ceil(n / batch_size)
-        usual_epochs = min(max(_STEPS // n_batches, 10), 100)
-        patience = min(max(_PATIENT_STEPS // n_batches, 4), 15)
+        usual_epochs = min(max(_TARGET_STEPS // n_batches, 10), 100)
+        patience = min(max(_PATIENCE_STEPS // n_batches, 4), 15)
         return cls(batch_size, max_epochs or usual_epochs, patience)
 
 
@@ -76,9 +78,9 @@ class DeepTab(TabularNetwork):
     """A network of deeptab, made smaller and quicker to learn than its default, which suits big tables and a GPU."""
 
     architecture: ClassVar[str]
-    """How the names of its classes start: "MLP" for ``MLPRegressor``, ``MLPClassifier`` and ``MLPConfig``."""
+    """The prefix of its class names in deeptab: "MLP" for ``MLPRegressor``, ``MLPClassifier`` and ``MLPConfig``."""
     config: ClassVar[dict[str, Any]]
-    """The arguments of that last class."""
+    """The arguments of its config class, such as ``MLPConfig``."""
     learning_rate: ClassVar[float] = 2e-3
 
     def train_network(self, tables: TrainingTables, schedule: TrainingSchedule, device: str) -> TrainedModel:
@@ -123,7 +125,7 @@ class DeepTab(TabularNetwork):
 
 
 _ATTENTION = {"d_model": 32, "n_layers": 2, "n_heads": 4, "attn_dropout": 0.1, "embedding_bias": True}
-"""What the networks that make a token of each column have in common."""
+"""The settings shared by the networks that make a token of each column."""
 
 
 class MLP(DeepTab):

@@ -21,7 +21,7 @@ class Batch:
     slot: Tensor
     embedding: Tensor
     value: Tensor
-    """These three have one entry a token, as in ``Tokens``."""
+    """``slot``, ``embedding`` and ``value`` have one entry per token, as in ``Tokens``."""
     by_subject: Packing
     """The groups of time-point attention."""
     by_slot: Packing | None
@@ -60,7 +60,7 @@ class Batch:
 
 @dataclass(frozen=True)
 class Reference:
-    """The reference subjects, as inter-sample attention meets them."""
+    """The reference subjects, in the form that inter-sample attention uses."""
 
     slot: np.ndarray
     """The slot of each of their tokens."""
@@ -83,6 +83,6 @@ class Record:
 
     over_time: list[AttentionWeights] = field(default_factory=list)
     over_subjects: list[AttentionWeights] = field(default_factory=list)
-    """With reference subjects, each token's weight on itself comes first."""
+    """The weights of inter-sample attention. With reference subjects, each token's weight on itself comes first."""
     pooled: list[Tensor] = field(default_factory=list)
     """Subjects × width: the pooled input tokens first, and then the pooled state after each block."""

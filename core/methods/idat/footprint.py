@@ -16,13 +16,13 @@ from .inference import TOKENS_AT_ONCE
 from .settings import IDATSettings
 
 _SAMPLED_SUBJECTS = 2_000
-"""About so many are enough to estimate the slot shares."""
+"""The approximate number of subjects from which the slot shares are estimated."""
 _FLOAT32_BYTES = 4
 _FLOAT64_BYTES = 8
 _COPIES_OF_WEIGHTS = 6
-"""The weights, their gradients, Adam's two moments, and the best epoch's copy as it is replaced."""
+"""The copies are the weights, their gradients, Adam's two moments, and the best epoch's old and new weights."""
 _NUMBERS_PER_STORED_TOKEN = 40
-"""What a token of the whole cohort takes on the host, with its indices and copies, counted in float32 numbers."""
+"""The memory that a token of the whole cohort takes on the host, with its indices and copies, in float32 numbers."""
 _CURVE_SCORES_PER_VARIABLE = 16
 _COPIES_OF_FEATURES = 5
 
@@ -52,13 +52,13 @@ def check_footprint(cohort: Cohort, settings: IDATSettings, device: torch.device
 def _network_bytes(
     slot_shares: np.ndarray, n: int, settings: IDATSettings, batch_size: int, blocks: int, device: torch.device
 ) -> float:
-    """The peak on the device, while a network with so many blocks is trained on n subjects and then predicts them."""
+    """The peak on the device, while a network with this many blocks is trained on n subjects and then predicts them."""
     width = settings.width
     tokens_per_subject = slot_shares.sum()
     tokens_per_batch = batch_size * tokens_per_subject
-    company = 0.0  # how many tokens an average token meets in inter-sample attention
+    keys_per_token = 0.0  # how many tokens an average token meets in inter-sample attention
     if settings.inter_sample:
-        company = batch_size * (slot_shares @ slot_shares) / tokens_per_subject
+        keys_per_token = batch_size * (slot_shares @ slot_shares) / tokens_per_subject
 
     # Everything below is a count of float32 numbers. A block has two attentions and two feed-forward layers.
     weights_per_block = 8 * width**2 + 4 * width * settings.hidden
@@ -68,11 +68,11 @@ def _network_bytes(
     activations = _activations_per_token(settings)
     training = tokens_per_batch * (blocks + 0.75) * activations
     if device.type == "mps":  # elsewhere attention is fused, and its weights are never held
-        training += 2 * tokens_per_batch * blocks * settings.heads * (tokens_per_subject + company)
+        training += 2 * tokens_per_batch * blocks * settings.heads * (tokens_per_subject + keys_per_token)
 
     # Prediction holds one block of one chunk, with its weights on the reference subjects, and those subjects' keys.
     tokens_per_chunk = min(TOKENS_AT_ONCE + tokens_per_subject, n * tokens_per_subject)
-    chunk = tokens_per_chunk * (activations + 4 * settings.heads * company)
+    chunk = tokens_per_chunk * (activations + 4 * settings.heads * keys_per_token)
     reference = tokens_per_batch * (3 * blocks + 4) * width
     predicting = chunk + reference
 

@@ -24,18 +24,18 @@ _OFFSET_ITERATIONS = 30
 
 @dataclass(frozen=True)
 class Imbalance:
-    """The remedies that one fit uses. Its arrays have one entry a class."""
+    """The remedies that one fit uses. Its arrays have one entry per class."""
 
     shares: np.ndarray
     """The classes' real shares of the subjects."""
     drawn: np.ndarray
-    """Their shares of a batch."""
+    """The classes' shares of a batch."""
     is_adjusted: bool
     """Whether the loss has the logit adjustment."""
 
     @classmethod
     def of(cls, codes: np.ndarray, settings: IDATSettings) -> "Imbalance | None":
-        """The remedies for subjects with these class codes, or None if they are to be trained on plainly."""
+        """The remedies for subjects with these class codes, or None if they are to be trained on without any."""
         shares = np.bincount(codes) / len(codes)
         is_rare = has_rare_class(shares)
         balance = settings.balance
@@ -49,14 +49,14 @@ class Imbalance:
 
     @property
     def training_offsets(self) -> np.ndarray:
-        """What is added to the logits in the training loss: the logit adjustment, or zeros."""
+        """The offsets added to the logits in the training loss: the logit adjustment, or zeros."""
         if self.is_adjusted:
             return np.log(self.drawn)
         return np.zeros_like(self.drawn)
 
     @property
     def prediction_offsets(self) -> np.ndarray:
-        """What is added to the logits for subjects who come in the real shares."""
+        """The offsets added to the logits for subjects who come in the real shares."""
         return self.training_offsets + np.log(self.shares / self.drawn)
 
     def draw(self, codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The path around the attention: each variable's curve scores, the covariates, and a regression on them.
 
 A few hundred subjects cannot teach attention to weigh visits by their spacing and noise. A curve model learns that
-from the visits alone, and sums a subject's visits up in a few *curve scores*: the expected weights of the curves'
+from the visits alone, and summarises a subject's visits in a few *curve scores*: the expected weights of the curves'
 principal components. The network starts from the regression, so attention is left with what that misses.
 """
 
@@ -19,7 +19,7 @@ from .tokens import Tokenizer, Tokens
 _LEAST_SCALE = 1e-10
 """Curve scores that vary less than this are constant, and are not scaled."""
 _FEWEST_IN_A_CLASS = 2
-"""With fewer, cross-validation cannot choose a penalty."""
+"""The fewest subjects per class with which cross-validation can choose a penalty."""
 
 
 class _Visits(NamedTuple):
@@ -37,7 +37,7 @@ class PathFeatures:
     tokenizer: Tokenizer
     curves: list[CurveModel]
     scales: np.ndarray
-    """One a variable, so that its scores keep their relative sizes and their variances sum to 1."""
+    """One scale per variable, so that its scores keep their relative sizes and their variances sum to 1."""
 
     @classmethod
     def fit(cls, tokenizer: Tokenizer, tokens: Tokens) -> tuple["PathFeatures", np.ndarray]:

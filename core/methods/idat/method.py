@@ -210,7 +210,7 @@ def _draw_reference(
 ) -> tuple[np.ndarray, Tokens]:
     """The reference subjects' positions among the training subjects, and their tokens.
 
-    They are drawn as a training batch is, and are as many, so that attention meets the company it was trained in.
+    They are drawn as a training batch is, and are as many, so that attention sees groups like those of training.
     """
     distinct = pd.unique(training.shuffled(imbalance, rng))
     chosen = np.sort(distinct[: settings.batch_size])
@@ -220,7 +220,7 @@ def _draw_reference(
 
 
 def _numbers_in_a_batch(settings: IDATSettings, tokenizer: Tokenizer, tokens: Tokens) -> float:
-    """About how many numbers the state of a training batch holds, which decides how many threads can be fed."""
+    """About how many numbers the state of a training batch holds, which decides how many threads are useful."""
     n = tokens.n_subjects
     tokens_per_subject = tokenizer.outcome_slot if settings.unobserved == "zero" else len(tokens.slot) / n
     return min(settings.batch_size, n) * tokens_per_subject * settings.width

@@ -24,13 +24,13 @@ from .settings import IDATSettings
 from .tokens import Tokenizer, Tokens
 
 # The range of the sinusoids' frequencies, in radians over the whole follow-up.
-_SLOWEST = 1.0
-_FASTEST = 15.0
+_LOWEST_FREQUENCY = 1.0
+_HIGHEST_FREQUENCY = 15.0
 
 
 def sinusoids(times: np.ndarray, width: int) -> Tensor:
-    """P(τ) as times × width, for times on [0, 1]. It depends on time, not the index, so every mesh has the same."""
-    frequencies = np.geomspace(_SLOWEST, _FASTEST, width // 2)
+    """The positional encoding P(τ), times × width, for times τ on [0, 1]. It depends on the time, not on the grid."""
+    frequencies = np.geomspace(_LOWEST_FREQUENCY, _HIGHEST_FREQUENCY, width // 2)
     angle = times[:, None] * frequencies
     return torch.tensor(np.concatenate([np.sin(angle), np.cos(angle)], axis=1), dtype=torch.float32)
 
@@ -83,7 +83,7 @@ class Attention(nn.Module):
         return x + self.dropout(self.merge(attended)), keys_values
 
     def _split_heads(self, flat: Tensor, members: Tensor, pieces: int) -> list[Tensor]:
-        """From tokens × (pieces · width), gather so many tensors of groups × heads × members × head size."""
+        """From tokens × (pieces · width), gather ``pieces`` tensors of groups × heads × members × head size."""
         gathered = flat.index_select(0, members.flatten())
         gathered = gathered.view(*members.shape, pieces, self.heads, -1)  # groups × members × pieces × heads × size
         return [piece.transpose(1, 2) for piece in gathered.unbind(dim=2)]
@@ -227,7 +227,7 @@ class Network(nn.Module):
             weight = visits.new_ones(len(visits))
         else:
             score = self.pool_score(visits)[:, 0].to(visits.dtype)
-            # Less its subject's highest, no score can overflow.
+            # Subtracting each subject's highest score keeps the exponential from overflowing.
             highest = visits.new_full((n,), -math.inf).scatter_reduce(0, subject, score.detach(), "amax")
             weight = (score - highest.index_select(0, subject)).exp()
         total_weight = visits.new_zeros(n).index_add(0, subject, weight)

@@ -90,11 +90,11 @@ class IDATSettings:
         return min(size, _MOST_VALIDATION_SUBJECTS)
 
     def batches_for(self, n_training: int) -> int:
-        """The number of batches, and so of steps, in an epoch over so many training subjects."""
+        """The number of batches, and so of steps, in an epoch over this many training subjects."""
         return math.ceil(n_training / self.batch_size)
 
     def epochs_for(self, n_training: int) -> int:
-        """The number of epochs for so many training subjects. Unless it is set, it keeps the steps within bounds."""
+        """The number of epochs for this many training subjects. Unless it is set, it keeps the steps within bounds."""
         if self.epochs is not None:
             return self.epochs
         batches = self.batches_for(n_training)

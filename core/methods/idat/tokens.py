@@ -30,13 +30,13 @@ _NAMES_IN_FILES = ("subject", "slot", "kind", "value")
 
 @dataclass(frozen=True, eq=False)
 class Tokens:
-    """Flat arrays with one entry a token, subject after subject. A subject's outcome token comes last."""
+    """Flat arrays with one entry per token, subject after subject. A subject's outcome token comes last."""
 
     subject: np.ndarray
     slot: np.ndarray
     embedding: np.ndarray
     value: np.ndarray
-    """Standardised. It is 0 for a category, a class or a hidden outcome, whose embedding says everything."""
+    """The standardised value. It is 0 for a category, a class or a hidden outcome, whose embedding says everything."""
 
     @classmethod
     def merged(cls, sets: list["Tokens"]) -> "Tokens":
@@ -88,7 +88,7 @@ class _TokenizerState:
     """The centre and scale of each variable. The other scalings are such pairs too."""
     covariate_scaling: list[tuple[float, float]]
     categories: list[int | None]
-    """How many each covariate has; None for a numeric one."""
+    """The number of categories of each covariate; None for a numeric one."""
     outcome_scaling: tuple[float, float]
     category_shares: list[float] | None = None
     """For each of the covariates' embeddings: its share of the subjects, or 0 if numeric. Older files have None."""
@@ -96,7 +96,7 @@ class _TokenizerState:
 
 @dataclass(frozen=True, kw_only=True)
 class Tokenizer(_TokenizerState):
-    """It numbers the slots and the embeddings, turns cohorts into tokens, and alters tokens for training."""
+    """The numbering of slots and embeddings. It turns cohorts into tokens, and alters tokens for training."""
 
     outcome_kind: OutcomeKind
 
@@ -248,7 +248,7 @@ class Tokenizer(_TokenizerState):
         return replace(tokens, embedding=embedding, value=value)
 
     def zero_fill(self, tokens: Tokens) -> Tokens:
-        """The form in the paper's appendix: a token at every grid point, with value 0 where nothing was observed."""
+        """The form in the IDAT paper's appendix: a token at every grid point, with value 0 where unobserved."""
         is_visit = tokens.slot < self.visit_slots
         table = np.zeros((tokens.n_subjects, self.visit_slots), dtype=np.float32)
         table[tokens.subject[is_visit], tokens.slot[is_visit]] = tokens.value[is_visit]

@@ -16,7 +16,7 @@ from .tokens import Tokens
 SELF = -1
 """In inter-sample attention, the key of a token's weight on itself."""
 _TOKENS_AT_ONCE = 2_048
-"""Fewer than in plain prediction, since dense subjects have many pairs."""
+"""The tokens per chunk. They are fewer than in prediction, since subjects with many visits have many pairs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Pairs:
     query: np.ndarray
     key: np.ndarray
     weight: np.ndarray
-    """Pairs × heads."""
+    """The attention weights, as pairs × heads."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ class Trace:
 
 @torch.no_grad()
 def traces(network: Network, tokens: Tokens, reference_tokens: Tokens | None) -> Iterator[Trace]:
-    """Make the pass that ``infer`` makes, a few subjects at a time, and yield what happened to each few."""
+    """Make the pass that ``infer`` makes, a few subjects at a time, and yield the trace of each chunk."""
     network.eval()
     reference = None if reference_tokens is None else network.as_reference(reference_tokens)
     for subjects in chunks(network, tokens, _TOKENS_AT_ONCE):

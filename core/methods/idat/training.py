@@ -22,15 +22,15 @@ from .tokens import Tokens
 
 _WARM_UP = 0.15
 """The share of the steps over which the one-cycle schedule rises."""
-_LONGEST_GRADIENT = 1.0
+_MAX_GRADIENT_NORM = 1.0
 _STEPS_AHEAD = 16
-"""A GPU gets this many batches at once, and then runs their steps without the host."""
+"""The number of batches that a GPU is sent at once. It then runs their steps without the host."""
 _HALF_PRECISION_WIDTH = 128
-"""Narrower steps are mostly the launching of kernels, to which casts would add."""
+"""The least width at which half precision is used. Below it, launching GPU kernels dominates, and casts add to that."""
 _EXPLODED_LOSS = 100.0
-"""A constant prediction has a training loss of about 1."""
+"""The training loss above which an epoch counts as exploded. A constant prediction has a loss of about 1."""
 _MOST_EXPLODED_EPOCHS = 3
-"""So many in a row end the fit. From a briefer spike, training can recover."""
+"""The number of exploded epochs in a row that ends the fit. Training can recover from a shorter spike."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Sample:
     outcome: np.ndarray
     """Standardised numbers, or class codes."""
     correction: np.ndarray | float = 0.0
-    """Added to the scores, to undo what the linear path's regression learned from these subjects."""
+    """An amount added to the scores, to undo what the linear path's regression learned from these subjects."""
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -114,7 +114,7 @@ def take_step(
     (group,) = optimiser.param_groups
     # clip_grad_norm_ would take a norm of norms. That rounds differently, and so would change every seeded fit.
     gradient = torch.cat([parameter.grad.flatten() for parameter in group["params"]])
-    clip_grads_with_norm_(group["params"], max_norm=_LONGEST_GRADIENT, total_norm=gradient.norm())
+    clip_grads_with_norm_(group["params"], max_norm=_MAX_GRADIENT_NORM, total_norm=gradient.norm())
     group["lr"] = learning_rate
     optimiser.step()
     optimiser.zero_grad()
@@ -123,8 +123,8 @@ def take_step(
 
 def _precision(network: Network) -> torch.autocast:
     """A context that computes in bfloat16 for a wide network on a CUDA device that has it, and else does nothing."""
-    may_pay = network.device.type == "cuda" and network.settings.width >= _HALF_PRECISION_WIDTH
-    enabled = may_pay and torch.cuda.is_bf16_supported(including_emulation=False)
+    may_be_faster = network.device.type == "cuda" and network.settings.width >= _HALF_PRECISION_WIDTH
+    enabled = may_be_faster and torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.autocast("cuda", dtype=torch.bfloat16, enabled=enabled)
 
 

@@ -1,6 +1,6 @@
 """AdaFNN, the adaptive functional neural network (Yao, Mueller and Wang, 2021).
 
-A subject's curve x is imputed on the grid, and summed up by its integrals ∫ x(t) βₖ(t) dt against a few *bases* βₖ.
+A subject's curve x is imputed on the grid, and summarised by its integrals ∫ x(t) βₖ(t) dt against a few *bases* βₖ.
 A network, the *head*, predicts from those integrals and the covariates. Each basis is itself a small network of
 time, and is learned together with the head. Integrals are taken by the trapezoid rule, with time on [0, 1].
 """
@@ -25,7 +25,7 @@ from ..classical.gridded import Gridded
 from .training import check_training_settings, count_weights, float_tensor, train, trained_network
 
 _BASIS_WIDTHS = (1, 32, 32, 1)
-"""Of a basis's layers, from the time to the basis's value."""
+"""The widths of a basis's layers, from the time to the basis's value."""
 _LEARNING_RATE = 8e-3
 _PENALTIES = Range(0, 100)
 
@@ -37,7 +37,7 @@ class AdaFNN(Gridded):
     name = "adafnn"
 
     bases: int = 4
-    """How many each variable has."""
+    """The number of bases per variable."""
     l1: float = 0.0
     """The weight of the penalty that makes a basis zero over much of the time."""
     orthogonality: float = 0.1

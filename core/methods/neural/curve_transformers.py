@@ -18,9 +18,9 @@ _WIDTH = 32
 _HEADS = 4
 _HIGHEST_FREQUENCY = 50
 _DERIVATIVE_GAIN = 30
-"""It lets small weights give the steep slopes that curves on [0, 1] can have."""
+"""The factor on the estimated derivative. It lets small weights give the steep slopes of curves on [0, 1]."""
 _SHARE_OF_SMOOTH_ERROR = 0.25
-"""In SAND's loss. The rest is the error of the curves before smoothing."""
+"""The weight of the smoothed curves' error in SAND's loss. The rest is on the error before smoothing."""
 
 
 @dataclass(frozen=True, eq=False)

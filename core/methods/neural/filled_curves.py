@@ -23,7 +23,7 @@ from .curve_transformers import PaddedVisits, SandTransformer, VanillaTransforme
 from .training import check_training_settings, count_weights, float_tensor, train, trained_network
 
 _DEFAULT_GRID = 51
-"""It is coarser than other methods' grids, since attention's cost grows with the square of the number of times."""
+"""The default number of grid times. It is below other methods', since attention's cost grows with its square."""
 _LEARNING_RATE = 1e-2
 _MOST_HIDDEN_SHARE = 0.5
 _SUBJECTS_AT_ONCE = 256
@@ -37,9 +37,9 @@ class FilledCurves(Pipeline):
     transformer_class: ClassVar[type[VanillaTransformer]]
 
     steps: int = 400
-    """Of the transformer's training."""
+    """The number of steps for which the transformer is trained."""
     grid: int | None = None
-    """The most times that the grid may have, or None for 51."""
+    """The maximum number of grid times, or None for 51."""
     device: str = "auto"
     random_state: int = 0
 

@@ -14,16 +14,16 @@ from ...support.device import choose_device
 from ...support.errors import SEEDS, IDATLabError, Range
 
 BatchLoss = Callable[[np.ndarray, np.random.Generator], Tensor]
-"""Gives the loss of the subjects at some positions. Anything random in it is drawn from the generator."""
+"""A function that gives the loss of the subjects at some positions, with any random draws from the generator."""
 AnyNetwork = TypeVar("AnyNetwork", bound=nn.Module)
 
 _BATCH_SIZE = 64
 _WEIGHT_DECAY = 0.05
-_LONGEST_GRADIENT = 1.0
+_MAX_GRADIENT_NORM = 1.0
 _WARM_UP = 0.15
 """The share of the steps over which the one-cycle schedule rises."""
 _SHORTEST_SCHEDULE = 20
-"""A schedule of fewer steps would have no room for its rise."""
+"""The fewest steps in a learning rate schedule. A shorter one would have no room for its warm-up."""
 _VALIDATIONS = 30
 _MOST_VALIDATION_SUBJECTS = 500
 
@@ -56,7 +56,7 @@ def train(
         batch = rng.choice(training, batch_size, replace=False)
         optimiser.zero_grad()
         loss(batch, rng).backward()
-        nn.utils.clip_grad_norm_(network.parameters(), _LONGEST_GRADIENT)
+        nn.utils.clip_grad_norm_(network.parameters(), _MAX_GRADIENT_NORM)
         optimiser.step()
         schedule.step()
 
