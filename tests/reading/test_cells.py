@@ -280,7 +280,5 @@ def test_any_cohort_reads_back_from_any_dialect(subjects, data):
     above = one_of([], [["Cohort study; wave 2"], []], [["Exported by:", "clinic"]])
     written = text([*above, *rows], separator, lineterminator=one_of("\n", "\r\n", "\r"), quoting=one_of(0, 1))
     encoding = one_of("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252")
-    # A lone é is a letter in many code pages. test_text_files.py has them detected from whole words.
-    named_encoding = encoding if encoding == "cp1252" else None
-    cohort = read_cohort(written.encode(encoding), encoding=named_encoding, missing=-99 if marker == "-99" else ())
+    cohort = read_cohort(written.encode(encoding), missing=-99 if marker == "-99" else ())
     assert sorted(cohort.to_frame().to_numpy().tolist()) == sorted(expected)

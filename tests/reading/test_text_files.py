@@ -92,6 +92,23 @@ def test_the_first_accent_may_come_late(language, encoding):
     assert rows_of(open_sheet(saved(rows, encoding)))[-12:] == rows[-12:]
 
 
+@pytest.mark.parametrize(
+    ("labels", "encoding"),
+    [
+        *((labels, "cp1252") for labels in ("café thé", "España Perú", "sí no", "männlich weiblich")),
+        ("男性 女性", "cp932"),
+        ("男 女", "cp932"),
+        ("男性 女性", "big5"),
+        ("男 女", "gb18030"),
+        ("남자 여자", "cp949"),
+    ],
+)
+@pytest.mark.parametrize("separator", [",", ";"])
+def test_two_labels_repeated_down_a_column_are_enough(labels, encoding, separator):
+    rows = table(ENGLISH_NAMES, labels.split() * 6)
+    assert rows_of(open_sheet(saved(rows, encoding, separator))) == rows
+
+
 @pytest.mark.parametrize("name", ["µg/L", "mean ± SD", "temp (°C)", "BMI kg/m²", "cost (€)", "patient’s score"])
 def test_one_symbol_in_the_header_is_windows_1252(name):
     rows = table(f"id;time;{name};outcome", ["ill", "well"])
@@ -163,6 +180,13 @@ def test_a_named_header_row_keeps_a_long_preamble_from_deciding_the_separator():
     rows = table(ENGLISH_NAMES, ["ill"])
     data = b"# 1 2 3 4 5 6\n" * 40 + saved(rows)
     assert rows_of(open_sheet(data, TableLocation(header_row=41))) == rows
+
+
+@pytest.mark.parametrize("separator", [", ", "; ", " ; ", " | "])
+def test_a_space_between_quoted_cells_is_padding(separator):
+    rows = table(ENGLISH_NAMES, ["ill", "well"])
+    data = "\n".join(separator.join(f'"{cell}"' for cell in row) for row in rows).encode()
+    assert rows_of(open_sheet(data)) == rows
 
 
 def test_a_space_beside_each_tab_is_padding():

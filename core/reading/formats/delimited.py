@@ -81,6 +81,6 @@ def _first_rows(data: bytes, first_row: int) -> str:
     data = data.split(b"\n", first_row - 1)[-1]
     line_end = data.find(b"\n", _BYTES_FOR_SEPARATOR)
     text = data[: line_end + _BYTES_FOR_SEPARATOR].decode(errors="ignore")
-    text = re.sub(r" ?\t ?", "\t", text)  # a space beside each tab would split the rows just as well
+    text = re.sub(r" *([\t;|]) *", r"\1", text)  # spaces beside a separator would split the rows just as well
     text = re.sub(r"[\w.-]{100,}", "x", text)  # CleverCSV's time grows with the square of a word's length
     return re.sub(r"(?:[^\W\d]+ ){4,}", "x", text)  # the spaces of a sentence, such as a title, separate nothing
