@@ -9,11 +9,16 @@ import numpy as np
 import pytest
 from clinic_data import COLUMNS, clinic_visits
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 from core import cli, read_cohort
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")
+# Hypothesis also draws the constants of whichever project modules are loaded, so its examples would depend on which
+# tests ran earlier in the process. It has no setting for that.
+assert hasattr(providers, "_get_local_constants")
+providers._get_local_constants = lambda: providers._local_constants
 
 
 def pytest_configure():

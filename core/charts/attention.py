@@ -13,7 +13,7 @@ import plotly.graph_objects as go
 from ..cohort.cohort import Cohort
 from ..explain.attention import AttentionMaps
 from ..explain.borrowing import Borrowing
-from ..explain.inspected import Head
+from ..explain.inspected import AttentionHead
 from ..support.text import for_plotly, on_scale
 from .style import BLUE, GUIDE, VERMILION, new_figure
 
@@ -30,13 +30,13 @@ _MOST_SUBJECTS = 300
 _MOST_TICKS = 12
 
 
-def overview(attention: AttentionMaps, variable: int, chosen: Head) -> go.Figure:
+def overview(attention: AttentionMaps, variable: int, chosen: AttentionHead) -> go.Figure:
     """A small heatmap of one variable's visits for every block and head. The chosen head is named in bold."""
     times = attention.windows.times
     columns = attention.windows.of_variable(variable)
     matrices = attention.matrices[..., columns, columns]  # blocks × heads × times × times
     n_blocks, n_heads = matrices.shape[:2]
-    heads = [Head(block, number) for block, number in np.ndindex(n_blocks, n_heads)]
+    heads = [AttentionHead(block, number) for block, number in np.ndindex(n_blocks, n_heads)]
     names = {head: _head_name(head, n_heads) for head in heads}
 
     figure = new_figure("", "", height=max(340, 70 * n_blocks))
@@ -64,13 +64,15 @@ def overview(attention: AttentionMaps, variable: int, chosen: Head) -> go.Figure
     return figure
 
 
-def _head_name(head: Head, n_heads: int) -> str:
+def _head_name(head: AttentionHead, n_heads: int) -> str:
     if n_heads <= _MAX_HEADS_WITH_LONG_TITLES:
         return f"block {head.block + 1}, head {head.number + 1}"
     return f"{head.block + 1}.{head.number + 1}"
 
 
-def focus(attention: AttentionMaps, cohort: Cohort, variable: int, head: Head, is_one_subject: bool) -> go.Figure:
+def focus(
+    attention: AttentionMaps, cohort: Cohort, variable: int, head: AttentionHead, is_one_subject: bool
+) -> go.Figure:
     """One head's attention among a variable's visits and, to the right, from those visits to each other input."""
     times = attention.windows.times
     columns = attention.windows.of_variable(variable)
@@ -97,7 +99,7 @@ def focus(attention: AttentionMaps, cohort: Cohort, variable: int, head: Head, i
 
 
 def _attention_to_other_inputs(
-    attention: AttentionMaps, cohort: Cohort, variable: int, head: Head, is_one_subject: bool
+    attention: AttentionMaps, cohort: Cohort, variable: int, head: AttentionHead, is_one_subject: bool
 ) -> dict[str, np.ndarray]:
     """The attention from this variable's visits, by time, to each other variable, covariate and the outcome token.
 
@@ -146,7 +148,9 @@ def by_subject(attention: AttentionMaps, cohort: Cohort, variable: int, labels: 
     return figure
 
 
-def lenders(borrowing: Borrowing, head: Head, chosen: np.ndarray, names: list[str], time_name: str) -> go.Figure:
+def lenders(
+    borrowing: Borrowing, head: AttentionHead, chosen: np.ndarray, names: list[str], time_name: str
+) -> go.Figure:
     """The weight that a subject gives at each visit to itself, and to the reference subjects at ``chosen``."""
     times = borrowing.times
     to_itself = borrowing.weights[head][:, 0]  # column 0 is the subject's own token
@@ -171,7 +175,7 @@ def lenders(borrowing: Borrowing, head: Head, chosen: np.ndarray, names: list[st
     return figure
 
 
-def effective_numbers(borrowing: Borrowing, head: Head, time_name: str) -> go.Figure:
+def effective_numbers(borrowing: Borrowing, head: AttentionHead, time_name: str) -> go.Figure:
     """The number of subjects that one subject can attend to at each visit, and the effective number, 1/Σw²."""
     figure = new_figure(time_name, "subjects")
     figure.add_scatter(

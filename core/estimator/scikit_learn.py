@@ -5,12 +5,14 @@ An estimator stores parameters. Its ``fit`` makes a method from them, fits that,
 
 import os
 import warnings
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import field, fields, make_dataclass, replace
+from functools import cache
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
@@ -31,7 +33,7 @@ class Estimator(BaseEstimator):
     """What the estimators of every method and kind of outcome share."""
 
     _kind: ClassVar[type[OutcomeKind]]
-    _method_class: type[Method]
+    _method_class: ClassVar[type[Method]]
     _model: Model
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -50,7 +52,9 @@ class Estimator(BaseEstimator):
         self : object
             The fitted estimator.
         """
-        method = self._method_class(**self.get_params())
+        # Not get_params, since a user's subclass may have other parameters than the method's settings.
+        settings = {name: getattr(self, name) for name in self._method_class().settings()}
+        method = self._method_class(**settings)
         method.check_settings()
         for stale in ("_model", "n_features_in_", "feature_names_in_"):
             if hasattr(self, stale):
@@ -61,7 +65,7 @@ class Estimator(BaseEstimator):
         model = fit_to_outcome(method, cohort, outcome, self._kind)
         if not isinstance(X, Cohort):
             model = replace(model, array_columns=_columns_of(X))
-        set_fitted_model(self, model)
+        self._hold(model)
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -73,6 +77,19 @@ class Estimator(BaseEstimator):
             The file to write. By custom its name ends in ``.idat``.
         """
         write_bytes(path, model_to_bytes(fitted_model(self)))
+
+    def _hold(self, model: Model) -> None:
+        """Keep a fitted model, and set the fitted attributes that describe it."""
+        self._model = model
+        for name, value in model.method.public_attributes().items():
+            setattr(self, name, value)
+        if model.array_columns is not None:
+            self.n_features_in_ = model.array_columns.count
+            if model.array_columns.names:
+                self.feature_names_in_ = np.array(model.array_columns.names, dtype=object)
+
+    def _held_model(self) -> Model:
+        return self._model
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
@@ -96,7 +113,9 @@ class Estimator(BaseEstimator):
     def _to_be_scored(self, X: Any, y: Any, sample_weight: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         """The outcomes, outputs and weights of the subjects that have both an outcome and a prediction."""
         model = fitted_model(self)
-        if y is None and isinstance(X, Cohort) and len(X):
+        if y is None and not isinstance(X, Cohort):
+            raise no_outcome_error()
+        if y is None and len(X):
             y = prepared_outcome(X, model.schema, model.kind)
         outcome = _given_outcome(X, y, len(X))
         if sample_weight is not None and np.shape(sample_weight) != outcome.shape:
@@ -176,20 +195,10 @@ class Classifier(ClassifierMixin, Estimator):
 
     _kind = Classes
 
-    @property
-    def classes_(self) -> np.ndarray:
-        """The classes, sorted."""
-        return self._decision_rule().labels
-
-    @property
-    def threshold_(self) -> float | None:
-        """The probability from which the positive class is predicted, or None if it is simply the likeliest class."""
-        return self._decision_rule().threshold if self.__sklearn_is_fitted__() else None
-
-    @threshold_.setter
-    def threshold_(self, threshold: float | None) -> None:
-        rule = replace(self._decision_rule(), threshold=threshold)
-        self._model = replace(self._model, calibration=rule)
+    classes_: np.ndarray
+    """The classes, sorted."""
+    threshold_: float | None = None
+    """The probability from which the positive class is predicted, or None if it is simply the likeliest class."""
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Give each subject's probability of each class.
@@ -249,54 +258,58 @@ class Classifier(ClassifierMixin, Estimator):
                 f"{listing(pd.unique(outcome), 3)}. Give an outcome of those classes."
             ) from None
 
+    def _hold(self, model: Model) -> None:
+        super()._hold(model)
+        rule = cast(DecisionRule, model.calibration)
+        self.classes_ = rule.labels
+        self.threshold_ = rule.threshold
+
+    def _held_model(self) -> Model:
+        """The model, with any classes or threshold that the user has assigned since the fit."""
+        rule = cast(DecisionRule, self._model.calibration)
+        return replace(self._model, calibration=replace(rule, labels=self.classes_, threshold=self.threshold_))
+
     def _decision_rule(self) -> DecisionRule:
         return cast(DecisionRule, fitted_model(self).calibration)
 
 
-class OfAnyMethod(Estimator):
-    """The estimator of any method without estimator classes of its own. Its parameters are the method's settings."""
+def _make_estimator_class(method: type[Method], base: type[Estimator]) -> type[Estimator]:
+    """The estimator class of a method that has none of its own: for ``Linear`` and ``Regressor``, ``LinearRegressor``.
 
-    def __init__(self, method: type[Method], /, **settings: Any) -> None:
-        self._method_class = method
-        for name, value in method(**settings).settings().items():
-            setattr(self, name, value)
+    Its parameters are the method's settings.
+    """
+    parameters = [
+        (setting.name, setting.type, field(default=setting.default)) for setting in fields(method) if setting.init
+    ]
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The method's settings, by name."""
-        return {name: getattr(self, name) for name in self._method_class().settings()}
+    def reduce(estimator: Estimator) -> tuple[Any, ...]:
+        """Pickle finds a class by its name in a module, where this one is not. So it is told how to make it again."""
+        return _blank_estimator, (method, base), estimator.__getstate__()
 
-    def __sklearn_clone__(self) -> Self:
-        settings = {name: clone(value, safe=False) for name, value in self.get_params().items()}
-        return type(self)(self._method_class, **settings)
-
-    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
-        settings = [f"{name}={value!r}" for name, value in self.get_params().items()]
-        return f"{type(self).__name__}({', '.join([self._method_class.__name__, *settings])})"
-
-
-class MethodRegressor(Regressor, OfAnyMethod):
-    """Any method of ``idatlab models``, for a numeric outcome. ``get_params`` lists its settings."""
+    name = method.__name__ + base.__name__
+    namespace = {"__doc__": method.__doc__, "__reduce__": reduce, "_method_class": method}
+    made = make_dataclass(name, parameters, bases=(base,), namespace=namespace, eq=False, repr=False, kw_only=True)
+    made.__module__ = __name__
+    return made
 
 
-class MethodClassifier(Classifier, OfAnyMethod):
-    """Any method of ``idatlab models``, for classes. ``get_params`` lists its settings."""
+estimator_class: Callable[[type[Method], type[Estimator]], type[Estimator]] = cache(_make_estimator_class)
+"""The same class each time that it is asked for."""
+
+
+def _blank_estimator(method: type[Method], base: type[Estimator]) -> Estimator:
+    return estimator_class(method, base)()
 
 
 def fitted_model(estimator: Estimator) -> Model:
     """The model inside an estimator, or scikit-learn's ``NotFittedError``."""
     check_is_fitted(estimator)
-    return estimator._model
+    return estimator._held_model()
 
 
 def set_fitted_model(estimator: Estimator, model: Model) -> None:
     """Make an estimator the fitted one that holds this model."""
-    estimator._model = model
-    for name, value in model.method.public_attributes().items():
-        setattr(estimator, name, value)
-    if model.array_columns is not None:
-        estimator.n_features_in_ = model.array_columns.count
-        if model.array_columns.names:
-            estimator.feature_names_in_ = np.array(model.array_columns.names, dtype=object)
+    estimator._hold(model)
 
 
 def _columns_of(X: Any) -> ArrayColumns:

@@ -12,7 +12,7 @@ import numpy as np
 from ..cohort.cohort import Cohort
 from ..cohort.labels import label_order
 from ..methods.idat.tracing import SELF
-from .inspected import Head, Inspected
+from .inspected import AttentionHead, Inspected
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +32,14 @@ class Borrowing:
         """How many subjects can be reached at each time, the subject included."""
         return np.sum(~np.isnan(self.weights[0, 0]), axis=1)
 
-    def effective_number(self, head: Head) -> np.ndarray:
+    def effective_number(self, head: AttentionHead) -> np.ndarray:
         """The effective number of subjects at each time: 1/Σw², where w are the weights, the subject's own included.
 
         By Lemma 9 of the IDAT paper, averaging divides the variance of the noise by this number.
         """
         return 1 / np.nansum(self.weights[head] ** 2, axis=1)
 
-    def lenders(self, head: Head, most: int) -> np.ndarray:
+    def lenders(self, head: AttentionHead, most: int) -> np.ndarray:
         """The positions of the reference subjects with the most weight over all times, heaviest first."""
         totals = np.nansum(self.weights[head][:, 1:], axis=0)
         heaviest_first = np.argsort(-totals, kind="stable")

@@ -32,7 +32,7 @@ _TOKENS_IN_A_PASS = 2_048
 """The rough number of tokens that go through the network at once, which decides how many threads are useful."""
 
 
-class Head(NamedTuple):
+class AttentionHead(NamedTuple):
     """One attention head, counted from 0. As a tuple, it indexes any array that starts with blocks × heads."""
 
     block: int

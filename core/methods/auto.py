@@ -67,7 +67,10 @@ class _SavedAuto:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Auto(Method):
-    """A weighted mean of the members' outputs. ``epochs`` and ``device`` are those of its IDAT."""
+    """A weighted mean of the members' outputs. ``epochs`` and ``device`` are those of its IDAT.
+
+    Its fitted estimator has the members' weights, by name, in ``weights_``.
+    """
 
     name = "auto"
 

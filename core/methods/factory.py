@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import Any
 
 from ..estimator.method import Method
-from ..estimator.scikit_learn import Estimator, MethodClassifier, MethodRegressor, OfAnyMethod
+from ..estimator.scikit_learn import Classifier, Estimator, Regressor, estimator_class
 from ..support.errors import IDATLabError, check_choice
 from ..support.text import listing
 from .registry import METHODS
 
-_ESTIMATORS: dict[str, type[OfAnyMethod]] = {"regression": MethodRegressor, "classification": MethodClassifier}
+_ESTIMATORS: dict[str, type[Estimator]] = {"regression": Regressor, "classification": Classifier}
 
 
 def method_class(name: str) -> type[Method]:
@@ -55,4 +55,4 @@ def estimator_of(method: Method, kind: str) -> Estimator:
         check_choice("kind", kind, ESTIMATORS)
         return ESTIMATORS[kind](**method.settings())
     check_choice("kind", kind, _ESTIMATORS)
-    return _ESTIMATORS[kind](type(method), **method.settings())
+    return estimator_class(type(method), _ESTIMATORS[kind])(**method.settings())

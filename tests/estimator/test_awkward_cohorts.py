@@ -78,6 +78,19 @@ def test_a_subject_with_nothing_but_a_scarce_variable_is_predicted_as_typical():
     assert table["prediction"][0] == pytest.approx(training["outcome"].median(), abs=0.5)
 
 
+def awkward_fit(name, seed, n, measured, spread, rare):
+    """A model of a cohort with scarce, constant and rare inputs, and new subjects who differ in all of them."""
+    rng = np.random.default_rng(seed)
+    training = with_lab(visits(n, seed), measured, spread, rng)
+    new = with_lab(visits(20, seed + 1), 20, 12, rng)
+    training["site"] = np.where(training["id"] >= n - rare, "rare", "usual")
+    training["dose"] = np.where(training["id"] >= rare, 5.0, np.nan)  # the same wherever it is known
+    training["score"] = np.where(training["id"] < rare, 50 + 0.01 * training["id"], np.nan)
+    new = new.assign(site=rng.choice(["rare", "usual", "unseen", ""], 20)[new["id"]], dose=40.0, score=70.0)
+    columns = {"value": ["value", "lab"], "covariate": ["site", "dose", "score"]}
+    return fitted(name, training, **columns), read_cohort(new, **columns)
+
+
 @pytest.mark.parametrize("name", ["idat", "summary", "linear", "boosting", "pace-linear", "pace-kernel"])
 @settings(max_examples=12)
 @given(
@@ -88,18 +101,18 @@ def test_a_subject_with_nothing_but_a_scarce_variable_is_predicted_as_typical():
     rare=st.integers(1, 3),
 )
 def test_predictions_for_awkward_cohorts_stay_near_the_outcomes(name, seed, n, measured, spread, rare):
-    rng = np.random.default_rng(seed)
-    training = with_lab(visits(n, seed), measured, spread, rng)
-    new = with_lab(visits(20, seed + 1), 20, 12, rng)
-    training["site"] = np.where(training["id"] >= n - rare, "rare", "usual")
-    training["dose"] = np.where(training["id"] >= rare, 5.0, np.nan)  # the same wherever it is known
-    training["score"] = np.where(training["id"] < rare, 50 + 0.01 * training["id"], np.nan)
-    new = new.assign(site=rng.choice(["rare", "usual", "unseen", ""], 20)[new["id"]], dose=40.0, score=70.0)
-    columns = {"value": ["value", "lab"], "covariate": ["site", "dose", "score"]}
+    model, new = awkward_fit(name, seed, n, measured, spread, rare)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # eight subjects may not span the outcomes
-        predictions = fitted(name, training, **columns).predict(read_cohort(new, **columns))
+        predictions = model.predict(new)
     assert np.abs(predictions - 20).max() < 5 * 3
+
+
+def test_a_fit_that_strays_despite_the_safeguards_warns():
+    """Ten subjects are just enough for a variable to be used, and too few for a coefficient at each of its times."""
+    model, new = awkward_fit("linear", seed=707, n=20, measured=10, spread=12.0, rare=2)
+    with pytest.warns(UserWarning, match="far outside the training outcomes"):
+        model.predict(new)
 
 
 @pytest.mark.parametrize(("rare", "usual"), [("rare", "usual"), (1, 0)])

@@ -7,7 +7,7 @@ from core import IDATRegressor, simulate
 from core.estimator.scikit_learn import fitted_model
 from core.explain.attention import cohort_attention, subject_attention
 from core.explain.borrowing import borrowing, reference_subjects
-from core.explain.inspected import Head, Inspected
+from core.explain.inspected import AttentionHead, Inspected
 from core.methods.idat.tracing import SELF
 
 
@@ -63,7 +63,7 @@ def test_visits_that_share_a_window_still_give_rows_of_sum_one(even, position):
 
 def test_even_weights_use_every_subject_in_reach(even):
     borrowed = borrowing(even.only(0), 0)
-    np.testing.assert_allclose(borrowed.effective_number(Head(1, 0)), borrowed.available, rtol=1e-5)
+    np.testing.assert_allclose(borrowed.effective_number(AttentionHead(1, 0)), borrowed.available, rtol=1e-5)
 
 
 def test_the_reference_subjects_are_found_whatever_the_order_of_the_fitted_ones(inspected):

@@ -204,8 +204,8 @@ def finished(cohort, tmp_path_factory):
 @pytest.mark.parametrize(
     "name", ["run.json", "end.json", "cohort.zip", "model.idat", "report.json", "predictions.json"]
 )
-@given(data=st.data())
-def test_damage_to_any_file_of_a_run_is_noticed_or_harmless(finished, damage, name, data):
+@given(seed=st.integers(0, 2**32))
+def test_damage_to_any_file_of_a_run_is_noticed_or_harmless(finished, damage, name, seed):
     store, run, other = finished
 
     def contents():
@@ -214,7 +214,7 @@ def test_damage_to_any_file_of_a_run_is_noticed_or_harmless(finished, damage, na
     before = contents()
     path = run.folder / name
     original = path.read_bytes()
-    path.write_bytes(damage(original, data))
+    path.write_bytes(damage(original, seed))
     try:
         if run.has_result:
             assert contents() == before

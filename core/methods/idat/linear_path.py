@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...cohort.outcomes import Target
+from ...cohort.outcomes import Classes, Target
 from ...features.curve_model import CurveModel, fit_curves
 from ...features.linear_head import fit_linear
 from ...support.archive import Arrays
@@ -123,8 +123,8 @@ def fit_path(tokenizer: Tokenizer, tokens: Tokens, target: Target, is_validation
 
 def _fit_regression(table: np.ndarray, target: Target) -> np.ndarray:
     """(Features + 1) × scores: the slopes of a ridge or logistic regression, and last its intercepts."""
-    if target.strata is not None:
-        class_sizes = np.bincount(target.strata)
+    if isinstance(target.kind, Classes):
+        class_sizes = np.bincount(target.values)
         if class_sizes.min() < _FEWEST_IN_A_CLASS:
             no_slopes = np.zeros((table.shape[1], target.kind.n_scores))
             return np.vstack([no_slopes, np.log(class_sizes)])

@@ -69,7 +69,8 @@ class IDAT(IDATParameters, Method):
         tokenizer = Tokenizer.fit(cohort, target, self.schema, settings.grid)
         tokens = tokenizer.tokenize(cohort)
         outcome = training_values(target)
-        imbalance = None if target.strata is None else Imbalance.of(target.strata, settings)
+        class_codes = target.kind.pick(regression=None, classification=target.values)
+        imbalance = None if class_codes is None else Imbalance.of(class_codes, settings)
 
         is_validation = hold_out(len(cohort), settings.validation_size(len(cohort)), rng, target.strata)
         training = _sample(tokens, outcome, ~is_validation)

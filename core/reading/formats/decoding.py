@@ -52,7 +52,7 @@ def _words_of(data: bytes) -> bytes:
     """Return what chardet is to judge: the header's first words, and each different cell that is not plain ASCII.
 
     chardet is made for prose. A table's numbers and endlessly repeated labels mislead it, and it would not reach a
-    late accent. Of 660 small made-up tables in 13 code pages, it reads WHOLE right when whole, and WORDS from their words.
+    late accent. Of 660 small made-up tables in 13 code pages, it gets 509 right whole, and 623 from their words.
     """
     if b"\0" in data[:1_000].rstrip(b"\0"):  # UTF-16 and UTF-32 cannot be cut at single bytes
         return data

@@ -74,6 +74,7 @@ def _sample_text(data: bytes) -> str:
 
 def _sample(data: bytes, separator: str, location: TableLocation) -> list[Row]:
     """Return the first rows, each as long as it is written. A row that the user skips is empty."""
+    # Arrow splits the table, but must first be told its width. Finding that takes rows of any length, as csv gives.
     lines = (line.rstrip(" \n") + "\n" for line in io.StringIO(_sample_text(data)))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:

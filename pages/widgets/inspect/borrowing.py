@@ -10,7 +10,7 @@ from core.charts import attention as charts
 from core.charts.embeddings import curves
 from core.cohort.cohort import Cohort
 from core.explain.borrowing import Borrowing, borrowing
-from core.explain.inspected import Head
+from core.explain.inspected import AttentionHead
 from core.jobs.opened_run import OpenedRun
 from core.support.text import for_markdown, on_scale
 
@@ -58,7 +58,7 @@ def show(opened: OpenedRun) -> None:
     )
 
 
-def _show_summary(subject: Cohort, borrowed: Borrowing, head: Head, n_reference: int) -> None:
+def _show_summary(subject: Cohort, borrowed: Borrowing, head: AttentionHead, n_reference: int) -> None:
     effective = borrowed.effective_number(head)
     st.markdown(
         f"At a visit, subject {for_markdown(subject.ids[0])} averages over **{effective.mean():.1f}** "

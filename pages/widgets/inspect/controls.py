@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from core.explain.inspected import Head
+from core.explain.inspected import AttentionHead
 from core.jobs.opened_run import OpenedRun
 from core.support.errors import IDATLabError
 from core.support.text import quote
@@ -42,14 +42,14 @@ def variable_control(opened: OpenedRun) -> int:
     return names.index(name)
 
 
-def head_controls(opened: OpenedRun) -> Head:
+def head_controls(opened: OpenedRun) -> AttentionHead:
     """The chosen block and head. The controls count from 1, and keep a choice for each size of model."""
     n_blocks = opened.settings.blocks
     n_heads = opened.settings.heads
     with st.sidebar.container(horizontal=True, wrap=False):
         block = st.selectbox("Block", range(1, n_blocks + 1), **kept(f"Block_{n_blocks}"))
         number = st.selectbox("Head", range(1, n_heads + 1), **kept(f"Head_{n_heads}"))
-    return Head(block - 1, number - 1)
+    return AttentionHead(block - 1, number - 1)
 
 
 def sample_note(opened: OpenedRun) -> str:

@@ -107,7 +107,7 @@ def _idat_request(kind: OutcomeKind | None) -> Request:
         "Preset",
         list(PRESETS),
         format_func=lambda name: _PRESET_LABELS[name],
-        help="The default is tuned to finish in seconds. The paper's recipes run 500 epochs.",
+        help="The default is tuned to finish in seconds. The paper presets run 500 epochs.",
         **linked("preset", parameter="preset"),
     )
     inter_sample = st.toggle(

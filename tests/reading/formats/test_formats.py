@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import zipfile
 from datetime import date, datetime, time, timedelta
 
@@ -249,15 +250,26 @@ def test_the_stored_samples_hold_the_clean_table(samples, clean, kind):
     np.testing.assert_allclose(read_cohort(samples[kind]).values[:, 0], clean["value"])
 
 
-# The seeds are listed, because those that Hypothesis draws depend on the constants in whichever modules are loaded.
+CAUSES_OF_REFUSAL = (
+    "damaged",
+    r"[Rr]ows? \d",  # it points at the row
+    "encoding",
+    "quotation mark",
+    "There is no column",
+    "no rows of data",
+    "No row has",
+    "No two headers",
+    r"holds \d+ files",  # a workbook that has lost its index is a plain zip
+)
+
+
 @pytest.mark.parametrize("seed", range(15))
 @pytest.mark.parametrize("kind", [*WRITERS, "rds", "sas7bdat.gz", *TEXT_FILES])
 def test_damaged_bytes_give_a_cohort_or_our_own_error(samples, damage, kind, seed):
     try:
         cohort = read_cohort(damage(samples[kind], seed), wide=kind == "wide.csv")
     except IDATLabError as error:
-        assert str(error).endswith(".")
-        assert "Traceback" not in str(error)
+        assert re.search("|".join(CAUSES_OF_REFUSAL), str(error))
     else:
         assert np.isfinite(cohort.values).all()
         assert cohort.notes[0].startswith("Read ")
