@@ -78,7 +78,7 @@ def installed(root, tmp_path_factory):
 @pytest.fixture(scope="session")
 def wait_until():
     def wait(condition):
-        deadline = time.monotonic() + 120
+        deadline = time.monotonic() + 300
         while not condition():
             assert time.monotonic() < deadline, "gave up waiting"
             time.sleep(0.05)

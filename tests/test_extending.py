@@ -133,6 +133,7 @@ def test_a_new_kind_comes_back_from_a_model_file(counted):
     np.testing.assert_allclose(model.outputs(test), fitting.outcome.mean())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in registry.METHODS if not registry.METHODS[name].package])
 def test_a_method_that_has_not_been_taught_a_kind_refuses_it(counted, name):
     with pytest.raises(IDATLabError, match="not for counts"):

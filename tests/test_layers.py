@@ -7,6 +7,7 @@ from collections import Counter
 from graphlib import TopologicalSorter
 
 import grimp
+import pytest
 
 import core
 from core.methods.registry import METHODS
@@ -43,6 +44,7 @@ def test_no_folder_has_more_than_sixteen_modules(root):
     assert {folder: n for folder, n in modules.items() if n > 16} == {}
 
 
+@pytest.mark.slow
 def test_the_api_loads_only_what_it_needs(root):
     script = (
         "import sys, core\n"

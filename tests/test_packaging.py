@@ -2,6 +2,10 @@ import os
 import subprocess
 import sys
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 
 def test_the_wheel_is_one_package_that_runs_from_any_folder(root, installed, tmp_path):
     assert {path.name for path in installed.iterdir() if path.suffix != ".dist-info"} == {"idatlab", "bin"}

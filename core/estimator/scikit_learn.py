@@ -293,7 +293,7 @@ def _make_estimator_class(method: type[Method], base: type[Estimator]) -> type[E
     return made
 
 
-estimator_class: Callable[[type[Method], type[Estimator]], type[Estimator]] = cache(_make_estimator_class)
+estimator_class: Callable[..., type[Estimator]] = cache(_make_estimator_class)
 """The same class each time that it is asked for."""
 
 

@@ -5,6 +5,8 @@ from playwright.sync_api import expect
 
 from core.jobs.training import Run
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def server(serve):

@@ -11,6 +11,8 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+pytestmark = pytest.mark.slow
+
 PAGES = {
     "/": "Predict an outcome from a few irregular visits",
     "/data": "Data",

@@ -5,6 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+pytestmark = pytest.mark.slow
+
 
 def tile(tab, label):
     """The element that shows the value of the metric with this label."""

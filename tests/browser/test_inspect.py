@@ -3,8 +3,11 @@
 import re
 
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 from sklearn.metrics import silhouette_score
+
+pytestmark = pytest.mark.slow
 
 
 def test_get_a_real_umap_select_points_see_their_curves_and_edit_a_visit(tab):

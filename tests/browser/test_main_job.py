@@ -3,10 +3,13 @@
 import numpy as np
 import pandas as pd
 import psutil
+import pytest
 from playwright.sync_api import expect
 
 from core.jobs.store import RunStore
 from core.jobs.training import Run
+
+pytestmark = pytest.mark.slow
 
 
 def test_upload_define_the_bilirubin_task_train_refresh_and_download(tab, server, rdata, tmp_path, wait_until):

@@ -11,6 +11,8 @@ from core.evaluation.report import Request
 from core.jobs.store import RunStore
 from core.jobs.training import Run
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def store(server):

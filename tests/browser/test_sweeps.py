@@ -1,7 +1,10 @@
 """The Sweeps page: a sweep that is stopped and resumed, and the precomputed ones."""
 
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.slow
 
 
 def test_start_a_sweep_see_points_arrive_stop_and_resume(tab, server):

@@ -12,6 +12,7 @@ def evaluation(request, clinic):
     return evaluate(clinic(request.param), Request(settings={"epochs": 5}))
 
 
+@pytest.mark.slow
 def test_the_confusion_matrix_counts_the_predictions(evaluation):
     test = evaluation.predictions.query("subset == 'test'")
     (matrix,) = classes.confusion(evaluation.report).data

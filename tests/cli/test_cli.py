@@ -70,6 +70,7 @@ def test_help_imports_no_numerical_library(root):
     assert imported.split() == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["idat", "idat-time-only", "idat-paper", "summary", "mean"])
 def test_every_model_remembers_its_columns_and_predicts_classes(idatlab, clinic_frame, tmp_path, name):
     data = tmp_path / "data.csv"
@@ -216,6 +217,7 @@ def test_a_busy_port_is_named(idatlab):
     assert f"Port {port} is in use" in err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unbuffered", ["1", ""])
 def test_output_that_is_cut_short_is_an_error(root, tmp_path, unbuffered):
     resource = pytest.importorskip("resource")

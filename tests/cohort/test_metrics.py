@@ -46,6 +46,7 @@ def test_a_perfect_auc_on_few_subjects_is_not_certain():
     assert area.low < 0.5
 
 
+@pytest.mark.slow
 def test_the_mse_interval_covers_the_true_mse_on_small_test_sets(monkeypatch):
     monkeypatch.setattr(estimate, "_RESAMPLES", 200)
     errors = np.random.default_rng(0).normal(0, 2, (300, 33))

@@ -59,6 +59,7 @@ def with_lab(frame, subjects, spread, rng):
     return frame.assign(lab=np.where(is_measured, 100 + spread * rng.normal(size=len(frame)), np.nan))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", QUICK)
 def test_a_variable_measured_in_two_subjects_costs_nothing(name):
     rng = np.random.default_rng(0)
@@ -91,6 +92,7 @@ def awkward_fit(name, seed, n, measured, spread, rare):
     return fitted(name, training, **columns), read_cohort(new, **columns)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["idat", "summary", "linear", "boosting", "pace-linear", "pace-kernel"])
 @settings(max_examples=12)
 @given(
@@ -134,6 +136,7 @@ def with_diabetes(frame, share, blank=0.0):
     return frame.assign(diabetes=labels, outcome=frame["outcome"] + 6 * has_it)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SINGLE)
 @pytest.mark.parametrize("share", [0.06, 0.4])
 def test_an_unknown_category_is_the_mix_of_the_known_ones(name, share):
@@ -187,6 +190,7 @@ def test_a_dozen_blanks_that_say_nothing_are_still_the_mix():
     np.testing.assert_allclose(blank, share * yes + (1 - share) * no)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("linear_path", [True, False])
 def test_a_category_has_the_same_effect_as_words_and_as_numbers(linear_path):
     words = with_diabetes(visits(300, 0), 0.06)
@@ -199,6 +203,7 @@ def test_a_category_has_the_same_effect_as_words_and_as_numbers(linear_path):
     np.testing.assert_allclose(effects, 6 * 2 * 0.06 * 0.94, atol=0.3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SINGLE)
 @pytest.mark.parametrize("column", ["time", "value", "age"])
 def test_one_wild_cell_costs_next_to_nothing(name, column):
@@ -217,6 +222,7 @@ def test_one_wild_cell_costs_next_to_nothing(name, column):
     assert "wild" in fitted_model(model).notes[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SINGLE)
 def test_a_wild_outcome_is_fitted_as_the_highest_of_the_others(name):
     clean = visits(100, 0)

@@ -121,6 +121,7 @@ def spoil_one_entry(header, rng):
     part[key] = WRONG_VALUES[rng.integers(len(WRONG_VALUES))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FILES)
 @settings(max_examples=25)
 @given(seed=st.integers(0, 2**32))

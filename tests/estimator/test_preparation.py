@@ -54,6 +54,7 @@ def numbers(model, cohort):
     return model.predict_proba(cohort)[:, -1] if hasattr(model, "classes_") else model.predict_interval(cohort)[:, -1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "time"), [("idat", "day"), ("pace-linear", "day"), ("pace-linear", "time")])
 @pytest.mark.parametrize("task", TASKS)
 def test_a_raw_a_prepared_and_a_downloaded_cohort_give_what_the_command_gives(

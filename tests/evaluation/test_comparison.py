@@ -23,6 +23,7 @@ def result(cohort):
     return evaluate(cohort, QUICK)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_changing_the_test_outcomes_changes_no_prediction(cohort, preset):
     request = replace(QUICK, settings=QUICK.settings | {"preset": preset})

@@ -22,6 +22,7 @@ CLOUDS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", CLOUDS)
 def test_one_cloud_is_one_cluster_whatever_its_shape(shape):
     for seed in range(5):

@@ -32,6 +32,7 @@ def assert_each_querys_weights_sum_to_one(pairs):
         np.testing.assert_allclose(np.bincount(pairs.query, weights_of_head), 1, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_the_traced_pass_predicts_what_the_fused_one_does(variant):
     traced = np.concatenate([trace.outputs for trace in variant.traces()])
     np.testing.assert_allclose(traced, fused_scores(variant), atol=1e-5)

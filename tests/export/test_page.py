@@ -8,6 +8,7 @@ from core.export.page import run_page
 MARKUP = "</script><img src=x>"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("outcome", "n_charts"), [("outcome", 9), ("three", 10)])
 def test_the_report_has_its_parts_and_keeps_users_text_as_text(clinic, finished_run, outcome, n_charts):
     cohort = replace(clinic(outcome), variables=(MARKUP, "b"), outcome_name=MARKUP)

@@ -64,6 +64,7 @@ def test_the_script_of_a_simulation_reproduces_every_score(finished_run):
     assert scores_of_script(run) == pytest.approx(stored_scores(run), rel=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", COHORTS)
 def test_the_script_reproduces_every_score_from_its_data_file(clinic, finished_run, name):
     run = finished_run(COHORTS[name](clinic))

@@ -201,6 +201,7 @@ def finished(cohort, tmp_path_factory):
     return store, *runs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["run.json", "end.json", "cohort.zip", "model.idat", "report.json", "predictions.json"]
 )

@@ -58,6 +58,7 @@ def test_a_method_that_memorises_its_subjects_gets_no_weight(monkeypatch):
     assert make_estimator("auto").fit(simulate(n=50)).weights_ == {"summary": 1, "mean": 0}
 
 
+@pytest.mark.slow
 def test_rare_classes_get_probabilities_and_a_threshold_that_are_saved(clinic, quick_members):
     model = make_estimator("auto", kind="classification", **QUICK).fit(clinic("rare"))
     copy = load_model(model_to_bytes(fitted_model(model)), device="cpu")
@@ -75,6 +76,7 @@ def test_a_stop_keeps_the_folds_so_far(quick_members):
     assert method.facts()["validation_subjects"] == 20
 
 
+@pytest.mark.slow
 def test_the_smallest_classes_are_fitted_and_smaller_ones_refused(monkeypatch):
     monkeypatch.setattr(auto, "_FOLDS", 3)
     cohort = simulate(n=6, observed=0.02)

@@ -30,6 +30,7 @@ SETTINGS = {
     "tabpfn": {"grid": 1, "weights": os.environ.get("IDATLAB_TABPFN_WEIGHTS")},
 }
 MODELS = [(name, SETTINGS.get(name, {})) for name in METHODS if name != "bayes"]
+IN_THE_QUICK_RUN = ("mean", "summary", "pace-linear", "idat-time-only")
 FOR_NUMBERS = ("idat-time-only", "idat-paper", "auto")
 CASES = [(name, settings, "outcome") for name, settings in MODELS]
 CASES += [(name, settings, y) for name, settings in MODELS if name not in FOR_NUMBERS for y in ("two", "three")]
@@ -49,7 +50,7 @@ def outputs(model, cohort):
 def marks_of(name):
     """A method that is not installed is skipped, except in CI's run for the baselines extra."""
     entry = METHODS[name]
-    marks = []
+    marks = [] if name in IN_THE_QUICK_RUN else [pytest.mark.slow]
     if entry.package:
         marks.append(pytest.mark.library)
     is_required = os.environ.get("IDATLAB_TEST_BASELINES") == "true" and entry.extra == "baselines"

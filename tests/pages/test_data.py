@@ -15,6 +15,7 @@ def test_it_opens_on_a_simulated_cohort_with_its_charts(lab):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mechanism", MECHANISMS)
 def test_the_simulation_follows_its_controls(lab, mechanism):
     lab.open("data").set("Subjects", 40).set("Case", "III").set("Observed", 20).set("Sparsity mechanism", mechanism)
@@ -24,6 +25,7 @@ def test_the_simulation_follows_its_controls(lab, mechanism):
     assert len(lab.charts) == 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("example", "subjects"), [("bilirubin", "165"), ("liver-event", "198"), ("cholesterol", "8,090"), ("wages", "592")]
 )
@@ -49,6 +51,7 @@ def test_thinning_keeps_every_subject(lab, inputs):
     assert "8 subjects with 1 visit each" in lab.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["clean.csv", "wide.csv", "semicolon-cp1252.csv", "utf16-tabs.txt"])
 def test_columns_are_guessed(lab, inputs, name):
     lab.open("data").set("Source", "Upload").upload("Cohort file", (inputs / name).read_bytes())
@@ -56,6 +59,7 @@ def test_columns_are_guessed(lab, inputs, name):
     assert not lab.errors
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("content", "message"),
     [

@@ -27,6 +27,7 @@ def test_it_opens_with_a_fit_and_the_sliders_move_it(lab):
     assert lab.control("Bandwidth").value == "mine"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("example", "charts"), [("mcycle", 1), ("ethanol", 2)])
 def test_the_examples_are_fitted_by_all_three(lab, rdata, example, charts):
     lab.open("in_context").set("Data", "Real example").set("Example", example)
@@ -36,6 +37,7 @@ def test_the_examples_are_fitted_by_all_three(lab, rdata, example, charts):
     assert "Trained" in estimates
 
 
+@pytest.mark.slow
 def test_an_upload_with_three_covariates_and_then_four(lab):
     x = np.random.default_rng(0).random((150, 4)).round(3)
     complete_rows = [f"{a},{b},{c},{e},{a + 2 * b - c}\n" for a, b, c, e in x]
@@ -48,6 +50,7 @@ def test_an_upload_with_three_covariates_and_then_four(lab):
     assert "limit of 3" in lab.set("Covariates", ["a", "b", "c", "e"]).errors
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("data", [b"x,y\n1,2\n", b"x,y\n1,2\n1,5\n", b"x,y\n1,2\n2,2\n9,2\n"])
 def test_degenerate_data_draw_in_both_sections(lab, data):
     lab.open("in_context").set("Data", "Upload").upload("Data file", data)
@@ -55,6 +58,7 @@ def test_degenerate_data_draw_in_both_sections(lab, data):
     assert "the-matrix-z" in lab.set("Section", "Step through the layers").press("Read out").charts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("network", ["whitening", "trained"])
 @pytest.mark.parametrize("d", [1, 2])
 def test_the_last_block_holds_the_estimate_that_fit_shows(lab, network, d):
@@ -69,6 +73,7 @@ def test_the_last_block_holds_the_estimate_that_fit_shows(lab, network, d):
     assert "**Prompt.**" in lab.press("Reset").text
 
 
+@pytest.mark.slow
 def test_a_transformer_is_trained_tested_elsewhere_and_used_in_fit(lab):
     shipped = tiles(lab.open("in_context"))["Trained"]
     lab.set("Section", "Train your own").set("Steps", 20).press("Train").wait_for("Test it on something else")
@@ -78,6 +83,7 @@ def test_a_transformer_is_trained_tested_elsewhere_and_used_in_fit(lab):
     assert tiles(lab.run())["Trained"] != shipped
 
 
+@pytest.mark.slow
 def test_rates_are_shipped_and_other_settings_can_be_computed_and_stopped(lab):
     lab.open("in_context").set("Section", "Rates")
     assert "minimax slope, −2α/(2α + d), is **-0.67**" in lab.text
@@ -87,6 +93,7 @@ def test_rates_are_shipped_and_other_settings_can_be_computed_and_stopped(lab):
     assert lab.charts[0] == "risk-against-n"
 
 
+@pytest.mark.slow
 def test_transformers_have_their_stored_numbers_and_a_missing_file_draws_none(lab):
     lab.open("in_context").set("Section", "Train your own")
     for steps in (21, 22):
@@ -101,6 +108,7 @@ def test_transformers_have_their_stored_numbers_and_a_missing_file_draws_none(la
     assert lab.charts == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("column", [0, 1])
 def test_edited_points_are_fitted_as_the_same_points_in_a_file_are(lab, another, column):
     rng = np.random.default_rng(0)

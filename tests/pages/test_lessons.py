@@ -5,6 +5,8 @@ import pytest
 from core.lessons import LESSONS
 from core.lessons.steps import shown_errors
 
+pytestmark = pytest.mark.slow
+
 
 def answer_to(step):
     return step.work_out(step.before.controls, step.after.controls)

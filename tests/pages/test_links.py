@@ -8,6 +8,7 @@ def figures(lab):
     return [chart.proto.spec for chart in lab.test.get("plotly_chart")]
 
 
+@pytest.mark.slow
 def test_a_link_to_data_names_the_whole_simulation_and_outranks_what_was_set(lab, another):
     lab.open("data").set("Case", "III").set("Subjects", 60).set("Seed", 7).set("Sparsity mechanism", "dropout")
     assert lab.link == "case=III&n=60&observed=0.1&noise=0.3&mechanism=dropout&seed=7&drawn=4"
@@ -21,6 +22,7 @@ def test_a_link_to_data_names_the_whole_simulation_and_outranks_what_was_set(lab
     assert other.run().control("Seed").value == 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("page", "changes"),
     [
@@ -50,12 +52,14 @@ def test_a_link_reproduces_its_page_for_another_visitor(lab, another, page, chan
     assert [part.value for part in other.test.markdown] == [part.value for part in lab.test.markdown]
 
 
+@pytest.mark.slow
 def test_what_a_link_leaves_out_goes_back_to_its_default(lab):
     start = lab.open("sweeps").link
     lab.set("IDAT epochs", 3).set("Seeds", 9)
     assert lab.follow("sweeps", "seeds=3").link == start
 
 
+@pytest.mark.slow
 def test_no_page_has_a_link_to_an_upload(lab, clinic_frame):
     data = clinic_frame.to_csv(index=False).encode()
     assert lab.open("data").set("Source", "Upload").upload("Cohort file", data).link is None
@@ -66,6 +70,7 @@ def test_no_page_has_a_link_to_an_upload(lab, clinic_frame):
     assert lab.open("in_context").set("Data", "Upload").upload("Data file", data).link is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("page", "query", "message"),
     [
@@ -107,6 +112,7 @@ def test_another_precomputed_sweep_shows_all_its_methods_unless_a_link_says_othe
     assert lab.control("Compare at").value == "all"
 
 
+@pytest.mark.slow
 def test_a_link_holds_the_surface_the_block_and_the_open_sections(lab, another):
     lab.open("in_context").set("Covariates, d", 2).set("Surface", "trained")
     assert another().follow("in_context", lab.link).charts == lab.charts

@@ -37,6 +37,7 @@ def test_every_option_with_a_position_has_a_control(lab, inputs):
             assert lab.control(option.control.label).help == option.control.help
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", ["long", "wide", "stacked", "second file"])
 def test_a_likely_code_for_missing_is_a_warning_until_a_button_settles_it(lab, layout):
     visits = itertools.product(range(6), range(3))

@@ -6,6 +6,8 @@ from core.studies.sweeps import shipped
 from core.studies.sweeps.run import SweepRun
 from core.support.text import duration
 
+pytestmark = pytest.mark.slow
+
 ASK = "What if we change"
 
 
@@ -38,7 +40,6 @@ def test_the_first_sweep_is_the_one_that_is_benchmarked(lab):
     assert f"{plan.fits} fits: about {duration(plan.seconds_left())}" in lab.open("sweeps").text
 
 
-@pytest.mark.slow
 def test_a_heatmap_over_two_settings(lab):
     lab.open("sweeps").set("Methods", ["summary", "mean"]).set(ASK, "mechanism").set("And also", "n").set("Seeds", 2)
     lab.press("Run the sweep").wait_for("Summary is clearly the best")
@@ -48,7 +49,6 @@ def test_a_heatmap_over_two_settings(lab):
     assert lab.set("Show only", ["mean"]).control("Heatmap of").value == "mean"
 
 
-@pytest.mark.slow
 def test_classes_of_the_data_pages_cohort(lab, rdata):
     lab.open("data").set("Source", "Real examples").set("Real example", "liver-event")
     lab.open("sweeps").set("Data", "The Data page's cohort").set("Methods", ["summary", "mean"]).set(ASK, "n")
@@ -59,7 +59,6 @@ def test_classes_of_the_data_pages_cohort(lab, rdata):
     assert ".csv '--value=log bilirubin' --categorical=outcome" in command
 
 
-@pytest.mark.slow
 def test_baselines_join_the_train_page_and_pace_the_data_page(lab):
     lab.open("data").set("Subjects", 150)
     assert lab.expand("pace").charts[-3:] == ["mean-curve", "covariance-surface", "eigenfunctions"]
@@ -68,7 +67,6 @@ def test_baselines_join_the_train_page_and_pace_the_data_page(lab):
     assert list(lab.test.dataframe[0].value["Method"])[:3] == ["IDAT", "PACE + linear", "Linear"]
 
 
-@pytest.mark.slow
 def test_a_filter_stays_with_its_own_sweep(lab):
     lab.open("sweeps").set("Methods", ["summary", "mean"]).set("And also", "nothing else").set("Seeds", 2)
     lab.press("Run the sweep").wait_for("Summary is clearly the best").set("Show only", ["mean"])

@@ -6,8 +6,9 @@ from core.evaluation.report import Request
 from core.jobs.store import RunStore
 from core.jobs.training import Run
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_a_run_is_shown_stored_reopened_renamed_and_deleted(lab):
     lab.open("data").set("Subjects", 200).open("train").set("Epochs", 3).press("Train")
     lab.wait_for("On 40 test subjects")
@@ -28,7 +29,6 @@ def test_a_run_is_shown_stored_reopened_renamed_and_deleted(lab):
     assert "Press Train" in lab.text
 
 
-@pytest.mark.slow
 def test_classes_get_a_roc_and_a_confusion_matrix_and_new_files_are_predicted(lab, clinic_frame):
     data = clinic_frame.to_csv(index=False).encode()
     lab.open("data").set("Source", "Upload").upload("Cohort file", data).set("Outcome column", "three")
@@ -44,7 +44,6 @@ def test_classes_get_a_roc_and_a_confusion_matrix_and_new_files_are_predicted(la
     assert "not an IDAT Lab model" in lab.errors
 
 
-@pytest.mark.slow
 def test_the_threshold_slider_trades_precision_for_recall(lab):
     lab.open("data").set("Subjects", 200).set("A yes-or-no outcome", True).set("Prevalence", 10)
     lab.open("train").set("Epochs", 2).press("Train").wait_for("the commonest class alone gives")
@@ -89,7 +88,6 @@ def test_an_outcome_that_does_not_vary_is_refused(lab, inputs):
     assert "does not vary" in lab.errors
 
 
-@pytest.mark.slow
 def test_auto_shows_its_weights_and_is_not_offered_for_inspection(lab):
     lab.open("data").set("Subjects", 12).set("Observed", 2).open("train").set("Model", "auto")
     lab.set("Also compare with", []).press("Train").wait_for("The weights come from 10 validation subjects")
@@ -99,7 +97,6 @@ def test_auto_shows_its_weights_and_is_not_offered_for_inspection(lab):
     assert not any("Auto" in option for option in options)
 
 
-@pytest.mark.slow
 def test_one_click_at_home_trains_a_model_and_every_page_then_names_it(lab):
     assert "**Cohort:** Case I (10% observed" in lab.text
     lab.open("data").set("Subjects", 30).open("home").press("Train a model now").open("train")
@@ -117,7 +114,6 @@ def test_analyse_my_cohort_leads_to_the_upload(lab):
     assert lab.control("Source").value == "Upload"
 
 
-@pytest.mark.slow
 def test_an_interrupted_run_greets_the_next_visit_and_starts_again_with_one_click(lab):
     order = Run.order(simulate(n=35), Request(settings={"epochs": 1}), "cut short")
     run, _ = RunStore().find_or_create(order)
@@ -128,7 +124,6 @@ def test_an_interrupted_run_greets_the_next_visit_and_starts_again_with_one_clic
     lab.wait_for("On 7 test subjects")
 
 
-@pytest.mark.slow
 def test_the_positive_class_is_chosen_on_the_data_page(lab, clinic_frame):
     study = clinic_frame.assign(outcome=clinic_frame["two"].map({"high": "case", "low": "control"}))
     lab.open("data").set("Source", "Upload").upload("Cohort file", study.to_csv(index=False).encode())
@@ -144,7 +139,6 @@ def test_the_controls_for_classes_are_offered_only_for_classes(lab):
     assert "Class balance" in [box.label for box in lab.test.number_input]
 
 
-@pytest.mark.slow
 def test_only_changed_settings_are_asked_for_and_each_rival_gets_those_that_it_has(lab):
     lab.open("data").set("Subjects", 30).open("train").set("Device", "cpu").set("Epochs", 1)
     lab.set("Also compare with", ["linear", "pace-linear"]).set("Imputation", "locf").press("Train")

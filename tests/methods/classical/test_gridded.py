@@ -1,6 +1,7 @@
 """The methods that see a subject on a grid of times."""
 
 import numpy as np
+import pytest
 from sklearn.linear_model import LinearRegression
 
 from core import simulate
@@ -24,6 +25,7 @@ def test_linear_is_as_good_as_least_squares_on_complete_linear_data():
     assert make_estimator("linear").fit(cohort[:600]).score(cohort[600:]) > score_to_match
 
 
+@pytest.mark.slow
 def test_boosting_coarsens_its_grid_where_visits_are_few(clinic):
     fitting = clinic()[:180]
     test = clinic()[180:]

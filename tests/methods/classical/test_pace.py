@@ -6,6 +6,7 @@ from core import simulate
 from core.methods.factory import make_estimator
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["pace-kernel", "pace-nn"])
 def test_the_nonlinear_heads_find_what_the_linear_one_cannot(name):
     cohort = simulate("II", n=1300, observed=0.2, seed=5)

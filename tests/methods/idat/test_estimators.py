@@ -87,6 +87,7 @@ def test_an_array_gives_the_model_that_its_cohort_gives(cohort):
         from_cohort.predict(array)
 
 
+@pytest.mark.slow
 def test_it_works_in_cross_validation_and_grid_search(clinic):
     cohort = clinic()
     assert cross_val_score(IDATRegressor(epochs=30), cohort, cv=2).min() > 0.5

@@ -96,6 +96,7 @@ def test_a_simulated_event_has_its_prevalence_and_calibrated_bayes_probabilities
         assert abs(is_one[part].sum() - expected.sum()) < 3.5 * np.sqrt(np.sum(expected * (1 - expected)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labels", [("0", "1"), ("well", "ill")])
 def test_a_rare_class_is_found_whichever_sorts_first(labels, tmp_path):
     cohort = simulate(n=400, observed=0.05, prevalence=0.08)

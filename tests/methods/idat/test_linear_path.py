@@ -28,6 +28,7 @@ def tokenized(cohort):
     return tokenizer, tokenizer.tokenize(schema.encode(cohort))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prevalence", [None, 0.4])
 def test_before_it_learns_idat_is_a_regression_on_pace_scores(prevalence):
     cohort = simulate(n=200, prevalence=prevalence)
@@ -66,6 +67,7 @@ def test_validation_subjects_are_judged_by_a_regression_that_has_not_seen_them()
     np.testing.assert_allclose((scores + path.correction)[:, 0], expected)
 
 
+@pytest.mark.slow
 def test_intervals_keep_their_level_where_the_regression_overfits():
     rng = np.random.default_rng(0)
     covered = []

@@ -36,6 +36,7 @@ def by_the_definitions(blocks, x, y, query):
     return z
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("d", "degree"), SHAPES)
 @settings(max_examples=12)
 @given(kind=KINDS, n=st.integers(1, 60), h=st.sampled_from([0.1, 0.25, 1 / 3, 0.7, 1.5, 4.0]), seed=SEEDS)

@@ -63,6 +63,7 @@ def failures(model):
     return {name: error.__cause__ or error for name, error in errors.items()}
 
 
+@pytest.mark.slow
 @quietly
 @every_model
 def test_scikit_learns_checks_pass_within_the_limit_on_covariates(model):

@@ -65,6 +65,7 @@ def test_the_shipped_transformers_recover_a_function_outside_their_prior(d, n):
     assert np.mean((predicted - truth[n:]) ** 2) < truth.var() * (0.3 if n == 20 else 0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("attention", ["linear", "relu", "softmax"])
 def test_training_learns(attention):
     plan = PretrainingPlan(EASY, Architecture(attention=attention), steps=200, queries=16, device="cpu")

@@ -72,6 +72,7 @@ def test_only_the_shown_visits_reach_the_filled_curves(transformer_class):
     assert not torch.equal(curves([1, 2, 3]), curves([1, 2, 4]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method_class", [Vanilla, Sand])
 def test_filled_curves_are_nearer_the_truth_than_the_mean_curve_is(method_class):
     cohort = simulate("III", n=300, observed=0.15)

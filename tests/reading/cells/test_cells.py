@@ -243,6 +243,7 @@ COHORTS = st.dictionaries(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=80)
 @given(COHORTS, st.data())
 def test_any_cohort_reads_back_from_any_dialect(subjects, data):

@@ -73,6 +73,7 @@ def packages(root):
     return root / "tests/fixtures/packages"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dated", [False, True])
 @pytest.mark.parametrize("kind", WRITERS)
 def test_each_format_is_known_by_its_content(clean, tmp_path, kind, dated):
@@ -263,6 +264,7 @@ CAUSES_OF_REFUSAL = (
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(15))
 @pytest.mark.parametrize("kind", [*WRITERS, "rds", "sas7bdat.gz", *TEXT_FILES])
 def test_damaged_bytes_give_a_cohort_or_our_own_error(samples, damage, kind, seed):

@@ -86,6 +86,7 @@ def test_a_code_page_is_found_and_noted(language, encoding, repeats):
     assert "(--encoding)" in sheet.notes[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("language", "encoding"), [*CODE_PAGES, ("French", "utf-8")])
 def test_the_first_accent_may_come_late(language, encoding):
     rows = table(ENGLISH_NAMES, ["well"] * 6_000 + LANGUAGES[language][1].split(";"))

@@ -19,6 +19,8 @@ from core.studies.sweeps.plan import Sweep
 from core.studies.sweeps.run import SweepRun
 from core.studies.sweeps.workers import WORKER_DIED
 
+pytestmark = pytest.mark.slow
+
 LOOPBACK = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
 
 
@@ -68,7 +70,6 @@ def test_a_dead_worker_or_a_refused_fit_fails_one_cell_and_is_tried_again(clinic
     assert len(SweepRun(sweep, clinic("three")).missing) == 2
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("where", ["checkout", "installed"])
 def test_a_cluster_gives_the_local_numbers(dask, idatlab, root, installed, tmp_path, where):
     words = ["sweep", "--n=40", "--vary=observed=0.03,0.06", "--model=idat", "--model=pace-linear", "--seeds=1"]
@@ -91,7 +92,6 @@ def test_a_cluster_gives_the_local_numbers(dask, idatlab, root, installed, tmp_p
     np.testing.assert_allclose(pd.read_csv(io.StringIO(out))["mse"], local["mse"], rtol=1e-6, equal_nan=False)
 
 
-@pytest.mark.slow
 def test_it_finishes_when_a_worker_is_killed_and_refuses_other_code(dask, root, clinic, monkeypatch, tmp_path):
     sweep = Sweep({"observed": [0.5, 1]}, ["pace-linear"], 6)
     with dask(root) as (address, workers):
