@@ -19,6 +19,7 @@ def test_the_confusion_matrix_counts_the_predictions(evaluation):
     np.testing.assert_array_equal(matrix.z, confusion_matrix(test["observed"], test["prediction"]))
 
 
+@pytest.mark.slow
 def test_the_area_under_the_models_roc_curves_is_its_auc(evaluation):
     report = evaluation.report
     names = ["IDAT"] if len(report.classes) == 2 else report.classes

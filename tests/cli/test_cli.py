@@ -127,6 +127,7 @@ def test_reading_flags_reach_the_fit_and_the_model_remembers_them(idatlab, input
     assert from_odd == from_plain
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs Linux's full device")
 @pytest.mark.parametrize("flags", [[], ["--help"]])
 def test_output_to_a_full_disk_is_an_error(root, inputs, flags):

@@ -52,6 +52,7 @@ def test_pages_keep_their_paths(release):
     assert release["routes"].items() <= surface.describe_routes().items()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("page", "query"), [link for release in RELEASES.values() for link in release["links"]])
 def test_links_still_set_every_control(root, page, query):
     offered, warnings = surface.follow_link(root, page, query)

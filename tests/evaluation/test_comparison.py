@@ -35,6 +35,7 @@ def test_changing_the_test_outcomes_changes_no_prediction(cohort, preset):
     assert after.report.test_outputs == before.report.test_outputs
 
 
+@pytest.mark.slow
 def test_nothing_is_learned_from_the_test_subjects_visits(cohort, result):
     test = choose_test_subjects(cohort, QUICK.test_fraction, QUICK.seed)
     at = test[cohort.subject_of_visit]

@@ -38,6 +38,7 @@ def test_the_traced_pass_predicts_what_the_fused_one_does(variant):
     np.testing.assert_allclose(traced, fused_scores(variant), atol=1e-5)
 
 
+@pytest.mark.slow
 def test_the_prediction_is_made_from_the_last_embeddings(variant):
     network = variant.idat.network
     with torch.no_grad():

@@ -58,6 +58,7 @@ COHORTS = {
 }
 
 
+@pytest.mark.slow
 def test_the_script_of_a_simulation_reproduces_every_score(finished_run):
     simulation = {"case": "II", "n": 60, "mechanism": "dropout", "seed": 5}
     run = finished_run(simulate(**simulation), simulation)
@@ -72,6 +73,7 @@ def test_the_script_reproduces_every_score_from_its_data_file(clinic, finished_r
     assert scores_of_script(run) == pytest.approx(stored_scores(run), rel=1e-6)
 
 
+@pytest.mark.slow
 def test_two_runs_of_one_name_have_their_own_files_and_a_script_refuses_the_others_data(clinic, finished_run):
     first = finished_run(clinic()[:60])
     second = finished_run(clinic()[60:120])

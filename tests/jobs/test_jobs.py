@@ -227,6 +227,7 @@ def test_damage_to_any_file_of_a_run_is_noticed_or_harmless(finished, damage, na
         path.write_bytes(original)
 
 
+@pytest.mark.slow
 def test_a_run_that_has_lost_a_file_is_computed_again(finished, cohort):
     store, run, _ = finished
     (run.folder / "model.idat").unlink()

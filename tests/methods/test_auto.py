@@ -86,6 +86,7 @@ def test_the_smallest_classes_are_fitted_and_smaller_ones_refused(monkeypatch):
         model.fit(cohort, [0, 0, 1] * 2)
 
 
+@pytest.mark.slow
 def test_the_command_line_prints_the_weights(idatlab, tmp_path):
     file = tmp_path / "cohort.csv"
     file.write_text(to_csv(simulate(n=5, observed=0.03).to_frame()))

@@ -27,7 +27,7 @@ _CONTROL_TYPES = (
     "text_input",
 )
 _TEXT_TYPES = ("title", "subheader", "markdown", "caption", "info", "warning", "metric")
-_PATIENCE_SECONDS = 120
+_PATIENCE_SECONDS = 300
 
 
 def _script():

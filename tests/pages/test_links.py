@@ -95,6 +95,7 @@ def test_a_bad_link_says_so_and_leaves_the_page_working(lab, page, query, messag
     assert lab.link
 
 
+@pytest.mark.slow
 def test_a_link_opens_the_scoreboard_on_its_task(lab, another):
     lab.follow("sweeps", "scoreboard=One+task&task=III")
     other = another().follow("sweeps", lab.link)
@@ -103,6 +104,7 @@ def test_a_link_opens_the_scoreboard_on_its_task(lab, another):
     assert not other.test.warning
 
 
+@pytest.mark.slow
 def test_another_precomputed_sweep_shows_all_its_methods_unless_a_link_says_otherwise(lab):
     lab.follow("sweeps", "precomputed=Sparsity,+Case+II&show=linear&at=observed_0.2,noise_0.3")
     assert lab.control("Show only").value == ["linear"]

@@ -11,6 +11,7 @@ def upload(lab, content, name="cohort.csv"):
     return lab.open("data").set("Source", "Upload").upload("Cohort file", content, name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "question", "answer", "control", "value", "note"),
     [
@@ -75,6 +76,7 @@ def test_answers_add_up_and_a_corrected_file_skips_no_row(lab, inputs):
     assert "9 subjects with 25 visits" in lab.upload("Cohort file", data + b"009,1,2,3\n").text
 
 
+@pytest.mark.slow
 def test_a_workbook_with_stacked_variables_and_a_sheet_of_outcomes(lab, clinic_frame):
     buffer = io.BytesIO()
     with pd.ExcelWriter(buffer) as book:

@@ -46,6 +46,7 @@ def test_outcomes_and_visits_follow_the_definition(case, variance):
     assert error.std() == pytest.approx(0.3, rel=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", ["I", "II", "III"])
 def test_bayes_equals_the_mean_over_posterior_draws_of_the_scores(case):
     cohort = simulate(case, n=4, observed=0.05, mechanism="uniform", seed=3)
@@ -66,6 +67,7 @@ def test_bayes_equals_the_mean_over_posterior_draws_of_the_scores(case):
         assert cohort.bayes[i] == pytest.approx(np.average(means, weights=weights), abs=0.005)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mechanism", MECHANISMS)
 @pytest.mark.parametrize("case", ["I", "II", "III"])
 def test_bayes_is_calibrated_under_every_mechanism(case, mechanism):
@@ -76,6 +78,7 @@ def test_bayes_is_calibrated_under_every_mechanism(case, mechanism):
         assert abs(product.mean()) < 4 * product.std() / np.sqrt(4000)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mechanism", MECHANISMS)
 @pytest.mark.parametrize("case", ["I", "II", "III"])
 def test_on_a_small_grid_bayes_is_the_average_outcome_of_lookalikes(case, mechanism):

@@ -12,6 +12,7 @@ def test_the_slope_of_a_power_law():
     assert fitted.high - fitted.value == pytest.approx(np.log(3.3 / 2.7) / 2 * np.sqrt(2) / np.log(100))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("study", STUDIES, ids=str)
 def test_the_shipped_results_are_what_the_code_gives(study):
     shipped = rates.rows_of_part(rates.shipped_rows(study), "risk")
@@ -22,6 +23,7 @@ def test_the_shipped_results_are_what_the_code_gives(study):
         assert constructed["value"] == pytest.approx(exact["value"], rel=1e-6)
 
 
+@pytest.mark.slow
 def test_a_study_has_every_part_and_stops_where_told(monkeypatch):
     monkeypatch.setattr(rates.RateSettings, "sizes", [32, 64])
     monkeypatch.setattr(rates, "PROMPT_COUNTS", (2,))

@@ -34,6 +34,7 @@ def test_boosting_coarsens_its_grid_where_visits_are_few(clinic):
     assert chosen.score(test) > finest.score(test) + 0.1
 
 
+@pytest.mark.slow
 def test_choosing_a_grid_leaves_the_setting_as_it_was():
     method = make_method("boosting")
     fit_model(method, simulate(n=20))

@@ -54,6 +54,7 @@ def test_help_gives_every_parameter_with_its_default(estimator):
     assert documented == [(name, repr(parameter.default).replace("'", '"')) for name, parameter in parameters.items()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("estimator", [IDATRegressor, IDATClassifier])
 def test_the_example_in_help_runs(estimator):
     in_this_checkout = estimator.__doc__.replace("idatlab.core", "core")

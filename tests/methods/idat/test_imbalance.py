@@ -111,6 +111,7 @@ def test_a_rare_class_is_found_whichever_sorts_first(labels, tmp_path):
     assert model.set_params(threshold=0.9, epochs=1).fit(cohort, y).threshold_ == 0.9
 
 
+@pytest.mark.slow
 def test_a_run_gives_every_method_its_own_threshold_and_splits_by_class():
     cohort = simulate(n=300, observed=0.05, prevalence=0.1)
     result = evaluate(cohort, Request(settings={"epochs": 2, "device": "cpu"}))

@@ -76,6 +76,7 @@ def test_two_data_sets_of_one_size_get_the_same_weights(d, solver, seed):
     assert torch.equal(*weights)
 
 
+@pytest.mark.slow
 @given(st.integers(1, 3), st.integers(0, 3), st.floats(0.1, 5), SEEDS)
 def test_one_block_is_one_gradient_step(design, prompt, d, degree, step_size, seed):
     x, y, queries = prompt("random", 20, d, seed)
@@ -92,6 +93,7 @@ def test_one_block_is_one_gradient_step(design, prompt, d, degree, step_size, se
     torch.testing.assert_close(built.solver.steps[0].block(z[None])[0], expected, rtol=0, atol=1e-10)
 
 
+@pytest.mark.slow
 def test_deep_gradient_descent_reaches_the_exact_estimate_and_shallow_does_not(prompt):
     x, y, queries = prompt("random", 60, 1, 0)
     exact, _ = local_polynomial(x, y, queries, degree=1, bandwidth=0.3)

@@ -72,6 +72,7 @@ def test_scikit_learns_checks_pass_within_the_limit_on_covariates(model):
     assert {name: error for name, error in failures(model).items() if "covariates" not in str(error)} == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("public", [LocalPolynomialRegressor, InContextRegressor, pretrain])
 def test_help_describes_every_parameter_and_has_an_example_that_works(public):
     text = inspect.getdoc(public)

@@ -75,6 +75,7 @@ def test_training_learns(attention):
     assert risk < 0.5 * baseline_losses(EASY, 0)["mean"].mean()
 
 
+@pytest.mark.slow
 def test_a_few_fixed_prompts_are_reused_and_memorised():
     plan = PretrainingPlan(EASY, steps=200, prompts=3, queries=4, device="cpu")
     rng = np.random.default_rng(0)

@@ -36,6 +36,7 @@ def read(frame, **options):
     return read_cohort(frame.to_csv(index=False).encode(), covariate="age", **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("column", "rows", "slip"),
     [

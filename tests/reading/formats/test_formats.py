@@ -207,6 +207,7 @@ def test_the_size_limit_holds_once_unpacked(monkeypatch, pack):
         read_cohort(pack(ROWS))
 
 
+@pytest.mark.slow
 def test_tiny_files_that_claim_huge_tables_are_refused(tmp_path, monkeypatch, clean, is_clean):
     pd.DataFrame({"id": np.zeros(limits.ROWS + 1, dtype=np.int8)}).to_parquet(tmp_path / "long")
     with pytest.raises(IDATLabError, match="5,000,001 rows are more than the limit"):

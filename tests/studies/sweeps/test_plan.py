@@ -45,6 +45,7 @@ def test_the_two_readings_of_the_mesh(mesh, visits):
     assert [cell.settings["grid"] for cell in cells] == [11, 51]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("budget", "steps"), [("fixed-epochs", [16, 4, 2]), ("fixed-steps", [8, 4, 4])])
 def test_the_two_readings_of_batch_size(budget, steps):
     # 256 subjects train: two epochs of the preset's batches are four steps. A whole epoch is the least.

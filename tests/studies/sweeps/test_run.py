@@ -39,6 +39,7 @@ def test_a_sweep_killed_halfway_resumes_without_recomputing_or_losing_a_cell(ida
     assert idatlab(*words)[1:] == (out, "12 fits: 0 to compute.\n")
 
 
+@pytest.mark.slow
 def test_cheap_cells_come_first_and_stop_keeps_them():
     sweep = Sweep({"observed": [0.1]}, ["idat", "summary"], seeds=2, fixed={"n": 50, "epochs": 100_000})
     rows = SweepRun(sweep, None).run(workers=1, watch=lambda progress: len(progress.history) == 2)
