@@ -2,8 +2,6 @@
 
 import re
 
-import clevercsv
-
 from ...support import limits
 from ...support.errors import IDATLabError
 from ..options import TableLocation
@@ -67,6 +65,8 @@ def _is_one_column(data: bytes) -> bool:
 
 def _find_separator(data: bytes, first_row: int) -> str:
     """Return the separator that gives the rows from ``first_row`` on the most regular shape and recognisable cells."""
+    import clevercsv  # it takes a third of a second, which a page without a text file should not wait for
+
     # csv.Sniffer would miss it in about a third of files with titles, ragged rows or decimal commas.
     dialect = clevercsv.Detector().detect(_first_rows(data, first_row), delimiters=list(_SEPARATOR_NAMES))
     if dialect is None or not dialect.delimiter:
