@@ -126,7 +126,9 @@ class Tab:
         self.settle()
 
     def upload(self, label, path):
-        self.page.get_by_test_id("stFileUploader").filter(has_text=label).locator("input").set_input_files(path)
+        """Upload a file. The script starts only once the file has arrived, which on a busy machine takes a while."""
+        with self.page.expect_response(lambda response: "upload_file" in response.url):
+            self.page.get_by_test_id("stFileUploader").filter(has_text=label).locator("input").set_input_files(path)
         self.settle()
 
     def download(self, label):

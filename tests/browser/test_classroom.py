@@ -21,6 +21,7 @@ def test_two_visitors_share_the_queue_and_nothing_else(server, visit, clinic_fra
     first.open("/data")
     first.click("Upload")
     first.upload("Cohort file", tmp_path / "private.csv")
+    expect(first.page.locator(".js-plotly-plot").first).to_be_visible()
     first.go("Train")
     first.click("Advanced")
     first.type("Epochs", 100_000)
