@@ -56,7 +56,8 @@ def _words_of(data: bytes) -> bytes:
     """
     if b"\0" in data[:1_000].rstrip(b"\0"):  # UTF-16 and UTF-32 cannot be cut at single bytes
         return data
-    cells = _NON_ASCII_CELL.finditer(_ASCII_ROW.sub(b"", data))
+    other_rows = b"" if data.isascii() else _ASCII_ROW.sub(b"", data)  # the check is much quicker than the search
+    cells = _NON_ASCII_CELL.finditer(other_rows)
     different_cells = dict.fromkeys(cell[0] for cell in islice(cells, _MAX_CELLS))
     header = _START_OF_HEADER.findall(data[:200])[0]
     header_words = re.findall(rb"[A-Za-z]+", header)

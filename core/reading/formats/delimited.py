@@ -34,8 +34,9 @@ def _plain_utf8(text: str) -> bytes:
     """Return the text as UTF-8, with ``\\n`` as its line end, no byte-order marks, and nothing after its last row."""
     # Files that were pasted together have byte-order marks in the middle too.
     data = text.rstrip(_END_PADDING).replace("\ufeff", "").encode()
-    for line_end in (b"\r\r\n", b"\r\n", b"\r"):
-        data = data.replace(line_end, b"\n")
+    if b"\r" in data:
+        for line_end in (b"\r\r\n", b"\r\n", b"\r"):
+            data = data.replace(line_end, b"\n")
     return data.rstrip(b"\n ")
 
 
