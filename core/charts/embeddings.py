@@ -9,6 +9,7 @@ import plotly.graph_objects as go
 from plotly.colors import sample_colorscale
 
 from ..cohort.cohort import Cohort
+from ..cohort.labels import holds_labels
 from ..support.text import for_plotly
 from .importance import ATTENTION_AXIS
 from .style import BLUE, GREY, VERMILION, colour, colour_bar, new_figure
@@ -46,7 +47,7 @@ def scatter(points: np.ndarray, axes: list[str], ids: np.ndarray, name: str, val
 
     is_known = ~pd.isna(values)
     add_points(~is_known, "unknown", {"color": GREY, "opacity": 0.35})
-    are_categories = values.dtype == object
+    are_categories = holds_labels(values)
     if are_categories:
         for number, category in enumerate(np.unique(values[is_known])):
             series_colour = _cluster_colour(int(category)) if name == "Cluster" else colour(number)

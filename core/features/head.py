@@ -11,6 +11,7 @@ from typing import ClassVar
 import numpy as np
 
 from ..cohort.outcomes import HeldOut, Target
+from ..cohort.outcomes.numeric import FEWEST_FOR_CONFORMAL
 from ..cohort.splits import hold_out
 from ..support.archive import Arrays
 
@@ -18,8 +19,6 @@ MOST_TUNING_SUBJECTS = 3_000
 """The maximum number of subjects on which the costly heads compare their settings."""
 _MOST_VALIDATION_SUBJECTS = 2_000
 _FEWEST_VALIDATION_SUBJECTS = 2
-_ENOUGH_FOR_AN_INTERVAL = 9
-"""The fewest held-out residuals from which a 90% prediction interval can be made."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +54,7 @@ def validation_mask(target: Target, seed: int) -> np.ndarray:
     """A mask of the validation subjects: a fifth of all, or up to a third where a fifth would be very few."""
     n = len(target)
     usual_size = min(n // 5, _MOST_VALIDATION_SUBJECTS)
-    size_if_few = min(n // 3, _ENOUGH_FOR_AN_INTERVAL)
+    size_if_few = min(n // 3, FEWEST_FOR_CONFORMAL)
     size = max(usual_size, size_if_few, _FEWEST_VALIDATION_SUBJECTS)
     return hold_out(n, size, np.random.default_rng(seed), target.strata)
 
