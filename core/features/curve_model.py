@@ -13,40 +13,58 @@ is PACE: principal components analysis through conditional expectation (Yao, Mü
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy.interpolate import BSpline
 
 from ..cohort.grid import unit_times
+from ..cohort.ragged import offsets_of
 from ..cohort.scaling import centre_and_scale
 from ..cohort.wild import ordinary_times
 from ..support.archive import Arrays
-from .mixed_model import CrossProducts, MixedModel, fit_mixed_model
+from .mixed_model import LEAST_VARIANCE, CrossProducts, MixedModel, fit_mixed_model
 
 VARIANCE_KEPT = 0.99
-"""The components that are kept are the fewest that explain this share of the curves' variance."""
+"""The *leading* components are the fewest that explain this share of the curves' variance."""
 _BASIS_SIZES = (2, 4, 6, 10, 16, 24)
 _MOST_FAILURES = 2
 """The number of bases in a row that may fail to improve AIC before the search ends. The smallest is tried first."""
+_COSTLY_SIZE = 10
+"""The search also ends when a basis of this size fails, since the next would take longer than all the others."""
 _VISITS_PER_SPLINE = 5
 _MOST_SUBJECTS = 3_000
-_SUBJECTS_AT_ONCE = 5_000
+_NUMBERS_AT_ONCE = 250_000
+"""About how many numbers the bases and cross products of a batch of subjects hold, when they are scored."""
 _MESH = np.linspace(0, 1, 201)
 """The times over which curves are integrated and compared."""
 
 
 def spline_basis(times: np.ndarray, size: int) -> np.ndarray:
     """Times × B-splines, with even knots on [0, 1]. The splines are cubic if there are at least four."""
+    return _splines(np.eye(size))(times.clip(0, 1))
+
+
+def _splines(coefficients: np.ndarray) -> BSpline:
+    """The curves that have these coefficients, with a row for each B-spline."""
+    size = len(coefficients)
     degree = min(3, size - 1)
-    knots = np.pad(np.linspace(0, 1, size - degree + 1), degree, mode="edge")
-    return np.asarray(BSpline.design_matrix(times.clip(0, 1), knots, degree).toarray())
+    knots = np.concatenate([np.zeros(degree), np.linspace(0, 1, size - degree + 1), np.ones(degree)])
+    return BSpline(knots, coefficients, degree)
+
+
+@cache
+def _mesh_basis(size: int) -> np.ndarray:
+    """Mesh × B-splines."""
+    return spline_basis(_MESH, size)
 
 
 class PrincipalComponents(NamedTuple):
-    """The kept components of a curve model, largest first."""
+    """Some components of a curve model, largest first."""
 
     shares: np.ndarray
     """Each component's share of the curves' variance."""
@@ -54,6 +72,10 @@ class PrincipalComponents(NamedTuple):
     """Splines × components: the coefficients of each φₖ."""
     projection: np.ndarray
     """Splines × components: a subject's cᵢ − μ, multiplied by this, gives its scores."""
+
+    def first(self, count: int) -> "PrincipalComponents":
+        """The largest ``count`` of these components."""
+        return PrincipalComponents(self.shares[:count], self.eigenfunctions[:, :count], self.projection[:, :count])
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,52 +108,80 @@ class CurveModel:
 
     @cached_property
     def components(self) -> PrincipalComponents:
-        """The leading eigenfunctions of the covariance surface.
+        """The leading components: the fewest that explain 99% of the curves' variance."""
+        n_leading = 1 + np.searchsorted(np.cumsum(self._eigensystem.shares), VARIANCE_KEPT)
+        return self._eigensystem.first(int(n_leading))
+
+    @cached_property
+    def all_components(self) -> PrincipalComponents:
+        """The leading components, and all others that have clearly more variance than EM's lower limit gives them."""
+        projection = self._eigensystem.projection
+        variances = np.sum(projection * (self.covariance @ projection), axis=0)
+        least_variances = LEAST_VARIANCE * np.sum(projection**2, axis=0)
+        n_varying = np.count_nonzero(variances > 2 * least_variances)
+        return self._eigensystem.first(max(int(n_varying), len(self.components.shares)))
+
+    @cached_property
+    def _eigensystem(self) -> PrincipalComponents:
+        """The eigenfunctions of the covariance surface, of which there are as many as splines.
 
         B-splines are not orthonormal. With ∫ B Bᵀ dt = L Lᵀ, the surface has the eigenvalues of Lᵀ Σ L, and an
         eigenvector u of that matrix gives the eigenfunction whose coefficients are L⁻ᵀu.
         """
-        basis = spline_basis(_MESH, len(self.mean))  # mesh × splines
+        basis = _mesh_basis(len(self.mean))  # mesh × splines
         trapezoid_weights = np.full(len(_MESH), 1 / (len(_MESH) - 1))
         trapezoid_weights[[0, -1]] /= 2
         root = np.linalg.cholesky(basis.T @ (trapezoid_weights[:, None] * basis))  # L
 
         variances, vectors = np.linalg.eigh(root.T @ self.covariance @ root)  # smallest first
         shares = variances[::-1] / variances.sum()
-        n_kept = 1 + np.searchsorted(np.cumsum(shares), VARIANCE_KEPT)
-        vectors = vectors[:, ::-1][:, :n_kept]
+        vectors = vectors[:, ::-1]
         eigenfunctions = np.linalg.solve(root.T, vectors)
 
         # An eigenfunction's sign is arbitrary. Each is made positive where it is farthest from zero.
         curves = basis @ eigenfunctions  # mesh × components
         peak_of_curve = np.abs(curves).argmax(axis=0)
         signs = np.sign(curves[peak_of_curve, np.arange(curves.shape[1])])
-        return PrincipalComponents(shares[:n_kept], eigenfunctions * signs, root @ vectors * signs)
+        return PrincipalComponents(shares, eigenfunctions * signs, root @ vectors * signs)
+
+    def residuals(self, times: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Each visit's standardised value, less the mean curve at its time."""
+        centre, scale = self.scaling
+        return (values - centre) / scale - _splines(self.mean)(unit_times(times, self.span).clip(0, 1))
 
     def scores(self, subject: np.ndarray, times: np.ndarray, values: np.ndarray, n: int) -> np.ndarray:
-        """Subjects × components: the expected scores of ``n`` subjects, given their visits whose value is not NaN.
+        """Subjects × leading components: the expected scores of ``n`` subjects, given their visits that are not NaN.
 
         ``subject``, ``times`` and ``values`` have an entry for each visit. A subject without visits scores 0.
         """
-        is_measured = ~np.isnan(values)
-        scores = []
-        for start in range(0, n, _SUBJECTS_AT_ONCE):
-            end = min(start + _SUBJECTS_AT_ONCE, n)
-            visits = is_measured & (subject >= start) & (subject < end)
-            deviations = self._expected_deviations(subject[visits] - start, times[visits], values[visits], end - start)
-            scores.append(deviations @ self.components.projection)
-        return np.concatenate(scores)
+        return self._expected_deviations(subject, times, values, n) @ self.components.projection
+
+    def all_scores(self, subject: np.ndarray, times: np.ndarray, values: np.ndarray, n: int) -> np.ndarray:
+        """Subjects × ``all_components``: the columns of ``scores``, and then those of the smaller components."""
+        return self._expected_deviations(subject, times, values, n) @ self.all_components.projection
 
     def _expected_deviations(self, subject: np.ndarray, times: np.ndarray, values: np.ndarray, n: int) -> np.ndarray:
         """Subjects × splines: E[cᵢ − μ | yᵢ] = (σ² Σ⁻¹ + BᵢᵀBᵢ)⁻¹ Bᵢᵀ(yᵢ − Bᵢμ)."""
-        if len(times) == 0:  # SciPy refuses to evaluate splines at no times
-            return np.zeros((n, len(self.mean)))
-        centre, scale = self.scaling
-        basis = self.basis(times)
-        residuals = (values - centre) / scale - basis @ self.mean
-        products = CrossProducts.of(subject, basis, residuals, n)
-        penalised_gram = self.noise * np.linalg.inv(self.covariance) + products.gram
-        return np.linalg.solve(penalised_gram, products.moment[..., None])[..., 0]
+        penalty = self.noise * np.linalg.inv(self.covariance)
+        deviations = np.zeros((n, len(self.mean)))
+        for start, end, visits in _batches(subject, ~np.isnan(values), n, len(self.mean)):
+            residuals = self.residuals(times[visits], values[visits])
+            products = CrossProducts.of(subject[visits] - start, self.basis(times[visits]), residuals, end - start)
+            # BᵢᵀBᵢ is symmetric, so transposing only brings the subjects to the first axis.
+            deviations[start:end] = np.linalg.solve(penalty + products.gram.T, products.moment.T[..., None])[..., 0]
+        return deviations
+
+
+def _batches(subject: np.ndarray, is_measured: np.ndarray, n: int, size: int) -> Iterator[tuple[int, int, np.ndarray]]:
+    """Runs of subjects that need little memory on a basis of this size: the start, the end, and their visits."""
+    measured = np.flatnonzero(is_measured)
+    by_subject = measured[np.argsort(subject[measured], kind="stable")]
+    visit_counts = np.bincount(subject[measured], minlength=n)
+    offsets = offsets_of(visit_counts)
+    batch_of_subject = np.cumsum(size * (visit_counts + size)) // _NUMBERS_AT_ONCE
+    starts = np.flatnonzero(np.diff(batch_of_subject, prepend=-1))
+    for start, end in pairwise([*starts, n]):
+        yield start, end, by_subject[offsets[start] : offsets[end]]
 
 
 def fit_curves(subject: np.ndarray, times: np.ndarray, values: np.ndarray) -> CurveModel:
@@ -174,8 +224,10 @@ def _fit_by_aic(subject: np.ndarray, times: np.ndarray, y: np.ndarray, sizes: li
     least_aic = np.inf
     failures = 0
     for size in sizes:
-        model, deviance = fit_mixed_model(subject, spline_basis(times, size), y, start=_on_larger_basis(model, size))
         n_parameters = size + size * (size + 1) // 2  # of μ and Σ
+        start = _on_larger_basis(model, size)
+        deviance_to_beat = least_aic - 2 * n_parameters
+        model, deviance = fit_mixed_model(subject, spline_basis(times, size), y, start, deviance_to_beat)
         aic = deviance + 2 * n_parameters
         if aic < least_aic:
             best_model = model
@@ -183,14 +235,21 @@ def _fit_by_aic(subject: np.ndarray, times: np.ndarray, y: np.ndarray, sizes: li
             failures = 0
         else:
             failures += 1
-        if failures == _MOST_FAILURES:
+        if failures == _MOST_FAILURES or (failures > 0 and size >= _COSTLY_SIZE):
             break
     return best_model
 
 
 def _on_larger_basis(model: MixedModel, size: int) -> MixedModel:
     """Nearly the same curves on a basis of this size, from which EM can start."""
-    conversion, *_ = np.linalg.lstsq(spline_basis(_MESH, size), spline_basis(_MESH, len(model.mean)))  # new × old
+    conversion = _conversion(len(model.mean), size)
     # EM cannot move in a direction that has no variance, so the new directions are given some.
     covariance = conversion @ model.covariance @ conversion.T + 0.5 * model.noise * np.eye(size)
     return MixedModel(conversion @ model.mean, covariance, model.noise)
+
+
+@cache
+def _conversion(old_size: int, new_size: int) -> np.ndarray:
+    """New splines × old splines: the coefficients of the best approximation of each old spline."""
+    coefficients, *_ = np.linalg.lstsq(_mesh_basis(new_size), _mesh_basis(old_size))
+    return coefficients

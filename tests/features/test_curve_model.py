@@ -79,3 +79,26 @@ def test_scores_are_the_conditional_expectations_of_yao_muller_and_wang(model, v
     with_visits, without_visits = model.scores(visits.subject[:5], days, values, n=2)
     np.testing.assert_allclose(with_visits, expected, atol=1e-3)
     np.testing.assert_array_equal(without_visits, 0)
+
+
+def test_all_scores_keep_a_shape_that_the_leading_components_leave_out():
+    """Subjects differ a hundred times as much in level as in slope."""
+    rng = np.random.default_rng(0)
+    subject = np.repeat(np.arange(200), 6)
+    t = rng.random(1200)
+    levels, slopes = rng.normal(size=(2, 200)) * [[100], [1]]
+    values = levels[subject] + slopes[subject] * (t - 0.5) + 0.1 * rng.normal(size=1200)
+    model = fit_curves(subject, t, values)
+    leading = model.scores(subject, t, values, n=200)
+    every = model.all_scores(subject, t, values, n=200)
+    assert leading.shape == (200, 1)
+    np.testing.assert_allclose(every[:, :1], leading)
+    assert abs(np.corrcoef(every[:, 1], slopes)[0, 1]) > 0.95
+
+
+def test_scores_are_the_same_in_small_batches_and_with_visits_in_any_order(model, visits, monkeypatch):
+    expected = model.all_scores(visits.subject, visits.days, visits.values, n=1500)
+    monkeypatch.setattr("core.features.curve_model._NUMBERS_AT_ONCE", 5_000)
+    order = np.random.default_rng(1).permutation(7500)
+    found = model.all_scores(visits.subject[order], visits.days[order], visits.values[order], n=1500)
+    np.testing.assert_allclose(found, expected, atol=1e-9)
