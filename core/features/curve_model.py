@@ -28,6 +28,7 @@ from ..cohort.scaling import centre_and_scale
 from ..cohort.wild import ordinary_times
 from ..support.archive import Arrays
 from .mixed_model import LEAST_VARIANCE, CrossProducts, MixedModel, fit_mixed_model
+from .shared_fits import shared_fit
 
 VARIANCE_KEPT = 0.99
 """The *leading* components are the fewest that explain this share of the curves' variance."""
@@ -187,8 +188,12 @@ def _batches(subject: np.ndarray, is_measured: np.ndarray, n: int, size: int) ->
 def fit_curves(subject: np.ndarray, times: np.ndarray, values: np.ndarray) -> CurveModel:
     """Fit the curve model to the visits whose value is not NaN, of up to 3,000 subjects chosen at random.
 
-    ``subject``, ``times`` and ``values`` have an entry for each visit.
+    ``subject``, ``times`` and ``values`` have an entry for each visit. Calls with equal arrays share one fit.
     """
+    return shared_fit(_fit_curves, subject, times, values)
+
+
+def _fit_curves(subject: np.ndarray, times: np.ndarray, values: np.ndarray) -> CurveModel:
     span = np.array(ordinary_times(times, subject))
     centre, scale = centre_and_scale(values)
 
