@@ -48,6 +48,7 @@ _METHOD_COLOURS = {
     "idat-time-only": SKY,
     "idat-paper": PURPLE,
     "auto": "#7B7BE8",
+    "mixed": "#A6761D",
     "summary": ORANGE,
     "mean": GREY,
     "bayes": GREEN,

@@ -25,7 +25,7 @@ from .fold import FoldResult, fit_and_test
 from .report import Report, Request
 from .splits import choose_test_subjects
 
-ALWAYS_COMPARED = ("summary", "mean")
+ALWAYS_COMPARED = ("mixed", "summary", "mean")
 """The quick methods that every model must be read against. A simulation adds its Bayes floor."""
 _FEWEST_FOR_GROUPS = 30
 """With fewer test subjects, coverage is given only overall."""
@@ -54,7 +54,7 @@ def compare(
 ) -> pd.DataFrame:
     """Fit several methods to the same subjects and test them on the rest, as the Train page does.
 
-    ``summary`` and ``mean`` always take part and, on a simulated cohort, so does the Bayes floor, ``bayes``.
+    ``mixed``, ``summary`` and ``mean`` always take part. On a simulated cohort, so does the floor, ``bayes``.
 
     Parameters
     ----------

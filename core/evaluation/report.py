@@ -22,7 +22,7 @@ class Request:
     seed: int = 0
     test_fraction: float = 0.2
     rivals: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """Methods to compare besides ``summary`` and ``mean``, each with its settings."""
+    """Methods to compare besides ``mixed``, ``summary`` and ``mean``, each with its settings."""
 
     def describe(self) -> str:
         """The request in words, such as "epochs 20, seed 0, 20% set aside to test"."""

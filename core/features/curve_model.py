@@ -150,16 +150,20 @@ class CurveModel:
         centre, scale = self.scaling
         return (values - centre) / scale - _splines(self.mean)(unit_times(times, self.span).clip(0, 1))
 
-    def scores(self, subject: np.ndarray, times: np.ndarray, values: np.ndarray, n: int) -> np.ndarray:
-        """Subjects × leading components: the expected scores of ``n`` subjects, given their visits that are not NaN.
+    def scores(
+        self, subject: np.ndarray, times: np.ndarray, values: np.ndarray, n: int, n_components: int | None = None
+    ) -> np.ndarray:
+        """Subjects × components: the expected scores of ``n`` subjects, given their visits whose value is not NaN.
 
-        ``subject``, ``times`` and ``values`` have an entry for each visit. A subject without visits scores 0.
+        ``subject``, ``times`` and ``values`` have an entry for each visit. A subject without visits scores 0. The
+        components are the leading ones, or else the largest ``n_components``.
         """
-        return self._expected_deviations(subject, times, values, n) @ self.components.projection
+        components = self.components if n_components is None else self._eigensystem.first(n_components)
+        return self._expected_deviations(subject, times, values, n) @ components.projection
 
     def all_scores(self, subject: np.ndarray, times: np.ndarray, values: np.ndarray, n: int) -> np.ndarray:
         """Subjects × ``all_components``: the columns of ``scores``, and then those of the smaller components."""
-        return self._expected_deviations(subject, times, values, n) @ self.all_components.projection
+        return self.scores(subject, times, values, n, len(self.all_components.shares))
 
     def _expected_deviations(self, subject: np.ndarray, times: np.ndarray, values: np.ndarray, n: int) -> np.ndarray:
         """Subjects × splines: E[cᵢ − μ | yᵢ] = (σ² Σ⁻¹ + BᵢᵀBᵢ)⁻¹ Bᵢᵀ(yᵢ − Bᵢμ)."""
@@ -194,10 +198,11 @@ def fit_curves(subject: np.ndarray, times: np.ndarray, values: np.ndarray) -> Cu
 
 
 def _fit_curves(subject: np.ndarray, times: np.ndarray, values: np.ndarray) -> CurveModel:
-    span = np.array(ordinary_times(times, subject))
+    is_measured = ~np.isnan(values)
+    is_spanned = is_measured if is_measured.any() else ~is_measured
+    span = np.array(ordinary_times(times[is_spanned], subject[is_spanned]))
     centre, scale = centre_and_scale(values)
 
-    is_measured = ~np.isnan(values)
     chosen = np.random.default_rng(0).permutation(np.unique(subject[is_measured]))[:_MOST_SUBJECTS]
     is_used = is_measured & np.isin(subject, chosen)
     _, renumbered = np.unique(subject[is_used], return_inverse=True)

@@ -10,6 +10,7 @@ from ..support.archive import Arrays
 from .head import Head, HeadFit, with_first_class
 
 _RIDGE_PENALTIES = np.logspace(-3, 4, 15)
+_PENALTIES_BY_EVIDENCE = np.logspace(-6, 4, 21)
 _LOGISTIC_INVERSE_PENALTIES = np.logspace(-3, 2, 6)
 _MOST_FOLDS = 5
 
@@ -25,6 +26,22 @@ class LinearHead(Head):
 
     def count_parameters(self, arrays: Arrays) -> int:
         return arrays["slopes"].size + arrays["intercepts"].size
+
+
+class EvidenceHead(LinearHead):
+    """A linear head whose ridge penalty is the one with the most *evidence*, or marginal likelihood.
+
+    On small cohorts that choice varies less than leave-one-out's, so much weaker penalties can safely be offered.
+    """
+
+    def fit(self, x: np.ndarray, target: Target, seed: int) -> HeadFit:
+        return fit_linear_by_evidence(x, target)
+
+
+def fit_linear_by_evidence(x: np.ndarray, target: Target) -> HeadFit:
+    """The regression that suits the outcome. For classes it is that of ``fit_linear``."""
+    fit = target.kind.pick(regression=_fit_ridge_by_evidence, classification=fit_linear)
+    return fit(x, target)
 
 
 def fit_linear(
@@ -44,7 +61,9 @@ def linear_scores(arrays: Arrays, x: np.ndarray) -> np.ndarray:
     return x @ arrays["slopes"].T + arrays["intercepts"]
 
 
-def ridge_by_leave_one_out(x: np.ndarray, y: np.ndarray, penalties: np.ndarray) -> tuple[Arrays, np.ndarray]:
+def ridge_by_leave_one_out(
+    x: np.ndarray, y: np.ndarray, penalties: np.ndarray = _RIDGE_PENALTIES
+) -> tuple[Arrays, np.ndarray]:
     """Ridge regression at the penalty with the least leave-one-out error, and each subject's absolute error there."""
     ridge = RidgeCV(alphas=penalties, store_cv_results=True).fit(x, y)
     arrays = {"slopes": np.atleast_2d(ridge.coef_), "intercepts": np.atleast_1d(ridge.intercept_)}
@@ -60,6 +79,24 @@ def _fit_ridge(x: np.ndarray, target: Target, penalties: np.ndarray) -> HeadFit:
     # Leaving a subject out enlarges its residual, and never changes the sign.
     left_out_residuals = np.copysign(absolute_errors, residuals)
     return HeadFit(arrays, HeldOut(target, target.values - left_out_residuals))
+
+
+def _fit_ridge_by_evidence(x: np.ndarray, target: Target) -> HeadFit:
+    """A ridge regression whose penalty λ is chosen by REML, with the slopes as random effects.
+
+    Then the centred outcomes are y ~ N(0, σ² (I + XXᵀ/λ)). With σ² at its best, −2 log likelihood is, up to a constant,
+    (n − 1) log yᵀ(I + XXᵀ/λ)⁻¹y + log |I + XXᵀ/λ|.
+    """
+    y = target.values - target.values.mean()
+    directions, singular_values, _ = np.linalg.svd(x - x.mean(axis=0), full_matrices=False)
+    along = directions.T @ y
+    unexplained = np.sum((y - directions @ along) ** 2)
+
+    inflation = 1 + singular_values**2 / _PENALTIES_BY_EVIDENCE[:, None]  # penalties × directions
+    squares = unexplained + np.sum(along**2 / inflation, axis=1)
+    squares = np.maximum(squares, np.finfo(float).tiny)  # the outcome may be constant
+    deviances = (len(y) - 1) * np.log(squares) + np.log(inflation).sum(axis=1)
+    return _fit_ridge(x, target, _PENALTIES_BY_EVIDENCE[[deviances.argmin()]])
 
 
 def _fit_logistic(x: np.ndarray, target: Target, inverse_penalties: np.ndarray) -> HeadFit:

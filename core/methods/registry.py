@@ -84,13 +84,13 @@ METHODS = {
         "PACE + linear",
         "Regression on functional principal components.",
         "classical.pace.PaceLinear",
-        seconds=(0.1, 0.5),
+        seconds=(0.03, 0.12),
     ),
     "pace-kernel": Entry(
-        "PACE + kernel", "Kernel regression on those components.", "classical.pace.PaceKernel", seconds=(0.1, 1.3)
+        "PACE + kernel", "Kernel regression on those components.", "classical.pace.PaceKernel", seconds=(0.1, 0.9)
     ),
     "pace-nn": Entry(
-        "PACE + network", "A neural network on those components.", "classical.pace.PaceNetwork", seconds=(0.5, 2.5)
+        "PACE + network", "A neural network on those components.", "classical.pace.PaceNetwork", seconds=(0.5, 2.1)
     ),
     "adafnn": Entry("AdaFNN", "A network on bases that it learns.", "neural.adafnn.AdaFNN", seconds=(4, 0.1)),
     "vt-nn": Entry(
@@ -168,6 +168,12 @@ METHODS = {
         seconds=(30, 200),
         package="tabpfn",
         extra="tabpfn",
+    ),
+    "mixed": Entry(
+        "Mixed model",
+        "Regression on a mixed model's scores, and each subject's mean and last residual.",
+        "classical.mixed.Mixed",
+        seconds=(0.03, 0.1),
     ),
     "summary": Entry("Summary", "Regression on each subject's mean and last value.", "classical.simple.Summary"),
     "mean": Entry("Mean", "The average outcome, or the classes' shares, for everyone.", "classical.simple.Mean"),

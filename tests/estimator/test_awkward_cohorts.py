@@ -23,7 +23,7 @@ QUICK = {
     "linear": {"grid": 3},
     "boosting": {"grid": 2},
     **{name: {"grid": 3, "steps": 60, "device": "cpu"} for name in ("adafnn", "vt-nn", "sand-nn")},
-    **{name: {} for name in ("summary", "pace-linear", "pace-kernel", "pace-nn")},
+    **{name: {} for name in ("summary", "mixed", "pace-linear", "pace-kernel", "pace-nn")},
 }
 SINGLE = [name for name in QUICK if name != "auto"]
 
@@ -93,7 +93,7 @@ def awkward_fit(name, seed, n, measured, spread, rare):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["idat", "summary", "linear", "boosting", "pace-linear", "pace-kernel"])
+@pytest.mark.parametrize("name", ["idat", "summary", "mixed", "linear", "boosting", "pace-linear", "pace-kernel"])
 @settings(max_examples=12)
 @given(
     seed=st.integers(0, 2**31),

@@ -85,7 +85,7 @@ def test_two_runs_of_one_name_have_their_own_files_and_a_script_refuses_the_othe
 
 def test_compare_lists_its_methods_with_their_intervals():
     scores = compare(simulate(n=50), "summary", rivals=["linear"]).query("metric == 'mse'")
-    assert list(scores["model"]) == ["summary", "linear", "mean", "bayes"]
+    assert list(scores["model"]) == ["summary", "linear", "mixed", "mean", "bayes"]
     assert (scores["lower"] < scores["value"]).all()
 
 

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.slow
 def test_a_run_is_shown_stored_reopened_renamed_and_deleted(lab):
     lab.open("data").set("Subjects", 200).open("train").set("Epochs", 3).press("Train")
     lab.wait_for("On 40 test subjects")
-    assert list(lab.test.dataframe[0].value["Method"]) == ["IDAT", "Summary", "Mean", "Bayes floor"]
+    assert list(lab.test.dataframe[0].value["Method"]) == ["IDAT", "Mixed model", "Summary", "Mean", "Bayes floor"]
     assert lab.charts == ["test-error", "learning", "predicted-against-observed", "residuals", "interval-coverage"]
     assert "The model file holds data of 128 training subjects" in lab.text
 

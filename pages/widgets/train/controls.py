@@ -139,7 +139,7 @@ def _seed_control() -> int:
 def _rivals_control(offered: list[str], start: list[str], key: str) -> Rivals:
     """A choice of rivals, and then a control for each setting that any of the chosen ones needs."""
     optional = [name for name in offered if name not in (*ALWAYS_COMPARED, FLOOR)]
-    help_text = "Fitted to the same subjects, afterwards. Summary and Mean always are."
+    help_text = "Fitted to the same subjects, afterwards. Mixed model, Summary and Mean always are."
     chosen = method_control("Also compare with", optional, start, help_text, key)
     rivals: Rivals = {name: {} for name in chosen}
 

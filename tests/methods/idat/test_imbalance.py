@@ -117,7 +117,7 @@ def test_a_run_gives_every_method_its_own_threshold_and_splits_by_class():
     result = evaluate(cohort, Request(settings={"epochs": 2, "device": "cpu"}))
     report = result.report
     tested = result.predictions.query("subset == 'test'")
-    assert set(report.thresholds) == {"idat", "summary", "bayes"}
+    assert set(report.thresholds) == {"idat", "mixed", "summary", "bayes"}
     assert sum(report.test_truth) == round(0.2 * np.sum(cohort.outcome == "1"))
     assert report.scores["idat"]["F1"].value == pytest.approx(
         f1_score(tested["observed"], tested["prediction"], pos_label="1")
@@ -128,6 +128,6 @@ def test_a_run_gives_every_method_its_own_threshold_and_splits_by_class():
 def test_stop_skips_the_rivals_that_are_left():
     request = Request(settings={"epochs": 1, "device": "cpu"}, rivals={"linear": {}, "pace-linear": {}})
     report = evaluate(simulate(n=40), request, lambda progress: "PACE" in progress.stage).report
-    assert list(report.scores) == ["idat", "linear", "summary", "mean", "bayes"]
+    assert list(report.scores) == ["idat", "linear", "mixed", "summary", "mean", "bayes"]
     assert not report.stopped
     assert "PACE + linear is left out. The run was stopped" in " ".join(report.notes)
