@@ -53,17 +53,24 @@ class CurveScores:
         """Subjects × scores, from the arguments of ``CurveModel.scores``."""
         return self.weights * self.model.scores(subject, times, values, n, n_components=len(self))
 
-    def to_arrays(self, prefix: str) -> Arrays:
-        """The arrays of a model file, with names that start with ``prefix``."""
-        return self.model.to_arrays(prefix) | {prefix + "weights": self.weights}
 
-    @classmethod
-    def from_arrays(cls, arrays: Arrays, prefix: str) -> "CurveScores":
-        """The scores that ``to_arrays`` stored. A file of release 1 has no weights, and uses the leading scores."""
-        model = CurveModel.from_arrays(arrays, prefix)
-        if prefix + "weights" not in arrays:
-            return cls.leading(model)
-        return cls(model, arrays[prefix + "weights"])
+def scores_to_arrays(by_variable: Sequence[CurveScores]) -> Arrays:
+    """Every variable's curve model and weights, as the arrays of a model file."""
+    arrays: Arrays = {}
+    for variable, scores in enumerate(by_variable):
+        arrays |= scores.model.to_arrays(f"curves.{variable}.")
+        arrays[f"curves.{variable}.weights"] = scores.weights
+    return arrays
+
+
+def scores_from_arrays(arrays: Arrays, n_variables: int) -> list[CurveScores]:
+    """What ``scores_to_arrays`` stored. A file of release 1 has no weights, and uses the leading scores."""
+    by_variable = []
+    for variable in range(n_variables):
+        model = CurveModel.from_arrays(arrays, f"curves.{variable}.")
+        weights = arrays.get(f"curves.{variable}.weights")
+        by_variable.append(CurveScores.leading(model) if weights is None else CurveScores(model, weights))
+    return by_variable
 
 
 def residual_summaries(

@@ -6,7 +6,7 @@ It is the classical yardstick for every other method. ``features.curve_model`` h
 import numpy as np
 
 from ...cohort.cohort import Cohort
-from ...features.curve_features import CurveScores, residual_summaries
+from ...features.curve_features import CurveScores, residual_summaries, scores_from_arrays, scores_to_arrays
 from ...features.curve_model import fit_curves
 from ...features.linear_head import EvidenceHead
 from ...support.archive import Arrays
@@ -24,11 +24,8 @@ class Mixed(Pipeline):
     head = EvidenceHead()
 
     def learn_features(self, cohort: Cohort) -> Arrays:
-        learned: Arrays = {}
-        for variable, values in enumerate(cohort.values.T):
-            model = fit_curves(cohort.subject_of_visit, cohort.times, values)
-            learned |= CurveScores.every(model).to_arrays(f"curves.{variable}.")
-        return learned
+        models = [fit_curves(cohort.subject_of_visit, cohort.times, values) for values in cohort.values.T]
+        return scores_to_arrays([CurveScores.every(model) for model in models])
 
     def features(self, cohort: Cohort) -> np.ndarray:
         scores = []
@@ -45,5 +42,4 @@ class Mixed(Pipeline):
         return [ColumnGroup(len(scores), _VARIANCE_OF_SCORES) for scores in self._curve_scores()]
 
     def _curve_scores(self) -> list[CurveScores]:
-        n_variables = len(self.schema.variables)
-        return [CurveScores.from_arrays(self.fitted, f"curves.{variable}.") for variable in range(n_variables)]
+        return scores_from_arrays(self.fitted, len(self.schema.variables))

@@ -61,6 +61,9 @@ class Pipeline(Method):
         """The arrays that ``features`` needs from the training subjects. They are stored in ``fitted``."""
         return {}
 
+    def select_features(self, cohort: Cohort, target: Target) -> None:
+        """Use the outcomes to alter what ``learn_features`` has put in ``fitted``, before the head is fitted."""
+
     def column_groups(self) -> list[ColumnGroup]:
         """The groups of features that share a scale, from the first column on. Any other column has its own."""
         return []
@@ -82,11 +85,16 @@ class Pipeline(Method):
 
     def fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> HeldOut:
         self.fitted = self.learn_features(cohort)
-        inputs = self._inputs(cohort)
-        self.fitted |= _learn_scaling(inputs, self.column_groups())
-        head_fit = self.fit_head(self._standardised(inputs), target)
+        self.select_features(cohort, target)
+        head_fit = self.fit_head(self.fit_scaling(cohort), target)
         self.fitted |= head_fit.arrays
         return head_fit.held_out
+
+    def fit_scaling(self, cohort: Cohort) -> np.ndarray:
+        """Learn each input's centre and scale, and return these subjects × standardised inputs."""
+        inputs = self._inputs(cohort)
+        self.fitted |= _learn_scaling(inputs, self.column_groups())
+        return self._standardised(inputs)
 
     def predict(self, cohort: Cohort) -> np.ndarray:
         x = self._standardised(self._inputs(cohort))

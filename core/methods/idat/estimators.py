@@ -21,8 +21,8 @@ _PARAMETERS = """Parameters
     inter_sample : bool, default=None
         Whether subjects attend to each other, as they do in the presets. False gives the time-only variant.
     linear_path : bool, default=None
-        Whether each variable's curve scores and the covariates also reach the head directly, with a regression on
-        them from which training starts. True in the default preset, and False in the paper presets.
+        Whether each variable's curve scores and residuals, and the covariates, also reach the head directly, with a
+        regression on them from which training starts. True in the default preset, and False in the paper presets.
     pooling : {"mean", "attention"}, default=None
         How a subject's visit tokens are averaged: equally, as in the presets, or with learned weights.
     unobserved : {"mask", "zero"}, default=None
@@ -69,7 +69,10 @@ _PARAMETERS = """Parameters
         Where the network runs. "auto" takes the first of CUDA, MPS and the CPU that this computer has.
     random_state : int, RandomState instance or None, default=0
         The seed of the split, the initial weights and the batches. On one computer's CPU, with the same number of
-        threads, the same int gives the same model."""
+        threads, the same int gives the same model.
+    components : {"predictive", "99%"}, default=None
+        How many curve scores of each variable the linear path has. "99%" takes the fewest that explain that share of
+        the curves' variance. "predictive", as in the presets, adds more where they clearly lower prediction error."""
 
 _ATTRIBUTES = """history_ : list of dict
         For each epoch, its ``epoch`` (from 1), ``training_loss`` and ``validation_loss``. The loss is the mean squared

@@ -1,16 +1,17 @@
 """IDAT as a method: from a cohort to tokens, a trained network, and its outputs."""
 
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from ...cohort.cohort import Cohort
-from ...cohort.outcomes import HeldOut, Target
+from ...cohort.outcomes import HeldOut, Numeric, Target
 from ...cohort.splits import hold_out
 from ...estimator.method import Method, State
 from ...estimator.network_weights import load_weights, weights_of
+from ...features.curve_features import BY_VARIANCE
 from ...features.network_loss import training_values
 from ...support.archive import Arrays, damaged
 from ...support.device import choose_device, memory_guard, seeded, threads_for
@@ -20,13 +21,15 @@ from ...support.records import from_json
 from .footprint import check_footprint
 from .imbalance import Imbalance
 from .inference import infer
-from .linear_path import LinearPath, PathFeatures, fit_path
+from .linear_path import LinearPath, PathFeatures, fit_path, share_to_keep
 from .network import Network
 from .settings import IDATParameters, IDATSettings, resolve_settings
 from .tokens import Tokenizer, Tokens
 from .training import Sample, train
 
 _REFERENCE_PREFIX = "reference."
+_RELEASE_1_SETTINGS = {"components": BY_VARIANCE}
+"""The settings that a file of release 1 lacks, with the values that describe its model."""
 
 
 @dataclass(eq=False, repr=False)
@@ -78,7 +81,8 @@ class IDAT(IDATParameters, Method):
 
         path = None
         if settings.linear_path:
-            path = fit_path(tokenizer, tokens, replace(target, values=outcome), is_validation)
+            standardised = replace(target, values=outcome)
+            path = fit_path(cohort, tokenizer, tokens, standardised, is_validation, settings.components)
             validation = replace(validation, correction=path.correction)
 
         self.reference = None
@@ -91,6 +95,8 @@ class IDAT(IDATParameters, Method):
         with seeded(torch_seed, device), threads_for(_numbers_in_a_batch(settings, tokenizer, tokens)), memory_guard():
             self.network = _untrained_network(settings, tokenizer, path, imbalance).to(device)
             self.history = train(self.network, training, validation, self.reference, imbalance, rng, watch)
+            if path is not None and isinstance(target.kind, Numeric):
+                self._shrink_unless_confirmed(path, validation)
             if imbalance is not None:
                 factor = self._calibrate(imbalance, tokens, validation, is_validation)
                 validation = replace(validation, correction=factor * validation.correction)
@@ -102,6 +108,12 @@ class IDAT(IDATParameters, Method):
         }
         scores = self._scores(validation.tokens) + validation.correction
         return HeldOut(target[is_validation], self.outputs_from_scores(scores))
+
+    def _shrink_unless_confirmed(self, path: LinearPath, validation: Sample) -> None:
+        """Shrink what the network adds to the linear path, unless the validation subjects show a clear gain."""
+        with_network = self._scores(validation.tokens) + validation.correction
+        share = share_to_keep(validation.outcome, path.validation_scores[:, 0], with_network[:, 0])
+        self.network.shrink_towards_regression(share)
 
     def _calibrate(self, imbalance: Imbalance, tokens: Tokens, validation: Sample, is_validation: np.ndarray) -> float:
         """Rescale the network's logits for the classes' real shares, and return the factor that they took."""
@@ -172,8 +184,12 @@ class IDAT(IDATParameters, Method):
             arrays |= self.reference.to_arrays(_REFERENCE_PREFIX)
         return state, arrays
 
+    @classmethod
+    def from_saved_settings(cls, settings: dict[str, Any], device: str) -> Self:
+        return super().from_saved_settings(_RELEASE_1_SETTINGS | settings, device)
+
     def restore(self, state: State, arrays: Arrays) -> None:
-        stored_settings = from_json(IDATSettings, state["settings"])  # checks their names and types
+        stored_settings = from_json(IDATSettings, _RELEASE_1_SETTINGS | state["settings"])  # checks names and types
         settings = resolve_settings(asdict(stored_settings))  # and this their ranges
         device = choose_device(self.device)
         tokenizer = Tokenizer.from_state(state["tokenizer"], self.kind)

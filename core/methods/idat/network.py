@@ -275,6 +275,13 @@ class Network(nn.Module):
         self.head.regression.copy_(torch.tensor(regression, dtype=torch.float32))
 
     @torch.no_grad()
+    def shrink_towards_regression(self, share: float) -> None:
+        """Keep only this share of what the head adds to the linear path's regression."""
+        assert isinstance(self.head, GatedHead)
+        for parameter in self.head.last.parameters():
+            parameter.mul_(share)
+
+    @torch.no_grad()
     def rescale_scores(self, factor: float, offsets: np.ndarray) -> None:
         """Change the head so that it gives factor · scores + offsets."""
         if isinstance(self.head, GatedHead):

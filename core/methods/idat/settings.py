@@ -12,6 +12,7 @@ import numpy as np
 
 from ...cohort.grid import GRID_SIZES
 from ...cohort.outcomes.numeric import FEWEST_FOR_CONFORMAL
+from ...features.curve_features import BY_PREDICTION, COMPONENT_RULES
 from ...support.errors import IDATLabError, Range, check_choice
 
 _FEWEST_VALIDATION_SUBJECTS = 2
@@ -51,6 +52,7 @@ class IDATParameters:
     threshold: float | None = None
     device: str = "auto"
     random_state: int | np.random.RandomState | None = 0
+    components: str | None = None
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ class IDATSettings:
     heads: int = 2
     inter_sample: bool = True
     linear_path: bool = True
+    components: str = BY_PREDICTION
     pooling: str = "mean"
     unobserved: str = "mask"
     grid: int | None = None
@@ -144,6 +147,7 @@ RANGES = {
 CHOICES: dict[str, tuple[Any, ...]] = {
     "inter_sample": (True, False),
     "linear_path": (True, False),
+    "components": COMPONENT_RULES,
     "logit_adjustment": (True, False),
     "pooling": ("mean", "attention"),
     "unobserved": ("mask", "zero"),
