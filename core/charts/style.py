@@ -45,6 +45,7 @@ _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "triangle-down", 
 _METHOD_COLOURS = {
     # Methods that predict a cohort's outcome
     "idat": BLUE,
+    "idat-pretrained": "#0FA3B1",
     "idat-time-only": SKY,
     "idat-paper": PURPLE,
     "auto": "#7B7BE8",

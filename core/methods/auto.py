@@ -22,16 +22,20 @@ from ..support.errors import IDATLabError
 from ..support.progress import Progress, Watcher
 from ..support.records import from_json
 from ..support.text import joined
-from .classical.gridded import Boosting, Linear
-from .classical.pace import PaceKernel, PaceLinear, PaceNetwork
-from .classical.simple import Summary
+from .classical.gridded import Boosting
+from .classical.mixed import Mixed
+from .classical.pace import PaceKernel, PaceNetwork
+from .factory import method_class
 from .idat.method import IDAT
 from .idat.settings import IDATSettings
+from .pretrained.method import PretrainedIDAT
 from .registry import method_label
 
 MEMBERS: dict[str, type[Method]] = {
-    member.name: member for member in (IDAT, PaceLinear, PaceKernel, PaceNetwork, Summary, Linear, Boosting)
+    member.name: member for member in (IDAT, PretrainedIDAT, Mixed, PaceKernel, PaceNetwork, Boosting)
 }
+_REFITTED = (PretrainedIDAT.name, Mixed.name)
+"""The members that are fitted again, to all subjects. They are quick, and a mean of their fits would gain nothing."""
 _FOLDS = 5
 _FEWEST_FOLDS = 2
 _ENOUGH_HELD_OUT = 500
@@ -81,7 +85,10 @@ class Auto(Method):
     weights: dict[str, float] = field(init=False)
     """The weight of every member that was fitted, by its name. They sum to 1."""
     members: dict[str, list[Method]] = field(init=False)
-    """The members whose weight is not 0, each with a fit for every fold."""
+    """The fits of the members whose weight is not 0, and of the pretrained IDAT, which Inspect can always open.
+
+    A member has a fit for every fold, or a single one to all subjects.
+    """
 
     def check_settings(self) -> None:
         for name in MEMBERS:
@@ -104,6 +111,11 @@ class Auto(Method):
         weights = stacking_weights(outputs, self.kind.perfect_outputs(held_target.values), rng)
         self.weights = dict(zip(names, weights.tolist(), strict=True))
         self.members = {name: fits[name] for name in names if self.weights[name] > 0}
+        for name in _REFITTED:
+            if name in self.members or (name == PretrainedIDAT.name and name in names):
+                refitted = self._new_member(name).bind(self.schema, self.kind)
+                refitted.fit(cohort, target, None)
+                self.members[name] = [refitted]
 
         member_facts = [fit.facts() for member_fits in self.members.values() for fit in member_fits]
         references = sum(facts.get("reference_subjects", 0) for facts in member_facts)
@@ -159,6 +171,8 @@ class Auto(Method):
         seed = self.random_state
         if fold > 0:
             seed = int(np.random.default_rng([self.random_state, fold]).integers(2**31))
+        if name == PretrainedIDAT.name:
+            return PretrainedIDAT(device=self.device)
         if name != IDAT.name:
             return MEMBERS[name].with_seed(seed)
         # Where IDAT earns a high weight it needs longer training.
@@ -187,7 +201,7 @@ class Auto(Method):
 
     def remarks_as_rival(self) -> list[str]:
         heaviest_first = sorted(self.members, key=lambda name: -self.weights[name])
-        shares = [f"{self.weights[name]:.0%} {method_label(name)}" for name in heaviest_first]
+        shares = [f"{self.weights[name]:.0%} {method_label(name)}" for name in heaviest_first if self.weights[name] > 0]
         return [f"Auto's weights: {joined(shares)}."]
 
     def public_attributes(self) -> dict[str, Any]:
@@ -217,7 +231,7 @@ class Auto(Method):
             for fold, saved_fit in enumerate(saved_fits):
                 prefix = f"{name}/{fold}/"
                 fit_arrays = {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
-                fit = MEMBERS[name].from_saved_settings(saved_fit.parameters, self.device)
+                fit = method_class(name).from_saved_settings(saved_fit.parameters, self.device)
                 fit.bind(self.schema, self.kind).restore(saved_fit.state, fit_arrays)
                 self.members[name].append(fit)
 

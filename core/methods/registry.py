@@ -67,6 +67,12 @@ def _is_installed(package: str) -> bool:
 
 METHODS = {
     "idat": Entry("IDAT", "Attention over a subject's visits and across subjects.", _IDAT),
+    "idat-pretrained": Entry(
+        "Pretrained IDAT",
+        "IDAT trained once on made-up cohorts. It reads yours as a prompt, at once.",
+        "pretrained.method.PretrainedIDAT",
+        seconds=(0.05, 0.1),
+    ),
     "idat-time-only": Entry(
         "IDAT (time only)", "IDAT without inter-sample attention.", _IDAT, settings={"inter_sample": False}
     ),

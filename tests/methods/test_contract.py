@@ -25,12 +25,13 @@ SETTINGS = {
     **{name: {"grid": 1} for name, method in METHODS.items() if method.package or name == "boosting"},
     **{name: {"grid": 1, "max_epochs": 15} for name, m in METHODS.items() if m.path.startswith("external.tabular")},
     **{name: {"grid": 3, "steps": 60, "device": "cpu"} for name in ("adafnn", "vt-nn", "sand-nn")},
+    "idat-pretrained": {"device": "cpu"},
     "linear": {"grid": 2},
     "auto": {"epochs": 2, "device": "cpu"},
     "tabpfn": {"grid": 1, "weights": os.environ.get("IDATLAB_TABPFN_WEIGHTS")},
 }
 MODELS = [(name, SETTINGS.get(name, {})) for name in METHODS if name != "bayes"]
-IN_THE_QUICK_RUN = ("mean", "summary", "pace-linear", "idat-time-only")
+IN_THE_QUICK_RUN = ("mean", "summary", "pace-linear", "idat-time-only", "idat-pretrained")
 FOR_NUMBERS = ("idat-time-only", "idat-paper", "auto")
 CASES = [(name, settings, "outcome") for name, settings in MODELS]
 CASES += [(name, settings, y) for name, settings in MODELS if name not in FOR_NUMBERS for y in ("two", "three")]

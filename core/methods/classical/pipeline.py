@@ -16,6 +16,7 @@ from ...cohort.cohort import Cohort, covariate_columns
 from ...cohort.outcomes import HeldOut, Target
 from ...cohort.scaling import subject_scaling
 from ...estimator.method import Method, State
+from ...features.covariates import covariate_table
 from ...features.head import Head, HeadFit
 from ...features.linear_head import LinearHead
 from ...support.archive import Arrays
@@ -101,16 +102,8 @@ class Pipeline(Method):
         return self.kind.outputs_from_scores(self.head_scores(x))
 
     def _inputs(self, cohort: Cohort) -> np.ndarray:
-        """The features, and for each covariate its value or its categories' indicators, and whether it is missing."""
-        columns = [self.features(cohort)]
-        for name, categories in self.schema.covariates.items():
-            values = cohort.covariates[name][:, None]
-            if categories is None:
-                columns.append(values)
-            else:
-                columns.append(values == np.arange(len(categories)))
-            columns.append(np.isnan(values))
-        return np.concatenate(columns, axis=1, dtype=float)
+        """The features, and then the covariates."""
+        return np.concatenate([self.features(cohort), covariate_table(cohort, self.schema)], axis=1, dtype=float)
 
     def _standardised(self, inputs: np.ndarray) -> np.ndarray:
         standardised = (inputs - self.fitted["centre"]) / self.fitted["scale"]

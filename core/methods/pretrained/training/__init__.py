@@ -1,0 +1,1 @@
+"""How the network's weights are learned: ``pretraining`` on the ``prior``, and ``tuning``. They share a ``loss``."""
