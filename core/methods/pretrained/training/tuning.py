@@ -7,10 +7,11 @@ predicts them better than the pretrained one, by more than chance would.
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from ....cohort.cohort import Cohort
 from ....cohort.outcomes import HeldOut, Target
@@ -25,11 +26,16 @@ from .loss import leave_one_out_loss
 
 FitTo = Callable[[Cohort, Target, Network], tuple[Fitted, HeldOut]]
 
-_EPOCHS = 6
-_STEPS_PER_EPOCH = 15
-_SUBJECTS_PER_STEP = 384
+_EPOCHS = 8
+_STEPS_PER_EPOCH = 20
+_WARM_UP_STEPS = 5
+_SUBJECTS_PER_STEP = 192
 _MOST_TRAINING_SUBJECTS = 20_000
-_RATE = 1e-3
+_PEAK_RATE = 5e-3
+_MEMORY = 0.9
+"""The network that is judged is a running mean of the trained one, which keeps this share of itself at each step."""
+_MOST_HIDDEN = 0.7
+"""In each step a random share of a subject's visits, up to this, is hidden. Otherwise the network learns them by heart."""
 _LONGEST_GRADIENT = 0.5
 _STANDARD_ERRORS = 1.0
 """The tuned network is kept if it lowers the validation loss by at least this many standard errors of the change."""
@@ -82,17 +88,19 @@ def fine_tune(
     end_epoch(pretrained)
     network = copy.deepcopy(pretrained).requires_grad_(True)
     optimiser = torch.optim.Adam(network.parameters(), betas=(0.9, 0.99))
+    averaged = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(_MEMORY))
     batches = _Batches(fits[0], training, target[rows])
     steps = _EPOCHS * _STEPS_PER_EPOCH
     for step in range(1, steps + 1):
         optimiser.zero_grad()
         batches.loss(network, rng).backward()
         length = torch.nn.utils.clip_grad_norm_(network.parameters(), _LONGEST_GRADIENT)
-        optimiser.param_groups[0]["lr"] = _RATE * min(step / 5, (steps + 1 - step) / steps)
+        optimiser.param_groups[0]["lr"] = _PEAK_RATE * min(step / _WARM_UP_STEPS, (steps + 1 - step) / steps)
         if length.isfinite():
             optimiser.step()
+        averaged.update_parameters(network)
         if step % _STEPS_PER_EPOCH == 0:
-            end_epoch(network)
+            end_epoch(cast(Network, averaged.module))
         if watch is not None and watch(Progress(step, steps, history)):
             break
 
@@ -118,16 +126,24 @@ class _Batches:
         rows = np.sort(rng.permutation(len(self._cohort))[:_SUBJECTS_PER_STEP])
         batch = self._cohort[rows]
         x = torch.from_numpy(self._x[rows])
-        log_variances = []
+        log_variances = [torch.zeros(len(rows))]
         for reading, first in zip(self._design.readings, self._design.first_columns, strict=False):
             series, subjects = Series.of(batch, reading.variable)
             if not reading.is_in_full or len(subjects) == 0:
                 continue
-            encoding = network(make_tokens(series, reading.encoder.profile, network.device))
+            encoding = network(make_tokens(_thinned(series, rng), reading.encoder.profile, network.device))
             features = encoding.features.cpu().double()
             x[subjects, first : first + FEATURES] = features - features.mean(dim=0)
             log_variance = torch.zeros(len(rows))
             log_variance[subjects] = (encoding.log_variance - encoding.log_variance.mean()).cpu()
             log_variances.append(log_variance)
-        mean_log_variance = torch.stack(log_variances).mean(dim=0)
+        mean_log_variance = torch.stack(log_variances).sum(dim=0) / max(len(log_variances) - 1, 1)
         return leave_one_out_loss(x, mean_log_variance, self._scalings, self._outcomes[rows], rng)
+
+
+def _thinned(series: Series, rng: np.random.Generator) -> Series:
+    """The series with some visits hidden. Every subject keeps at least one."""
+    share_hidden = rng.uniform(0, _MOST_HIDDEN, size=series.n_subjects)
+    is_kept = rng.random(len(series.times)) >= share_hidden[series.subject]
+    is_kept[series.offsets[:-1] + rng.integers(series.visit_counts)] = True
+    return Series(series.subject[is_kept], series.times[is_kept], series.values[is_kept], series.n_subjects)
