@@ -80,6 +80,15 @@ class PathFeatures:
             residuals = _residuals(self.curves, visits_by_variable)
         return self._table(_scores(self.curves, visits_by_variable), residuals, tokens)
 
+    @property
+    def residual_columns(self) -> slice:
+        n_scores = sum(len(scores) for scores in self.curves)
+        return slice(n_scores, n_scores + len(self.residual_scales))
+
+    def without_residuals(self) -> "PathFeatures":
+        """The same features, but with zeros in the residuals' columns."""
+        return replace(self, residual_scales=np.full_like(self.residual_scales, np.inf))
+
     def _table(self, scores: list[np.ndarray], residuals: np.ndarray, tokens: Tokens) -> np.ndarray:
         scaled_scores = [of_variable / scale for of_variable, scale in zip(scores, self.scales, strict=True)]
         return np.column_stack([*scaled_scores, residuals / self.residual_scales, self._covariates(tokens)])
@@ -138,6 +147,21 @@ def fit_path(
         training = np.flatnonzero(~is_validation)
         curves = _predictive_scores(models, tokenizer, tokens.of_subjects(training), target[training])
     features, table = PathFeatures.fit(tokenizer, tokens, curves)
+    return _fit_to_features(features, table, target, is_validation)
+
+
+def without_residuals(path: LinearPath, tokens: Tokens, target: Target, is_validation: np.ndarray) -> LinearPath:
+    """The path fitted again with zeros for the residuals.
+
+    Hiding visits in training leaves a score unbiased, but turns the last residual into that of another visit.
+    """
+    features = path.features.without_residuals()
+    return _fit_to_features(features, features(tokens), target, is_validation)
+
+
+def _fit_to_features(
+    features: PathFeatures, table: np.ndarray, target: Target, is_validation: np.ndarray
+) -> LinearPath:
     on_all = _fit_regression(table, target)
     on_training = _fit_regression(table[~is_validation], target[~is_validation])
     design = np.column_stack([table[is_validation], np.ones(is_validation.sum())])

@@ -21,7 +21,7 @@ from ...support.records import from_json
 from .footprint import check_footprint
 from .imbalance import Imbalance
 from .inference import infer
-from .linear_path import LinearPath, PathFeatures, fit_path, share_to_keep
+from .linear_path import LinearPath, PathFeatures, fit_path, share_to_keep, without_residuals
 from .network import Network
 from .settings import IDATParameters, IDATSettings, resolve_settings
 from .tokens import Tokenizer, Tokens
@@ -80,10 +80,14 @@ class IDAT(IDATParameters, Method):
         validation = _sample(tokens, outcome, is_validation)
 
         path = None
+        start = None
         if settings.linear_path:
             standardised = replace(target, values=outcome)
             path = fit_path(cohort, tokenizer, tokens, standardised, is_validation, settings.components)
-            validation = replace(validation, correction=path.correction)
+            start = path
+            if isinstance(target.kind, Numeric):
+                start = without_residuals(path, tokens, standardised, is_validation)
+            validation = replace(validation, correction=start.correction)
 
         self.reference = None
         self.reference_rows = []
@@ -93,10 +97,10 @@ class IDAT(IDATParameters, Method):
 
         torch_seed = int(rng.integers(2**63))
         with seeded(torch_seed, device), threads_for(_numbers_in_a_batch(settings, tokenizer, tokens)), memory_guard():
-            self.network = _untrained_network(settings, tokenizer, path, imbalance).to(device)
+            self.network = _untrained_network(settings, tokenizer, start, imbalance).to(device)
             self.history = train(self.network, training, validation, self.reference, imbalance, rng, watch)
             if path is not None and isinstance(target.kind, Numeric):
-                self._shrink_unless_confirmed(path, validation)
+                validation = self._shrink_unless_confirmed(path, validation)
             if imbalance is not None:
                 factor = self._calibrate(imbalance, tokens, validation, is_validation)
                 validation = replace(validation, correction=factor * validation.correction)
@@ -109,11 +113,12 @@ class IDAT(IDATParameters, Method):
         scores = self._scores(validation.tokens) + validation.correction
         return HeldOut(target[is_validation], self.outputs_from_scores(scores))
 
-    def _shrink_unless_confirmed(self, path: LinearPath, validation: Sample) -> None:
-        """Shrink what the network adds to the linear path, unless the validation subjects show a clear gain."""
+    def _shrink_unless_confirmed(self, path: LinearPath, validation: Sample) -> Sample:
+        """Shrink the network towards the path unless validation shows a clear gain. Returns the sample, corrected."""
         with_network = self._scores(validation.tokens) + validation.correction
         share = share_to_keep(validation.outcome, path.validation_scores[:, 0], with_network[:, 0])
-        self.network.shrink_towards_regression(share)
+        self.network.shrink_towards_regression(share, path.features, path.regression)
+        return replace(validation, correction=share * validation.correction + (1 - share) * path.correction)
 
     def _calibrate(self, imbalance: Imbalance, tokens: Tokens, validation: Sample, is_validation: np.ndarray) -> float:
         """Rescale the network's logits for the classes' real shares, and return the factor that they took."""

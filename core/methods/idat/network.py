@@ -275,11 +275,14 @@ class Network(nn.Module):
         self.head.regression.copy_(torch.tensor(regression, dtype=torch.float32))
 
     @torch.no_grad()
-    def shrink_towards_regression(self, share: float) -> None:
-        """Keep only this share of what the head adds to the linear path's regression."""
+    def shrink_towards_regression(self, share: float, features: PathFeatures, regression: np.ndarray) -> None:
+        """Become a weighted mean of itself, with this share, and of a regression that also uses the residuals."""
         assert isinstance(self.head, GatedHead)
         for parameter in self.head.last.parameters():
             parameter.mul_(share)
+        self.features = features
+        self.head.from_features.weight[:, features.residual_columns] = 0  # training had only zeros there
+        self.head.regression.lerp_(self.head.regression.new_tensor(regression), 1 - share)
 
     @torch.no_grad()
     def rescale_scores(self, factor: float, offsets: np.ndarray) -> None:

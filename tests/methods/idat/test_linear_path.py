@@ -36,6 +36,7 @@ def path_of(cohort, is_validation):
 @pytest.mark.slow
 @pytest.mark.parametrize("prevalence", [None, 0.4])
 def test_before_it_learns_idat_is_a_regression_on_the_features_of_mixed(prevalence, monkeypatch):
+    monkeypatch.setattr("core.methods.idat.method.share_to_keep", lambda *_: 0.0)
     monkeypatch.setattr(mixed, "_VARIANCE_OF_SCORES", 1)
     monkeypatch.setattr(CurveScores, "every", CurveScores.leading)
     cohort = simulate(n=200, prevalence=prevalence)
@@ -60,9 +61,10 @@ def test_the_network_keeps_a_share_that_grows_with_its_gain(mean_gain, share):
 def test_shrinking_moves_predictions_towards_the_regression():
     cohort = simulate("II", n=60)
     idat = fit_model(make_method("idat", settings={"epochs": 3, "device": "cpu"}), cohort)
+    network = idat.method.network
     predictions = [idat.outputs(cohort)]
     for share in (0.5, 0):
-        idat.method.network.shrink_towards_regression(share)
+        network.shrink_towards_regression(share, network.features, np.zeros(network.head.regression.shape))
         predictions.append(idat.outputs(cohort))
     whole, half, none = predictions
     assert np.abs(whole - none).max() > 1e-4
