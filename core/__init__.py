@@ -12,6 +12,7 @@ from .support.version import __version__ as __version__
 if TYPE_CHECKING:
     from .cohort.cohort import Cohort
     from .evaluation.comparison import compare
+    from .methods.factory import make_estimator
     from .methods.idat.estimators import IDATClassifier, IDATRegressor
     from .methods.in_context.estimators import InContextRegressor, LocalPolynomialRegressor, pretrain
     from .methods.loading import load_model
@@ -28,6 +29,7 @@ __all__ = [
     "LocalPolynomialRegressor",
     "compare",
     "load_model",
+    "make_estimator",
     "pretrain",
     "read_cohort",
     "simulate",
@@ -42,6 +44,7 @@ _MODULES = {
     "LocalPolynomialRegressor": ".methods.in_context.estimators",
     "compare": ".evaluation.comparison",
     "load_model": ".methods.loading",
+    "make_estimator": ".methods.factory",
     "pretrain": ".methods.in_context.estimators",
     "read_cohort": ".reading.reader",
     "simulate": ".simulation.simulator",

@@ -20,7 +20,7 @@ def entry_button(label: str, icon: str, caption: str) -> bool:
 
 st.title("Predict an outcome from a few irregular visits", anchor=False)
 st.markdown(
-    "IDAT Lab trains IDAT, a dual-attention transformer for sparse longitudinal data, in seconds on a laptop. "
+    "IDAT is a dual-attention transformer for sparse longitudinal data. Pretrained, it reads your cohort at once. "
     "Every error comes with its uncertainty, beside strong classical methods, and the lab says so when they win."
 )
 left, right = st.columns([2, 3], gap="large")
@@ -50,12 +50,13 @@ with left:
         type="primary",
         icon=":material/play_arrow:",
         width="stretch",
-        help="With default settings, on the current cohort or, if that is not ready, a simulated one.",
+        help="Fits the pretrained IDAT to the current cohort, or to a simulated one if that is not ready, "
+        "and opens it on the Inspect page.",
     )
     if train_now:
         with errors_shown():
-            runs.start_with_defaults()
-            st.switch_page(page_path("train"))
+            runs.start_demo()
+            st.switch_page(page_path("inspection"))
 
 st.markdown("**Five-minute lessons.** Each asks before it shows.")
 lessons.show_choices()

@@ -9,10 +9,15 @@ from pages.widgets.sweeps import tabs
 from pages.widgets.sweeps.form import sweep_form
 from pages.widgets.sweeps.scoreboard import show_scoreboard
 
-with st.container(horizontal=True, wrap=False, vertical_alignment="center", gap="large"):
+heading = st.container(horizontal=True, wrap=False, vertical_alignment="center", gap="large")
+under_heading = st.container()
+with heading:
     st.title("Sweeps", width="content", anchor=False)
     with errors_shown():
-        tabs.show_start_button(sweep_form())
+        choices = sweep_form()
+        tabs.show_start_button(choices)
+        with under_heading:
+            tabs.show_reach(choices)
 
 run = jobs.current(SweepJob)
 precomputed_tab, own_tab, stored_tab, scoreboard_tab = tabs.draw_tabs(has_run=run is not None)

@@ -1,4 +1,4 @@
-"""Train: fit IDAT to the current cohort in the background, read the result, and predict new subjects."""
+"""Train: a first look at the current cohort, then a model fitted in the background, its result and its predictions."""
 
 import streamlit as st
 
@@ -10,6 +10,7 @@ from pages.widgets.shell.display import link
 from pages.widgets.shell.messages import errors_shown, show_doubts
 from pages.widgets.train import runs
 from pages.widgets.train.controls import training_request
+from pages.widgets.train.first_look import show_first_look
 from pages.widgets.train.new_subjects import predict_new_file
 from pages.widgets.train.run_view import show_run
 
@@ -37,13 +38,21 @@ with st.container(), errors_shown():
 
 # The current run, which may have been trained on other data
 run = jobs.current(Run)
-result_tab, new_file_tab, stored_tab = st.tabs(runs.TABS, key=runs.TAB_KEY, on_change="rerun")
+first_look_tab, result_tab, new_file_tab, stored_tab = runs.draw_tabs(run, dataset)
 with result_tab, errors_shown():
     if run is None:
-        st.info("Press Train. The model is fitted in the background, then tested beside two simple methods.")
+        st.info("Press Train. The model is fitted in the background, then tested beside the classical methods.")
     else:
         show_run(run, dataset)
 with new_file_tab, errors_shown():
     predict_new_file(run)
 with stored_tab, errors_shown():
     runs.show_stored_runs()
+
+# The first look is always of the current cohort. It comes last, so that its work does not delay the rest of the page.
+if first_look_tab.open:
+    with first_look_tab:
+        if dataset is not None and can_train:
+            show_first_look(dataset)
+        else:
+            st.info("Once the cohort has an outcome, this tab shows how well it can be predicted.")

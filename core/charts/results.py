@@ -9,15 +9,28 @@ import plotly.graph_objects as go
 
 from ..cohort.cohort import Cohort
 from ..cohort.outcomes import OutcomeKind
-from ..evaluation.report import Report
+from ..evaluation.first_look import FirstLook
+from ..evaluation.report import PRETRAINED, Report
 from ..methods.registry import FLOOR, METHODS, method_label
 from ..support.estimate import Estimate
 from ..support.text import for_plotly
-from .style import BLUE, GREY, GUIDE, VERMILION, TitledChart, interval_rows, method_colour, new_figure
+from .style import (
+    BLUE,
+    GREY,
+    GUIDE,
+    VERMILION,
+    TitledChart,
+    interval_rows,
+    method_colour,
+    new_figure,
+    range_with_margin,
+)
 
 _MOST_RIVALS_DESCRIBED = 6
 _MOST_EPOCHS_TICKED = 7
 """The maximum number of epochs at which each gets a tick. Plotly would otherwise put ticks between whole numbers."""
+_FIRST_LOOK_HEIGHT = 230
+_DIFFERENCES_CAPTION = "Right of zero, that rival has a higher loss than the pretrained model."
 
 
 # The model against its rivals
@@ -25,14 +38,40 @@ _MOST_EPOCHS_TICKED = 7
 
 def comparison(report: Report) -> TitledChart:
     """Each method's test error with its interval, best first."""
-    ranked = sorted(report.scores, key=lambda method: report.headline(method).value)
-    rows = [(method_label(method), report.headline(method), method_colour(method)) for method in ranked]
-    axis = f"test {report.kind.headline_in_words} with 95% CI (lower is better)"
-    figure = new_figure(axis, "", height=max(320, 70 + 22 * len(rows)))
-    interval_rows(figure, rows)
-    figure.update_xaxes(rangemode="tozero", showgrid=True)
-    figure.update_yaxes(dtick=1)  # so that no method's label is skipped
+    errors = {method: report.headline(method) for method in report.scores}
+    figure = _errors(errors, f"test {report.kind.headline_in_words}", height=max(320, 70 + 22 * len(errors)))
     return TitledChart("Test error", figure, _describe_rivals(report))
+
+
+def first_look_charts(look: FirstLook) -> list[TitledChart]:
+    """Each method's cross-validated error, and each rival's paired difference from the pretrained model."""
+    errors = _errors(look.errors, look.kind.headline_in_words, _FIRST_LOOK_HEIGHT)
+    errors_caption = "Intervals are over the subjects, for these folds and fits."
+    differences = _differences(look.differences, look.kind, _FIRST_LOOK_HEIGHT)
+    return [
+        TitledChart("Cross-validated error", errors, errors_caption),
+        TitledChart("Each rival minus Pretrained IDAT", differences, _DIFFERENCES_CAPTION),
+    ]
+
+
+def _errors(errors: dict[str, Estimate], metric: str, height: int) -> go.Figure:
+    """A row for each method's error by this metric, best first."""
+    ranked = sorted(errors, key=lambda method: errors[method].value)
+    figure = new_figure(f"{metric} with 95% CI (lower is better)", "", height)
+    interval_rows(figure, [(method_label(method), errors[method], method_colour(method)) for method in ranked])
+    figure.update_xaxes(rangemode="tozero", showgrid=True)
+    return figure.update_yaxes(dtick=1)  # so that no method's label is skipped
+
+
+def _differences(differences: dict[str, Estimate], kind: OutcomeKind, height: int) -> go.Figure:
+    """A row for each rival: its loss minus the pretrained model's. ``differences`` have the opposite sign."""
+    rows = [(method_label(rival), -difference, method_colour(rival)) for rival, difference in differences.items()]
+    figure = new_figure(f"paired difference in {kind.loss_in_words}, with 95% CI", "", height)
+    interval_rows(figure, rows)
+    figure.add_vline(0, line=GUIDE)
+    ends = [end for _, excess, _ in rows for end in (excess.low, excess.high)]
+    figure.update_xaxes(range=range_with_margin(np.array([0.0, *ends]), share=0.08), showgrid=True)
+    return figure.update_yaxes(dtick=1)
 
 
 def _describe_rivals(report: Report) -> str:
@@ -47,10 +86,22 @@ def _describe_rivals(report: Report) -> str:
 
 
 def fitting(report: Report) -> TitledChart:
-    """For Auto, the weights that it gave to its methods. For IDAT, its losses by epoch."""
+    """For Auto, the weights that it gave to its methods. For a network that was trained, its losses by epoch.
+
+    The pretrained model, as it is, has neither. Its paired differences from its rivals take their place.
+    """
     if report.model == "auto":
         caption = "Similar methods share their weight, so a small one does not mean that a method predicts badly."
         return TitledChart("Weights", _weights(report.facts["weights"]), caption)
+
+    if report.model == PRETRAINED and report.history:
+        caption = "Epoch 0 is the pretrained network. A better epoch replaces it only if its gain is beyond chance."
+        return TitledChart("Fine-tuning", loss_curves(report.history, report.kind), caption)
+    if report.model == PRETRAINED:
+        # The mean is so far behind that it would squeeze the others together.
+        rivals = {name: difference for name, difference in report.differences.items() if name not in ("mean", FLOOR)}
+        figure = _differences(rivals, report.kind, height=max(320, 70 + 22 * len(rivals)))
+        return TitledChart("Paired differences", figure, _DIFFERENCES_CAPTION)
 
     caption = "Training loss is measured with some inputs hidden, so it can lie above validation loss."
     if report.model in report.thresholds:

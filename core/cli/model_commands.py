@@ -31,6 +31,8 @@ _PRINTED_FACTS = (
     "epochs",
     "best_epoch",
     "validation_loss",
+    "tuned",
+    "pretrained_validation_loss",
     "settings",
     "weights",
 )
@@ -57,6 +59,7 @@ def fit(
 
     from ..estimator.model import fit_model
     from ..estimator.storage import model_to_bytes
+    from ..evaluation.report import notes_on_tuning
     from ..methods.factory import make_method
 
     method = make_method(model, seed, chosen_settings)
@@ -65,7 +68,7 @@ def fit(
     seconds = time.perf_counter() - start
 
     write_bytes(out, model_to_bytes(fitted))
-    print_notes(fitted.notes)
+    print_notes([*fitted.notes, *notes_on_tuning(fitted.method.facts(), fitted.kind)])
     # Every key is printed for every kind of outcome. The calibration fills in those empty keys that apply.
     summary = {
         "model": model,

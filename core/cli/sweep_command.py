@@ -57,7 +57,7 @@ def sweep(
     from ..studies.sweeps.plan import Sweep
     from ..studies.sweeps.results import SweepResults
     from ..studies.sweeps.run import SweepRun
-    from ..studies.sweeps.sentences import cautions, repeats
+    from ..studies.sweeps.sentences import cautions, reach, repeats
 
     _check_source_of_data(file, case, reading_flags)
     varied = _varied_values(vary)
@@ -76,6 +76,7 @@ def sweep(
     run = SweepRun(design, cohort)
     if cohort is not None:
         print_notes(cautions(design, cohort))
+    print_notes(reach(design))
     _print_work_ahead(run, scheduler, workers)
     rows = run.run(scheduler, workers, watch=_Countdown(run))
 

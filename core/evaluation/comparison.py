@@ -22,7 +22,7 @@ from ..support.estimate import Estimate, proportion
 from ..support.progress import Progress, Watcher
 from ..support.version import versions
 from .fold import FoldResult, fit_and_test
-from .report import Report, Request
+from .report import Report, Request, notes_on_tuning
 from .splits import choose_test_subjects
 
 ALWAYS_COMPARED = ("mixed", "summary", "mean")
@@ -202,6 +202,7 @@ def _notes_on_rivals(rivals: dict[str, FoldResult]) -> list[str]:
         far = far_predictions(rival.model.schema, rival.test.target.ids, rival.test.outputs)
         notes += [f"{method_label(name)}: {note}" for note in far]
         notes += rival.model.method.remarks_as_rival()
+        notes += notes_on_tuning(rival.model.method.facts(), rival.model.kind)
     return notes
 
 

@@ -12,6 +12,9 @@ from ..methods.registry import FLOOR, method_label
 from ..support.estimate import Estimate
 from ..support.text import count, joined, rounded, setting_in_words
 
+PRETRAINED = "idat-pretrained"
+"""The pretrained IDAT's name in the registry."""
+
 
 @dataclass(frozen=True)
 class Request:
@@ -23,6 +26,13 @@ class Request:
     test_fraction: float = 0.2
     rivals: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Methods to compare besides ``mixed``, ``summary`` and ``mean``, each with its settings."""
+
+    @property
+    def label(self) -> str:
+        """The model, as a run's name has it."""
+        if self.settings.get("tune"):
+            return f"{method_label(self.model)} with fine-tuning"
+        return method_label(self.model)
 
     def describe(self) -> str:
         """The request in words, such as "epochs 20, seed 0, 20% set aside to test"."""
@@ -85,9 +95,7 @@ class Report:
     @property
     def too_few(self) -> str | None:
         """What the test set lacks, if it cannot name a winner."""
-        if len(self.test_ids) < FEW_TEST_SUBJECTS:
-            return "too few subjects"
-        return self.kind.shortage(np.array(self.test_truth))
+        return too_few_to_compare(self.kind, np.array(self.test_truth))
 
     def against_the_rest(self, method: str, code: int) -> tuple[np.ndarray, np.ndarray]:
         """Whether each test subject is of the class with this code, and the method's probability of that."""
@@ -158,10 +166,24 @@ class Report:
             ]
             sentences += [f"{method_label(member)} had too little memory." for member in facts["without_memory"]]
             return " ".join(sentences)
+        if self.model == PRETRAINED:
+            return self._describe_pretrained_fit()
         return (
             f"Trained on {count(facts['training_subjects'], 'subject')} and validated on "
             f"{facts['validation_subjects']:,}, in {self.seconds:.1f} s on the {facts['device'].upper()}; "
             f"{facts['parameters']:,} parameters, {count(facts['grid_points'], 'grid point')}."
+        )
+
+    def _describe_pretrained_fit(self) -> str:
+        facts = self.facts
+        subjects = count(facts["training_subjects"], "subject")
+        cost = f"in {self.seconds:.1f} s on the {facts['device'].upper()}; {facts['parameters']:,} parameters"
+        if not self.history:
+            return f"The network was not trained. The regression on its features was solved for {subjects}, {cost}."
+        n_tuning = facts["training_subjects"] - facts["validation_subjects"]
+        return (
+            f"Fine-tuning had {count(n_tuning, 'subject')} to learn from and {facts['validation_subjects']:,} to "
+            f"validate on. The regression on the network's features was then solved for all {subjects}, {cost}."
         )
 
     def describe_calibration(self) -> str:
@@ -186,3 +208,26 @@ class Report:
             row[paired_column] = "" if method == self.model else (-self.differences[method]).describe(label="")
             rows.append(row)
         return pd.DataFrame(rows)
+
+
+def too_few_to_compare(kind: OutcomeKind, tested_outcomes: np.ndarray) -> str | None:
+    """What the subjects with these encoded outcomes lack, if they cannot name a winner."""
+    if len(tested_outcomes) < FEW_TEST_SUBJECTS:
+        return "too few subjects"
+    return kind.shortage(tested_outcomes)
+
+
+def notes_on_tuning(facts: dict[str, Any], kind: OutcomeKind) -> list[str]:
+    """A note on whether a fit with these facts kept its fine-tuned weights. There is none if it did not fine-tune."""
+    if "pretrained_validation_loss" not in facts:
+        return []
+    subjects = count(facts["validation_subjects"], "validation subject")
+    if not facts["tuned"]:
+        return [f"Fine-tuning showed no gain beyond chance on {subjects}, so the pretrained weights were kept."]
+    before = facts["pretrained_validation_loss"]
+    after = facts["validation_loss"]
+    gain = before - after
+    return [
+        f"Fine-tuning lowered the {kind.loss_in_words} of {subjects} from {rounded(before, gain)} to "
+        f"{rounded(after, gain)}, so the weights of epoch {facts['best_epoch']} were kept."
+    ]

@@ -12,17 +12,22 @@ USUAL_TEST_FRACTION = 0.2
 FEWEST_TESTED = 2
 
 
-def choose_test_subjects(cohort: Cohort, test_fraction: float = USUAL_TEST_FRACTION, seed: int = 0) -> np.ndarray:
-    """The test subjects of a run on a user's cohort. Whatever would stop the run is refused here, before it starts."""
+def check_can_be_split(cohort: Cohort) -> None:
+    """Refuse a cohort whose outcomes are too few, or too alike, to train on some subjects and test on others."""
     if cohort.outcome is None:
         raise IDATLabError("This cohort has no outcome. Choose or define one on the Data page.")
-    TEST_FRACTIONS.check("The test share", test_fraction)
-    SEEDS.check("The seed", seed)
     known = cohort.has_outcome
-    n = int(known.sum())
-    check_enough_subjects(n, FEWEST_SUBJECTS + FEWEST_TESTED)
+    check_enough_subjects(int(known.sum()), FEWEST_SUBJECTS + FEWEST_TESTED)
     cohort.outcome_kind.checked_target(cohort.ids[known], cohort.outcome[known], parts=3)  # training, validation, test
 
+
+def choose_test_subjects(cohort: Cohort, test_fraction: float = USUAL_TEST_FRACTION, seed: int = 0) -> np.ndarray:
+    """The test subjects of a run on a user's cohort. Whatever would stop the run is refused here, before it starts."""
+    TEST_FRACTIONS.check("The test share", test_fraction)
+    SEEDS.check("The seed", seed)
+    check_can_be_split(cohort)
+
+    n = int(cohort.has_outcome.sum())
     size = max(round(test_fraction * n), FEWEST_TESTED)
     is_test = random_test_set(cohort, min(size, n - FEWEST_SUBJECTS), seed)
     check_enough_subjects(n - int(is_test.sum()), FEWEST_SUBJECTS)

@@ -15,8 +15,9 @@ from ..charts import cohort as cohort_charts
 from ..charts.style import TitledChart, chart_config
 from ..cohort.cohort import Cohort
 from ..cohort.descriptions import describe_cohort, describe_task
-from ..evaluation.report import Report, Request
+from ..evaluation.report import PRETRAINED, Report, Request, notes_on_tuning
 from ..jobs.training import Run
+from ..methods.factory import make_method
 from .script import script_of
 
 _CONTENT_SECURITY_POLICY = (
@@ -68,7 +69,7 @@ def _result_section(report: Report) -> list[str]:
     charts_of_kind = report.kind.pick(regression=numeric.all_charts, classification=classes.all_charts)
     charts = [results.comparison(report), results.fitting(report), *charts_of_kind(report)]
     return [
-        _paragraph(verdict),
+        _paragraph(verdict, *notes_on_tuning(report.facts, report.kind)),
         _table(report.score_table()),
         _paragraph("Brackets hold 95% confidence intervals over the test subjects, for this one split and seed."),
         _grid(charts),
@@ -90,6 +91,8 @@ def _all_settings(request: Request, report: Report) -> dict[str, Any]:
     """All of the run's settings: those that the user asked for, and those that the model filled in."""
     settings = {"model": request.model, "seed": request.seed, "test_fraction": request.test_fraction}
     settings |= report.facts.get("settings", {})
+    if request.model == PRETRAINED:
+        settings |= make_method(PRETRAINED, request.seed).settings()
     settings |= request.settings
     return {name: "automatic" if value is None else value for name, value in settings.items()}
 

@@ -43,7 +43,41 @@ def make_method(name: str, seed: int = 0, settings: dict[str, Any] | None = None
 
 
 def make_estimator(name: str, *, kind: str = "regression", **settings: Any) -> Estimator:
-    """An unfitted scikit-learn estimator of a method in the registry, for the kind of outcome with this name."""
+    """Make an unfitted scikit-learn estimator of any method.
+
+    Parameters
+    ----------
+    name : str
+        The method's name in ``idatlab models``, such as "idat-pretrained", "mixed" or "auto".
+    kind : {"regression", "classification"}, default="regression"
+        Whether the outcome is a number or a class.
+    **settings : dict
+        The method's settings, such as ``tune=True``. They become the estimator's parameters, which ``get_params``
+        lists. A method that draws random numbers has ``random_state``.
+
+    Returns
+    -------
+    estimator : estimator instance
+        It has ``fit``, ``predict``, ``score`` and ``save``, which take the arguments of ``IDATRegressor``'s. A
+        regressor also has ``predict_interval``, and a classifier ``predict_proba``, ``classes_`` and ``threshold_``.
+        A method from another library cannot be saved.
+
+    Raises
+    ------
+    IDATLabError
+        If the name, the kind or a setting is unknown, a value is not allowed, or the method is not installed.
+
+    See Also
+    --------
+    compare : Test several methods on the same subjects.
+    load_model : Open a saved estimator.
+
+    Examples
+    --------
+    >>> cohort = simulate("II", n=200)
+    >>> model = make_estimator("idat-pretrained").fit(cohort[:150])
+    >>> intervals = model.predict_interval(cohort[150:])
+    """
     return estimator_of(make_method(name, settings=settings), kind)
 
 

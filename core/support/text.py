@@ -89,6 +89,8 @@ def setting_in_words(name: str, value: Any) -> str:
         return _device_in_words(value)
     if name == "preset":
         return f"the {value} preset"
+    if name == "tune":
+        return "fine-tuning" if value else "no fine-tuning"
     if isinstance(value, bool):
         value = "on" if value else "off"
     elif value is None:
@@ -156,6 +158,15 @@ def rounded(value: float, width: float = 0.0) -> str:
         decimals = max(decimals, _decimals_for(10 * width))  # two significant digits of the width
     grouping = "," if abs(value) >= 10_000 else ""  # so that a year is not written 2,018
     return f"{value:{grouping}.{decimals}f}"
+
+
+def signed_range(low: float, high: float) -> str:
+    """The interval of a difference, with signs, and to two significant digits of its width: ``-0.012 to +0.003``."""
+    width = high - low
+    if not 1e-8 < width < 1e15:
+        return f"{low:+.3g} to {high:+.3g}"
+    decimals = _decimals_for(10 * width)
+    return f"{low:+.{decimals}f} to {high:+.{decimals}f}"
 
 
 def _decimals_for(number: float) -> int:

@@ -27,11 +27,14 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     _import_every_widget()
     _load_what_pages_open_with()
     _keep_pages_quick()
+    from .train.first_look import LOOKS  # it needs scikit-learn, which must not delay the worker
+
     cleaning = asyncio.create_task(_clean_up())
 
     yield
 
     cleaning.cancel()
+    LOOKS.close()
     jobs.runner().close()
     _purge_deleted_runs(older_than=0)
 
@@ -75,6 +78,8 @@ def _keep_pages_quick() -> None:
 
 async def _clean_up() -> None:
     """Once a minute, remove the runs that can no longer be brought back, and what idle visitors have left."""
+    from .train.first_look import LOOKS
+
     while True:
         await asyncio.to_thread(_purge_deleted_runs, UNDO_SECONDS)
         if classroom.is_shared():
@@ -83,6 +88,7 @@ async def _clean_up() -> None:
             if n_forgotten:  # the caches may still hold their uploads
                 st.cache_resource.clear()
                 st.cache_data.clear()
+                LOOKS.forget()
         await asyncio.sleep(_SECONDS_BETWEEN_CLEAN_UPS)
 
 

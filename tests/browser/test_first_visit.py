@@ -11,6 +11,9 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+from core.jobs.store import RunStore
+from core.jobs.training import Run
+
 pytestmark = pytest.mark.slow
 
 PAGES = {
@@ -31,7 +34,7 @@ def test_a_page_is_the_first_that_a_new_server_shows(serve, visit, path):
         expect(tab.page.locator("h1")).to_have_text([PAGES[path]])
         tab.shows("Cohort: Case I")
         tab.shows("Next:")
-        if path not in ("/train", "/inspect"):
+        if path != "/inspect":
             expect(tab.page.locator(".js-plotly-plot .scatterlayer .trace").first).to_be_attached()
         assert tab.page.get_by_test_id("stAlertContentError").count() == 0
 
@@ -41,6 +44,24 @@ def verdict(tab):
     sentence = tab.page.get_by_text(re.compile(r"^On \d+ test subjects"))
     expect(sentence).to_be_visible()
     return sentence.inner_text()
+
+
+def test_train_opens_on_an_answer_and_then_on_the_run_until_the_cohort_changes(serve, visit):
+    with serve() as server:
+        tab = visit(server)
+        tab.open("/train?case=I&n=100")
+        tab.shows("In 5-fold cross-validation of 100 subjects")
+        tab.double_click("Keep the pretrained model", pause=120)
+        found = verdict(tab)
+        assert len(RunStore(server.home).runs(Run)) == 1
+        tab.page.reload()
+        assert verdict(tab) == found
+        tab.go("Data")
+        tab.type("Subjects", 110)
+        tab.go("Train")
+        tab.shows("In 5-fold cross-validation of 110 subjects")
+        tab.click("Result")
+        tab.shows("This run is of other data")
 
 
 def test_a_link_a_script_and_a_report_each_reproduce_a_run(tab, serve, visit, installed, tmp_path):
@@ -119,4 +140,7 @@ def test_one_click_trains_a_model_in_an_installed_app(request, serve, visit, tmp
         tab = visit(server)
         tab.open("/")
         tab.button("Train a model now").click()
+        expect(tab.page.locator("h1")).to_have_text(["Inspect"])
+        expect(tab.page.locator(".js-plotly-plot .heatmaplayer image").first).to_be_attached()
+        tab.go("Train")
         assert "times the Bayes floor" in verdict(tab)

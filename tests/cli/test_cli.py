@@ -239,3 +239,27 @@ def test_output_that_is_cut_short_is_an_error(root, tmp_path, unbuffered):
     assert (tmp_path / "cohort.csv").stat().st_size == 1_000
     assert done.returncode == 2
     assert done.stderr.splitlines()[-1].startswith("Error: Cannot write the output")
+
+
+@pytest.mark.slow
+def test_fit_says_whether_the_saved_weights_are_fine_tuned(idatlab, tmp_path):
+    simulate(n=30, observed=0.03).to_frame().to_csv(tmp_path / "data.csv", index=False)
+    command = ("fit", tmp_path / "data.csv", "--out", tmp_path / "model.idat", "--model", "idat-pretrained")
+    _, out, err = idatlab(*command)
+    assert json.loads(out)["tuned"] is False
+    assert "reference_subjects" not in json.loads(out)
+    assert "Fine-tuning" not in err
+
+    _, out, err = idatlab(*command, "--set", "tune=true")
+    summary = json.loads(out)
+    assert summary["validation_loss"] <= summary["pretrained_validation_loss"]
+    assert "Fine-tuning" in err
+    assert ("the pretrained weights were kept" in err) == (not summary["tuned"])
+
+
+@pytest.mark.slow
+def test_a_sweep_says_once_that_the_mesh_does_not_reach_the_pretrained_model(idatlab):
+    models = ("--model", "idat-pretrained", "--model", "linear")
+    _, out, err = idatlab("sweep", "--vary", "grid=3,6", *models, "--n", 30, "--seeds", 1, "--workers", 1)
+    assert err.count("The mesh size does not change Pretrained IDAT") == 1
+    assert table(out).groupby("model")["mse"].nunique().to_dict() == {"idat-pretrained": 1, "linear": 2}

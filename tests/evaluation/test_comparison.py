@@ -6,7 +6,7 @@ import pytest
 
 from core import IDATLabError, simulate
 from core.evaluation.comparison import evaluate
-from core.evaluation.report import Request
+from core.evaluation.report import Request, notes_on_tuning
 from core.evaluation.splits import choose_test_subjects
 from core.support.estimate import Estimate
 
@@ -115,3 +115,26 @@ def test_subjects_without_an_outcome_are_predicted_but_not_scored(cohort):
 def test_what_cannot_be_split_is_refused_before_training(cohort, outcome, message):
     with pytest.raises(IDATLabError, match=message):
         choose_test_subjects(replace(cohort, outcome=outcome), QUICK.test_fraction, QUICK.seed)
+
+
+@pytest.mark.parametrize(
+    ("tuned", "note"),
+    [
+        (True, "lowered the MSE of 40 validation subjects from 2.00 to 1.50, so the weights of epoch 3 were kept."),
+        (False, "showed no gain beyond chance on 40 validation subjects, so the pretrained weights were kept."),
+    ],
+)
+def test_a_note_says_which_weights_fine_tuning_kept(cohort, tuned, note):
+    losses = {"pretrained_validation_loss": 2.0, "validation_loss": 1.5}
+    facts = {"tuned": tuned, "validation_subjects": 40, "best_epoch": 3, **losses}
+    assert notes_on_tuning(facts, cohort.outcome_kind) == [f"Fine-tuning {note}"]
+
+
+@pytest.mark.slow
+def test_fine_tuning_that_is_stopped_at_once_leaves_the_pretrained_model():
+    few = simulate(n=30, observed=0.03)
+    stopped = evaluate(few, Request("idat-pretrained", {"tune": True}), watch=lambda progress: True).report
+    untuned = evaluate(few, Request("idat-pretrained")).report
+    assert stopped.stopped
+    assert stopped.test_outputs["idat-pretrained"] == untuned.test_outputs["idat-pretrained"]
+    assert "the pretrained weights were kept" in notes_on_tuning(stopped.facts, stopped.kind)[0]

@@ -12,8 +12,8 @@ REQUEST = Request(settings={"epochs": 2, "device": "cpu"}, seed=3, test_fraction
 def finished_run():
     """A function that trains on a cohort in this process, and returns the stored run."""
 
-    def finish(cohort, simulation=None, name="run"):
-        run, _ = RunStore().find_or_create(Run.order(cohort, REQUEST, name, simulation))
+    def finish(cohort, simulation=None, name="run", request=REQUEST):
+        run, _ = RunStore().find_or_create(Run.order(cohort, request, name, simulation))
         files = run.execute(lambda progress: False)
         run.finish(files, stopped=False)
         return run

@@ -10,6 +10,7 @@ import pytest
 import core
 from core import IDATLabError, compare, simulate
 from core.cohort.positive import with_positive
+from core.evaluation.report import Request
 from core.export.script import data_file_name, parquet_of, script_of
 from core.simulation.sparsity import thin
 
@@ -97,3 +98,13 @@ def test_compare_refuses_a_typo():
 def test_compare_refuses_the_model_as_its_own_rival():
     with pytest.raises(IDATLabError, match="cannot also be a rival"):
         compare(simulate(n=50), "linear", rivals={"linear": {"grid": 3}})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("tune", [False, True])
+def test_the_script_repeats_a_run_of_the_pretrained_model(finished_run, tune):
+    simulation = {"case": "II", "n": 30, "observed": 0.03}
+    request = Request("idat-pretrained", {"tune": tune, "device": "cpu"}, seed=2)
+    run = finished_run(simulate(**simulation), simulation, request=request)
+    assert f"'tune': {tune}" in script_of(run)
+    assert scores_of_script(run) == pytest.approx(stored_scores(run))

@@ -31,6 +31,8 @@ def test_a_link_to_data_names_the_whole_simulation_and_outranks_what_was_set(lab
             {"Epochs": 7, "Seed": 3, "Also compare with": ["linear", "pace-nn"], "Inter-sample attention": False},
         ),
         ("train", {"Model": "auto", "Also compare with": []}),
+        ("train", {"Model": "fine-tuned", "Also compare with": ["idat"], "Test subjects": 30}),
+        ("sweeps", {"Fine-tune the pretrained IDAT": True}),
         ("sweeps", {"What if we change": "grid", "Values of mesh size": ["6", "11"], "IDAT epochs": None, "Seeds": 2}),
         ("sweeps", {"Data": "The Data page's cohort", "Precomputed sweep": "Mesh, the same visits"}),
         ("sweeps", {"As a heatmap": True, "Heatmap of": "linear", "Minus": "idat"}),
@@ -44,6 +46,8 @@ def test_a_link_reproduces_its_page_for_another_visitor(lab, another, page, chan
     lab.open("data").set("Subjects", 40).set("A yes-or-no outcome", page == "train").open(page)
     for label, value in changes.items():
         lab.set(label, value)
+    if page == "train":
+        lab.wait_for("Cross-validated error")
     other = another().follow(page, lab.link)
     assert {label: other.control(label).value for label in changes} == changes
     assert not other.test.warning

@@ -74,3 +74,8 @@ def test_a_filter_stays_with_its_own_sweep(lab):
     lab.set("Seeds", 3).press("Run the sweep").wait_for("over 3 seeds")
     assert lab.control("Show only").value == []
     assert "The observed fraction does not change Mean" in lab.text
+
+
+def test_the_page_says_beforehand_which_methods_the_batch_size_does_not_reach(lab):
+    lab.open("sweeps").set("Methods", ["idat", "idat-pretrained"]).set(ASK, "batch_size")
+    assert "The batch size does not change Pretrained IDAT, which has no batch size to set" in lab.text

@@ -88,25 +88,59 @@ def test_an_outcome_that_does_not_vary_is_refused(lab, inputs):
     assert "does not vary" in lab.errors
 
 
-def test_auto_shows_its_weights_and_is_not_offered_for_inspection(lab):
+def test_auto_shows_its_weights_and_leads_on_to_inspect(lab):
     lab.open("data").set("Subjects", 12).set("Observed", 2).open("train").set("Model", "auto")
     lab.set("Also compare with", []).press("Train").wait_for("The weights come from 10 validation subjects")
     assert lab.charts[:2] == ["test-error", "weights"]
-    lab.open("inspection")
-    options = [option for box in lab.test.selectbox for option in box.options]
-    assert not any("Auto" in option for option in options)
+    assert "Next: inspect it" in [link.proto.label for link in lab.test.get("page_link")]
 
 
-def test_one_click_at_home_trains_a_model_and_every_page_then_names_it(lab):
+def test_the_page_opens_on_a_first_look_at_whichever_cohort_is_current(lab, drawn):
+    before = RunStore().runs(Run)
+    lab.open("data").set("Subjects", 60).open("train").wait_for("In 5-fold cross-validation of 60 subjects")
+    assert lab.charts == ["cross-validated-error", "each-rival-minus-pretrained-idat"]
+    assert set(drawn["Cross-validated error"]["row"]) == {"Pretrained IDAT", "Mixed model", "Summary", "Bayes floor"}
+    assert RunStore().runs(Run) == before
+
+    lab.press("Keep the pretrained model").wait_for("On 12 test subjects, the RMSE of Pretrained IDAT")
+    assert lab.charts[:2] == ["test-error", "paired-differences"]
+    assert "holds no training subject's data" in lab.text
+    assert "The network was not trained" in lab.text
+    assert "cross-validated-error" not in lab.open("data").open("train").charts
+
+    lab.open("data").set("Subjects", 61).open("train").wait_for("In 5-fold cross-validation of 61 subjects")
+    assert "This run is of other data" in lab.text
+
+
+def test_a_cohort_without_a_first_look_gets_the_reason_and_no_error(lab, inputs):
+    lab.open("data").set("Source", "Upload").upload("Cohort file", (inputs / "constant-outcome.csv").read_bytes())
+    assert "There is no first look. The outcome does not vary" in lab.open("train").text
+    assert not lab.errors
+
+
+def test_fine_tuning_shows_its_losses_and_says_which_weights_were_kept(lab, drawn):
+    lab.follow("train", "case=I&n=30&observed=0.03&model=fine-tuned").press("Train").wait_for("On 6 test subjects")
+    report = RunStore().runs(Run)[0].report()
+    assert ("the pretrained weights were kept" in lab.text) == (not report.facts["tuned"])
+    assert drawn["Fine-tuning"]["epoch"].min() == 0
+    assert "**Run:** Pretrained IDAT with fine-tuning, finished" in lab.text
+
+
+def test_the_pretrained_model_is_offered_as_a_rival(lab):
+    assert "Pretrained IDAT" in lab.open("train").control("Also compare with").options
+
+
+def test_one_click_at_home_stores_the_pretrained_model_and_every_page_then_names_it(lab):
     assert "**Cohort:** Case I (10% observed" in lab.text
-    lab.open("data").set("Subjects", 30).open("home").press("Train a model now").open("train")
-    lab.wait_for("On 6 test subjects")
-    lab.press("Train")
+    lab.open("data").set("Subjects", 30).open("home").press("Train a model now")
+    assert lab.test.title[0].value == "Inspect"
+    lab.open("train").wait_for("On 6 test subjects")
+    lab.set("Model", "idat-pretrained").press("Train")
     assert "already stored" in lab.test.toast[0].value
     for page in ("home", "data", "sweeps"):
-        assert "**Run:** IDAT, finished" in lab.open(page).text
+        assert "**Run:** Pretrained IDAT, finished" in lab.open(page).text
     lab.open("data").set("Seed", 1)
-    assert "**Run:** IDAT on another simulation, finished" in lab.text
+    assert "**Run:** Pretrained IDAT on another simulation, finished" in lab.text
 
 
 def test_analyse_my_cohort_leads_to_the_upload(lab):

@@ -42,7 +42,7 @@ def point_label(point: Point) -> str:
 
 def describe_sweep(sweep: Sweep) -> str:
     """A phrase that lists the sweep's fixed settings, its mesh or batch mode, and its numbers of seeds and folds."""
-    parts = [setting_in_words(setting_label(name), value_label(name, value)) for name, value in sweep.fixed.items()]
+    parts = [_fixed_setting_in_words(name, value) for name, value in sweep.fixed.items()]
     if "grid" in sweep.vary:
         parts.append(MESH_MODE_LABELS[sweep.mesh].lower())
     if "batch_size" in sweep.vary:
@@ -51,6 +51,12 @@ def describe_sweep(sweep: Sweep) -> str:
     if sweep.folds:
         parts.append(f"{sweep.folds} folds")
     return ", ".join(parts)
+
+
+def _fixed_setting_in_words(name: str, value: Any) -> str:
+    if isinstance(value, bool):
+        return setting_in_words(name, value)
+    return setting_in_words(setting_label(name), value_label(name, value))
 
 
 # The command

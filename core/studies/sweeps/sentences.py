@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...cohort.cohort import Cohort
+from ...methods.factory import settings_of
 from ...methods.registry import FLOOR, method_label
 from ...simulation.sparsity import reachable_share
 from ...support.text import joined, rounded
@@ -14,6 +15,8 @@ from .plan import Point, Sweep
 from .results import METRICS, SweepResults, ranking
 
 _MAX_POINTS_IN_NOTE = 3
+_METHODS_OWN_SETTINGS = {"grid": "mesh", "batch_size": "batch size"}
+"""The usual settings to vary that only some methods have, each with the noun for what the others lack."""
 
 
 # Which method is best
@@ -139,8 +142,40 @@ def _effect_on(results: SweepResults, metric: str, model: str, by_value: pd.Data
 # Notes
 
 
+def reach(sweep: Sweep) -> list[str]:
+    """Notes on the methods that have no mesh or no batch size, if the sweep varies one. They need no results."""
+    notes = []
+    for name, noun in _METHODS_OWN_SETTINGS.items():
+        lacking = _methods_without(sweep, name)
+        if not lacking:
+            continue
+        labels = joined([method_label(model) for model in lacking])
+        has = "has" if len(lacking) == 1 else "have"
+        if name == "grid" and sweep.mesh == "fixed-fraction":
+            notes.append(
+                f"{labels} {has} no {noun} to set. The mesh size reaches {'it' if len(lacking) == 1 else 'them'} "
+                "only through the data, whose visits fall on the mesh."
+            )
+        else:
+            notes.append(
+                f"The {setting_label(name)} does not change {labels}, which {has} no {noun} to set: "
+                "one fit stands for all its values."
+            )
+    return notes
+
+
+def _methods_without(sweep: Sweep, name: str) -> list[str]:
+    """The methods that lack this setting, if it is one of ``_METHODS_OWN_SETTINGS`` and the sweep varies it."""
+    if name not in _METHODS_OWN_SETTINGS or name not in sweep.vary:
+        return []
+    return [model for model in sweep.models if model != FLOOR and name not in settings_of(model)]
+
+
 def repeats(results: SweepResults) -> list[str]:
-    """Notes on the results that repeat an earlier fit, because a varied setting does not affect the method."""
+    """Notes on the results that repeat an earlier fit, because a varied setting does not affect the method.
+
+    Those that ``reach`` has explained are left out.
+    """
     repeated_points = results.repeated_points()
     settings_without_effect: dict[str, list[str]] = {model: [] for model in repeated_points}
     notes = []
@@ -148,8 +183,9 @@ def repeats(results: SweepResults) -> list[str]:
         unreached = [model for model in repeated_points if results.is_unreached(model, name)]
         for model in unreached:
             settings_without_effect[model].append(name)
-        if unreached:
-            methods = joined([method_label(model) for model in unreached])
+        newly_unreached = [model for model in unreached if model not in _methods_without(results.sweep, name)]
+        if newly_unreached:
+            methods = joined([method_label(model) for model in newly_unreached])
             notes.append(f"The {setting_label(name)} does not change {methods}: one fit stands for all its values.")
 
     for model, points in repeated_points.items():

@@ -41,7 +41,7 @@ PANEL_VALUES: dict[str, list[Any]] = {"noise": [0.0, 0.3], "observed": [0.1, 0.2
 
 FIRST_SWEEP = Sweep(
     vary={"observed": USUAL_VALUES["observed"], "noise": PANEL_VALUES["noise"]},
-    models=["idat", "pace-linear", "pace-kernel", "linear", "summary", "bayes"],
+    models=["idat", "idat-pretrained", "mixed", "pace-linear", "pace-kernel", "linear", "summary", "bayes"],
     # For so few subjects, these epochs and batches give as many steps as IDAT's defaults, with 40% of the work.
     fixed={"case": "I", "n": 200, "epochs": 16, "batch_size": 32},
 )
@@ -58,7 +58,7 @@ def _sparsity_sweep(case: str) -> Sweep:
     return Sweep(
         vary={"observed": USUAL_VALUES["observed"], "noise": PANEL_VALUES["noise"]},
         models=[
-            *("idat", "idat-time-only", "pace-linear", "pace-kernel", "pace-nn"),
+            *("idat", "idat-pretrained", "idat-time-only", "mixed", "pace-linear", "pace-kernel", "pace-nn"),
             *("linear", "boosting", "summary", "mean", "bayes"),
         ],
         fixed=_fixed_settings(case),
@@ -68,7 +68,7 @@ def _sparsity_sweep(case: str) -> Sweep:
 def _mesh_sweep(mesh_mode: str) -> Sweep:
     return Sweep(
         vary={"grid": USUAL_VALUES["grid"]},
-        models=["idat", "pace-linear", "linear", "boosting", "bayes"],
+        models=["idat", "idat-pretrained", "mixed", "pace-linear", "linear", "boosting", "bayes"],
         fixed=_fixed_settings("I", observed=0.2, noise=0.3),
         mesh=mesh_mode,
     )
@@ -77,7 +77,7 @@ def _mesh_sweep(mesh_mode: str) -> Sweep:
 def _batch_sweep(batch_mode: str) -> Sweep:
     return Sweep(
         vary={"batch_size": USUAL_VALUES["batch_size"]},
-        models=["idat", "idat-time-only", "pace-linear", "bayes"],
+        models=["idat", "idat-pretrained", "idat-time-only", "mixed", "pace-linear", "bayes"],
         fixed=_fixed_settings("I", observed=0.1, noise=0.3),
         batch=batch_mode,
     )

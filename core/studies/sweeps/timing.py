@@ -5,7 +5,9 @@ it for this computer.
 """
 
 from ...cohort.cohort import Cohort
+from ...evaluation.report import PRETRAINED
 from ...methods.idat.settings import resolve_settings
+from ...methods.pretrained.tokens import MOST_TOKENS
 from ...methods.registry import METHODS
 from ...simulation.parameters import SWEEP_TEST_SUBJECTS
 from .plan import SimulatedData, SweepCell, fitted_subjects
@@ -28,6 +30,15 @@ _SECONDS_FOR_CURVES = 0.2
 _CURVE_SECONDS_PER_THOUSAND_SUBJECTS = 0.6
 _MAX_CURVE_SUBJECTS = 3_000  # the curve model is fitted to at most this many, so its cost stops growing here
 
+# The pretrained IDAT, for each variable
+_SECONDS_PER_PRETRAINED_FIT = 0.04
+_SECONDS_PER_READ_TOKEN = 0.9e-5
+_READINGS_PER_FIT = 2  # the cost of fitting a subject, relative to predicting one
+_SECONDS_FOR_TUNING = 2.0  # the part of fine-tuning that does not grow with the cohort
+_READINGS_PER_TUNED_SUBJECT = 300  # of a subject who is in every batch
+_TUNING_BATCH = 384
+_FITS_IN_TUNING = 7  # one for each epoch, to validate it
+
 
 def expected_seconds(cell: SweepCell, cohort: Cohort | None) -> float:
     """The time to draw or split this cell's subjects, to fit its method and to test it."""
@@ -35,22 +46,39 @@ def expected_seconds(cell: SweepCell, cohort: Cohort | None) -> float:
     n_fitted = fitted_subjects(cell.data, cell.folds, cohort)
     if entry.is_idat:
         return _idat_seconds(cell, cohort, n_fitted)
+    if cell.model == PRETRAINED:
+        return _pretrained_seconds(cell, cohort, n_fitted)
     seconds = _SECONDS_PER_CELL + entry.expected_seconds(n_fitted)
     if cell.settings.get("imputation") == "mice":
         seconds += _SECONDS_FOR_MICE
     return seconds
 
 
+def _test_size_and_visits(cell: SweepCell, cohort: Cohort | None, n_fitted: int) -> tuple[int, float]:
+    """The number of test subjects, and a subject's number of possible visits, counted once for each variable."""
+    if isinstance(cell.data, SimulatedData):
+        return SWEEP_TEST_SUBJECTS, cell.data.mesh
+    assert cohort is not None
+    return len(cohort) - n_fitted, cohort.values.size / len(cohort)
+
+
+def _pretrained_seconds(cell: SweepCell, cohort: Cohort | None, n_fitted: int) -> float:
+    n_tested, possible_visits = _test_size_and_visits(cell, cohort, n_fitted)
+    n_variables = 1 if cohort is None else len(cohort.variables)
+    visits = max(1, cell.data.observed * possible_visits / n_variables)
+    reading_seconds = _SECONDS_PER_READ_TOKEN * min(visits, MOST_TOKENS)  # one subject's pass through the network
+
+    fit_seconds = _SECONDS_PER_PRETRAINED_FIT + _READINGS_PER_FIT * n_fitted * reading_seconds
+    seconds = fit_seconds + n_tested * reading_seconds
+    if cell.settings.get("tune"):
+        step_seconds = _READINGS_PER_TUNED_SUBJECT * min(n_fitted, _TUNING_BATCH) * reading_seconds
+        seconds += _SECONDS_FOR_TUNING + step_seconds + _FITS_IN_TUNING * fit_seconds
+    return _SECONDS_PER_CELL + n_variables * seconds
+
+
 def _idat_seconds(cell: SweepCell, cohort: Cohort | None, n_fitted: int) -> float:
     settings = resolve_settings(METHODS[cell.model].settings | cell.settings)
-    possible_visits: float  # per subject
-    if isinstance(cell.data, SimulatedData):
-        possible_visits = cell.data.mesh
-        n_tested = SWEEP_TEST_SUBJECTS
-    else:
-        assert cohort is not None
-        possible_visits = cohort.values.size / len(cohort)
-        n_tested = len(cohort) - n_fitted
+    n_tested, possible_visits = _test_size_and_visits(cell, cohort, n_fitted)
 
     if settings.unobserved == "zero":  # every time of the grid is a token
         data_grid_size = cell.data.mesh or _USUAL_GRID

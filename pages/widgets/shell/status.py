@@ -82,11 +82,9 @@ def _next_step(page: str, dataset: Dataset | None, run: Run | None) -> _NextStep
     if run is not None and run.is_live:
         return _NextStep(page, "wait for the run")
     if run is None or not run.has_result:
-        return _NextStep("train", "train a model")
+        return _NextStep("train", "keep or train a model")
     if page == "train" and dataset is not None and dataset.stored != run.cohort_bytes():
         return _NextStep("train", "train on this cohort")
-    if run.request.model == "auto":  # Inspect explains IDAT alone, so it is skipped
-        return _USUAL_STEP_AFTER["inspection"]
     return _USUAL_STEP_AFTER[page]
 
 

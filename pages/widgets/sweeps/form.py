@@ -34,7 +34,10 @@ from ..shell.method_controls import IMPUTATION_HELP, method_control, weights_con
 _SIMULATIONS = "Fresh simulations"
 _COHORT = "The Data page's cohort"
 _NO_SECOND_SETTING = "nothing else"
-_MESH_HELP = "Re-binning changes only the model's grid. At a fixed fraction, a finer mesh also brings more visits."
+_MESH_HELP = (
+    "Re-binning changes only the grid of the methods that have one. "
+    "At a fixed fraction, visits fall on the mesh, so a finer one gives every method more of them."
+)
 _BATCH_HELP = "At fixed epochs a larger batch takes fewer steps. At fixed steps it sees more data, and costs more."
 _MOST_EPOCHS = 100_000
 _LARGEST_BATCH = 4_096
@@ -285,6 +288,13 @@ def _method_setting_controls(simulated: bool, varied_names: list[str]) -> dict[s
             settings[name] = controls.optional_number(
                 label, maximum, start, help_text, name=f"sweep_{name}_{simulated}", parameter=name
             )
+
+    tune = st.toggle(
+        "Fine-tune the pretrained IDAT",
+        help="On each fit's own subjects. That takes seconds a fit.",
+        **linked("sweep_tune", parameter="tune"),
+    )
+    settings["tune"] = True if tune else None
 
     device = controls.device_control()
     is_only_choice = device == "cpu" and not controls.has_accelerator()

@@ -95,7 +95,7 @@ def show_results(
     if not point:
         summary += f" {sentences.effect(shown, metric)}"
     above_controls.markdown(for_markdown(summary))
-    caption = " ".join([*sentences.repeats(shown), _describe_intervals(results)])
+    caption = " ".join([*sentences.reach(shown.sweep), *sentences.repeats(shown), _describe_intervals(results)])
     with chart_in or above_controls:
         if heatmap is None:
             show_chart(cached_lines(shown, metric, point), _lines_title(results, metric), caption)

@@ -8,7 +8,7 @@ from streamlit.elements.lib.mutable_tab_container import TabContainer
 
 from core.jobs.job import Order
 from core.jobs.sweeping import SweepJob
-from core.studies.sweeps import shipped
+from core.studies.sweeps import sentences, shipped
 from core.studies.sweeps.cell_store import CellStore
 from core.studies.sweeps.descriptions import describe_sweep
 from core.studies.sweeps.results import SweepResults
@@ -50,6 +50,13 @@ def show_start_button(choices: SweepChoices) -> None:
         if st.button("Run the sweep", type="primary", icon=":material/play_arrow:"):
             _start(SweepJob.order(choices.sweep, choices.cohort, choices.name, choices.scheduler))
         st.markdown(_describe_work(planned, on_cluster=bool(choices.scheduler)))
+
+
+def show_reach(choices: SweepChoices) -> None:
+    """Say which methods of the sidebar's sweep have no mesh or no batch size, if it varies one."""
+    notes = sentences.reach(choices.sweep)
+    if notes:
+        st.caption(for_markdown(" ".join(["In the sidebar's sweep:", *notes])))
 
 
 def _describe_work(planned: SweepRun, on_cluster: bool) -> str:

@@ -11,12 +11,12 @@ import streamlit as st
 
 from core.cohort.outcomes import OutcomeKind
 from core.evaluation.comparison import ALWAYS_COMPARED
-from core.evaluation.report import Request
+from core.evaluation.report import PRETRAINED, Request
 from core.evaluation.splits import TEST_FRACTIONS
 from core.features.imputation import IMPUTATIONS
 from core.methods.factory import settings_of
 from core.methods.idat.settings import CHOICES, PRESETS, RANGES
-from core.methods.registry import FLOOR, METHODS, method_label
+from core.methods.registry import FLOOR, METHODS
 
 from ..shell.controls import device_control, seed_control, to_percent
 from ..shell.links import linked
@@ -25,6 +25,19 @@ from ..shell.method_controls import IMPUTATION_HELP, method_control, weights_con
 Rivals = dict[str, dict[str, Any]]
 """Each rival's settings, by its name."""
 
+HOW_MODELS_DIFFER = (
+    "The pretrained model has learned from made-up cohorts and reads yours at once, fine-tuning adapts it to yours, "
+    "IDAT from scratch learns from yours alone, and Auto, the slowest, mixes several methods."
+)
+
+_FINE_TUNED = "fine-tuned"
+_MODEL_LABELS = {
+    "idat": "IDAT, from scratch",
+    PRETRAINED: "Pretrained, as it is",
+    _FINE_TUNED: "Pretrained, fine-tuned",
+    "auto": "Auto",
+}
+"""The choices of a model, by their names in a link."""
 _PRESET_LABELS = {
     "default": "Default: seconds",
     "paper": "Paper: minutes",
@@ -79,19 +92,29 @@ _ADVANCED_FOR_CLASSES = [
 def training_request(kind: OutcomeKind | None) -> Request:
     """Draw the sidebar for this kind of outcome, which is None while there is no cohort. Return what it asks for."""
     with st.sidebar:
-        model = st.segmented_control(
+        model = st.radio(
             "Model",
-            ["idat", "auto"],
-            default="idat",
-            required=True,
-            format_func=method_label,
-            help=f"Auto: {METHODS['auto'].description} "
-            "It is usually the most accurate, and takes about ten times as long.",
+            list(_MODEL_LABELS),
+            format_func=lambda name: _MODEL_LABELS[name],
+            help=HOW_MODELS_DIFFER,
             **linked("model", parameter="model"),
         )
         if model == "auto":
             return _auto_request()
-        return _idat_request(kind)
+        if model == "idat":
+            return _idat_request(kind)
+        return _pretrained_request(tune=model == _FINE_TUNED)
+
+
+def _pretrained_request(tune: bool) -> Request:
+    offered = [name for name in METHODS if name not in (PRETRAINED, "idat-paper")]
+    rivals = _rivals_control(offered, start=[], key="pretrained_rivals")
+    seed = _seed_control()
+    device = device_control()
+    with st.expander("Advanced"):
+        test_fraction = _test_fraction_control("default")
+    settings = {"tune": tune, "device": device}
+    return Request(PRETRAINED, settings, seed, test_fraction, _with_setting(rivals, "device", device))
 
 
 def _auto_request() -> Request:

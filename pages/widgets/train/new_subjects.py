@@ -56,7 +56,9 @@ def _choose_model(run: Run | None) -> bytes | None:
         upload = kept_upload("Model file", name="model_file", help=_MODEL_FILE_HELP)
         return None if upload is None else upload.data
     if run is None or not run.has_result:
-        st.info("There is no trained model yet. Train one, open a stored run, or use a model file.")
+        st.info(
+            "There is no trained model yet. Keep the pretrained one, train one, open a stored run, or use a model file."
+        )
         return None
     return run.model_bytes()
 

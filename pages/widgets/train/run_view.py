@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from core.charts import results
-from core.evaluation.report import Report
+from core.evaluation.report import PRETRAINED, Report, notes_on_tuning
 from core.export.page import run_page
 from core.export.script import data_file_name, parquet_of, script_of
 from core.jobs.training import Run
@@ -43,12 +43,14 @@ def _show_progress_or_failure(run: Run) -> None:
         if kind is not None:
             show_chart(results.loss_curves(history, kind), "Loss so far")
 
-    show_unfinished(run, _progress_in_words, draw_losses, stop_keeps="the best model")
+    show_unfinished(run, partial(_progress_in_words, run), draw_losses, stop_keeps="the best model")
 
 
-def _progress_in_words(progress: dict[str, Any]) -> str:
+def _progress_in_words(run: Run, progress: dict[str, Any]) -> str:
     if progress.get("stage"):
         return progress["stage"]
+    if run.request.model == PRETRAINED:
+        return f"Fine-tuning, step {progress['step']} of {progress['steps']}"
     finished_epochs = len(progress["history"])
     return f"Training, epoch {finished_epochs + 1}"
 
@@ -59,6 +61,8 @@ def _progress_in_words(progress: dict[str, Any]) -> str:
 def _show_result(run: Run) -> None:
     report = run.report()
     st.markdown(for_markdown(report.verdict()))
+    for note in notes_on_tuning(report.facts, report.kind):
+        st.info(for_markdown(note), icon=":material/tune:")
     if report.stopped:
         st.warning(_describe_early_stop(report))
     warnings = report.facts.get("warnings", [])
@@ -81,6 +85,9 @@ def _describe_early_stop(report: Report) -> str:
     facts = report.facts
     if report.model == "auto":
         return f"Stopped early. The weights come from {count(facts['folds'], 'fold')}."
+    if report.model == PRETRAINED:
+        finished_epochs = len(report.history) - 1  # the first entry is the pretrained network's
+        return f"Fine-tuning was stopped early, after {count(finished_epochs, 'whole epoch')}."
     return f"Stopped in epoch {facts['epochs']}. This is the best model up to then, from epoch {facts['best_epoch']}."
 
 
@@ -106,11 +113,14 @@ def _show_downloads(run: Run, report: Report) -> None:
         download("Download a script", partial(script_of, run), run.file_name("py"), "Python that repeats this run.")
         if run.simulation is None:
             download("Download its data", partial(parquet_of, run), data_file_name(run), "Keep it beside the script.")
-        _warn_of_data_in_the_model(report)
+        _show_data_in_the_model(report)
 
 
-def _warn_of_data_in_the_model(report: Report) -> None:
+def _show_data_in_the_model(report: Report) -> None:
     """Say how many training subjects the model keeps, in order to compare new subjects with them."""
+    if report.model == PRETRAINED:
+        st.caption("The model file holds no training subject's data, only weights and summaries of the cohort.")
+        return
     n_kept = report.facts["reference_subjects"]
     if not n_kept:
         return

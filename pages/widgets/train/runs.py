@@ -1,13 +1,14 @@
 """Starting and reopening training runs, for the Train page and for the buttons on other pages that train."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 
 import streamlit as st
+from streamlit.elements.lib.mutable_tab_container import TabContainer
 
-from core.evaluation.report import Request
+from core.evaluation.report import PRETRAINED, Request
 from core.jobs.job import Order
 from core.jobs.training import Run
-from core.methods.registry import method_label
 from core.support.text import rounded
 
 from ..shell import datasets, jobs
@@ -15,15 +16,32 @@ from ..shell.controls import best_device
 from ..shell.datasets import Dataset
 from ..shell.stored_runs import show_stored
 
+_FIRST_LOOK_TAB = "First look"
 _RESULT_TAB = "Result"
-TABS = [_RESULT_TAB, "Predict a new file", "Stored runs"]
-TAB_KEY = "train_tab"
+_TABS = [_FIRST_LOOK_TAB, _RESULT_TAB, "Predict a new file", "Stored runs"]
+_TAB_KEY = "train_tab"
 """The key of the session's state that holds the Train page's open tab."""
+
+
+def draw_tabs(run: Run | None, dataset: Dataset | None) -> Sequence[TabContainer]:
+    """Draw the Train page's tabs. It opens on the first look, unless the current run has more to say."""
+    if _TAB_KEY not in st.session_state:
+        st.session_state[_TAB_KEY] = _RESULT_TAB if _leads_the_page(run, dataset) else _FIRST_LOOK_TAB
+    return st.tabs(_TABS, key=_TAB_KEY, on_change="rerun")
+
+
+def _leads_the_page(run: Run | None, dataset: Dataset | None) -> bool:
+    """Whether the run is unfinished, or is of the current cohort, or is all that there is to show."""
+    if run is None:
+        return False
+    if not run.has_result or dataset is None or not dataset.cohort.has_outcome.any():
+        return True
+    return dataset.stored == run.cohort_bytes()
 
 
 def order(dataset: Dataset, request: Request) -> Order[Run]:
     """The order for a run on this dataset, with a name such as "IDAT on cohort.csv"."""
-    name = f"{method_label(request.model)} on {dataset.label}"
+    name = f"{request.label} on {dataset.label}"
     simulation = None if dataset.simulation is None else asdict(dataset.simulation)
     return Run.order(dataset.cohort, request, name, simulation)
 
@@ -35,12 +53,17 @@ def start(dataset: Dataset, request: Request) -> None:
         _open(run)
 
 
-def start_with_defaults() -> None:
-    """Start a run with the Train page's default settings. Without a cohort to train on, use the default simulation."""
+def keep_pretrained(dataset: Dataset) -> None:
+    """Store a run of the pretrained model as it is, with the Train page's default settings."""
+    _open(jobs.start(order(dataset, Request(PRETRAINED, {"tune": False, "device": best_device()}))))
+
+
+def start_demo() -> None:
+    """Keep the pretrained model of the current cohort or, if that is not ready, of the default simulation."""
     dataset = datasets.current()
     if dataset is None or not dataset.cohort.has_outcome.any():
         dataset = datasets.default_dataset()
-    start(dataset, Request(settings={"preset": "default", "device": best_device()}))
+    keep_pretrained(dataset)
 
 
 def show_stored_runs() -> None:
@@ -50,7 +73,7 @@ def show_stored_runs() -> None:
 
 def _open(run: Run) -> None:
     jobs.make_current(run)
-    st.session_state[TAB_KEY] = _RESULT_TAB
+    st.session_state[_TAB_KEY] = _RESULT_TAB
 
 
 def _test_error(run: Run) -> str:

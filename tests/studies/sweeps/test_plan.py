@@ -10,6 +10,8 @@ from core.methods.factory import make_estimator
 from core.studies.sweeps.cell import fitting_and_test_subjects, run_cell
 from core.studies.sweeps.plan import Sweep, plan_cells
 from core.studies.sweeps.run import SweepRun
+from core.studies.sweeps.sentences import reach
+from core.studies.sweeps.timing import expected_seconds
 
 
 def planned(sweep, cohort=None):
@@ -89,3 +91,35 @@ def test_folds_test_every_subject_once_and_thinning_keeps_the_split(clinic):
 def test_a_bad_sweep_is_refused_before_it_starts(sweep, message):
     with pytest.raises(IDATLabError, match=message):
         plan_cells(sweep, None)
+
+
+@pytest.mark.parametrize("cohort", [None, simulate(n=40)], ids=["simulations", "a cohort"])
+@pytest.mark.parametrize(
+    ("setting", "mesh", "n_fits", "words"),
+    [
+        ("grid", "rebin", 1, "does not change Pretrained IDAT and Mixed model, which have no mesh"),
+        ("grid", "fixed-fraction", 2, "Mixed model have no mesh to set. The mesh size reaches them only through"),
+        ("batch_size", "rebin", 1, "does not change Pretrained IDAT and Mixed model, which have no batch size"),
+    ],
+)
+def test_the_note_on_a_settings_reach_agrees_with_the_cells(cohort, setting, mesh, n_fits, words):
+    sweep = Sweep({setting: [6, 11]}, ["idat", "idat-pretrained", "mixed"], seeds=1, mesh=mesh)
+    cells = [cell for cell in planned(sweep, cohort) if cell.model == "idat-pretrained"]
+    distinct_visits = {fitting_and_test_subjects(cell, cohort)[0].times.tobytes() for cell in cells}
+    (note,) = reach(sweep)
+    assert words in note
+    assert [cell.settings for cell in cells] == [{}, {}]
+    assert len(distinct_visits) == n_fits
+
+
+def test_no_note_is_given_where_the_setting_reaches_every_method():
+    assert reach(Sweep({"grid": [6, 11], "noise": [0, 1]}, ["idat", "linear", "bayes"])) == []
+
+
+def test_fine_tuning_reaches_the_pretrained_model_alone_and_is_expected_to_take_longer():
+    models = ["idat-pretrained", "mixed"]
+    plain, _ = planned(Sweep({"n": [200]}, models, seeds=1))
+    tuned, mixed = planned(Sweep({"n": [200]}, models, seeds=1, fixed={"tune": True}))
+    assert tuned.settings == {"tune": True}
+    assert mixed.settings == {}
+    assert expected_seconds(tuned, None) > 10 * expected_seconds(plain, None)
