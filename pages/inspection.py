@@ -1,18 +1,39 @@
-"""Inspect: what a trained IDAT attends to, what moves its predictions, and how it groups its subjects."""
+"""Inspect: what a fitted transformer attends to, what moves its predictions, and how it groups its subjects."""
 
 import streamlit as st
 
-from pages.widgets.inspect import attention, borrowing, clusters, importance, subject, twins
+from core.explain.idat import InspectedIDAT
+from core.explain.pretrained import InspectedPretrained
+from core.jobs.opened_run import OpenedRun
+from pages.widgets.inspect import attention, borrowing, clusters, importance, prompt, subject, twins, without_network
 from pages.widgets.inspect.run_choice import choose_run
+from pages.widgets.inspect.shares import show_share_of_idat
 from pages.widgets.shell.memory import kept
 from pages.widgets.shell.messages import errors_shown
 
+
+def show_borrowing(opened: OpenedRun) -> None:
+    match opened.everyone:
+        case InspectedIDAT() as everyone:
+            borrowing.show(opened, everyone)
+        case InspectedPretrained() as everyone:
+            prompt.show(opened, everyone)
+
+
+def show_with_and_without(opened: OpenedRun) -> None:
+    match opened.everyone:
+        case InspectedIDAT():
+            twins.show(opened)
+        case InspectedPretrained():
+            without_network.show(opened)
+
+
 SECTIONS = {
     "Attention": attention.show,
-    "Borrowing": borrowing.show,
+    "Borrowing": show_borrowing,
     "What matters": importance.show,
     "Clusters": clusters.show,
-    "With and without": twins.show,
+    "With and without": show_with_and_without,
     "One subject": subject.show,
 }
 
@@ -30,4 +51,6 @@ with st.container(horizontal=True, vertical_alignment="center", gap="large"):
 with errors_shown(st.empty()):
     opened = choose_run()
     if opened is not None:
+        if isinstance(opened.everyone, InspectedIDAT):
+            show_share_of_idat(opened)
         SECTIONS[section](opened)

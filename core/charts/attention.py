@@ -73,27 +73,28 @@ def _head_name(head: AttentionHead, n_heads: int) -> str:
 def focus(
     attention: AttentionMaps, cohort: Cohort, variable: int, head: AttentionHead, is_one_subject: bool
 ) -> go.Figure:
-    """One head's attention among a variable's visits and, to the right, from those visits to each other input."""
+    """One head's attention among a variable's visits and, to the right, any from those visits to other inputs."""
     times = attention.windows.times
     columns = attention.windows.of_variable(variable)
     among_visits = attention.matrices[head][columns, columns]
-    to_others = _attention_to_other_inputs(attention, cohort, variable, head, is_one_subject)
-    right_width = min(_WIDTH_PER_OTHER_INPUT * len(to_others), _MOST_WIDTH_OF_OTHER_INPUTS)
-
-    figure = new_figure("", f"visit that attends: {cohort.time_name}", height=_HEIGHT)
-    figure.set_subplots(1, 2, shared_yaxes=True, column_widths=[1 - right_width, right_width], horizontal_spacing=0.05)
     hover = "From %{y} to %{x}: %{z:.3~r}<extra></extra>"
-    figure.add_heatmap(x=times, y=times, z=among_visits, hovertemplate=hover, row=1, col=1)
-    figure.add_heatmap(
-        x=[for_plotly(name) for name in to_others],
-        y=times,
-        z=np.column_stack(list(to_others.values())),
-        hovertemplate=hover,
-        row=1,
-        col=2,
-    )
-    figure.update_xaxes(title_text=for_plotly(f"visit attended to: {cohort.time_name}"), col=1)
-    figure.update_xaxes(type="category", dtick=1, side="top", tickangle=-45, col=2)
+
+    figure = new_figure(f"visit attended to: {cohort.time_name}", f"visit that attends: {cohort.time_name}", _HEIGHT)
+    figure.add_heatmap(x=times, y=times, z=among_visits, hovertemplate=hover)
+    if attention.is_across_inputs:
+        to_others = _attention_to_other_inputs(attention, cohort, variable, head, is_one_subject)
+        right_width = min(_WIDTH_PER_OTHER_INPUT * len(to_others), _MOST_WIDTH_OF_OTHER_INPUTS)
+        widths = [1 - right_width, right_width]
+        figure.set_subplots(1, 2, shared_yaxes=True, column_widths=widths, horizontal_spacing=0.05)
+        figure.add_heatmap(
+            x=[for_plotly(name) for name in to_others],
+            y=times,
+            z=np.column_stack(list(to_others.values())),
+            hovertemplate=hover,
+            row=1,
+            col=2,
+        )
+        figure.update_xaxes(type="category", dtick=1, side="top", tickangle=-45, col=2)
     _style_heatmaps(figure, among_visits, title="weight" if is_one_subject else _SHARE_TITLE)
     return figure
 

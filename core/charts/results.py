@@ -150,9 +150,9 @@ def _weights(weight_by_method: dict[str, float]) -> go.Figure:
 # For the Inspect page
 
 
-def paired_differences_chart(differences: dict[str, Estimate], loss: str) -> go.Figure:
-    """What inter-sample attention does to the test loss in each group of subjects. ``loss`` is that loss's name."""
-    axis = f"test {loss} with inter-sample attention, minus without (left of zero, it helps)"
+def paired_differences_chart(differences: dict[str, Estimate], part: str, loss: str) -> go.Figure:
+    """What a ``part`` of the model does to the test loss in each group of subjects. ``loss`` is that loss's name."""
+    axis = f"test {loss} with {part}, minus without (left of zero, it helps)"
     figure = new_figure(axis, "", height=110 + 32 * len(differences))
     rows = [(for_plotly(group), estimate, BLUE) for group, estimate in differences.items()]
     interval_rows(figure, rows)

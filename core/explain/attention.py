@@ -13,11 +13,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..cohort.ragged import group_mean
-from ..methods.idat.tracing import Trace
-from .inspected import Inspected
-from .windows import Windows
-
-_MOST_WINDOWS = 26
+from .inspected import Inspected, TokenPairs
+from .windows import MOST_IN_A_HEATMAP, Windows
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,42 +24,38 @@ class AttentionMaps:
     windows: Windows
     matrices: np.ndarray
     """The mean shares, as blocks × heads × query columns × key columns."""
+    counts: np.ndarray
+    """The number of pairs of tokens behind each mean, as query columns × key columns."""
     received: np.ndarray
     """The share that a subject's tokens receive from its visits, over all blocks and heads: subjects × key columns."""
+    is_across_inputs: bool
+    """Whether visits attend to other variables and to the covariates too."""
 
 
-@dataclass(frozen=True, eq=False)
-class _TokenPairs:
-    """Every query and key that meet within a subject. Each array has an entry for each pair."""
-
-    subject: np.ndarray
-    query_column: np.ndarray
-    key_column: np.ndarray
-    shares: np.ndarray
-    """The shares of attention, as blocks × heads × pairs."""
-
-
-def cohort_attention(inspected: Inspected, most_windows: int = _MOST_WINDOWS) -> AttentionMaps:
+def cohort_attention(inspected: Inspected, most_windows: int = MOST_IN_A_HEATMAP) -> AttentionMaps:
     """The attention of all the inspected subjects."""
-    settings = inspected.idat.network.settings
-    windows = Windows.of(inspected.tokenizer, most_windows)
+    n_blocks, n_heads = inspected.blocks_and_heads
+    windows = inspected.windows(most_windows)
     n_columns = windows.n_columns
     n_entries = n_columns * n_columns  # of one head's matrix, which is held flat until the end
 
-    totals = np.zeros((settings.blocks, settings.heads, n_entries))
+    totals = np.zeros((n_blocks, n_heads, n_entries))
     counts = np.zeros(n_entries)
-    received = np.empty((len(inspected.cohort), n_columns))
-    for trace in inspected.traces():
-        pairs = _token_pairs(trace, windows, settings.blocks)
+    received = np.full((len(inspected.cohort), n_columns), np.nan)
+    for pairs in inspected.token_pairs(windows):
         entry = pairs.query_column * n_columns + pairs.key_column
-        counts += np.bincount(entry, minlength=n_entries)
-        for block, head in np.ndindex(settings.blocks, settings.heads):
-            totals[block, head] += np.bincount(entry, weights=pairs.shares[block, head], minlength=n_entries)
-        received[trace.subjects] = _received_from_visits(pairs, windows, trace.tokens.n_subjects)
+        reached = slice(entry.min(), entry.max() + 1)  # one variable of many reaches only a small part
+        entry -= reached.start
+        counts[reached] += np.bincount(entry, weights=pairs.key_portion)
+        for block, head in np.ndindex(n_blocks, n_heads):
+            totals[block, head, reached] += np.bincount(entry, weights=pairs.shares[block, head] * pairs.key_portion)
+        # A subject's variables may come one at a time, each with NaN in the others' columns, which fmax passes over.
+        received[pairs.subjects] = np.fmax(received[pairs.subjects], _received_from_visits(pairs, windows))
 
     means = totals / np.where(counts > 0, counts, np.nan)
-    matrices = means.reshape(settings.blocks, settings.heads, n_columns, n_columns)
-    return AttentionMaps(windows, matrices, received)
+    matrices = means.reshape(n_blocks, n_heads, n_columns, n_columns)
+    counts = counts.reshape(n_columns, n_columns)
+    return AttentionMaps(windows, matrices, counts, received, inspected.attends_across_inputs)
 
 
 def subject_attention(subject: Inspected) -> AttentionMaps:
@@ -71,28 +64,14 @@ def subject_attention(subject: Inspected) -> AttentionMaps:
     Visits in one window are averaged as queries and added as keys, so that each row still sums to one.
     """
     attention = cohort_attention(subject)
-    windows = attention.windows
-    seen_tokens = subject.idat.network.filled(subject.tokens)
-    tokens_in_column = np.bincount(windows.column_of_slot[seen_tokens.slot], minlength=windows.n_columns)
-    weights = attention.matrices * tokens_in_column / tokens_in_column.sum()
-    return replace(attention, matrices=weights)
+    pairs_in_row = attention.counts.sum(axis=1, keepdims=True)
+    fraction_of_keys = attention.counts / np.where(pairs_in_row > 0, pairs_in_row, np.nan)
+    return replace(attention, matrices=attention.matrices * fraction_of_keys)
 
 
-def _token_pairs(trace: Trace, windows: Windows, n_blocks: int) -> _TokenPairs:
-    tokens = trace.tokens
-    by_block = [trace.over_time(block) for block in range(n_blocks)]
-    first = by_block[0]  # every block has the same pairs
-    subject = tokens.subject[first.query]
-    column_of_token = windows.column_of_slot[tokens.slot]
-
-    weights = np.stack([pairs.weight.T for pairs in by_block])  # blocks × heads × pairs
-    tokens_of_subject = np.diff(tokens.offsets)
-    shares = weights * tokens_of_subject[subject]
-    return _TokenPairs(subject, column_of_token[first.query], column_of_token[first.key], shares)
-
-
-def _received_from_visits(pairs: _TokenPairs, windows: Windows, n_subjects: int) -> np.ndarray:
+def _received_from_visits(pairs: TokenPairs, windows: Windows) -> np.ndarray:
     """The mean shares, as subjects × key columns. Only visits count as queries, as only they are pooled to predict."""
+    n_subjects = len(pairs.subjects)
     is_from_visit = pairs.query_column < windows.n_visit_columns
     shares = np.where(is_from_visit, pairs.shares.mean(axis=(0, 1)), np.nan)
     entry = pairs.subject * windows.n_columns + pairs.key_column

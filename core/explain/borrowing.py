@@ -1,4 +1,4 @@
-"""Inter-sample attention: whom a subject borrows from.
+"""IDAT's inter-sample attention: whom a subject borrows from.
 
 A fitted model keeps some of its training subjects, the *reference subjects*. Each token of a new subject attends to
 itself, and to the reference subjects' tokens of the same variable and grid time. Those who get weight are its
@@ -12,7 +12,8 @@ import numpy as np
 from ..cohort.cohort import Cohort
 from ..cohort.labels import label_order
 from ..methods.idat.tracing import SELF
-from .inspected import AttentionHead, Inspected
+from .idat import InspectedIDAT
+from .inspected import AttentionHead
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,7 @@ class Borrowing:
         return heaviest_first[:n_lenders]
 
 
-def borrowing(subject: Inspected, variable: int) -> Borrowing:
+def borrowing(subject: InspectedIDAT, variable: int) -> Borrowing:
     """The borrowing of a single subject, under a model that has inter-sample attention."""
     network = subject.idat.network
     assert subject.idat.reference is not None
@@ -70,7 +71,7 @@ def borrowing(subject: Inspected, variable: int) -> Borrowing:
     return Borrowing(grid[point_of_token[own_tokens]], weights)
 
 
-def reference_subjects(inspected: Inspected, fitted: Cohort) -> Cohort:
+def reference_subjects(inspected: InspectedIDAT, fitted: Cohort) -> Cohort:
     """The model's reference subjects, with their ids and outcomes, from the subjects that it was fitted to."""
     in_order_of_id = label_order(fitted.ids)
     return fitted[in_order_of_id[inspected.idat.reference_rows]]

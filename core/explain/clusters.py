@@ -59,6 +59,15 @@ def cluster(embeddings: np.ndarray, k: int | None = None) -> Clustering:
     return Clustering(centres[largest_first], p_values)
 
 
+def explained_share(outputs: np.ndarray, regressors: np.ndarray) -> float:
+    """R²: the share of the outputs' variance that least squares on subjects × ``regressors`` accounts for."""
+    centred_outputs = outputs - outputs.mean(axis=0)
+    centred_regressors = regressors - regressors.mean(axis=0)
+    slopes, *_ = np.linalg.lstsq(centred_regressors, centred_outputs, rcond=None)
+    total = np.sum(centred_outputs**2)
+    return float(np.sum((centred_regressors @ slopes) ** 2) / total) if total > 0 else 0.0
+
+
 def _supported_number(p_values: dict[int, float]) -> int:
     """The largest number of clusters that passes its test, or 1 if none does."""
     passed = [k for k, p_value in p_values.items() if p_value < SIGNIFICANCE_LEVEL]

@@ -11,14 +11,15 @@ import numpy as np
 
 from ..cohort.ragged import group_mean
 from ..support.estimate import Estimate
-from .attention import cohort_attention
+from .attention import AttentionMaps, cohort_attention
 from .inspected import Inspected
+from .windows import Windows
 
 _MOST_WINDOWS = 12
 _FEWEST_FOR_AN_INTERVAL = 5
 _RESAMPLES = 1_000
 _NO_PART = -1
-"""The part number of a column or token that is never hidden."""
+"""The part number of a column that is never hidden."""
 
 Part = TypeVar("Part", float, str)
 
@@ -45,10 +46,7 @@ def time_importance(inspected: Inspected) -> Importance[float]:
 
     columns = np.arange(windows.n_columns)
     part_of_column = np.where(columns < windows.n_visit_columns, columns % n_windows, _NO_PART)
-    column_of_token = windows.column_of_slot[inspected.tokens.slot]
-    part_of_token = part_of_column[column_of_token]
-    movements = [_movements(inspected, part_of_token == part) for part in range(n_windows)]
-    return _importance(windows.times.tolist(), attention.received, part_of_column, movements)
+    return _importance(inspected, attention, windows.times.tolist(), part_of_column)
 
 
 def input_importance(inspected: Inspected) -> Importance[str]:
@@ -59,23 +57,13 @@ def input_importance(inspected: Inspected) -> Importance[str]:
     if len(variables) > 1:
         names = variables + names
 
-    # With a single window there is one column for each input, and then the outcome token's.
+    # With a single window there is one column for each input, and then that of any outcome token.
     attention = cohort_attention(inspected, most_windows=1)
-    inputs = [*schema.variables, *schema.covariates]
-    part_of_input = [names.index(name) if name in names else _NO_PART for name in inputs]
-    part_of_column = np.array([*part_of_input, _NO_PART])
-    column_of_token = attention.windows.column_of_slot[inspected.tokens.slot]
-    part_of_token = part_of_column[column_of_token]
-
-    movements = []
-    for part, name in enumerate(names):
-        is_hidden = part_of_token == part
-        has_categories = bool(schema.covariates.get(name))
-        if has_categories and is_hidden.any():
-            movements.append(_movements_without_category(inspected, name, is_hidden))
-        else:
-            movements.append(_movements(inspected, is_hidden))
-    return _importance(names, attention.received, part_of_column, movements)
+    part_of_column = np.full(attention.windows.n_columns, _NO_PART)
+    for column, name in enumerate([*schema.variables, *schema.covariates]):
+        if name in names:
+            part_of_column[column] = names.index(name)
+    return _importance(inspected, attention, names, part_of_column)
 
 
 def clear_peak(estimates: list[Estimate]) -> int | None:
@@ -105,44 +93,14 @@ def mean_of_known(values: np.ndarray) -> Estimate:
     return Estimate(mean, float(low), float(high))
 
 
-def _movements(inspected: Inspected, is_hidden: np.ndarray) -> np.ndarray:
-    """How far each subject's output moves without the tokens in this mask.
-
-    It is NaN for a subject who has none of them, so that a rarely observed input does not look weak. It is also NaN
-    for a subject who would be left without a visit.
-    """
-    is_visit = inspected.tokens.slot < inspected.tokenizer.visit_slots
-    loses_a_token = _has_any(inspected, is_hidden)
-    keeps_a_visit = _has_any(inspected, is_visit & ~is_hidden)
-    affected = np.flatnonzero(loses_a_token & keeps_a_visit)
-
-    movements = np.full(len(inspected.cohort), np.nan)
-    if len(affected) > 0:
-        remaining = inspected.tokens.where(~is_hidden).of_subjects(affected)
-        outputs = inspected.predict(remaining)
-        movements[affected] = inspected.model.kind.distances(outputs, inspected.outputs[affected])
-    return movements
-
-
-def _movements_without_category(inspected: Inspected, name: str, is_hidden: np.ndarray) -> np.ndarray:
-    """How far each subject's output moves when this categorical covariate, whose tokens are the mask, is unknown.
-
-    It is NaN for a subject whose category is unknown already.
-    """
-    distances = inspected.model.kind.distances(inspected.without_category(name), inspected.outputs)
-    return np.where(_has_any(inspected, is_hidden), distances, np.nan)
-
-
-def _has_any(inspected: Inspected, token_mask: np.ndarray) -> np.ndarray:
-    """A mask of the subjects who have a token in this mask."""
-    return np.bincount(inspected.tokens.subject[token_mask], minlength=len(inspected.cohort)) > 0
-
-
 def _importance(
-    parts: list[Part], received: np.ndarray, part_of_column: np.ndarray, movements: list[np.ndarray]
+    inspected: Inspected, maps: AttentionMaps, parts: list[Part], part_of_column: np.ndarray
 ) -> Importance[Part]:
-    """Average over subjects. ``received`` is subjects × columns, and ``movements`` has an array for each part."""
-    attention = [_row_means(received[:, part_of_column == part]) for part in range(len(parts))]
+    """Hide each part's columns in turn, and average over the subjects."""
+    is_seen = inspected.columns_seen(maps.windows)
+    masks = [part_of_column == part for part in range(len(parts))]
+    movements = [_movements(inspected, maps.windows, is_seen, is_hidden) for is_hidden in masks]
+    attention = [_row_means(maps.received[:, is_in_part]) for is_in_part in masks]
     return Importance(
         parts=parts,
         attention=[mean_of_known(of_part) for of_part in attention],
@@ -150,6 +108,24 @@ def _importance(
         attention_subjects=np.array([_count_known(of_part) for of_part in attention]),
         effect_subjects=np.array([_count_known(of_part) for of_part in movements]),
     )
+
+
+def _movements(inspected: Inspected, windows: Windows, is_seen: np.ndarray, is_hidden: np.ndarray) -> np.ndarray:
+    """How far each subject's output moves without the columns in ``is_hidden``. ``is_seen`` is subjects × columns.
+
+    It is NaN for a subject who has none of them, so that a rarely observed input does not look weak. It is also NaN
+    for a subject who would be left without a visit.
+    """
+    is_visit = np.arange(windows.n_columns) < windows.n_visit_columns
+    loses_an_input = is_seen[:, is_hidden].any(axis=1)
+    keeps_a_visit = is_seen[:, is_visit & ~is_hidden].any(axis=1)
+    affected = np.flatnonzero(loses_an_input & keeps_a_visit)
+
+    movements = np.full(len(inspected.cohort), np.nan)
+    if len(affected) > 0:
+        outputs = inspected.outputs_without(windows, is_hidden, affected)
+        movements[affected] = inspected.model.kind.distances(outputs, inspected.outputs[affected])
+    return movements
 
 
 def _row_means(table: np.ndarray) -> np.ndarray:

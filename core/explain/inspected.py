@@ -1,35 +1,25 @@
-"""A fitted IDAT together with the subjects that it is inspected on. The rest of this package starts from that pair.
+"""A fitted transformer together with the subjects that it is inspected on. This package starts from that pair.
 
-IDAT reads a subject as *tokens*: one for each measured value, one for each covariate, and one for the outcome. A
-subject's *embedding* is its visit tokens pooled into one vector. The prediction is made from the last block's
-embedding and, if the model has a *linear path*, from curve scores and covariates that bypass attention.
+A transformer reads a subject as *tokens*, most of which stand for a measured value. It passes them through *blocks*,
+each with a few attention *heads*. An *embedding* is one vector that stands for the whole subject.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
-import torch
 
 from ..cohort.cohort import Cohort
 from ..estimator.model import Model, check_finite
-from ..estimator.unknown_categories import predict_mixture
-from ..methods.idat.method import IDAT
-from ..methods.idat.tokens import Tokenizer, Tokens
-from ..methods.idat.tracing import Trace, traces
-from ..support.device import threads_for
-from ..support.errors import IDATLabError
+from .windows import Windows
 
 # A sample of a large cohort has about this many tokens, but neither too few subjects nor too many.
 _TOKENS_IN_A_SAMPLE = 40_000
 _FEWEST_SAMPLED = 300
 _MOST_SAMPLED = 2_000
-
-_TOKENS_IN_A_PASS = 2_048
-"""The rough number of tokens that go through the network at once, which decides how many threads are useful."""
 
 
 class AttentionHead(NamedTuple):
@@ -40,104 +30,108 @@ class AttentionHead(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Inspected:
-    """A model whose method is IDAT, and a cohort that is already in that model's units and window of time."""
+class TokenPairs:
+    """Every two tokens that meet in time-point attention, for a few subjects.
+
+    The token that attends is the *query*, and the one attended to is the *key*. A token that averages the visits of
+    several windows is listed in each of them.
+    """
+
+    subjects: np.ndarray
+    """Those subjects' positions in the inspected cohort. The other fields have an entry for each pair."""
+    subject: np.ndarray
+    """The pair's subject, as a position in ``subjects``."""
+    query_column: np.ndarray
+    key_column: np.ndarray
+    key_portion: np.ndarray
+    """The fraction of the key's visits that are in its column."""
+    shares: np.ndarray
+    """Blocks × heads × pairs: the weight, times the number of tokens that the query attends to."""
+
+
+@dataclass(frozen=True, eq=False)
+class Inspected(ABC):
+    """A model whose method is a transformer, and a cohort that is already in that model's units and window of time."""
 
     model: Model
-    idat: IDAT
-    """The model's method."""
     cohort: Cohort
 
-    @classmethod
-    def of(cls, model: Model, cohort: Cohort) -> "Inspected":
-        """Pair the model with the cohort. Raise an error if its method is not IDAT."""
-        if not isinstance(model.method, IDAT):
-            raise IDATLabError(f"The method {model.method.name} has no attention or embeddings. Use an IDAT model.")
-        return cls(model, model.method, cohort)
+    attends_across_inputs: ClassVar[bool]
+    """Whether a visit attends to other variables and to the covariates, and not only to its own variable."""
 
     # Subjects
 
-    def only(self, subjects: np.ndarray | int) -> "Inspected":
-        """The same model with only these subjects, given as a mask or by position."""
+    def only(self, subjects: np.ndarray | int) -> Self:
+        """The same model with only these subjects, given as a mask or by position. The windows stay the same."""
         return replace(self, cohort=self.cohort[subjects])
 
     def sample(self) -> np.ndarray:
         """The positions of up to 2,000 random subjects, or fewer if they have many visits, so that work is quick."""
-        n = len(self.cohort)
-        if self.idat.network.settings.unobserved == "zero":
-            tokens_per_subject: float = self.tokenizer.outcome_slot  # unobserved times become tokens too
-        else:
-            tokens_per_subject = self.cohort.values.size / n
-        n_sampled = int(np.clip(_TOKENS_IN_A_SAMPLE / tokens_per_subject, _FEWEST_SAMPLED, _MOST_SAMPLED))
-        shuffled = np.random.default_rng(0).permutation(n)
+        n_sampled = int(np.clip(_TOKENS_IN_A_SAMPLE / self.tokens_per_subject, _FEWEST_SAMPLED, _MOST_SAMPLED))
+        shuffled = np.random.default_rng(0).permutation(len(self.cohort))
         return np.sort(shuffled[:n_sampled])
 
     @property
-    def tokenizer(self) -> Tokenizer:
-        return self.idat.network.tokenizer
+    def tokens_per_subject(self) -> float:
+        """The rough number of tokens that a subject has."""
+        return self.cohort.values.size / len(self.cohort)
 
     @cached_property
-    def tokens(self) -> Tokens:
-        return self.tokenizer.tokenize(self.idat.encode(self.cohort))
+    def encoded(self) -> Cohort:
+        """The cohort as the method is given it."""
+        return self.model.method.encode(self.cohort)
 
-    # Predictions
+    @property
+    def fills_unobserved_times(self) -> bool:
+        """Whether a time without a visit has a token too."""
+        return False
+
+    # Predictions, with all inputs and with some hidden
 
     @cached_property
     def outputs(self) -> np.ndarray:
-        """Each subject's output. It comes from ``tokens`` as they are, so that hiding none of them moves nothing."""
-        outputs = self.predict(self.tokens)
+        """Each subject's output."""
+        outputs = self._predict()
         check_finite(outputs, self.cohort)
         return outputs
 
-    def predict(self, tokens: Tokens) -> np.ndarray:
-        """The outputs for any tokens, such as ``tokens`` with some left out."""
-        with self._threads():
-            return self.idat.predict_tokens(tokens)
+    @abstractmethod
+    def _predict(self) -> np.ndarray:
+        """The outputs, computed as in ``outputs_without``, so that hiding nothing moves nothing."""
 
-    def without_category(self, name: str) -> np.ndarray:
-        """The outputs if this categorical covariate were unknown: a mean over its categories, by their shares."""
-        encoded = self.idat.encode(self.cohort)
-        codes = encoded.covariates[name]
-        shares = self.model.schema.category_shares.get(name)
-        if shares is None:  # an older model file has none, so these subjects' counts stand in
-            known_codes = codes[~np.isnan(codes)].astype(int)
-            shares = np.bincount(known_codes).tolist()
-        unknown = np.full(len(codes), np.nan)
-        hidden = replace(encoded, covariates=encoded.covariates | {name: unknown})
-        with self._threads():
-            return predict_mixture(self.idat.predict, hidden, {name: shares})
+    @abstractmethod
+    def windows(self, most: int) -> Windows:
+        """The windows of time, of which ``most`` is the maximum number, and the columns that they make."""
+
+    @abstractmethod
+    def columns_seen(self, windows: Windows) -> np.ndarray:
+        """Subjects × columns: whether the subject has a visit or a known covariate there."""
+
+    @abstractmethod
+    def outputs_without(self, windows: Windows, is_hidden: np.ndarray, subjects: np.ndarray) -> np.ndarray:
+        """The outputs of the subjects at these positions, without the columns in this mask. Each must keep a visit."""
 
     # Inside the network
 
-    def traces(self) -> Iterator[Trace]:
-        """The attention weights and embeddings behind ``outputs``, for a few subjects at a time."""
-        with self._threads():
-            yield from traces(self.idat.network, self.tokens, self.idat.reference)
+    @property
+    @abstractmethod
+    def blocks_and_heads(self) -> tuple[int, int]:
+        """The number of blocks, and the number of heads in each."""
 
-    def embeddings(self) -> np.ndarray:
-        """The embeddings at the input and after each block, as (1 + blocks) × subjects × width."""
-        return np.concatenate([trace.embeddings for trace in self.traces()], axis=1)
+    @abstractmethod
+    def token_pairs(self, windows: Windows) -> Iterator[TokenPairs]:
+        """The time-point attention behind ``outputs``, a part at a time."""
 
+    @property
+    def layers(self) -> list[str]:
+        """The names of the places at which embeddings are taken. The prediction is made from the last."""
+        n_blocks, _ = self.blocks_and_heads
+        return ["The input tokens", *(f"After block {block}" for block in range(1, n_blocks + 1))]
+
+    @abstractmethod
+    def embeddings(self) -> list[np.ndarray]:
+        """The embeddings of each of the ``layers``, as subjects × that layer's width."""
+
+    @abstractmethod
     def attention_share(self) -> float | None:
-        """The share of the outputs' variance that comes through attention, or None if there is no linear path.
-
-        Every subject is given the mean embedding in place of its own. The share is the variance of the resulting
-        change in the outputs, divided by the variance of the outputs.
-        """
-        network = self.idat.network
-        if network.features is None:
-            return None
-        embeddings = torch.as_tensor(self.embeddings()[-1], dtype=torch.float32, device=network.device)
-        features = torch.as_tensor(network.features(self.tokens), dtype=torch.float32, device=network.device)
-        mean_embeddings = embeddings.mean(dim=0).expand_as(embeddings)  # subjects × width
-        with torch.no_grad():
-            scores = network.read_out(mean_embeddings, features).cpu().numpy()
-
-        change = self.outputs - self.idat.outputs_from_scores(scores)
-        total_variance = self.outputs.var(axis=0).sum()  # summed over classes, if there are any
-        if total_variance == 0:
-            total_variance = 1.0
-        return min(float(change.var(axis=0).sum() / total_variance), 1.0)
-
-    def _threads(self) -> AbstractContextManager[None]:
-        return threads_for(_TOKENS_IN_A_PASS * self.idat.network.settings.width)
+        """The share of the predictions that comes through the blocks, or None if nothing can bypass them."""

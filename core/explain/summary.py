@@ -13,19 +13,23 @@ from ..support.files import Source
 from ..support.text import count, listing
 from .clusters import cluster
 from .effects import Importance, input_importance, time_importance
-from .inspected import Inspected
+from .members import members_of
 
 
 def explain_file(model: Model, source: Source, reading: Reading | None = None) -> tuple[dict[str, Any], list[str]]:
-    """Inspect an IDAT model on a file's subjects. Return the result as JSON, and the notes to show with it."""
+    """Inspect a model on a file's subjects. Return the result as JSON, and the notes to show with it.
+
+    Of Auto, the transformer with the most weight is inspected.
+    """
+    member = members_of(model)[0]
     cohort = read_for(model.schema, source, reading)
-    everyone = Inspected.of(model, cohort)
+    everyone = member.inspected(cohort)
     sampled = everyone.sample()
     sample = everyone.only(sampled)
 
     by_time = time_importance(sample)
     by_input = input_importance(sample)
-    embeddings = everyone.embeddings()[-1]  # subjects × width, after the last block
+    embeddings = everyone.embeddings()[-1]  # subjects × width, from which the prediction is made
     clustering = cluster(embeddings[sampled])
     result = {
         "time": by_time.parts,
@@ -40,6 +44,9 @@ def explain_file(model: Model, source: Source, reading: Reading | None = None) -
     }
 
     notes = [*cohort.notes, *notes_on_inputs(model.schema, cohort)]
+    if part_in_auto := member.describe():
+        result |= {"member": member.method.name, "member_weight": member.weight}
+        notes.append(part_in_auto)
     if len(sampled) < len(cohort):
         notes.append(
             f"Effects and cluster centres come from a sample of {len(sampled):,} of the {len(cohort):,} subjects."

@@ -1,4 +1,4 @@
-"""What borrowing from other subjects gains or costs.
+"""What a part of a model gains or costs, by comparison with a model that lacks it.
 
 *Twins* are two runs with the same data, split, settings and seed, of which only one has inter-sample attention.
 """
@@ -29,7 +29,7 @@ def matched_labels(labels: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 def paired_differences(test: Cohort, with_it: HeldOut, without: HeldOut, labels: np.ndarray) -> dict[str, Estimate]:
-    """The mean test loss with inter-sample attention, minus that without: for everyone, and then by group.
+    """The mean test loss with the part, minus that without: for everyone, and then by group.
 
     The groups are by number of visits, by cluster and by outcome, and small ones are left out. ``labels`` are the test
     subjects' clusters.
@@ -45,10 +45,10 @@ def paired_differences(test: Cohort, with_it: HeldOut, without: HeldOut, labels:
     return estimates
 
 
-def verdict(differences: dict[str, Estimate], loss: str, too_few: str | None) -> str:
-    """What the ``paired_differences`` show, in words. ``too_few`` says what the test set lacks, if anything."""
+def verdict(differences: dict[str, Estimate], part: str, loss: str, too_few: str | None) -> str:
+    """What the ``paired_differences`` show of this ``part``. ``too_few`` says what the test set lacks, if anything."""
     overall = differences[_EVERYONE]
-    change = f"Inter-sample attention changes the test {loss} by {overall.describe()}"
+    change = f"{part.capitalize()} changes the test {loss} by {overall.describe()}"
     if too_few:
         return f"{change}, on {too_few} to tell if it helps."
 

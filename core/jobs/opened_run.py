@@ -1,10 +1,10 @@
-"""A stored run of IDAT, opened for the Inspect page. Each result is computed when first asked for, and then kept.
+"""A stored run, opened for the Inspect page. Each result is computed when first asked for, and then kept.
 
 A large cohort would take too long, so most results use a fixed sample of its subjects, called the *shown* subjects.
 An array over subjects follows that sample, unless its docstring says otherwise.
 
-A ``layer`` is 0 for the embeddings that enter the first block, and b for those that leave block b. ``k`` is the number
-of clusters, or None to have it chosen. A run's *twin* differs from it only in whether it has inter-sample attention.
+A ``layer`` is a position in ``Inspected.layers``. ``k`` is the number of clusters, or None to have it chosen. A run's
+*twin* differs from it only in whether it has inter-sample attention.
 """
 
 from dataclasses import replace
@@ -19,11 +19,12 @@ from ..cohort.outcomes import HeldOut
 from ..cohort.ragged import group_mean
 from ..evaluation.report import Request
 from ..explain.attention import AttentionMaps, cohort_attention
-from ..explain.borrowing import reference_subjects
-from ..explain.clusters import Clustering, cluster
+from ..explain.clusters import Clustering, cluster, explained_share
 from ..explain.effects import Importance, input_importance, time_importance
-from ..explain.inspected import Inspected
+from ..explain.members import Member, members_of
+from ..explain.projections import principal_components
 from ..explain.twins import paired_differences
+from ..methods.idat.method import IDAT
 from ..methods.loading import load_cohort_model
 from ..support.estimate import Estimate
 from .training import Run
@@ -31,18 +32,27 @@ from .training import Run
 _EMBEDDING_DECIMALS = 6
 
 
-class OpenedRun:
-    """A run's model and cohort, with what has been worked out about them so far."""
+def open_members(run: Run) -> list["OpenedRun"]:
+    """The run, opened once for each transformer in its model. The one with the most weight comes first."""
+    model = load_cohort_model(run.model_bytes(), "cpu")
+    cohort = run.cohort()
+    return [OpenedRun(run, member, cohort) for member in members_of(model)]
 
-    def __init__(self, run: Run) -> None:
+
+class OpenedRun:
+    """One transformer of a run's model and the run's cohort, with what has been worked out about them so far."""
+
+    def __init__(self, run: Run, member: Member, cohort: Cohort) -> None:
         self.run = run
-        self.everyone = Inspected.of(load_cohort_model(run.model_bytes(), "cpu"), run.cohort())
-        """The model with the whole cohort."""
+        self.member = member
+        self.key = f"{run.id}_{member.method.name}"
+        """A name for the run and the transformer, under which results can be cached."""
+        self.everyone = member.inspected(cohort)
+        """The transformer with the whole cohort."""
         self.rows = self.everyone.sample()
         """The positions of the shown subjects in the whole cohort."""
         self.shown = self.everyone.only(self.rows)
-        """The model with the shown subjects."""
-        self.settings = self.everyone.idat.network.settings
+        """The transformer with the shown subjects."""
         self._clusterings: dict[tuple[int, int | None], Clustering] = {}
 
     # What the run stored
@@ -53,8 +63,15 @@ class OpenedRun:
         return self.run.predictions()
 
     @cached_property
+    def training(self) -> Cohort:
+        """The subjects that the transformer was fitted to."""
+        return self.member.training_subjects(self.everyone.cohort[self._positions_in("fitting")])
+
+    @cached_property
     def test(self) -> HeldOut:
-        """The model's outputs for the run's test subjects."""
+        """The transformer's outputs for the run's test subjects."""
+        if self.member.weight is not None:  # the run stored only Auto's
+            return self.everyone.model.test_on(self.everyone.cohort[self._positions_in("test")])
         report = self.run.report()
         return report.held_out(report.model)
 
@@ -71,14 +88,8 @@ class OpenedRun:
 
     @cached_property
     def attention_share(self) -> float | None:
-        """The share of the predictions' variance that is due to attention, or None without a linear path."""
+        """The share of the predictions that comes through the blocks, or None if nothing can bypass them."""
         return self.shown.attention_share()
-
-    @cached_property
-    def reference(self) -> Cohort:
-        """The reference subjects: those training subjects that the model keeps, for others to borrow from."""
-        fitting = self.everyone.cohort[self._positions_in("fitting")]
-        return reference_subjects(self.everyone, fitting)
 
     @cached_property
     def by_time(self) -> Importance[float]:
@@ -93,8 +104,8 @@ class OpenedRun:
     # Embeddings and their clusters
 
     @cached_property
-    def embeddings(self) -> np.ndarray:
-        """The shown subjects' embeddings, as layers × subjects × width."""
+    def embeddings(self) -> list[np.ndarray]:
+        """The shown subjects' embeddings at each layer, as subjects × width."""
         return self.shown.embeddings()
 
     def clustering(self, layer: int, k: int | None) -> Clustering:
@@ -106,6 +117,16 @@ class OpenedRun:
     def labels(self, layer: int, k: int | None) -> np.ndarray:
         """Each shown subject's cluster, numbered from 1."""
         return self.clustering(layer, k).labels(self.embeddings[layer])
+
+    def explained_by_components(self, layer: int) -> float:
+        """The share of the outputs' variance that this layer's first two principal components account for."""
+        components, _ = principal_components(self.embeddings[layer])
+        return explained_share(self.shown.outputs, components)
+
+    def explained_by_clusters(self, labels: np.ndarray) -> float:
+        """The share of the outputs' variance that lies between these clusters."""
+        indicators = labels[:, None] == np.unique(labels)  # subjects × clusters
+        return explained_share(self.shown.outputs, indicators)
 
     def colourings(self, labels: np.ndarray) -> dict[str, np.ndarray]:
         """The values by which a map of the subjects can be coloured, by name: floats, or text for categories."""
@@ -154,12 +175,18 @@ class OpenedRun:
             columns[f"embedding_{number}"] = coordinate
         return pd.DataFrame(columns)
 
-    # The twin
+    # Comparison with another model
+
+    @property
+    def has_inter_sample_attention(self) -> bool:
+        """Whether the transformer is an IDAT that attends to reference subjects."""
+        method = self.member.method
+        return isinstance(method, IDAT) and method.network.settings.inter_sample
 
     @property
     def twin_request(self) -> Request:
         """This run's request, with inter-sample attention switched the other way, and without further rivals."""
-        model = "idat-time-only" if self.settings.inter_sample else "idat"
+        model = "idat-time-only" if self.has_inter_sample_attention else "idat"
         return replace(self.run.request, model=model, rivals={})
 
     def is_twin(self, other: Run) -> bool:
@@ -170,11 +197,11 @@ class OpenedRun:
             return False
         return other.cohort_bytes() == self.run.cohort_bytes()
 
-    def differences_from(self, twin: "OpenedRun", layer: int, k: int | None) -> dict[str, Estimate]:
-        """This run's test loss minus its twin's, overall and by group. The clusters are this run's, at this layer."""
+    def differences_from(self, other: HeldOut, layer: int, k: int | None) -> dict[str, Estimate]:
+        """The test loss minus another model's, overall and by group. The clusters are this run's, at this layer."""
         tested = self.everyone.only(self._positions_in("test"))
         labels = self.clustering(layer, k).labels(tested.embeddings()[layer])
-        return paired_differences(tested.cohort, self.test, twin.test, labels)
+        return paired_differences(tested.cohort, self.test, other, labels)
 
 
 def _as_categories(numbers: np.ndarray) -> np.ndarray:

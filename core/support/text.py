@@ -174,6 +174,15 @@ def _decimals_for(number: float) -> int:
     return max(2 - math.floor(math.log10(number)), 0)
 
 
+def percentage(share: float) -> str:
+    """A share as a whole percentage. Only none is written as 0%, and only all as 100%."""
+    if 0 < share < 0.01:
+        return "under 1%"
+    if 0.99 < share < 1:
+        return "over 99%"
+    return f"{share:.0%}"
+
+
 def five_digits(value: float) -> str:
     """A number to five significant digits. A large one is written whole, such as ``1,234,567``."""
     if 1e4 <= abs(value) < 1e12:

@@ -1,4 +1,4 @@
-"""The Inspect page: a real UMAP, a lasso around some of its points, and an edit to one subject."""
+"""The Inspect page: a real UMAP, a lasso around its points, an edit to a subject, and the pretrained IDAT's weights."""
 
 import re
 
@@ -50,3 +50,28 @@ def test_get_a_real_umap_select_points_see_their_curves_and_edit_a_visit(tab):
     tab.edit_first_row(9)
     tab.shows("As edited, the prediction is")
     tab.shows("outside its training range")
+
+
+def test_one_click_opens_the_pretrained_idat_whose_downloaded_weights_give_the_prediction(serve, visit):
+    with serve() as server:
+        tab = visit(server)
+        tab.open("/inspect")
+        tab.button("Inspect the pretrained IDAT").click()
+        tab.shows("The weight on each visit")
+        tab.click("Borrowing")
+        sentence = tab.page.get_by_text(re.compile("exactly the sum of weight × outcome"))
+        prediction = float(re.search(r"the prediction is (\S+):", sentence.inner_text())[1])
+        table = pd.read_csv(tab.download("Download all weights"))
+        assert len(table) == 800
+        assert table["weight"].sum() == pytest.approx(1)
+        assert table["weight"] @ table["outcome"] == pytest.approx(prediction, rel=0.005)
+
+
+def test_the_lesson_on_prompts_opens_a_run_of_its_own(tab):
+    tab.open("/")
+    tab.click("A cohort as a prompt")
+    tab.click("It stays as it is")
+    tab.shows("As recorded, the prediction is")
+    tab.click("Next question")
+    tab.click("Yes, some are")
+    tab.shows("Whom it borrows from")

@@ -2,7 +2,7 @@ import pytest
 
 from core import IDATRegressor
 from core.estimator.scikit_learn import fitted_model
-from core.explain.inspected import Inspected
+from core.explain.members import members_of
 
 
 @pytest.fixture(scope="session")
@@ -14,4 +14,4 @@ def regressor(clinic):
 @pytest.fixture(scope="session")
 def inspected(regressor, clinic):
     """The regressor with the whole clinic, which has two variables, two covariates, and subjects with one visit."""
-    return Inspected.of(fitted_model(regressor), clinic())
+    return members_of(fitted_model(regressor))[0].inspected(clinic())

@@ -1,5 +1,7 @@
 """Both kinds of attention as they are summarised: among a subject's tokens, and towards the reference subjects."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,8 @@ from core import IDATRegressor, simulate
 from core.estimator.scikit_learn import fitted_model
 from core.explain.attention import cohort_attention, subject_attention
 from core.explain.borrowing import borrowing, reference_subjects
-from core.explain.inspected import AttentionHead, Inspected
+from core.explain.inspected import AttentionHead
+from core.explain.members import members_of
 from core.methods.idat.tracing import SELF
 
 
@@ -29,13 +32,13 @@ def even():
         for layer in (block.over_time, block.over_subjects):
             for parameter in layer.project.parameters():
                 parameter.data[: network.settings.width] = 0  # the queries
-    return Inspected.of(model, cohort)
+    return members_of(model)[0].inspected(cohort)
 
 
 def test_a_subjects_rows_sum_to_one_and_its_unobserved_times_are_empty(subject):
     attention = subject_attention(subject)
     windows = attention.windows
-    is_seen = np.isin(np.arange(windows.n_columns), windows.column_of_slot[subject.tokens.slot])
+    is_seen = np.isin(np.arange(windows.n_columns), subject.columns_of(subject.tokens, windows))
     assert (np.isfinite(attention.matrices) == np.outer(is_seen, is_seen)).all()
     np.testing.assert_allclose(np.nansum(attention.matrices, axis=-1)[..., is_seen], 1, atol=1e-5)
     assert np.isfinite(attention.received[0, is_seen]).all()
@@ -68,7 +71,7 @@ def test_even_weights_use_every_subject_in_reach(even):
 
 def test_the_reference_subjects_are_found_whatever_the_order_of_the_fitted_ones(inspected):
     reference = reference_subjects(inspected, inspected.cohort[179::-1])
-    tokens = Inspected.of(inspected.model, reference).tokens
+    tokens = replace(inspected, cohort=reference).tokens
     np.testing.assert_array_equal(tokens.value, inspected.idat.reference.value)
 
 

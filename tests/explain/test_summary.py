@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from core.methods.factory import make_estimator
 from core.support.tables import to_csv
 
 
@@ -39,3 +40,15 @@ def test_the_command_refuses_another_method(visits, idatlab, root, tmp_path):
     status, _, err = idatlab("explain", root / "tests/fixtures/format-1/summary-outcome.idat", tmp_path / "data.csv")
     assert status == 2
     assert "Use an IDAT model" in err
+
+
+def test_the_command_explains_the_pretrained_idat(clinic, visits, idatlab, tmp_path):
+    make_estimator("idat-pretrained", device="cpu").fit(clinic()).save(tmp_path / "model")
+    (tmp_path / "data.csv").write_text(to_csv(visits))
+    status, out, _ = idatlab("explain", tmp_path / "model", tmp_path / "data.csv")
+    assert status == 0
+    result = json.loads(out, parse_constant=pytest.fail)
+    assert len(result["effect"]) == 12
+    assert list(result["input_effect"]) == ["weight", "pressure", "age", "arm"]
+    assert 0 < result["attention_share"] < 1
+    assert len(result["cluster"]) == 240

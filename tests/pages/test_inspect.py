@@ -5,10 +5,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from core import read_cohort, simulate
+from core.evaluation.report import Request
 from core.explain.projections import BackgroundUMAP
 from core.jobs.store import RunStore
 from core.jobs.training import Run
+from core.methods.auto import MEMBERS
 from core.methods.idat.network import Network
+from core.support.text import rounded
 
 pytestmark = pytest.mark.slow  # each test trains a model in the worker process
 
@@ -27,13 +31,33 @@ def two_newest_reports():
     return [run.report() for run in RunStore().runs(Run)[:2]]
 
 
+def store_run(cohort, request, name="A run"):
+    """Carry out a run in this process. A new visitor's Inspect page opens the newest."""
+    run, _ = RunStore().find_or_create(Run.order(cohort, request, name))
+    run.finish(run.execute(lambda progress: False), stopped=False)
+    return run
+
+
+def store_auto(monkeypatch, cohort, weights):
+    """Store a run of an Auto that has only these members, with these weights."""
+    with monkeypatch.context() as patch:
+        patch.setattr("core.methods.auto.MEMBERS", {name: MEMBERS[name] for name in weights})
+        patch.setattr("core.methods.auto.stacking_weights", lambda *_: np.array(list(weights.values())))
+        return store_run(cohort, Request("auto", {"epochs": 1}), "Auto on a cohort")
+
+
+@pytest.fixture
+def empty_store(tmp_path, monkeypatch):
+    monkeypatch.setenv("IDATLAB_HOME", str(tmp_path))
+
+
 def assert_every_colouring_is_drawn(lab):
     for colouring in lab.control("Colour by").options:
         assert len(lab.set("Colour by", colouring).charts) == 5
 
 
-def test_the_demo_opens_every_section(lab, monkeypatch):
-    assert "no trained IDAT" in lab.open("inspection").text
+def test_the_demo_opens_every_section(empty_store, lab, monkeypatch):
+    assert "no run to inspect" in lab.open("inspection").text
     lab.press("Train a demo: two hidden groups, in a few seconds").wait_for("Attention is not an effect")
     assert "There are **2 clusters**" in lab.set("Section", "Clusters").text
     assert lab.charts[0] == "embeddings-by-pca"
@@ -72,17 +96,80 @@ def test_classes_with_covariates_and_the_twin(lab, clinic_frame):
     assert shown_difference == pytest.approx(loss_with - loss_without, rel=0.005)
 
 
-def test_an_auto_run_is_not_swapped_for_another(lab):
-    lab.open("data").set("Subjects", 40)
-    lab.open("train").set("Model", "auto").press("Train").wait_for("too few subjects")
-    assert "The current run is Auto" in lab.open("inspection").text
-    assert not lab.charts
+def test_one_click_opens_the_pretrained_idat_on_the_current_cohort(empty_store, lab, drawn):
+    lab.open("data").set("Subjects", 150)
+    lab.open("inspection").press("Inspect the pretrained IDAT").wait_for("puts most weight on visits near")
+    assert lab.charts == ["the-weight-on-each-visit", "the-mean-weight", "every-block-and-head", "in-focus"]
+    assert re.search(r"blocks carry \*\*.*\d%\*\* of the predictions", lab.text)
+    assert lab.set("Attention of", "One subject").charts[1] == "its-visits"
 
-    lab.press("Train IDAT on the same data").wait_for("Attention is not an effect")
+    (run,) = RunStore().runs(Run)
+    prediction = run.predictions().query("subset == 'test'")["prediction"].iloc[0]
+    assert f"the prediction is **{rounded(prediction)}**" in lab.set("Section", "Borrowing").text
+    points = drawn["Whom it borrows from"].dropna(subset="label")
+    assert len(points) == 120
+    assert points["weight"] @ points["a training subject's outcome"] == pytest.approx(prediction, abs=1e-5)
+
+    assert "all that the prediction is made from" in lab.set("Section", "Clusters").text
+    assert_every_colouring_is_drawn(lab)
+    assert "blocks carry" in lab.set("Layer", 1).text
+    assert lab.set("Section", "What matters").charts == ["measured-effect", "attention-received"]
+
+    scores = run.report().scores
+    difference = scores["idat-pretrained"]["MSE"].value - scores["mixed"]["MSE"].value
+    shown = re.search(r"network changes the test MSE by (\S+) ", lab.set("Section", "With and without").text)
+    assert float(shown[1]) == pytest.approx(difference, rel=0.005)
+
+
+@pytest.mark.parametrize("outcome", ["rare", "three"])
+def test_the_pretrained_idat_opens_classes_with_covariates(lab, clinic, outcome):
+    store_run(clinic(outcome), Request("idat-pretrained"))
+    first_class = {"rare": "event", "three": "high"}[outcome]
+    assert f"log odds of '{first_class}'" in lab.open("inspection").set("Variable", "pressure").text
+    assert "weight × working response" in lab.set("Section", "Borrowing").text
+    assert len(lab.set("Section", "What matters").charts) == 3
+    assert "with probability" in lab.set("Section", "One subject").text
+    assert "changes the test log loss" in lab.set("Section", "With and without").text
+    assert_every_colouring_is_drawn(lab.set("Section", "Clusters"))
+
+
+def test_the_pretrained_idat_opens_subjects_with_1_to_1000_visits(lab):
+    rng = np.random.default_rng(100)
+    levels = rng.normal(size=30)
+    visits = np.geomspace(1, 1_000, 30).round().astype(int)
+    subject = np.repeat(np.arange(30), visits)
+    frame = pd.DataFrame({"id": subject, "time": rng.random(len(subject)), "outcome": levels[subject]})
+    frame["value"] = frame["outcome"] + rng.normal(size=len(frame))
+    store_run(read_cohort(frame), Request("idat-pretrained"))
+    lab.open("inspection").set("Attention of", "One subject")
+    for section in ("Attention", "Borrowing", "One subject"):
+        for chosen in ("0", "29"):
+            assert lab.set("Section", section).set("Subject", chosen).charts
+    for section in ("What matters", "Clusters", "With and without"):
+        assert lab.set("Section", section).charts
+    assert not lab.errors
+
+
+def test_auto_opens_at_its_heaviest_transformer(lab, monkeypatch):
+    store_auto(monkeypatch, simulate("I", n=40, seed=100), {"idat": 0.3, "idat-pretrained": 0.6, "mixed": 0.1})
+    assert "Auto's Pretrained IDAT, which has 60% of Auto's weight" in lab.open("inspection").text
+    assert "exactly the sum" in lab.set("Section", "Borrowing").text
+    assert "network changes the test MSE" in lab.set("Section", "With and without").text
+    assert "Auto as a whole" in lab.set("Section", "One subject").text
+
+    assert "Auto's IDAT, which has 30%" in lab.set("Member of Auto", "idat").text
+    assert "averages over" in lab.set("Section", "Borrowing").text
+    lab.set("Section", "With and without").press("Train IDAT on the same data").wait_for("needs the run's twin")
     idat, auto = two_newest_reports()
     assert idat.model == "idat"
-    assert auto.model == "auto"
     assert idat.test_ids == auto.test_ids
+
+
+def test_an_auto_without_a_transformer_says_why_and_offers_one(lab, monkeypatch):
+    store_auto(monkeypatch, simulate("I", n=40, seed=101), {"idat": 0.0, "mixed": 1.0})
+    assert "gave IDAT no weight" in lab.open("inspection").text
+    assert not lab.charts
+    lab.press("Fit the pretrained IDAT to the same data").wait_for("puts most weight on visits near")
 
 
 def test_a_tiny_cohort_keeps_pca(lab, inputs):

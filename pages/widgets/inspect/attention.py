@@ -5,12 +5,16 @@ import streamlit as st
 
 from core.charts import attention as charts
 from core.explain.attention import AttentionMaps, subject_attention
+from core.explain.inspected import AttentionHead
+from core.explain.pretrained import InspectedPretrained
 from core.jobs.opened_run import OpenedRun
 from core.support.text import for_markdown, moment
 
 from ..shell.display import show_chart
 from ..shell.memory import kept
+from . import visit_weights
 from .controls import head_controls, sample_note, subject_control, variable_control
+from .shares import share_of_pretrained
 
 _COHORT = "The cohort"
 _ONE_SUBJECT = "One subject"
@@ -20,19 +24,27 @@ def show(opened: OpenedRun) -> None:
     scope = st.sidebar.segmented_control(
         "Attention of", [_COHORT, _ONE_SUBJECT], default=_COHORT, required=True, **kept("attention_of")
     )
-    is_one_subject = scope == _ONE_SUBJECT
-    position = subject_control(opened) if is_one_subject else None
+    position = subject_control(opened) if scope == _ONE_SUBJECT else None
     head = head_controls(opened)
     variable = variable_control(opened)
 
+    attention = opened.attention if position is None else _subject_attention(opened.key, position, opened)
+    if np.isnan(attention.received[:, attention.windows.of_variable(variable)]).all():
+        name = opened.shown.cohort.variables[variable]
+        st.info(f"The model reads no measurement of {for_markdown(name)} here. Choose another.")
+        return
+    if isinstance(opened.everyone, InspectedPretrained):
+        visit_weights.show(opened, opened.everyone, position, variable)
+        st.markdown(f"**Inside the network.** {share_of_pretrained(opened)}")
+    _show_maps(opened, attention, head, variable, is_one_subject=position is not None)
+
+
+def _show_maps(
+    opened: OpenedRun, attention: AttentionMaps, head: AttentionHead, variable: int, is_one_subject: bool
+) -> None:
     cohort = opened.shown.cohort
-    attention = opened.attention if position is None else _subject_attention(opened.run.id, position, opened)
     columns = attention.windows.of_variable(variable)
     among_visits = attention.matrices[head][columns, columns]  # attending times × attended times
-    if np.isnan(among_visits).all():
-        st.info(f"There is no measurement of {for_markdown(cohort.variables[variable])} here. Choose another.")
-        return
-
     peak = _most_attended(among_visits, attention.windows.times, cohort.time_name)
     st.markdown(
         f"In block {head.block + 1}, head {head.number + 1}, visits attend most to those near "
@@ -60,11 +72,11 @@ def _focus_caption(opened: OpenedRun, is_one_subject: bool) -> str:
     else:
         caption += "Each cell averages only those seen at both times, and 1 is an even share of a subject's tokens."
         caption += sample_note(opened)
-    if opened.settings.unobserved == "zero":
+    if opened.everyone.fills_unobserved_times:
         caption += " This model fills unobserved times with zeros, and attends to them too."
     return caption
 
 
 @st.cache_resource(max_entries=16, show_spinner=False)
-def _subject_attention(run_id: str, position: int, _opened: OpenedRun) -> AttentionMaps:
+def _subject_attention(run_key: str, position: int, _opened: OpenedRun) -> AttentionMaps:
     return subject_attention(_opened.everyone.only(position))

@@ -1,4 +1,4 @@
-"""The Borrowing section: which reference subjects one subject draws on, through inter-sample attention.
+"""The Borrowing section, for IDAT: which reference subjects one subject draws on, through inter-sample attention.
 
 The *reference subjects* are the training subjects that a model keeps. Those who get weight are the *lenders*.
 """
@@ -9,7 +9,8 @@ import streamlit as st
 from core.charts import attention as charts
 from core.charts.embeddings import curves
 from core.cohort.cohort import Cohort
-from core.explain.borrowing import Borrowing, borrowing
+from core.explain.borrowing import Borrowing, borrowing, reference_subjects
+from core.explain.idat import InspectedIDAT
 from core.explain.inspected import AttentionHead
 from core.jobs.opened_run import OpenedRun
 from core.support.text import for_markdown, on_scale
@@ -22,33 +23,35 @@ _NEARLY_EVEN = 0.9
 """The ratio of the effective to the available number of subjects above which weights are called nearly even."""
 
 
-def show(opened: OpenedRun) -> None:
-    if not opened.settings.inter_sample:
+def show(opened: OpenedRun, everyone: InspectedIDAT) -> None:
+    if not opened.has_inter_sample_attention:
         st.info("This run has no inter-sample attention, so it borrows from nobody. Choose another run.")
         return
     position = subject_control(opened)
     head = head_controls(opened)
     variable = variable_control(opened)
 
-    subject = opened.everyone.cohort[position]
-    borrowed = _borrowing(opened.run.id, position, variable, opened)
+    subject = everyone.cohort[position]
+    reference = reference_subjects(everyone, opened.training)
+    borrowed = _borrowing(opened.key, position, variable, everyone)
     if len(borrowed.times) == 0:
         st.info(f"This subject has no measurement of {for_markdown(subject.variables[variable])}. Choose another.")
         return
-    _show_summary(subject, borrowed, head, n_reference=len(opened.reference))
+    _show_summary(subject, borrowed, head, n_reference=len(reference))
 
     heaviest = borrowed.lenders(head, _MOST_LENDERS)
-    lenders = opened.reference[heaviest]
+    lenders = reference[heaviest]
     left, right = st.columns(2, gap="medium")
     with left:
-        names = _lender_names(lenders, opened.reference)
+        names = _lender_names(lenders, reference)
         caption = (
             f"The {len(lenders)} with the most weight in all; the others have the rest. Empty: not seen then. "
             "Times are the model's grid points."
         )
         show_chart(charts.lenders(borrowed, head, heaviest, names, subject.time_name), "Whom it borrows from", caption)
     with right:
-        caption = "" if opened.settings.show_outcome else "Their outcomes are shown to you, and not to the model."
+        sees_outcomes = everyone.idat.network.settings.show_outcome
+        caption = "" if sees_outcomes else "Their outcomes are shown to you, and not to the model."
         show_chart(curves(lenders, variable, featured=subject), "Their curves and outcomes", caption)
     show_chart(
         charts.effective_numbers(borrowed, head, subject.time_name),
@@ -80,5 +83,5 @@ def _lender_names(lenders: Cohort, reference: Cohort) -> list[str]:
 
 
 @st.cache_resource(max_entries=16, show_spinner=False)
-def _borrowing(run_id: str, position: int, variable: int, _opened: OpenedRun) -> Borrowing:
-    return borrowing(_opened.everyone.only(position), variable)
+def _borrowing(run_key: str, position: int, variable: int, _everyone: InspectedIDAT) -> Borrowing:
+    return borrowing(_everyone.only(position), variable)

@@ -12,13 +12,15 @@ from core.charts import embeddings as charts
 from core.charts.attention import by_subject
 from core.cohort.cohort import Cohort
 from core.explain.clusters import MOST_CLUSTERS, SIGNIFICANCE_LEVEL, Clustering
+from core.explain.pretrained import InspectedPretrained
 from core.jobs.opened_run import OpenedRun
-from core.support.text import count, joined
+from core.support.text import count, joined, percentage
 
 from ..shell.display import Click, download_table, show_chart
 from ..shell.memory import kept, recall, remember
 from .controls import sample_note, variable_control
 from .projection import Projection, projection_controls, projection_of, redraw_when_ready
+from .shares import share_of_pretrained
 
 _AUTOMATIC = "Automatic"
 
@@ -34,10 +36,12 @@ def show(opened: OpenedRun) -> None:
     projection = projection_of(opened, settings)
     colourings = opened.colourings(labels)
     colour_by = top_of_sidebar.selectbox("Colour by", list(colourings), **kept("colour_by"))
+    n_dimensions = opened.embeddings[settings.layer].shape[1]
     st.markdown(
         f"{describe_clusters(opened.clustering(settings.layer, k), labels)} Clusters are found in the "
-        f"{opened.settings.width} dimensions of the embeddings, not in the picture.{sample_note(opened)}"
+        f"{n_dimensions} dimensions of the embeddings, not in the picture.{sample_note(opened)}"
     )
+    st.caption(_describe_relevance(opened, settings.layer, labels))
 
     selection_name = f"selected_{opened.run.id}"
     left, right = st.columns(2, gap="medium")
@@ -82,6 +86,19 @@ def describe_clusters(clustering: Clustering, labels: np.ndarray) -> str:
     )
 
 
+def _describe_relevance(opened: OpenedRun, layer: int, labels: np.ndarray) -> str:
+    """Sentences in Markdown on how much these embeddings and their clusters have to do with the predictions."""
+    by_components = percentage(opened.explained_by_components(layer))
+    sentence = f"Their first two principal components explain **{by_components}** of the predictions' variance"
+    if labels.max() > 1:
+        sentence += f", and the clusters **{percentage(opened.explained_by_clusters(labels))}**"
+    if not isinstance(opened.everyone, InspectedPretrained):
+        return f"{sentence}."
+    if layer == len(opened.everyone.layers) - 1:
+        return f"The embeddings are all that the prediction is made from: each feature times its slope. {sentence}."
+    return f"The embeddings are each subject's mean token. {sentence}. {share_of_pretrained(opened)}"
+
+
 def _subject_positions(points: list[Click]) -> list[int]:
     """The positions that the chart's selected points carry, each as a number or as a list of one."""
     positions = {int(np.ravel(point["customdata"])[0]) for point in points}
@@ -114,7 +131,7 @@ def _show_profiles(opened: OpenedRun, labels: np.ndarray, variable: int) -> None
     with right:
         show_chart(charts.outcomes(cohort, labels), "Outcomes")
     st.caption(
-        "The embeddings were trained to predict the outcome, so clusters differ in it by design. "
+        "The embeddings are made to predict the outcome, so clusters differ in it by design. "
         "They can also reflect a category, or the number of visits: colour by those to check."
     )
 

@@ -1,7 +1,10 @@
 """The sidebar's controls that several sections of the Inspect page share, and their note on sampling."""
 
+from typing import NamedTuple
+
 import streamlit as st
 
+from core.cohort.outcomes.classes import DecisionRule
 from core.explain.inspected import AttentionHead
 from core.jobs.opened_run import OpenedRun
 from core.support.errors import IDATLabError
@@ -11,6 +14,13 @@ from ..shell.memory import kept
 
 _MOST_LISTED = 2_000
 """The maximum number of subjects in the list. The others are reached by typing an id."""
+
+
+class Score(NamedTuple):
+    """The number that the pretrained IDAT's weights add up to: the prediction, or the log odds of one class."""
+
+    name: str
+    class_code: int | None
 
 
 def subject_control(opened: OpenedRun) -> int:
@@ -44,12 +54,27 @@ def variable_control(opened: OpenedRun) -> int:
 
 def head_controls(opened: OpenedRun) -> AttentionHead:
     """The chosen block and head. The controls count from 1, and keep a choice for each size of model."""
-    n_blocks = opened.settings.blocks
-    n_heads = opened.settings.heads
+    n_blocks, n_heads = opened.everyone.blocks_and_heads
     with st.sidebar.container(horizontal=True, wrap=False):
         block = st.selectbox("Block", range(1, n_blocks + 1), **kept(f"Block_{n_blocks}"))
         number = st.selectbox("Head", range(1, n_heads + 1), **kept(f"Head_{n_heads}"))
     return AttentionHead(block - 1, number - 1)
+
+
+def score_control(opened: OpenedRun) -> Score:
+    """The score to explain. Only an outcome of classes has a control, which starts at the positive class of two."""
+    rule = opened.everyone.model.calibration
+    if not isinstance(rule, DecisionRule):
+        return Score("prediction", class_code=None)
+    labels = [str(label) for label in rule.labels]
+    label = st.sidebar.selectbox(
+        "Class",
+        labels,
+        index=rule.positive if len(labels) == 2 else 0,
+        help="The weights are those of this class's log odds.",
+        **kept(f"class_{opened.run.id}"),
+    )
+    return Score(f"log odds of {quote(label)}", labels.index(label))
 
 
 def sample_note(opened: OpenedRun) -> str:

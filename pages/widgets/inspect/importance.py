@@ -27,7 +27,7 @@ def show(opened: OpenedRun) -> None:
     )
     _show_times(by_time, cohort, sample_note(opened))
     if by_input.parts:
-        _show_inputs(by_input, cohort)
+        _show_inputs(by_input, cohort, with_attention=opened.shown.attends_across_inputs)
     download_table(
         "Download these profiles",
         lambda: pd.concat([_table(by_time, "time"), _table(by_input, "input")]),
@@ -73,12 +73,15 @@ def _show_times(by_time: Importance[float], cohort: Cohort, note_on_sample: str)
         show_chart(figure, "Attention received", caption)
 
 
-def _show_inputs(by_input: Importance[str], cohort: Cohort) -> None:
+def _show_inputs(by_input: Importance[str], cohort: Cohort, with_attention: bool) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
         caption = "An input that others can stand in for has a small effect, even if it predicts well."
         figure = charts.by_input(by_input.parts, by_input.effect, cohort, is_effect=True)
         show_chart(figure, "Effect of hiding an input", caption)
+    if not with_attention:
+        right.caption("This model reads each variable alone, so no input competes with another for attention.")
+        return
     with right:
         figure = charts.by_input(by_input.parts, by_input.attention, cohort, is_effect=False)
         show_chart(figure, "Attention to an input")

@@ -20,7 +20,7 @@ class ProjectionSettings:
     """Which embeddings to project, and UMAP's two settings."""
 
     layer: int
-    """The number of the block after which the embeddings are taken, or 0 for the input tokens."""
+    """The place at which the embeddings are taken, as a position in ``Inspected.layers``."""
     neighbours: int
     distance: float
 
@@ -39,15 +39,15 @@ class Projection:
 
 
 def projection_controls(opened: OpenedRun) -> ProjectionSettings:
-    n_blocks = opened.settings.blocks
+    names = opened.everyone.layers
     with st.sidebar:
         layer = st.selectbox(
             "Layer",
-            range(n_blocks + 1),
-            index=n_blocks,
-            format_func=lambda layer: f"After block {layer}" if layer > 0 else "The input tokens",
-            help="A subject's embedding is its pooled visit tokens. The prediction is made from the last.",
-            **kept(f"layer_{n_blocks}"),
+            range(len(names)),
+            index=len(names) - 1,
+            format_func=lambda layer: names[layer],
+            help="Where a subject's embedding is taken. The prediction is made from the last.",
+            **kept(f"layer_{names[-1]}"),
         )
         with st.expander("UMAP"):
             neighbours = st.select_slider(

@@ -1,20 +1,25 @@
 """Which run is inspected: the sidebar's list of stored runs, and what is offered while there is none to inspect."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from core.evaluation.report import Request
-from core.jobs.opened_run import OpenedRun
+from core.explain.members import NoTransformer
+from core.jobs.opened_run import OpenedRun, open_members
 from core.jobs.training import Run
+from core.methods.registry import method_label
+from core.support.text import for_markdown, percentage
 
-from ..shell import jobs
+from ..shell import datasets, jobs
 from ..shell.datasets import Simulation, simulated_dataset
+from ..shell.memory import kept
 from ..shell.messages import guarded
 from ..train import runs
 from ..train.run_view import show_run
 
 _DEMO = Simulation("III", n=600, observed=0.15)
-_SLIGHT_SHARE = 0.05
-"""The share of the predictions' variance that attention must account for, or the page warns that it does little."""
+_PRETRAINED = "idat-pretrained"
 _PLAY_ICON = ":material/play_arrow:"
 _LIST_KEY = "inspected"
 
@@ -23,25 +28,13 @@ def choose_run() -> OpenedRun | None:
     """Draw the choice of a run, and open it. Return None while no finished run is chosen."""
     current = jobs.current(Run)
     every_run = jobs.store().runs(Run)  # newest first
-    inspectable = {run.id: run for run in every_run if _has_attention(run)}
-
-    if current is not None and current.id in inspectable:
-        default_id = current.id
-    elif current is not None and current.has_result:
-        # This is a run of Auto. To show another run in its place, unasked, would mislead.
-        _offer_idat(current)
-        default_id = None
-    elif inspectable:
-        default_id = next(iter(inspectable))
-    else:
-        _offer_demo(current)
-        default_id = None
+    inspectable = {run.id: run for run in every_run if run.has_result or run.is_live}
     if not inspectable:
+        _offer_first_run(current)
         return None
 
+    default_id = current.id if current is not None and current.id in inspectable else next(iter(inspectable))
     run = _run_control(inspectable, default_id, labels=jobs.numbered(every_run))
-    if run is None:
-        return None
     jobs.make_current(run)
     if run.is_live:
         show_run(run, None)
@@ -49,83 +42,89 @@ def choose_run() -> OpenedRun | None:
 
     with st.sidebar:
         jobs.show_description(run, with_name=True)
-    opened = open_run(run.id, run)
-    if opened.attention_share is not None:
-        _show_attention_share(opened.attention_share)
-    return opened
+    try:
+        members = open_run(run.id, run)
+    except NoTransformer as refusal:
+        st.info(for_markdown(str(refusal)))
+        offer_on_same_data(run, _PRETRAINED, "Fit the pretrained IDAT to the same data")
+        return None
+    return _member_control(members)
 
 
 @st.cache_resource(max_entries=4, show_spinner="Opening the run")
-def open_run(run_id: str, _run: Run) -> OpenedRun:
-    """The opened run, which holds all that has been computed from it. The cache is keyed by ``run_id`` alone."""
-    return OpenedRun(_run)
+def open_run(run_id: str, _run: Run) -> list[OpenedRun]:
+    """The run's transformers, which hold all that has been computed from them. The cache is keyed by ``run_id``."""
+    return open_members(_run)
 
 
-def _has_attention(run: Run) -> bool:
-    return (run.has_result or run.is_live) and run.request.model != "auto"
-
-
-def _run_control(inspectable: dict[str, Run], default_id: str | None, labels: dict[str, str]) -> Run | None:
+def _run_control(inspectable: dict[str, Run], default_id: str, labels: dict[str, str]) -> Run:
     """Draw the list of these runs, which are keyed by id, and return the chosen one."""
     st.session_state[_LIST_KEY] = default_id  # another page may have changed the current run
     run_id = st.sidebar.selectbox(
         "Run",
         list(inspectable),
-        index=None if default_id is None else 0,
         format_func=lambda run_id: labels[run_id],
         key=_LIST_KEY,
         on_change=lambda: jobs.make_current(inspectable[st.session_state[_LIST_KEY]]),
-        placeholder="Choose a stored IDAT",
         help="Any stored run. It is also the one that the Train page shows.",
     )
-    return None if run_id is None else inspectable[run_id]
+    return inspectable[run_id]
 
 
-def _show_attention_share(share: float) -> None:
-    """Say how much of the predictions comes through attention: in the sidebar, or above the charts if it is little."""
-    percentage = f"{share:.0%}" if share >= 0.01 else "under 1%"
-    sentence = f"Attention accounts for **{percentage}** of the variance of this model's predictions"
-    if share >= _SLIGHT_SHARE:
-        st.sidebar.caption(f"{sentence}. The rest comes by the linear path, from curve scores and covariates.")
-        return
-    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
-        st.caption(f"{sentence}, so its maps and clusters say little about them. Curve scores do the work.")
-        st.button(
-            "See a case where it matters",
-            help="Trains a demo with two hidden groups, in a few seconds.",
-            type="tertiary",
-            icon=_PLAY_ICON,
-            on_click=guarded(_start_demo),
+def _member_control(members: list[OpenedRun]) -> OpenedRun:
+    """The chosen transformer of a run. Only Auto can have two, and of Auto the page says what part this one has."""
+    by_name = {opened.member.method.name: opened for opened in members}
+    opened = members[0]
+    if len(members) > 1:
+        name = st.sidebar.selectbox(
+            "Member of Auto",
+            list(by_name),
+            format_func=lambda name: f"{method_label(name)} ({percentage(by_name[name].member.weight or 0)})",
+            help="Auto is a weighted mean of several methods. These are its transformers, with their weights.",
+            **kept(f"member_{opened.run.id}"),
         )
+        opened = by_name[name]
+    if part_in_auto := opened.member.describe():
+        st.caption(for_markdown(part_in_auto))
+    return opened
 
 
-# While there is nothing to inspect
+# Runs that the page offers to make
 
 
-def _offer_demo(unfinished: Run | None) -> None:
-    st.info("There is no trained IDAT to inspect yet. Train one on the Train page, or start with a demo.")
-    st.button(
-        "Train a demo: two hidden groups, in a few seconds",
-        type="primary",
-        icon=_PLAY_ICON,
-        on_click=guarded(_start_demo),
-    )
+def _offer_first_run(unfinished: Run | None) -> None:
+    dataset = datasets.current()
+    if dataset is None or not dataset.cohort.has_outcome.any():
+        dataset = datasets.default_dataset()
+    st.info(f"There is no run to inspect yet. The pretrained IDAT can read {for_markdown(dataset.label)} at once.")
+    with st.container(horizontal=True):
+        st.button(
+            "Inspect the pretrained IDAT",
+            help="Fits it to this cohort, with a fifth of the subjects set aside to test, and stores the run.",
+            type="primary",
+            icon=_PLAY_ICON,
+            on_click=guarded(lambda: jobs.start(runs.order(dataset, Request(_PRETRAINED)))),
+        )
+        st.button(
+            "Train a demo: two hidden groups, in a few seconds",
+            help="Trains IDAT from scratch on a simulated cohort.",
+            on_click=guarded(start_demo),
+        )
     if unfinished is not None:
         show_run(unfinished, None)
 
 
-def _start_demo() -> None:
-    dataset = simulated_dataset(_DEMO)
-    jobs.start(runs.order(dataset, Request()))
+def start_demo() -> None:
+    """Train IDAT on a cohort in which its attention matters."""
+    jobs.start(runs.order(simulated_dataset(_DEMO), Request("idat")))
 
 
-def _offer_idat(auto: Run) -> None:
-    st.info("The current run is Auto, a mix of methods, which has no attention of its own to inspect.")
-    st.button("Train IDAT on the same data", type="primary", icon=_PLAY_ICON, on_click=guarded(_start_idat, auto))
+def offer_on_same_data(auto: Run, model: str, label: str) -> None:
+    """Draw a button that fits another model to an Auto run's data, with the same test subjects."""
 
+    def start() -> None:
+        request = replace(auto.request, model=model, settings={}, rivals={})
+        name = f"{method_label(model)} on {auto.name.removeprefix('Auto on ')}"
+        jobs.start(Run.order(auto.cohort(), request, name, auto.simulation))
 
-def _start_idat(auto: Run) -> None:
-    """Train IDAT on an Auto run's data, with the same test subjects."""
-    request = Request(seed=auto.request.seed, test_fraction=auto.request.test_fraction)
-    data_name = auto.name.removeprefix("Auto on ")
-    jobs.start(Run.order(auto.cohort(), request, f"IDAT on {data_name}", auto.simulation))
+    st.button(label, key=f"same_data_{auto.id}", type="primary", icon=_PLAY_ICON, on_click=guarded(start))

@@ -26,10 +26,12 @@ _INTERVAL_CAPTION = "The interval moves with the prediction. Its width is the sa
 def show(opened: OpenedRun) -> None:
     position = subject_control(opened)
     variable = variable_control(opened)
-    model = opened.everyone.model
+    model = opened.member.whole
     subject = opened.everyone.cohort[position]
 
     headline = st.empty()
+    if opened.member.weight is not None:
+        st.caption("This section gives the prediction of Auto as a whole.")
     left, right = st.columns([2, 3], gap="medium")
     with left:
         edited_rows = _edit_visits(subject, name=f"visits_{opened.run.id}_{position}")

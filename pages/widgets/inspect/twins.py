@@ -1,4 +1,4 @@
-"""The "With and without" section: a run beside its *twin*, which differs from it only in inter-sample attention.
+"""The "With and without" section, for IDAT: a run beside its *twin*, which differs only in inter-sample attention.
 
 ``k`` is the number of clusters that the user chose, or None to let the test in core/explain/clusters.py decide.
 """
@@ -27,8 +27,9 @@ from ..shell.memory import kept, recall, remember
 from .clusters import cluster_count_control, describe_clusters
 from .controls import variable_control
 from .projection import Projection, projection_controls, projection_of, redraw_when_ready
-from .run_choice import open_run
+from .run_choice import offer_on_same_data, open_run
 
+_PART = "inter-sample attention"
 _PROFILE_TITLES = {"attention": "mean attention", "value": "mean trajectory"}
 """The title of each chart, by the column of ``OpenedRun.profiles`` that it draws."""
 _AXIS_MARGIN = 0.06
@@ -50,13 +51,17 @@ class _Side:
 
 
 def show(opened: OpenedRun) -> None:
+    if opened.member.weight is not None:
+        st.info("A member of Auto has no twin. This comparison needs a run of IDAT alone.")
+        offer_on_same_data(opened.run, "idat", "Train IDAT on the same data")
+        return
     twin = _find_twin(opened)
     if twin is None or not twin.is_complete:
         _show_missing_twin(opened, twin)
         return
     with_it = opened
-    without = open_run(twin.id, twin)
-    if not opened.settings.inter_sample:
+    (without,) = open_run(twin.id, twin)
+    if not opened.has_inter_sample_attention:
         with_it, without = without, with_it
 
     top_of_sidebar = st.sidebar.container()  # reserved for "Colour by", whose options need the clusters
@@ -88,12 +93,12 @@ def show(opened: OpenedRun) -> None:
 def _differences(
     with_id: str, without_id: str, layer: int, k: int | None, _with_it: OpenedRun, _without: OpenedRun
 ) -> dict[str, Estimate]:
-    return _with_it.differences_from(_without, layer, k)
+    return _with_it.differences_from(_without.test, layer, k)
 
 
 def _show_differences(opened: OpenedRun, differences: dict[str, Estimate]) -> None:
     loss = opened.everyone.model.kind.loss_in_words
-    st.markdown(for_markdown(verdict(differences, loss, opened.run.report().too_few)))
+    st.markdown(for_markdown(verdict(differences, _PART, loss, opened.run.report().too_few)))
     if opened.run.state == "stopped":
         st.warning("This run was stopped early and its twin was not, so they differ in more than their attention.")
     caption = (
@@ -102,7 +107,8 @@ def _show_differences(opened: OpenedRun, differences: dict[str, Estimate]) -> No
         f"left below, and a group needs {FEW_TEST_SUBJECTS} test subjects. On the right, each cluster has the number "
         "of the one on the left that it overlaps most."
     )
-    show_chart(paired_differences_chart(differences, loss), "Where borrowing helps, and where it hurts", caption)
+    figure = paired_differences_chart(differences, _PART, loss)
+    show_chart(figure, "Where borrowing helps, and where it hurts", caption)
 
 
 def _show_sides(sides: list[_Side], variable: int, colour_by: str) -> None:
@@ -156,7 +162,7 @@ def _show_missing_twin(opened: OpenedRun, twin: Run | None) -> None:
         )
     if twin is not None and twin.is_live:
         return
-    with_or_without = "without" if opened.settings.inter_sample else "with"
+    with_or_without = "without" if opened.has_inter_sample_attention else "with"
     st.info(
         f"This needs the run's twin: the same data, split, settings and seed, {with_or_without} inter-sample attention."
     )

@@ -6,7 +6,7 @@ import torch
 
 from core import IDATClassifier
 from core.estimator.scikit_learn import fitted_model
-from core.explain.inspected import Inspected
+from core.explain.members import members_of
 from core.methods.idat.inference import infer
 
 VARIANTS = {
@@ -20,7 +20,7 @@ VARIANTS = {
 def variant(request, clinic):
     cohort = clinic("three")
     classifier = IDATClassifier(epochs=2, grid=8, device="cpu", **VARIANTS[request.param]).fit(cohort)
-    return Inspected.of(fitted_model(classifier), cohort)
+    return members_of(fitted_model(classifier))[0].inspected(cohort)
 
 
 def fused_scores(inspected):
@@ -84,4 +84,4 @@ def test_attentions_share_is_none_of_the_variance_or_all_when_a_path_is_cut(insp
     weights = model.method.network.head.state_dict()
     for name in cut:
         weights[name].zero_()
-    assert Inspected.of(model, inspected.cohort).attention_share() == pytest.approx(share, abs=1e-4)
+    assert members_of(model)[0].inspected(inspected.cohort).attention_share() == pytest.approx(share, abs=1e-4)

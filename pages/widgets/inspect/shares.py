@@ -1,0 +1,41 @@
+"""What the Inspect page says of how much of the predictions comes through the network's blocks."""
+
+import streamlit as st
+
+from core.jobs.opened_run import OpenedRun
+from core.support.text import percentage
+
+from ..shell.messages import guarded
+from .run_choice import start_demo
+
+_SLIGHT_SHARE = 0.05
+"""The share of the predictions' variance that attention must account for, or the page warns that it does little."""
+
+
+def show_share_of_idat(opened: OpenedRun) -> None:
+    """Give the share in the sidebar or, if it is slight, above the charts. Without a linear path, say nothing."""
+    share = opened.attention_share
+    if share is None:
+        return
+    sentence = f"Attention accounts for **{percentage(share)}** of the variance of this model's predictions"
+    if share >= _SLIGHT_SHARE:
+        st.sidebar.caption(f"{sentence}. The rest comes by the linear path, from curve scores and covariates.")
+        return
+    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+        st.caption(f"{sentence}, so its maps and clusters say little about them. Curve scores do the work.")
+        st.button(
+            "See a case where it matters",
+            help="Trains a demo with two hidden groups, in a few seconds.",
+            type="tertiary",
+            icon=":material/play_arrow:",
+            on_click=guarded(start_demo),
+        )
+
+
+def share_of_pretrained(opened: OpenedRun) -> str:
+    """Two sentences in Markdown, to go beside whatever shows the inside of the pretrained IDAT's blocks."""
+    share = opened.attention_share or 0.0
+    sentence = f"The features that come out of the blocks carry **{percentage(share)}** of the predictions"
+    if share < _SLIGHT_SHARE:
+        sentence += ", so what happens in the blocks says little about them"
+    return f"{sentence}. Fixed ones carry the rest: the mean and last residual, the curve model and any covariates."

@@ -1,0 +1,45 @@
+"""The "With and without" section, for the pretrained IDAT: the run beside its mixed model, which has no network."""
+
+import streamlit as st
+
+from core.charts.results import paired_differences_chart
+from core.cohort.groups import FEW_TEST_SUBJECTS
+from core.explain.twins import verdict
+from core.jobs.opened_run import OpenedRun
+from core.support.estimate import Estimate
+from core.support.text import for_markdown
+
+from ..shell.display import show_chart
+from .clusters import cluster_count_control
+
+_RIVAL = "mixed"
+_PART = "the network"
+_NO_TWIN = (
+    "This model has no twin without attention between subjects: that attention is its regression, and with even "
+    "weights it would predict the same for everyone."
+)
+
+
+def show(opened: OpenedRun) -> None:
+    report = opened.run.report()
+    if _RIVAL not in report.test_outputs:
+        st.info(f"{_NO_TWIN} This run has no mixed model to compare it with, either.")
+        return
+    k = cluster_count_control()
+    differences = _differences(opened.key, k, opened)
+    loss = opened.everyone.model.kind.loss_in_words
+    st.markdown(for_markdown(verdict(differences, _PART, loss, report.too_few)))
+    caption = (
+        "Without the network means the run's mixed model: a penalised regression on the curve scores, the mean and "
+        "last residual, and the covariates. Its penalties are chosen in another way too. Losses are paired by test "
+        f"subject. A group needs {FEW_TEST_SUBJECTS} of them, and the groups are not corrected for their number."
+    )
+    figure = paired_differences_chart(differences, _PART, loss)
+    show_chart(figure, "Where the network helps, and where it hurts", caption)
+    st.caption(_NO_TWIN)
+
+
+@st.cache_resource(max_entries=16, show_spinner="Comparing the two")
+def _differences(run_key: str, k: int | None, _opened: OpenedRun) -> dict[str, Estimate]:
+    last_layer = len(_opened.everyone.layers) - 1
+    return _opened.differences_from(_opened.run.report().held_out(_RIVAL), last_layer, k)
