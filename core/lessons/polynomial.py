@@ -5,30 +5,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..support.text import roughly
-from .steps import Answer, Controls, Lesson, LessonStep, PageSetup, option_for
+from .steps import FIT_SECTION, Answer, Controls, Lesson, LessonStep, option_for
 
 if TYPE_CHECKING:
     from ..methods.in_context.smoother import Smoother
 
-_FIT_SECTION = PageSetup(
-    "in_context",
-    {
-        "section": "Fit",
-        "data": "Simulated",
-        "d": 1,
-        "family": "holder",
-        "alpha": 2.0,
-        "n": 128,
-        "noise": 0.1,
-        "law": "uniform",
-        "seed": 0,
-        "degree": 1,
-        "rule": "mine",
-        "bandwidth": 0.1,
-        "query1": 0.5,
-    },
-)
-_LAYERS_SECTION = _FIT_SECTION.but(section="Step through the layers", transformer="gradient-descent", depth=100)
+_LAYERS_SECTION = FIT_SECTION.but(section="Step through the layers", transformer="gradient-descent", depth=100)
 
 _TRAINED_AGAIN = "They must be trained again"
 _UNCHANGED = "They stay as they are"
@@ -112,16 +94,16 @@ LESSON = Lesson(
             "weights are set by formula to do the same. *Trained* learned its weights, and picks its own window.",
             question="If the bandwidth grows from 0.1 to 0.6, what happens to Exact's error from the true curve?",
             options=("It falls", "It stays about the same", "It rises"),
-            before=_FIT_SECTION,
-            after=_FIT_SECTION.but(bandwidth=0.6),
+            before=FIT_SECTION,
+            after=FIT_SECTION.but(bandwidth=0.6),
             work_out=_effect_of_wider_window,
         ),
         LessonStep(
             lead_in="Back at 0.1. Now we draw another function, with other points.",
             question="To fit it, must Constructed's weights change?",
             options=_WEIGHT_OPTIONS,
-            before=_FIT_SECTION,
-            after=_FIT_SECTION.but(seed=1),
+            before=FIT_SECTION,
+            after=FIT_SECTION.but(seed=1),
             work_out=_effect_of_new_function,
         ),
         LessonStep(
@@ -130,7 +112,7 @@ LESSON = Lesson(
             "sum.",
             question="Which ends nearer the exact estimate?",
             options=("A hundred blocks of descent", "Far fewer blocks of whitening"),
-            before=_FIT_SECTION,
+            before=FIT_SECTION,
             after=_LAYERS_SECTION,
             work_out=_nearer_solver,
         ),

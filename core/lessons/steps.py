@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..evaluation.report import Request
 from ..methods.registry import FLOOR
+from ..simulation.parameters import Simulation
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -74,6 +76,35 @@ DATA_PAGE = PageSetup(
 
 It simulates 1,000 subjects of Case I. Each is observed, with noise, at a uniformly chosen 10% of the times.
 """
+
+FIT_SECTION = PageSetup(
+    "in_context",
+    {
+        "section": "Fit",
+        "data": "Simulated",
+        "d": 1,
+        "family": "holder",
+        "alpha": 2.0,
+        "n": 128,
+        "noise": 0.1,
+        "law": "uniform",
+        "seed": 0,
+        "degree": 1,
+        "rule": "mine",
+        "bandwidth": 0.1,
+        "query1": 0.5,
+    },
+)
+"""The setup of the In-context regression page from which lessons start: a local line through 128 noisy points."""
+
+
+def run_of(controls: Controls) -> tuple[Simulation, Request]:
+    """The simulation and the request of the run that a setup of the Inspect page shows.
+
+    That page has no link. Its controls are the ``section``, the ``model``, and some arguments of the simulation.
+    """
+    arguments = {name: value for name, value in controls.items() if name not in ("section", "model")}
+    return Simulation(**arguments), Request(controls["model"])
 
 
 def option_for(value: float, cutoffs: Sequence[float]) -> int:

@@ -12,6 +12,12 @@ def answer_to(step):
     return step.work_out(step.before.controls, step.after.controls)
 
 
+def wait_for_any_run(lab, setup):
+    """A step on the Inspect page starts a run, and its section is drawn when that ends."""
+    if setup.page == "inspection":
+        lab.wait_for({"One subject": "As recorded", "Borrowing": "exactly the sum"}[setup.controls["section"]])
+
+
 @pytest.mark.parametrize("name", LESSONS)
 def test_a_lesson_sets_the_controls_and_asks_before_it_answers(lab, name):
     lesson = LESSONS[name]
@@ -20,6 +26,7 @@ def test_a_lesson_sets_the_controls_and_asks_before_it_answers(lab, name):
     for number, step in enumerate(lesson.steps):
         answer = answer_to(step)
         is_last = step is lesson.steps[-1]
+        wait_for_any_run(lab, step.before)
         assert step.question in lab.text
         assert answer.words not in lab.text
         assert lab.charts
@@ -27,6 +34,7 @@ def test_a_lesson_sets_the_controls_and_asks_before_it_answers(lab, name):
 
         guess = number % 2
         lab.open(step.before.page).press(step.options[guess])
+        wait_for_any_run(lab, step.after)
         assert answer.words in lab.text
         assert ("Yes:" in lab.text) == (answer.option == guess)
         assert lab.charts
@@ -35,6 +43,10 @@ def test_a_lesson_sets_the_controls_and_asks_before_it_answers(lab, name):
         new_figure = re.search(r"(?:RMSE|floor|slope) goes from \S+ to ([-\d.]+\d)", answer.words)
         if new_figure:
             assert new_figure[1] in lab.text.replace(answer.words, ""), "the page must show the card's figure"
+        negative_weights = re.search(r"Subject (\S+) has (\d+) negative", answer.words)
+        if negative_weights:
+            assert f"For subject {negative_weights[1]}," in lab.text
+            assert f"below zero is {negative_weights[2]}." in lab.text
         assert (lesson.recap in lab.text) == is_last
 
         lab.open(step.after.page).press("Finish" if is_last else "Next question")
@@ -44,7 +56,13 @@ def test_a_lesson_sets_the_controls_and_asks_before_it_answers(lab, name):
 
 @pytest.mark.parametrize(
     ("name", "options"),
-    [("polynomial", [2, 1, 1]), ("rates", [0, 2, 1]), ("sparsity", [2, 1, 2, 2]), ("borrowing", [0, 0, 0, 1])],
+    [
+        ("polynomial", [2, 1, 1]),
+        ("rates", [0, 2, 1]),
+        ("sparsity", [2, 1, 2, 2]),
+        ("borrowing", [0, 0, 0, 1]),
+        ("prompt", [1, 1, 2, 2]),
+    ],
 )
 def test_the_answers_are_those_that_theory_gives(name, options):
     """The sentences that explain the answers assume these options."""

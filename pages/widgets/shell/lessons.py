@@ -2,18 +2,23 @@
 
 The lessons themselves are in core/lessons/. Each step sets up a page and asks a question. Once the visitor has
 guessed, it changes the page's controls and gives the answer. It sets controls as a link does, through links.py.
+The Inspect page has no link, and needs a run, so a step there stores one.
 """
 
+from dataclasses import asdict
 from typing import NamedTuple
 
 import streamlit as st
 
+from core.jobs.training import Run
 from core.lessons import LESSONS
-from core.lessons.steps import Answer, Lesson, LessonStep, PageSetup
+from core.lessons.steps import Answer, Controls, Lesson, LessonStep, PageSetup, run_of
+from core.methods.registry import method_label
 
-from . import links
+from . import datasets, jobs, links
 from .display import page_path
 from .memory import forget, recall, remember
+from .messages import guarded
 
 _BOOKMARK = "lesson"
 """The name under which the open lesson's ``_Bookmark`` is kept."""
@@ -127,8 +132,21 @@ def _go_to(bookmark: _Bookmark) -> None:
 
 
 def _set_up_page(setup: PageSetup) -> None:
-    links.follow(setup.controls, resets=False)
+    if setup.page == "inspection":
+        guarded(_open_run, setup.controls)()  # a shared server can refuse a run
+    else:
+        links.follow(setup.controls, resets=False)
     st.session_state[_NEXT_PAGE] = setup.page
+
+
+def _open_run(controls: Controls) -> None:
+    """Set the Inspect page to a section of the lesson's run, which is started unless it is stored already."""
+    simulation, request = run_of(controls)
+    dataset = datasets.simulated_dataset(simulation)
+    name = f"{method_label(request.model)} on Case {simulation.case} ({simulation.n} subjects, for a lesson)"
+    run, _ = jobs.submit(Run.order(dataset.cohort, request, name, asdict(dataset.simulation or simulation)))
+    jobs.make_current(run)
+    remember("inspect_section", controls["section"])
 
 
 def _finish() -> None:
