@@ -114,7 +114,7 @@ def predict(model: ModelFile, file: DataFile, device: DeviceFlag = "auto", **rea
 
 @with_flags(CELLS, SUBJECTS)
 def explain(model: ModelFile, file: DataFile, device: DeviceFlag = "auto", **reading_flags: Any) -> None:
-    """Print, as JSON, an IDAT model's attention and measured effect over time, and its subjects' clusters."""
+    """Print, as JSON, an IDAT or Auto model's attention and measured effect over time, and its subjects' clusters."""
     from ..explain.summary import explain_file
     from ..methods.loading import load_cohort_model
     from ..reading.reader import Reading
