@@ -54,8 +54,8 @@ def cohort_attention(inspected: Inspected, most_windows: int = MOST_IN_A_HEATMAP
 
     means = totals / np.where(counts > 0, counts, np.nan)
     matrices = means.reshape(n_blocks, n_heads, n_columns, n_columns)
-    counts = counts.reshape(n_columns, n_columns)
-    return AttentionMaps(windows, matrices, counts, received, inspected.attends_across_inputs)
+    count_matrix = counts.reshape(n_columns, n_columns)
+    return AttentionMaps(windows, matrices, count_matrix, received, inspected.attends_across_inputs)
 
 
 def subject_attention(subject: Inspected) -> AttentionMaps:

@@ -6,9 +6,10 @@ others are *fixed*, and bypass them: a subject's mean and last residual, its rec
 scores, and its covariates.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 import torch
@@ -19,7 +20,7 @@ from ..cohort.ragged import gather, offsets_of
 from ..estimator.unknown_categories import predict_mixture
 from ..methods.pretrained.design import Design, Reading
 from ..methods.pretrained.fitted import Fitted
-from ..methods.pretrained.network import BLOCKS, HEADS, WIDTH
+from ..methods.pretrained.network import BLOCKS, HEADS, WIDTH, Block
 from ..methods.pretrained.series import Series
 from ..methods.pretrained.tokens import token_of_visit
 from ..support.device import threads_for
@@ -127,7 +128,7 @@ class InspectedPretrained(Inspected):
         return BLOCKS, HEADS
 
     def token_pairs(self, windows: Windows) -> Iterator[TokenPairs]:
-        blocks = self.fitted.network.blocks
+        blocks = cast(Iterable[Block], self.fitted.network.blocks)
         with threads_for(0):
             for reading, series, subjects in self._series(self.fitted.design.readings):
                 for part, tokens, encoding in reading.encoder.passes(series):

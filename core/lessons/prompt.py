@@ -25,8 +25,8 @@ _TRAINED_AGAIN = "It must be trained again"
 _UNCHANGED = "It stays as it is"
 _NETWORK_OPTIONS = (_TRAINED_AGAIN, _UNCHANGED)
 
-_NEVER = "No, they are like probabilities"
-_SOME = "Yes, some are"
+_NEVER = "None can, as with probabilities"
+_SOME = "Some can"
 _SIGN_OPTIONS = (_NEVER, _SOME)
 
 
@@ -77,8 +77,8 @@ def _effect_of_new_cohort(_before: Controls, after: Controls) -> Answer:
     rmse_of_mean = _rmse(np.asarray(fit.training.outcome).mean(), outcomes)
     words = (
         f"Its checksum was {old_checksum}, and is {new_checksum}. One pass turns the visits of {len(fit.training)} "
-        f"subjects into features, and least squares does the rest. The test RMSE is {rounded(rmse)}, where the mean "
-        f"outcome has {rounded(rmse_of_mean)}."
+        f"subjects into features, and least squares does the rest. The test RMSE is {rounded(rmse)}, against "
+        f"{rounded(rmse_of_mean)} for predicting the mean."
     )
     right_option = _UNCHANGED if new_checksum == old_checksum else _TRAINED_AGAIN
     return Answer(_NETWORK_OPTIONS.index(right_option), words)

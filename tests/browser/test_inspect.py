@@ -73,5 +73,5 @@ def test_the_lesson_on_prompts_opens_a_run_of_its_own(tab):
     tab.click("It stays as it is")
     tab.shows("As recorded, the prediction is")
     tab.click("Next question")
-    tab.click("Yes, some are")
+    tab.click("Some can")
     tab.shows("Whom it borrows from")

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 from scipy.special import expit
 
 from core import simulate
@@ -23,6 +22,7 @@ from core.jobs.training import Run
 from core.methods.factory import make_method
 from core.methods.loading import load_cohort_model
 from core.methods.pretrained.network import WIDTH
+from core.methods.pretrained.series import Series
 
 
 def saved_and_loaded(cohort, **settings):
@@ -136,7 +136,7 @@ def test_a_subjects_attention_is_that_of_the_networks_first_block(pretrained):
     windows = subject.windows(most=400)  # each day has a window of its own
     pairs, *_ = subject.token_pairs(windows)
     reading = pretrained.fitted.design.readings[0]
-    series = next(subject._series([reading]))[1]
+    series, _ = Series.of(subject.encoded, reading.variable)
     ((_, tokens, encoding),) = reading.encoder.passes(series)
     weights = pretrained.fitted.network.blocks[0].attention_weights(encoding.states[0], tokens)[0]
 
@@ -161,7 +161,7 @@ def test_even_attention_looks_even(request, name):
     model = copy.deepcopy(inspected.model)
     for block in model.method.fitted.network.blocks:
         for parameter in block.query_key_value.parameters():
-            parameter.data[:WIDTH] = torch.tensor(0)  # the queries
+            parameter.data[:WIDTH] = 0  # the queries
     attention = cohort_attention(inspect(model, inspected.cohort))
     for shares in (attention.matrices, attention.received):
         np.testing.assert_allclose(shares[~np.isnan(shares)], 1, atol=1e-5)

@@ -112,7 +112,7 @@ def test_one_click_opens_the_pretrained_idat_on_the_current_cohort(empty_store, 
 
     assert "all that the prediction is made from" in lab.set("Section", "Clusters").text
     assert_every_colouring_is_drawn(lab)
-    assert "blocks carry" in lab.set("Layer", 1).text
+    assert "each subject's mean token" in lab.set("Layer", 1).text
     assert lab.set("Section", "What matters").charts == ["measured-effect", "attention-received"]
 
     scores = run.report().scores

@@ -2,7 +2,7 @@
 
 import pytest
 
-from core.support.text import in_full, moment, range_label, rounded
+from core.support.text import in_full, moment, percentage, range_label, rounded
 
 
 @pytest.mark.parametrize(
@@ -19,6 +19,13 @@ from core.support.text import in_full, moment, range_label, rounded
 )
 def test_a_time(time, span, written):
     assert moment(time, span, "year") == f"{written} (year)"
+
+
+@pytest.mark.parametrize(
+    ("share", "written"), [(0, "0%"), (0.004, "under 1%"), (0.456, "46%"), (0.996, "over 99%"), (1, "100%")]
+)
+def test_a_percentage_is_not_rounded_to_none_or_all(share, written):
+    assert percentage(share) == written
 
 
 def test_a_range_and_a_window():

@@ -20,7 +20,7 @@ from ..shell.display import Click, download_table, show_chart
 from ..shell.memory import kept, recall, remember
 from .controls import sample_note, variable_control
 from .projection import Projection, projection_controls, projection_of, redraw_when_ready
-from .shares import share_of_pretrained
+from .shares import share_of_pretrained, show_share_under_attention
 
 _AUTOMATIC = "Automatic"
 
@@ -134,6 +134,7 @@ def _show_profiles(opened: OpenedRun, labels: np.ndarray, variable: int) -> None
         "The embeddings are made to predict the outcome, so clusters differ in it by design. "
         "They can also reflect a category, or the number of visits: colour by those to check."
     )
+    show_share_under_attention(opened)
 
 
 def _show_downloads(opened: OpenedRun, layer: int, k: int | None, projection: Projection) -> None:

@@ -13,6 +13,7 @@ from core.support.text import for_markdown, moment
 
 from ..shell.display import download_table, show_chart
 from .controls import sample_note
+from .shares import show_share_under_attention
 
 
 def show(opened: OpenedRun) -> None:
@@ -26,6 +27,7 @@ def show(opened: OpenedRun) -> None:
         "coefficients: they have no sign, and a visit can be attended to without changing the prediction."
     )
     _show_times(by_time, cohort, sample_note(opened))
+    show_share_under_attention(opened)
     if by_input.parts:
         _show_inputs(by_input, cohort, with_attention=opened.shown.attends_across_inputs)
     download_table(

@@ -32,7 +32,7 @@ class _Wording(NamedTuple):
 
 _FOR_NUMBERS = _Wording(
     "outcome",
-    "The weights are those of a ridge regression on the network's features. A negative one lets the prediction "
+    "The weights are those of a ridge regression on the model's features. A negative one lets the prediction "
     "move away from a subject who is unlike this one.",
 )
 _FOR_CLASSES = _Wording(

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from core.explain.pretrained import InspectedPretrained
 from core.jobs.opened_run import OpenedRun
 from core.support.text import percentage
 
@@ -10,6 +11,7 @@ from .run_choice import start_demo
 
 _SLIGHT_SHARE = 0.05
 """The share of the predictions' variance that attention must account for, or the page warns that it does little."""
+_FIXED_FEATURES = "The rest bypasses the blocks: the mean and last residual, the curve model and any covariates."
 
 
 def show_share_of_idat(opened: OpenedRun) -> None:
@@ -32,10 +34,16 @@ def show_share_of_idat(opened: OpenedRun) -> None:
         )
 
 
+def show_share_under_attention(opened: OpenedRun) -> None:
+    """Give the pretrained IDAT's share, under charts of its blocks' attention. IDAT's is on the page already."""
+    if isinstance(opened.everyone, InspectedPretrained):
+        st.caption(f"Attention here is that inside the network's blocks. {share_of_pretrained(opened)}")
+
+
 def share_of_pretrained(opened: OpenedRun) -> str:
     """Two sentences in Markdown, to go beside whatever shows the inside of the pretrained IDAT's blocks."""
     share = opened.attention_share or 0.0
     sentence = f"The features that come out of the blocks carry **{percentage(share)}** of the predictions"
     if share < _SLIGHT_SHARE:
         sentence += ", so what happens in the blocks says little about them"
-    return f"{sentence}. Fixed ones carry the rest: the mean and last residual, the curve model and any covariates."
+    return f"{sentence}. {_FIXED_FEATURES}"

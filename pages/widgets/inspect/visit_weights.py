@@ -25,7 +25,7 @@ def show(opened: OpenedRun, everyone: InspectedPretrained, position: int | None,
     variable_name = cohort.variables[variable]
     st.markdown(
         f"The {for_markdown(score.name)} puts most weight on visits near **{for_markdown(peak)}**. A visit's weight "
-        f"is how much it rises for each unit of {for_markdown(variable_name)} at that visit."
+        f"is the change in the {for_markdown(score.name)} for each unit of {for_markdown(variable_name)}."
     )
     left, right = st.columns([3, 2], gap="medium")
     if position is None:

@@ -28,9 +28,10 @@ def show(opened: OpenedRun) -> None:
     k = cluster_count_control()
     differences = _differences(opened.key, k, opened)
     loss = opened.everyone.model.kind.loss_in_words
-    st.markdown(for_markdown(verdict(differences, _PART, loss, report.too_few)))
+    finding = verdict(differences, _PART, loss, report.too_few)
+    st.markdown(f"The run's mixed model stands in for this one without its network. {for_markdown(finding)}")
     caption = (
-        "Without the network means the run's mixed model: a penalised regression on the curve scores, the mean and "
+        "The mixed model is a penalised regression on the curve scores, the mean and "
         "last residual, and the covariates. Its penalties are chosen in another way too. Losses are paired by test "
         f"subject. A group needs {FEW_TEST_SUBJECTS} of them, and the groups are not corrected for their number."
     )
