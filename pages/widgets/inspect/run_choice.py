@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from core.evaluation.report import Request
+from core.evaluation.report import PRETRAINED, Request
 from core.explain.members import NoTransformer
 from core.jobs.opened_run import OpenedRun, open_members
 from core.jobs.training import Run
@@ -19,7 +19,6 @@ from ..train import runs
 from ..train.run_view import show_run
 
 _DEMO = Simulation("III", n=600, observed=0.15)
-_PRETRAINED = "idat-pretrained"
 _PLAY_ICON = ":material/play_arrow:"
 _LIST_KEY = "inspected"
 
@@ -46,7 +45,7 @@ def choose_run() -> OpenedRun | None:
         members = open_run(run.id, run)
     except NoTransformer as refusal:
         st.info(for_markdown(str(refusal)))
-        offer_on_same_data(run, _PRETRAINED, "Fit the pretrained IDAT to the same data")
+        offer_on_same_data(run, PRETRAINED, "Fit the pretrained IDAT to the same data")
         return None
     return _member_control(members)
 
@@ -103,7 +102,7 @@ def _offer_first_run(unfinished: Run | None) -> None:
             help="Fits it to this cohort, with a fifth of the subjects set aside to test, and stores the run.",
             type="primary",
             icon=_PLAY_ICON,
-            on_click=guarded(lambda: jobs.start(runs.order(dataset, Request(_PRETRAINED)))),
+            on_click=guarded(runs.keep_pretrained, dataset),
         )
         st.button(
             "Train a demo: two hidden groups, in a few seconds",
@@ -124,7 +123,7 @@ def offer_on_same_data(auto: Run, model: str, label: str) -> None:
 
     def start() -> None:
         request = replace(auto.request, model=model, settings={}, rivals={})
-        name = f"{method_label(model)} on {auto.name.removeprefix('Auto on ')}"
+        name = f"{request.label} on {auto.name.removeprefix('Auto on ')}"
         jobs.start(Run.order(auto.cohort(), request, name, auto.simulation))
 
     st.button(label, key=f"same_data_{auto.id}", type="primary", icon=_PLAY_ICON, on_click=guarded(start))

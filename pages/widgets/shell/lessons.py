@@ -13,7 +13,6 @@ import streamlit as st
 from core.jobs.training import Run
 from core.lessons import LESSONS
 from core.lessons.steps import Answer, Controls, Lesson, LessonStep, PageSetup, run_of
-from core.methods.registry import method_label
 
 from . import datasets, jobs, links
 from .display import page_path
@@ -143,7 +142,7 @@ def _open_run(controls: Controls) -> None:
     """Set the Inspect page to a section of the lesson's run, which is started unless it is stored already."""
     simulation, request = run_of(controls)
     dataset = datasets.simulated_dataset(simulation)
-    name = f"{method_label(request.model)} on Case {simulation.case} ({simulation.n} subjects, for a lesson)"
+    name = f"{request.label} on Case {simulation.case} ({simulation.n} subjects, for a lesson)"
     run, _ = jobs.submit(Run.order(dataset.cohort, request, name, asdict(dataset.simulation or simulation)))
     jobs.make_current(run)
     remember("inspect_section", controls["section"])
