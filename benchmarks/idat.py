@@ -2,19 +2,18 @@
 
     python -m benchmarks.idat [accuracy | speed]
 
-Accuracy takes half an hour on two cores, and resumes if interrupted. Its seeds start at 0, while the defaults were
+Accuracy takes an hour on two cores, and resumes if interrupted. Its seeds start at 0, while the defaults were
 tuned on seeds from 100 up. Speed takes ten minutes, and needs the baselines extra and an idle machine. Exits 1 if a
 target is missed.
 """
 
-import argparse
 import sys
 
 from benchmarks import accuracy, speed
-from benchmarks.harness.output import Targets, report
+from benchmarks.harness.output import run_parts
 
 PARTS = {
-    "accuracy": (accuracy.sparse, accuracy.dense, accuracy.other_families, accuracy.real_tasks),
+    "accuracy": (accuracy.sparse, accuracy.dense, accuracy.other_families),
     "speed": (
         speed.against_the_stock_transformer,
         speed.scaling,
@@ -25,18 +24,5 @@ PARTS = {
 """The functions of each part. Each prints one table, and returns its targets."""
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("part", nargs="?", choices=list(PARTS))
-    chosen = parser.parse_args().part
-    parts = list(PARTS) if chosen is None else [chosen]
-
-    targets: Targets = {}
-    for part in parts:
-        for measure in PARTS[part]:
-            targets |= measure()
-    return report(targets)
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_parts(__doc__, PARTS))

@@ -1,7 +1,9 @@
 """How a benchmark prints: Markdown tables of what it measured, and then whether each of its targets was met."""
 
+import argparse
 import os
 import platform
+from collections.abc import Callable, Mapping, Sequence
 
 Targets = dict[str, bool]
 """Whether each target was met, by the line that describes it."""
@@ -22,3 +24,16 @@ def report(targets: Targets) -> int:
         verdict = "met" if is_met else "MISSED"
         print(f"{verdict:6} {target}")
     return 0 if all(targets.values()) else 1
+
+
+def run_parts(description: str | None, parts: Mapping[str, Sequence[Callable[[], Targets]]]) -> int:
+    """Run the part of a benchmark that the command line names, or else all, and ``report`` their targets."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("part", nargs="?", choices=list(parts))
+    chosen = parser.parse_args().part
+
+    targets: Targets = {}
+    for part in parts if chosen is None else [chosen]:
+        for measure in parts[part]:
+            targets |= measure()
+    return report(targets)

@@ -15,7 +15,7 @@ _LIBRARIES = ("torch", "numpy", "scipy", "pandas", "scikit-learn")
 @cache
 def code_version() -> str:
     """A hash of the code and shipped weights, so that a stored result never stands in for one that would now differ."""
-    paths = [*(ROOT / "core").rglob("*.py"), *(ROOT / "assets").glob("*.idat")]
+    paths = [*(ROOT / "core").rglob("*.py"), *(ROOT / "assets").glob("*.idat"), *(ROOT / "assets").glob("*.weights")]
     digest = hashlib.sha256()
     # Neither the order of the files nor their line ends may depend on the operating system.
     for path in sorted(paths, key=lambda path: path.as_posix()):

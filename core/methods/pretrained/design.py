@@ -28,7 +28,9 @@ _MOST_WITH_ALL_MEANS = 40
 _MOST_SCREENED = 2_000
 """The number of subjects on whom the variables are compared."""
 _COVARIATE_SCALE = 0.5
+"""The scaling of a standardised covariate, where that of a subject's mean residual is about 1."""
 _SCORE_SCALE = 30.0
+"""The scaling of the curve model's scores. It is large, so that the penalties leave even the smallest some say."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,9 +82,7 @@ class Design:
         readings = []
         parts = []
         for variable in variables:
-            series, subjects = Series.of(cohort, variable)
-            encoder, encoded = _fit_encoder(network, cohort, variable, series, with_curves)
-            encoded = encoded or encoder.encode(series)
+            encoder, encoded, subjects = _fit_encoder(network, cohort, variable, with_curves)
             n_kept = None if variable in in_full else n_means
             readings.append(Reading(variable, encoder, encoded.features[:, :n_kept].mean(axis=0)))
             parts.append(_for_everyone(readings[-1], encoded, subjects, len(cohort)))
@@ -148,11 +148,15 @@ class Design:
 
 
 def _fit_encoder(
-    network: Network, cohort: Cohort, variable: int, series: Series, with_curves: bool
-) -> tuple[Encoder, Encoded | None]:
+    network: Network, cohort: Cohort, variable: int, with_curves: bool
+) -> tuple[Encoder, Encoded, np.ndarray]:
+    """A variable's encoder, the features of the subjects who have that variable, and their positions."""
+    series, subjects = Series.of(cohort, variable)
     # The curve model is asked for as the classical methods ask for it, so that one fit serves them all.
     visits = (cohort.subject_of_visit, cohort.times, cohort.values[:, variable])
-    return Encoder.fit(network, series, fit_curves(*visits) if with_curves else None)
+    curve_model = fit_curves(*visits) if with_curves else None
+    encoder, encoded = Encoder.fit(network, series, curve_model)
+    return encoder, encoded, subjects
 
 
 def _for_everyone(reading: Reading, encoded: Encoded | None, subjects: np.ndarray, n: int) -> Encoded:
@@ -197,12 +201,10 @@ def _best_variables(
 
     evidence = np.full(len(variables), -np.inf)
     for number, variable in enumerate(variables):
-        series, subjects = Series.of(sample, variable)
-        if len(subjects) == 0:
+        if np.isnan(sample.values[:, variable]).all():
             continue
-        encoder, encoded = _fit_encoder(network, sample, variable, series, with_curves)
-        features = (encoded or encoder.encode(series)).features
-        x = features - features.mean(axis=0)
+        _, encoded, subjects = _fit_encoder(network, sample, variable, with_curves)
+        x = encoded.features - encoded.features.mean(axis=0)
         y = outcomes[subjects] - outcomes[subjects].mean(axis=0)
         spectra = Spectra.of(x.T @ x, _scalings(network, x.shape[1]))
         log_evidence = spectra.log_evidence(x.T @ y, np.sum(y**2, axis=0), freedom=len(y) - 1)

@@ -15,7 +15,7 @@ from .tokens import MOST_TOKENS, Tokens, make_tokens
 
 _MOST_SAMPLED_SUBJECTS = 2_000
 _MOST_SAMPLED_VISITS = 40_000
-_TOKENS_AT_ONCE = 4_000
+TOKENS_AT_ONCE = 3_000
 _VISITS_AT_ONCE = 100_000
 
 
@@ -44,8 +44,8 @@ class Encoder:
 
     @classmethod
     @torch.no_grad()
-    def fit(cls, network: Network, series: Series, curve_model: CurveModel | None) -> tuple["Encoder", Encoded | None]:
-        """The encoder for these training subjects. Their features come with it, unless it took only a sample."""
+    def fit(cls, network: Network, series: Series, curve_model: CurveModel | None) -> tuple["Encoder", Encoded]:
+        """The encoder for these training subjects, and their features. It learns from a sample if they are many."""
         shuffled = np.random.default_rng(0).permutation(series.n_subjects)[:_MOST_SAMPLED_SUBJECTS]
         visits_so_far = np.cumsum(series.visit_counts[shuffled])
         n_sampled = 1 + np.searchsorted(visits_so_far, _MOST_SAMPLED_VISITS)
@@ -54,8 +54,10 @@ class Encoder:
         profile = Profile.of(sample, curve_model)
         tokens = make_tokens(sample, profile, network.device)
         encoding = network(tokens)
-        is_everyone = sample.n_subjects == series.n_subjects
-        return cls(network, profile, encoding.context), Encoded.of(encoding, tokens) if is_everyone else None
+        encoder = cls(network, profile, encoding.context)
+        if sample.n_subjects == series.n_subjects:
+            return encoder, Encoded.of(encoding, tokens)
+        return encoder, encoder.encode(series)
 
     def encode(self, series: Series) -> Encoded:
         """The features of these subjects, of whom there is at least one."""
@@ -67,7 +69,7 @@ class Encoder:
     def passes(self, series: Series) -> Iterator[tuple[np.ndarray, Tokens, Encoding]]:
         """The network's passes over a few subjects at a time: their positions, their tokens and their encoding."""
         counts = series.visit_counts
-        load = counts.clip(max=MOST_TOKENS) / _TOKENS_AT_ONCE + counts / _VISITS_AT_ONCE
+        load = counts.clip(max=MOST_TOKENS) / TOKENS_AT_ONCE + counts / _VISITS_AT_ONCE
         first_subjects = np.flatnonzero(np.diff(np.cumsum(load) // 1, prepend=-1))
         for subjects in np.split(np.arange(series.n_subjects), first_subjects[1:]):
             tokens = make_tokens(series[subjects], self.profile, self.network.device)

@@ -15,9 +15,10 @@ from ...support.errors import SEEDS, check_choice
 from ...support.memory import check_memory
 from ...support.progress import Watcher
 from .design import MOST_IN_FULL, Design
+from .encoder import TOKENS_AT_ONCE
 from .fitted import Fitted
 from .head import Head
-from .network import FEATURES, MEANS, Network
+from .network import FEATURES, MEANS, WIDTH, Network
 from .training.tuning import fine_tune
 from .weights import network_from, shipped_network
 
@@ -25,6 +26,8 @@ _BYTES_PER_NUMBER = 8
 _MOST_SCORES = 24
 _COPIES_OF_TABLE = 3
 _COPIES_OF_GRAM = 30
+_NUMBERS_IN_A_PASS = TOKENS_AT_ONCE * WIDTH
+"""About how many numbers the network's state holds, which decides how many threads are useful."""
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -71,7 +74,7 @@ class PretrainedIDAT(Method):
         def fit_to(subjects: Cohort, outcomes: Target, network: Network) -> tuple[Fitted, HeldOut]:
             return Fitted.to(subjects, outcomes, network, self.schema, self.curve_scores)
 
-        with threads_for(0), memory_guard():
+        with threads_for(_NUMBERS_IN_A_PASS), memory_guard():
             tuning = fine_tune(network, cohort, target, fit_to, self.random_state, watch) if self.tune else None
             if tuning is not None:
                 self.history = tuning.history
@@ -84,7 +87,7 @@ class PretrainedIDAT(Method):
             return tuning.validation
 
     def predict(self, cohort: Cohort) -> np.ndarray:
-        with threads_for(0), memory_guard():
+        with threads_for(_NUMBERS_IN_A_PASS), memory_guard():
             return self.fitted.outputs(cohort)
 
     def loss_history(self) -> list[dict[str, float]]:

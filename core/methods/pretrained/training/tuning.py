@@ -14,6 +14,7 @@ import torch
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from ....cohort.cohort import Cohort
+from ....cohort.groups import FEW_TEST_SUBJECTS
 from ....cohort.outcomes import HeldOut, Target
 from ....features.head import validation_mask
 from ....support.progress import Progress, Watcher
@@ -35,7 +36,7 @@ _PEAK_RATE = 5e-3
 _MEMORY = 0.9
 """The network that is judged is a running mean of the trained one, which keeps this share of itself at each step."""
 _MOST_HIDDEN = 0.7
-"""In each step a random share of a subject's visits, up to this, is hidden. Otherwise the network learns them by heart."""
+"""Each step hides a random share of a subject's visits, up to this, or the network would learn them by heart."""
 _LONGEST_GRADIENT = 0.5
 _STANDARD_ERRORS = 1.0
 """The tuned network is kept if it lowers the validation loss by at least this many standard errors of the change."""
@@ -106,7 +107,8 @@ def fine_tune(
 
     best = int(np.argmin([epoch["validation_loss"] for epoch in history]))
     gains = validations[0].paired_losses(validations[best])
-    is_gain = gains.mean() > _STANDARD_ERRORS * gains.std(ddof=1) / np.sqrt(len(gains))
+    standard_error = gains.std(ddof=1) / np.sqrt(len(gains))
+    is_gain = len(gains) >= FEW_TEST_SUBJECTS and gains.mean() > _STANDARD_ERRORS * standard_error
     return Tuning(fits[best].network if is_gain else None, validations[best], history)
 
 
