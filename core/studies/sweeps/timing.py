@@ -34,10 +34,10 @@ _MAX_CURVE_SUBJECTS = 3_000  # the curve model is fitted to at most this many, s
 _SECONDS_PER_PRETRAINED_FIT = 0.04
 _SECONDS_PER_READ_TOKEN = 0.9e-5
 _READINGS_PER_FIT = 2  # the cost of fitting a subject, relative to predicting one
-_SECONDS_FOR_TUNING = 2.0  # the part of fine-tuning that does not grow with the cohort
-_READINGS_PER_TUNED_SUBJECT = 300  # of a subject who is in every batch
-_TUNING_BATCH = 384
-_FITS_IN_TUNING = 7  # one for each epoch, to validate it
+_SECONDS_FOR_TUNING = 3.5  # the part of fine-tuning that does not grow with the cohort
+_READINGS_PER_TUNED_SUBJECT = 370  # of a subject who is in every batch
+_TUNING_BATCH = 192
+_FITS_IN_TUNING = 9  # one for each epoch, to validate it
 
 
 def expected_seconds(cell: SweepCell, cohort: Cohort | None) -> float:
