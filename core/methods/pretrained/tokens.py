@@ -115,13 +115,14 @@ def make_tokens(series: Series, profile: Profile, device: torch.device) -> Token
     ]
     angles = _FREQUENCIES[:, None] * times
     facts = np.broadcast_to(profile.facts[:, None], (FACTS, len(times)))
-    rows = [about_values, about_changes, about_curves, about_times, about_counts, np.sin(angles), np.cos(angles), facts]
+    about_visits = np.vstack([*about_values, *about_changes, *about_curves, *about_times, *about_counts])
+    inputs = np.vstack([about_visits, np.sin(angles), np.cos(angles), facts])  # TOKEN_SIZE × tokens
 
     def as_floats(array: np.ndarray) -> Tensor:
         return torch.from_numpy(np.ascontiguousarray(array, dtype=np.float32)).to(device)
 
     return Tokens(
-        inputs=as_floats(np.concatenate(rows).T),
+        inputs=as_floats(inputs.T),
         residuals=as_floats(residuals / residual_sd),
         deviations=as_floats(deviations),
         curves=as_floats(reconstruction.curves),

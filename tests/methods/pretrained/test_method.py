@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
 from core import IDATLabError, load_model, simulate
@@ -57,7 +56,8 @@ def test_for_two_classes_they_give_the_log_odds(clinic):
     fitting = clinic("two")[:180]
     model = fitted(fitting)
     weights, responses = attention_and_responses(model, fitting, clinic()[180:])
-    np.testing.assert_allclose(weights @ responses, logit(model.outputs(clinic()[180:])[:, 1]), rtol=0, atol=1e-6)
+    first, second = model.outputs(clinic()[180:]).T
+    np.testing.assert_allclose(weights @ responses, np.log(second / first), rtol=0, atol=1e-6)
 
 
 def test_the_errors_that_calibrate_intervals_are_those_of_refitting_the_head():
@@ -154,6 +154,7 @@ def test_a_large_cohort_is_profiled_on_a_sample_and_fitted_whole(monkeypatch):
     assert np.corrcoef(sampled, whole)[0, 1] > 0.99
 
 
+@pytest.mark.slow
 def test_among_many_variables_the_one_whose_spread_matters_is_read_in_full():
     rng = np.random.default_rng(0)
     log_spread = rng.normal(0, 0.7, 300)

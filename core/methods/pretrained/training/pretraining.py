@@ -83,8 +83,8 @@ def cohort_loss(network: Network, device: torch.device, *seed: int) -> torch.Ten
 
 def _optimiser(network: Network) -> torch.optim.AdamW:
     """AdamW, with decay on the layers' matrices alone."""
-    decayed = []
-    others = []
+    decayed: list[torch.Tensor] = []
+    others: list[torch.Tensor] = []
     for name, parameter in network.named_parameters():
         is_matrix = name.endswith("weight") and parameter.ndim == 2
         (decayed if is_matrix else others).append(parameter)

@@ -1,5 +1,7 @@
 """The outcomes of a made-up cohort: forecasts, functionals of the curve, and summaries of it."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from .curves import LATER_TIMES, WINDOW, Curves, smooth_functions
@@ -56,7 +58,8 @@ def _nonlinear(curves: np.ndarray, draw: Draws) -> np.ndarray:
     n_units = int(draw.integers(1, 6))
     slopes = draw.scale(0.5, 2) * draw.normal(size=(functionals.shape[1], n_units))
     units = functionals @ slopes + draw.normal(0, 0.7, size=n_units)
-    activation = draw.one_of({np.tanh: 0.4, np.abs: 0.2, _softplus: 0.3, np.sin: 0.1})
+    activations: dict[Callable[..., np.ndarray], float] = {np.tanh: 0.4, np.abs: 0.2, _softplus: 0.3, np.sin: 0.1}
+    activation = draw.one_of(activations)
     return activation(units) @ draw.normal(size=n_units)
 
 
