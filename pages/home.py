@@ -55,7 +55,7 @@ with left:
     )
     if train_now:
         with errors_shown():
-            runs.start_demo()
+            runs.keep_pretrained(datasets.current_with_outcomes())
             st.switch_page(page_path("inspection"))
 
 st.markdown("**Five-minute lessons.** Each asks before it shows.")

@@ -10,6 +10,7 @@ from ..cohort.groups import FEW_TEST_SUBJECTS
 from ..cohort.outcomes import Classes, HeldOut, OutcomeKind, Target, kind_in_record
 from ..methods.registry import FLOOR, method_label
 from ..support.estimate import Estimate
+from ..support.limits import FEWEST_TO_FINE_TUNE
 from ..support.text import count, joined, rounded, setting_in_words
 
 PRETRAINED = "idat-pretrained"
@@ -218,7 +219,12 @@ def too_few_to_compare(kind: OutcomeKind, tested_outcomes: np.ndarray) -> str | 
 
 
 def notes_on_tuning(facts: dict[str, Any], kind: OutcomeKind) -> list[str]:
-    """A note on whether a fit with these facts kept its fine-tuned weights. There is none if it did not fine-tune."""
+    """A note on whether a fit with these facts kept its fine-tuned weights. There is none if it was not asked to."""
+    if facts.get("too_few_to_tune"):
+        return [
+            f"Fine-tuning needs {FEWEST_TO_FINE_TUNE} subjects to fit to, or a gain could not be told from chance. "
+            f"There were {facts['training_subjects']}, so the pretrained weights were kept."
+        ]
     if "pretrained_validation_loss" not in facts:
         return []
     subjects = count(facts["validation_subjects"], "validation subject")

@@ -7,7 +7,6 @@ import numpy as np
 from ..cohort.cohort import Cohort
 from ..cohort.grid import time_span
 from ..cohort.labels import label_order
-from ..cohort.splits import folds_of
 from ..estimator.model import Model
 from ..methods.auto import Auto
 from ..methods.idat.method import IDAT
@@ -17,8 +16,6 @@ from ..support.errors import IDATLabError
 from .idat import InspectedIDAT
 from .inspected import Inspected
 from .pretrained import InspectedPretrained
-
-_FOLDS_OF_AUTO = 5
 
 
 class NoTransformer(IDATLabError):
@@ -47,11 +44,10 @@ class Member:
     def training_subjects(self, fitting: Cohort) -> Cohort:
         """The subjects that this transformer was given, in its order, from those that the whole model was fitted to."""
         ordered = fitting[label_order(fitting.ids)]
-        if self.weight is None or isinstance(self.method, PretrainedIDAT):
-            return ordered
-        rng = np.random.default_rng(self.whole.method.seed)
-        fold_of_subject = folds_of(len(ordered), _FOLDS_OF_AUTO, rng, ordered.target().strata)
-        return ordered[fold_of_subject != 0]
+        whole = self.whole.method
+        if isinstance(whole, Auto) and isinstance(self.method, IDAT):
+            return ordered[whole.fold_of_subject(ordered.target()) != 0]
+        return ordered
 
     def describe(self) -> str | None:
         """A sentence on this transformer's part in Auto, or None if it is the whole model."""

@@ -49,6 +49,13 @@ class FirstLooks:
                 self._by_key.popitem(last=False)
             return self._by_key[key]
 
+    def answer(self, plan: Plan, looking: Looking) -> FirstLook:
+        """The result of a look that has ended. One that failed raises its error, and is not kept."""
+        if looking.future.exception() is not None:
+            with self._lock:
+                self._by_key.pop(plan.key, None)
+        return looking.future.result()
+
     def forget(self) -> None:
         """Drop every look. Their warnings can name subjects."""
         with self._lock:

@@ -2,13 +2,15 @@
 
 The subjects are dealt into five folds. One fold is held out, every *member* method is fitted to the rest, and each
 predicts that fold. This is repeated until enough subjects have been held out. The members' weights are those of the
-mixture with the least squared error there. All the fits are kept, and a member predicts by the mean of its fits.
+mixture with the least squared error there. A member predicts by the mean of its fits, and the quick regressions
+among those are first solved again for all subjects.
 """
 
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy.optimize import nnls
@@ -22,20 +24,15 @@ from ..support.errors import IDATLabError
 from ..support.progress import Progress, Watcher
 from ..support.records import from_json
 from ..support.text import joined
-from .classical.gridded import Boosting
 from .classical.mixed import Mixed
-from .classical.pace import PaceKernel, PaceNetwork
+from .classical.pace import PaceKernel
 from .factory import method_class
 from .idat.method import IDAT
 from .idat.settings import IDATSettings
 from .pretrained.method import PretrainedIDAT
 from .registry import method_label
 
-MEMBERS: dict[str, type[Method]] = {
-    member.name: member for member in (IDAT, PretrainedIDAT, Mixed, PaceKernel, PaceNetwork, Boosting)
-}
-_REFITTED = (PretrainedIDAT.name, Mixed.name)
-"""The members that are fitted again, to all subjects. They are quick, and a mean of their fits would gain nothing."""
+MEMBERS: dict[str, type[Method]] = {member.name: member for member in (IDAT, PretrainedIDAT, Mixed, PaceKernel)}
 _FOLDS = 5
 _FEWEST_FOLDS = 2
 _ENOUGH_HELD_OUT = 500
@@ -71,7 +68,7 @@ class _SavedAuto:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Auto(Method):
-    """A weighted mean of the members' outputs. ``epochs`` and ``device`` are those of its IDAT.
+    """A weighted mean of the members' outputs. ``epochs`` is its IDAT's, and ``device`` both transformers'.
 
     Its fitted estimator has the members' weights, by name, in ``weights_``.
     """
@@ -101,21 +98,16 @@ class Auto(Method):
     def fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> HeldOut:
         if target.strata is not None and np.bincount(target.strata).min() < _FEWEST_IN_A_STRATUM:
             raise IDATLabError("The method auto needs 3 subjects in each class. Merge rare classes, or choose another.")
-        rng = np.random.default_rng(self.random_state)
-        fold_of_subject = folds_of(len(cohort), _FOLDS, rng, target.strata)
         names = [name for name in MEMBERS if self._fits_in_memory(name, cohort)]
-        fits, held_out = self._cross_validate(names, cohort, target, fold_of_subject, watch)
+        fits, held_out = self._cross_validate(names, cohort, target, watch)
 
         held_target = held_out[names[0]].target
         outputs = np.stack([held_out[name].outputs for name in names])  # members × subjects (× classes)
+        rng = np.random.default_rng(self.random_state)
         weights = stacking_weights(outputs, self.kind.perfect_outputs(held_target.values), rng)
         self.weights = dict(zip(names, weights.tolist(), strict=True))
-        self.members = {name: fits[name] for name in names if self.weights[name] > 0}
-        for name in _REFITTED:
-            if name in self.members or (name == PretrainedIDAT.name and name in names):
-                refitted = self._new_member(name).bind(self.schema, self.kind)
-                refitted.fit(cohort, target, None)
-                self.members[name] = [refitted]
+        kept = [name for name in names if self.weights[name] > 0 or name == PretrainedIDAT.name]
+        self.members = {name: _final_fits(fits[name], cohort, target) for name in kept}
 
         member_facts = [fit.facts() for member_fits in self.members.values() for fit in member_fits]
         references = sum(facts.get("reference_subjects", 0) for facts in member_facts)
@@ -129,18 +121,23 @@ class Auto(Method):
         }
         return HeldOut(held_target, np.tensordot(weights, outputs, axes=1))
 
+    def fold_of_subject(self, target: Target) -> np.ndarray:
+        """The fold in which each fitted subject is held out."""
+        return folds_of(len(target), _FOLDS, np.random.default_rng(self.random_state), target.strata)
+
     def _cross_validate(
-        self, names: list[str], cohort: Cohort, target: Target, fold_of_subject: np.ndarray, watch: Watcher | None
+        self, names: list[str], cohort: Cohort, target: Target, watch: Watcher | None
     ) -> tuple[dict[str, list[Method]], dict[str, HeldOut]]:
         """For each member: its fit on each fold that was finished, and its outputs for those folds' subjects."""
         folds_for_enough = math.ceil(_ENOUGH_HELD_OUT * _FOLDS / len(cohort))
         n_folds = min(max(folds_for_enough, _FEWEST_FOLDS), _FOLDS)
+        fold_of_subject = self.fold_of_subject(target)
         reporter = _Reporter(n_folds, len(names), watch)
         fits: dict[str, list[Method]] = {name: [] for name in names}
         by_fold: dict[str, list[HeldOut]] = {name: [] for name in names}
         for fold in range(n_folds):
             is_held = fold_of_subject == fold
-            members = self._fit_fold(names, fold, cohort[~is_held], target[~is_held], reporter)
+            members = self._fit_fold(fits, fold, cohort[~is_held], target[~is_held], reporter)
             for name, member in members.items():
                 fits[name].append(member)
                 by_fold[name].append(HeldOut(target[is_held], member.predict(cohort[is_held])))
@@ -149,16 +146,16 @@ class Auto(Method):
         return fits, {name: HeldOut.pooled(by_fold[name]) for name in names}
 
     def _fit_fold(
-        self, names: list[str], fold: int, cohort: Cohort, target: Target, reporter: "_Reporter"
+        self, fits_so_far: dict[str, list[Method]], fold: int, cohort: Cohort, target: Target, reporter: "_Reporter"
     ) -> dict[str, Method]:
         """Every member fitted to these subjects, or none if the fold is abandoned.
 
         A stop abandons the fold, unless it is the first, without which there would be no model.
         """
         members = {}
-        for name in names:
+        for name, earlier_fits in fits_so_far.items():
             reporter.start_fit(name, fold)
-            member = self._new_member(name, fold, len(cohort)).bind(self.schema, self.kind)
+            member = self._new_member(name, earlier_fits, len(cohort)).bind(self.schema, self.kind)
             member.fit(cohort, target, reporter.watch_fit)
             reporter.end_fit()
             if reporter.stopped and fold > 0:
@@ -166,13 +163,16 @@ class Auto(Method):
             members[name] = member
         return members
 
-    def _new_member(self, name: str, fold: int = 0, n_subjects: int = 1) -> Method:
-        """An unfitted member, for this fold and number of subjects. Each fold has a seed of its own."""
+    def _new_member(self, name: str, earlier_fits: Sequence[Method] = (), n_subjects: int = 1) -> Method:
+        """An unfitted member, for the fold after its ``earlier_fits``. Each fold has a seed of its own."""
+        fold = len(earlier_fits)
         seed = self.random_state
         if fold > 0:
             seed = int(np.random.default_rng([self.random_state, fold]).integers(2**31))
         if name == PretrainedIDAT.name:
-            return PretrainedIDAT(device=self.device)
+            # Fine-tuning is slow, so it is given up if it did not pay in the first fold.
+            tune = fold == 0 or earlier_fits[0].facts()["tuned"]
+            return PretrainedIDAT(tune=tune, device=self.device, random_state=seed)
         if name != IDAT.name:
             return MEMBERS[name].with_seed(seed)
         # Where IDAT earns a high weight it needs longer training.
@@ -193,7 +193,8 @@ class Auto(Method):
         terms = []
         for name, fits in self.members.items():
             weight_of_a_fit = self.weights[name] / len(fits)
-            terms += [weight_of_a_fit * fit.predict(cohort) for fit in fits]
+            if weight_of_a_fit > 0:
+                terms += [weight_of_a_fit * fit.predict(cohort) for fit in fits]
         return np.asarray(np.sum(terms, axis=0))
 
     def facts(self) -> dict[str, Any]:
@@ -234,6 +235,20 @@ class Auto(Method):
                 fit = method_class(name).from_saved_settings(saved_fit.parameters, self.device)
                 fit.bind(self.schema, self.kind).restore(saved_fit.state, fit_arrays)
                 self.members[name].append(fit)
+
+
+def _final_fits(fits: list[Method], cohort: Cohort, target: Target) -> list[Method]:
+    """What is kept of a member's fits on the folds. Quick regressions are solved again, for all subjects."""
+    first = fits[0]
+    if isinstance(first, Mixed):
+        first.fit(cohort, target, None)
+        return [first]
+    if isinstance(first, PretrainedIDAT):
+        different_networks = fits if first.facts()["tuned"] else [first]
+        for fit in different_networks:
+            cast(PretrainedIDAT, fit).solve_again(cohort, target)
+        return different_networks
+    return fits
 
 
 def stacking_weights(outputs: np.ndarray, perfect_outputs: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The maximum sizes of data and work, and the checks that refuse anything larger before work starts."""
+"""The limits on the sizes of data and work, and the checks that refuse anything larger before work starts."""
 
 from .errors import IDATLabError
 
@@ -25,6 +25,8 @@ SWEEP_CELLS = 20_000
 """The maximum number of fits in one sweep."""
 PROMPT_POINTS = 100_000
 """The maximum number of points in the constructed transformer's context."""
+FEWEST_TO_FINE_TUNE = 100
+"""The minimum number of subjects for fine-tuning. A fifth of them must be able to tell its gain from chance."""
 
 
 def check_table(rows: int, columns: int) -> None:

@@ -243,7 +243,7 @@ def test_output_that_is_cut_short_is_an_error(root, tmp_path, unbuffered):
 
 @pytest.mark.slow
 def test_fit_says_whether_the_saved_weights_are_fine_tuned(idatlab, tmp_path):
-    simulate(n=30, observed=0.03).to_frame().to_csv(tmp_path / "data.csv", index=False)
+    simulate(n=100, observed=0.03).to_frame().to_csv(tmp_path / "data.csv", index=False)
     command = ("fit", tmp_path / "data.csv", "--out", tmp_path / "model.idat", "--model", "idat-pretrained")
     _, out, err = idatlab(*command)
     assert json.loads(out)["tuned"] is False

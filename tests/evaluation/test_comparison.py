@@ -132,7 +132,7 @@ def test_a_note_says_which_weights_fine_tuning_kept(cohort, tuned, note):
 
 @pytest.mark.slow
 def test_fine_tuning_that_is_stopped_at_once_leaves_the_pretrained_model():
-    few = simulate(n=30, observed=0.03)
+    few = simulate(n=125, observed=0.03)
     stopped = evaluate(few, Request("idat-pretrained", {"tune": True}), watch=lambda progress: True).report
     untuned = evaluate(few, Request("idat-pretrained")).report
     assert stopped.stopped

@@ -103,7 +103,7 @@ def test_compare_refuses_the_model_as_its_own_rival():
 @pytest.mark.slow
 @pytest.mark.parametrize("tune", [False, True])
 def test_the_script_repeats_a_run_of_the_pretrained_model(finished_run, tune):
-    simulation = {"case": "II", "n": 30, "observed": 0.03}
+    simulation = {"case": "II", "n": 125, "observed": 0.03}
     request = Request("idat-pretrained", {"tune": tune, "device": "cpu"}, seed=2)
     run = finished_run(simulate(**simulation), simulation, request=request)
     assert f"'tune': {tune}" in script_of(run)

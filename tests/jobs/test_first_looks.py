@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from core import simulate
+from core import IDATLabError, simulate
 from core.evaluation.first_look import Plan
 from core.jobs.first_looks import FirstLooks
 
@@ -50,6 +50,17 @@ def test_a_visitors_second_look_waits_for_their_first_and_no_one_elses_does(look
     release.set()
     first.future.result(timeout=300)
     assert looks.ask(plan(30), "ann").future.result(timeout=300) == 30
+
+
+def test_a_look_that_failed_is_taken_again_once_its_error_is_told(looks, monkeypatch):
+    def refuse(plan, watch):
+        raise IDATLabError("Too little memory is free.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("core.jobs.first_looks.take_first_look", refuse)
+        with pytest.raises(IDATLabError, match="memory"):
+            looks.answer(plan(30), looks.ask(plan(30), "ann"))
+    assert looks.answer(plan(30), looks.ask(plan(30), "ann")) == 30
 
 
 def test_a_look_that_was_forgotten_is_taken_again(looks):

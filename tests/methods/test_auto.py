@@ -1,6 +1,7 @@
 """The method ``auto``: its weights, its folds, and stopping it."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,6 +15,8 @@ from core.methods import auto
 from core.methods.classical.simple import Mean, Summary
 from core.methods.factory import make_estimator, make_method
 from core.methods.idat.method import IDAT
+from core.methods.pretrained.method import PretrainedIDAT
+from core.methods.pretrained.training import tuning
 from core.support.tables import to_csv
 
 QUICK = {"epochs": 1, "device": "cpu"}
@@ -67,6 +70,30 @@ def test_rare_classes_get_probabilities_and_a_threshold_that_are_saved(clinic, q
     assert copy.threshold_ == model.threshold_
     assert copy.threshold_ < 0.5
     assert copy.score(clinic("rare")) > 0.9
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("pays", "tunings", "kept"), [(False, 1, 1), (True, 5, 5)])
+def test_fine_tuning_goes_on_only_if_it_paid_in_the_first_fold(monkeypatch, pays, tunings, kept):
+    monkeypatch.setattr(auto, "MEMBERS", {"idat-pretrained": PretrainedIDAT})
+    monkeypatch.setattr(tuning, "_EPOCHS", 1)
+    monkeypatch.setattr(tuning, "_STEPS_PER_EPOCH", 1)
+    seeds = []
+
+    def fine_tune(network, cohort, target, fit_to, seed, watch):
+        seeds.append(seed)
+        return replace(
+            tuning.fine_tune(network, cohort, target, fit_to, seed, watch), network=network if pays else None
+        )
+
+    monkeypatch.setattr("core.methods.pretrained.method.fine_tune", fine_tune)
+    cohort = simulate(n=130, observed=0.03)
+    model = fit_model(make_method("auto", settings=QUICK), cohort)
+    assert len(set(seeds)) == tunings
+    assert len(model.method.members["idat-pretrained"]) == kept
+    # Here the "tuned" network is the shipped one, so heads that were solved for everyone equal a plain fit.
+    plain = fit_model(make_method("idat-pretrained", settings={"device": "cpu"}), cohort)
+    np.testing.assert_allclose(model.outputs(cohort), plain.outputs(cohort))
 
 
 def test_a_stop_keeps_the_folds_so_far(quick_members):

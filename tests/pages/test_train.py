@@ -119,7 +119,7 @@ def test_a_cohort_without_a_first_look_gets_the_reason_and_no_error(lab, inputs)
 
 
 def test_fine_tuning_shows_its_losses_and_says_which_weights_were_kept(lab, drawn):
-    lab.follow("train", "case=I&n=30&observed=0.03&model=fine-tuned").press("Train").wait_for("On 6 test subjects")
+    lab.follow("train", "case=I&n=125&observed=0.03&model=fine-tuned").press("Train").wait_for("On 25 test subjects")
     report = RunStore().runs(Run)[0].report()
     assert ("the pretrained weights were kept" in lab.text) == (not report.facts["tuned"])
     assert drawn["Fine-tuning"]["epoch"].min() == 0

@@ -40,7 +40,10 @@ class Table:
     x: np.ndarray
     """Subjects × columns. A missing value is given its column's mean."""
     log_variances: np.ndarray
-    """Subjects × variables that are read: how noisy the network expects the outcome to be, from each variable."""
+    """Subjects × variables that are read: how noisy the network expects the outcome to be, from each variable.
+
+    Each column is centred on the subjects of this table. It weights them in a fit, and has no part in a prediction.
+    """
 
 
 @dataclass(frozen=True, eq=False)

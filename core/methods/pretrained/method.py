@@ -12,6 +12,7 @@ from ...estimator.network_weights import weights_of
 from ...support.archive import Arrays
 from ...support.device import choose_device, memory_guard, threads_for
 from ...support.errors import SEEDS, check_choice
+from ...support.limits import FEWEST_TO_FINE_TUNE
 from ...support.memory import check_memory
 from ...support.progress import Watcher
 from .design import MOST_IN_FULL, Design
@@ -75,8 +76,11 @@ class PretrainedIDAT(Method):
             return Fitted.to(subjects, outcomes, network, self.schema, self.curve_scores)
 
         with threads_for(_NUMBERS_IN_A_PASS), memory_guard():
-            tuning = fine_tune(network, cohort, target, fit_to, self.random_state, watch) if self.tune else None
-            if tuning is not None:
+            tuning = None
+            if self.tune and len(cohort) < FEWEST_TO_FINE_TUNE:
+                self.fit_facts["too_few_to_tune"] = True
+            elif self.tune:
+                tuning = fine_tune(network, cohort, target, fit_to, self.random_state, watch)
                 self.history = tuning.history
                 self.fit_facts |= tuning.facts()
             if tuning is None or tuning.network is None:
@@ -85,6 +89,12 @@ class PretrainedIDAT(Method):
             # The tuned features have seen most outcomes, so leaving one out of the head would flatter them.
             self.fitted, _ = fit_to(cohort, target, tuning.network)
             return tuning.validation
+
+    def solve_again(self, cohort: Cohort, target: Target) -> None:
+        """Keep the network, tuned or not, and solve the regression for these subjects."""
+        with threads_for(_NUMBERS_IN_A_PASS), memory_guard():
+            self.fitted, _ = Fitted.to(cohort, target, self.fitted.network, self.schema, self.curve_scores)
+        self.fit_facts["training_subjects"] = len(cohort)
 
     def predict(self, cohort: Cohort) -> np.ndarray:
         with threads_for(_NUMBERS_IN_A_PASS), memory_guard():

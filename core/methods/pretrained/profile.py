@@ -115,10 +115,13 @@ def _smooth(basis: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def _variance_within(series: Series, residuals: np.ndarray, total: float) -> float:
-    """The residuals' variance about their subject's mean. If nobody has two visits, it is half of the ``total``."""
-    freedom = len(residuals) - series.n_subjects
-    if freedom == 0:
+    """The residuals' variance about their subject's mean.
+
+    If nobody's value ever changes, it is half of the ``total``, so that a change in a new subject does not look vast.
+    """
+    if not series.has_changes:
         return total / 2
+    freedom = len(residuals) - series.n_subjects
     deviations = residuals - series.subject_means(residuals)[series.subject]
     return max(deviations @ deviations / freedom, total * _LEAST_SPREAD**2)
 
@@ -130,7 +133,7 @@ def _describe(series: Series, residuals: np.ndarray) -> tuple[np.ndarray, np.nda
     follows_a_visit = series.ranks > 0
     changes = np.diff(residuals, prepend=0) * follows_a_visit
     n_changes = max(follows_a_visit.sum(), 1)
-    change = max(changes @ changes / n_changes, within * _LEAST_SPREAD**2) if changes.any() else 2 * within
+    change = max(changes @ changes / n_changes, within * _LEAST_SPREAD**2) if series.has_changes else 2 * within
 
     standard = residuals / np.sqrt(total)
     standard_changes = changes / np.sqrt(change)

@@ -46,6 +46,12 @@ class Series:
         """Each visit's number among its subject's visits, from 0."""
         return np.arange(len(self.subject)) - self.offsets[self.subject]
 
+    @cached_property
+    def has_changes(self) -> bool:
+        """Whether any subject's value differs between two visits."""
+        follows_a_visit = self.ranks[1:] > 0
+        return bool(np.diff(self.values)[follows_a_visit].any())
+
     def subject_means(self, by_visit: np.ndarray) -> np.ndarray:
         """Each subject's mean of an array that has a row for each visit."""
         totals = np.add.reduceat(by_visit, self.offsets[:-1])

@@ -10,6 +10,7 @@ from ...methods.idat.settings import resolve_settings
 from ...methods.pretrained.tokens import MOST_TOKENS
 from ...methods.registry import METHODS
 from ...simulation.parameters import SWEEP_TEST_SUBJECTS
+from ...support.limits import FEWEST_TO_FINE_TUNE
 from .plan import SimulatedData, SweepCell, fitted_subjects
 
 _SECONDS_PER_CELL = 0.08  # the overhead of any cell
@@ -70,7 +71,7 @@ def _pretrained_seconds(cell: SweepCell, cohort: Cohort | None, n_fitted: int) -
 
     fit_seconds = _SECONDS_PER_PRETRAINED_FIT + _READINGS_PER_FIT * n_fitted * reading_seconds
     seconds = fit_seconds + n_tested * reading_seconds
-    if cell.settings.get("tune"):
+    if cell.settings.get("tune") and n_fitted >= FEWEST_TO_FINE_TUNE:
         step_seconds = _READINGS_PER_TUNED_SUBJECT * min(n_fitted, _TUNING_BATCH) * reading_seconds
         seconds += _SECONDS_FOR_TUNING + step_seconds + _FITS_IN_TUNING * fit_seconds
     return _SECONDS_PER_CELL + n_variables * seconds

@@ -92,9 +92,7 @@ def _member_control(members: list[OpenedRun]) -> OpenedRun:
 
 
 def _offer_first_run(unfinished: Run | None) -> None:
-    dataset = datasets.current()
-    if dataset is None or not dataset.cohort.has_outcome.any():
-        dataset = datasets.default_dataset()
+    dataset = datasets.current_with_outcomes()
     st.info(f"There is no run to inspect yet. The pretrained IDAT can read {for_markdown(dataset.label)} at once.")
     with st.container(horizontal=True):
         st.button(

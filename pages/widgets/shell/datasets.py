@@ -69,6 +69,14 @@ def current() -> Dataset | None:
     return default_dataset() if dataset == _NEVER_SET else dataset
 
 
+def current_with_outcomes() -> Dataset:
+    """The visitor's dataset or, if a model cannot be fitted to that yet, the default."""
+    dataset = current()
+    if dataset is None or not dataset.cohort.has_outcome.any():
+        return default_dataset()
+    return dataset
+
+
 def set_current(dataset: Dataset | None) -> None:
     remember("dataset", dataset)
 

@@ -17,6 +17,7 @@ from core.features.imputation import IMPUTATIONS
 from core.methods.factory import settings_of
 from core.methods.idat.settings import CHOICES, PRESETS, RANGES
 from core.methods.registry import FLOOR, METHODS
+from core.support.limits import FEWEST_TO_FINE_TUNE
 
 from ..shell.controls import device_control, seed_control, to_percent
 from ..shell.links import linked
@@ -107,6 +108,8 @@ def training_request(kind: OutcomeKind | None) -> Request:
 
 
 def _pretrained_request(tune: bool) -> Request:
+    if tune:
+        st.caption(f"Fine-tuning needs {FEWEST_TO_FINE_TUNE} subjects besides the test subjects.")
     offered = [name for name in METHODS if name not in (PRETRAINED, "idat-paper")]
     rivals = _rivals_control(offered, start=[], key="pretrained_rivals")
     seed = _seed_control()

@@ -56,7 +56,7 @@ def _plan_for(dataset: Dataset) -> Plan:
 def _show_answer_or_progress(plan: Plan) -> None:
     looking = LOOKS.ask(plan, visitor())
     if looking is not None and looking.future.done():
-        _show_answer(looking.future.result())
+        _show_answer(LOOKS.answer(plan, looking))
     else:
         _show_progress(plan)
 

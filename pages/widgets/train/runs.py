@@ -11,7 +11,7 @@ from core.jobs.job import Order
 from core.jobs.training import Run
 from core.support.text import rounded
 
-from ..shell import datasets, jobs
+from ..shell import jobs
 from ..shell.controls import best_device
 from ..shell.datasets import Dataset
 from ..shell.stored_runs import show_stored
@@ -56,14 +56,6 @@ def start(dataset: Dataset, request: Request) -> None:
 def keep_pretrained(dataset: Dataset) -> None:
     """Store a run of the pretrained model as it is, with the Train page's default settings."""
     _open(jobs.start(order(dataset, Request(PRETRAINED, {"tune": False, "device": best_device()}))))
-
-
-def start_demo() -> None:
-    """Keep the pretrained model of the current cohort or, if that is not ready, of the default simulation."""
-    dataset = datasets.current()
-    if dataset is None or not dataset.cohort.has_outcome.any():
-        dataset = datasets.default_dataset()
-    keep_pretrained(dataset)
 
 
 def show_stored_runs() -> None:

@@ -171,6 +171,26 @@ def test_among_many_variables_the_one_whose_spread_matters_is_read_in_full():
     assert np.corrcoef(model.outputs(cohort[200:]), log_spread[200:])[0, 1] > 0.85
 
 
+@pytest.mark.parametrize("switchers", [0, 1, 3])
+@pytest.mark.parametrize("seed", range(2))
+def test_a_flag_that_hardly_changed_in_training_moves_a_prediction_by_about_its_effect(switchers, seed):
+    rng = np.random.default_rng(seed)
+    cohort = levels_cohort(120, 6, rng)
+    smokes = (rng.random(120) < 0.4).astype(float)
+    last_visits = cohort.offsets[1:] - 1
+
+    def with_switches(subjects):
+        flag = smokes[cohort.subject_of_visit]
+        flag[last_visits[subjects]] = 1 - smokes[subjects]
+        values = np.column_stack([cohort.values[:, 0], flag])
+        return replace(cohort, values=values, variables=("x", "smokes"), outcome=cohort.outcome + smokes)
+
+    steady = with_switches(np.arange(switchers))
+    model = fitted(steady[:100])
+    shifts = model.outputs(with_switches(np.arange(100, 120))[100:]) - model.outputs(steady[100:])
+    assert np.abs(shifts).max() < 1.2
+
+
 def test_classes_that_are_perfectly_separated_get_confident_finite_probabilities():
     cohort = levels_cohort(60, 4, np.random.default_rng(0))
     is_high = np.arange(60) % 2 == 1

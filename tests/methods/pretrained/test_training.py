@@ -12,6 +12,7 @@ from core import IDATLabError, load_model, simulate
 from core.estimator.model import fit_model
 from core.estimator.network_weights import weights_of
 from core.estimator.storage import model_to_bytes
+from core.evaluation.report import notes_on_tuning
 from core.methods.factory import make_method
 from core.methods.pretrained.network import Network
 from core.methods.pretrained.training import loss, pretraining, tuning
@@ -139,12 +140,13 @@ def test_tuning_with_several_variables_fits_its_training_subjects_better(clinic,
 
 @pytest.mark.slow
 def test_a_stop_keeps_the_epochs_so_far(brief_tuning):
-    model = fitted(simulate(n=60), watch=lambda progress: progress.step == 4, tune=True)
+    model = fitted(simulate(n=100), watch=lambda progress: progress.step == 4, tune=True)
     assert [epoch["epoch"] for epoch in model.method.loss_history()] == [0, 1]
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("outcome", [np.arange(6.0), np.array(["a", "b"] * 3, dtype=object)])
-def test_the_smallest_cohorts_keep_the_pretrained_weights(brief_tuning, outcome):
-    model = fitted(replace(simulate(n=6), outcome=outcome), tune=True)
-    assert model.method.facts()["tuned"] is False
+def test_a_cohort_too_small_to_show_a_gain_is_not_tuned_and_a_note_says_why():
+    model = fitted(simulate(n=99, observed=0.03), tune=True)
+    assert model.method.loss_history() == []
+    (note,) = notes_on_tuning(model.method.facts(), model.kind)
+    assert "needs 100 subjects" in note
+    assert "There were 99" in note

@@ -14,7 +14,6 @@ import torch
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from ....cohort.cohort import Cohort
-from ....cohort.groups import FEW_TEST_SUBJECTS
 from ....cohort.outcomes import HeldOut, Target
 from ....features.head import validation_mask
 from ....support.progress import Progress, Watcher
@@ -108,7 +107,7 @@ def fine_tune(
     best = int(np.argmin([epoch["validation_loss"] for epoch in history]))
     gains = validations[0].paired_losses(validations[best])
     standard_error = gains.std(ddof=1) / np.sqrt(len(gains))
-    is_gain = len(gains) >= FEW_TEST_SUBJECTS and gains.mean() > _STANDARD_ERRORS * standard_error
+    is_gain = gains.mean() > _STANDARD_ERRORS * standard_error
     return Tuning(fits[best].network if is_gain else None, validations[best], history)
 
 
