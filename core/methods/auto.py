@@ -25,14 +25,13 @@ from ..support.progress import Progress, Watcher
 from ..support.records import from_json
 from ..support.text import joined
 from .classical.mixed import Mixed
-from .classical.pace import PaceKernel
 from .factory import method_class
 from .idat.method import IDAT
 from .idat.settings import IDATSettings
 from .pretrained.method import PretrainedIDAT
 from .registry import method_label
 
-MEMBERS: dict[str, type[Method]] = {member.name: member for member in (IDAT, PretrainedIDAT, Mixed, PaceKernel)}
+MEMBERS: dict[str, type[Method]] = {member.name: member for member in (IDAT, PretrainedIDAT, Mixed)}
 _FOLDS = 5
 _FEWEST_FOLDS = 2
 _ENOUGH_HELD_OUT = 500
