@@ -50,12 +50,13 @@ with left:
         type="primary",
         icon=":material/play_arrow:",
         width="stretch",
-        help="Fits the pretrained IDAT to the current cohort, or to a simulated one if that is not ready, "
-        "and opens it on the Inspect page.",
+        help="Fits the pretrained IDAT, and opens it on the Inspect page. Unless you have chosen a cohort, "
+        "it uses a simulated one with two hidden groups.",
     )
     if train_now:
         with errors_shown():
-            runs.keep_pretrained(datasets.current_with_outcomes())
+            runs.keep_pretrained(datasets.for_demo())
+            remember("inspect_section", "Attention")
             st.switch_page(page_path("inspection"))
 
 st.markdown("**Five-minute lessons.** Each asks before it shows.")

@@ -157,7 +157,7 @@ def paired_differences_chart(differences: dict[str, Estimate], part: str, loss: 
     rows = [(for_plotly(group), estimate, BLUE) for group, estimate in differences.items()]
     interval_rows(figure, rows)
     figure.add_vline(0, line=GUIDE)
-    return figure.update_xaxes(showgrid=True)
+    return figure.update_xaxes(showgrid=True, exponentformat="power")
 
 
 def predictions_chart(tables: dict[str, pd.DataFrame], subject: Cohort) -> go.Figure:

@@ -86,7 +86,7 @@ def lenders(weighted_sum: WeightedSum, response_name: str, score_name: str) -> g
     drawn = np.argsort(-np.abs(weighted_sum.weights), kind="stable")[:MOST_LENDERS_DRAWN]
     weights = weighted_sum.weights[drawn]
     figure = new_figure(response_name, "weight", height=HEIGHT)
-    for name, has_sign, colour in (("Positive", weights >= 0, VERMILION), ("Negative", weights < 0, BLUE)):
+    for name, has_sign, colour in (("Weight above 0", weights >= 0, VERMILION), ("Weight below 0", weights < 0, BLUE)):
         figure.add_scatter(
             x=weighted_sum.responses[drawn[has_sign]],
             y=weights[has_sign],
@@ -109,7 +109,7 @@ def running_total(weighted_sum: WeightedSum, term_name: str, score_name: str) ->
     is_positive = weighted_sum.weights[order[drawn]] >= 0
 
     figure = new_figure("training subjects added, heaviest first", f"sum of {term_name}", height=HEIGHT)
-    for name, has_sign, colour in (("Positive", is_positive, VERMILION), ("Negative", ~is_positive, BLUE)):
+    for name, has_sign, colour in (("Weight above 0", is_positive, VERMILION), ("Weight below 0", ~is_positive, BLUE)):
         added = drawn[has_sign]
         figure.add_scatter(x=1 + added, y=totals[added], mode="lines", line={"color": colour}, name=name)
     add_guide(figure, [1, len(order)], [totals[-1], totals[-1]], for_plotly(f"The {score_name}"))

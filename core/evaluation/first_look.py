@@ -20,7 +20,7 @@ from ..methods.registry import FLOOR, method_label
 from ..support.errors import IDATLabError
 from ..support.estimate import Estimate
 from ..support.progress import Watcher
-from ..support.text import count, joined, rounded, signed_range
+from ..support.text import count, joined
 from .cross_validation import UNTESTED, cross_validate, deal_folds
 from .report import PRETRAINED, too_few_to_compare
 from .splits import check_can_be_split
@@ -28,7 +28,7 @@ from .splits import check_can_be_split
 RIVALS = ("mixed", "summary")
 FOLDS = 5
 _SEED = 0
-_LEAST_LOSS = 1e-300  # keeps the ratio to a perfect fit finite
+_LEAST_LOSS = 1e-300  # keeps a difference relative to a perfect fit finite
 
 # The sample of a large cohort
 _MOST_SUBJECTS = 1_000
@@ -126,11 +126,11 @@ class FirstLook:
     """The phrase that ``Plan.describe`` gives."""
     kind: OutcomeKind
     errors: dict[str, Estimate]
-    """Each method's error by the headline metric. A simulation has the floor's too."""
+    """Each method's error by the headline metric. A simulation has the floor's too, and a weak signal the mean's."""
     differences: dict[str, Estimate]
     """Rival → the pretrained model's mean loss minus that rival's, paired by subject."""
-    loss_ratios: dict[str, float]
-    """Rival → its mean loss divided by the pretrained model's."""
+    loss: float
+    """The pretrained model's mean loss."""
     beats_the_mean: bool
     """Whether the best method is clearly better than giving every subject the same prediction."""
     too_few: str | None
@@ -142,7 +142,7 @@ class FirstLook:
         if self.too_few:
             return f"There are {self.too_few} to tell the methods apart."
         if not self.beats_the_mean:
-            return "No method is clearly better than one prediction for everyone."
+            return "No method is clearly better than Mean, which predicts the same for everyone."
 
         best = min((PRETRAINED, *RIVALS), key=lambda name: self.errors[name].value)
         if best == PRETRAINED:
@@ -150,25 +150,24 @@ class FirstLook:
             if not close:
                 return f"{method_label(best)} is clearly the best here."
             close_labels = joined([method_label(rival) for rival in close])
-            return f"{method_label(best)} is the best here, but its lead over {close_labels} is not clear."
+            return f"{method_label(best)} has the lowest error, but its lead over {close_labels} is not clear."
         if self.differences[best].is_clearly_above(0):
             return f"{method_label(best)} is the best here, and clearly beats {method_label(PRETRAINED)}."
-        return f"{method_label(best)} is the best here, but its lead over {method_label(PRETRAINED)} is not clear."
+        return f"{method_label(best)} has the lowest error, but its lead over {method_label(PRETRAINED)} is not clear."
 
     def evidence(self) -> str:
-        """The sentence with the numbers behind the verdict."""
+        """The sentences with the numbers behind the verdict."""
         metric = self.kind.headline_in_words
         error = f"In {self.design}, the {metric} of {method_label(PRETRAINED)} is {self.errors[PRETRAINED].describe()}"
         if self.too_few:
             return f"{error}."
         comparisons = []
         for rival, difference in self.differences.items():
-            ratio = rounded(self.loss_ratios[rival])
-            excess = -difference
-            interval = signed_range(excess.low, excess.high)
-            loss = self.kind.loss_in_words
-            comparisons.append(f"{method_label(rival)} has {ratio} times its {loss} (paired difference {interval})")
-        return f"{error}; {joined(comparisons)}."
+            excess = (-difference).transformed(lambda value: value / self.loss)
+            comparisons.append(
+                f"{excess.value:+.1%} for {method_label(rival)} ({excess.low:+.1%} to {excess.high:+.1%})"
+            )
+        return f"{error}. Against it, the {self.kind.loss_in_words} is {joined(comparisons)}."
 
 
 def take_first_look(plan: Plan, watch: Watcher | None = None) -> FirstLook:
@@ -187,13 +186,16 @@ def take_first_look(plan: Plan, watch: Watcher | None = None) -> FirstLook:
     kind = pretrained.target.kind
     mean_losses = {name: max(float(held_out[name].losses.mean()), _LEAST_LOSS) for name in (PRETRAINED, *RIVALS)}
     best = min(mean_losses, key=lambda name: mean_losses[name])
+    beats_the_mean = held_out[best].loss_minus(held_out["mean"]).is_clearly_below(0)
+    if not beats_the_mean:
+        shown.append("mean")  # otherwise it is so far behind that it would squeeze the others together
     return FirstLook(
         design=plan.describe(),
         kind=kind,
         errors={name: held_out[name].metrics()[kind.headline_metric] for name in shown},
         differences={rival: pretrained.loss_minus(held_out[rival]) for rival in RIVALS},
-        loss_ratios={rival: mean_losses[rival] / mean_losses[PRETRAINED] for rival in RIVALS},
-        beats_the_mean=held_out[best].loss_minus(held_out["mean"]).is_clearly_below(0),
+        loss=mean_losses[PRETRAINED],
+        beats_the_mean=beats_the_mean,
         too_few=too_few_to_compare(kind, pretrained.target.values),
         doubts=validation.doubts,
     )

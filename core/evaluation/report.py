@@ -105,9 +105,10 @@ class Report:
 
     def verdict(self) -> str:
         """The model's error, and whether it beats each other method."""
+        tuned = ", fine-tuned," if self.facts.get("tuned") else ""
         sentences = [
             f"On {count(len(self.test_ids), 'test subject')}, the {self.kind.headline_in_words} of "
-            f"{method_label(self.model)} is {self.headline(self.model).describe()}."
+            f"{method_label(self.model)}{tuned} is {self.headline(self.model).describe()}."
         ]
         if self.too_few:
             sentences.append(f"There are {self.too_few} to tell the methods apart.")
@@ -147,7 +148,10 @@ class Report:
         if "MSE" not in self.scores.get(FLOOR, {}):
             return []
         ratio = self.scores[self.model]["MSE"].value / self.scores[FLOOR]["MSE"].value
-        return [f"Its MSE is {ratio:.2f} times the Bayes floor."]
+        sentences = [f"Its MSE is {ratio:.2f} times the Bayes floor."]
+        if round(ratio, 2) < 1:
+            sentences.append("Only the luck of these test subjects puts it below the floor.")
+        return sentences
 
     def _ranking_and_accuracy(self) -> list[str]:
         metrics = self.scores[self.model]
@@ -180,7 +184,9 @@ class Report:
         subjects = count(facts["training_subjects"], "subject")
         cost = f"in {self.seconds:.1f} s on the {facts['device'].upper()}; {facts['parameters']:,} parameters"
         if not self.history:
-            return f"The network was not trained. The regression on its features was solved for {subjects}, {cost}."
+            return (
+                f"The network was not trained again. The regression on its features was solved for {subjects}, {cost}."
+            )
         n_tuning = facts["training_subjects"] - facts["validation_subjects"]
         return (
             f"Fine-tuning had {count(n_tuning, 'subject')} to learn from and {facts['validation_subjects']:,} to "

@@ -58,7 +58,7 @@ class Member:
             return f"{opened}. Auto gives it no weight, so it says nothing of Auto's predictions."
         sentence = f"{opened}, which has {self.weight:.0%} of Auto's weight."
         if self.n_fits > 1:
-            sentence += f" That is shared by {self.n_fits} fits, of which this is the first."
+            sentence += f" Auto averages {self.n_fits} fits of it, and the first is shown."
         return sentence
 
 

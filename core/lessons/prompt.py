@@ -76,9 +76,9 @@ def _effect_of_new_cohort(_before: Controls, after: Controls) -> Answer:
     rmse = _rmse(fit.test.outputs, outcomes)
     rmse_of_mean = _rmse(np.asarray(fit.training.outcome).mean(), outcomes)
     words = (
-        f"Its checksum was {old_checksum}, and is {new_checksum}. One pass turns the visits of {len(fit.training)} "
-        f"subjects into features, and least squares does the rest. The test RMSE is {rounded(rmse)}, against "
-        f"{rounded(rmse_of_mean)} for predicting the mean."
+        f"One pass turns the visits of {len(fit.training)} subjects into features, and least squares does the rest. "
+        f"The test RMSE is {rounded(rmse)}, against {rounded(rmse_of_mean)} for predicting the mean. The network's "
+        f"checksum was {old_checksum} before, and is {new_checksum} after."
     )
     right_option = _UNCHANGED if new_checksum == old_checksum else _TRAINED_AGAIN
     return Answer(_NETWORK_OPTIONS.index(right_option), words)
@@ -136,10 +136,10 @@ LESSON = Lesson(
     summary="Regression in context, with subjects for points.",
     steps=(
         LessonStep(
-            lead_in="Here a transformer's *prompt* is the points (x, y). The pretrained IDAT, this lab's own "
+            lead_in="On this page, a transformer's *prompt* is the points (x, y). The pretrained IDAT, this lab's own "
             "extension, takes a cohort as its prompt: x is what a network makes of a subject's visits, and y is the "
             "outcome. That network was trained on made-up cohorts.",
-            question="What must happen to the network before it can predict in a new cohort?",
+            question="What must happen to that network before it can predict in a new cohort?",
             options=_NETWORK_OPTIONS,
             before=FIT_SECTION,
             after=_ONE_SUBJECT,

@@ -160,15 +160,6 @@ def rounded(value: float, width: float = 0.0) -> str:
     return f"{value:{grouping}.{decimals}f}"
 
 
-def signed_range(low: float, high: float) -> str:
-    """The interval of a difference, with signs, and to two significant digits of its width: ``-0.012 to +0.003``."""
-    width = high - low
-    if not 1e-8 < width < 1e15:
-        return f"{low:+.3g} to {high:+.3g}"
-    decimals = _decimals_for(10 * width)
-    return f"{low:+.{decimals}f} to {high:+.{decimals}f}"
-
-
 def _decimals_for(number: float) -> int:
     """The number of decimals that show three significant digits of a positive number."""
     return max(2 - math.floor(math.log10(number)), 0)

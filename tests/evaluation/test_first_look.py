@@ -81,7 +81,7 @@ def test_the_errors_and_differences_are_those_of_scikit_learns_cross_validation(
     floor = np.mean((cohort.bayes - cohort.outcome) ** 2)
     assert {name: error.value**2 for name, error in look.errors.items()} == pytest.approx(mse | {"bayes": floor}, 1e-4)
     assert look.differences["mixed"].value == pytest.approx(mse["idat-pretrained"] - mse["mixed"], abs=1e-5)
-    assert look.loss_ratios["summary"] == pytest.approx(mse["summary"] / mse["idat-pretrained"], 1e-4)
+    assert look.loss == pytest.approx(mse["idat-pretrained"], 1e-4)
 
 
 @pytest.mark.slow
@@ -108,7 +108,9 @@ def test_the_smallest_cohort_gets_its_error_and_no_winner():
 @pytest.mark.slow
 def test_an_outcome_of_pure_noise_has_no_winner():
     cohort = replace(simulate(n=100), outcome=np.random.default_rng(0).normal(size=100), bayes=None)
-    assert take_first_look(Plan.of(cohort)).verdict().startswith("No method is clearly better")
+    look = take_first_look(Plan.of(cohort))
+    assert look.verdict().startswith("No method is clearly better")
+    assert "mean" in look.errors
 
 
 # The sentences
@@ -123,7 +125,7 @@ def look_with(mixed, summary):
         kind=Numeric(),
         errors={name: Estimate(value, value - 0.2, value + 0.2).transformed(np.sqrt) for name, value in mse.items()},
         differences={name: Estimate(1 - value, 0.9 - value, 1.1 - value) for name, value in rivals.items()},
-        loss_ratios=rivals,
+        loss=1.0,
         beats_the_mean=True,
         too_few=None,
         doubts=[],
@@ -134,8 +136,8 @@ def look_with(mixed, summary):
     ("mixed", "summary", "verdict"),
     [
         (1.2, 1.3, "Pretrained IDAT is clearly the best here."),
-        (1.05, 1.3, "Pretrained IDAT is the best here, but its lead over Mixed model is not clear."),
-        (0.95, 1.3, "Mixed model is the best here, but its lead over Pretrained IDAT is not clear."),
+        (1.05, 1.3, "Pretrained IDAT has the lowest error, but its lead over Mixed model is not clear."),
+        (0.95, 1.3, "Mixed model has the lowest error, but its lead over Pretrained IDAT is not clear."),
         (0.8, 1.3, "Mixed model is the best here, and clearly beats Pretrained IDAT."),
         (0.95, 0.8, "Summary is the best here, and clearly beats Pretrained IDAT."),
     ],
@@ -144,9 +146,8 @@ def test_the_verdict_names_whichever_method_leads(mixed, summary, verdict):
     assert look_with(mixed, summary).verdict() == verdict
 
 
-def test_the_evidence_gives_each_ratio_and_paired_interval():
+def test_the_evidence_gives_each_paired_difference_as_a_percentage():
     assert look_with(0.8, 1.25).evidence() == (
-        "In 5-fold cross-validation of 90 subjects, the RMSE of Pretrained IDAT is 1.00 (95% CI 0.894 to 1.10); "
-        "Mixed model has 0.800 times its MSE (paired difference -0.30 to -0.10) and Summary has 1.25 times its MSE "
-        "(paired difference +0.15 to +0.35)."
+        "In 5-fold cross-validation of 90 subjects, the RMSE of Pretrained IDAT is 1.00 (95% CI 0.894 to 1.10). "
+        "Against it, the MSE is -20.0% for Mixed model (-30.0% to -10.0%) and +25.0% for Summary (+15.0% to +35.0%)."
     )

@@ -98,7 +98,7 @@ def test_classes_with_covariates_and_the_twin(lab, clinic_frame):
 
 def test_one_click_opens_the_pretrained_idat_on_the_current_cohort(empty_store, lab, drawn):
     lab.open("data").set("Subjects", 150)
-    lab.open("inspection").press("Inspect the pretrained IDAT").wait_for("puts most weight on visits near")
+    lab.open("inspection").press("Inspect the pretrained IDAT").wait_for("is most sensitive to visits near")
     assert lab.charts == ["the-weight-on-each-visit", "the-mean-weight", "every-block-and-head", "in-focus"]
     assert re.search(r"blocks carry \*\*.*\d%\*\* of the predictions", lab.text)
     assert lab.set("Attention of", "One subject").charts[1] == "its-visits"
@@ -169,7 +169,7 @@ def test_an_auto_without_a_transformer_says_why_and_offers_one(lab, monkeypatch)
     store_auto(monkeypatch, simulate("I", n=40, seed=101), {"idat": 0.0, "mixed": 1.0})
     assert "gave IDAT no weight" in lab.open("inspection").text
     assert not lab.charts
-    lab.press("Fit the pretrained IDAT to the same data").wait_for("puts most weight on visits near")
+    lab.press("Fit the pretrained IDAT to the same data").wait_for("is most sensitive to visits near")
 
 
 def test_a_tiny_cohort_keeps_pca(lab, inputs):

@@ -46,7 +46,7 @@ def test_a_lesson_sets_the_controls_and_asks_before_it_answers(lab, name):
         negative_weights = re.search(r"Subject (\S+) has (\d+) negative", answer.words)
         if negative_weights:
             assert f"For subject {negative_weights[1]}," in lab.text
-            assert f"below zero is {negative_weights[2]}." in lab.text
+            assert f" {negative_weights[2]} of them fall below zero." in lab.text
         assert (lesson.recap in lab.text) == is_last
 
         lab.open(step.after.page).press("Finish" if is_last else "Next question")

@@ -3,6 +3,7 @@ import pytest
 
 from core import simulate
 from core.evaluation.report import Request
+from core.jobs.opened_run import open_members
 from core.jobs.store import RunStore
 from core.jobs.training import Run
 
@@ -141,6 +142,17 @@ def test_one_click_at_home_stores_the_pretrained_model_and_every_page_then_names
         assert "**Run:** Pretrained IDAT, finished" in lab.open(page).text
     lab.open("data").set("Seed", 1)
     assert "**Run:** Pretrained IDAT on another simulation, finished" in lab.text
+
+
+@pytest.mark.slow
+def test_a_newcomers_one_click_ends_on_attention_and_clusters_that_matter(lab):
+    lab.open("inspection").set("Section", "One subject")
+    lab.open("home").press("Train a model now").wait_for("is most sensitive to visits near")
+    assert "**Cohort:** Case III" in lab.text
+    (opened,) = open_members(RunStore().runs(Run)[0])
+    assert opened.attention_share > 0.5
+    assert "**2 clusters**" in lab.set("Section", "Clusters").text
+    assert lab.open("data").control("Subjects").value == 600
 
 
 def test_analyse_my_cohort_leads_to_the_upload(lab):

@@ -116,6 +116,8 @@ COHORT_DEFAULTS = CohortData(observed=1.0, noise=0.0, mechanism=parameters.THINN
 
 # The fields that a sweep can vary or fix by name. The mesh is not one of them: it follows the setting ``grid``.
 SIMULATION_SETTINGS = frozenset(vars(SIMULATION_DEFAULTS)) - {"mesh"}
+METHODS_OWN_SETTINGS = {"grid": "mesh", "batch_size": "batch size"}
+"""The usual settings to vary that only some methods have, each with the noun for what the others lack."""
 _COHORT_SETTINGS = frozenset(vars(COHORT_DEFAULTS)) - {"mesh"}
 
 
@@ -291,6 +293,9 @@ def _check_setting_names(sweep: Sweep, cohort: Cohort | None) -> None:
     if sweep.mesh == "fixed-fraction":
         usable.add("grid")
     unknown = [name for name in (*sweep.vary, *sweep.fixed) if name not in usable]
+    for name, noun in METHODS_OWN_SETTINGS.items():
+        if name in unknown:
+            raise IDATLabError(f"None of these methods has a {noun}, so it would change nothing. Add IDAT, which has.")
     if unknown:
         raise IDATLabError(
             f"Neither the data nor any chosen method has the setting {listing(unknown)}. "

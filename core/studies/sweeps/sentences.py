@@ -11,12 +11,10 @@ from ...methods.registry import FLOOR, method_label
 from ...simulation.sparsity import reachable_share
 from ...support.text import joined, rounded
 from .descriptions import point_label, setting_label, value_label
-from .plan import Point, Sweep
+from .plan import METHODS_OWN_SETTINGS, Point, Sweep
 from .results import METRICS, SweepResults, ranking
 
 _MAX_POINTS_IN_NOTE = 3
-_METHODS_OWN_SETTINGS = {"grid": "mesh", "batch_size": "batch size"}
-"""The usual settings to vary that only some methods have, each with the noun for what the others lack."""
 
 
 # Which method is best
@@ -145,7 +143,7 @@ def _effect_on(results: SweepResults, metric: str, model: str, by_value: pd.Data
 def reach(sweep: Sweep) -> list[str]:
     """Notes on the methods that have no mesh or no batch size, if the sweep varies one. They need no results."""
     notes = []
-    for name, noun in _METHODS_OWN_SETTINGS.items():
+    for name, noun in METHODS_OWN_SETTINGS.items():
         lacking = _methods_without(sweep, name)
         if not lacking:
             continue
@@ -165,8 +163,8 @@ def reach(sweep: Sweep) -> list[str]:
 
 
 def _methods_without(sweep: Sweep, name: str) -> list[str]:
-    """The methods that lack this setting, if it is one of ``_METHODS_OWN_SETTINGS`` and the sweep varies it."""
-    if name not in _METHODS_OWN_SETTINGS or name not in sweep.vary:
+    """The methods that lack this setting, if it is one of ``METHODS_OWN_SETTINGS`` and the sweep varies it."""
+    if name not in METHODS_OWN_SETTINGS or name not in sweep.vary:
         return []
     return [model for model in sweep.models if model != FLOOR and name not in settings_of(model)]
 

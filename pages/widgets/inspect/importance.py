@@ -23,8 +23,8 @@ def show(opened: OpenedRun) -> None:
         by_input = opened.by_input
 
     st.markdown(
-        f"{_describe_peaks(by_time, cohort.time_name)} **Attention is not an effect,** and its weights are not "
-        "coefficients: they have no sign, and a visit can be attended to without changing the prediction."
+        f"{_describe_peaks(by_time, cohort.time_name)} **Attention to a visit is not an effect,** nor a "
+        "coefficient: it has no sign, and a visit can be attended to without changing the prediction."
     )
     _show_times(by_time, cohort, sample_note(opened))
     show_share_under_attention(opened)

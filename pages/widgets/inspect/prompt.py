@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import streamlit as st
+from scipy.special import expit
 
 from core.charts import weights as charts
 from core.charts.embeddings import curves
@@ -15,7 +16,7 @@ from core.cohort.cohort import Cohort
 from core.explain.pretrained import InspectedPretrained
 from core.explain.prompt import CohortPrompt, WeightedSum
 from core.jobs.opened_run import OpenedRun
-from core.support.text import count, for_markdown, rounded
+from core.support.text import count, for_markdown, percentage, rounded
 
 from ..shell.display import download_table, show_chart, show_table
 from .controls import Score, score_control, subject_control, variable_control
@@ -75,7 +76,7 @@ def _describe(weighted_sum: WeightedSum, subject: Cohort, score: Score, wording:
         f"For subject {for_markdown(subject.ids[0])}, the {for_markdown(score.name)} is "
         f"**{rounded(weighted_sum.total)}**: exactly the sum of weight × {wording.response} over the "
         f"{len(weights):,} training subjects. The weights sum to 1, the heaviest is {rounded(weights.max())}, and "
-        f"the number below zero is {np.sum(weights < 0):,}."
+        f"{np.sum(weights < 0):,} of them fall below zero."
     )
 
 
@@ -141,8 +142,8 @@ def _notes_on_numbers(weighted_sum: WeightedSum, _subject: InspectedPretrained) 
     return [f"The sum has the nearest ordinary value in place of {count(n_wild, 'wild outcome')}, as the fit had."]
 
 
-def _notes_on_classes(_weighted_sum: WeightedSum, subject: InspectedPretrained) -> list[str]:
-    notes = ["The probability is 1 / (1 + exp(−log odds))."]
+def _notes_on_classes(weighted_sum: WeightedSum, subject: InspectedPretrained) -> list[str]:
+    notes = [f"The probability is 1 / (1 + exp(−log odds)), or {percentage(expit(weighted_sum.total))}."]
     if subject.slopes.shape[1] > 1:
         notes = [f"Each class is set against the rest. {notes[0]} All classes' are then scaled to sum to 1."]
     codes = [subject.encoded.covariates[name] for name in subject.model.schema.category_shares]

@@ -12,13 +12,12 @@ from core.methods.registry import method_label
 from core.support.text import for_markdown, percentage
 
 from ..shell import datasets, jobs
-from ..shell.datasets import Simulation, simulated_dataset
+from ..shell.datasets import DEMO, simulated_dataset
 from ..shell.memory import kept
 from ..shell.messages import guarded
 from ..train import runs
 from ..train.run_view import show_run
 
-_DEMO = Simulation("III", n=600, observed=0.15)
 _PLAY_ICON = ":material/play_arrow:"
 _LIST_KEY = "inspected"
 
@@ -92,7 +91,9 @@ def _member_control(members: list[OpenedRun]) -> OpenedRun:
 
 
 def _offer_first_run(unfinished: Run | None) -> None:
-    dataset = datasets.current_with_outcomes()
+    dataset = datasets.current()
+    if dataset is None or not dataset.cohort.has_outcome.any():
+        dataset = simulated_dataset(DEMO)
     st.info(f"There is no run to inspect yet. The pretrained IDAT can read {for_markdown(dataset.label)} at once.")
     with st.container(horizontal=True):
         st.button(
@@ -105,15 +106,15 @@ def _offer_first_run(unfinished: Run | None) -> None:
         st.button(
             "Train a demo: two hidden groups, in a few seconds",
             help="Trains IDAT from scratch on a simulated cohort.",
-            on_click=guarded(start_demo),
+            on_click=guarded(start_demo, "idat"),
         )
     if unfinished is not None:
         show_run(unfinished, None)
 
 
-def start_demo() -> None:
-    """Train IDAT on a cohort in which its attention matters."""
-    jobs.start(runs.order(simulated_dataset(_DEMO), Request("idat")))
+def start_demo(model: str) -> None:
+    """Fit a transformer to a cohort in which its attention matters."""
+    jobs.start(runs.order(simulated_dataset(DEMO), Request(model)))
 
 
 def offer_on_same_data(auto: Run, model: str, label: str) -> None:

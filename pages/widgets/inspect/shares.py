@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from core.evaluation.report import PRETRAINED
 from core.explain.pretrained import InspectedPretrained
 from core.jobs.opened_run import OpenedRun
 from core.support.text import percentage
@@ -25,19 +26,25 @@ def show_share_of_idat(opened: OpenedRun) -> None:
         return
     with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
         st.caption(f"{sentence}, so its maps and clusters say little about them. Curve scores do the work.")
-        st.button(
-            "See a case where it matters",
-            help="Trains a demo with two hidden groups, in a few seconds.",
-            type="tertiary",
-            icon=":material/play_arrow:",
-            on_click=guarded(start_demo),
-        )
+        _offer_demo("idat")
+
+
+def _offer_demo(model: str) -> None:
+    st.button(
+        "See a case where it matters",
+        help="Fits a demo with two hidden groups, in a few seconds.",
+        type="tertiary",
+        icon=":material/play_arrow:",
+        on_click=guarded(start_demo, model),
+    )
 
 
 def show_share_under_attention(opened: OpenedRun) -> None:
     """Give the pretrained IDAT's share, under charts of its blocks' attention. IDAT's is on the page already."""
     if isinstance(opened.everyone, InspectedPretrained):
         st.caption(f"Attention here is that inside the network's blocks. {share_of_pretrained(opened)}")
+        if (opened.attention_share or 0.0) < _SLIGHT_SHARE:
+            _offer_demo(PRETRAINED)
 
 
 def share_of_pretrained(opened: OpenedRun) -> str:

@@ -24,8 +24,8 @@ def show(opened: OpenedRun, everyone: InspectedPretrained, position: int | None,
     peak = moment(weights.times[weights.heaviest_window], np.ptp(weights.times), cohort.time_name)
     variable_name = cohort.variables[variable]
     st.markdown(
-        f"The {for_markdown(score.name)} puts most weight on visits near **{for_markdown(peak)}**. A visit's weight "
-        f"is the change in the {for_markdown(score.name)} for each unit of {for_markdown(variable_name)}."
+        f"The {for_markdown(score.name)} is most sensitive to visits near **{for_markdown(peak)}**. A visit's weight "
+        f"is the change in the {for_markdown(score.name)}, up or down, for each unit of {for_markdown(variable_name)}."
     )
     left, right = st.columns([3, 2], gap="medium")
     if position is None:

@@ -14,10 +14,7 @@ from .clusters import cluster_count_control
 
 _RIVAL = "mixed"
 _PART = "the network"
-_NO_TWIN = (
-    "This model has no twin without attention between subjects: that attention is its regression, and with even "
-    "weights it would predict the same for everyone."
-)
+_NO_TWIN = "Attention between subjects cannot be switched off in this model, since that attention is its regression."
 
 
 def show(opened: OpenedRun) -> None:
@@ -29,7 +26,9 @@ def show(opened: OpenedRun) -> None:
     differences = _differences(opened.key, k, opened)
     loss = opened.everyone.model.kind.loss_in_words
     finding = verdict(differences, _PART, loss, report.too_few)
-    st.markdown(f"The run's mixed model stands in for this one without its network. {for_markdown(finding)}")
+    st.markdown(
+        f"The mixed model is nearly this one without its network. {for_markdown(finding)}"
+    )
     caption = (
         "The mixed model is a penalised regression on the curve scores, the mean and "
         "last residual, and the covariates. Its penalties are chosen in another way too. Losses are paired by test "

@@ -26,6 +26,8 @@ from .memory import recall, remember
 
 _NEVER_SET = "unset"
 """The marker for a visitor who has not had a dataset yet. None means that the Data page has none ready."""
+DEMO = Simulation("III", n=600, observed=0.2)
+"""A cohort with two hidden groups, in which attention and clusters matter. In the default they do not."""
 
 
 @dataclass(frozen=True)
@@ -69,14 +71,6 @@ def current() -> Dataset | None:
     return default_dataset() if dataset == _NEVER_SET else dataset
 
 
-def current_with_outcomes() -> Dataset:
-    """The visitor's dataset or, if a model cannot be fitted to that yet, the default."""
-    dataset = current()
-    if dataset is None or not dataset.cohort.has_outcome.any():
-        return default_dataset()
-    return dataset
-
-
 def set_current(dataset: Dataset | None) -> None:
     remember("dataset", dataset)
 
@@ -113,9 +107,24 @@ def follow_link() -> None:
     names = [field.name for field in fields(Simulation) if field.name in link_parameters]
     setup = Simulation(**{name: links.read(link_parameters[name]) for name in names})
     _check_controls_can_show(setup)
+    _make_current(setup)
+
+
+def for_demo() -> Dataset:
+    """The cohort of the one-click demo: the visitor's own choice if that is ready, and otherwise ``DEMO``."""
+    dataset = current()
+    if dataset is None or not dataset.cohort.has_outcome.any():
+        return simulated_dataset(DEMO)  # whatever waits on the Data page stays there
+    if dataset.simulation == default_dataset().simulation:
+        return _make_current(DEMO)
+    return dataset
+
+
+def _make_current(setup: Simulation) -> Dataset:
     dataset = simulated_dataset(setup)
     set_current(dataset)
     _set_controls(replace(setup, mechanism=dataset.mechanism))
+    return dataset
 
 
 def _check_controls_can_show(setup: Simulation) -> None:

@@ -60,7 +60,8 @@ def _run_label(run: Run, dataset: Dataset | None) -> str:
     if dataset is not None:
         name = name.removesuffix(f" on {dataset.label}")
     # The labels of two simulations do not fit on the line.
-    name = re.sub(r" on Case \S+ \(.*", " on another simulation", name)
+    is_simulated = dataset is not None and dataset.simulation is not None
+    name = re.sub(r" on Case \S+ \(.*", " on another simulation" if is_simulated else " on a simulation", name)
     state = "in progress" if run.is_live else run.state
     return f"{_shortened(name)}, {state}"
 

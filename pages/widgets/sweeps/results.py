@@ -184,6 +184,8 @@ def _describe_intervals(results: SweepResults) -> str:
         splits = f"{sweep.seeds} × {sweep.folds} folds" if sweep.folds else count(sweep.seeds, "random split")
         replicates = f"{splits}, widened because the splits share subjects"
     sentence = f"Means and 95% t intervals over {replicates}."
+    if sweep.seeds == 1 and not sweep.folds:
+        sentence = "One seed gives no intervals."
     if "log_mse" in results.metrics:
         return f"Logarithms are natural. {sentence}"
     return sentence
