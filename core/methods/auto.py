@@ -24,14 +24,20 @@ from ..support.errors import IDATLabError
 from ..support.progress import Progress, Watcher
 from ..support.records import from_json
 from ..support.text import joined
+from .classical.gridded import Boosting, Linear
 from .classical.mixed import Mixed
-from .factory import method_class
+from .classical.pace import PaceKernel, PaceLinear, PaceNetwork
+from .classical.simple import Summary
 from .idat.method import IDAT
 from .idat.settings import IDATSettings
 from .pretrained.method import PretrainedIDAT
 from .registry import method_label
 
 MEMBERS: dict[str, type[Method]] = {member.name: member for member in (IDAT, PretrainedIDAT, Mixed)}
+_FORMER_MEMBERS: dict[str, type[Method]] = {
+    member.name: member for member in (PaceLinear, PaceKernel, PaceNetwork, Summary, Linear, Boosting)
+}
+"""The other members that a model file of release 1 can hold."""
 _FOLDS = 5
 _FEWEST_FOLDS = 2
 _ENOUGH_HELD_OUT = 500
@@ -231,7 +237,7 @@ class Auto(Method):
             for fold, saved_fit in enumerate(saved_fits):
                 prefix = f"{name}/{fold}/"
                 fit_arrays = {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
-                fit = method_class(name).from_saved_settings(saved_fit.parameters, self.device)
+                fit = (MEMBERS | _FORMER_MEMBERS)[name].from_saved_settings(saved_fit.parameters, self.device)
                 fit.bind(self.schema, self.kind).restore(saved_fit.state, fit_arrays)
                 self.members[name].append(fit)
 
