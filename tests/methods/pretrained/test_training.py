@@ -18,6 +18,7 @@ from core.methods.pretrained.network import Network
 from core.methods.pretrained.training import loss, pretraining, tuning
 from core.methods.pretrained.training.prior.cohorts import OUTCOMES, draw_cohort
 from core.methods.pretrained.weights import SHIPPED, shipped_network
+from core.support.archive import unpack
 from core.support.device import seeded
 
 CPU = torch.device("cpu")
@@ -102,6 +103,11 @@ def test_the_shipped_weights_beat_random_ones_on_cohorts_that_they_never_saw():
 
 def test_the_shipped_weights_are_small():
     assert SHIPPED.stat().st_size < 2_000_000
+
+
+def test_the_shipped_weights_are_from_a_whole_pretraining():
+    header, _ = unpack(SHIPPED.read_bytes(), "weights", 1, 2_000_000)
+    assert header["cohorts"] == pretraining.STEPS * pretraining.COHORTS_PER_STEP
 
 
 # Fine-tuning
