@@ -18,9 +18,8 @@ def main() -> None:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
         page = browser.new_page(viewport={"width": 1280, "height": 720})
         page.set_default_timeout(_TIMEOUT_MILLISECONDS)
-        page.goto(f"{server.url}/train?case=III&methods=pace-kernel,boosting")
-        page.get_by_test_id("stMain").get_by_role("button", name="Train").click()
-        page.get_by_text("times the Bayes floor").wait_for()
+        page.goto(f"{server.url}/train?case=II")
+        page.get_by_text("Each rival minus").wait_for()
         page.mouse.move(0, 0)  # so that nothing is shown as hovered over
         page.wait_for_timeout(_MILLISECONDS_TO_SETTLE)
         page.screenshot(path=ROOT / "docs/train.png")
