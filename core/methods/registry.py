@@ -78,7 +78,7 @@ METHODS = {
     ),
     "idat-paper": Entry("IDAT (paper's recipe)", "IDAT trained as in the paper.", _IDAT, settings={"preset": "paper"}),
     "auto": Entry(
-        "Auto", "Both IDATs and the mixed model, weighted by validation subjects.", "auto.Auto", seconds=(22, 8)
+        "Auto", "Both IDATs and the mixed model, weighted by validation subjects.", "auto.Auto", seconds=(20, 25)
     ),
     "linear": Entry(
         "Linear", "Ridge or logistic regression on the imputed grid.", "classical.gridded.Linear", seconds=(0, 0.05)
