@@ -33,7 +33,7 @@ _PARAMETERS = """Parameters
         distinct times, and otherwise use 64 bins.
     epochs : int, default=None
         The number of passes over the training subjects. The one with the lowest validation loss is kept. The default
-        preset takes 22, adjusted to make 80 to 600 steps, and at least 3. The paper presets take 500.
+        preset takes 26, adjusted to make 80 to 600 steps, and at least 3. The paper presets take 500.
     batch_size : int, default=None
         The most subjects in a training step. It is also the number of reference subjects: the training subjects that
         the model stores, and to which new subjects attend. The presets have 128, or 256 in "paper-large".

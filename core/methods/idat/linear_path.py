@@ -29,7 +29,7 @@ from ...features.linear_head import fit_linear_by_evidence
 from ...support.archive import Arrays
 from .tokens import Tokenizer, Tokens
 
-_CLEAR_GAIN = 2.0
+_CLEAR_GAIN = 1.5
 """The gain on validation subjects, in standard errors, from which all that the network adds is kept."""
 _LEAST_SHARE = 0.25
 """The share that is always kept. A few validation subjects can miss a real gain, and a small share costs little."""
