@@ -164,12 +164,12 @@ def _fit_encoder(
 
 def _for_everyone(reading: Reading, encoded: Encoded | None, subjects: np.ndarray, n: int) -> Encoded:
     """The kept features of all ``n`` subjects, centred, from those of the ``subjects`` who have the variable."""
-    features = np.zeros((n, len(reading.centre)))
+    features = np.tile(reading.centre, (n, 1))
     log_variance = np.zeros(n)
     if encoded is not None:
         features[subjects] = encoded.features[:, : len(reading.centre)]
-        features[subjects] -= reading.centre
         log_variance[subjects] = encoded.log_variance - encoded.log_variance.mean()
+    features -= reading.centre  # in place, since the table of a large cohort takes hundreds of megabytes
     return Encoded(features, log_variance)
 
 

@@ -8,7 +8,7 @@ import torch
 
 from ...features.curve_model import CurveModel
 from ...support.archive import Arrays
-from .network import Encoding, Network
+from .network import FEATURES, Encoding, Network
 from .profile import Profile
 from .series import Series
 from .tokens import MOST_TOKENS, Tokens, make_tokens
@@ -61,9 +61,15 @@ class Encoder:
 
     def encode(self, series: Series) -> Encoded:
         """The features of these subjects, of whom there is at least one."""
-        parts = [Encoded.of(encoding, tokens) for _, tokens, encoding in self.passes(series)]
-        features = np.concatenate([part.features for part in parts])
-        return Encoded(features, np.concatenate([part.log_variance for part in parts]))
+        curve_model = self.profile.curve_model
+        n_scores = 0 if curve_model is None else len(curve_model.all_components.shares)
+        features = np.empty((series.n_subjects, FEATURES + n_scores))
+        log_variance = np.empty(series.n_subjects)
+        for subjects, tokens, encoding in self.passes(series):
+            part = Encoded.of(encoding, tokens)
+            features[subjects] = part.features
+            log_variance[subjects] = part.log_variance
+        return Encoded(features, log_variance)
 
     @torch.no_grad()
     def passes(self, series: Series) -> Iterator[tuple[np.ndarray, Tokens, Encoding]]:
