@@ -26,9 +26,7 @@ def show(opened: OpenedRun) -> None:
     differences = _differences(opened.key, k, opened)
     loss = opened.everyone.model.kind.loss_in_words
     finding = verdict(differences, _PART, loss, report.too_few)
-    st.markdown(
-        f"The mixed model is nearly this one without its network. {for_markdown(finding)}"
-    )
+    st.markdown(f"The mixed model is nearly this one without its network. {for_markdown(finding)}")
     caption = (
         "The mixed model is a penalised regression on the curve scores, the mean and "
         "last residual, and the covariates. Its penalties are chosen in another way too. Losses are paired by test "
