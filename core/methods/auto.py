@@ -249,7 +249,7 @@ def _final_fits(fits: list[Method], cohort: Cohort, target: Target) -> list[Meth
         first.fit(cohort, target, None)
         return [first]
     if isinstance(first, PretrainedIDAT):
-        different_networks = fits if first.facts()["tuned"] else [first]
+        different_networks = fits if first.facts()["tuned"] else fits[:1]
         for fit in different_networks:
             cast(PretrainedIDAT, fit).solve_again(cohort, target)
         return different_networks
