@@ -4,6 +4,7 @@ import copy
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from sklearn.linear_model import Ridge
@@ -136,12 +137,15 @@ def test_tuning_learns_hidden_groups_and_its_model_is_saved_whole():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("outcome", ["outcome", "two", "three"])
-def test_tuning_with_several_variables_fits_its_training_subjects_better(clinic, outcome, monkeypatch):
+@pytest.mark.parametrize("classes", [None, ["low", "high"], ["low", "middle", "high"]])
+def test_tuning_learns_a_wave_in_the_second_of_two_variables(clinic, clinic_frame, classes, monkeypatch):
     monkeypatch.setattr(tuning, "_EPOCHS", 2)
-    history = fitted(clinic(outcome), tune=True).method.loss_history()
+    pressure = clinic_frame.groupby("id")["pressure"].transform("mean").fillna(120)
+    wave = np.sin(0.9 * pressure)
+    outcome = wave if classes is None else pd.cut(wave, len(classes), labels=classes).astype(str)
+    history = fitted(clinic(frame=clinic_frame.assign(outcome=outcome)), tune=True).method.loss_history()
     assert [epoch["epoch"] for epoch in history] == [0, 1, 2]
-    assert history[-1]["training_loss"] < history[0]["training_loss"]
+    assert history[-1]["training_loss"] < 0.9 * history[0]["training_loss"]
 
 
 @pytest.mark.slow
