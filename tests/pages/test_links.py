@@ -43,7 +43,7 @@ def test_a_link_to_data_names_the_whole_simulation_and_outranks_what_was_set(lab
     ],
 )
 def test_a_link_reproduces_its_page_for_another_visitor(lab, another, page, changes):
-    lab.open("data").set("Subjects", 40).set("A yes-or-no outcome", page == "train").open(page)
+    lab.open("data").set("Subjects", 100).set("A yes-or-no outcome", page == "train").open(page)
     for label, value in changes.items():
         lab.set(label, value)
     if page == "train":
