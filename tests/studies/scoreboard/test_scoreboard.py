@@ -42,6 +42,13 @@ def test_the_shipped_scoreboard_has_every_task_for_all_of_the_papers_baselines_b
         assert len({row.tested for row in scores.of(task).values()}) == 1
 
 
+@pytest.mark.parametrize("task", [name for name, task in TASKS.items() if task.is_simulated])
+def test_every_shipped_row_is_paired_with_the_idat_that_is_shown(task):
+    rows = board.load().of(task)
+    paired_with = {model: row.error - row.minus_idat.value for model, row in rows.items()}
+    assert paired_with == pytest.approx(dict.fromkeys(rows, rows["idat"].error), abs=2e-5)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("task", ["II*", "liver-event"])
 def test_shipped_rows_are_what_the_command_computes(rdata, task):
