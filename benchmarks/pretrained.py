@@ -3,7 +3,7 @@
     python -m benchmarks.pretrained [real | sparse | speed]
 
 ``real`` and ``sparse`` each take most of an hour on two cores, nearly all of it for ``auto``, and resume if
-interrupted. Their seeds start at 0, while designs were chosen on seeds from 100 up. ``speed`` takes three minutes, and
+interrupted. Their seeds start at 0, while designs were chosen on seeds from 100 up. ``speed`` takes five minutes, and
 needs an idle machine. Exits 1 if a target is missed.
 """
 
@@ -32,6 +32,7 @@ SUBJECTS = 300
 FITTED = 240
 REPEATS = 7
 SIZES = (2_000, 20_000, 200_000)
+SCALING_TURNS = 3
 
 
 def speed() -> Targets:
@@ -77,16 +78,19 @@ def _statsmodels(cohort: Cohort) -> np.ndarray:
     return design[FITTED:] @ slopes
 
 
+def _seconds_and_megabytes(n: int) -> tuple[float, float]:
+    """The time to fit and predict ``n`` subjects in a new process, and that process's peak memory."""
+    process = watch_python("-m", "benchmarks.processes.fit_and_predict", "idat-pretrained", n)
+    if process.status != 0:
+        raise RuntimeError(process.output)
+    return json.loads(process.output)["seconds"], process.megabytes
+
+
 def scaling() -> Targets:
-    """Fit and predict ten and a hundred times as many subjects, each time in a new process."""
-    seconds = []
-    megabytes = []
-    for n in SIZES:
-        process = watch_python("-m", "benchmarks.processes.fit_and_predict", "idat-pretrained", n)
-        if process.status != 0:
-            raise RuntimeError(process.output)
-        seconds.append(json.loads(process.output)["seconds"])
-        megabytes.append(process.megabytes)
+    """Fit and predict ten and a hundred times as many subjects. The sizes take turns, as a machine's speed drifts."""
+    turns = np.array([[_seconds_and_megabytes(n) for n in SIZES] for _ in range(SCALING_TURNS)])
+    seconds = np.median(turns[:, :, 0], axis=0)
+    megabytes = turns[:, :, 1].max(axis=0)
     rows = [[f"{n:,}", f"{time:.2f}", f"{peak:,.0f}"] for n, time, peak in zip(SIZES, seconds, megabytes, strict=True)]
     print_table(["Subjects", "Fit and predict, s", "The process's peak, MB"], rows)
 
