@@ -81,16 +81,16 @@ def _statsmodels(cohort: Cohort) -> np.ndarray:
 def _seconds_and_megabytes(n: int) -> tuple[float, float]:
     """The time to fit and predict ``n`` subjects in a new process, and that process's peak memory."""
     process = watch_python("-m", "benchmarks.processes.fit_and_predict", "idat-pretrained", n)
-    if process.status != 0:
-        raise RuntimeError(process.output)
+    process.raise_if_failed()
     return json.loads(process.output)["seconds"], process.megabytes
 
 
 def scaling() -> Targets:
     """Fit and predict ten and a hundred times as many subjects. The sizes take turns, as a machine's speed drifts."""
     turns = np.array([[_seconds_and_megabytes(n) for n in SIZES] for _ in range(SCALING_TURNS)])
-    seconds = np.median(turns[:, :, 0], axis=0)
-    megabytes = turns[:, :, 1].max(axis=0)
+    seconds_by_turn, megabytes_by_turn = np.moveaxis(turns, -1, 0)
+    seconds = np.median(seconds_by_turn, axis=0)
+    megabytes = megabytes_by_turn.max(axis=0)
     rows = [[f"{n:,}", f"{time:.2f}", f"{peak:,.0f}"] for n, time, peak in zip(SIZES, seconds, megabytes, strict=True)]
     print_table(["Subjects", "Fit and predict, s", "The process's peak, MB"], rows)
 

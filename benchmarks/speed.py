@@ -75,8 +75,7 @@ def _fit_by_command(case: str, n: int) -> WatchedProcess:
         data = Path(folder, "cohort.csv")
         data.write_text(to_csv(_simulate_without_floor(case, n).to_frame()), encoding="utf-8")
         fit = watch_python("-m", "core.cli", "fit", data, "--out", Path(folder, "model.idat"), "--set", "device=cpu")
-    if fit.status != 0:
-        raise RuntimeError(fit.output)
+    fit.raise_if_failed()
     return fit
 
 

@@ -23,6 +23,10 @@ class WatchedProcess:
     megabytes: float
     """The most memory that it and its children were seen to hold at once."""
 
+    def raise_if_failed(self) -> None:
+        if self.status != 0:
+            raise RuntimeError(self.output)
+
 
 def watch_python(*arguments: object) -> WatchedProcess:
     """Run Python with these arguments, and wait for it to end."""
