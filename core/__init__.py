@@ -12,6 +12,7 @@ from .support.version import __version__ as __version__
 if TYPE_CHECKING:
     from .cohort.cohort import Cohort
     from .evaluation.comparison import compare
+    from .evaluation.validation import validate
     from .methods.factory import make_estimator
     from .methods.idat.estimators import IDATClassifier, IDATRegressor
     from .methods.in_context.estimators import InContextRegressor, LocalPolynomialRegressor, pretrain
@@ -33,6 +34,7 @@ __all__ = [
     "pretrain",
     "read_cohort",
     "simulate",
+    "validate",
 ]
 
 _MODULES = {
@@ -48,6 +50,7 @@ _MODULES = {
     "pretrain": ".methods.in_context.estimators",
     "read_cohort": ".reading.reader",
     "simulate": ".simulation.simulator",
+    "validate": ".evaluation.validation",
 }
 
 

@@ -4,6 +4,7 @@ import streamlit as st
 
 from pages.widgets.data import sources
 from pages.widgets.data.cohort_view import show_cohort
+from pages.widgets.data.command_view import show_command
 from pages.widgets.shell import datasets
 from pages.widgets.shell.memory import kept
 from pages.widgets.shell.messages import errors_shown
@@ -25,3 +26,4 @@ datasets.set_current(dataset)
 datasets.put_in_link(dataset)
 if dataset is not None:
     show_cohort(dataset)
+    show_command(dataset)

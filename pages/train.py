@@ -1,4 +1,4 @@
-"""Train: a first look at the current cohort, then a model fitted in the background, its result and its predictions."""
+"""Train: a first look at the current cohort, then a model with its validation, and its use on other files."""
 
 import streamlit as st
 
@@ -10,13 +10,14 @@ from pages.widgets.shell.display import link
 from pages.widgets.shell.messages import errors_shown, show_doubts
 from pages.widgets.train import runs
 from pages.widgets.train.controls import training_request
+from pages.widgets.train.external import validate_externally
 from pages.widgets.train.first_look import show_first_look
 from pages.widgets.train.new_subjects import predict_new_file
 from pages.widgets.train.run_view import show_run
 
 dataset = datasets.current()
 datasets.put_in_link(dataset)
-request = training_request(None if dataset is None else dataset.cohort.outcome_kind)
+request = training_request(None if dataset is None else dataset.cohort)
 can_train = dataset is not None and bool(dataset.cohort.has_outcome.any())
 
 # The Train button, and what it would train on
@@ -38,12 +39,17 @@ with st.container(), errors_shown():
 
 # The current run, which may have been trained on other data
 run = jobs.current(Run)
-first_look_tab, result_tab, new_file_tab, stored_tab = runs.draw_tabs(run, dataset)
+first_look_tab, result_tab, external_tab, new_file_tab, stored_tab = runs.draw_tabs(run, dataset)
+scored = None
+with external_tab, errors_shown():  # before the result, whose report and script take it in
+    scored = validate_externally(run)
 with result_tab, errors_shown():
     if run is None:
-        st.info("Press Train. The model is fitted in the background, then tested beside the classical methods.")
+        st.info(
+            "Press Train. In the background, the model is tested beside the classical methods, then fitted to everyone."
+        )
     else:
-        show_run(run, dataset)
+        show_run(run, dataset, scored)
 with new_file_tab, errors_shown():
     predict_new_file(run)
 with stored_tab, errors_shown():

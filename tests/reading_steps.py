@@ -12,4 +12,4 @@ def read_new_subjects(source, recipe, reading=None):
     """A file's subjects, prepared for prediction as a training file with this recipe was."""
     reading = reading or Reading()
     table = reading.table(source, usual=recipe.conventions)
-    return new_subjects(table, reading.second(usual=recipe.conventions), recipe)
+    return new_subjects(table, reading.second(usual=recipe.conventions), recipe.inputs_only())[0]

@@ -14,7 +14,7 @@ from core import IDATLabError, compare, load_model, simulate
 from core.charts.style import method_colour, method_symbol
 from core.cohort import outcomes
 from core.cohort.outcomes import HeldOut, Numeric
-from core.cohort.outcomes.numeric import PredictionIntervals
+from core.cohort.outcomes.intervals import ConstantIntervals
 from core.estimator.model_file import open_model_file
 from core.estimator.storage import model_to_bytes, restore_model
 from core.evaluation.fold import fit_and_test
@@ -88,14 +88,14 @@ class Counts(Numeric):
     def losses(self, values, outputs):
         return 2 * (values * np.log(values / outputs) - values + outputs)
 
-    def metrics(self, held_out, calibration=None):
+    def metrics(self, held_out, positive=1):
         return {"Deviance": mean_with_interval(held_out.losses)}
 
-    def calibrate(self, fitted, held_out, positive, threshold):
+    def calibrate(self, fitted, held_out, traits, positive, threshold):
         return CountIntervals(half_width=2.0), []
 
 
-class CountIntervals(PredictionIntervals):
+class CountIntervals(ConstantIntervals):
     def to_header(self):
         return super().to_header() | {"counts": True}
 

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.harness.cache import cached
 from core import Cohort
+from core.cohort.outcomes.kind import USUAL_LEVEL
 from core.estimator.method import Method
 from core.evaluation.fold import fit_and_test
 from core.methods.factory import make_method, settings_of
@@ -64,9 +65,9 @@ def label(name: str) -> str:
 def scores_of(name: str, fitting: Cohort, test: Cohort, seed: int) -> Scores:
     """Fit a method on one core, and score it."""
     with threadpool_limits(1):
-        result = fit_and_test(method_on_cpu(name, seed), fitting, test)
-    is_covered = result.model.calibration.coverage(result.test)
-    covers = np.nan if is_covered is None else is_covered.mean()
+        result = fit_and_test(method_on_cpu(name, seed), fitting, test, level=USUAL_LEVEL)
+    coverage = result.test.coverage()
+    covers = np.nan if coverage is None else coverage.value
     return {"loss": float(result.test.losses.mean()), "covers": float(covers)}
 
 

@@ -1,7 +1,8 @@
-"""Charts of a training run whose outcome is classes. All of them show the test subjects.
+"""Charts of a report whose outcome is classes. All of them show subjects that the fit had not seen.
 
 ROC, precision and calibration ask a yes-or-no question. With two classes it is whether a subject is of the positive
-one. With more, each class in turn is set against the rest.
+one. With more, each class in turn is set against the rest. Of a repeated cross-validation, calibration and the
+decision curve pool all repeats, and the other charts show the first.
 """
 
 from dataclasses import dataclass
@@ -11,15 +12,18 @@ import plotly.graph_objects as go
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 from ..cohort.outcomes.classes import DecisionRule
-from ..evaluation.operating_point import OperatingPoint, calibration_bins
+from ..evaluation.calibration_curve import Agreement
+from ..evaluation.operating_point import OperatingPoint, calibration_bins, net_benefit
 from ..evaluation.report import Report
 from ..methods.registry import method_label
 from ..support.text import for_plotly
-from .style import BLUE, TitledChart, add_guide, colour, error_bars, method_colour, new_figure
+from .style import BLUE, GREY, TitledChart, add_guide, colour, error_bars, method_colour, new_figure
+from .validation import add_calibration_curve, describe_calibration
 
 _HEIGHT = 360
 _PALE_BLUE = "#EAF3F9"
 _MOST_CLASSES_IN_LARGE_TYPE = 6
+_DECISION_THRESHOLDS = np.arange(1, 100) / 100
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,11 @@ class _Series:
     is_member: np.ndarray
     """Whether each test subject is of that class."""
     probability: np.ndarray
+
+    @property
+    def has_both_sides(self) -> bool:
+        """Whether some subjects are of the class and some are not, as an external cohort's need not be."""
+        return bool(self.is_member.any() and not self.is_member.all())
 
 
 def all_charts(report: Report, explored_threshold: float | None = None) -> list[TitledChart]:
@@ -50,13 +59,20 @@ def all_charts(report: Report, explored_threshold: float | None = None) -> list[
         question = f"The positive class is {report.classes[report.positive]}."
     else:
         question = "Each class against the rest."
-    rule = "its most probable class" if threshold is None else "its class by the threshold above"
-    return [
+    rule = "its most probable class" if threshold is None else f"its class by a threshold of {threshold:.3g}"
+    charts = [
         TitledChart("Precision and recall", precision_recall(report, point), question),
         TitledChart("Confusion matrix", confusion(report, threshold), f"Each test subject gets {rule}."),
         TitledChart("ROC", roc(report), question),
-        TitledChart("Calibration", calibration(report), report.describe_calibration()),
+        TitledChart("Calibration", calibration(report), _describe_calibration(report)),
     ]
+    if len(report.classes) == 2:
+        caption = (
+            "Net benefit counts the hits, less the false alarms weighted by the threshold's odds. A model is of use at "
+            "the thresholds where it lies above acting on everyone and on nobody."
+        )
+        charts.append(TitledChart("Decision curve", decision_curve(report), caption))
+    return charts
 
 
 def operating_point(report: Report, threshold: float) -> OperatingPoint:
@@ -94,12 +110,17 @@ def precision_recall(report: Report, point: OperatingPoint | None = None) -> go.
 
 
 def calibration(report: Report) -> go.Figure:
-    """The observed share against the model's mean probability, in bins of subjects with similar probabilities."""
-    figure = new_figure("mean predicted probability", "observed share, with 95% CI", _HEIGHT)
+    """The observed share against the model's probability: in bins of similar subjects, and as a smooth curve."""
+    figure = new_figure("predicted probability", "observed share, with 95% CI", _HEIGHT)
     add_guide(figure, [0, 1], [0, 1], "Calibrated")
-    drawn = [_series_of_method(report, report.model)] if len(report.classes) == 2 else _series_by_class(report)
-    for series in drawn:
-        bins = calibration_bins(series.is_member, series.probability)
+    tested = report.held_out(report.model)
+    if len(report.classes) == 2:
+        looks = {report.positive: (method_label(report.model), method_colour(report.model))}
+    else:
+        looks = {code: (for_plotly(label), colour(code)) for code, label in enumerate(report.classes)}
+    for code, (name, series_colour) in looks.items():
+        add_calibration_curve(figure, Agreement.of(tested, code), f"{name}, smooth", series_colour)
+        bins = calibration_bins(tested.target.values == code, tested.outputs[:, code], tested.clusters)
         mean_probabilities, observed_shares, sizes = zip(*bins, strict=True)
         figure.add_scatter(
             x=mean_probabilities,
@@ -107,16 +128,45 @@ def calibration(report: Report) -> go.Figure:
             error_y=error_bars(list(observed_shares)),
             customdata=sizes,
             mode="markers",
-            name=series.name,
-            marker={"size": 10, "color": series.colour},
-            hovertemplate="%{customdata} subjects: predicted %{x:.3f}, observed %{y:.3f}<extra></extra>",
+            name=name,
+            marker={"size": 10, "color": series_colour},
+            hovertemplate="%{customdata} predictions: predicted %{x:.3f}, observed %{y:.3f}<extra></extra>",
         )
     return figure
 
 
+def _describe_calibration(report: Report) -> str:
+    if len(report.classes) > 2:
+        return "Each class against the rest. Dots are groups of subjects with similar probabilities."
+    agreement = Agreement.of(report.held_out(report.model), report.positive)
+    return (
+        f"The mean probability is {agreement.predicted.mean():.1%}, and {agreement.observed.mean():.1%} of the "
+        f"subjects are positive. {describe_calibration(agreement.line())} Intercepts are in log odds."
+    )
+
+
+def decision_curve(report: Report) -> go.Figure:
+    """Each method's net benefit at each threshold, beside that of acting on everyone and on nobody."""
+    figure = new_figure("threshold probability for acting", "net benefit", _HEIGHT)
+    is_positive = np.array(report.test_truth) == report.positive
+    highest = max(report.held_out(report.model).outputs[:, report.positive].max(), 2 * is_positive.mean(), 0.1)
+    thresholds = _DECISION_THRESHOLDS[highest >= _DECISION_THRESHOLDS]  # beyond that, the model acts on nobody
+    add_guide(figure, thresholds, net_benefit(is_positive, np.ones(len(is_positive)), thresholds), "Everyone")
+    figure.add_scatter(x=thresholds[[0, -1]], y=[0, 0], mode="lines", name="Nobody", line={"color": GREY, "width": 1.5})
+    for method in report.test_outputs:
+        if method == "mean":  # it acts on everyone or on nobody
+            continue
+        benefits = net_benefit(is_positive, report.held_out(method).outputs[:, report.positive], thresholds)
+        line = {"color": method_colour(method), "width": 2.5}
+        figure.add_scatter(x=thresholds, y=benefits, mode="lines", name=method_label(method), line=line)
+    most = max(is_positive.mean(), 0.01)  # what a perfect model would give
+    figure.update_xaxes(tickformat=".0%")
+    return figure.update_yaxes(range=[-0.2 * most, 1.1 * most])
+
+
 def confusion(report: Report, threshold: float | None = None) -> go.Figure:
     """The model's confusion matrix. Without a threshold, each subject gets its most probable class."""
-    test = report.held_out(report.model)
+    test = report.first_repeat(report.model)
     rule = DecisionRule(np.array(report.classes), report.positive, threshold)
     n_classes = len(report.classes)
     counts = np.zeros((n_classes, n_classes), dtype=int)  # observed × predicted
@@ -146,7 +196,8 @@ def _series_of_curves(report: Report) -> list[_Series]:
     if len(report.classes) != 2:
         return _series_by_class(report)
     # The method "mean" gives every subject the same probability, so it has no curve.
-    return [_series_of_method(report, method) for method in report.test_outputs if method != "mean"]
+    series = [_series_of_method(report, method) for method in report.test_outputs if method != "mean"]
+    return [each for each in series if each.has_both_sides]
 
 
 def _series_of_method(report: Report, method: str) -> _Series:
@@ -161,4 +212,4 @@ def _series_by_class(report: Report) -> list[_Series]:
     for code, label in enumerate(report.classes):
         is_member, probability = report.against_the_rest(report.model, code)
         series.append(_Series(for_plotly(label), colour(code), is_member, probability))
-    return series
+    return [each for each in series if each.has_both_sides]

@@ -1,14 +1,17 @@
-"""Charts of a training run whose outcome is a number. All of them show the test subjects."""
+"""Charts of a report whose outcome is a number. All of them show subjects that the fit had not seen."""
 
 import math
 
 import numpy as np
 import plotly.graph_objects as go
 
-from ..cohort.outcomes.numeric import LEVEL
+from ..cohort.outcomes import HeldOut
+from ..cohort.outcomes.intervals import level_label
+from ..evaluation.calibration_curve import Agreement
 from ..evaluation.report import Report
-from ..support.text import for_plotly
-from .style import GUIDE, TitledChart, add_guide, interval_rows, method_colour, new_figure
+from ..support.text import for_plotly, range_label
+from .style import GREY, GUIDE, VERMILION, TitledChart, add_guide, interval_rows, method_colour, new_figure
+from .validation import add_calibration_curve, describe_calibration
 
 _MOST_DOTS = 2_000
 _CROWDED = 500
@@ -17,48 +20,51 @@ _CROWDED = 500
 
 def all_charts(report: Report) -> list[TitledChart]:
     """The charts of this module with their titles and captions, for the Train page and the downloaded report."""
-    n_tested = len(report.test_ids)
-    caption = f"A sample of the {n_tested:,} test subjects." if n_tested > _MOST_DOTS else "One dot a test subject."
+    dots = (
+        f"Dots are a sample of the {report.n_tested:,} subjects"
+        if report.n_tested > _MOST_DOTS
+        else "One dot a subject"
+    )
+    if report.design.repeats > 1:
+        dots += ", from the first repeat"
+    level = level_label(report.level)
     covered = report.coverage["All"]
     coverage_in_words = (
-        f"The 90% intervals cover {covered.value:.0%} of the test outcomes (95% CI {covered.low:.0%} to "
-        f"{covered.high:.0%}). They aim at 90% overall, not within every group."
+        f"The {level} intervals cover {covered.value:.0%} of the outcomes (95% CI {covered.low:.0%} to "
+        f"{covered.high:.0%}). They are built to reach {level} overall, and only approach it within a group."
     )
+    line = Agreement.of(report.held_out(report.model)).line()
     return [
-        TitledChart("Predicted against observed", predicted_against_observed(report), caption),
-        TitledChart("Residuals", residuals(report), "Dots between the lines are inside their 90% interval."),
+        TitledChart("Calibration", calibration(report), f"{describe_calibration(line)} {dots}."),
+        TitledChart("Residuals", residuals(report), f"Each subject has its own {level} interval."),
         TitledChart("Interval coverage", coverage(report), coverage_in_words),
+        TitledChart("Interval widths", widths(report), _describe_widths(report)),
     ]
 
 
-def predicted_against_observed(report: Report) -> go.Figure:
-    """A dot for each subject, around the diagonal on which a perfect prediction would lie."""
-    test = report.held_out(report.model)
-    observed = test.target.values
-    predicted = test.outputs
-    lowest = min(predicted.min(), observed.min())
-    highest = max(predicted.max(), observed.max())
-
-    figure = new_figure(f"observed {report.outcome_name}", "predicted")
-    add_guide(figure, [lowest, highest], [lowest, highest], "Perfect prediction")
-    _add_subjects(figure, report, observed, predicted)
+def calibration(report: Report) -> go.Figure:
+    """Outcomes against predictions, with their smooth mean, which for calibrated predictions is the diagonal."""
+    test = report.first_repeat(report.model)
+    ends = [test.outputs.min(), test.outputs.max()]
+    figure = new_figure(f"predicted {report.outcome_name}", "observed")
+    _add_subjects(figure, test, test.target.values, GREY)
+    add_guide(figure, ends, ends, "Calibrated")
+    agreement = Agreement.of(report.held_out(report.model))
+    add_calibration_curve(figure, agreement, "Smooth mean, with 95% CI", method_colour(report.model))
     return figure.update_layout(showlegend=True)
 
 
 def residuals(report: Report) -> go.Figure:
-    """Each subject's residual against its prediction, between the two edges of the prediction interval."""
-    test = report.held_out(report.model)
-    predicted = test.outputs
-    half_width = report.facts["half_width"]
-    left = predicted.min()
-    right = predicted.max()
-
+    """Each subject's residual against its prediction, marked by whether the outcome is inside its interval."""
+    test = report.first_repeat(report.model)
+    is_covered = np.asarray(report.kind.covered(test))
+    step = math.ceil(len(test) / _MOST_DOTS)  # the same for both, so that their shares stay as they are
     figure = new_figure(f"predicted {report.outcome_name}", "observed − predicted")
-    # The two edges are one trace, with one entry in the legend. None breaks the line between them.
-    edges_x = [left, right, None, left, right]
-    edges_y = [half_width, half_width, None, -half_width, -half_width]
-    add_guide(figure, edges_x, edges_y, "90% interval")
-    _add_subjects(figure, report, predicted, test.target.values - predicted)
+    for name, members, colour in (
+        ("Inside its interval", test[is_covered], method_colour(report.model)),
+        ("Outside", test[~is_covered], VERMILION),
+    ):
+        _add_subjects(figure, members, members.target.values - members.outputs, colour, name, step)
     figure.update_layout(showlegend=True)
     return figure.update_yaxes(zeroline=True)
 
@@ -68,20 +74,45 @@ def coverage(report: Report) -> go.Figure:
     rows = [(group, estimate, method_colour(report.model)) for group, estimate in report.coverage.items()]
     figure = new_figure("share inside their interval, with 95% CI", "")
     interval_rows(figure, rows)
-    figure.add_vline(LEVEL, line=GUIDE)
+    figure.add_vline(report.level, line=GUIDE)
     return figure.update_xaxes(tickformat=".0%", showgrid=True)
 
 
-def _add_subjects(figure: go.Figure, report: Report, x: np.ndarray, y: np.ndarray) -> None:
-    """Draw a dot for each test subject, or for an evenly spaced sample if there are too many."""
-    step = math.ceil(len(x) / _MOST_DOTS)
-    opacity = 0.7 if len(x) < _CROWDED else 0.35
+def widths(report: Report) -> go.Figure:
+    """The width of each subject's interval, against its prediction."""
+    test = report.first_repeat(report.model)
+    figure = new_figure(f"predicted {report.outcome_name}", f"width of the {level_label(report.level)} interval")
+    _add_subjects(figure, test, _widths_of(test), method_colour(report.model))
+    return figure.update_yaxes(rangemode="tozero")
+
+
+def _widths_of(test: HeldOut) -> np.ndarray:
+    return np.ptp(np.asarray(test.decisions), axis=1)
+
+
+def _describe_widths(report: Report) -> str:
+    narrow, wide = np.quantile(_widths_of(report.first_repeat(report.model)), [0.05, 0.95])
+    if math.isclose(narrow, wide, rel_tol=0.01):
+        return "This model's intervals have one width for everyone."
+    return (
+        f"Nine in ten have a width from {range_label(narrow, wide)}. A width follows the subject's visits, covariates "
+        "and prediction, as far as those explain the size of the errors."
+    )
+
+
+def _add_subjects(
+    figure: go.Figure, test: HeldOut, y: np.ndarray, colour: str, name: str | None = None, step: int | None = None
+) -> None:
+    """Draw y against each subject's prediction, or every ``step``-th. By default that keeps the dots few enough."""
+    step = step or math.ceil(len(test) / _MOST_DOTS)
+    opacity = 0.7 if len(test) < _CROWDED else 0.35
     figure.add_scatter(
-        x=x[::step],
+        x=test.outputs[::step],
         y=y[::step],
-        text=[for_plotly(subject_id) for subject_id in report.test_ids[::step]],
+        text=[for_plotly(subject_id) for subject_id in test.target.ids[::step]],
         mode="markers",
-        marker={"color": method_colour(report.model), "size": 6, "opacity": opacity},
+        name=name,
+        marker={"color": colour, "size": 6, "opacity": opacity},
         hovertemplate="Subject %{text}: %{x}, %{y}<extra></extra>",
-        showlegend=False,
+        showlegend=name is not None,
     )

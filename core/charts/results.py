@@ -39,7 +39,8 @@ _DIFFERENCES_CAPTION = "Right of zero, that rival has a higher loss than the pre
 def comparison(report: Report) -> TitledChart:
     """Each method's test error with its interval, best first."""
     errors = {method: report.headline(method) for method in report.scores}
-    figure = _errors(errors, f"test {report.kind.headline_in_words}", height=max(320, 70 + 22 * len(errors)))
+    tested = "test" if report.design.folds is None else "cross-validated"
+    figure = _errors(errors, f"{tested} {report.kind.headline_in_words}", height=max(320, 70 + 22 * len(errors)))
     return TitledChart("Test error", figure, _describe_rivals(report))
 
 
@@ -90,12 +91,18 @@ def fitting(report: Report) -> TitledChart:
 
     The pretrained model, as it is, has neither. Its paired differences from its rivals take their place.
     """
+    of_which = "Of the final model. " if report.final_subjects else ""
     if report.model == "auto":
-        caption = "Similar methods share their weight, so a small one does not mean that a method predicts badly."
+        caption = (
+            f"{of_which}Similar methods share their weight, so a small one does not mean that a method predicts badly."
+        )
         return TitledChart("Weights", _weights(report.facts["weights"]), caption)
 
     if report.model == PRETRAINED and report.history:
-        caption = "Epoch 0 is the pretrained network. A better epoch replaces it only if its gain is beyond chance."
+        caption = (
+            of_which
+            + "Epoch 0 is the pretrained network. A better epoch replaces it only if its gain is beyond chance."
+        )
         return TitledChart("Fine-tuning", loss_curves(report.history, report.kind), caption)
     if report.model == PRETRAINED:
         # The mean is so far behind that it would squeeze the others together.
@@ -103,7 +110,7 @@ def fitting(report: Report) -> TitledChart:
         figure = _differences(rivals, report.kind, height=max(320, 70 + 22 * len(rivals)))
         return TitledChart("Paired differences", figure, _DIFFERENCES_CAPTION)
 
-    caption = "Training loss is measured with some inputs hidden, so it can lie above validation loss."
+    caption = of_which + "Training loss is measured with some inputs hidden, so it can lie above validation loss."
     if report.model in report.thresholds:
         caption += " It also sees more of the rare class."
     if report.facts.get("settings", {}).get("linear_path"):

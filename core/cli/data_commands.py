@@ -7,7 +7,7 @@ import typer
 from ..simulation.parameters import DEFAULTS, FULL_MESH
 from .common_flags import DataFile, PrevalenceFlag, SeedFlag
 from .output import print_table
-from .reading_flags import CELLS, ROLES, SUBJECTS, cohort_of, with_flags
+from .reading_flags import CELLS, ROLES, SUBJECTS, TASK, cohort_of, with_flags
 
 
 def simulate(
@@ -34,7 +34,7 @@ def simulate(
     print_table(simulation_frame(cohort))
 
 
-@with_flags(ROLES, CELLS, SUBJECTS)
+@with_flags(ROLES, TASK, CELLS, SUBJECTS)
 def read(file: DataFile, **reading_flags: Any) -> None:
     """Print the data as understood, one row a visit, sorted by id and time."""
     cohort = cohort_of(file, reading_flags)

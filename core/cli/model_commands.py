@@ -1,10 +1,9 @@
 """The commands that make or use a model file, ``fit``, ``predict`` and ``explain``, and the list of ``models``.
 
-``ROLES``, ``CELLS`` and ``SUBJECTS`` are groups of flags for reading a data file, which ``with_flags`` adds to a
-command. The module ``reading_flags`` describes them.
+``ROLES``, ``TASK``, ``CELLS`` and ``SUBJECTS`` are groups of flags for reading a data file, which ``with_flags`` adds
+to a command. The module ``reading_flags`` describes them.
 """
 
-import os
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,17 +11,23 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..methods.registry import METHODS
-from ..support.errors import IDATLabError
 from ..support.files import write_bytes
-from .common_flags import MODEL_HELP, DataFile, SeedFlag, SettingFlags, parse_settings
+from .common_flags import (
+    MODEL_HELP,
+    DataFile,
+    DeviceFlag,
+    LevelFlag,
+    ModelFile,
+    SeedFlag,
+    SettingFlags,
+    check_destination,
+    parse_settings,
+)
 from .output import TrainingPrinter, print_json, print_notes, print_rows, print_table
-from .reading_flags import CELLS, ROLES, SUBJECTS, cohort_of, with_flags
+from .reading_flags import CELLS, ROLES, SUBJECTS, TASK, cohort_of, with_flags
 
 if TYPE_CHECKING:
     from ..estimator.model import Model
-
-ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file saved by fit or the app.")]
-DeviceFlag = Annotated[str, typer.Option(help="auto, cuda, mps or cpu.")]
 
 _PRINTED_FACTS = (
     "parameters",
@@ -39,7 +44,7 @@ _PRINTED_FACTS = (
 """The keys of a method's ``facts`` that ``fit`` prints. Scripts may rely on these, while the others may change."""
 
 
-@with_flags(ROLES, CELLS, SUBJECTS)
+@with_flags(ROLES, TASK, CELLS, SUBJECTS)
 def fit(
     file: DataFile,
     out: Annotated[Path, typer.Option(metavar="MODEL", help="Where to save the model.")],
@@ -50,7 +55,7 @@ def fit(
 ) -> None:
     """Fit a model to the whole file, save it, and print a JSON summary."""
     # Checks that do not need torch come first, because importing it takes seconds.
-    _check_destination(out, data_files=[file, reading_flags.get("join", file)])
+    check_destination(out, "--out", data_files=[file, reading_flags.get("join", file)])
     is_from_external_library = model in METHODS and METHODS[model].package is not None
     if is_from_external_library:
         raise METHODS[model].cannot_be_saved()
@@ -59,7 +64,7 @@ def fit(
 
     from ..estimator.model import fit_model
     from ..estimator.storage import model_to_bytes
-    from ..evaluation.report import notes_on_tuning
+    from ..evaluation.fits import notes_on_tuning
     from ..methods.factory import make_method
 
     method = make_method(model, seed, chosen_settings)
@@ -86,28 +91,21 @@ def fit(
     print_json(summary | fitted.calibration.summary() | _printed_facts(fitted))
 
 
-def _check_destination(out: Path, data_files: list[Path]) -> None:
-    """Refuse a place where the model could not be saved, or where it would overwrite the data."""
-    if out.resolve() in [file.resolve() for file in data_files]:
-        raise IDATLabError("--out names the data file, which would be overwritten. Choose another name.")
-    folder_is_writable = out.parent.is_dir() and os.access(out.parent, os.W_OK)
-    if out.is_dir() or not folder_is_writable:
-        raise IDATLabError(f"Cannot save the model as '{out}'. Give a file name in a folder that you can write to.")
-
-
 def _printed_facts(fitted: "Model") -> dict[str, Any]:
     return {name: fact for name, fact in fitted.method.facts().items() if name in _PRINTED_FACTS}
 
 
 @with_flags(CELLS, SUBJECTS)
-def predict(model: ModelFile, file: DataFile, device: DeviceFlag = "auto", **reading_flags: Any) -> None:
-    """Print a prediction for each subject, with its 90% interval or class probabilities."""
+def predict(
+    model: ModelFile, file: DataFile, device: DeviceFlag = "auto", level: LevelFlag = 0.9, **reading_flags: Any
+) -> None:
+    """Print a prediction for each subject, with its interval or class probabilities."""
     from ..estimator.predictions import predict_file
     from ..methods.loading import load_cohort_model
     from ..reading.reader import Reading
 
     fitted = load_cohort_model(model, device)
-    predictions, notes = predict_file(fitted, file, Reading.of(**reading_flags))
+    predictions, notes = predict_file(fitted, file, Reading.of(**reading_flags), level)
     print_notes(notes)
     print_table(predictions)
 

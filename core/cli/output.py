@@ -100,3 +100,16 @@ class TrainingPrinter:
             loss = progress.history[-1]["validation_loss"]
             print_progress(f"Training {share_done:4.0%}: validation loss {rounded(loss)}")
         return False
+
+
+class StagePrinter:
+    """A watcher that prints each stage of the work as it begins. It never stops the work."""
+
+    def __init__(self) -> None:
+        self._stage = ""
+
+    def __call__(self, progress: Progress) -> bool:
+        if progress.stage and progress.stage != self._stage:
+            self._stage = progress.stage
+            print_progress(progress.stage)
+        return False

@@ -1,8 +1,9 @@
 """The flags that say how a file is read. Each is made from a row of the table of reading options.
 
-The flags come in three groups:
+The flags come in four groups:
 
 - ``ROLES`` say what each column holds, such as the id, the time or the outcome.
+- ``TASK`` says what is predicted from what, such as the windows of the inputs and the outcome.
 - ``CELLS`` say how the file and its cells are written, such as which sheet to read.
 - ``SUBJECTS`` say how rows are combined into subjects, such as whether letter case matters in ids.
 """
@@ -14,14 +15,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..reading.option_table import CELLS, ROLES, SUBJECTS, Option
+from ..reading.option_table import CELLS, ROLES, SUBJECTS, TASK, Option
 from ..support.errors import flag_of
 from .output import print_notes
 
 if TYPE_CHECKING:
     from ..cohort.cohort import Cohort
 
-__all__ = ["CELLS", "ROLES", "SUBJECTS", "cohort_of", "with_flags"]
+__all__ = ["CELLS", "ROLES", "SUBJECTS", "TASK", "cohort_of", "with_flags"]
 
 Command = Callable[..., None]
 

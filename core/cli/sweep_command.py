@@ -15,7 +15,7 @@ from ..support.progress import Progress
 from ..support.text import count, duration, parse_value, quote
 from .common_flags import MODEL_HELP, PrevalenceFlag, SettingFlags, parse_settings, split_assignment
 from .output import print_notes, print_progress, print_table
-from .reading_flags import CELLS, ROLES, SUBJECTS, cohort_of, with_flags
+from .reading_flags import CELLS, ROLES, SUBJECTS, TASK, cohort_of, with_flags
 
 if TYPE_CHECKING:
     from ..studies.sweeps.run import SweepRun
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 # The data's flags default to None, because a flag that was given may not also be varied, and because a simulation
 # and a file have different defaults. The sweep fills them in.
-@with_flags(ROLES, CELLS, SUBJECTS)
+@with_flags(ROLES, TASK, CELLS, SUBJECTS)
 def sweep(
     vary: Annotated[
         list[str], typer.Option(metavar="KEY=A,B", help="Such as observed=0.1,0.2, grid=… or batch_size=…; repeats.")

@@ -41,6 +41,8 @@ class Cohort:
         The baseline covariates, each as floats or as labels, like the outcome.
     covariate_times : dict from str to ndarray of shape (n_subjects,)
         When each subject's covariate was recorded, where the file says so. A model ignores any after its window.
+    groupings : dict from str to ndarray of shape (n_subjects,)
+        Columns such as a centre or a family, held like the covariates. No model sees them, but ``validate`` can.
     variables : tuple of str
         The names of the columns of ``values``.
     time_name, outcome_name : str
@@ -72,6 +74,7 @@ class Cohort:
     outcome: np.ndarray | None = None
     covariates: dict[str, np.ndarray] = field(default_factory=dict)
     covariate_times: dict[str, np.ndarray] = field(default_factory=dict)
+    groupings: dict[str, np.ndarray] = field(default_factory=dict)
     variables: tuple[str, ...] = ("value",)
     time_name: str = "time"
     outcome_name: str = "outcome"
@@ -90,7 +93,8 @@ class Cohort:
     def _check_shapes(self) -> None:
         n = len(self.ids)
         visits = len(self.times)
-        by_subject = [self.outcome, self.bayes, self.group, self.curves, *self.covariates.values()]
+        by_subject = [self.outcome, self.bayes, self.group, self.curves]
+        by_subject += [*self.covariates.values(), *self.groupings.values()]
         offsets_fit = self.offsets.shape == (n + 1,) and self.offsets[0] == 0 and self.offsets[-1] == visits
         values_fit = self.values.shape == (visits, len(self.variables))
         others_fit = all(len(array) == n for array in by_subject if array is not None)
@@ -131,6 +135,7 @@ class Cohort:
             offsets=offsets_of(sizes),
             covariates={name: column[index] for name, column in self.covariates.items()},
             covariate_times={name: times[index] for name, times in self.covariate_times.items()},
+            groupings={name: column[index] for name, column in self.groupings.items()},
             outcome=take(self.outcome),
             bayes=take(self.bayes),
             group=take(self.group),
@@ -176,11 +181,12 @@ class Cohort:
         Returns
         -------
         table : DataFrame
-            ``id``, ``time``, the variables, the covariates and ``outcome``. A name that is taken gains an underscore.
+            ``id``, ``time``, the variables, the covariates, any groupings and ``outcome``. A name that is taken gains
+            an underscore.
         """
         subject = self.subject_of_visit
         inputs = list(zip(self.variables, self.values.T, strict=True))
-        inputs += [(name, cells[subject]) for name, cells in self.covariates.items()]
+        inputs += [(name, cells[subject]) for name, cells in (self.covariates | self.groupings).items()]
 
         columns = {"id": self.ids[subject], "time": self.times}
         for name, column in inputs:

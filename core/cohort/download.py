@@ -13,11 +13,14 @@ def reading_arguments(cohort: Cohort) -> dict[str, Any]:
     # The table may have renamed an input, so the names are taken from there.
     _id, _time, *inputs, _outcome = cohort[:1].to_frame().columns
     variables = inputs[: len(cohort.variables)]
-    covariates = dict(zip(inputs[len(variables) :], cohort.covariates.values(), strict=True))
+    covariates = dict(zip(inputs[len(variables) :], cohort.covariates.values(), strict=False))
+    groupings = inputs[len(variables) + len(covariates) :]
 
     categorical = [name for name, cells in covariates.items() if holds_labels(cells)]
     categorical += cohort.outcome_kind.pick(regression=[], classification=["outcome"])
     arguments: dict[str, Any] = {"value": variables, "covariate": list(covariates), "categorical": categorical}
+    if groupings:
+        arguments["grouping"] = groupings
     if cohort.outcome is not None and takes_two_numbers(cohort.outcome):
         arguments["regression"] = True
     if cohort.recipe.task.positive is not None:

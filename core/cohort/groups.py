@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..support.text import count
+from ..support.text import count, in_full
 
 FEW_TEST_SUBJECTS = 20
 """With fewer test subjects than this, bootstrap intervals are too rough to name a winner."""
@@ -13,6 +13,28 @@ def thirds(values: np.ndarray, things: str) -> dict[str, np.ndarray]:
     rank = np.argsort(np.argsort(values))
     third = 3 * rank // len(values)
     return {f"Low {things}": third == 0, f"Middle {things}": third == 1, f"High {things}": third == 2}
+
+
+def bands(values: np.ndarray) -> dict[str, np.ndarray]:
+    """About thirds of the known values, each under its range, such as "41 to 58". Equal values stay together."""
+    cuts = np.unique(np.nanquantile(values, [1 / 3, 2 / 3], method="lower"))
+    band_of_value = np.where(np.isnan(values), -1, np.searchsorted(cuts, values))
+    groups = {}
+    for band in np.unique(band_of_value[band_of_value >= 0]):
+        is_member = band_of_value == band
+        ends = dict.fromkeys(in_full(float(f"{end:.6g}")) for end in (values[is_member].min(), values[is_member].max()))
+        groups[" to ".join(ends)] = is_member
+    return groups
+
+
+def by_visit_bands(visits: np.ndarray) -> dict[str, np.ndarray]:
+    """The subjects with one visit, and then about thirds of the others, such as "2 to 4 visits"."""
+    has_one = visits == 1
+    groups = {"1 visit": has_one} if has_one.any() else {}
+    if not has_one.all():
+        others = bands(np.where(has_one, np.nan, visits))
+        groups |= {f"{band} visits": is_member for band, is_member in others.items()}
+    return groups
 
 
 def by_visits(visits: np.ndarray) -> dict[str, np.ndarray]:

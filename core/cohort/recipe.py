@@ -55,11 +55,13 @@ class Columns:
     """Variables, each with the flag that is set where its value was really measured."""
     imputed: Pairs = ()
     """Variables, each with the flag that is set where its value was filled in, not measured."""
+    groupings: tuple[str, ...] = ()
+    """Columns such as a centre, which are no inputs, but by which subjects can be grouped in validation."""
 
     def named(self) -> list[str]:
         """Every column that has been given a role."""
         flags = [flag for _variable, flag in (*self.measured, *self.imputed)]
-        names = [self.id, self.time, self.outcome, self.origin, *self.values, *self.covariates, *flags]
+        names = [self.id, self.time, self.outcome, self.origin, *self.values, *self.covariates, *self.groupings, *flags]
         return [name for name in names if name]
 
     def required(self) -> list[str]:
@@ -113,9 +115,9 @@ class Task:
     def _check_later_outcome(self) -> None:
         if self.variable is None:
             wanted = "status column" if self.rule == "event" else "outcome variable"
-            raise IDATLabError(f"Choose the {wanted}.")
+            raise IDATLabError(f"Choose the {wanted} (--of).")
         if self.window is None or self.later is None:
-            raise IDATLabError("An outcome from a later window needs both windows. Give their starts and ends.")
+            raise IDATLabError("An outcome from a later window needs that window (--later) and the inputs' (--inputs).")
         if not self.later[0] < self.later[1]:
             raise IDATLabError("The outcome window is empty. Make it end after it starts.")
         if self.later[0] < self.window[1]:
@@ -125,9 +127,11 @@ class Task:
                 f"Start the outcome window at {in_full(self.window[1])} or later, or end the input window earlier."
             )
         if self.rule in ("below", "above") and (self.threshold is None or not math.isfinite(self.threshold)):
-            raise IDATLabError("Give the threshold, on the variable's own scale.")
+            raise IDATLabError("Give the threshold, on the variable's own scale (--threshold).")
         if self.rule == "event" and not (self.follow_up and self.events):
-            raise IDATLabError("Choose the follow-up time column and the status values that count as an event.")
+            raise IDATLabError(
+                "Choose the follow-up time column (--follow-up) and the status values that count as an event (--event)."
+            )
 
     @property
     def time_divisor(self) -> float:
@@ -173,7 +177,7 @@ class Recipe:
         inputs = Task(
             only=task.only, time_conversion=task.time_conversion, window=task.window, log_inputs=task.log_inputs
         )
-        return Recipe(replace(self.columns, outcome=None), inputs, self.conventions)
+        return Recipe(replace(self.columns, outcome=None, groupings=()), inputs, self.conventions)
 
     def to_json(self) -> dict[str, Any]:
         """The recipe as a stored cohort holds it.
@@ -185,4 +189,6 @@ class Recipe:
         for option in ("regression", "positive"):
             if not content["task"][option]:
                 del content["task"][option]
+        if not self.columns.groupings:
+            del content["columns"]["groupings"]
         return content

@@ -20,6 +20,8 @@ def cohort_to_bytes(cohort: Cohort) -> bytes:
     columns = {name: getattr(cohort, name) for name in _ARRAYS}
     for number, cells in enumerate(cohort.covariates.values()):
         columns[f"covariate.{number}"] = cells
+    for number, cells in enumerate(cohort.groupings.values()):
+        columns[f"grouping.{number}"] = cells
 
     arrays: Arrays = {}
     labels = {}
@@ -41,6 +43,8 @@ def cohort_to_bytes(cohort: Cohort) -> bytes:
         "case": cohort.case,
         "recipe": cohort.recipe.to_json(),
     }
+    if cohort.groupings:  # only then, since pages recognise a run of format 1 by its cohort's bytes
+        header["groupings"] = list(cohort.groupings)
     return pack("cohort", FORMAT_VERSION, header, arrays)
 
 
@@ -53,6 +57,7 @@ def cohort_from_bytes(data: bytes) -> Cohort:
     return Cohort(
         **{name: columns[name] for name in _ARRAYS if name in columns},
         covariates={name: columns[f"covariate.{number}"] for number, name in enumerate(header["covariates"])},
+        groupings={name: columns[f"grouping.{number}"] for number, name in enumerate(header.get("groupings", []))},
         variables=tuple(header["variables"]),
         time_name=header["time_name"],
         outcome_name=header["outcome_name"],

@@ -188,7 +188,7 @@ def far_outcomes(schema: Schema, tested: Target) -> list[str]:
         return []
     note = Doubt(
         f"The outcome of {count(len(far), 'test subject')} ({listing(far, 5)}) is far from all training outcomes, "
-        "and can decide every method's error. If it is a slip, correct it and train again."
+        "and can decide every method's error. If it is a slip, correct it in the file."
     )
     return [note]
 
@@ -199,7 +199,7 @@ def far_predictions(schema: Schema, ids: np.ndarray, predictions: np.ndarray) ->
         return []
     low, high = schema.outcome_range
     slack = _FAR_PREDICTION_MARGIN * (high - low)
-    far = ids[is_outside(predictions, (low - slack, high + slack))]
+    far = pd.unique(ids[is_outside(predictions, (low - slack, high + slack))])
     if len(far) == 0:
         return []
     note = Doubt(

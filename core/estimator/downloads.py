@@ -23,7 +23,7 @@ def read_as_download(table: Table, schema: Schema) -> Cohort | None:
     task = schema.recipe.task
     raw_columns = schema.recipe.columns
     download_names = list(schema.blank_subject().to_frame().columns)
-    if table.names != download_names:
+    if [name for name in table.names if name not in raw_columns.groupings] != download_names:
         return None
     is_rescaled = bool(task.time_conversion or task.log_inputs)
     is_renamed = raw_columns.wide or not all(table.find(name) for name in raw_columns.required())
@@ -37,6 +37,7 @@ def read_as_download(table: Table, schema: Schema) -> Cohort | None:
         outcome="outcome",
         covariates=tuple(schema.covariates),
         categorical=tuple(name for name, categories in schema.covariates.items() if categories is not None),
+        groupings=tuple(name for name in raw_columns.groupings if name in table.names),
     )
     try:
         cohort, _ = build_cohort(table, Recipe(columns), to_predict=True)

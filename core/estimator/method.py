@@ -30,6 +30,8 @@ class Method(ABC):
 
     name: ClassVar[str]
     """The key of the registry under which a model file records this class."""
+    is_cross_fitted: ClassVar[bool] = True
+    """Whether it is fitted again to calibrate its intervals, if ``fit`` held out only a few validation subjects."""
 
     schema: Schema = field(init=False)
     """The training data's variables and covariates."""
@@ -48,7 +50,7 @@ class Method(ABC):
         """Fit to an encoded cohort, reporting any long work to ``watch``.
 
         Returns outputs for some of these subjects from a fit that did not see their outcomes: of validation
-        subjects, or by leaving one out. Intervals and thresholds are calibrated on them.
+        subjects, or by leaving one out. Thresholds are calibrated on them, and so are intervals if they are many.
         """
 
     @abstractmethod

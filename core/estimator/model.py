@@ -12,16 +12,22 @@ import pandas as pd
 from ..cohort.cohort import Cohort
 from ..cohort.labels import label_order
 from ..cohort.outcomes import Calibration, HeldOut, OutcomeKind, Target
+from ..cohort.outcomes.kind import USUAL_LEVEL
 from ..support.errors import IDATLabError
-from ..support.progress import Watcher
+from ..support.progress import StopRecorder, Watcher
 from ..support.text import quote
+from .calibrating import cross_fit, needs_cross_fitting, traits_of, traits_of_held_out
 from .cautions import notes_on_fit
 from .method import Method
 from .preparation import Prepared, prepare
+from .profile import Profile
 from .schema import Schema
 from .unknown_categories import predict_mixture
 
 FEWEST_SUBJECTS = 5
+_NOT_CROSS_FITTED = (
+    "The fit was stopped, so its intervals rest on its validation subjects alone, and may be too narrow."
+)
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,8 @@ class Model:
     calibration: Calibration
     notes: list[str]
     """What the user should know about the fit."""
+    profile: Profile
+    """That of the training subjects."""
     array_columns: ArrayColumns | None = None
 
     @property
@@ -73,20 +81,36 @@ class Model:
         """The method's outputs, averaged over the categories of any covariate that is unknown."""
         return predict_mixture(self.method.predict, encoded, self.schema.category_shares)
 
-    def test_on(self, cohort: Cohort) -> HeldOut:
+    def decisions(self, prepared: Prepared, outputs: np.ndarray, level: float) -> np.ndarray:
+        """What the calibration makes of the ``outputs_of_prepared``: intervals at this level, or class codes."""
+        traits = traits_of(self.schema.encode(prepared.cohort), self.schema)
+        # A subject without inputs borrows another's traits. Its output is NaN, and so is its interval.
+        rows = np.maximum(np.cumsum(prepared.has_inputs) - 1, 0)
+        return self.calibration.decisions(outputs, traits.of_subjects(rows), level)
+
+    def test_on(self, cohort: Cohort, level: float = USUAL_LEVEL) -> HeldOut:
         """The outputs for new subjects beside their outcomes, which are all known, and which the method never sees."""
-        outputs = self.outputs(replace(cohort, outcome=None))
         values = self.kind.encode(np.asarray(cohort.outcome))
-        return HeldOut(Target(cohort.ids, values, self.kind), outputs)
+        prepared = self.prepare(replace(cohort, outcome=None))
+        outputs = self.outputs_of_prepared(prepared)
+        return HeldOut(Target(cohort.ids, values, self.kind), outputs, self.decisions(prepared, outputs, level))
 
 
-def fit_model(method: Method, cohort: Cohort, watch: Watcher | None = None) -> Model:
-    """Fit a method to a cohort's own outcome. Subjects without one are left out."""
-    return fit_to_outcome(method, cohort, outcome_of(cohort), type(cohort.outcome_kind), watch)
+def fit_model(method: Method, cohort: Cohort, watch: Watcher | None = None, for_intervals: bool = True) -> Model:
+    """Fit a method to a cohort's own outcome. Subjects without one are left out.
+
+    Where only the outputs will be used, ``for_intervals=False`` saves any fits that serve just to calibrate intervals.
+    """
+    return fit_to_outcome(method, cohort, outcome_of(cohort), type(cohort.outcome_kind), watch, for_intervals)
 
 
 def fit_to_outcome(
-    method: Method, cohort: Cohort, outcome: np.ndarray, kind: type[OutcomeKind], watch: Watcher | None = None
+    method: Method,
+    cohort: Cohort,
+    outcome: np.ndarray,
+    kind: type[OutcomeKind],
+    watch: Watcher | None = None,
+    for_intervals: bool = True,
 ) -> Model:
     """Fit a method to any ``outcome`` of the cohort's subjects, taken to be of this ``kind``."""
     # In order of id, so that the order of subjects changes neither the split nor the fit.
@@ -98,15 +122,26 @@ def fit_to_outcome(
 
     schema = Schema.of(cohort, target)
     notes = notes_on_fit(schema, cohort, target)
+    profile = Profile.of(cohort, target, schema)
     target = schema.without_wild_outcomes(target)
 
     method.bind(schema, target.kind)
     method.check_memory(cohort)
-    held_out = method.fit(method.encode(cohort), target, watch)
+    encoded = method.encode(cohort)
+    recorder = StopRecorder(watch)
+    held_out = method.fit(encoded, target, recorder)
+    if for_intervals and needs_cross_fitting(method, target, held_out):
+        cross_fitted = None if recorder.stopped else cross_fit(method, encoded, target, watch)
+        if cross_fitted is None:
+            notes.append(_NOT_CROSS_FITTED)
+        else:
+            held_out = cross_fitted
 
+    traits = traits_of_held_out(held_out, encoded, schema)
     positive = schema.recipe.task.positive
-    calibration, calibration_notes = target.kind.calibrate(target, held_out, positive, method.decision_threshold())
-    return Model(method, calibration, [*notes, *calibration_notes])
+    threshold = method.decision_threshold()
+    calibration, calibration_notes = target.kind.calibrate(target, held_out, traits, positive, threshold)
+    return Model(method, calibration, [*notes, *calibration_notes], profile)
 
 
 def outcome_of(cohort: Cohort) -> np.ndarray:

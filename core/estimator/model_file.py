@@ -12,7 +12,7 @@ from ..support.files import Source, read_bytes
 from ..support.text import quote, size_label
 from ..support.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # The names, in a header, of the methods that smooth points. Those for cohorts are in the registry.
 LOCAL_POLYNOMIAL = "local-polynomial"
 IN_CONTEXT = "in-context"

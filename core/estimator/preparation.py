@@ -82,7 +82,7 @@ def read_for(schema: Schema, source: Source, reading: Reading | None = None) -> 
     table = reading.table(source, recipe.conventions)
     download = read_as_download(table, schema)
     if download is None:
-        return new_subjects(table, reading.second(recipe.conventions), recipe)
+        return new_subjects(table, reading.second(recipe.conventions), recipe.inputs_only())[0]
     prepared = prepare(download, schema)
     note = "This file was taken for the download of a prepared cohort, so the model's transforms were not repeated."
     return replace(prepared.cohort, notes=(*download.notes, note, *prepared.notes), recipe=recipe)

@@ -145,6 +145,18 @@ class Schema:
             covariates={name: self.covariate_as_numbers(name, cohort) for name in self.covariates},
         )
 
+    def covariate_table(self, encoded: Cohort) -> np.ndarray:
+        """Subjects × columns: each covariate's value or its categories' indicators, and whether it is missing."""
+        columns = [np.empty((len(encoded), 0))]
+        for name, categories in self.covariates.items():
+            values = encoded.covariates[name][:, None]
+            if categories is None:
+                columns.append(values)
+            else:
+                columns.append(values == np.arange(len(categories)))
+            columns.append(np.isnan(values))
+        return np.concatenate(columns, axis=1, dtype=float)
+
     def covariate_as_numbers(self, name: str, cohort: Cohort) -> np.ndarray:
         """A covariate's values, or the codes of its categories. NaN marks one that is unknown."""
         cells = covariate_cells(name, cohort)

@@ -19,13 +19,14 @@ from sklearn.utils.validation import check_is_fitted
 from ..cohort.cohort import Cohort, cohort_from_array
 from ..cohort.outcomes import Classes, Numeric, OutcomeKind
 from ..cohort.outcomes.classes import DecisionRule
+from ..cohort.outcomes.kind import USUAL_LEVEL
 from ..support.errors import IDATLabError
 from ..support.files import write_bytes
 from ..support.text import listing
 from .cautions import far_predictions, wild_values
 from .method import Method
 from .model import ArrayColumns, Model, fit_to_outcome, no_outcome_error
-from .preparation import prepared_outcome
+from .preparation import Prepared, prepared_outcome
 from .storage import model_to_bytes
 
 
@@ -99,10 +100,14 @@ class Estimator(BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
+    def _prepared(self, X: Any) -> Prepared:
+        model = fitted_model(self)
+        return model.prepare(X if isinstance(X, Cohort) else _cohort_like_the_fitted_array(X, model))
+
     def _outputs(self, X: Any) -> np.ndarray:
         """The model's outputs. Its notes on these subjects become warnings, since callers see nothing else."""
         model = fitted_model(self)
-        prepared = model.prepare(X if isinstance(X, Cohort) else _cohort_like_the_fitted_array(X, model))
+        prepared = self._prepared(X)
         outputs = model.outputs_of_prepared(prepared)
         wild = wild_values(model.schema, prepared.cohort)
         far = far_predictions(model.schema, prepared.cohort.ids, outputs[prepared.has_inputs])
@@ -154,21 +159,23 @@ class Regressor(RegressorMixin, Estimator):
         """
         return self._outputs(X)
 
-    def predict_interval(self, X: Any) -> np.ndarray:
-        """Give each subject's 90% conformal prediction interval.
+    def predict_interval(self, X: Any, level: float = USUAL_LEVEL) -> np.ndarray:
+        """Give each subject's conformal prediction interval. Its width follows the visits, covariates and prediction.
 
         Parameters
         ----------
         X : Cohort, or array-like of shape (n_subjects, n_times)
             The subjects' visits, as for ``predict``.
+        level : float, default=0.9
+            The share of outcomes that the intervals aim to cover, from 0.5 to 0.999. A high level needs many
+            training subjects: 19 for 0.95, and 99 for 0.99.
 
         Returns
         -------
         intervals : ndarray of shape (n_subjects, 2)
             The lower and the upper ends.
         """
-        columns = fitted_model(self).calibration.columns(self._outputs(X))
-        return np.column_stack([columns["lower"], columns["upper"]])
+        return fitted_model(self).decisions(self._prepared(X), self._outputs(X), level)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Give the R² of the predictions. Subjects without an outcome or a prediction are left out.

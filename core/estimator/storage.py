@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 
 from ..cohort.outcomes import kind_in_record
+from ..cohort.outcomes.kind import USUAL_LEVEL
 from ..support.archive import Arrays, damaged
 from ..support.records import from_json
+from .calibrating import traits_of
 from .method import Method
 from .model import ArrayColumns, Model
 from .model_file import pack_model
 from .predictions import prediction_notes
+from .profile import Profile
 from .schema import Schema
 
 
@@ -26,10 +29,11 @@ def model_to_bytes(model: Model) -> bytes:
         "array_columns": None if columns is None else columns.count,
         "array_names": [] if columns is None else columns.names,
         "notes": model.notes,
+        "profile": asdict(model.profile),
         "state": state,
         **model.calibration.to_header(),
     }
-    return pack_model(header, arrays)
+    return pack_model(header, arrays | model.calibration.to_arrays())
 
 
 def restore_model(method_class: type[Method], header: dict[str, Any], arrays: Arrays, device: str) -> Model:
@@ -42,7 +46,8 @@ def restore_model(method_class: type[Method], header: dict[str, Any], arrays: Ar
     columns = None
     if header["array_columns"] is not None:
         columns = from_json(ArrayColumns, {"count": header["array_columns"], "names": header["array_names"]})
-    model = Model(method, kind.calibration_in_model_file(header), list(header["notes"]), columns)
+    profile = from_json(Profile, header.get("profile", {}))
+    model = Model(method, kind.calibration_in_model_file(header, arrays), list(header["notes"]), profile, columns)
     _try_out(model)
     return model
 
@@ -54,5 +59,7 @@ def _try_out(model: Model) -> None:
     outputs = model.outputs_of_encoded(encoded)
     model.schema.describe()
     prediction_notes(model, subject, outputs)
-    if outputs.shape != (1, *model.kind.output_shape) or not np.isfinite(outputs).all():
+    decisions = model.calibration.decisions(outputs, traits_of(encoded, model.schema), USUAL_LEVEL)
+    is_finite = np.isfinite(outputs).all() and np.isfinite(decisions).all()
+    if outputs.shape != (1, *model.kind.output_shape) or not is_finite:
         raise damaged("model")

@@ -1,34 +1,32 @@
-"""A run: fit a model and its rivals to the same subjects, and test them on the rest."""
+"""A run: test a model and its rivals on subjects that they have not seen, and then fit the model to everyone."""
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..cohort.cohort import Cohort
-from ..cohort.groups import by_visits, thirds
-from ..cohort.outcomes.classes import DecisionRule
 from ..cohort.positive import with_positive_settled
-from ..estimator.cautions import far_outcomes, far_predictions, notes_on_inputs
-from ..estimator.model import Model
+from ..estimator.cautions import far_predictions, notes_on_inputs
+from ..estimator.model import Model, fit_model
 from ..estimator.predictions import prediction_table
 from ..methods.factory import make_method
-from ..methods.registry import FLOOR, METHODS, method_label
+from ..methods.registry import FLOOR, method_label
 from ..support.errors import IDATLabError
-from ..support.estimate import Estimate, proportion
-from ..support.progress import Progress, Watcher
-from ..support.version import versions
-from .fold import FoldResult, fit_and_test
-from .report import Report, Request, notes_on_tuning
-from .splits import choose_test_subjects
+from ..support.progress import Parts, Watcher
+from ..support.seconds import Seconds
+from .cross_validation import CrossValidation, cross_validate
+from .design import ENOUGH_TESTED, Folds
+from .fits import notes_on_tuning
+from .report import PRETRAINED, Report, Request, report_of
+from .scores import COLUMNS, score_rows
+from .validation import with_their_settings
 
 ALWAYS_COMPARED = ("mixed", "summary", "mean")
 """The quick methods that every model must be read against. A simulation adds its Bayes floor."""
-_FEWEST_FOR_GROUPS = 30
-"""With fewer test subjects, coverage is given only overall."""
 
 
 @dataclass(frozen=True)
@@ -36,11 +34,12 @@ class Evaluation:
     """Everything that a run gives."""
 
     model: Model
+    """The final model or, if the run was stopped, the first that was tested."""
     report: Report
     predictions: pd.DataFrame
-    """Every subject's prediction, observed outcome and part in the run."""
-    left_out: list[str]
-    """The reason for each rival that was left out."""
+    """That model's prediction for every subject, with the observed outcome and the subject's part in its fit."""
+    held_out_predictions: pd.DataFrame
+    """Every method's predictions for the subjects that it was tested on."""
 
 
 def compare(
@@ -52,7 +51,7 @@ def compare(
     seed: int = 0,
     test_fraction: float = 0.2,
 ) -> pd.DataFrame:
-    """Fit several methods to the same subjects and test them on the rest, as the Train page does.
+    """Fit several methods to the same subjects and test them on the rest, in one split.
 
     ``mixed``, ``summary`` and ``mean`` always take part. On a simulated cohort, so does the floor, ``bayes``.
 
@@ -78,150 +77,132 @@ def compare(
         ``lower`` to ``upper``. The metrics are ``rmse`` and ``mse``, or ``log_loss``, ``auc``, ``accuracy`` and, for
         two classes, ``f1``.
 
+    See Also
+    --------
+    validate : Cross-validation, with calibration and subgroups.
+
     Examples
     --------
     >>> scores = compare(simulate("II", n=200), "idat", rivals=["pace-kernel"])
     """
     if not isinstance(cohort, Cohort):
         raise IDATLabError("compare needs a Cohort. Make one with read_cohort or simulate.")
-    rival_settings = _with_their_settings(rivals)
+    rival_settings = with_their_settings(rivals)
     if rival_settings.get(model):
         raise IDATLabError(f"{model} is the model, so it cannot also be a rival. Give its settings as settings.")
     for name in rival_settings:
         make_method(name, settings=rival_settings[name])  # so that a typo is refused before anything is fitted
 
-    evaluation = evaluate(
-        cohort,
-        Request(
-            model=model, settings=dict(settings or {}), seed=seed, test_fraction=test_fraction, rivals=rival_settings
-        ),
-    )
-    for note in evaluation.left_out:
+    request = Request(model, dict(settings or {}), seed, test_fraction, rival_settings)
+    folds = request.design.apply(cohort, seed)
+    tested = _test_beside_rivals(cohort[cohort.has_outcome], request, folds, levels={})
+    for note in tested.left_out:
         warnings.warn(note, stacklevel=2)
-
-    rows = []
-    for name, metrics in evaluation.report.scores.items():
-        for metric, estimate in metrics.items():
-            rows.append((name, metric.lower().replace(" ", "_"), estimate.value, estimate.low, estimate.high))
-    return pd.DataFrame(rows, columns=["model", "metric", "value", "lower", "upper"])
+    rows = [
+        row for name, held_out in tested.held_out.items() for row in score_rows(name, held_out.metrics(tested.positive))
+    ]
+    return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _with_their_settings(rivals: Sequence[str] | Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
-    if isinstance(rivals, Mapping):
-        return {name: dict(settings) for name, settings in rivals.items()}
-    if isinstance(rivals, str):
-        return {rivals: {}}
-    return {name: {} for name in rivals}
+def is_best_cross_validated(cohort: Cohort, request: Request) -> bool:
+    """Whether one split would test too few subjects, or the model is so quick that cross-validation costs little."""
+    is_instant = request.model == PRETRAINED and not request.settings.get("tune")
+    return is_instant or round(request.test_fraction * int(cohort.has_outcome.sum())) < ENOUGH_TESTED
+
+
+def methods_of(request: Request, is_simulated: bool) -> dict[str, dict[str, Any]]:
+    """Each method that a run tests, with its settings. The model comes first."""
+    methods = {request.model: request.settings}
+    for name in [*request.rivals, *ALWAYS_COMPARED, *([FLOOR] if is_simulated else [])]:
+        methods.setdefault(name, request.rivals.get(name, {}))
+    return methods
+
+
+def _test_beside_rivals(
+    cohort: Cohort, request: Request, folds: Folds, levels: dict[str, float], parts: Parts | None = None
+) -> CrossValidation:
+    methods = methods_of(request, is_simulated=cohort.bayes is not None)
+    rivals = list(methods)[1:]
+    quick = (*ALWAYS_COMPARED, FLOOR)
+    return cross_validate(
+        cohort, methods, folds, request.seed, levels=levels, dispensable=rivals, quick=quick, parts=parts
+    )
 
 
 def evaluate(cohort: Cohort, request: Request, watch: Watcher | None = None) -> Evaluation:
-    """Carry out a run. If ``watch`` stops it, the model is kept as it stands, beside the quick rivals alone."""
-    is_test = choose_test_subjects(cohort, request.test_fraction, request.seed)
-    is_fitted = cohort.has_outcome & ~is_test
+    """Carry out a run. If ``watch`` stops it, the result is that of the folds so far, and there is no final fit."""
+    folds = request.design.apply(cohort, request.seed)
+    folds.check_level(request.level, cohort)
     cohort = with_positive_settled(cohort)
-    fitting = cohort[is_fitted]
-    test = cohort[is_test]
+    known = cohort[cohort.has_outcome]
 
-    model_watch = _StopRecorder(watch)
-    main = fit_and_test(make_method(request.model, request.seed, request.settings), fitting, test, model_watch)
-    model = main.model
-    rivals, left_out = _fit_rivals(request, fitting, test, model.method.loss_history(), watch)
+    parts = Parts(len(folds) + 1, watch)
+    levels = dict.fromkeys([request.model, *ALWAYS_COMPARED, FLOOR], request.level)  # slow rivals are spared the work
+    tested = _test_beside_rivals(known, request, folds, levels, parts)
+
+    subset = np.where(cohort.has_outcome, "fitting", "no outcome")
+    final = _fit_final_model(known, request, parts)
+    if final is None:
+        first = tested.first_fits[request.model]
+        model, seconds = first.model, first.fit_time.wall
+        subset[pd.Index(cohort.ids).isin(first.test.target.ids)] = "test"
+    else:
+        model, seconds = final
 
     outputs = model.outputs(cohort)
-    predictions = prediction_table(model, cohort, outputs)
+    predictions = prediction_table(model, cohort, request.level, outputs)
     predictions["observed"] = cohort.outcome
-    predictions["subset"] = np.select([is_test, is_fitted], ["test", "fitting"], "no outcome")
+    predictions["subset"] = subset
 
-    doubts = far_predictions(model.schema, cohort.ids, outputs)
-    doubts += far_outcomes(model.schema, main.test.target)
-    notes = [*doubts, *model.notes, *notes_on_inputs(model.schema, test), *_notes_on_rivals(rivals), *left_out]
-
-    results = {request.model: main} | rivals
-    calibration = model.calibration.summary()
-    report = Report(
-        model=request.model,
-        outcome_name=cohort.outcome_name,
-        classes=calibration.get("classes", []),
-        scores={name: result.metrics() for name, result in results.items()},
-        differences={name: main.test.loss_minus(rival.test) for name, rival in rivals.items()},
-        coverage=_coverage(main, test.visit_counts),
-        test_ids=test.ids.tolist(),
-        test_truth=main.test.target.values.tolist(),
-        test_outputs={name: result.test.outputs.tolist() for name, result in results.items()},
-        history=model.method.loss_history(),
-        facts={**model.method.facts(), "half_width": calibration.get("interval_half_width"), "warnings": doubts},
-        notes=notes,
-        seconds=main.fit_time.wall,
-        stopped=model_watch.stopped,
-        positive=model.calibration.positive if isinstance(model.calibration, DecisionRule) else 1,
-        thresholds=_thresholds(results),
-        versions=versions(),
+    lead = tested.held_out[request.model]
+    doubts = far_predictions(
+        model.schema, np.append(cohort.ids, lead.target.ids), np.concatenate([outputs, lead.outputs])
     )
-    return Evaluation(model, report, predictions, left_out)
+    report = report_of(
+        model,
+        tested.held_out,
+        known.visit_counts[tested.rows["subject"]],
+        level=request.level,
+        thresholds=tested.thresholds,
+        doubts=[*doubts, *tested.doubts[:1], *folds.notes],  # each fold can have one, differing only in its subjects
+        notes=[*model.notes, *_notes_on_testing(tested, known, folds), *tested.left_out],
+    )
+    report = replace(
+        report,
+        design=request.design,
+        seconds=seconds,
+        stopped=tested.lead_was_stopped,
+        fits_tested=tested.rows.groupby(["repeat", "fold"]).ngroups,
+        final_subjects=0 if final is None else len(known),
+        cut_short=final is None,
+    )
+    return Evaluation(model, report, predictions, tested.predictions(known, with_intervals=levels))
 
 
-class _StopRecorder:
-    """Passes progress on to a watcher, and records whether that stopped the work before its end."""
-
-    def __init__(self, watch: Watcher | None) -> None:
-        self._watch = watch
-        self.stopped = False
-
-    def __call__(self, progress: Progress) -> bool:
-        wants_to_stop = self._watch is not None and self._watch(progress)
-        self.stopped = bool(wants_to_stop) and progress.step < progress.steps
-        return self.stopped
-
-
-def _fit_rivals(
-    request: Request, fitting: Cohort, test: Cohort, history: list[dict[str, float]], watch: Watcher | None
-) -> tuple[dict[str, FoldResult], list[str]]:
-    """Each rival's result, and why any was left out. ``history`` is the model's, which the page goes on drawing."""
-    always = list(ALWAYS_COMPARED)
-    if fitting.bayes is not None:
-        always.append(FLOOR)
-    names = [name for name in dict.fromkeys([*request.rivals, *always]) if name != request.model]
-
-    results = {}
-    left_out = []
-    for number, name in enumerate(names):
-        seconds_left = sum(METHODS[later].expected_seconds(len(fitting)) for later in names[number:])
-        progress = Progress(number, len(names), history, seconds_left, f"Fitting {method_label(name)}")
-        try:
-            if name not in always and watch is not None and watch(progress):
-                raise IDATLabError("The run was stopped before its turn.")
-            results[name] = fit_and_test(make_method(name, request.seed, request.rivals.get(name)), fitting, test)
-        except IDATLabError as error:
-            left_out.append(f"{method_label(name)} is left out. {error}")
-    return results, left_out
+def _fit_final_model(cohort: Cohort, request: Request, parts: Parts) -> tuple[Model, float] | None:
+    """The model fitted to everyone, and the seconds that took, or None if the run is stopped before that is done."""
+    parts.start("Fitting the final model to everyone")
+    if parts.stopped:
+        return None
+    start = Seconds.now()
+    model = fit_model(make_method(request.model, request.seed, request.settings), cohort, parts)
+    if parts.stopped:
+        return None
+    return model, Seconds.now().since(start).wall
 
 
-def _notes_on_rivals(rivals: dict[str, FoldResult]) -> list[str]:
+def _notes_on_testing(tested: CrossValidation, cohort: Cohort, folds: Folds) -> list[str]:
+    """Notes on the rivals and, for one split, on how its test subjects differ from the fitted ones."""
+    lead, *rivals = tested.first_fits
     notes = []
-    for name, rival in rivals.items():
-        far = far_predictions(rival.model.schema, rival.test.target.ids, rival.test.outputs)
+    if len(folds) == 1:
+        notes += notes_on_inputs(tested.first_fits[lead].model.schema, cohort[tested.rows["subject"].to_numpy()])
+    in_which_fit = "" if len(folds) == 1 else "In the first fold: "
+    for name in rivals:
+        model = tested.first_fits[name].model
+        held_out = tested.held_out[name]
+        far = far_predictions(model.schema, held_out.target.ids, held_out.outputs)
         notes += [f"{method_label(name)}: {note}" for note in far]
-        notes += rival.model.method.remarks_as_rival()
-        notes += notes_on_tuning(rival.model.method.facts(), rival.model.kind)
+        remarks = [*model.method.remarks_as_rival(), *notes_on_tuning(model.method.facts(), model.kind)]
+        notes += [in_which_fit + remark for remark in remarks]
     return notes
-
-
-def _thresholds(results: dict[str, FoldResult]) -> dict[str, float]:
-    """The decision threshold of each method that has one."""
-    thresholds = {name: result.model.calibration.summary().get("threshold") for name, result in results.items()}
-    return {name: threshold for name, threshold in thresholds.items() if threshold is not None}
-
-
-def _coverage(result: FoldResult, visit_counts: np.ndarray) -> dict[str, Estimate]:
-    """The share of test outcomes inside their prediction intervals. It is empty if the model gives no intervals.
-
-    It is given overall, and by thirds of the prediction and halves of the visit count, where 90% is not guaranteed.
-    """
-    is_covered = result.model.calibration.coverage(result.test)
-    if is_covered is None:
-        return {}
-    groups = {"All": np.ones(len(is_covered), dtype=bool)}
-    if len(is_covered) >= _FEWEST_FOR_GROUPS:
-        groups |= thirds(result.test.outputs, "predictions")
-        groups |= by_visits(visit_counts)
-    return {name: proportion(is_covered[members]) for name, members in groups.items()}

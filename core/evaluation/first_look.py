@@ -19,14 +19,14 @@ from ..estimator.model import FEWEST_SUBJECTS
 from ..methods.registry import FLOOR, method_label
 from ..support.errors import IDATLabError
 from ..support.estimate import Estimate
-from ..support.progress import Watcher
+from ..support.progress import Parts, Watcher
 from ..support.text import count, joined
-from .cross_validation import UNTESTED, cross_validate, deal_folds
+from .cross_validation import cross_validate
+from .design import UNTESTED, USUAL_FOLDS, Design, Folds, usual_folds
 from .report import PRETRAINED, too_few_to_compare
 from .splits import check_can_be_split
 
 RIVALS = ("mixed", "summary")
-FOLDS = 5
 _SEED = 0
 _LEAST_LOSS = 1e-300  # keeps a difference relative to a perfect fit finite
 
@@ -63,12 +63,12 @@ class Plan:
         sample = cohort[np.flatnonzero(cohort.has_outcome)[_sampled(target, size)]]
         sample = replace(sample, curves=None, notes=())  # no method reads these, so they must not change the key
 
-        folds = _number_of_folds(sample.target())
+        folds = _number_of_folds(sample)
         tested_folds = min(folds, _MOST_WORK // _work_of_a_fold(sample))
         if tested_folds == 0:
             raise IDATLabError(
                 "This cohort has too many variables, classes or covariates to cross-validate unasked. "
-                "A run of the pretrained model makes the same comparison, on one split."
+                "A run of the pretrained model makes the same comparison."
             )
         return cls(sample, len(target), folds, tested_folds)
 
@@ -93,19 +93,16 @@ def _sampled(target: Target, size: int) -> np.ndarray:
     strata = target.strata
     if strata is None:
         strata = np.zeros(len(target), dtype=np.int64)
-    quota = np.rint(np.bincount(strata) * size / len(target)).clip(min=FOLDS)
+    quota = np.rint(np.bincount(strata) * size / len(target)).clip(min=USUAL_FOLDS)
     random_rank = rank_within(strata, np.random.default_rng(_SEED).random(len(target)))
     return random_rank < quota[strata]
 
 
-def _number_of_folds(target: Target) -> int:
-    """``FOLDS``, or the size of a smaller class, since every fold must hold every class."""
-    folds = FOLDS
-    if target.strata is not None:
-        folds = min(folds, int(np.bincount(target.strata).min()))
-    fewest_fitted = len(target) - math.ceil(len(target) / folds)
+def _number_of_folds(sample: Cohort) -> int:
+    folds = usual_folds(sample)
+    fewest_fitted = len(sample) - math.ceil(len(sample) / folds)
     if fewest_fitted < FEWEST_SUBJECTS:
-        raise IDATLabError(f"{count(len(target), 'subject')} are too few to cross-validate these classes.")
+        raise IDATLabError(f"{count(len(sample), 'subject')} are too few to cross-validate these classes.")
     return folds
 
 
@@ -177,9 +174,9 @@ def take_first_look(plan: Plan, watch: Watcher | None = None) -> FirstLook:
     if sample.bayes is not None:
         shown.append(FLOOR)
     methods = {name: {"device": "cpu"} if name == PRETRAINED else {} for name in (*shown, "mean")}
-    fold_of_subject = deal_folds(sample, plan.folds, _SEED)
-    fold_of_subject[fold_of_subject >= plan.tested_folds] = UNTESTED
-    validation = cross_validate(sample, methods, fold_of_subject, _SEED, watch)
+    fold_of_subject = Design(plan.folds).apply(sample, _SEED).of_subject
+    folds = Folds(np.where(fold_of_subject < plan.tested_folds, fold_of_subject, UNTESTED))
+    validation = cross_validate(sample, methods, folds, _SEED, quick=methods, parts=Parts(len(folds), watch))
 
     held_out = validation.held_out
     pretrained = held_out[PRETRAINED]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ..cohort.cohort import Cohort
 from ..cohort.outcomes import HeldOut
+from ..cohort.outcomes.kind import USUAL_LEVEL
 from ..estimator.method import Method
 from ..estimator.model import Model, fit_model
 from ..features.shared_fits import time_saved
@@ -27,15 +28,20 @@ class FoldResult:
 
     def metrics(self) -> dict[str, Estimate]:
         """The test metrics by name. Accuracy and F1 are at the model's own threshold."""
-        return self.test.metrics(self.model.calibration)
+        return self.test.metrics(self.model.calibration.positive)
 
 
-def fit_and_test(method: Method, fitting: Cohort, test: Cohort, watch: Watcher | None = None) -> FoldResult:
-    """Fit an unfitted method to ``fitting``, and predict ``test``, all of whose outcomes are known."""
+def fit_and_test(
+    method: Method, fitting: Cohort, test: Cohort, watch: Watcher | None = None, level: float | None = None
+) -> FoldResult:
+    """Fit an unfitted method to ``fitting``, and predict ``test``, all of whose outcomes are known.
+
+    Give a ``level`` if the intervals will be judged. Without one, no time is spent on cross-fitting them.
+    """
     start = Seconds.now()
     with time_saved() as saved:
-        model = fit_model(method, fitting, watch)
+        model = fit_model(method, fitting, watch, for_intervals=level is not None)
     fitted = Seconds.now()
-    held_out = model.test_on(test)
+    held_out = model.test_on(test, level or USUAL_LEVEL)
     predicted = Seconds.now()
     return FoldResult(model, held_out, fitted.since(start) + saved(), predicted.since(fitted))

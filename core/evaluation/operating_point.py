@@ -1,4 +1,4 @@
-"""Judging probabilities of two classes: the calls made at one threshold, and the bins of a calibration chart."""
+"""Judging probabilities of two classes: the calls made at one threshold, their net benefit, and calibration bins."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -43,11 +43,11 @@ class OperatingPoint:
 
     @property
     def recall(self) -> float:
-        return self.hits / (self.hits + self.misses)
+        return self.hits / max(self.hits + self.misses, 1)
 
     @property
     def f1(self) -> float:
-        return 2 * self.hits / (2 * self.hits + self.false_alarms + self.misses)
+        return 2 * self.hits / max(2 * self.hits + self.false_alarms + self.misses, 1)
 
     @property
     def accuracy(self) -> float:
@@ -66,6 +66,18 @@ class OperatingPoint:
         )
 
 
+def net_benefit(is_positive: np.ndarray, probability: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    """The net benefit of acting on the subjects who reach each threshold (Vickers and Elkin, 2006).
+
+    It is the hits per subject, less the false alarms, each of which counts as much as the threshold's odds.
+    """
+    benefits = []
+    for threshold in thresholds:
+        point = OperatingPoint.at(is_positive, probability, threshold)
+        benefits.append((point.hits - point.false_alarms * threshold / (1 - threshold)) / point.subjects)
+    return np.array(benefits)
+
+
 class CalibrationBin(NamedTuple):
     """Subjects with similar probabilities."""
 
@@ -74,7 +86,9 @@ class CalibrationBin(NamedTuple):
     size: int
 
 
-def calibration_bins(is_positive: np.ndarray, probability: np.ndarray) -> list[CalibrationBin]:
+def calibration_bins(
+    is_positive: np.ndarray, probability: np.ndarray, clusters: np.ndarray | None = None
+) -> list[CalibrationBin]:
     """The subjects in bins of rising probability. A bin that would be too small joins its neighbour."""
     order = np.argsort(probability, kind="stable")
     cuts = []
@@ -87,5 +101,6 @@ def calibration_bins(is_positive: np.ndarray, probability: np.ndarray) -> list[C
     bins = []
     for members in np.split(order, cuts):
         mean_probability = float(probability[members].mean())
-        bins.append(CalibrationBin(mean_probability, proportion(is_positive[members]), len(members)))
+        share_positive = proportion(is_positive[members], None if clusters is None else clusters[members])
+        bins.append(CalibrationBin(mean_probability, share_positive, len(members)))
     return bins

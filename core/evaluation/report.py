@@ -1,20 +1,28 @@
 """What a run was asked to do and what it found: as the plain data that the run store keeps, and in words."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..cohort.groups import FEW_TEST_SUBJECTS
+from ..cohort.groups import FEW_TEST_SUBJECTS, by_visit_bands, thirds
 from ..cohort.outcomes import Classes, HeldOut, OutcomeKind, Target, kind_in_record
+from ..cohort.outcomes.intervals import level_label
+from ..cohort.outcomes.kind import USUAL_LEVEL
+from ..estimator.model import Model
 from ..methods.registry import FLOOR, method_label
 from ..support.estimate import Estimate
-from ..support.limits import FEWEST_TO_FINE_TUNE
 from ..support.text import count, joined, rounded, setting_in_words
+from ..support.version import versions
+from .design import Design
 
 PRETRAINED = "idat-pretrained"
 """The pretrained IDAT's name in the registry."""
+_FEWEST_FOR_GROUPS = 30
+"""With fewer test subjects, coverage is given only overall."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,16 @@ class Request:
     test_fraction: float = 0.2
     rivals: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Methods to compare besides ``mixed``, ``summary`` and ``mean``, each with its settings."""
+    folds: int | None = None
+    """The folds of a cross-validation. Without any, one split tests ``test_fraction`` of the subjects."""
+    repeats: int = 1
+    group: str | None = None
+    level: float = USUAL_LEVEL
+    """That of the prediction intervals."""
+
+    @property
+    def design(self) -> Design:
+        return Design(self.folds, self.repeats, self.group, self.test_fraction)
 
     @property
     def label(self) -> str:
@@ -38,7 +56,9 @@ class Request:
     def describe(self) -> str:
         """The request in words, such as "epochs 20, seed 0, 20% set aside to test"."""
         phrases = [setting_in_words(name, value) for name, value in self.settings.items()]
-        phrases += [f"seed {self.seed}", f"{self.test_fraction:.0%} set aside to test"]
+        phrases += [f"seed {self.seed}", self.design.describe()]
+        if self.level != USUAL_LEVEL:
+            phrases.append(f"{level_label(self.level)} intervals")
         for rival, settings in self.rivals.items():
             for name, value in settings.items():
                 if name != "device":
@@ -48,7 +68,10 @@ class Request:
 
 @dataclass(frozen=True)
 class Report:
-    """The results of a model and its rivals on one set of test subjects. The fields are those of report.json."""
+    """The results of a model and its rivals on subjects that they had not seen. The fields are those of report.json.
+
+    The ``test_`` fields have a row for each repeat and tested subject. Format 1 lacks the fields with defaults.
+    """
 
     model: str
     outcome_name: str
@@ -59,35 +82,69 @@ class Report:
     differences: dict[str, Estimate]
     """Rival → the model's mean loss minus that rival's, paired by subject."""
     coverage: dict[str, Estimate]
-    """Group of test subjects → the share inside their 90% interval. ``All`` comes first."""
+    """Group of test subjects → the share inside their interval. ``All`` comes first."""
     test_ids: list[str]
     test_truth: list[int] | list[float]
     """The test subjects' class codes, or outcomes."""
     test_outputs: dict[str, list[Any]]
     """Method → its predictions, or class probabilities."""
     history: list[dict[str, int | float]]
-    """The model's losses by epoch."""
+    """The losses by epoch of the model that is kept."""
     facts: dict[str, Any]
-    """The model's facts about its own fit."""
+    """That model's facts about its own fit."""
     notes: list[str]
     seconds: float
-    """How long the model took to fit."""
+    """How long it took to fit."""
     stopped: bool
-    """Whether the user stopped the model's training early."""
+    """Whether the user stopped its training early."""
     positive: int
     """The code of the positive class, if there are two classes."""
     thresholds: dict[str, float]
-    """Method → decision threshold, for the methods that do not simply predict the likelier class."""
+    """Method → decision threshold, for the methods that do not simply predict the likelier class.
+
+    In a cross-validation it is the median of the folds' own."""
     versions: dict[str, str]
+    design: Design = field(default_factory=Design)
+    level: float = USUAL_LEVEL
+    test_decisions: list[Any] | None = None
+    """The ends of the model's intervals, or the codes of the classes that it gave."""
+    test_clusters: list[int] | None = None
+    fits_tested: int = 1
+    final_subjects: int = 0
+    """How many subjects the final model was fitted to. It is 0 if the model that is kept is the first tested one."""
+    cut_short: bool = False
+    """Whether the user stopped the run before its final fit was done."""
 
     @property
     def kind(self) -> OutcomeKind:
         return kind_in_record(vars(self))
 
+    @cached_property
+    def n_tested(self) -> int:
+        """The number of different subjects who were tested."""
+        return len(set(self.test_ids))
+
+    @property
+    def n_clusters(self) -> int:
+        """The number of groups or, if subjects have several rows, of subjects. It is 0 if all rows are independent."""
+        return len(set(self.test_clusters or []))
+
     def held_out(self, method: str) -> HeldOut:
-        """One method's outputs for the test subjects."""
+        """One method's outputs, for every row. Only the model's have their decisions."""
         target = Target(np.array(self.test_ids, dtype=object), np.array(self.test_truth), self.kind)
-        return HeldOut(target, np.array(self.test_outputs[method]))
+        outputs = np.array(self.test_outputs[method])
+        clusters = None if self.test_clusters is None else np.array(self.test_clusters)
+        return HeldOut(target, outputs, self._decisions(outputs) if method == self.model else None, clusters)
+
+    def _decisions(self, outputs: np.ndarray) -> np.ndarray | None:
+        if self.test_decisions is not None:
+            return np.array(self.test_decisions)
+        half_width = self.facts.get("half_width")  # all that a run of format 1 kept
+        return None if half_width is None else np.column_stack([outputs - half_width, outputs + half_width])
+
+    def first_repeat(self, method: str) -> HeldOut:
+        """One method's outputs with each subject once, for whatever counts or draws subjects."""
+        return self.held_out(method)[np.arange(self.n_tested)]
 
     def headline(self, method: str) -> Estimate:
         """A method's error by the metric that leads the report."""
@@ -96,18 +153,18 @@ class Report:
     @property
     def too_few(self) -> str | None:
         """What the test set lacks, if it cannot name a winner."""
-        return too_few_to_compare(self.kind, np.array(self.test_truth))
+        return too_few_to_compare(self.kind, np.array(self.test_truth[: self.n_tested]))
 
     def against_the_rest(self, method: str, code: int) -> tuple[np.ndarray, np.ndarray]:
         """Whether each test subject is of the class with this code, and the method's probability of that."""
-        held_out = self.held_out(method)
+        held_out = self.first_repeat(method)
         return held_out.target.values == code, held_out.outputs[:, code]
 
-    def verdict(self) -> str:
-        """The model's error, and whether it beats each other method."""
-        tuned = ", fine-tuned," if self.facts.get("tuned") else ""
+    def verdict(self, where_tested: str = "") -> str:
+        """The model's error, and whether it beats each other method. By default, it opens with the design."""
+        tuned = ", fine-tuned," if self.facts.get("tuned") and not self.final_subjects else ""
         sentences = [
-            f"On {count(len(self.test_ids), 'test subject')}, the {self.kind.headline_in_words} of "
+            f"{where_tested or self._where_tested()}, the {self.kind.headline_in_words} of "
             f"{method_label(self.model)}{tuned} is {self.headline(self.model).describe()}."
         ]
         if self.too_few:
@@ -118,6 +175,14 @@ class Report:
         if isinstance(self.kind, Classes):
             sentences += self._ranking_and_accuracy()
         return " ".join(sentences)
+
+    def _where_tested(self) -> str:
+        design = self.design
+        if design.folds is None:
+            return f"On {count(self.n_tested, 'test subject')}"
+        planned = design.folds * design.repeats
+        part = f"{self.fits_tested} of the {planned} fits of " if self.fits_tested < planned else ""
+        return f"Over {count(self.n_tested, 'subject')}, in {part}{design.describe()}"
 
     def _against_the_rivals(self) -> list[str]:
         rivals = [name for name in self.differences if name != FLOOR]
@@ -155,53 +220,12 @@ class Report:
 
     def _ranking_and_accuracy(self) -> list[str]:
         metrics = self.scores[self.model]
+        auc = metrics["AUC"].describe() or "unknown, since a class is absent"
         majority = np.bincount(self.test_truth).max() / len(self.test_truth)
         return [
-            f"The AUC of {method_label(self.model)} is {metrics['AUC'].describe()}.",
+            f"The AUC of {method_label(self.model)} is {auc}.",
             f"Its accuracy is {metrics['Accuracy'].value:.1%}, where the commonest class alone gives {majority:.1%}.",
         ]
-
-    def describe_fit(self) -> str:
-        """How many subjects the model was fitted and validated on, and what that took."""
-        facts = self.facts
-        if self.model == "auto":
-            sentences = [
-                f"The weights come from {count(facts['validation_subjects'], 'validation subject')} in "
-                f"{count(facts['folds'], 'fold')}. Fitting took {self.seconds:.1f} s."
-            ]
-            sentences += [f"{method_label(member)} had too little memory." for member in facts["without_memory"]]
-            return " ".join(sentences)
-        if self.model == PRETRAINED:
-            return self._describe_pretrained_fit()
-        return (
-            f"Trained on {count(facts['training_subjects'], 'subject')} and validated on "
-            f"{facts['validation_subjects']:,}, in {self.seconds:.1f} s on the {facts['device'].upper()}; "
-            f"{facts['parameters']:,} parameters, {count(facts['grid_points'], 'grid point')}."
-        )
-
-    def _describe_pretrained_fit(self) -> str:
-        facts = self.facts
-        subjects = count(facts["training_subjects"], "subject")
-        cost = f"in {self.seconds:.1f} s on the {facts['device'].upper()}; {facts['parameters']:,} parameters"
-        if not self.history:
-            return (
-                f"The network was not trained again. The regression on its features was solved for {subjects}, {cost}."
-            )
-        n_tuning = facts["training_subjects"] - facts["validation_subjects"]
-        return (
-            f"Fine-tuning had {count(n_tuning, 'subject')} to learn from and {facts['validation_subjects']:,} to "
-            f"validate on. The regression on the network's features was then solved for all {subjects}, {cost}."
-        )
-
-    def describe_calibration(self) -> str:
-        """The caption of the calibration chart, for an outcome of classes."""
-        if len(self.classes) > 2:
-            return "Each class against the rest. Dots are groups of test subjects with similar probabilities."
-        is_positive, probability = self.against_the_rest(self.model, self.positive)
-        return (
-            f"The mean probability is {probability.mean():.1%}, and {is_positive.mean():.1%} of the test subjects "
-            "are positive."
-        )
 
     def score_table(self) -> pd.DataFrame:
         """A row for each method, with its metrics and its paired difference from the model, all as text."""
@@ -224,22 +248,55 @@ def too_few_to_compare(kind: OutcomeKind, tested_outcomes: np.ndarray) -> str | 
     return kind.shortage(tested_outcomes)
 
 
-def notes_on_tuning(facts: dict[str, Any], kind: OutcomeKind) -> list[str]:
-    """A note on whether a fit with these facts kept its fine-tuned weights. There is none if it was not asked to."""
-    if facts.get("too_few_to_tune"):
-        return [
-            f"Fine-tuning needs {FEWEST_TO_FINE_TUNE} subjects to fit to, or a gain could not be told from chance. "
-            f"There were {facts['training_subjects']}, so the pretrained weights were kept."
-        ]
-    if "pretrained_validation_loss" not in facts:
-        return []
-    subjects = count(facts["validation_subjects"], "validation subject")
-    if not facts["tuned"]:
-        return [f"Fine-tuning showed no gain beyond chance on {subjects}, so the pretrained weights were kept."]
-    before = facts["pretrained_validation_loss"]
-    after = facts["validation_loss"]
-    gain = before - after
-    return [
-        f"Fine-tuning lowered the {kind.loss_in_words} of {subjects} from {rounded(before, gain)} to "
-        f"{rounded(after, gain)}, so the weights of epoch {facts['best_epoch']} were kept."
-    ]
+def report_of(
+    model: Model,
+    held_out: Mapping[str, HeldOut],
+    visit_counts: np.ndarray,
+    *,
+    level: float,
+    thresholds: dict[str, float],
+    doubts: list[str],
+    notes: list[str],
+) -> Report:
+    """The report on methods that were tested on the same rows. The first is the model's, and the rest are its rivals.
+
+    ``visit_counts`` has each row's number of visits. The fields that describe a run's fits keep their defaults.
+    """
+    (name, tested), *rivals = held_out.items()
+    positive = model.calibration.positive
+    return Report(
+        model=name,
+        outcome_name=model.schema.outcome_name,
+        classes=[str(label) for label in model.calibration.summary().get("classes", [])],
+        scores={method: rows.metrics(positive) for method, rows in held_out.items()},
+        differences={rival: tested.loss_minus(rows) for rival, rows in rivals},
+        coverage=_coverage(tested, visit_counts),
+        test_ids=tested.target.ids.tolist(),
+        test_truth=tested.target.values.tolist(),
+        test_outputs={method: rows.outputs.tolist() for method, rows in held_out.items()},
+        history=model.method.loss_history(),
+        facts={**model.method.facts(), "warnings": doubts},
+        notes=[*doubts, *notes],
+        seconds=0.0,
+        stopped=False,
+        positive=positive,
+        thresholds=thresholds,
+        versions=versions(),
+        level=level,
+        test_decisions=None if tested.decisions is None else tested.decisions.tolist(),
+        test_clusters=None if tested.clusters is None else tested.clusters.tolist(),
+    )
+
+
+def _coverage(tested: HeldOut, visit_counts: np.ndarray) -> dict[str, Estimate]:
+    """The share of outcomes inside their intervals: overall, and by thirds of the prediction and by visits.
+
+    It is empty if the model gives no intervals.
+    """
+    groups = {"All": np.ones(len(tested), dtype=bool)}
+    if tested.coverage() is not None and tested.n_subjects >= _FEWEST_FOR_GROUPS:
+        groups |= thirds(tested.outputs, "predictions")
+        if np.ptp(visit_counts) > 0:
+            groups |= by_visit_bands(visit_counts)
+    shares = {name: tested[members].coverage() for name, members in groups.items()}
+    return {name: share for name, share in shares.items() if share is not None}

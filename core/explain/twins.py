@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from ..cohort.cohort import Cohort
 from ..cohort.groups import FEW_TEST_SUBJECTS, by_visits, thirds
 from ..cohort.outcomes import HeldOut
-from ..support.estimate import Estimate, mean_with_interval
+from ..support.estimate import Estimate
 from ..support.text import joined
 
 _EVERYONE = "All"
@@ -31,17 +31,17 @@ def matched_labels(labels: np.ndarray, others: np.ndarray) -> np.ndarray:
 def paired_differences(test: Cohort, with_it: HeldOut, without: HeldOut, labels: np.ndarray) -> dict[str, Estimate]:
     """The mean test loss with the part, minus that without: for everyone, and then by group.
 
-    The groups are by number of visits, by cluster and by outcome, and small ones are left out. ``labels`` are the test
-    subjects' clusters.
+    The groups are by number of visits, by cluster and by outcome, and small ones are left out. ``test`` has the subject
+    of each held-out row, and ``labels`` that subject's cluster.
     """
     by_outcome = test.outcome_kind.pick(regression=_by_third, classification=_by_class)
     groups = by_visits(test.visit_counts) | _by_cluster(labels) | by_outcome(np.asarray(test.outcome))
 
-    differences = with_it.paired_losses(without)
-    estimates = {_EVERYONE: mean_with_interval(differences)}
+    estimates = {_EVERYONE: with_it.loss_minus(without)}
     for name, is_member in groups.items():
-        if FEW_TEST_SUBJECTS <= is_member.sum() < len(test):
-            estimates[name] = mean_with_interval(differences[is_member])
+        members = with_it[is_member]
+        if FEW_TEST_SUBJECTS <= members.n_subjects < with_it.n_subjects:
+            estimates[name] = members.loss_minus(without[is_member])
     return estimates
 
 

@@ -11,7 +11,7 @@ from typing import ClassVar
 import numpy as np
 
 from ..cohort.outcomes import HeldOut, Target
-from ..cohort.outcomes.numeric import FEWEST_FOR_CONFORMAL
+from ..cohort.outcomes.intervals import FEWEST_FOR_CONFORMAL
 from ..cohort.splits import hold_out
 from ..support.archive import Arrays
 

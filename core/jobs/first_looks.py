@@ -22,7 +22,7 @@ class Looking:
 
     visitor: str
     """Who asked first."""
-    folds_done: int = 0
+    share_done: float = 0.0
     future: Future[FirstLook] = field(init=False)
 
 
@@ -73,7 +73,7 @@ class FirstLooks:
         looking = Looking(visitor)
 
         def watch(progress: Progress) -> bool:
-            looking.folds_done = progress.step
+            looking.share_done = progress.step / progress.steps
             return self._is_closed
 
         looking.future = self._threads.submit(take_first_look, plan, watch)

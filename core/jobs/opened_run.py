@@ -69,11 +69,17 @@ class OpenedRun:
 
     @cached_property
     def test(self) -> HeldOut:
-        """The transformer's outputs for the run's test subjects."""
+        """The outputs for the run's tested subjects, from fits that had not seen them. See ``has_test``."""
         if self.member.weight is not None:  # the run stored only Auto's
             return self.everyone.model.test_on(self.everyone.cohort[self._positions_in("test")])
         report = self.run.report()
         return report.held_out(report.model)
+
+    @property
+    def has_test(self) -> bool:
+        """Whether there are such outputs. A member of a final Auto has none, since it has seen everyone."""
+        report = self.run.report()
+        return self.member.weight is None or not (report.final_subjects or report.design.folds)
 
     def _positions_in(self, subset: str) -> np.ndarray:
         """The positions in the whole cohort of the "test" or the "fitting" subjects."""
@@ -199,7 +205,7 @@ class OpenedRun:
 
     def differences_from(self, other: HeldOut, layer: int, k: int | None) -> dict[str, Estimate]:
         """The test loss minus another model's, overall and by group. The clusters are this run's, at this layer."""
-        tested = self.everyone.only(self._positions_in("test"))
+        tested = self.everyone.only(pd.Index(self.everyone.cohort.ids).get_indexer(self.test.target.ids))
         labels = self.clustering(layer, k).labels(tested.embeddings()[layer])
         return paired_differences(tested.cohort, self.test, other, labels)
 

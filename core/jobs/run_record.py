@@ -8,7 +8,7 @@ import psutil
 
 from ..support.records import from_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _START_TOLERANCE_SECONDS = 5
 
 

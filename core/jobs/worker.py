@@ -71,6 +71,7 @@ class _Reporter:
         self._run = run
         self._first_step_ended: float | None = None
         self._last_report = -_SECONDS_BETWEEN_REPORTS
+        self._stage = ""
         self.stopped = False
         """Whether the work was told to stop before its last step."""
 
@@ -78,10 +79,11 @@ class _Reporter:
         now = time.monotonic()
         if self._first_step_ended is None:
             self._first_step_ended = now
-        # A named stage is always reported, because the next report may be far off.
-        if now - self._last_report < _SECONDS_BETWEEN_REPORTS and not progress.stage:
-            return False
+        # A new stage is always reported, because the next report may be far off.
+        if now - self._last_report < _SECONDS_BETWEEN_REPORTS and progress.stage == self._stage:
+            return self.stopped
 
+        self._stage = progress.stage
         self._last_report = now
         seconds_left = _seconds_left(progress, elapsed=now - self._first_step_ended)
         self._run.write_progress(vars(progress) | {"seconds_left": seconds_left})
@@ -94,7 +96,7 @@ def _seconds_left(progress: Progress, elapsed: float) -> float | None:
     if progress.seconds_left:
         return progress.seconds_left
     timed_steps = progress.step - 1  # the clock started after the first step
-    if timed_steps == 0:
+    if timed_steps <= 0:
         return None
     return elapsed / timed_steps * (progress.steps - progress.step)
 

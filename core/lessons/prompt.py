@@ -1,4 +1,4 @@
-"""Lesson: a cohort as a prompt. Its answers fit the pretrained IDAT to the cohort and split that Inspect shows."""
+"""Lesson: a cohort as a prompt. Its answers fit the pretrained IDAT to the cohort that Inspect shows."""
 
 import zlib
 from dataclasses import asdict, replace
@@ -12,14 +12,14 @@ from .steps import FIT_SECTION, Answer, Controls, Lesson, LessonStep, PageSetup,
 if TYPE_CHECKING:
     from ..cohort.cohort import Cohort
     from ..explain.pretrained import InspectedPretrained
-    from ..explain.prompt import WeightedSum
+    from ..explain.prompt import CohortPrompt
     from ..methods.pretrained.network import Network
 
 _ONE_SUBJECT = PageSetup(
     "inspection", {"section": "One subject", "model": "idat-pretrained", "case": "II", "n": 600, "observed": 0.15}
 )
 _BORROWING = _ONE_SUBJECT.but(section="Borrowing")
-_NEW_SUBJECTS = 1_000
+_NEW_SUBJECTS = 500
 
 _TRAINED_AGAIN = "It must be trained again"
 _UNCHANGED = "It stays as it is"
@@ -31,18 +31,16 @@ _SIGN_OPTIONS = (_NEVER, _SOME)
 
 
 class _Fit(NamedTuple):
-    """The fit that a run makes."""
+    """The final model that a run makes."""
 
     training: "Cohort"
     test: "InspectedPretrained"
-    """The model with the test subjects, of whom Inspect shows the first."""
-    sums: "list[WeightedSum]"
-    """Each test subject's prediction, as a sum over the training subjects."""
+    """The model, with new subjects from the same simulation."""
+    prompt: "CohortPrompt"
 
 
 def _fit(controls: Controls) -> _Fit:
     from ..estimator.model import fit_model
-    from ..evaluation.splits import choose_test_subjects
     from ..explain.members import members_of
     from ..explain.pretrained import InspectedPretrained
     from ..explain.prompt import CohortPrompt
@@ -50,13 +48,12 @@ def _fit(controls: Controls) -> _Fit:
     from ..simulation.simulator import simulate
 
     simulation, request = run_of(controls)
-    cohort = simulate(**asdict(simulation))
-    is_test = choose_test_subjects(cohort, request.test_fraction, request.seed)
-    training = cohort[~is_test]
+    training = simulate(**asdict(simulation))
+    new = simulate(**asdict(replace(simulation, n=_NEW_SUBJECTS, seed=simulation.seed + 1)))
     (member,) = members_of(fit_model(make_method(request.model, request.seed, request.settings), training))
-    test = member.inspected(cohort[is_test])
+    test = member.inspected(new)
     assert isinstance(test, InspectedPretrained)
-    return _Fit(training, test, CohortPrompt(test, training).weighted_sums(test))
+    return _Fit(training, test, CohortPrompt(test, training))
 
 
 def _checksum(network: "Network") -> str:
@@ -77,8 +74,8 @@ def _effect_of_new_cohort(_before: Controls, after: Controls) -> Answer:
     rmse_of_mean = _rmse(np.asarray(fit.training.outcome).mean(), outcomes)
     words = (
         f"One pass turns the visits of {len(fit.training)} subjects into features, and least squares does the rest. "
-        f"The test RMSE is {rounded(rmse)}, against {rounded(rmse_of_mean)} for predicting the mean. The network's "
-        f"checksum was {old_checksum} before, and is {new_checksum} after."
+        f"On new subjects the RMSE is {rounded(rmse)}, against {rounded(rmse_of_mean)} for predicting the mean. The "
+        f"network's checksum was {old_checksum} before, and is {new_checksum} after."
     )
     right_option = _UNCHANGED if new_checksum == old_checksum else _TRAINED_AGAIN
     return Answer(_NETWORK_OPTIONS.index(right_option), words)
@@ -86,10 +83,11 @@ def _effect_of_new_cohort(_before: Controls, after: Controls) -> Answer:
 
 def _signs_of_weights(_before: Controls, after: Controls) -> Answer:
     fit = _fit(after)
-    weights = fit.sums[0].weights
+    (weighted_sum,) = fit.prompt.weighted_sums(replace(fit.test, cohort=fit.training[0]))  # whom Inspect shows first
+    weights = weighted_sum.weights
     n_negative = int(np.sum(weights < 0))
     words = (
-        f"Subject {fit.test.cohort.ids[0]} has {count(n_negative, 'negative weight')} among {len(weights)}. This is "
+        f"Subject {fit.training.ids[0]} has {count(n_negative, 'negative weight')} among {len(weights)}. This is "
         "linear attention, with no softmax. As in a local polynomial, negative weights let it follow a slope, where "
         "an average could never leave the range of the outcomes."
     )
@@ -97,14 +95,10 @@ def _signs_of_weights(_before: Controls, after: Controls) -> Answer:
 
 
 def _effect_of_short_prompt(before: Controls, after: Controls) -> Answer:
-    """Compare the two fits on the same new subjects, since the smaller run has too few test subjects."""
-    from ..simulation.simulator import simulate
-
-    simulation, _ = run_of(before)
-    new = simulate(**asdict(replace(simulation, n=_NEW_SUBJECTS, seed=simulation.seed + 1)))
     long_fit = _fit(before)
     short_fit = _fit(after)
-    long_rmse = _rmse(long_fit.test.model.outputs(new), np.asarray(new.outcome))
+    new = long_fit.test.cohort
+    long_rmse = _rmse(long_fit.test.outputs, np.asarray(new.outcome))
     short_rmse = _rmse(short_fit.test.model.outputs(new), np.asarray(new.outcome))
     words = (
         f"On {_NEW_SUBJECTS:,} new subjects, the RMSE is {rounded(long_rmse)} with {len(long_fit.training)} in the "
@@ -116,11 +110,12 @@ def _effect_of_short_prompt(before: Controls, after: Controls) -> Answer:
 
 def _weight_on_own_group(_before: Controls, after: Controls) -> Answer:
     fit = _fit(after)
-    weights = np.array([weighted_sum.weights for weighted_sum in fit.sums])  # test subjects × training subjects
+    sums = fit.prompt.weighted_sums(fit.test)
+    weights = np.array([weighted_sum.weights for weighted_sum in sums])  # new subjects × training subjects
     is_same_group = np.equal.outer(np.asarray(fit.test.cohort.group), np.asarray(fit.training.group))
     own_weight = float(np.sum(weights * is_same_group, axis=1).mean())
     words = (
-        f"On average over the {len(weights)} test subjects, the weights on their own group add up to "
+        f"On average over {len(weights)} new subjects, the weights on their own group add up to "
         f"{own_weight:.2f}, and that group is {percentage(is_same_group.mean())} of the prompt. Whatever the "
         "weights know of the groups, they have from the visits."
     )

@@ -1,7 +1,7 @@
 """The table of reading options. The command line's flags, the page's controls and ``Reading.of`` all follow from it.
 
-It has three groups, since not every command takes all: ``ROLES`` say which column is what, ``CELLS`` where the table
-is and how its cells are written, and ``SUBJECTS`` how its rows make up subjects.
+It has four groups, since not every command takes all: ``ROLES`` say which column is what, ``TASK`` what is predicted
+from what, ``CELLS`` where the table is and how its cells are written, and ``SUBJECTS`` how its rows make up subjects.
 
 To add an option to ``CELLS`` or ``SUBJECTS``:
 
@@ -86,7 +86,7 @@ def _by_name(*options: Option) -> dict[str, Option]:
     return {option.name: option for option in options}
 
 
-# The form on the Data page draws the controls of the roles, since each depends on the file and on the others.
+# The form on the Data page draws the controls of the roles and the task, since each depends on the others.
 ROLES = _by_name(
     Option("id", "The subject. Default: the column called id.", COLUMN, control=Control("Subject")),
     Option("time", "The visit's time or date. Default: the column called time.", COLUMN, control=Control("Time")),
@@ -102,8 +102,15 @@ ROLES = _by_name(
     ),
     Option("covariate", "A baseline covariate; repeat for more.", COLUMN, repeats=True),
     Option(
+        "grouping",
+        "A column such as a centre, kept for validation but no input; repeats.",
+        COLUMN,
+        repeats=True,
+        control=Control("Groupings"),
+    ),
+    Option(
         "categorical",
-        "A covariate, or the outcome, whose numbers are labels; repeats.",
+        "A covariate, grouping or outcome whose numbers are labels; repeats.",
         COLUMN,
         repeats=True,
         control=Control("Numbers that are categories, or Its numbers are classes"),
@@ -134,6 +141,48 @@ ROLES = _by_name(
     Option(
         "imputed", "A flag that is set where it was not; repeats.", "[VARIABLE=]COLUMN", repeats=True, takes_pairs=True
     ),
+)
+
+TASK = _by_name(
+    Option(
+        "convert",
+        "days-to-years, days-to-months, days-to-weeks or months-to-years.",
+        "CONVERSION",
+        control=Control("Convert time"),
+    ),
+    Option(
+        "inputs",
+        "The inputs' window, ends included, in the converted unit.",
+        "A:B",
+        control=Control("Inputs from, and until"),
+    ),
+    Option("log", "A variable to log-transform; repeats.", COLUMN, repeats=True, control=Control("Log-transform")),
+    Option(
+        "rule",
+        "An outcome from a later window: mean, last, below, above or event.",
+        "RULE",
+        control=Control("The outcome is"),
+    ),
+    Option(
+        "of",
+        "The variable that the rule summarises, or an event's status.",
+        COLUMN,
+        control=Control("Outcome variable, or Status column"),
+    ),
+    Option("later", "The outcome's window: after A, up to B.", "A:B", control=Control("Outcome after, and until")),
+    Option("threshold", "For below and above, on the file's scale.", "X", float, control=Control("Threshold")),
+    Option(
+        "event",
+        "A status that counts as an event; repeats.",
+        "VALUE",
+        repeats=True,
+        control=Control("Statuses that are events"),
+    ),
+    Option("follow_up", "The time of the event, or of censoring.", COLUMN, control=Control("Follow-up time")),
+    Option("log_outcome", "Log-transform the outcome, before any averaging.", value_type=bool),
+    Option("thin", "Keep only this share of the input visits.", "SHARE", float, control=Control("Thin the visits")),
+    Option("thin_mechanism", "uniform (the default), informative, cluster, dropout or scheduled.", "NAME"),
+    Option("thin_seed", "Decides which visits go. Default: 0.", "N", int),
 )
 
 CELLS = _by_name(
@@ -277,4 +326,4 @@ SUBJECTS = _by_name(
     ),
 )
 
-OPTIONS = ROLES | CELLS | SUBJECTS
+OPTIONS = ROLES | TASK | CELLS | SUBJECTS

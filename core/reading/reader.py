@@ -13,18 +13,21 @@ import pandas as pd
 from ..cohort.cohort import Cohort
 from ..cohort.conventions import Conventions, Pairs
 from ..cohort.positive import with_positive
-from ..cohort.recipe import Columns, Recipe, Task
+from ..cohort.recipe import Columns, Recipe
+from ..simulation import sparsity
+from ..simulation.parameters import THINNING_MECHANISM
 from ..support.errors import IDATLabError
 from ..support.files import Source
 from ..support.text import listing, quote
-from .assembly.cohort_builder import build_cohort
+from .assembly.cohort_builder import SubjectCount, build_cohort
 from .assembly.second_file import Second, in_second_file
 from .assembly.times import FIRST_VISIT
 from .formats.opening import open_sheet
 from .layout import arrange
 from .option_table import CELLS, OPTIONS, SUBJECTS
-from .options import TableLocation, as_pairs, as_tuple
+from .options import TableLocation, as_pairs
 from .table import Table
+from .task_keywords import as_names, task_of
 
 Data: TypeAlias = Source | pd.DataFrame
 
@@ -106,13 +109,27 @@ def read_cohort(
     detection_limit: str | None = None,
     letter_case: str | None = None,
     fill_ids: bool = False,
+    grouping: str | Sequence[str] = (),
+    convert: str | None = None,
+    inputs: str | tuple[float, float] | None = None,
+    log: str | Sequence[str] = (),
+    rule: str | None = None,
+    of: str | None = None,
+    later: str | tuple[float, float] | None = None,
+    threshold: float | None = None,
+    event: str | float | Sequence[str | float] = (),
+    follow_up: str | None = None,
+    log_outcome: bool = False,
+    thin: float | None = None,
+    thin_mechanism: str | None = None,
+    thin_seed: int | None = None,
 ) -> Cohort:
     """Read a cohort from a data frame or a file.
 
     Columns called id, time, value and outcome, in any letter case, need not be named. No other column is used unless
-    it is. The arguments from ``names_from`` on settle what a file leaves open, and most are needed only when an error
-    or a note asks for one. Each argument is the command line's flag of the same name: ``--detection-limit half`` is
-    ``detection_limit="half"``.
+    it is. The arguments from ``names_from`` to ``fill_ids`` settle what a file leaves open, and most are needed only
+    when an error or a note asks for one. Those from ``convert`` on define the task. Each argument is the command line's
+    flag of the same name: ``--detection-limit half`` is ``detection_limit="half"``.
 
     Parameters
     ----------
@@ -133,7 +150,7 @@ def read_cohort(
     covariate : str or list of str, optional
         Baseline covariates. Where one changes within a subject, its earliest value is used.
     categorical : str or list of str, optional
-        The covariates, or the outcome, whose numbers are labels.
+        The covariates, groupings or outcome whose numbers are labels.
     positive : str or number, optional
         Of two classes, the one that precision, recall and the threshold refer to. By default, their names decide.
     regression : bool, default=False
@@ -185,6 +202,35 @@ def read_cohort(
         and ids and genotypes that differ so are refused.
     fill_ids : bool, default=False
         Whether a blank subject is that of the row above, as in a file that writes each subject once.
+    grouping : str or list of str, optional
+        Columns such as a centre or a family. They are no inputs, but ``validate`` can group the subjects by them.
+    convert : {"days-to-years", "days-to-months", "days-to-weeks", "months-to-years"}, optional
+        A conversion of the times. The windows are given in the new unit.
+    inputs : (float, float) or str, optional
+        The window of the inputs, both ends included: ``(0, 2.5)`` or ``"0:2.5"``. By default, all visits.
+    log : str or list of str, optional
+        The variables that are replaced by their natural logarithms.
+    rule : {"mean", "last", "below", "above", "event"}, optional
+        How the outcome comes from a later window, in place of a column: the mean or last value of a variable, whether
+        it is ever below or above a threshold, or whether an event happens. It needs ``inputs``, ``of`` and ``later``.
+    of : str, optional
+        The variable that the rule summarises, which need not be an input. For an event, the status column.
+    later : (float, float) or str, optional
+        The outcome's window, which excludes its start and includes its end. It must not start before the inputs end.
+    threshold : float, optional
+        For the rules below and above, on the scale of the file.
+    event : str, number or list, optional
+        The statuses that count as an event. Any other is censoring.
+    follow_up : str, optional
+        The column with the time of the event, or of the end of follow-up.
+    log_outcome : bool, default=False
+        Whether the outcome is replaced by its natural logarithm, which is taken before any averaging.
+    thin : float, optional
+        The share of the input visits to keep. Every subject keeps one, and outcomes do not change.
+    thin_mechanism : {"uniform", "informative", "cluster", "dropout", "scheduled"}, optional
+        Which visits thinning keeps. By default, uniform.
+    thin_seed : int, optional
+        The seed of thinning. By default, 0.
 
     Returns
     -------
@@ -211,56 +257,51 @@ def read_cohort(
 
     >>> read_cohort(b"id,bmi_0,bmi_12\\na,21.5,22.0\\n", wide=True).visit_counts.tolist()
     [2]
+
+    The outcome can come from later visits:
+
+    >>> visits = b"id,time,value\\na,0,1\\na,5,2\\na,6,4\\n"
+    >>> read_cohort(visits, inputs=(0, 2), rule="mean", of="value", later=(4, 6)).outcome.tolist()
+    [3.0]
     """
     arguments = locals()  # by name, so that the table of options can say which to pass on
     reading = Reading.of(**{name: arguments[name] for name in CELLS | SUBJECTS})
+    task = task_of(arguments)
+    if thin is None and (thin_mechanism is not None or thin_seed is not None):
+        raise IDATLabError("Thinning needs the share of the visits to keep (--thin).")
     table = reading.table(source)
     second = reading.second()
     columns = Columns(
         id=id,
         time=time,
-        values=_as_names(value),
-        outcome=outcome or _find("outcome", table, second),
-        covariates=_as_names(covariate),
-        categorical=_as_names(categorical),
+        values=as_names(value),
+        outcome=outcome or find_column("outcome", table, second),
+        covariates=as_names(covariate),
+        categorical=as_names(categorical),
         wide=bool(wide),
         origin=origin,
         measured=as_pairs(measured),
         imputed=as_pairs(imputed),
+        groupings=as_names(grouping),
     )
     _check_categorical(columns)
-    task = Task(only=_as_group(only), regression=bool(regression))
     cohort = build_cohort(table, Recipe(columns, task), second)[0]
-    if positive is None:
-        return cohort
-    return with_positive(cohort, positive)
-
-
-def _as_names(given: Any) -> tuple[str, ...]:
-    """The names of one column or several, as text, since a data frame's columns may be numbered."""
-    return tuple(str(name) for name in as_tuple(given))
-
-
-def _as_group(only: Any) -> tuple[str, str] | None:
-    """The column and the value of the rows to keep, or None to keep all."""
-    pairs = as_pairs(only)
-    if not pairs:
-        return None
-    column, value = pairs[0]
-    if len(pairs) > 1 or not column:
-        raise IDATLabError("Name one column and one of its values to keep, such as sex=female (--only).")
-    return column, value
+    if positive is not None:
+        cohort = with_positive(cohort, positive)
+    if thin is not None:
+        cohort = sparsity.thin(cohort, thin_mechanism or THINNING_MECHANISM, thin, thin_seed or 0)
+    return cohort
 
 
 def _check_categorical(columns: Columns) -> None:
-    """Refuse a column that is declared categorical, but is neither a covariate nor the outcome."""
-    in_use = {name.casefold() for name in (*columns.covariates, columns.outcome or "")}
+    """Refuse a column that is declared categorical, but is no covariate, grouping or outcome."""
+    in_use = {name.casefold() for name in (*columns.covariates, *columns.groupings, columns.outcome or "")}
     unused = [name for name in columns.categorical if name.casefold() not in in_use]
     if unused:
         raise IDATLabError(f"Only a covariate or the outcome can be categorical. Name {listing(unused)} as one too.")
 
 
-def _find(name: str, table: Table, second: Second | None) -> str | None:
+def find_column(name: str, table: Table, second: Second | None) -> str | None:
     """The column of this name as the first file spells it, or else the second file. None if neither has it."""
     spelling = table.find(name)
     if not spelling and second is not None:
@@ -268,15 +309,15 @@ def _find(name: str, table: Table, second: Second | None) -> str | None:
     return spelling
 
 
-def new_subjects(table: Table, second: Second | None, recipe: Recipe) -> Cohort:
-    """The subjects to predict, from files that are open already and the recipe of a model's training file.
+def new_subjects(table: Table, second: Second | None, recipe: Recipe) -> tuple[Cohort, list[SubjectCount]]:
+    """The subjects for a fitted model, from files that are open already and a recipe like its training file's.
 
-    The files may lack the outcome, covariates and flags, and some of the variables if those are stacked.
+    The files may lack covariates and flags, and some of the variables if those are stacked.
     """
-    recipe = recipe.inputs_only()
     columns = recipe.columns
     table = _with_absent_variables(table, second, columns.values)
     _check_needed_columns(table, second, columns)
+    _check_outcome_columns(table, second, recipe)
 
     measured = _present_flags(columns.measured, table, second, columns.wide)
     imputed = _present_flags(columns.imputed, table, second, columns.wide)
@@ -284,16 +325,16 @@ def new_subjects(table: Table, second: Second | None, recipe: Recipe) -> Cohort:
         if (variable, flag) not in (*measured, *imputed):
             table = table.with_note(f"There is no flag {quote(flag)}, so every value counts as measured.")
 
-    covariates = tuple(name for name in columns.covariates if _find(name, table, second))
+    covariates = tuple(name for name in columns.covariates if find_column(name, table, second))
     columns = replace(columns, covariates=covariates, measured=measured, imputed=imputed)
-    return build_cohort(table, replace(recipe, columns=columns), second, to_predict=True)[0]
+    return build_cohort(table, replace(recipe, columns=columns), second, to_predict=True)
 
 
 def _with_absent_variables(table: Table, second: Second | None, variables: Sequence[str]) -> Table:
     """A stacked table with an empty column for each variable that no row holds, provided that rows hold another."""
     if not table.conventions.names_from:
         return table
-    absent = [name for name in variables if not _find(name, table, second)]
+    absent = [name for name in variables if not find_column(name, table, second)]
     if len(absent) == len(variables):
         return table
     for name in absent:
@@ -307,7 +348,7 @@ def _check_needed_columns(table: Table, second: Second | None, columns: Columns)
     needed = list(columns.required())
     if columns.origin is not None and columns.origin != FIRST_VISIT:
         needed.append(columns.origin)
-    absent = [name for name in needed if not _find(name, table, second)]
+    absent = [name for name in needed if not find_column(name, table, second)]
     if absent:
         raise IDATLabError(
             f"This file lacks {listing(absent)}. The model needs {listing(needed)}, "
@@ -315,8 +356,23 @@ def _check_needed_columns(table: Table, second: Second | None, columns: Columns)
         )
 
 
+def _check_outcome_columns(table: Table, second: Second | None, recipe: Recipe) -> None:
+    """Refuse files that lack a column from which the recipe takes its outcome."""
+    task = recipe.task
+    needed = [recipe.columns.outcome, task.follow_up]
+    if task.rule == "event" or not recipe.columns.wide:  # otherwise it is a stem, which is looked for later
+        needed.append(task.variable)
+    absent = [name for name in needed if name and not find_column(name, table, second)]
+    if absent:
+        raise IDATLabError(
+            f"This file has no outcomes to score the model against: it lacks {listing(absent)}, and has "
+            f"{listing(table.names, most=20)}. Name the columns as in the training file, or join a file that has them "
+            "(--join). Without outcomes, its subjects can still be predicted."
+        )
+
+
 def _present_flags(flags: Pairs, table: Table, second: Second | None, is_wide: bool) -> Pairs:
     """The (variable, flag) pairs whose flag is in the files. In a wide file flags are stems, and all are kept."""
     if is_wide:
         return tuple(flags)
-    return tuple((variable, flag) for variable, flag in flags if _find(flag, table, second))
+    return tuple((variable, flag) for variable, flag in flags if find_column(flag, table, second))

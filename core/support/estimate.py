@@ -1,9 +1,14 @@
-"""A number with its 95% confidence interval, the ways to make one, and the one rule for calling a difference clear."""
+"""A number with its 95% confidence interval, the ways to make one, and the one rule for calling a difference clear.
+
+A *cluster* is a set of rows that are not independent: one centre's subjects, or one subject's predictions in the
+repeats of a cross-validation. ``clusters`` has a code for each row, or is None if all rows are independent.
+"""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 import scipy
@@ -12,7 +17,10 @@ from .text import rounded
 
 NORMAL_QUANTILE = NormalDist().inv_cdf(0.975)
 """The half-width of a 95% normal confidence interval, in standard errors."""
+FEW_CLUSTERS = 20
 _RESAMPLES = 2_000
+_RESAMPLES_AT_ONCE = 50
+_MOST_RESAMPLED = 10_000
 
 
 @dataclass(frozen=True)
@@ -50,30 +58,86 @@ class Estimate:
 
     def describe(self, label: str = "95% CI ") -> str:
         """The estimate as text, such as ``0.312 (95% CI 0.280 to 0.351)``, with enough digits to separate the ends."""
+        if not self.has_interval:
+            return "" if math.isnan(self.value) else rounded(self.value)
         width = self.high - self.low
         return f"{rounded(self.value, width)} ({label}{rounded(self.low, width)} to {rounded(self.high, width)})"
 
 
-def mean_with_interval(values: np.ndarray, at_least: float = -np.inf) -> Estimate:
+UNKNOWN = Estimate(math.nan, math.nan, math.nan)
+"""What the data cannot give at all, such as the AUC of subjects who are all of one class."""
+
+
+def mean_with_interval(values: np.ndarray, at_least: float = -np.inf, clusters: np.ndarray | None = None) -> Estimate:
     """The mean, with the studentised bootstrap's interval, whose lower end is raised to ``at_least``.
 
     Losses are skewed, and a symmetric interval for their mean is too low. SciPy's bootstrap has no studentised form.
+    ``clusters`` are resampled whole. Where ``is_resampled`` says no, the interval is that of ``margin_of``.
     """
-    n = len(values)
     mean = float(values.mean())
-    sd = float(values.std())
     if np.ptp(values) == 0:
         return Estimate(mean, mean, mean)
 
+    codes = _cluster_codes(clusters, len(values))
+    sizes = np.bincount(codes)
+    if is_resampled(len(sizes), are_clusters=clusters is not None):
+        low, high = mean - _bootstrap_errors(np.bincount(codes, values - mean), sizes)
+    else:
+        margin = margin_of((values - mean) / len(values), clusters)
+        low, high = mean - margin, mean + margin
+        if at_least == 0:  # a mean loss is skewed, and its logarithm much less so
+            low, high = mean * np.exp([-margin / mean, margin / mean])
+    return Estimate(mean, float(np.maximum(low, at_least)), float(high))
+
+
+def is_resampled(n_units: int, are_clusters: bool) -> bool:
+    """Whether a mean gets the bootstrap: not over a few clusters, nor over so many units that skew is negligible."""
+    are_too_few = are_clusters and n_units < FEW_CLUSTERS
+    return not are_too_few and n_units <= _MOST_RESAMPLED
+
+
+def _bootstrap_errors(totals: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The 97.5% and 2.5% points of a mean's error, from each cluster's size and its total deviation from that mean."""
+    n = len(totals)
+    standard_error = np.linalg.norm(totals) / sizes.sum()
+    if standard_error == 0:
+        return np.zeros(2)
     rng = np.random.default_rng(0)
     pivots = []
-    for _ in range(_RESAMPLES):
-        sample = values[rng.integers(n, size=n)]
-        # A tiny test set can be resampled into copies of one value; a minimum sd keeps its pivot finite.
-        sample_sd = max(sample.std(), sd / n)
-        pivots.append((sample.mean() - mean) / sample_sd)
-    low, high = mean - sd * np.quantile(pivots, [0.975, 0.025])
-    return Estimate(mean, max(float(low), at_least), float(high))
+    for _ in range(_RESAMPLES // _RESAMPLES_AT_ONCE):
+        drawn = rng.integers(n, size=(_RESAMPLES_AT_ONCE, n))
+        drawn_totals = totals[drawn]  # resamples × clusters
+        drawn_sizes = sizes[drawn]
+        n_values = drawn_sizes.sum(axis=1)
+        errors = drawn_totals.sum(axis=1) / n_values
+        standard_errors = np.linalg.norm(drawn_totals - errors[:, None] * drawn_sizes, axis=1) / n_values
+        # A tiny test set can be resampled into copies of one value; a minimum keeps its pivot finite.
+        pivots.append(errors / np.maximum(standard_errors, standard_error / n))
+    return standard_error * np.quantile(pivots, [0.975, 0.025])
+
+
+def margin_of(influences: np.ndarray, clusters: np.ndarray | None) -> Any:
+    """The half-width of Student's 95% interval for a statistic whose error is the sum of these influences.
+
+    The variance is the sandwich estimator, with each cluster's total enlarged for its share of the rows, which for a
+    mean gives the jackknife's. ``influences`` may have a column for each of several statistics. One cluster gives NaN.
+    """
+    codes = _cluster_codes(clusters, len(influences))
+    shares = np.bincount(codes) / len(codes)
+    n = len(shares)
+    if n < 2:
+        return np.full(influences.shape[1:], np.nan)[()]
+    totals = np.zeros((n, *influences.shape[1:]))
+    np.add.at(totals, codes, influences)
+    variance = (n - 1) / n * (1 - shares) ** -2 @ totals**2
+    return scipy.special.stdtrit(n - 1, 0.975) * np.sqrt(variance)
+
+
+def _cluster_codes(clusters: np.ndarray | None, n: int) -> np.ndarray:
+    """The clusters, numbered from 0 without gaps. Without any, each of the n rows is its own."""
+    if clusters is None:
+        return np.arange(n)
+    return np.unique(clusters, return_inverse=True)[1]
 
 
 def mean_of_replicates(values: np.ndarray, overlap: float = 0.0) -> Estimate:
@@ -91,7 +155,22 @@ def mean_of_replicates(values: np.ndarray, overlap: float = 0.0) -> Estimate:
     return Estimate(mean, mean - margin, mean + margin)
 
 
-def proportion(successes: np.ndarray) -> Estimate:
-    """The share of a mask that is True, with Wilson's interval."""
-    interval = scipy.stats.binomtest(int(successes.sum()), len(successes)).proportion_ci(method="wilson")
-    return Estimate(float(successes.mean()), float(interval.low), float(interval.high))
+def proportion(successes: np.ndarray, clusters: np.ndarray | None = None) -> Estimate:
+    """The share of a mask that is True, with Wilson's interval. Clusters lower the number of rows that it counts."""
+    if len(successes) == 0:
+        return UNKNOWN
+    share = float(successes.mean())
+    n = float(len(successes)) if clusters is None else _effective_size(successes, clusters)
+    weight = NORMAL_QUANTILE**2 / n
+    centre = (share + weight / 2) / (1 + weight)
+    margin = math.sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
+    return Estimate(share, float(np.clip(centre - margin, 0, share)), float(np.clip(centre + margin, share, 1)))
+
+
+def _effective_size(successes: np.ndarray, clusters: np.ndarray) -> float:
+    """The number of independent rows that would give a share this precisely (Korn and Graubard, 1998)."""
+    share = successes.mean()
+    margin = margin_of((successes - share) / len(successes), clusters)
+    if margin == 0:
+        return len(np.unique(clusters))
+    return float(np.minimum(share * (1 - share) * (NORMAL_QUANTILE / margin) ** 2, len(successes)))

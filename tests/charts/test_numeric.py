@@ -6,8 +6,10 @@ from core.evaluation.comparison import evaluate
 from core.evaluation.report import Request
 
 
-def test_residuals_inside_the_band_are_the_covered_subjects():
-    report = evaluate(simulate(n=200), Request(settings={"epochs": 2})).report
-    edges, dots = numeric.residuals(report).data
-    half_width = edges.y[0]
-    assert np.mean(np.abs(dots.y) <= half_width) == report.coverage["All"].value
+def test_the_residuals_that_are_drawn_as_inside_are_the_covered_subjects():
+    result = evaluate(simulate(n=200), Request("mixed", folds=5))
+    inside, outside = numeric.residuals(result.report).data
+    tested = result.held_out_predictions.query("model == 'mixed'")
+    is_covered = tested["outcome"].between(tested["lower"], tested["upper"])
+    assert set(outside.text) == set(tested["id"][~is_covered])
+    np.testing.assert_allclose(inside.y, (tested["outcome"] - tested["prediction"])[is_covered])

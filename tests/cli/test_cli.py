@@ -16,7 +16,7 @@ import pandas as pd
 import pytest
 
 from core import IDATRegressor, read_cohort, simulate
-from core.cli.reading_flags import CELLS, ROLES, SUBJECTS
+from core.cli.reading_flags import CELLS, ROLES, SUBJECTS, TASK
 from core.simulation.parameters import DEFAULTS
 from core.studies.scoreboard import paper
 
@@ -105,7 +105,7 @@ def test_read_prints_a_wide_file_as_it_prints_the_long_one(idatlab, inputs):
 
 def test_every_argument_of_read_cohort_is_a_flag():
     arguments = set(inspect.signature(read_cohort).parameters)
-    assert arguments == {"source", *ROLES, *CELLS, *SUBJECTS}
+    assert arguments == {"source", *ROLES, *TASK, *CELLS, *SUBJECTS}
 
 
 def test_reading_flags_reach_the_fit_and_the_model_remembers_them(idatlab, inputs, tmp_path):

@@ -12,10 +12,8 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import t as student
 
 from core import IDATLabError, IDATRegressor, load_model, simulate
-from core.cohort.outcomes.numeric import conformal_half_width
 from core.cohort.storage import cohort_to_bytes
 from core.estimator.predictions import predict_file
 from core.estimator.scikit_learn import fitted_model
@@ -45,7 +43,7 @@ def with_header(data, change):
         (lambda _: b"id,time,value\n", "not an IDAT Lab model"),
         (lambda _: pickle.dumps({"weights": [1.0]}), "not an IDAT Lab model"),
         (lambda _: cohort_to_bytes(simulate(n=5)), "not an IDAT Lab model"),
-        (lambda data: with_header(data, {"format_version": 2}), "newer IDAT Lab"),
+        (lambda data: with_header(data, {"format_version": 3}), "newer IDAT Lab"),
         (lambda data: with_header(data, {"state": {}}), "damaged"),
         (lambda data: with_header(data, {"method": "future"}), "Upgrade"),
         (lambda data: with_header(data, {"saved_by": "10.2", "parameters": {"new": 1}}), "'10.2'.*Upgrade"),
@@ -170,13 +168,3 @@ def test_format_1_files_still_predict_the_same(root, name):
     table, _ = predict_file(fitted_model(load_model(folder / f"{name}.idat", device="cpu")), folder / "new.csv")
     expected = pd.read_csv(folder / f"{name}.csv", dtype={"id": str})
     pd.testing.assert_frame_equal(table, expected, check_dtype=False, atol=1e-4)
-
-
-def test_the_conformal_interval_covers_nine_in_ten():
-    # With m = 19 exchangeable errors, the 18th smallest covers a new one with probability exactly 18/20.
-    errors = np.random.default_rng(0).standard_cauchy((20_000, 20))
-    assert np.mean([abs(row[0]) <= conformal_half_width(row[1:]) for row in errors]) == pytest.approx(0.9, abs=0.007)
-
-
-def test_too_few_residuals_give_students_interval():
-    assert conformal_half_width(np.array([3.0, -4.0])) == pytest.approx(student.ppf(0.95, 2) * np.sqrt(12.5))

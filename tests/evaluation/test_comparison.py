@@ -4,9 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from core import IDATLabError, simulate
-from core.evaluation.comparison import evaluate
-from core.evaluation.report import Request, notes_on_tuning
+from core import IDATLabError, make_estimator, simulate
+from core.evaluation.comparison import evaluate, is_best_cross_validated
+from core.evaluation.fits import describe_fits, notes_on_tuning
+from core.evaluation.report import Request
 from core.evaluation.splits import choose_test_subjects
 from core.support.estimate import Estimate
 
@@ -30,24 +31,54 @@ def test_changing_the_test_outcomes_changes_no_prediction(cohort, preset):
     test = choose_test_subjects(cohort, request.test_fraction, request.seed)
     before = evaluate(cohort, request)
     after = evaluate(replace(cohort, outcome=np.where(test, 1000 - cohort.outcome, cohort.outcome)), request)
-    columns = ["prediction", "lower", "upper", "subset"]
-    assert after.predictions[columns].equals(before.predictions[columns])
+    columns = ["id", "prediction", "lower", "upper"]
+    assert after.held_out_predictions[columns].equals(before.held_out_predictions[columns])
     assert after.report.test_outputs == before.report.test_outputs
 
 
 @pytest.mark.slow
-def test_nothing_is_learned_from_the_test_subjects_visits(cohort, result):
+def test_nothing_is_learned_from_the_other_test_subjects_visits(cohort, result):
     test = choose_test_subjects(cohort, QUICK.test_fraction, QUICK.seed)
+    test[test.argmax()] = False  # the first is left as it is
     at = test[cohort.subject_of_visit]
     moved = replace(cohort, times=cohort.times + 5 * at, values=cohort.values + 9 * at[:, None])
-    np.testing.assert_allclose(
-        evaluate(moved, QUICK).predictions["upper"][~test], result.predictions["upper"][~test], atol=1e-6
-    )
+    upper = evaluate(moved, QUICK).held_out_predictions["upper"]
+    assert upper[0] == pytest.approx(result.held_out_predictions["upper"][0], abs=1e-6)
+
+
+def test_the_final_model_is_the_one_that_is_fitted_to_everyone(cohort, result):
+    expected = make_estimator("idat", **QUICK.settings).fit(cohort)
+    np.testing.assert_allclose(result.predictions["prediction"], expected.predict(cohort), atol=1e-6)
+    np.testing.assert_allclose(result.predictions[["lower", "upper"]], expected.predict_interval(cohort), atol=1e-6)
+    assert "fitted to all 200 subjects" in describe_fits(result.report)
+
+
+@pytest.mark.parametrize(("stop_at", "fits"), [("Fold 3", 2), ("final", 4)])
+def test_a_stopped_run_keeps_its_finished_folds_and_says_that_its_model_is_not_final(cohort, stop_at, fits):
+    stopped = evaluate(cohort, Request("summary", folds=4), watch=lambda progress: stop_at in progress.stage)
+    assert stopped.report.n_tested == 50 * fits
+    assert ("2 of the 4 fits" in stopped.report.verdict()) == (fits == 2)
+    assert "stopped before the final fit" in describe_fits(stopped.report)
+    assert stopped.predictions["subset"].value_counts().to_dict() == {"fitting": 150, "test": 50}
+
+
+@pytest.mark.parametrize(
+    ("n", "asked", "expected"),
+    [
+        (990, Request(), True),
+        (1_000, Request(), False),
+        (1_000, Request(test_fraction=0.1), True),
+        (1_000, Request("idat-pretrained"), True),
+        (1_000, Request("idat-pretrained", {"tune": True}), False),
+    ],
+)
+def test_small_cohorts_and_instant_models_are_cross_validated(n, asked, expected):
+    assert is_best_cross_validated(simulate(n=n, observed=0.02), asked) == expected
 
 
 def test_the_report_agrees_with_the_predictions(cohort, result):
-    is_test = (result.predictions["subset"] == "test").to_numpy()
-    test = result.predictions[is_test]
+    test = result.held_out_predictions.query("model == 'idat'").rename(columns={"outcome": "observed"})
+    is_test = np.isin(cohort.ids, test["id"])
     scores = result.report.scores
     assert len(test) == 40
     expected = {"idat": test["prediction"], "mean": cohort.outcome[~is_test].mean(), "bayes": cohort.bayes[is_test]}
@@ -99,7 +130,8 @@ def test_a_tiny_test_set_names_no_winner(cohort):
 
 def test_subjects_without_an_outcome_are_predicted_but_not_scored(cohort):
     result = evaluate(replace(cohort, outcome=np.where(np.arange(200) < 50, np.nan, cohort.outcome)), QUICK)
-    assert result.predictions["subset"].value_counts().to_dict() == {"fitting": 120, "no outcome": 50, "test": 30}
+    assert result.predictions["subset"].value_counts().to_dict() == {"fitting": 150, "no outcome": 50}
+    assert result.report.n_tested == 30
     assert result.predictions["prediction"].notna().all()
 
 

@@ -1,56 +1,171 @@
-"""Cross-validation, against scikit-learn's on the same folds."""
+"""Cross-validation and its designs, through ``validate``."""
 
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
-from core import IDATLabError, make_estimator, simulate
-from core.evaluation.cross_validation import UNTESTED, cross_validate, deal_folds
+from core import IDATLabError, compare, make_estimator, simulate, validate
+from core.evaluation.cross_validation import cross_validate
+from core.evaluation.design import UNTESTED, Design, Folds, usual_folds
 
 
-def in_order_of(cohort, held_out):
-    by_id = dict(zip(held_out.target.ids, held_out.outputs, strict=True))
-    return np.array([by_id[subject] for subject in cohort.ids])
+def predictions_of(cohort, models="mean", **design):
+    return validate(cohort, models, return_predictions=True, **design)[1]
+
+
+def in_centres(cohort, n_centres):
+    centres = np.array([f"c{number % n_centres}" for number in range(len(cohort))], dtype=object)
+    return replace(cohort, groupings={"centre": centres})
+
+
+def with_classes(cohort, is_rare):
+    return replace(cohort, outcome=np.where(is_rare, "rare", "common").astype(object))
 
 
 @pytest.mark.parametrize("name", ["summary", "idat-pretrained"])
 def test_the_predictions_are_scikit_learns_on_the_same_folds(name):
     cohort = simulate("II", n=45, observed=0.05)
-    folds = deal_folds(cohort, 3, seed=1)
-    expected = cross_val_predict(make_estimator(name), cohort, cohort.outcome, cv=PredefinedSplit(folds))
-    held_out = cross_validate(cohort, {name: {}}, folds).held_out[name]
-    np.testing.assert_allclose(in_order_of(cohort, held_out), expected, atol=1e-6)
+    table = predictions_of(cohort, name, folds=3, seed=1)
+    expected = cross_val_predict(make_estimator(name), cohort, cohort.outcome, cv=PredefinedSplit(table["fold"]))
+    assert list(table.columns) == ["id", "model", "repeat", "fold", "outcome", "prediction", "lower", "upper"]
+    np.testing.assert_allclose(table["prediction"], expected, atol=1e-6)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.* is far ")
+@pytest.mark.parametrize("group", [None, "centre"])
+@pytest.mark.parametrize("models", ["mixed", "idat-pretrained", {"idat": {"epochs": 2}}, "boosting"], ids=str)
+def test_changing_a_folds_outcomes_changes_none_of_its_predictions_or_intervals(models, group):
+    cohort = in_centres(simulate("II", n=60, observed=0.05), 20)
+    before = predictions_of(cohort, models, folds=2, group=group)
+    in_fold = (before["fold"] == 2).to_numpy()
+    changed = replace(cohort, outcome=np.where(in_fold, 1 - 2 * cohort.outcome, cohort.outcome))
+    after = predictions_of(changed, models, folds=2, group=group)
+    columns = ["fold", "prediction", "lower", "upper"]
+    assert after.loc[in_fold, columns].equals(before.loc[in_fold, columns])
+    assert not np.allclose(after.loc[~in_fold, "prediction"], before.loc[~in_fold, "prediction"])
+
+
+def test_each_repeat_tests_everyone_once_in_folds_of_its_own():
+    folds = predictions_of(simulate(n=40), repeats=3).pivot(index="id", columns="repeat", values="fold")
+    assert folds.shape == (40, 3)
+    assert (folds.apply(pd.Series.value_counts) == 8).all(axis=None)
+    assert not folds[1].equals(folds[2])
+
+
+def test_repeats_do_not_narrow_the_confidence_interval_as_more_subjects_would():
+    def width(repeats):
+        scores = validate(simulate(n=100), "mean", repeats=repeats).set_index("metric")
+        return scores.loc["mse", "upper"] - scores.loc["mse", "lower"]
+
+    assert width(9) == pytest.approx(width(1), rel=0.1)
+
+
+@pytest.mark.filterwarnings("ignore:.* only 12 groups")
+def test_a_group_lies_in_one_fold_whatever_it_is_called():
+    cohort = in_centres(simulate(n=120), 12)
+    table = predictions_of(cohort, repeats=2, group="centre")
+    table["centre"] = np.tile(cohort.groupings["centre"], 2)
+    assert (table.groupby(["repeat", "centre"])["fold"].nunique() == 1).all()
+    assert table.groupby(["repeat", "fold"]).size().between(20, 30).all()
+
+    numbered = replace(cohort, groupings={"centre": 100.0 - np.arange(120) % 12})
+    assert predictions_of(numbered, repeats=2, group="CENTRE")["fold"].equals(table["fold"])
+
+
+def test_copies_of_a_subject_in_one_family_add_no_confidence():
+    """With families of five identical subjects, the interval should be that of one subject from each."""
+    founders = simulate(n=60)
+    copies = replace(founders[np.arange(60).repeat(5)], ids=np.arange(300).astype(str).astype(object))
+    copies = replace(copies, groupings={"family": np.arange(60.0).repeat(5)})
+
+    def width(cohort, **design):
+        return np.ptp(validate(cohort, "mean", **design).set_index("metric").loc["mse", ["lower", "upper"]])
+
+    assert width(copies, group="family") == pytest.approx(width(founders), rel=0.15)
+    assert width(copies) < 0.6 * width(founders)
 
 
 def test_every_fold_has_its_share_of_a_rare_class():
-    cohort = replace(simulate(n=50), outcome=np.array(["rare"] * 5 + ["common"] * 45, dtype=object))
-    assert sorted(deal_folds(cohort, 5, seed=0)[:5]) == [0, 1, 2, 3, 4]
+    table = predictions_of(with_classes(simulate(n=50), np.arange(50) < 5))
+    assert sorted(table["fold"][:5]) == [1, 2, 3, 4, 5]
+    assert list(table.columns[-3:]) == ["prediction", "p_common", "p_rare"]
+
+
+def test_one_split_is_that_of_compare():
+    cohort = simulate(n=60)
+    expected = compare(cohort, "summary", seed=2, test_fraction=0.3).iloc[:2]
+    pd.testing.assert_frame_equal(validate(cohort, "summary", seed=2, test_fraction=0.3).iloc[:2], expected)
 
 
 def test_untested_subjects_are_fitted_and_never_predicted():
     cohort = simulate(n=20)
-    folds = np.array([0] * 5 + [UNTESTED] * 15)
+    folds = Folds(np.array([[0] * 5 + [UNTESTED] * 15]))
     held_out = cross_validate(cohort, {"mean": {}}, folds).held_out["mean"]
     assert list(held_out.target.ids) == list(cohort.ids[:5])
     np.testing.assert_allclose(held_out.outputs, cohort.outcome[5:].mean())
 
 
-def test_a_watcher_can_stop_it_after_a_fold():
-    cohort = simulate(n=20)
-    validation = cross_validate(cohort, {"mean": {}}, deal_folds(cohort, 5, 0), watch=lambda done: done.step == 2)
-    assert len(validation.held_out["mean"]) == 8
-
-
 def test_a_fold_that_cannot_be_fitted_is_named():
     cohort = replace(simulate(n=10), outcome=np.array([0.0] * 9 + [1.0]))
-    with pytest.raises(IDATLabError, match=r"leaves out fold 5 failed\. The outcome does not vary"):
-        cross_validate(cohort, {"mean": {}}, np.arange(10) // 2)
+    with pytest.raises(IDATLabError, match=r"Mean failed in fold 5 of 5\. The outcome does not vary"):
+        cross_validate(cohort, {"mean": {}}, Folds(np.arange(10)[None] // 2))
 
 
 def test_a_wild_outcome_is_named():
     cohort = simulate(n=60)
     cohort.outcome[7] = 9_999
-    (doubt,) = cross_validate(cohort, {"mean": {}}, deal_folds(cohort, 5, 0)).doubts
-    assert f"'{cohort.ids[7]}'" in doubt
+    with pytest.warns(UserWarning, match=f"'{cohort.ids[7]}'"):
+        validate(cohort, "mean")
+
+
+FORTY = simulate(n=40, observed=0.03)
+NUMBERS = np.arange(40)
+BAD_DESIGNS = {
+    "Too few groups: 'centre' has 3 groups.*at most 3": (in_centres(FORTY, 3), {"group": "centre"}),
+    "has 1 group.*another column": (in_centres(FORTY, 1), {"group": "centre"}),
+    "no grouping or covariate 'site'. It has 'centre'": (in_centres(FORTY, 5), {"group": "site"}),
+    "blank for 1 subject": (replace(FORTY, groupings={"g": np.r_[np.nan, NUMBERS[1:]]}), {"group": "g"}),
+    "One group holds nearly everyone": (
+        replace(FORTY, groupings={"g": NUMBERS.clip(max=2)[::-1] * 1.0}),
+        {"group": "g", "folds": 2},
+    ),
+    "'rare' has 3 subjects, so it would be missing from some of the 5 folds": (with_classes(FORTY, NUMBERS < 3), {}),
+    "class 'rare' would be missing from the fit": (
+        in_centres(with_classes(FORTY, NUMBERS % 5 == 0), 5),
+        {"group": "centre"},
+    ),
+    "99% interval needs the errors of 99 subjects.*only 32.*at most 96%": (FORTY, {"level": 0.99}),
+    "level must be a number from 0.5": (FORTY, {"level": 90}),
+    "cannot fill 41 folds": (FORTY, {"folds": 41}),
+    "folds must be a whole number from 2": (FORTY, {"folds": 1}),
+    "only 4 subjects would be left": (FORTY[:8], {"folds": 2}),
+    "neither grouped nor repeated": (FORTY, {"test_fraction": 0.2, "repeats": 2}),
+    "no grouping or covariate 'age'": (FORTY, {"by": "age"}),
+}
+
+
+@pytest.mark.parametrize("message", BAD_DESIGNS)
+def test_a_design_that_cannot_work_is_refused_before_any_fit(message, monkeypatch):
+    monkeypatch.delattr("core.evaluation.cross_validation.fit_and_test")
+    cohort, design = BAD_DESIGNS[message]
+    with pytest.raises(IDATLabError, match=message):
+        validate(cohort, "mean", **design)
+
+
+def test_a_centre_without_the_rare_class_is_tested_all_the_same_with_a_warning():
+    cohort = in_centres(with_classes(FORTY, (NUMBERS < 16) & (NUMBERS % 4 > 0)), 4)
+    with pytest.warns(UserWarning, match="'centre' has only 4|'rare' is missing from 1 of the 4 folds") as warned:
+        table = predictions_of(cohort, "summary", folds=4, group="centre")
+    assert len(warned) == 2
+    assert len(table) == 40
+
+
+def test_the_usual_folds_are_as_many_as_the_classes_and_groups_allow():
+    assert usual_folds(FORTY) == 5
+    assert usual_folds(with_classes(FORTY, NUMBERS < 4)) == 4
+    assert usual_folds(in_centres(FORTY, 3), "centre") == 3
+    assert Design(3, 2, "centre").describe() == "2 repeats of 3-fold cross-validation, grouped by centre"

@@ -276,7 +276,7 @@ def test_a_damaged_or_newer_run_is_listed_and_harms_no_other(cohort):
     store = RunStore()
     good, cut, newer = (stored_run(store, order_of(cohort, seed=seed)) for seed in range(3))
     (cut.folder / "run.json").write_text('{"format_ver')
-    (newer.folder / "run.json").write_text(json.dumps({"format_version": 2}))
+    (newer.folder / "run.json").write_text(json.dumps({"format_version": 3}))
     assert len(store.runs(Run)) == 3
     assert good.state == "waiting"
     assert "damaged" in cut.failure

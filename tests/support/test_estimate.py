@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
-from core.support.estimate import Estimate, mean_of_replicates, proportion
+from core.support.estimate import Estimate, mean_of_replicates, mean_with_interval, proportion
 
 
 @pytest.mark.parametrize(
@@ -46,3 +46,20 @@ def test_one_replicate_gives_no_interval():
 def test_a_share_has_wilsons_interval():
     estimate = proportion(np.arange(40) < 7)
     assert (estimate.low, estimate.high) == pytest.approx(proportion_confint(7, 40, method="wilson"))
+
+
+@pytest.mark.parametrize("n_centres", [6, 40])
+def test_intervals_over_centres_of_unequal_size_cover_the_truth_where_those_over_subjects_do_not(n_centres):
+    rng = np.random.default_rng(0)
+    covers = []
+    for _ in range(120):
+        centre = np.arange(n_centres).repeat(rng.integers(5, 30, n_centres))
+        errors = rng.normal(size=n_centres)[centre] + rng.normal(size=len(centre))
+        loss = mean_with_interval(errors**2, at_least=0.0, clusters=centre)
+        share = proportion(errors > 0, centre)
+        naive = proportion(errors > 0)
+        covers.append([loss.low < 2 < loss.high, share.low < 0.5 < share.high, naive.low < 0.5 < naive.high])
+    of_loss, of_share, over_subjects = np.mean(covers, axis=0)
+    assert of_loss > 0.85
+    assert of_share > 0.9
+    assert over_subjects < 0.75

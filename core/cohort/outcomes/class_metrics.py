@@ -3,12 +3,14 @@
 import numpy as np
 import scipy
 
-from ...support.estimate import NORMAL_QUANTILE, Estimate, proportion
+from ...support.estimate import NORMAL_QUANTILE, UNKNOWN, Estimate, margin_of, proportion
 
 
-def auc(codes: np.ndarray, probabilities: np.ndarray) -> Estimate:
+def auc(codes: np.ndarray, probabilities: np.ndarray, clusters: np.ndarray | None = None) -> Estimate:
     """The mean of the classes' one-against-rest AUCs, with DeLong's interval on the logit scale."""
     n_classes = probabilities.shape[1]
+    if len(np.unique(codes)) < n_classes:
+        return UNKNOWN
     areas = []
     influence = np.zeros(len(codes))  # each subject's influence; the squares sum to the variance of the mean AUC
     for code in range(n_classes):
@@ -24,13 +26,15 @@ def auc(codes: np.ndarray, probabilities: np.ndarray) -> Estimate:
     if not 0 < mean_area < 1:
         # Perfect ranking leaves no variance to estimate. The bound comes from the smallest class: it is the
         # exact 95% lower limit for a proportion, when all of that class's subjects are ranked correctly.
-        bound = float(0.025 ** (1 / np.bincount(codes).min()))
+        units = np.arange(len(codes)) if clusters is None else clusters
+        bound = 0.025 ** (1 / min(len(np.unique(units[codes == code])) for code in range(n_classes)))
         if mean_area >= 1:
             return Estimate(mean_area, bound, 1.0)
         return Estimate(mean_area, 0.0, 1 - bound)
 
     log_odds = scipy.special.logit(mean_area)
-    margin = NORMAL_QUANTILE * np.sqrt(np.sum(influence**2)) / (mean_area * (1 - mean_area))
+    margin = NORMAL_QUANTILE * np.linalg.norm(influence) if clusters is None else margin_of(influence, clusters)
+    margin /= mean_area * (1 - mean_area)
     low, high = scipy.special.expit([log_odds - margin, log_odds + margin])
     return Estimate(mean_area, float(low), float(high))
 
@@ -46,8 +50,9 @@ def _placements(is_member: np.ndarray, score: np.ndarray) -> np.ndarray:
     return placements
 
 
-def f1(is_positive: np.ndarray, is_called: np.ndarray) -> Estimate:
+def f1(is_positive: np.ndarray, is_called: np.ndarray, clusters: np.ndarray | None = None) -> Estimate:
     """F1 is 2J / (1 + J), where J is the share of hits among hits and errors. The interval is Wilson's for J."""
     is_hit = is_positive & is_called
-    share_of_hits = proportion(is_hit[is_positive | is_called])
+    counts = is_positive | is_called
+    share_of_hits = proportion(is_hit[counts], None if clusters is None else clusters[counts])
     return share_of_hits.transformed(lambda j: 2 * j / (1 + j))

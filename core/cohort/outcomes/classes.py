@@ -9,13 +9,15 @@ import pandas as pd
 import scipy
 
 from ...support import limits
+from ...support.archive import Arrays
 from ...support.errors import IDATLabError
-from ...support.estimate import Estimate, mean_with_interval, proportion
+from ...support.estimate import Estimate, proportion
 from ...support.text import count, listing, quote
 from ..labels import holds_labels
 from .class_metrics import auc, f1
 from .kind import Calibration, HeldOut, OutcomeKind, Target, constant_outcome_error
 from .positive_class import has_rare_class, positive_code
+from .spread import Traits
 
 LEAST_PROBABILITY = 1e-15
 """The lower limit on a probability, which keeps the log loss finite."""
@@ -74,10 +76,14 @@ class Classes(OutcomeKind):
         return Target(ids, codes, cls(labels))
 
     def encode(self, outcome: np.ndarray) -> np.ndarray:
-        """Each subject's code. Every class must occur, and no other, since the AUC needs them all."""
-        if set(outcome) != set(self.labels):
-            raise IDATLabError("A class is missing from the fitted or the tested subjects. Use more, or fewer folds.")
-        return np.asarray(pd.Index(self.labels).get_indexer(outcome))
+        """Each subject's code. A class that is not among the labels is refused."""
+        codes = np.asarray(pd.Index(self.labels).get_indexer(outcome))
+        if (codes < 0).any():
+            raise IDATLabError(
+                f"The outcome has {listing(pd.unique(outcome[codes < 0]), 4)}, but the model was fitted only to the "
+                f"classes {listing(self.labels)}. Write the classes alike, or fit it to subjects of every class."
+            )
+        return codes
 
     def strata(self, values: np.ndarray) -> np.ndarray:
         return values
@@ -112,27 +118,33 @@ class Classes(OutcomeKind):
         """The total variation distance: the probability that moves from some classes to others."""
         return np.abs(outputs - others).sum(axis=1) / 2
 
+    def columns(self, outputs: np.ndarray, decisions: np.ndarray) -> dict[str, np.ndarray]:
+        probabilities = {f"p_{label}": outputs[:, code] for code, label in enumerate(self.labels)}
+        return {"prediction": _labels_of(decisions, self.labels, outputs), **probabilities}
+
     def losses(self, values: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         true_class_probability = outputs[np.arange(len(values)), values]
         return -np.log(np.maximum(true_class_probability, LEAST_PROBABILITY))
 
-    def metrics(self, held_out: HeldOut, calibration: Calibration | None = None) -> dict[str, Estimate]:
-        """The metrics. Without a calibration, accuracy and F1 are those of the most probable class."""
-        rule = calibration if isinstance(calibration, DecisionRule) else DecisionRule(self.labels)
+    def metrics(self, held_out: HeldOut, positive: int = 1) -> dict[str, Estimate]:
+        """The metrics. Without decisions, accuracy and F1 are those of the most probable class."""
         codes = held_out.target.values
-        called = rule.codes(held_out.outputs)
+        clusters = held_out.clusters
+        called = held_out.outputs.argmax(axis=1) if held_out.decisions is None else held_out.decisions
         metrics = {
-            "Log loss": mean_with_interval(held_out.losses, at_least=0.0),
-            "AUC": auc(codes, held_out.outputs),
-            "Accuracy": proportion(called == codes),
+            "Log loss": held_out.mean_loss(),
+            "AUC": auc(codes, held_out.outputs, clusters),
+            "Accuracy": proportion(called == codes, clusters),
         }
         if len(self.labels) == 2:
-            metrics["F1"] = f1(codes == rule.positive, called == rule.positive)
+            metrics["F1"] = f1(codes == positive, called == positive, clusters)
         return metrics
 
     def sweep_metrics(self, held_out: HeldOut) -> dict[str, float]:
         """``mse`` is the Brier score, averaged over the classes."""
         codes = held_out.target.values
+        if len(np.unique(codes)) < len(self.labels):
+            raise IDATLabError("A class is missing from the tested subjects. Use more of them, or fewer folds.")
         return {
             "mse": float(np.mean((self.perfect_outputs(codes) - held_out.outputs) ** 2)),
             "log_loss": float(held_out.losses.mean()),
@@ -146,7 +158,7 @@ class Classes(OutcomeKind):
         return None
 
     def calibrate(
-        self, fitted: Target, held_out: HeldOut, positive: str | None, threshold: float | None
+        self, fitted: Target, held_out: HeldOut, traits: Traits, positive: str | None, threshold: float | None
     ) -> tuple[Calibration, list[str]]:
         if len(self.labels) != 2:
             if threshold in (None, 0.5):
@@ -169,7 +181,7 @@ class Classes(OutcomeKind):
             )
         return DecisionRule(self.labels, code, threshold), notes
 
-    def calibration_in_model_file(self, header: dict[str, Any]) -> Calibration:
+    def calibration_in_model_file(self, header: dict[str, Any], arrays: Arrays) -> Calibration:
         decision = header["decision"]
         if len(self.labels) != 2:
             return DecisionRule(self.labels)
@@ -185,7 +197,6 @@ class DecisionRule(Calibration):
 
     labels: np.ndarray
     positive: int = 1
-    """The code of the class that the threshold and F1 refer to, if there are two classes."""
     threshold: float | None = None
     """The lowest probability at which the positive class is predicted. None predicts the most probable class."""
 
@@ -198,19 +209,10 @@ class DecisionRule(Calibration):
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         """The class that each subject is given, or None for one whose probabilities are NaN."""
-        labels = self.labels[self.codes(probabilities)]
-        is_unknown = np.isnan(probabilities[:, 0])
-        if is_unknown.any():
-            labels = labels.astype(object)
-            labels[is_unknown] = None
-        return labels
+        return _labels_of(self.codes(probabilities), self.labels, probabilities)
 
-    def columns(self, outputs: np.ndarray) -> dict[str, np.ndarray]:
-        probabilities = {f"p_{label}": outputs[:, code] for code, label in enumerate(self.labels)}
-        return {"prediction": self.decide(outputs), **probabilities}
-
-    def coverage(self, held_out: HeldOut) -> None:
-        return None
+    def decisions(self, outputs: np.ndarray, traits: Traits, level: float) -> np.ndarray:
+        return self.codes(outputs)
 
     def summary(self) -> dict[str, Any]:
         labels = self.labels.tolist()
@@ -219,6 +221,16 @@ class DecisionRule(Calibration):
 
     def to_header(self) -> dict[str, Any]:
         return {"classes": list(self.labels), "decision": {"positive": self.positive, "threshold": self.threshold}}
+
+
+def _labels_of(codes: np.ndarray, labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """The classes with these codes, or None for a subject whose probabilities are NaN."""
+    given = labels[codes]
+    is_unknown = np.isnan(probabilities[:, 0])
+    if is_unknown.any():
+        given = given.astype(object)
+        given[is_unknown] = None
+    return given
 
 
 def choose_threshold(is_positive: np.ndarray, probability: np.ndarray) -> float:

@@ -4,7 +4,7 @@ Three forms of a prediction recur:
 
 * *scores* are what a regression or a network computes: subjects × ``n_scores``, unbounded.
 * *outputs* are what a method returns: one number per subject, or subjects × classes of probabilities.
-* *predictions* are what users receive, once a ``Calibration`` has added an interval or chosen a class.
+* *decisions* are what a ``Calibration`` makes of outputs: subjects × the two ends of an interval, or class codes.
 """
 
 from abc import ABC, abstractmethod
@@ -15,10 +15,15 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
+from ...support.archive import Arrays
 from ...support.errors import IDATLabError
-from ...support.estimate import Estimate, mean_with_interval
+from ...support.estimate import Estimate, mean_with_interval, proportion
+from .spread import Traits
 
 Option = TypeVar("Option")
+
+USUAL_LEVEL = 0.9
+"""The share of outcomes that prediction intervals aim to cover, unless the user chooses another."""
 
 
 class OutcomeKind(ABC):
@@ -121,6 +126,14 @@ class OutcomeKind(ABC):
     def distances(self, outputs: np.ndarray, others: np.ndarray) -> np.ndarray:
         """How far apart each subject's two outputs are."""
 
+    @abstractmethod
+    def columns(self, outputs: np.ndarray, decisions: np.ndarray) -> dict[str, np.ndarray]:
+        """The columns of a table of predictions, by name. The first is ``prediction``."""
+
+    def covered(self, held_out: "HeldOut") -> np.ndarray | None:
+        """A mask of the subjects whose outcome is inside their prediction interval, or None without intervals."""
+        return None
+
     # Losses and metrics
 
     @abstractmethod
@@ -128,8 +141,11 @@ class OutcomeKind(ABC):
         """Each subject's loss."""
 
     @abstractmethod
-    def metrics(self, held_out: "HeldOut", calibration: "Calibration | None" = None) -> dict[str, Estimate]:
-        """Every metric of a report, by name, with its interval over the subjects. The headline comes first."""
+    def metrics(self, held_out: "HeldOut", positive: int = 1) -> dict[str, Estimate]:
+        """Every metric of a report, by name, with its interval over the subjects. The headline comes first.
+
+        ``positive`` is the code of the positive class, if there are two classes.
+        """
 
     @abstractmethod
     def sweep_metrics(self, held_out: "HeldOut") -> dict[str, float]:
@@ -143,29 +159,29 @@ class OutcomeKind(ABC):
 
     @abstractmethod
     def calibrate(
-        self, fitted: "Target", held_out: "HeldOut", positive: str | None, threshold: float | None
+        self, fitted: "Target", held_out: "HeldOut", traits: Traits, positive: str | None, threshold: float | None
     ) -> tuple["Calibration", list[str]]:
         """The calibration of a method, and notes on it for the user.
 
         The method was fitted to ``fitted``, and gave ``held_out`` without having seen those subjects' outcomes.
-        ``positive`` and ``threshold`` are the class and the decision threshold that the user chose, if any.
+        ``traits`` are theirs. ``positive`` and ``threshold`` are the class and the decision threshold that the user
+        chose, if any.
         """
 
     @abstractmethod
-    def calibration_in_model_file(self, header: dict[str, Any]) -> "Calibration":
-        """The calibration that ``Calibration.to_header`` wrote."""
+    def calibration_in_model_file(self, header: dict[str, Any], arrays: Arrays) -> "Calibration":
+        """The calibration that ``Calibration.to_header`` and ``to_arrays`` wrote."""
 
 
 class Calibration(ABC):
-    """The rule that turns a fitted method's outputs into predictions. It is learned from held-out subjects."""
+    """The rule that turns a fitted method's outputs into decisions. It is learned from held-out subjects."""
+
+    positive: int = 1
+    """The code of the class that the threshold and F1 refer to, if there are two classes."""
 
     @abstractmethod
-    def columns(self, outputs: np.ndarray) -> dict[str, np.ndarray]:
-        """The columns of a table of predictions, by name. The first is ``prediction``."""
-
-    @abstractmethod
-    def coverage(self, held_out: "HeldOut") -> np.ndarray | None:
-        """A mask of the subjects whose outcome is inside their prediction interval, or None without intervals."""
+    def decisions(self, outputs: np.ndarray, traits: Traits, level: float) -> np.ndarray:
+        """Each subject's prediction interval at this level, or the code of the class that it is given."""
 
     @abstractmethod
     def summary(self) -> dict[str, Any]:
@@ -174,6 +190,10 @@ class Calibration(ABC):
     @abstractmethod
     def to_header(self) -> dict[str, Any]:
         """The entries of a model file's header that store the calibration. They also identify its kind."""
+
+    def to_arrays(self) -> Arrays:
+        """The arrays of a model file that store the rest of it."""
+        return {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,6 +229,10 @@ class HeldOut:
 
     target: Target
     outputs: np.ndarray
+    decisions: np.ndarray | None = None
+    """What each fit's own calibration made of its outputs, or None if that was not asked."""
+    clusters: np.ndarray | None = None
+    """A code for each row. Rows of one group of subjects, or of one subject, share it, as confidence intervals need."""
 
     @classmethod
     def of_nobody(cls, fitted: Target) -> "HeldOut":
@@ -221,18 +245,38 @@ class HeldOut:
         ids = np.concatenate([fold.target.ids for fold in folds])
         values = np.concatenate([fold.target.values for fold in folds])
         outputs = np.concatenate([fold.outputs for fold in folds])
-        return cls(Target(ids, values, folds[0].target.kind), outputs)
+        decided = [fold.decisions for fold in folds if fold.decisions is not None]
+        decisions = np.concatenate(decided) if decided else None
+        return cls(Target(ids, values, folds[0].target.kind), outputs, decisions)
+
+    def __getitem__(self, rows: np.ndarray) -> "HeldOut":
+        decisions = None if self.decisions is None else self.decisions[rows]
+        clusters = None if self.clusters is None else self.clusters[rows]
+        return HeldOut(self.target[rows], self.outputs[rows], decisions, clusters)
 
     def __len__(self) -> int:
         return len(self.target)
+
+    @cached_property
+    def n_subjects(self) -> int:
+        """The number of different subjects. A repeated cross-validation has several rows for each."""
+        return len(set(self.target.ids))
 
     @cached_property
     def losses(self) -> np.ndarray:
         """Each subject's loss."""
         return self.target.kind.losses(self.target.values, self.outputs)
 
-    def metrics(self, calibration: Calibration | None = None) -> dict[str, Estimate]:
-        return self.target.kind.metrics(self, calibration)
+    def metrics(self, positive: int = 1) -> dict[str, Estimate]:
+        return self.target.kind.metrics(self, positive)
+
+    def mean_loss(self) -> Estimate:
+        return mean_with_interval(self.losses, at_least=0.0, clusters=self.clusters)
+
+    def coverage(self) -> Estimate | None:
+        """The share of outcomes inside their prediction intervals, or None without intervals."""
+        is_covered = self.target.kind.covered(self)
+        return None if is_covered is None else proportion(is_covered, self.clusters)
 
     def paired_losses(self, other: "HeldOut") -> np.ndarray:
         """Each subject's loss here, minus the same subject's loss under another method."""
@@ -242,7 +286,7 @@ class HeldOut:
 
     def loss_minus(self, other: "HeldOut") -> Estimate:
         """The mean of ``paired_losses``. Below zero, this method is the better one."""
-        return mean_with_interval(self.paired_losses(other))
+        return mean_with_interval(self.paired_losses(other), clusters=self.clusters)
 
 
 def constant_outcome_error(value: str) -> IDATLabError:

@@ -1,4 +1,4 @@
-"""A numeric outcome: squared error, and conformal prediction intervals."""
+"""A numeric outcome: squared error, and the prediction intervals of ``intervals``."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -6,19 +6,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy
 
+from ...support.archive import Arrays
 from ...support.errors import IDATLabError
-from ...support.estimate import Estimate, mean_with_interval
+from ...support.estimate import Estimate
 from ...support.text import in_full
 from ..scaling import centre_and_scale
 from ..wild import ordinary_values
+from .intervals import FEWEST_FOR_CONFORMAL, FittedIntervals, intervals_in_model_file
 from .kind import Calibration, HeldOut, OutcomeKind, Target, constant_outcome_error
-
-LEVEL = 0.9
-"""The share of outcomes that prediction intervals aim to cover."""
-FEWEST_FOR_CONFORMAL = 9
-"""With fewer held-out subjects, the conformal 90% interval is the whole line."""
+from .spread import Traits
 
 
 @dataclass(frozen=True)
@@ -87,61 +84,37 @@ class Numeric(OutcomeKind):
     def distances(self, outputs: np.ndarray, others: np.ndarray) -> np.ndarray:
         return np.abs(outputs - others)
 
+    def columns(self, outputs: np.ndarray, decisions: np.ndarray) -> dict[str, np.ndarray]:
+        lower, upper = decisions.T
+        return {"prediction": outputs, "lower": lower, "upper": upper}
+
+    def covered(self, held_out: HeldOut) -> np.ndarray | None:
+        if held_out.decisions is None:
+            return None
+        lower, upper = held_out.decisions.T
+        observed = held_out.target.values
+        return (lower <= observed) & (observed <= upper)
+
     def losses(self, values: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         return (values - outputs) ** 2
 
-    def metrics(self, held_out: HeldOut, calibration: Calibration | None = None) -> dict[str, Estimate]:
-        mse = mean_with_interval(held_out.losses, at_least=0.0)
+    def metrics(self, held_out: HeldOut, positive: int = 1) -> dict[str, Estimate]:
+        mse = held_out.mean_loss()
         return {"RMSE": mse.transformed(math.sqrt), "MSE": mse}
 
     def sweep_metrics(self, held_out: HeldOut) -> dict[str, float]:
         return {"mse": float(held_out.losses.mean())}
 
     def calibrate(
-        self, fitted: Target, held_out: HeldOut, positive: str | None, threshold: float | None
+        self, fitted: Target, held_out: HeldOut, traits: Traits, positive: str | None, threshold: float | None
     ) -> tuple[Calibration, list[str]]:
-        residuals = held_out.target.values - held_out.outputs
         notes = []
-        if len(residuals) < FEWEST_FOR_CONFORMAL:
+        if len(held_out) < FEWEST_FOR_CONFORMAL:
             notes.append(
                 f"Conformal intervals need {FEWEST_FOR_CONFORMAL} held-out subjects, and this fit had "
-                f"{len(residuals)}. Its intervals assume normal errors instead."
+                f"{len(held_out)}. Its intervals assume normal errors instead."
             )
-        return PredictionIntervals(conformal_half_width(residuals)), notes
+        return FittedIntervals.of(held_out, traits), notes
 
-    def calibration_in_model_file(self, header: dict[str, Any]) -> Calibration:
-        half_width = float(header["half_width"])
-        if not math.isfinite(half_width):
-            raise ValueError("The half-width of the intervals is not finite.")
-        return PredictionIntervals(half_width)
-
-
-@dataclass(frozen=True)
-class PredictionIntervals(Calibration):
-    """90% prediction intervals, which have the same width for every subject."""
-
-    half_width: float
-
-    def columns(self, outputs: np.ndarray) -> dict[str, np.ndarray]:
-        return {"prediction": outputs, "lower": outputs - self.half_width, "upper": outputs + self.half_width}
-
-    def coverage(self, held_out: HeldOut) -> np.ndarray:
-        interval = self.columns(held_out.outputs)
-        observed = held_out.target.values
-        return (interval["lower"] <= observed) & (observed <= interval["upper"])
-
-    def summary(self) -> dict[str, Any]:
-        return {"interval_half_width": self.half_width}
-
-    def to_header(self) -> dict[str, Any]:
-        return {"half_width": self.half_width}
-
-
-def conformal_half_width(residuals: np.ndarray) -> float:
-    """The ⌈0.9(m + 1)⌉-th smallest of m absolute residuals. For too few, that of Student's prediction interval."""
-    m = len(residuals)
-    if m < FEWEST_FOR_CONFORMAL:
-        quantile = scipy.special.stdtrit(m, (1 + LEVEL) / 2)
-        return float(quantile * np.sqrt(np.mean(residuals**2)))
-    rank = math.ceil(round(LEVEL * (m + 1), 9))  # rounded first, so that 18.000000000000004 stays 18
-    return float(np.sort(np.abs(residuals))[rank - 1])
+    def calibration_in_model_file(self, header: dict[str, Any], arrays: Arrays) -> Calibration:
+        return intervals_in_model_file(header, arrays)

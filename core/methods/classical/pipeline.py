@@ -16,7 +16,6 @@ from ...cohort.cohort import Cohort, covariate_columns
 from ...cohort.outcomes import HeldOut, Target
 from ...cohort.scaling import subject_scaling
 from ...estimator.method import Method, State
-from ...features.covariates import covariate_table
 from ...features.head import Head, HeadFit
 from ...features.linear_head import LinearHead
 from ...support.archive import Arrays
@@ -103,7 +102,7 @@ class Pipeline(Method):
 
     def _inputs(self, cohort: Cohort) -> np.ndarray:
         """The features, and then the covariates."""
-        return np.concatenate([self.features(cohort), covariate_table(cohort, self.schema)], axis=1, dtype=float)
+        return np.concatenate([self.features(cohort), self.schema.covariate_table(cohort)], axis=1, dtype=float)
 
     def _standardised(self, inputs: np.ndarray) -> np.ndarray:
         standardised = (inputs - self.fitted["centre"]) / self.fitted["scale"]

@@ -73,6 +73,8 @@ class TrainedModel:
 class Library(ChosenGrid):
     """A gridded method whose head is another library's model. A subclass must supply ``name`` and ``train``."""
 
+    is_cross_fitted = False  # it is there to be compared, and can take minutes
+
     @abstractmethod
     def train(self, tables: TrainingTables) -> TrainedModel:
         """Import the library and fit its model. What it prints is hidden, and what it raises is explained."""

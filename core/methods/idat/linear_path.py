@@ -13,7 +13,7 @@ import numpy as np
 
 from ...cohort.cohort import Cohort
 from ...cohort.grid import binned, unit_times
-from ...cohort.outcomes import Classes, Target
+from ...cohort.outcomes import Classes, HeldOut, Target
 from ...cohort.scaling import subject_scaling
 from ...features.curve_features import (
     BY_VARIANCE,
@@ -131,6 +131,8 @@ class LinearPath:
     """Validation subjects × scores. Added to their scores, it gives those of a regression that has not seen them."""
     validation_scores: np.ndarray
     """Validation subjects × scores, from the regression that has not seen them."""
+    left_out: HeldOut
+    """For a numeric outcome, each subject's score from the regression on all the others."""
 
 
 def fit_path(
@@ -162,11 +164,11 @@ def without_residuals(path: LinearPath, tokens: Tokens, target: Target, is_valid
 def _fit_to_features(
     features: PathFeatures, table: np.ndarray, target: Target, is_validation: np.ndarray
 ) -> LinearPath:
-    on_all = _fit_regression(table, target)
-    on_training = _fit_regression(table[~is_validation], target[~is_validation])
+    on_all, left_out = _fit_regression(table, target)
+    on_training, _ = _fit_regression(table[~is_validation], target[~is_validation])
     design = np.column_stack([table[is_validation], np.ones(is_validation.sum())])
     correction = design @ (on_training - on_all)
-    return LinearPath(features, on_all, correction, validation_scores=design @ on_training)
+    return LinearPath(features, on_all, correction, design @ on_training, left_out)
 
 
 def share_to_keep(outcome: np.ndarray, from_regression: np.ndarray, from_network: np.ndarray) -> float:
@@ -210,15 +212,15 @@ def _predictive_scores(
     return choose_scores(models, all_scores, other_features, target)
 
 
-def _fit_regression(table: np.ndarray, target: Target) -> np.ndarray:
-    """(Features + 1) × scores: the slopes of a ridge or logistic regression, and last its intercepts."""
+def _fit_regression(table: np.ndarray, target: Target) -> tuple[np.ndarray, HeldOut]:
+    """A ridge or logistic regression as (features + 1) × scores, with the intercepts last, and its held-out outputs."""
     if isinstance(target.kind, Classes):
         class_sizes = np.bincount(target.values)
         if class_sizes.min() < _FEWEST_IN_A_CLASS:
             no_slopes = np.zeros((table.shape[1], target.kind.n_scores))
-            return np.vstack([no_slopes, np.log(class_sizes)])
-    coefficients = fit_linear_by_evidence(table, target).arrays
-    return np.vstack([coefficients["slopes"].T, coefficients["intercepts"]])
+            return np.vstack([no_slopes, np.log(class_sizes)]), HeldOut.of_nobody(target)
+    fit = fit_linear_by_evidence(table, target)
+    return np.vstack([fit.arrays["slopes"].T, fit.arrays["intercepts"]]), fit.held_out
 
 
 def _visits_by_variable(tokenizer: Tokenizer, tokens: Tokens) -> list[_Visits]:

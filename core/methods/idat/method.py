@@ -64,7 +64,11 @@ class IDAT(IDATParameters, Method):
     # The fit
 
     def fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> HeldOut:
-        """Train the network on most of the subjects, and return its outputs for the rest, the validation subjects."""
+        """Train the network on most of the subjects, and return its outputs for the rest, the validation subjects.
+
+        Where the network shows no clear gain, IDAT is nearly its linear path. That regression's leave-one-out outputs
+        are then returned instead, since they cover every subject.
+        """
         settings = resolve_settings(self.settings())
         device = choose_device(self.device)
         rng = _random_generator(self.random_state)
@@ -95,12 +99,13 @@ class IDAT(IDATParameters, Method):
             chosen, self.reference = _draw_reference(training, settings, tokenizer, imbalance, rng)
             self.reference_rows = np.flatnonzero(~is_validation)[chosen].tolist()
 
+        share = 1.0
         torch_seed = int(rng.integers(2**63))
         with seeded(torch_seed, device), threads_for(_numbers_in_a_batch(settings, tokenizer, tokens)), memory_guard():
             self.network = _untrained_network(settings, tokenizer, start, imbalance).to(device)
             self.history = train(self.network, training, validation, self.reference, imbalance, rng, watch)
             if path is not None and isinstance(target.kind, Numeric):
-                validation = self._shrink_unless_confirmed(path, validation)
+                share = self._shrink_unless_confirmed(path, validation)
             if imbalance is not None:
                 factor = self._calibrate(imbalance, tokens, validation, is_validation)
                 validation = replace(validation, correction=factor * validation.correction)
@@ -110,15 +115,17 @@ class IDAT(IDATParameters, Method):
             "training_subjects": len(training),
             "validation_subjects": len(validation),
         }
+        if path is not None and share < 1:
+            return HeldOut(target, self.outputs_from_scores(path.left_out.outputs[:, None]))
         scores = self._scores(validation.tokens) + validation.correction
         return HeldOut(target[is_validation], self.outputs_from_scores(scores))
 
-    def _shrink_unless_confirmed(self, path: LinearPath, validation: Sample) -> Sample:
-        """Shrink the network towards the path unless validation shows a clear gain. Returns the sample, corrected."""
+    def _shrink_unless_confirmed(self, path: LinearPath, validation: Sample) -> float:
+        """Shrink the network towards the path unless validation shows a clear gain. Returns the share that is kept."""
         with_network = self._scores(validation.tokens) + validation.correction
         share = share_to_keep(validation.outcome, path.validation_scores[:, 0], with_network[:, 0])
         self.network.shrink_towards_regression(share, path.features, path.regression)
-        return replace(validation, correction=share * validation.correction + (1 - share) * path.correction)
+        return share
 
     def _calibrate(self, imbalance: Imbalance, tokens: Tokens, validation: Sample, is_validation: np.ndarray) -> float:
         """Rescale the network's logits for the classes' real shares, and return the factor that they took."""

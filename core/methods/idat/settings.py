@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...cohort.grid import GRID_SIZES
-from ...cohort.outcomes.numeric import FEWEST_FOR_CONFORMAL
+from ...cohort.outcomes.intervals import FEWEST_FOR_CONFORMAL
 from ...features.curve_features import BY_PREDICTION, COMPONENT_RULES
 from ...support.errors import IDATLabError, Range, check_choice
 

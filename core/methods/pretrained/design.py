@@ -13,7 +13,6 @@ from ...cohort.cohort import Cohort
 from ...cohort.outcomes import Target
 from ...cohort.scaling import subject_scaling
 from ...estimator.schema import Schema
-from ...features.covariates import covariate_table
 from ...features.curve_model import fit_curves
 from ...support.archive import Arrays
 from .encoder import Encoded, Encoder
@@ -175,7 +174,7 @@ def _for_everyone(reading: Reading, encoded: Encoded | None, subjects: np.ndarra
 
 def _plain_columns(cohort: Cohort, schema: Schema) -> np.ndarray:
     visits_measured = np.add.reduceat(~np.isnan(cohort.values), cohort.offsets[:-1], dtype=np.int64)
-    return np.column_stack([visits_measured == 0, covariate_table(cohort, schema)])
+    return np.column_stack([visits_measured == 0, schema.covariate_table(cohort)])
 
 
 def _scalings(network: Network, n_features: int) -> np.ndarray:

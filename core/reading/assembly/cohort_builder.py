@@ -25,7 +25,7 @@ from .occasions import Occasion, occasions_of, time_columns_of
 from .outcomes import make_outcome
 from .roles import find_subject, resolve
 from .second_file import Second, join
-from .subject_values import read_covariates
+from .subject_values import read_covariates, read_groupings
 from .subjects import Subjects, note_subjects, read_subjects
 from .suspect_cells import note_wild_visits, note_without_logarithm, refuse_without_logarithm, value_finder
 from .times import Clock, is_calendar, origin_column, set_clock
@@ -114,6 +114,7 @@ def build_cohort(
         outcome=outcome,
         covariates=covariates,
         covariate_times=covariate_times,
+        groupings=read_groupings(table, visits, recipe, is_kept, notes),
         variables=tuple(inputs),
         time_name=_time_name(recipe, clock),
         outcome_name=outcome_name,

@@ -206,7 +206,7 @@ def _refuse_later_visit_numbers(
     if outcome_visit <= last_input_visit:
         raise IDATLabError(
             f"Leakage: the outcome {quote(columns.outcome)} is measured at one of the inputs' visits, at a time of "
-            "each subject's own. Define the outcome from a later window on the app's Data page."
+            "each subject's own. Define the outcome from a later window (--rule)."
         )
     for name in columns.covariates:
         covariate_visit = numbers.get(name, -np.inf)

@@ -11,7 +11,7 @@ from ...cohort.labels import as_classes, holds_labels, takes_two_numbers
 from ...cohort.ragged import group_last, group_mean
 from ...cohort.recipe import Recipe, Task
 from ...support.errors import IDATLabError
-from ...support.text import in_full, listing, number_label, quote
+from ...support.text import folded, in_full, listing, number_label, quote
 from ..cells.values import read_labels, read_typed
 from ..notes import Notes
 from ..table import Table
@@ -112,12 +112,24 @@ def _event_outcome(table: Table, visits: Visits, task: Task, clock: Clock, notes
     follow_up_of_row = clock.elapsed(follow_up_column, visits.subject_of_row, notes)
     follow_up = one_value_per_subject(follow_up_of_row, follow_up_column, visits) / task.time_divisor
 
-    ends_in_event = pd.Series(status).isin(task.events).to_numpy()
+    ends_in_event = _is_event(status, status_column.name, task, notes)
     has_event = ends_in_event & (follow_up <= end)
     is_followed_to_the_end = (follow_up > end) | ((follow_up == end) & ~pd.isna(status))
     is_known = (follow_up > start) & (has_event | is_followed_to_the_end)
     name = f"{task.variable} {' or '.join(task.events)}{task.later_label}"
     return _yes_or_no(has_event, is_known), name
+
+
+def _is_event(status: np.ndarray, column: str, task: Task, notes: Notes) -> np.ndarray:
+    """Return a mask of the statuses that count as an event. Letter case need not match."""
+    statuses = sorted(set(status) - {None})
+    events = []
+    for event in task.events:
+        spellings = [event] if event in statuses else [each for each in statuses if folded(each) == folded(event)]
+        if not spellings:
+            notes.add(f"No subject has the status {quote(event)} in {quote(column)}, only {listing(statuses)}.")
+        events += spellings
+    return pd.Series(status).isin(events).to_numpy()
 
 
 def _is_in_later_window(time: np.ndarray, task: Task) -> np.ndarray:

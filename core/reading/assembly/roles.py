@@ -29,6 +29,7 @@ def resolve(table: Table, recipe: Recipe) -> Recipe:
     columns = _with_subject_roles(table, recipe.columns, task)
     columns = _with_visit_roles(table, columns)
     columns = replace(columns, categorical=_categorical_columns(table, columns))
+    task = _with_outcome_roles(table, columns, task)
 
     _refuse_outcome_as_input(columns, task)
     _refuse_two_roles(columns)
@@ -36,27 +37,52 @@ def resolve(table: Table, recipe: Recipe) -> Recipe:
     if columns.wide and columns.origin and not columns.time:
         raise IDATLabError("The times are in the headers, so they have no other zero. Name none (--origin).")
 
-    logged = {name.casefold() for name in task.log_inputs}
-    log_inputs = tuple(name for name in columns.values if name.casefold() in logged)
-    return Recipe(columns, replace(task, log_inputs=log_inputs))
+    return Recipe(columns, replace(task, log_inputs=_logged_variables(columns, task)))
+
+
+def _with_outcome_roles(table: Table, columns: Columns, task: Task) -> Task:
+    """Find the columns from which an outcome in a later window comes."""
+    if task.rule == "column":
+        return task
+    if task.rule == "event":
+        status = _find_column(table, task.variable, option="of", role="the status")
+        follow_up = _find_column(table, task.follow_up, option="follow-up", role="the follow-up time")
+        return replace(task, variable=status, follow_up=follow_up)
+    visit_columns = _VisitColumns(table, columns.wide, taken=(columns.id, columns.origin, *columns.covariates))
+    return replace(task, variable=visit_columns.find(task.variable, option="of", role="the outcome's variable"))
+
+
+def _logged_variables(columns: Columns, task: Task) -> tuple[str, ...]:
+    """Return the variables whose logarithms are wanted, in the table's spelling. Any other name is refused."""
+    measured = {folded(name) for name in columns.values}
+    others = [name for name in task.log_inputs if folded(name) not in measured]
+    if others:
+        raise IDATLabError(
+            f"Only a measured variable can be log-transformed, and those are {listing(columns.values)}. "
+            f"Take out {listing(others)} (--log)."
+        )
+    logged = {folded(name) for name in task.log_inputs}
+    return tuple(name for name in columns.values if folded(name) in logged)
 
 
 def _with_subject_roles(table: Table, columns: Columns, task: Task) -> Columns:
-    """Fill the roles that have one value per subject: its id, outcome, covariates and time zero."""
+    """Fill the roles that have one value per subject: its id, outcome, covariates, groupings and time zero."""
     subject = find_subject(table, columns)
     outcome = None
     if columns.outcome and task.rule == "column":
         outcome = _find_column(table, columns.outcome, option="outcome", role="the outcome")
     covariates = tuple(_find_column(table, name, option="covariate", role="a covariate") for name in columns.covariates)
+    named = [_find_column(table, name, option="grouping", role="grouping the subjects") for name in columns.groupings]
+    groupings = tuple(name for name in dict.fromkeys(named) if name not in covariates)  # a covariate serves as it is
     origin = columns.origin
     if origin not in (None, FIRST_VISIT):
         origin = _find_column(table, origin, option="origin", role="time zero")
-    return replace(columns, id=subject, outcome=outcome, covariates=covariates, origin=origin)
+    return replace(columns, id=subject, outcome=outcome, covariates=covariates, groupings=groupings, origin=origin)
 
 
 def _with_visit_roles(table: Table, columns: Columns) -> Columns:
     """Fill the roles that have one value per visit: its time, the variables and their flags."""
-    taken = (columns.id, columns.outcome, columns.origin, *columns.covariates)
+    taken = (columns.id, columns.outcome, columns.origin, *columns.covariates, *columns.groupings)
     visit_columns = _VisitColumns(table, columns.wide, taken)
     time = None
     if columns.time or not columns.wide:
@@ -78,9 +104,11 @@ def _with_visit_roles(table: Table, columns: Columns) -> Columns:
 
 
 def _categorical_columns(table: Table, columns: Columns) -> tuple[str, ...]:
-    """Return the columns that are declared categorical, of those that serve as the outcome or a covariate."""
+    """Return the columns that are declared categorical, among the outcome, the covariates and the groupings."""
     declared = [table.find(name) for name in columns.categorical]
-    return tuple(name for name in declared if name and name in (columns.outcome, *columns.covariates))
+    return tuple(
+        name for name in declared if name and name in (columns.outcome, *columns.covariates, *columns.groupings)
+    )
 
 
 def _find_column(table: Table, name: str | None, option: str, role: str) -> str:
@@ -91,6 +119,8 @@ def _find_column(table: Table, name: str | None, option: str, role: str) -> str:
     """
     if option == "value" and table.conventions.names_from:
         remedy = "Beside --names-from, --value names a variable, and --values-from the column."
+    elif option == "grouping":
+        remedy = "Name one of those."  # several flags can name a grouping
     else:
         remedy = f"Say which one holds {role} (--{option})."
     return table.require(name or option, role, remedy)

@@ -1,7 +1,7 @@
 """Columns that give one value per subject, though a long table has many rows per subject.
 
-An outcome column must agree on all of a subject's rows. A covariate may change, and then its earliest value counts.
-Either holds numbers (floats, with NaN for missing) or labels (strings, with None for missing).
+An outcome column must agree on all of a subject's rows. A covariate or a grouping may change, and then its
+earliest value counts. Each holds numbers (floats, with NaN for missing) or labels (strings, with None for missing).
 """
 
 import numpy as np
@@ -12,7 +12,7 @@ from ...cohort.recipe import Recipe
 from ...support.errors import IDATLabError
 from ...support.text import count, number_label, quote
 from ..cells.column import Column
-from ..cells.values import read_typed
+from ..cells.values import read_labels, read_typed
 from ..notes import Notes
 from ..table import Table
 from .subjects import note_subjects
@@ -42,7 +42,7 @@ def one_value_per_subject(values: np.ndarray, column: Column, visits: Visits) ->
             f"{_quoted(values[first_row])} and {_quoted(values[row])} "
             f"(rows {column.row(first_row)} and {column.row(row)}), where one is needed. Correct the "
             "file, skip a row (--skip-row) or, if the column is measured at every visit, define the outcome from a "
-            "later window on the app's Data page."
+            "later window (--rule)."
         )
     return by_subject
 
@@ -54,7 +54,8 @@ def read_covariates(
     covariates = {}
     covariate_times = {}
     for name in recipe.columns.covariates:
-        values, times = _earliest_values(table, visits, recipe, name, notes)
+        of_rows = read_typed(table[name], name in recipe.columns.categorical, notes)
+        values, times = _earliest_values(of_rows, f"Covariate {quote(name)}", visits, recipe, notes)
         covariates[name] = values[is_kept]
         covariate_times[name] = times[is_kept]
         note_subjects(f"Without a value of {quote(name)}", visits.ids[is_kept & pd.isna(values)], notes)
@@ -63,14 +64,34 @@ def read_covariates(
     return covariates, covariate_times
 
 
+def read_groupings(
+    table: Table, visits: Visits, recipe: Recipe, is_kept: np.ndarray, notes: Notes
+) -> dict[str, np.ndarray]:
+    """Return each grouping's values for the subjects that are kept."""
+    groupings = {}
+    for name in recipe.columns.groupings:
+        of_rows = read_labels(table[name], notes)
+        if name not in recipe.columns.categorical:
+            of_rows = _as_numbers_if_all_are(of_rows)
+        values, _times = _earliest_values(of_rows, f"Grouping {quote(name)}", visits, recipe, notes)
+        groupings[name] = values[is_kept]
+    return groupings
+
+
+def _as_numbers_if_all_are(labels: np.ndarray) -> np.ndarray:
+    """Return the labels as numbers, such as ages, unless any is text or two would merge, as 1.1 and 1.10 would."""
+    numbers = np.asarray(pd.to_numeric(labels, errors="coerce"), dtype=float)
+    n_numbers = len(np.unique(numbers[np.isfinite(numbers)]))
+    return numbers if n_numbers == pd.Series(labels).nunique() else labels
+
+
 def _earliest_values(
-    table: Table, visits: Visits, recipe: Recipe, name: str, notes: Notes
+    values: np.ndarray, title: str, visits: Visits, recipe: Recipe, notes: Notes
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return each subject's earliest value of a covariate, and the time of its row, or NaN if that has none.
+    """Return each subject's earliest of the rows' ``values``, and the time of its row, or NaN if that has none.
 
     Rows after the input window would leak, and are not read.
     """
-    values = read_typed(table[name], name in recipe.columns.categorical, notes)
     level_of_row, levels = pd.factorize(values, sort=True)  # −1 for a missing value
     window_end = recipe.task.window[1] if recipe.task.window else np.inf
     is_too_late = visits.time_of_row > window_end  # False for a row without a time
@@ -91,7 +112,7 @@ def _earliest_values(
 
     n_changing = len(np.unique(subject[level != earliest_level[subject]]))
     if n_changing:
-        notes.add(f"Covariate {quote(name)} changes within {count(n_changing, 'subject')}; the earliest value is used.")
+        notes.add(f"{title} changes within {count(n_changing, 'subject')}; the earliest value is used.")
     levels_then_missing = np.append(levels, _all_missing(1, like=values))
     return levels_then_missing[earliest_level], np.where(np.isinf(earliest_time), np.nan, earliest_time)
 

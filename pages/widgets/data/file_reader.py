@@ -12,12 +12,14 @@ from typing import Any
 import streamlit as st
 
 from core.cohort.conventions import Conventions
+from core.reading.assembly.cohort_builder import SubjectCount
 from core.reading.assembly.second_file import Second, in_second_file
 from core.reading.formats.opening import open_sheet
 from core.reading.formats.sheet import Sheet
 from core.reading.layout import arrange
 from core.reading.option_table import COLUMN, OPTIONS, SUBJECTS, Option
 from core.reading.options import LOCATION_FIELDS, TableLocation
+from core.reading.origin import Keywords, Origin
 from core.reading.reader import Reading
 from core.reading.role_guesses import guess_subject
 from core.reading.table import Table
@@ -46,11 +48,26 @@ _TIED_TO_CONTENT = {*LOCATION_FIELDS, "join_sheet", _SHEET_NAMES}
 class Opened:
     """An upload as a table, with the options that it was read by and any second file."""
 
+    upload: Upload
     table: Table
     reading: Reading
     key: str
     """The key of this table in caches. It differs whenever the files or the options do."""
     second: Second | None = None
+    second_upload: Upload | None = None
+    """The file that has the second table. It is the first file, if that table is another of its sheets."""
+
+    @property
+    def file_names(self) -> list[str]:
+        return [upload.name for upload in (self.upload, self.second_upload) if upload is not None]
+
+    def origin(self, keywords: Keywords, counts: list[SubjectCount]) -> Origin:
+        """The origin of a cohort that was read from these files, with these keywords."""
+        digests = {self.upload.name: self.upload.digest}
+        if self.second_upload is not None:
+            digests[self.second_upload.name] = self.second_upload.digest
+            keywords = keywords | {"join": self.second_upload.name}
+        return Origin(self.upload.name, keywords, counts, digests)
 
 
 @dataclass(frozen=True)
@@ -86,7 +103,7 @@ class Reader:
 
         key = repr((self.upload.digest, location, conventions))
         table = _arrange(key, sheet, conventions, is_second=False)
-        opened = Opened(table, Reading(location, conventions), key)
+        opened = Opened(self.upload, table, Reading(location, conventions), key)
         if not of_subjects:
             return opened
         with above_panel:
@@ -216,7 +233,7 @@ class Reader:
 
         reading = replace(first.reading, join=reader.upload.data, join_id=id_column, join_sheet=location.sheet)
         key = repr((first.key, sheet_key, id_column))
-        return Opened(first.table, reading, key, Second(table, id_column))
+        return Opened(first.upload, first.table, reading, key, Second(table, id_column), reader.upload)
 
 
 def _sheets_offered_by(error: IDATLabError) -> list[str]:

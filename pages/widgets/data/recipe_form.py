@@ -109,7 +109,13 @@ def _column_controls(form: TableForm) -> Columns:
         start=start.covariates,
         help="One value a subject; if it changes, the earliest.",
     )
-    numeric_covariates = [name for name in covariates if form.both_files[name].is_numeric]
+    groupings = form.choose_several(
+        "Groupings",
+        form.column_names,
+        start=start.groupings,
+        help="Such as a centre or a family. They are no inputs, but Train can group its folds and its results by them.",
+    )
+    numeric_covariates = [name for name in dict.fromkeys(covariates + groupings) if form.both_files[name].is_numeric]
     categorical: tuple[str, ...] = ()
     if numeric_covariates:
         categorical = form.choose_several(
@@ -119,7 +125,15 @@ def _column_controls(form: TableForm) -> Columns:
             help="Codes, such as a centre's.",
         )
 
-    columns = Columns(id=subject, time=time, values=values, covariates=covariates, categorical=categorical, wide=wide)
+    columns = Columns(
+        id=subject,
+        time=time,
+        values=values,
+        covariates=covariates,
+        categorical=categorical,
+        wide=wide,
+        groupings=groupings,
+    )
     with st.popover("Time zero and flags", icon=":material/tune:"):
         if time is not None:
             columns = replace(columns, origin=_origin_control(form))

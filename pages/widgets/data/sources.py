@@ -5,7 +5,9 @@ a recipe (the columns' roles and the task) turns into a cohort.
 """
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import streamlit as st
 
@@ -17,6 +19,8 @@ from core.cohort.recipe import Recipe
 from core.reading.assembly.cohort_builder import SubjectCount, build_cohort
 from core.reading.assembly.second_file import Second
 from core.reading.examples import EXAMPLES, example_table
+from core.reading.origin import Keywords, Origin, keywords_of
+from core.reading.reader import Reading
 from core.reading.role_guesses import guess_columns, guess_outcome
 from core.reading.table import Table
 from core.simulation import parameters
@@ -53,6 +57,19 @@ class _Thinning:
     mechanism: str
     fraction: float
     seed: int
+
+
+@dataclass(frozen=True)
+class _Source:
+    """An upload or a real example, as a table."""
+
+    key: str
+    """It identifies the table in caches."""
+    table: Table
+    second: Second | None
+    reading: Reading
+    origin: Callable[[Keywords, list[SubjectCount]], Origin]
+    """Gives the origin of a cohort that is made from it."""
 
 
 def simulated() -> Dataset:
@@ -94,7 +111,8 @@ def uploaded() -> Dataset | None:
         with st.sidebar:
             opened = reader.open()
         start = _guessed_recipe(opened.key, opened)
-        return _from_table(upload.name, opened.key, opened.table, start, reader, opened.second)
+        source = _Source(opened.key, opened.table, opened.second, opened.reading, opened.origin)
+        return _from_table(upload.name, source, start, reader)
 
 
 def example() -> Dataset:
@@ -108,26 +126,27 @@ def example() -> Dataset:
     )
     chosen = EXAMPLES[name]
     st.sidebar.caption(f"**Source.** {chosen.source}\n\n**Caveat.** {chosen.caveat}")
-    return _from_table(chosen.label, name, _example_table(name), start=chosen.recipe)
+    origin = partial(Origin, f"{chosen.item}.csv", example=name)
+    return _from_table(chosen.label, _Source(name, _example_table(name), None, Reading(), origin), start=chosen.recipe)
 
 
-def _from_table(
-    label: str, table_key: str, table: Table, start: Recipe, reader: Reader | None = None, second: Second | None = None
-) -> Dataset:
+def _from_table(label: str, source: _Source, start: Recipe, reader: Reader | None = None) -> Dataset:
     """Draw a table's form, which begins at the recipe ``start``, and return the dataset that it describes.
 
-    ``table_key`` identifies the table in caches. Only an upload has a ``reader``, and perhaps a ``second`` file.
+    Only an upload has a ``reader``.
     """
+    table = source.table
+    second = source.second
     is_upload = reader is not None
     # An upload's settings follow its headers, so that they stay when a corrected file replaces it.
-    form_key = _key_of_headers(table, second) if is_upload else table_key
+    form_key = _key_of_headers(table, second) if is_upload else source.key
     # Drawn first, so that these controls stay on the page when the task is refused.
     with st.sidebar:
         thinning = _thinning_controls(form_key)
     with st.expander("Columns and task", expanded=is_upload, key=f"form_{form_key}"):
         recipe = recipe_form(table, second, start, form_key)
 
-    cohort, steps = _built_cohort(table_key, recipe, table, second)
+    cohort, steps = _built_cohort(source.key, recipe, table, second)
     with st.container(horizontal=True, vertical_alignment="center"):
         for step in steps:
             st.metric(for_markdown(step.description), count(step.subjects, "subject"), width="content", border=True)
@@ -135,7 +154,14 @@ def _from_table(
 
     if recipe != start and not is_upload:
         label += ", edited"
-    dataset = Dataset(label, cohort) if thinning is None else _thinned_dataset(label, cohort, thinning)
+    dataset = Dataset(label, cohort)
+    keywords = keywords_of(
+        replace(recipe, task=replace(recipe.task, positive=cohort.recipe.task.positive)), source.reading
+    )
+    if thinning is not None:
+        dataset = _thinned_dataset(label, cohort, thinning)
+        keywords |= {"thin": thinning.fraction, "thin_mechanism": thinning.mechanism, "thin_seed": thinning.seed}
+    dataset = replace(dataset, origin=source.origin(keywords, steps))
     answer = None if reader is None else reader.answer
     show_notes(dataset.cohort.notes, answer)
     if cohort.has_outcome.any():

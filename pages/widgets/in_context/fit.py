@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 import streamlit as st
 
-from core.charts import smoothing as charts
+from core.charts.in_context import smoothing as charts
 from core.methods.in_context.risk import LABELS
 from core.methods.in_context.scene import LocalFit, Scene, drawn_columns, local_fit, make_scene
 from core.methods.in_context.smoother import Smoother

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import streamlit as st
 
-from core.charts import layers as charts
+from core.charts.in_context import layers as charts
 from core.methods.in_context.constructed.construction import SOLVERS
 from core.methods.in_context.exact.gaps import is_gap, notes_on_flags
 from core.methods.in_context.smoother import Smoother

@@ -10,7 +10,7 @@ from typing import Any
 
 import streamlit as st
 
-from core.charts import rates as charts
+from core.charts.in_context import rates as charts
 from core.jobs.in_context import Pretraining
 from core.methods.in_context.problems import Problem
 from core.methods.in_context.risk import TEST_PROMPTS, baseline_losses, compare_with_baselines

@@ -10,7 +10,7 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from core.charts import rates as charts
+from core.charts.in_context import rates as charts
 from core.jobs.in_context import RateStudy
 from core.studies import rates
 from core.studies.rates import RateSettings, Row

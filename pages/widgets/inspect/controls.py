@@ -24,7 +24,7 @@ class Score(NamedTuple):
 
 
 def subject_control(opened: OpenedRun) -> int:
-    """The chosen subject's position among everyone. The list starts with test subjects, whom the model has not seen."""
+    """The chosen subject's position among everyone. Any test subjects, whom the model has not seen, come first."""
     ids = opened.everyone.cohort.ids
     subsets = opened.predictions["subset"].to_numpy()
     test_subjects_first = (subsets != "test").argsort(kind="stable")

@@ -40,6 +40,7 @@ def choose_run() -> OpenedRun | None:
 
     with st.sidebar:
         jobs.show_description(run, with_name=True)
+        st.caption(_describe_opened_model(run.id, run))
     try:
         members = open_run(run.id, run)
     except NoTransformer as refusal:
@@ -53,6 +54,14 @@ def choose_run() -> OpenedRun | None:
 def open_run(run_id: str, _run: Run) -> list[OpenedRun]:
     """The run's transformers, which hold all that has been computed from them. The cache is keyed by ``run_id``."""
     return open_members(_run)
+
+
+@st.cache_data(max_entries=16, show_spinner=False)
+def _describe_opened_model(run_id: str, _run: Run) -> str:
+    n_fitted = _run.report().final_subjects
+    if not n_fitted:
+        return "This model was fitted without its test subjects."
+    return f"This is the final model, fitted to all {n_fitted:,} subjects. So its errors on them flatter it."
 
 
 def _run_control(inspectable: dict[str, Run], default_id: str, labels: dict[str, str]) -> Run:
@@ -98,13 +107,13 @@ def _offer_first_run(unfinished: Run | None) -> None:
     with st.container(horizontal=True):
         st.button(
             "Inspect the pretrained IDAT",
-            help="Fits it to this cohort, with a fifth of the subjects set aside to test, and stores the run.",
+            help="Cross-validates it on this cohort, fits it to everyone, and stores the run.",
             type="primary",
             icon=_PLAY_ICON,
             on_click=guarded(runs.keep_pretrained, dataset),
         )
         st.button(
-            "Train a demo: two hidden groups, in a few seconds",
+            "Train a demo: two hidden groups, in under a minute",
             help="Trains IDAT from scratch on a simulated cohort.",
             on_click=guarded(start_demo, "idat"),
         )
@@ -118,11 +127,11 @@ def start_demo(model: str) -> None:
 
 
 def offer_on_same_data(auto: Run, model: str, label: str) -> None:
-    """Draw a button that fits another model to an Auto run's data, with the same test subjects."""
+    """Draw a button that fits another model to an Auto run's data, with the same validation."""
 
     def start() -> None:
         request = replace(auto.request, model=model, settings={}, rivals={})
         name = f"{request.label} on {auto.name.removeprefix('Auto on ')}"
-        jobs.start(Run.order(auto.cohort(), request, name, auto.simulation))
+        jobs.start(Run.order(auto.cohort(), request, name, auto.simulation, auto.origin))
 
     st.button(label, key=f"same_data_{auto.id}", type="primary", icon=_PLAY_ICON, on_click=guarded(start))

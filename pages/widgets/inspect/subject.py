@@ -20,7 +20,7 @@ from .controls import subject_control, variable_control
 
 _RECORDED = "As recorded"
 _EDITED = "As edited"
-_INTERVAL_CAPTION = "The interval moves with the prediction. Its width is the same for every subject."
+_INTERVAL_CAPTION = "The interval's width can follow the visits and the prediction."
 
 
 def show(opened: OpenedRun) -> None:

@@ -59,6 +59,9 @@ def show(opened: OpenedRun) -> None:
     if twin is None or not twin.is_complete:
         _show_missing_twin(opened, twin)
         return
+    if opened.run.report().test_ids != twin.report().test_ids:
+        st.info("This run was stopped before its last fold, so it cannot be paired with its twin. Train it again.")
+        return
     with_it = opened
     (without,) = open_run(twin.id, twin)
     if not opened.has_inter_sample_attention:
@@ -164,7 +167,7 @@ def _show_missing_twin(opened: OpenedRun, twin: Run | None) -> None:
         return
     with_or_without = "without" if opened.has_inter_sample_attention else "with"
     st.info(
-        f"This needs the run's twin: the same data, split, settings and seed, {with_or_without} inter-sample attention."
+        f"This needs the run's twin: the same data, folds, settings and seed, {with_or_without} inter-sample attention."
     )
     if st.button("Train the twin", type="primary", icon=":material/play_arrow:"):
         _start_twin(opened)
@@ -175,7 +178,7 @@ def _start_twin(opened: OpenedRun) -> None:
     """Queue the twin, without making it the run that pages show."""
     request = opened.twin_request
     name = f"{method_label(request.model)}, the twin of {opened.run.name}"
-    twin, _ = jobs.submit(Run.order(opened.everyone.cohort, request, name, opened.run.simulation))
+    twin, _ = jobs.submit(Run.order(opened.everyone.cohort, request, name, opened.run.simulation, opened.run.origin))
     remember(_started_twin_name(opened), twin.id)
 
 

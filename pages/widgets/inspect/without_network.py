@@ -4,6 +4,7 @@ import streamlit as st
 
 from core.charts.results import paired_differences_chart
 from core.cohort.groups import FEW_TEST_SUBJECTS
+from core.evaluation.report import PRETRAINED
 from core.explain.twins import verdict
 from core.jobs.opened_run import OpenedRun
 from core.support.estimate import Estimate
@@ -11,6 +12,7 @@ from core.support.text import for_markdown
 
 from ..shell.display import show_chart
 from .clusters import cluster_count_control
+from .run_choice import offer_on_same_data
 
 _RIVAL = "mixed"
 _PART = "the network"
@@ -21,6 +23,10 @@ def show(opened: OpenedRun) -> None:
     report = opened.run.report()
     if _RIVAL not in report.test_outputs:
         st.info(f"{_NO_TWIN} This run has no mixed model to compare it with, either.")
+        return
+    if not opened.has_test:
+        st.info("Auto was tested only as a whole. This comparison needs a run of the pretrained IDAT alone.")
+        offer_on_same_data(opened.run, PRETRAINED, "Fit the pretrained IDAT to the same data")
         return
     k = cluster_count_control()
     differences = _differences(opened.key, k, opened)

@@ -11,6 +11,7 @@ import streamlit as st
 from core.cohort.cohort import Cohort
 from core.cohort.storage import cohort_to_bytes
 from core.jobs import classroom
+from core.reading.origin import Origin
 from core.simulation import parameters
 from core.simulation.cases import CASES
 from core.simulation.parameters import ControlRange
@@ -42,6 +43,8 @@ class Dataset:
     """The range of times that the mechanism chose from."""
     simulation: Simulation | None = None
     """The parameters that reproduce the cohort, if it was simulated."""
+    origin: Origin | None = None
+    """The file and the keywords that reproduce it, if it was read."""
 
     @cached_property
     def stored(self) -> bytes:

@@ -44,6 +44,11 @@ def _control_reference(control: Control) -> str:
 
 
 _CONTROL_NAMES = {name: _control_reference(option.control) for name, option in OPTIONS.items() if option.control.label}
+_CONTROL_NAMES |= {
+    "folds": "(Validation: Folds)",
+    "group": "(Validation: Group the folds by)",
+    "level": "(Interval level)",
+}
 
 
 def _for_page(message: str) -> str:

@@ -3,17 +3,15 @@
 Streamlit's own control comes back empty, so the file's bytes are kept apart from it, through memory.py.
 """
 
-import hashlib
 from dataclasses import dataclass
 
 import streamlit as st
 
 from core.jobs import classroom
+from core.reading.origin import digest_of
 from core.support.text import for_markdown
 
 from .memory import recall, remember
-
-_DIGEST_LENGTH = 16
 
 WHERE_IT_STAYS = (
     f"It goes to your private workspace on this server, which is deleted after {classroom.IDLE_HOURS} idle hours."
@@ -51,5 +49,4 @@ def _keep_file(control_key: str, name: str) -> None:
         remember(name, None)
         return
     data = file.getvalue()
-    digest = hashlib.sha256(data).hexdigest()[:_DIGEST_LENGTH]
-    remember(name, Upload(file.name, data, digest))
+    remember(name, Upload(file.name, data, digest_of(data)))

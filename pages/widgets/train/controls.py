@@ -1,4 +1,4 @@
-"""The Train page's sidebar. Its controls make a ``Request``: the model, its settings, and its rivals.
+"""The Train page's sidebar. Its controls make a ``Request``: the model, its settings, its rivals and its validation.
 
 A *rival* is another method that is fitted to the same subjects, for comparison. A *preset* is a named set of IDAT's
 settings, and each preset keeps its own values for the controls under Advanced.
@@ -9,19 +9,20 @@ from typing import Any
 
 import streamlit as st
 
+from core.cohort.cohort import Cohort
 from core.cohort.outcomes import OutcomeKind
 from core.evaluation.comparison import ALWAYS_COMPARED
 from core.evaluation.report import PRETRAINED, Request
-from core.evaluation.splits import TEST_FRACTIONS
 from core.features.imputation import IMPUTATIONS
 from core.methods.factory import settings_of
 from core.methods.idat.settings import CHOICES, PRESETS, RANGES
 from core.methods.registry import FLOOR, METHODS
 from core.support.limits import FEWEST_TO_FINE_TUNE
 
-from ..shell.controls import device_control, seed_control, to_percent
+from ..shell.controls import device_control, seed_control
 from ..shell.links import linked
 from ..shell.method_controls import IMPUTATION_HELP, method_control, weights_control
+from .validation_controls import with_validation
 
 Rivals = dict[str, dict[str, Any]]
 """Each rival's settings, by its name."""
@@ -90,8 +91,8 @@ _ADVANCED_FOR_CLASSES = [
 ]
 
 
-def training_request(kind: OutcomeKind | None) -> Request:
-    """Draw the sidebar for this kind of outcome, which is None while there is no cohort. Return what it asks for."""
+def training_request(cohort: Cohort | None) -> Request:
+    """Draw the sidebar for this cohort, which is None while there is none. Return what it asks for."""
     with st.sidebar:
         model = st.radio(
             "Model",
@@ -101,23 +102,23 @@ def training_request(kind: OutcomeKind | None) -> Request:
             **linked("model", parameter="model"),
         )
         if model == "auto":
-            return _auto_request()
-        if model == "idat":
-            return _idat_request(kind)
-        return _pretrained_request(tune=model == _FINE_TUNED)
+            request = _auto_request()
+        elif model == "idat":
+            request = _idat_request(None if cohort is None else cohort.outcome_kind)
+        else:
+            request = _pretrained_request(tune=model == _FINE_TUNED)
+        return with_validation(request, cohort)
 
 
 def _pretrained_request(tune: bool) -> Request:
     if tune:
-        st.caption(f"Fine-tuning needs {FEWEST_TO_FINE_TUNE} subjects besides the test subjects.")
+        st.caption(f"Fine-tuning needs {FEWEST_TO_FINE_TUNE} subjects besides those that a fit is tested on.")
     offered = [name for name in METHODS if name not in (PRETRAINED, "idat-paper")]
     rivals = _rivals_control(offered, start=[], key="pretrained_rivals")
     seed = _seed_control()
     device = device_control()
-    with st.expander("Advanced"):
-        test_fraction = _test_fraction_control("default")
     settings = {"tune": tune, "device": device}
-    return Request(PRETRAINED, settings, seed, test_fraction, _with_setting(rivals, "device", device))
+    return Request(PRETRAINED, settings, seed, rivals=_with_setting(rivals, "device", device))
 
 
 def _auto_request() -> Request:
@@ -147,16 +148,15 @@ def _idat_request(kind: OutcomeKind | None) -> Request:
     seed = _seed_control()
     device = device_control()
     with st.expander("Advanced"):
-        test_fraction = _test_fraction_control(preset)
         changed_settings = _advanced_settings(preset, kind)
 
     model = "idat" if inter_sample else "idat-time-only"
     settings = {"preset": preset, **changed_settings, "device": device}
-    return Request(model, settings, seed, test_fraction, _with_setting(rivals, "device", device))
+    return Request(model, settings, seed, rivals=_with_setting(rivals, "device", device))
 
 
 def _seed_control() -> int:
-    return seed_control("seed", help="Decides the split and the start.", parameter="training_seed")
+    return seed_control("seed", help="Decides the folds and the start.", parameter="training_seed")
 
 
 # Rivals
@@ -199,19 +199,6 @@ def _with_setting(rivals: Rivals, setting: str, value: str) -> Rivals:
 
 
 # Under Advanced
-
-
-def _test_fraction_control(preset: str) -> float:
-    percent = st.slider(
-        "Test subjects",
-        min_value=to_percent(TEST_FRACTIONS.low),
-        max_value=to_percent(TEST_FRACTIONS.high),
-        value=20 if preset == "default" else 10,  # the IDAT paper tests on a tenth
-        format="%d%%",
-        help="Set aside until training is over.",
-        **linked(f"{preset}_tested", parameter="tested"),
-    )
-    return percent / 100
 
 
 def _advanced_settings(preset: str, kind: OutcomeKind | None) -> dict[str, Any]:

@@ -66,9 +66,9 @@ def _show_progress(plan: Plan) -> None:
     looking = LOOKS.ask(plan, visitor())
     if looking is not None and looking.future.done():
         st.rerun()  # the whole page, which also ends the polling
-    folds_done = 0 if looking is None else looking.folds_done
+    share_done = 0.0 if looking is None else looking.share_done
     text = f"Testing the pretrained model and two classical ones, in {plan.describe()}"
-    st.progress(folds_done / plan.tested_folds, text=text)
+    st.progress(share_done, text=text)
     st.skeleton(height=_ANSWER_HEIGHT)  # so that the button below does not move from under a click
 
 

@@ -9,17 +9,13 @@ from core.estimator.predictions import predict_file
 from core.jobs.training import Run
 from core.methods.loading import load_cohort_model
 from core.reading.reader import Reading
-from core.support.text import count, for_file_name, for_markdown
+from core.support.text import count, for_file_name
 
 from ..data.file_reader import Reader
 from ..shell.display import download_table
-from ..shell.memory import kept
 from ..shell.messages import show_notes
 from ..shell.uploads import kept_upload
-
-_CURRENT_RUN = "The current run"
-_UPLOADED_MODEL = "A model file"
-_MODEL_FILE_HELP = "A model file is one downloaded from a run, or saved by idatlab fit."
+from .model_choice import choose_model
 
 
 def predict_new_file(run: Run | None) -> None:
@@ -30,37 +26,19 @@ def predict_new_file(run: Run | None) -> None:
             "New subjects", name="new_file", help="Laid out like the training file. It needs no outcome."
         )
     with model_column:
-        model_file = _choose_model(run)
-    if model_file is None:
-        return
-    model_column.caption(for_markdown(_describe(model_file)))
-    if upload is None:
+        model = choose_model(run, "model", "Predict with", "Model file", "Level of the new intervals, %")
+    if model is None or upload is None:
         return
 
     reader = Reader("new", upload)
     with reader.asking():
         with file_column:
             opened = reader.open()
-        table, notes = _predict(model_file, opened.key, upload.data, opened.reading)
+        table, notes = _predict(model.file, model.level, opened.key, upload.data, opened.reading)
     st.markdown(f"Predictions for {count(len(table), 'subject')}.")
     show_notes(notes, reader.answer)
-    download_table("Download new predictions", lambda: table, _download_name(upload.name, model_file))
+    download_table("Download new predictions", lambda: table, _download_name(upload.name, model.file))
     st.dataframe(table, hide_index=True)
-
-
-def _choose_model(run: Run | None) -> bytes | None:
-    """The chosen model's file, or None while there is none."""
-    sources = [_CURRENT_RUN, _UPLOADED_MODEL]
-    source = st.radio("Predict with", sources, horizontal=True, help=_MODEL_FILE_HELP, **kept("model_source"))
-    if source == _UPLOADED_MODEL:
-        upload = kept_upload("Model file", name="model_file", help=_MODEL_FILE_HELP)
-        return None if upload is None else upload.data
-    if run is None or not run.has_result:
-        st.info(
-            "There is no trained model yet. Keep the pretrained one, train one, open a stored run, or use a model file."
-        )
-        return None
-    return run.model_bytes()
 
 
 def _download_name(upload_name: str, model_file: bytes) -> str:
@@ -70,13 +48,9 @@ def _download_name(upload_name: str, model_file: bytes) -> str:
     return f"{stem}-{sha256(model_file).hexdigest()[:6]}.csv"
 
 
-@st.cache_data(max_entries=4, show_spinner="Opening the model")
-def _describe(model_file: bytes) -> str:
-    """What the model predicts, and from which inputs."""
-    return load_cohort_model(model_file, "cpu").schema.describe()
-
-
 @st.cache_data(max_entries=4, show_spinner="Predicting")
-def _predict(model_file: bytes, key: str, _file: bytes, _reading: Reading) -> tuple[pd.DataFrame, list[str]]:
+def _predict(
+    model_file: bytes, level: float, key: str, _file: bytes, _reading: Reading
+) -> tuple[pd.DataFrame, list[str]]:
     """The predictions, and notes on them. ``key`` stands for the last two arguments, which the cache does not hash."""
-    return predict_file(load_cohort_model(model_file, "cpu"), _file, _reading)
+    return predict_file(load_cohort_model(model_file, "cpu"), _file, _reading, level)

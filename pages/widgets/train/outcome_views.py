@@ -11,6 +11,8 @@ from core.support.text import for_markdown
 from ..shell.display import show_chart
 from ..shell.memory import kept
 
+EXTERNAL_SUFFIX = ", external"
+"""The end of the titles of an external validation's charts, since no two charts on a page may have one title."""
 _THRESHOLD_OPTIONS = [percent / 100 for percent in range(1, 100)]
 
 
@@ -20,20 +22,19 @@ def show_outcome_charts(report: Report, run_id: str) -> None:
     show_in_pairs(charts_of_kind(report, run_id))
 
 
-def show_in_pairs(charts: list[TitledChart]) -> None:
+def show_external_charts(report: Report) -> None:
+    """Draw the same charts for an external validation, at the model's own threshold."""
+    charts_of_kind = report.kind.pick(regression=numeric.all_charts, classification=classes.all_charts)
+    show_in_pairs(charts_of_kind(report), EXTERNAL_SUFFIX)
+
+
+def show_in_pairs(charts: list[TitledChart], title_suffix: str = "") -> None:
     """Draw charts two to a row. One that is left over gets the whole width."""
-    for left_chart, right_chart in zip(charts[0::2], charts[1::2], strict=False):
-        left, right = st.columns(2, gap="medium")
-        with left:
-            _show(left_chart)
-        with right:
-            _show(right_chart)
-    if len(charts) % 2 == 1:
-        _show(charts[-1])
-
-
-def _show(chart: TitledChart) -> None:
-    show_chart(chart.figure, chart.title, chart.caption)
+    for first in range(0, len(charts), 2):
+        row = charts[first : first + 2]
+        for column, chart in zip(st.columns(len(row), gap="medium"), row, strict=True):
+            with column:
+                show_chart(chart.figure, chart.title + title_suffix, chart.caption)
 
 
 def _numeric_charts(report: Report, run_id: str) -> list[TitledChart]:
@@ -50,7 +51,7 @@ def _class_charts(report: Report, run_id: str) -> list[TitledChart]:
 
 
 def _threshold_slider(report: Report, run_id: str) -> float:
-    """A slider over the whole percentages, and the model's own threshold, at which it starts."""
+    """A slider over the whole percentages, and the tested fits' own threshold, at which it starts."""
     own_threshold = report.thresholds.get(report.model, 0.5)
 
     def label_of(threshold: float) -> str:
@@ -65,7 +66,8 @@ def _threshold_slider(report: Report, run_id: str) -> float:
         value=own_threshold,
         format_func=label_of,
         help="This explores the test subjects, so a threshold picked here looks better than it is. "
-        "The table above and the downloads keep the model's own. To change that, set Threshold under Advanced.",
+        "The table above keeps each tested fit's own, of which the slider starts at the median. "
+        "To change the model's, set Threshold under Advanced.",
         **kept(f"threshold_{run_id}"),
     )
 

@@ -6,28 +6,37 @@ from typing import Any
 import streamlit as st
 
 from core.charts import results
-from core.evaluation.report import PRETRAINED, Report, notes_on_tuning
+from core.cohort.cohort import Cohort
+from core.evaluation.cross_validation import RIVAL_STAGE
+from core.evaluation.external import ScoredFile
+from core.evaluation.fits import describe_fit, describe_fits, notes_on_tuning
+from core.evaluation.report import PRETRAINED, Report
 from core.export.page import run_page
-from core.export.script import data_file_name, parquet_of, script_of
+from core.export.paper import external_sentence, flow_of_run, methods_paragraph
+from core.export.script import data_file_name, needs_data_file, parquet_of, script_of
 from core.jobs.training import Run
 from core.support.text import count, for_markdown
 
 from ..shell.datasets import Dataset
-from ..shell.display import download, download_model, download_table, show_chart
+from ..shell.display import download, download_model, download_table, show_chart, show_table
 from ..shell.jobs import History, show_heading, show_unfinished
 from ..shell.messages import show_notes
 from .outcome_views import show_in_pairs, show_outcome_charts
+from .scores_view import show_scores, show_subgroups
 
 
-def show_run(run: Run, dataset: Dataset | None) -> None:
-    """Draw a run in whatever state it is. If it was not trained on this ``dataset``, say so."""
+def show_run(run: Run, dataset: Dataset | None, scored: ScoredFile | None = None) -> None:
+    """Draw a run in whatever state it is. If it was not trained on this ``dataset``, say so.
+
+    Its report and its script take in ``scored``, an external validation of its model.
+    """
     show_heading(run)
     if dataset is not None and dataset.stored != run.cohort_bytes():
         st.info(
             "This run is of other data, or another task, than the one named beside Train.", icon=":material/history:"
         )
     if run.has_result:
-        _show_result(run)
+        _show_result(run, scored)
     else:
         _show_progress_or_failure(run)
 
@@ -43,23 +52,27 @@ def _show_progress_or_failure(run: Run) -> None:
         if kind is not None:
             show_chart(results.loss_curves(history, kind), "Loss so far")
 
-    show_unfinished(run, partial(_progress_in_words, run), draw_losses, stop_keeps="the best model")
+    show_unfinished(
+        run, partial(_progress_in_words, run), draw_losses, stop_keeps="the finished folds, or else the best model"
+    )
 
 
 def _progress_in_words(run: Run, progress: dict[str, Any]) -> str:
-    if progress.get("stage"):
-        return progress["stage"]
-    if run.request.model == PRETRAINED:
-        return f"Fine-tuning, step {progress['step']} of {progress['steps']}"
-    finished_epochs = len(progress["history"])
-    return f"Training, epoch {finished_epochs + 1}"
+    phrases = [progress["stage"]] if progress.get("stage") else []
+    is_training = bool(progress["history"]) and RIVAL_STAGE not in progress.get("stage", "")
+    if is_training and run.request.model == PRETRAINED:
+        phrases.append(f"Fine-tuning, epoch {len(progress['history'])}")  # the first entry is the pretrained network's
+    elif is_training:
+        phrases.append(f"Training, epoch {len(progress['history']) + 1}")
+    return ". ".join(phrases) or "Fitting"
 
 
 # The result
 
 
-def _show_result(run: Run) -> None:
+def _show_result(run: Run, scored: ScoredFile | None) -> None:
     report = run.report()
+    cohort = run.cohort()
     st.markdown(for_markdown(report.verdict()))
     for note in notes_on_tuning(report.facts, report.kind):
         st.info(for_markdown(note), icon=":material/tune:")
@@ -70,15 +83,23 @@ def _show_result(run: Run) -> None:
         st.warning(for_markdown(warning), icon=":material/warning:")
 
     show_in_pairs([results.comparison(report), results.fitting(report)])
-    _show_downloads(run, report)
-    st.dataframe(report.score_table(), hide_index=True)
-    st.caption(
-        "Brackets hold 95% confidence intervals over the test subjects, for this one split and seed. "
-        "A paired difference below zero favours that row's method."
-    )
+    st.info(for_markdown(describe_fits(report)), icon=":material/info:")
+    _show_downloads(run, report, scored)
+    show_scores(report)
     show_outcome_charts(report, run.id)
+    show_subgroups(report, cohort, key=run.id)
+    _show_for_a_paper(run, report, cohort, scored)
     other_notes = [note for note in report.notes if note not in warnings]
-    show_notes([*other_notes, report.describe_fit()])
+    show_notes([*other_notes, describe_fit(report)])
+
+
+def _show_for_a_paper(run: Run, report: Report, cohort: Cohort, scored: ScoredFile | None) -> None:
+    paragraph = methods_paragraph(cohort, run.request, report, run.origin)
+    if scored is not None:
+        paragraph += f" {external_sentence(scored.external.report)}"
+    with st.expander("For a paper: the flow of subjects, and the methods"):
+        show_table(flow_of_run(cohort, report, run.origin))
+        st.code(paragraph, language=None, wrap_lines=True)
 
 
 def _describe_early_stop(report: Report) -> str:
@@ -91,27 +112,37 @@ def _describe_early_stop(report: Report) -> str:
     return f"Stopped in epoch {facts['epochs']}. This is the best model up to then, from epoch {facts['best_epoch']}."
 
 
-def _show_downloads(run: Run, report: Report) -> None:
+def _show_downloads(run: Run, report: Report, scored: ScoredFile | None) -> None:
+    is_final = report.final_subjects > 0
     with st.container(horizontal=True, vertical_alignment="center"):
+        if run.has_held_out_predictions:
+            download_table(
+                "Download held-out predictions",
+                run.held_out_predictions,
+                run.file_name("csv", "held-out predictions"),
+                help="Each method's, from fits that had not seen the subject. Every error here comes from them.",
+            )
         download_table(
             "Download predictions",
             run.predictions,
             run.file_name("csv", "predictions"),
-            help="Every subject, marked as test, fitting or without an outcome. Judge accuracy on the test rows only.",
+            help="The downloadable model's, for every subject. Do not judge it on those marked fitting.",
         )
         download_model(
             run.model_bytes,
             run.file_name("idat"),
-            help="Fitted without the test subjects. It opens under Predict a new file, and in idatlab predict.",
+            help=f"Fitted {'to everyone' if is_final else 'without its test subjects'}. It opens in this page's other "
+            "tabs, and in idatlab predict and idatlab score.",
         )
         download(
             "Download a report",
-            partial(run_page, run),
+            partial(run_page, run, scored),
             run.file_name("html"),
-            help="One HTML file that opens offline. It shows some subjects' ids and values.",
+            help="One HTML file that opens offline, with any external validation. It shows some ids and values.",
         )
-        download("Download a script", partial(script_of, run), run.file_name("py"), "Python that repeats this run.")
-        if run.simulation is None:
+        script_help = "Python that repeats the whole analysis. Keep it beside your data file."
+        download("Download a script", partial(script_of, run, scored), run.file_name("py"), script_help)
+        if needs_data_file(run):
             download("Download its data", partial(parquet_of, run), data_file_name(run), "Keep it beside the script.")
         _show_data_in_the_model(report)
 

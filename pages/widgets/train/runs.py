@@ -6,6 +6,7 @@ from dataclasses import asdict
 import streamlit as st
 from streamlit.elements.lib.mutable_tab_container import TabContainer
 
+from core.evaluation.design import usual_folds
 from core.evaluation.report import PRETRAINED, Request
 from core.jobs.job import Order
 from core.jobs.training import Run
@@ -18,7 +19,7 @@ from ..shell.stored_runs import show_stored
 
 _FIRST_LOOK_TAB = "First look"
 _RESULT_TAB = "Result"
-_TABS = [_FIRST_LOOK_TAB, _RESULT_TAB, "Predict a new file", "Stored runs"]
+_TABS = [_FIRST_LOOK_TAB, _RESULT_TAB, "External validation", "Predict a new file", "Stored runs"]
 _TAB_KEY = "train_tab"
 """The key of the session's state that holds the Train page's open tab."""
 
@@ -43,7 +44,7 @@ def order(dataset: Dataset, request: Request) -> Order[Run]:
     """The order for a run on this dataset, with a name such as "IDAT on cohort.csv"."""
     name = f"{request.label} on {dataset.label}"
     simulation = None if dataset.simulation is None else asdict(dataset.simulation)
-    return Run.order(dataset.cohort, request, name, simulation)
+    return Run.order(dataset.cohort, request, name, simulation, dataset.origin)
 
 
 def start(dataset: Dataset, request: Request) -> None:
@@ -55,7 +56,8 @@ def start(dataset: Dataset, request: Request) -> None:
 
 def keep_pretrained(dataset: Dataset) -> None:
     """Store a run of the pretrained model as it is, with the Train page's default settings."""
-    _open(jobs.start(order(dataset, Request(PRETRAINED, {"tune": False, "device": best_device()}))))
+    request = Request(PRETRAINED, {"tune": False, "device": best_device()}, folds=usual_folds(dataset.cohort))
+    _open(jobs.start(order(dataset, request)))
 
 
 def show_stored_runs() -> None:

@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ..methods.in_context.exact.gaps import EstimateFlag
-from ..methods.in_context.risk import LABELS
-from ..methods.in_context.scene import Curve, LocalFit, Scene, drawn_columns, grid_points
-from ..methods.in_context.smoother import Smoother
-from ..support.text import for_plotly
-from .style import CLICK_TARGETS, GREY, GUIDE, VERMILION, colour_bar, method_colour, new_figure, range_with_margin
+from ...methods.in_context.exact.gaps import EstimateFlag
+from ...methods.in_context.risk import LABELS
+from ...methods.in_context.scene import Curve, LocalFit, Scene, drawn_columns, grid_points
+from ...methods.in_context.smoother import Smoother
+from ...support.text import for_plotly
+from ..style import CLICK_TARGETS, GREY, GUIDE, VERMILION, colour_bar, method_colour, new_figure, range_with_margin
 
 Action = Literal["query", "add", "remove"]
 """What a click does: it moves the query, adds a point or removes one."""

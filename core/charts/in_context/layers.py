@@ -8,9 +8,9 @@ and a last one for the query.
 import numpy as np
 import plotly.graph_objects as go
 
-from ..methods.in_context.constructed.construction import SOLVERS
-from ..methods.in_context.trace import Frame, LayerTrace
-from .style import BLUE, GUIDE, ORANGE, VERMILION, log_axes, method_colour, new_figure
+from ...methods.in_context.constructed.construction import SOLVERS
+from ...methods.in_context.trace import Frame, LayerTrace
+from ..style import BLUE, GUIDE, ORANGE, VERMILION, log_axes, method_colour, new_figure
 
 _SIGNED_COLOURS = [[0, BLUE], [0.5, "rgba(160, 160, 160, 0.14)"], [1, VERMILION]]
 _MANY_COLUMNS = 16

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from ..methods.in_context.constructed.construction import SOLVERS
-from ..methods.in_context.risk import LABELS
-from ..studies.rates import RateSettings, Row, rows_of_part, slope
-from ..support.estimate import Estimate
-from .style import GREY, GUIDE, LOG_AXIS, add_guide, band, interval_rows, log_axes, method_colour, new_figure
+from ...methods.in_context.constructed.construction import SOLVERS
+from ...methods.in_context.risk import LABELS
+from ...studies.rates import RateSettings, Row, rows_of_part, slope
+from ...support.estimate import Estimate
+from ..style import GREY, GUIDE, LOG_AXIS, add_guide, band, interval_rows, log_axes, method_colour, new_figure
 
 _RISK_AXIS = "excess risk"
 _SIZE_AXIS = "examples in the prompt, n"

@@ -1,0 +1,1 @@
+"""The charts of the In-context regression page."""

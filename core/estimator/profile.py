@@ -1,0 +1,97 @@
+"""A cohort's *profile*: the figures of a paper's first table. A model keeps that of its training subjects.
+
+So a model file alone can show how another cohort differs from them, and whether that may be in other units.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..cohort.cohort import Cohort
+from ..cohort.outcomes import Classes, Target
+from .schema import BLANK, Schema
+
+VISITS = "visits"
+TIME = "time"
+VARIABLE = "variable"
+COVARIATE = "covariate"
+OUTCOME = "outcome"
+
+
+@dataclass(frozen=True)
+class Characteristic:
+    """The distribution of one number, or the share of the subjects in one category."""
+
+    role: str
+    """One of the five names above."""
+    name: str
+    category: str | None
+    size: int
+    """How many known values it is from."""
+    mean: float
+    sd: float
+    percentiles: tuple[float, float, float]
+    """The 5th, the 50th and the 95th."""
+
+    @property
+    def key(self) -> tuple[str, str, str | None]:
+        """What it is a characteristic of. This is the same in any cohort's profile for one model."""
+        return self.role, self.name, self.category
+
+    @property
+    def label(self) -> str:
+        if self.category is None:
+            return self.name
+        return f"{self.name}: {'blank' if self.category == BLANK else self.category}"
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The characteristics of some subjects. A model file of format 1 has none."""
+
+    subjects: int = 0
+    characteristics: list[Characteristic] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, cohort: Cohort, target: Target, schema: Schema) -> "Profile":
+        """The profile of these subjects, in the inputs that a model with this schema has."""
+        matched = schema.matched(cohort)
+        found = _of_numbers(VISITS, "Visits a subject", matched.visit_counts.astype(float))
+        found += _of_numbers(TIME, "Time of a visit", matched.times)
+        for name, values in zip(matched.variables, matched.values.T, strict=True):
+            found += _of_numbers(VARIABLE, name, values)
+        for name, categories in schema.covariates.items():
+            if categories is None:
+                found += _of_numbers(COVARIATE, name, matched.covariates[name])
+            else:
+                found += _of_categories(COVARIATE, name, matched.covariates[name], categories)
+        if isinstance(target.kind, Classes):
+            classes = [str(label) for label in target.kind.labels]
+            found += _of_categories(OUTCOME, schema.outcome_name, target.values, classes)
+        else:
+            found += _of_numbers(OUTCOME, schema.outcome_name, target.values)
+        return cls(len(cohort), found)
+
+    @property
+    def mean_output(self) -> np.ndarray:
+        """The mean outcome, or the classes' shares."""
+        return np.array([each.mean for each in self.characteristics if each.role == OUTCOME])
+
+
+def _of_numbers(role: str, name: str, values: np.ndarray, category: str | None = None) -> list[Characteristic]:
+    """The one characteristic of these values, or none if no value is known."""
+    known = values[~np.isnan(values)]
+    if len(known) == 0:
+        return []
+    low, median, high = np.percentile(known, [5, 50, 95]).tolist()
+    return [
+        Characteristic(role, name, category, len(known), float(known.mean()), float(known.std()), (low, median, high))
+    ]
+
+
+def _of_categories(role: str, name: str, codes: np.ndarray, categories: list[str]) -> list[Characteristic]:
+    found = []
+    for code, category in enumerate(categories):
+        is_member = np.where(np.isnan(codes), np.nan, codes == code)
+        found += _of_numbers(role, name, is_member, category)
+    return found

@@ -1,0 +1,130 @@
+"""Whether predictions are *calibrated*: whether subjects with a given prediction have that outcome on average.
+
+The outcome is regressed on the prediction: by least squares for a number, and by logistic regression on the log odds
+for a class. Confidence intervals are from the sandwich estimator, which allows for unequal variances and for clusters.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from ..cohort.outcomes import Classes, HeldOut
+from ..support.estimate import UNKNOWN, Estimate, margin_of
+
+_FEWEST_SUBJECTS = 10
+_LEAST_PROBABILITY = 1e-6
+_MOST_NEWTON_STEPS = 40
+_SETTLED = 1e-8
+_LEAST_RELATIVE_SPREAD = 1e-9
+_ILL_CONDITIONED = 1e12
+_CURVE_POINTS = 40
+_FEWEST_FOR_A_CURVE = 20
+_FEWEST_FOR_FOUR_KNOTS = 100
+
+
+class CalibrationLine(NamedTuple):
+    """The usual summaries. For a class they are on the scale of the log odds."""
+
+    slope: Estimate
+    """Ideally 1. Below that, the predictions are too extreme."""
+    intercept: Estimate
+    """That of the same regression. Ideally 0."""
+    in_the_large: Estimate
+    """The intercept with the slope held at 1. Above 0, the predictions are too low on the whole."""
+
+
+class CalibrationCurve(NamedTuple):
+    """The mean outcome at some predictions, with its pointwise 95% confidence band."""
+
+    predicted: np.ndarray
+    observed: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Agreement:
+    """Predictions of a number, or probabilities of one class, beside what happened."""
+
+    observed: np.ndarray
+    """The outcomes, or 1 for the members of the class and 0 for the others."""
+    predicted: np.ndarray
+    clusters: np.ndarray | None
+    is_probability: bool
+    information: int
+    """The number of subjects or, for a class, of those on its rarer side."""
+
+    @classmethod
+    def of(cls, held_out: HeldOut, class_code: int = 1) -> "Agreement":
+        target = held_out.target
+        if not isinstance(target.kind, Classes):
+            return cls(target.values, held_out.outputs, held_out.clusters, False, held_out.n_subjects)
+        is_member = target.values == class_code
+        rarer_side = min(held_out[is_member].n_subjects, held_out[~is_member].n_subjects)
+        return cls(is_member.astype(float), held_out.outputs[:, class_code], held_out.clusters, True, rarer_side)
+
+    @property
+    def scores(self) -> np.ndarray:
+        """The predictions on the scale of the regression."""
+        if not self.is_probability:
+            return self.predicted
+        return scipy.special.logit(self.predicted.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
+
+    def line(self) -> CalibrationLine:
+        """The summaries. One that these subjects cannot give, as when all predictions are alike, is ``UNKNOWN``."""
+        if len(self.observed) < _FEWEST_SUBJECTS or self.information == 0:
+            return CalibrationLine(UNKNOWN, UNKNOWN, UNKNOWN)
+        scores = self.scores
+        ones = np.ones((len(scores), 1))
+        (in_the_large,) = self._estimates(ones, np.eye(1), offset=scores)
+        centre = scores.mean()
+        scale = scores.std()
+        if scale <= _LEAST_RELATIVE_SPREAD * abs(centre):
+            return CalibrationLine(UNKNOWN, UNKNOWN, in_the_large)
+        design = np.column_stack([ones, (scores - centre) / scale])
+        to_original_scale = np.array([[0, 1 / scale], [1, -centre / scale]])
+        slope, intercept = self._estimates(design, to_original_scale)
+        return CalibrationLine(slope, intercept, in_the_large)
+
+    def curve(self) -> CalibrationCurve | None:
+        """A natural cubic spline over the middle 98% of the predictions, or None if the subjects cannot give one."""
+        scores = self.scores
+        n_knots = 4 if self.information >= _FEWEST_FOR_FOUR_KNOTS else 3
+        knots = np.unique(np.quantile(scores, np.linspace(0, 1, n_knots)))
+        if len(scores) < _FEWEST_FOR_A_CURVE or self.information < n_knots or len(knots) < 2:
+            return None
+        basis = scipy.interpolate.CubicSpline(knots, np.eye(len(knots)), bc_type="natural")
+        first, last = np.quantile(scores, [0.01, 0.99])
+        points = np.linspace(first, last, _CURVE_POINTS)
+        estimates = self._estimates(basis(scores), basis(points))
+        if not estimates[0].has_interval:
+            return None
+        values = np.array([(estimate.value, estimate.low, estimate.high) for estimate in estimates])
+        return CalibrationCurve(self._mean(points), *self._mean(values).T)
+
+    def _mean(self, scores: np.ndarray) -> np.ndarray:
+        return scipy.special.expit(scores) if self.is_probability else scores
+
+    def _estimates(self, design: np.ndarray, contrasts: np.ndarray, offset: np.ndarray | float = 0.0) -> list[Estimate]:
+        """Regress the outcome on the design's columns, and estimate each row of ``contrasts`` × the coefficients.
+
+        All are ``UNKNOWN`` if Newton's method does not settle, as when the predictions separate the classes.
+        """
+        coefficients = np.zeros(design.shape[1])
+        for _ in range(_MOST_NEWTON_STEPS):
+            mean = self._mean(offset + design @ coefficients)
+            weights = mean * (1 - mean) if self.is_probability else np.ones(len(mean))
+            information = design.T @ (weights[:, None] * design)
+            if not np.linalg.cond(information) < _ILL_CONDITIONED:
+                break
+            influences = (self.observed - mean)[:, None] * design @ np.linalg.inv(information)  # rows × coefficients
+            step = influences.sum(axis=0)
+            if np.abs(step).max() <= _SETTLED * (np.abs(coefficients).max() + self.observed.std()):
+                values = contrasts @ (coefficients + step)
+                margins = margin_of(influences @ contrasts.T, self.clusters)
+                ends = np.column_stack([values, values - margins, values + margins])
+                return [Estimate(*row) for row in ends.tolist()]
+            coefficients += step / max(1, np.abs(step).max()) if self.is_probability else step  # so it cannot overshoot
+        return [UNKNOWN] * len(contrasts)

@@ -1,0 +1,164 @@
+"""What a paper says of a run: the flow of subjects from the file to the analysis, and a paragraph on the methods."""
+
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from ..cohort.cohort import Cohort
+from ..cohort.descriptions import describe_task
+from ..cohort.outcomes import Classes
+from ..cohort.outcomes.intervals import level_label
+from ..evaluation.report import PRETRAINED, Report, Request
+from ..methods.registry import METHODS, method_label
+from ..reading.assembly.cohort_builder import SubjectCount
+from ..reading.origin import Origin
+from ..support.estimate import is_resampled
+from ..support.text import count, joined, setting_in_words
+
+_MODELS_IN_WORDS = {
+    "idat": "a transformer that attends over a subject's visits and across subjects, trained on these subjects alone",
+    PRETRAINED: "a penalised regression on the features of a transformer that had been trained on simulated cohorts",
+    "auto": "a weighted mean of two transformers and a mixed model, with weights from an inner cross-validation",
+}
+
+
+def flow_table(counts: list[SubjectCount]) -> pd.DataFrame:
+    """A row for each step, with the subjects that it kept and those that it left out."""
+    sizes = [step.subjects for step in counts]
+    left_out = ["", *(f"{before - after:,}" for before, after in pairwise(sizes))]
+    steps = [step.description for step in counts]
+    return pd.DataFrame({"Step": steps, "Subjects": [f"{size:,}" for size in sizes], "Left out": left_out})
+
+
+def flow_of_run(cohort: Cohort, report: Report, origin: Origin | None) -> pd.DataFrame:
+    """The flow of a run's subjects. Without an origin, it starts from the cohort."""
+    n_known = int(cohort.has_outcome.sum())
+    counts = [SubjectCount("In the cohort", len(cohort)), SubjectCount("With an outcome", n_known)]
+    table = flow_table(counts if origin is None else origin.counts)
+    if report.design.folds is None:
+        uses = [("Fitted to, in the split", n_known - report.n_tested), ("Tested on", report.n_tested)]
+    else:
+        uses = [("Tested, by fits to the other folds", report.n_tested)]
+    if report.final_subjects:
+        uses.append(("In the final model", report.final_subjects))
+    used = pd.DataFrame([(use, f"{n:,}", "") for use, n in uses], columns=table.columns)
+    return pd.concat([table, used], ignore_index=True)
+
+
+def methods_paragraph(cohort: Cohort, request: Request, report: Report, origin: Origin | None) -> str:
+    """The run's data, model, validation and statistics, in sentences that a paper can take over."""
+    sentences = [
+        *_data(cohort, origin),
+        *_models(request, report),
+        *_validation(request, report),
+        *_statistics(report),
+        _final_model(report),
+        f"The analysis used IDAT Lab {report.versions['IDAT Lab']}, on Python {report.versions['Python']}.",
+    ]
+    return " ".join(sentences)
+
+
+def external_sentence(report: Report) -> str:
+    """What the paragraph adds for an external validation."""
+    subjects = count(report.n_tested, "subject")
+    return f"That model was then scored, without any refitting, on an external cohort of {subjects}."
+
+
+def _data(cohort: Cohort, origin: Origin | None) -> list[str]:
+    known = cohort[cohort.has_outcome]
+    low, median, high = np.quantile(known.visit_counts, [0.25, 0.5, 0.75])
+    sentences = [
+        f"The task was to {describe_task(cohort)}.",
+        f"They had {count(len(known.times), 'visit')} (median {median:g} each, quartiles {low:g} and {high:g}), "
+        f"with time in {'the unit of ' if cohort.recipe.task.time_conversion is None else ''}{cohort.time_name}.",
+    ]
+    n_in_file = len(cohort) if origin is None else origin.counts[0].subjects
+    if n_in_file > len(known):
+        n_without = len(cohort) - len(known)
+        sentences.append(
+            f"Of {count(n_in_file, 'subject')} in the data, {n_in_file - len(known):,} were left out, "
+            f"{n_without:,} of them for want of an outcome."
+        )
+    if origin is not None and "thin" in origin.keywords:
+        sentences.append(f"The visits had been thinned at random, aiming to keep {origin.keywords['thin']:.0%}.")
+    if isinstance(cohort.outcome_kind, Classes):
+        sizes = zip(cohort.outcome_kind.labels, np.bincount(known.target().values), strict=True)
+        sentences.append(f"The classes were {joined([f'{label} ({size:,})' for label, size in sizes])}.")
+    return sentences
+
+
+def _models(request: Request, report: Report) -> list[str]:
+    settings = [setting_in_words(name, value) for name, value in request.settings.items() if name != "tune"]
+    what_it_is = _MODELS_IN_WORDS.get(request.model) or _in_words(request.model)
+    with_settings = f" ({', '.join(settings)})" if settings else ""
+    sentences = [f"The model was {request.label}{with_settings}, {what_it_is}."]
+    rivals = [f"{method_label(name)} ({_in_words(name)})" for name in report.differences]
+    if rivals:
+        sentences.append(f"It was compared, on the same subjects, with {joined(rivals)}.")
+    return sentences
+
+
+def _in_words(method: str) -> str:
+    """The method's description as a phrase. Its first word loses its capital, unless that is an abbreviation."""
+    description = METHODS[method].description.rstrip(".")
+    return (
+        description
+        if description[:2].isalpha() and description[:2].isupper()
+        else description[0].lower() + description[1:]
+    )
+
+
+def _validation(request: Request, report: Report) -> list[str]:
+    design = report.design
+    stratified = ", stratified by class" if report.classes else ""
+    if design.folds is None:
+        n_tested = count(report.n_tested, "subject")
+        sentences = [f"Performance was estimated on a random {n_tested}, set aside{stratified} (seed {request.seed})."]
+    else:
+        sentences = [f"Performance was estimated by {design.describe()}{stratified} (seed {request.seed})."]
+        if design.group is not None:
+            sentences.append(f"Each of its {count(report.n_clusters, 'group')} lay wholly in one fold.")
+        if report.fits_tested < design.folds * design.repeats:
+            sentences.append(f"It was stopped after {count(report.fits_tested, 'fit')}.")
+        sentences.append("The metrics were computed from the pooled out-of-fold predictions.")
+    sentences.append("All scaling, tuning and calibration used only the subjects that a fit was given.")
+    if report.stopped:
+        sentences.append("The model's training was stopped before its end.")
+    return sentences
+
+
+def _statistics(report: Report) -> list[str]:
+    units = "subjects" if report.design.group is None else f"the groups of {report.design.group}"
+    is_bootstrap = is_resampled(report.n_clusters or report.n_tested, are_clusters=report.n_clusters > 0)
+    method = "the studentised bootstrap" if is_bootstrap else "the jackknife and Student's t"
+    sentences = [
+        f"The 95% confidence intervals of the {report.kind.loss_in_words} and of its paired differences are from "
+        f"{method}, over {units}. They are conditional on the fitted models."
+    ]
+    if report.classes:
+        return [
+            *sentences,
+            "Those of the AUC follow DeLong, and those of proportions Wilson.",
+            "Calibration was assessed by logistic regression of the outcome on the predicted log odds, as a line and "
+            "as a natural spline, with sandwich standard errors.",
+            *(["Net benefit was assessed by a decision curve."] if len(report.classes) == 2 else []),
+        ]
+    sentences.append(
+        "Calibration was assessed by regressing the outcome on the prediction, as a line and as a natural spline, with "
+        "sandwich standard errors."
+    )
+    level = level_label(report.level)
+    if report.test_decisions is None:
+        return [*sentences, f"The {level} prediction intervals are conformal, and have one width for everyone."]
+    return [
+        *sentences,
+        f"The {level} prediction intervals are conformal, from held-out errors within each fit's own subjects, with "
+        "widths scaled by a model of the absolute error on the visits, the covariates and the prediction.",
+    ]
+
+
+def _final_model(report: Report) -> str:
+    if report.final_subjects:
+        return f"The final model was fitted to all {report.final_subjects:,} subjects."
+    return "The model that was kept is a tested one, and was not fitted again to all subjects."

@@ -1,0 +1,32 @@
+"""The Data page's cohort as a command, and as a line of Python."""
+
+from dataclasses import asdict
+from functools import partial
+
+import streamlit as st
+
+from core.reading.examples import example_frame
+from core.reading.origin import command_line, python_call
+
+from ..shell.datasets import Dataset
+from ..shell.display import download_table
+
+
+def show_command(dataset: Dataset) -> None:
+    """Draw the command and the call that give this cohort."""
+    origin = dataset.origin
+    with st.expander("The same from the command line, or in Python"):
+        if dataset.simulation is not None:
+            keywords = {name: value for name, value in asdict(dataset.simulation).items() if value is not None}
+            _show_both(command_line("simulate", None, keywords), "simulate", python_call("simulate", **keywords))
+        elif origin is not None:
+            call = python_call("read_cohort", repr(origin.file), **origin.keywords)
+            _show_both(command_line("read", origin.file, origin.keywords), "read_cohort", call)
+            st.caption("`idatlab fit`, `validate` and `sweep` take the same flags. Run them in the file's folder.")
+            if origin.example is not None:
+                download_table("Download that file", partial(example_frame, origin.example), origin.file)
+
+
+def _show_both(command: str, function: str, call: str) -> None:
+    st.code(command, language="bash", wrap_lines=True)
+    st.code(f"from idatlab.core import {function}\n\ncohort = {call}", language="python")
