@@ -14,9 +14,9 @@ def evaluation(request, clinic):
 
 @pytest.mark.slow
 def test_the_confusion_matrix_counts_the_predictions(evaluation):
-    test = evaluation.predictions.query("subset == 'test'")
+    test = evaluation.held_out_predictions.query("model == 'idat'")
     (matrix,) = classes.confusion(evaluation.report).data
-    np.testing.assert_array_equal(matrix.z, confusion_matrix(test["observed"], test["prediction"]))
+    np.testing.assert_array_equal(matrix.z, confusion_matrix(test["outcome"], test["prediction"]))
 
 
 @pytest.mark.slow

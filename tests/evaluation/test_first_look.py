@@ -8,7 +8,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from core import IDATLabError, make_estimator, simulate
 from core.cohort.outcomes import Numeric
-from core.evaluation.cross_validation import deal_folds
+from core.evaluation.design import Design
 from core.evaluation.first_look import FirstLook, Plan, take_first_look
 from core.support.estimate import Estimate
 
@@ -71,7 +71,7 @@ def test_the_key_follows_the_content():
 @pytest.mark.slow
 def test_the_errors_and_differences_are_those_of_scikit_learns_cross_validation():
     cohort = simulate("II", n=60)
-    folds = PredefinedSplit(deal_folds(cohort, 5, seed=0))
+    folds = PredefinedSplit(Design(folds=5).apply(cohort, seed=0).of_subject[0])
     mse = {}
     for name in ("idat-pretrained", "mixed", "summary"):
         predicted = cross_val_predict(make_estimator(name), cohort, cohort.outcome, cv=folds)
