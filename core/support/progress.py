@@ -39,7 +39,8 @@ class StopRecorder:
 class Parts:
     """Reports several pieces of work, such as the fits of a cross-validation, as one. It watches each piece in turn."""
 
-    _STEPS_PER_PART = 100
+    _STEPS_PER_PART = 10**9
+    """So many that a piece's every step shows, and its pace gives the time left from the start."""
 
     def __init__(self, n_parts: int, watch: Watcher | None) -> None:
         self._recorder = StopRecorder(watch)

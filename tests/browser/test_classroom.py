@@ -47,7 +47,7 @@ def test_two_visitors_share_the_queue_and_nothing_else(server, visit, clinic_fra
     assert theirs.state == "running"
 
     first.button("Stop").click()
-    second.shows("On 8 test subjects")
+    second.shows("Over 40 subjects")
     first.page.reload()
     first.shows("This is the best model up to then")
     for tab, own, other in ((first, "private.csv", "Case I"), (second, "Case I", "private.csv")):

@@ -41,7 +41,7 @@ def test_a_page_is_the_first_that_a_new_server_shows(serve, visit, path):
 
 def verdict(tab):
     """The sentence that leads a finished run's results."""
-    sentence = tab.page.get_by_text(re.compile(r"^On \d+ test subjects"))
+    sentence = tab.page.get_by_text(re.compile(r"^Over \d+ subjects, in 5-fold"))
     expect(sentence).to_be_visible()
     return sentence.inner_text()
 

@@ -57,7 +57,7 @@ def test_upload_define_the_bilirubin_task_train_refresh_and_download(tab, server
     pd.testing.assert_series_equal(predictions["observed"].dropna(), expected, check_names=False)
     tested = predictions[predictions["subset"] == "test"]
     rmse = np.sqrt(np.mean((tested["observed"] - tested["prediction"]) ** 2))
-    tab.shows(f"On 33 test subjects, the RMSE of IDAT is {rmse:#.3g}")
+    tab.shows(f"Over 33 subjects, in 1 of the 5 fits of 5-fold cross-validation, the RMSE of IDAT is {rmse:#.3g}")
     assert rmse < 0.8 * tested["observed"].std()
 
     model = tab.download("Download the model")

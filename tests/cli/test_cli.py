@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from core import IDATRegressor, read_cohort, simulate
+from core import IDATRegressor, read_cohort, simulate, validate
 from core.cli.reading_flags import CELLS, ROLES, SUBJECTS, TASK
 from core.simulation.parameters import DEFAULTS
 from core.studies.scoreboard import paper
@@ -55,6 +55,12 @@ def test_simulate_fit_predict_equals_the_python_api(idatlab, tmp_path):
     assert out.startswith("id,prediction,lower,upper\n")
     np.testing.assert_array_equal(table(out)["prediction"], expected.predict(cohort))
     np.testing.assert_array_equal(table(out)[["lower", "upper"]], expected.predict_interval(cohort))
+
+
+def test_validate_gives_each_method_the_settings_that_it_has(idatlab, inputs):
+    _, out, _ = idatlab("validate", inputs / "clean.csv", "--model=mean", "--model=linear", "--set=grid=2", "--folds=3")
+    expected = validate(read_cohort(inputs / "clean.csv"), {"mean": {}, "linear": {"grid": 2}}, folds=3)
+    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(out)), expected, check_dtype=False)
 
 
 def test_simulate_without_flags_draws_what_python_does_without_arguments(idatlab):
@@ -178,6 +184,15 @@ def test_a_subject_without_an_outcome_is_left_out_and_still_predicted(idatlab, i
         ("fit {clean} --out nowhere/m", "Cannot save"),
         ("fit {clean} --out {clean}", "would be overwritten"),
         ("fit {clean}", "--out"),
+        ("validate {clean}", "--model"),
+        ("validate {clean} --model forest", "'summary'"),
+        ("validate {clean} --model mean --set epochs=3", "None of these models has the setting 'epochs'"),
+        ("validate {clean} --model mean --folds 1", "folds must be .* from 2"),
+        ("validate {clean} --model mean --group centre", "no column 'centre'"),
+        ("validate {clean} --model mean --level 90", "level must be .* 0.5 to 0.999"),
+        ("validate {clean} --model mean --level 0.999 --predictions p.csv", "errors of 999 subjects"),
+        ("validate {clean} --model mean --predictions {clean}", "would be overwritten"),
+        ("score {clean} {clean}", "not an IDAT Lab model"),
         ("predict {clean} {clean}", "not an IDAT Lab model"),
         ("simulate --observed 10", "from 0.005 to 1"),
         ("simulate --n many", "--n"),

@@ -44,8 +44,8 @@ def test_the_choice_decides_whose_f1_is_given_and_changes_no_prediction(study):
     called = {}
     for chosen, positive in ((None, "case"), ("Control", "control")):
         result = evaluate(read_cohort(study, value="weight", covariate="age", positive=chosen), Request("summary"))
-        test = result.predictions.query("subset == 'test'")
-        expected = f1_score(test["observed"], test["prediction"], pos_label=positive)
+        test = result.held_out_predictions.query("model == 'summary'")
+        expected = f1_score(test["outcome"], test["prediction"], pos_label=positive)
         assert result.report.scores["summary"]["F1"].value == pytest.approx(expected)
         called[positive] = list(test["prediction"])
     assert called["case"] == called["control"]

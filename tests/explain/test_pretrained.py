@@ -70,7 +70,7 @@ def test_in_a_stored_run_weights_times_outcomes_give_every_prediction(tmp_path, 
     weights = np.array([weighted_sum.weights for weighted_sum in sums])
     outcome_by_id = dict(zip(cohort.ids, cohort.outcome, strict=True))
     outcomes = [outcome_by_id[lender] for lender in sums[0].lenders.ids]
-    assert len(outcomes) == 120
+    assert len(outcomes) == 150
     np.testing.assert_allclose(weights.sum(axis=1), 1, rtol=0, atol=1e-9)
     np.testing.assert_allclose(
         weights @ outcomes, run.predictions()["prediction"], rtol=0, atol=1e-6 * cohort.outcome.std()

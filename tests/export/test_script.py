@@ -1,4 +1,4 @@
-"""The script that repeats a run, and ``compare``, which it calls."""
+"""The script that repeats a run, and ``compare``."""
 
 import sys
 from dataclasses import replace
@@ -25,7 +25,8 @@ def as_a_user_runs_it(tmp_path, monkeypatch):
 def scores_of_script(run):
     variables = {}
     exec(script_of(run), variables)
-    return variables["scores"].set_index(["model", "metric"])["value"].to_dict()
+    overall = variables["scores"].query("subgroup == 'all'").set_index(["model", "metric"])["value"]
+    return overall[list(stored_scores(run))].to_dict()
 
 
 def stored_scores(run):

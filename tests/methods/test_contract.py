@@ -79,7 +79,7 @@ def fitted(request, clinic):
 def test_it_learns(fitted):
     name, model, _fitting, test = fitted
     if name == "mean":
-        assert np.ptp(outputs(model, test), axis=0).max() == 0
+        assert np.ptp(getattr(model, "predict_proba", model.predict)(test), axis=0).max() == 0
     elif name == "idat-paper":  # seeing its own outcome, it learns from the visits much later
         assert model.history_[-1]["training_loss"] < 0.5 * model.history_[0]["training_loss"]
     elif test.outcome_name == "rare":

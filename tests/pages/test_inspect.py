@@ -58,7 +58,7 @@ def assert_every_colouring_is_drawn(lab):
 
 def test_the_demo_opens_every_section(empty_store, lab, monkeypatch):
     assert "no run to inspect" in lab.open("inspection").text
-    lab.press("Train a demo: two hidden groups, in a few seconds").wait_for("Attention is not an effect")
+    lab.press("Train a demo: two hidden groups, in under a minute").wait_for("Attention is not an effect")
     assert "There are **2 clusters**" in lab.set("Section", "Clusters").text
     assert lab.charts[0] == "embeddings-by-pca"
     assert "until UMAP is ready" in lab.text
@@ -104,10 +104,10 @@ def test_one_click_opens_the_pretrained_idat_on_the_current_cohort(empty_store, 
     assert lab.set("Attention of", "One subject").charts[1] == "its-visits"
 
     (run,) = RunStore().runs(Run)
-    prediction = run.predictions().query("subset == 'test'")["prediction"].iloc[0]
+    prediction = run.predictions()["prediction"].iloc[0]
     assert f"the prediction is **{rounded(prediction)}**" in lab.set("Section", "Borrowing").text
     points = drawn["Whom it borrows from"].dropna(subset="label")
-    assert len(points) == 120
+    assert len(points) == 150
     assert points["weight"] @ points["a training subject's outcome"] == pytest.approx(prediction, abs=1e-5)
 
     assert "all that the prediction is made from" in lab.set("Section", "Clusters").text
@@ -154,7 +154,7 @@ def test_auto_opens_at_its_heaviest_transformer(lab, monkeypatch):
     store_auto(monkeypatch, simulate("I", n=40, seed=100), {"idat": 0.3, "idat-pretrained": 0.6, "mixed": 0.1})
     assert "Auto's Pretrained IDAT, which has 60% of Auto's weight" in lab.open("inspection").text
     assert "exactly the sum" in lab.set("Section", "Borrowing").text
-    assert "network changes the test MSE" in lab.set("Section", "With and without").text
+    assert "Auto was tested only as a whole" in lab.set("Section", "With and without").text
     assert "Auto as a whole" in lab.set("Section", "One subject").text
 
     assert "Auto's IDAT, which has 30%" in lab.set("Member of Auto", "idat").text
@@ -202,5 +202,5 @@ def test_the_twins_clusters_agree_and_the_top_chart_follows_their_number(lab, dr
 def test_a_peak_among_years_reads_as_a_year(lab, clinic_frame):
     years = clinic_frame.assign(year=2010 + clinic_frame["time"] // 40)[["id", "year", "weight", "outcome"]]
     upload(lab, years.to_csv(index=False).encode())
-    lab.open("train").set("Epochs", 2).press("Train").wait_for("On 48 test")
+    lab.open("train").set("Epochs", 2).press("Train").wait_for("Over 240 subjects")
     assert re.search(r"near \*\*201\d \(year\)", lab.open("inspection").text)

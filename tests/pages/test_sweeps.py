@@ -63,7 +63,7 @@ def test_baselines_join_the_train_page_and_pace_the_data_page(lab):
     lab.open("data").set("Subjects", 150)
     assert lab.expand("pace").charts[-3:] == ["mean-curve", "covariance-surface", "eigenfunctions"]
     lab.open("train").set("Epochs", 1).set("Also compare with", ["pace-linear", "linear"]).set("Imputation", "locf")
-    lab.press("Train").wait_for("On 30 test subjects")
+    lab.press("Train").wait_for("Over 150 subjects")
     assert list(lab.test.dataframe[0].value["Method"])[:3] == ["IDAT", "PACE + linear", "Linear"]
 
 

@@ -12,10 +12,11 @@ pytestmark = pytest.mark.slow
 
 def test_a_run_is_shown_stored_reopened_renamed_and_deleted(lab):
     lab.open("data").set("Subjects", 200).open("train").set("Epochs", 3).press("Train")
-    lab.wait_for("On 40 test subjects")
+    lab.wait_for("Over 200 subjects, in 5-fold cross-validation")
     assert list(lab.test.dataframe[0].value["Method"]) == ["IDAT", "Mixed model", "Summary", "Mean", "Bayes floor"]
-    assert lab.charts == ["test-error", "learning", "predicted-against-observed", "residuals", "interval-coverage"]
-    assert "The model file holds data of 128 training subjects" in lab.text
+    assert lab.charts[:5] == ["test-error", "learning", "predicted-against-observed", "residuals", "interval-coverage"]
+    assert "The final model was then fitted to all 200 subjects" in lab.text
+    assert "The model file holds data of 160 training subjects" in lab.text
 
     before = RunStore().runs(Run)
     lab.press("Train")
@@ -35,7 +36,7 @@ def test_classes_get_a_roc_and_a_confusion_matrix_and_new_files_are_predicted(la
     lab.open("data").set("Source", "Upload").upload("Cohort file", data).set("Outcome column", "three")
     lab.set("Baseline covariates", ["age", "arm"]).open("train").set("Epochs", 3).set("Inter-sample attention", False)
     lab.press("Train").wait_for("the log loss of IDAT (time only)")
-    assert lab.charts == ["test-error", "learning", "precision-and-recall", "confusion-matrix", "roc", "calibration"]
+    assert lab.charts[:6] == ["test-error", "learning", "precision-and-recall", "confusion-matrix", "roc", "calibration"]
 
     lab.upload("New subjects", b"id,day\n1,2\n")
     assert "lacks 'time', 'weight'" in lab.errors
@@ -91,7 +92,7 @@ def test_an_outcome_that_does_not_vary_is_refused(lab, inputs):
 
 def test_auto_shows_its_weights_and_leads_on_to_inspect(lab):
     lab.open("data").set("Subjects", 12).set("Observed", 2).open("train").set("Model", "auto")
-    lab.set("Also compare with", []).press("Train").wait_for("The weights come from 10 validation subjects")
+    lab.set("Also compare with", []).set("Design", "split").press("Train").wait_for("The weights come from 12 validation subjects")
     assert lab.charts[:2] == ["test-error", "weights"]
     assert "Next: inspect it" in [link.proto.label for link in lab.test.get("page_link")]
 
@@ -103,7 +104,7 @@ def test_the_page_opens_on_a_first_look_at_whichever_cohort_is_current(lab, draw
     assert set(drawn["Cross-validated error"]["row"]) == {"Pretrained IDAT", "Mixed model", "Summary", "Bayes floor"}
     assert RunStore().runs(Run) == before
 
-    lab.press("Keep the pretrained model").wait_for("On 12 test subjects, the RMSE of Pretrained IDAT")
+    lab.press("Keep the pretrained model").wait_for("in 5-fold cross-validation, the RMSE of Pretrained IDAT")
     assert lab.charts[:2] == ["test-error", "paired-differences"]
     assert "holds no training subject's data" in lab.text
     assert "The network was not trained" in lab.text
@@ -120,7 +121,8 @@ def test_a_cohort_without_a_first_look_gets_the_reason_and_no_error(lab, inputs)
 
 
 def test_fine_tuning_shows_its_losses_and_says_which_weights_were_kept(lab, drawn):
-    lab.follow("train", "case=I&n=125&observed=0.03&model=fine-tuned").press("Train").wait_for("On 25 test subjects")
+    lab.follow("train", "case=I&n=125&observed=0.03&model=fine-tuned&validation=split")
+    lab.press("Train").wait_for("On 25 test subjects")
     report = RunStore().runs(Run)[0].report()
     assert ("the pretrained weights were kept" in lab.text) == (not report.facts["tuned"])
     assert drawn["Fine-tuning"]["epoch"].min() == 0
@@ -135,7 +137,7 @@ def test_one_click_at_home_stores_the_pretrained_model_and_every_page_then_names
     assert "**Cohort:** Case I (10% observed" in lab.text
     lab.open("data").set("Subjects", 30).open("home").press("Train a model now")
     assert lab.test.title[0].value == "Inspect"
-    lab.open("train").wait_for("On 6 test subjects")
+    lab.open("train").wait_for("Over 30 subjects")
     lab.set("Model", "idat-pretrained").press("Train")
     assert "already stored" in lab.test.toast[0].value
     for page in ("home", "data", "sweeps"):
@@ -188,7 +190,7 @@ def test_the_controls_for_classes_are_offered_only_for_classes(lab):
 def test_only_changed_settings_are_asked_for_and_each_rival_gets_those_that_it_has(lab):
     lab.open("data").set("Subjects", 30).open("train").set("Device", "cpu").set("Epochs", 1)
     lab.set("Also compare with", ["linear", "pace-linear"]).set("Imputation", "locf").press("Train")
-    lab.wait_for("On 6 test subjects")
+    lab.wait_for("Over 30 subjects")
     request = RunStore().runs(Run)[0].request
     assert request.settings == {"preset": "default", "epochs": 1, "device": "cpu"}
     assert request.rivals == {"linear": {"imputation": "locf"}, "pace-linear": {}}

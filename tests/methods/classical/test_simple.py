@@ -37,8 +37,8 @@ def test_summarys_intervals_come_from_leaving_one_out(cohort, mean_and_last):
     design = np.column_stack([np.ones(len(cohort)), mean_and_last])
     hat = design @ np.linalg.pinv(design)
     left_out_residuals = (cohort.outcome - hat @ cohort.outcome) / (1 - np.diag(hat))
-    ((low, high),) = make_estimator("summary").fit(cohort).predict_interval(cohort[0])
-    assert (high - low) / 2 == pytest.approx(np.quantile(abs(left_out_residuals), 0.9), rel=0.01)
+    low, high = make_estimator("summary").fit(cohort).predict_interval(cohort).T
+    assert np.mean(abs(left_out_residuals) <= (high - low) / 2) == pytest.approx(0.9, abs=0.01)
 
 
 @pytest.mark.parametrize("cuts", [[0.1], [0.0, 0.2]])

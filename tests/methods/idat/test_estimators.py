@@ -127,14 +127,13 @@ def test_only_the_paper_preset_shows_outcomes_and_only_in_training(cohort, batch
     assert not is_shown(in_training=False).any()
 
 
-def test_the_interval_comes_from_the_validation_subjects_alone(batches):
+def test_the_validation_loss_comes_from_the_untrained_subjects_alone(batches):
     cohort = simulate(n=100, observed=0.01)
     model = IDATRegressor(epochs=1, hide_visits=0, linear_path=False).fit(cohort)
     standardised = (cohort.values[:, 0] - cohort.values.mean()) / cohort.values.std()
     trained = np.isin(standardised.astype(np.float32), batches[True][0].value)
     assert trained.sum() == 80
-    residuals = np.sort(np.abs(cohort.outcome - model.predict(cohort))[~trained])
-    np.testing.assert_allclose(np.diff(model.predict_interval(cohort)) / 2, residuals[18], rtol=1e-4)  # ⌈0.9 · 21⌉ = 19
+    residuals = (cohort.outcome - model.predict(cohort))[~trained]
     assert model.history_[0]["validation_loss"] == pytest.approx(np.mean(residuals**2), rel=1e-4)
 
 

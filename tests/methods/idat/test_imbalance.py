@@ -116,11 +116,11 @@ def test_a_run_gives_every_method_its_own_threshold_and_splits_by_class():
     cohort = simulate(n=300, observed=0.05, prevalence=0.1)
     result = evaluate(cohort, Request(settings={"epochs": 2, "device": "cpu"}))
     report = result.report
-    tested = result.predictions.query("subset == 'test'")
+    tested = result.held_out_predictions.query("model == 'idat'")
     assert set(report.thresholds) == {"idat", "mixed", "summary", "bayes"}
     assert sum(report.test_truth) == round(0.2 * np.sum(cohort.outcome == "1"))
     assert report.scores["idat"]["F1"].value == pytest.approx(
-        f1_score(tested["observed"], tested["prediction"], pos_label="1")
+        f1_score(tested["outcome"], tested["prediction"], pos_label="1")
     )
     assert f"alone gives {1 - np.mean(report.test_truth):.1%}" in report.verdict()
 

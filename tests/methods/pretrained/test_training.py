@@ -13,7 +13,7 @@ from core import IDATLabError, load_model, simulate
 from core.estimator.model import fit_model
 from core.estimator.network_weights import weights_of
 from core.estimator.storage import model_to_bytes
-from core.evaluation.report import notes_on_tuning
+from core.evaluation.fits import notes_on_tuning
 from core.methods.factory import make_method
 from core.methods.pretrained.network import Network
 from core.methods.pretrained.training import loss, pretraining, tuning
