@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..support.text import count, in_full
+from ..support.text import count, in_full, rounded
 
 FEW_TEST_SUBJECTS = 20
 """With fewer test subjects than this, bootstrap intervals are too rough to name a winner."""
@@ -17,13 +17,21 @@ def thirds(values: np.ndarray, things: str) -> dict[str, np.ndarray]:
 
 def bands(values: np.ndarray) -> dict[str, np.ndarray]:
     """About thirds of the known values, each under its range, such as "41 to 58". Equal values stay together."""
-    cuts = np.unique(np.nanquantile(values, [1 / 3, 2 / 3], method="lower"))
-    band_of_value = np.where(np.isnan(values), -1, np.searchsorted(cuts, values))
+    known = values[~np.isnan(values)]
+    tops = np.quantile(known, [1 / 3, 2 / 3], method="lower")
+    below_highest = known[known < known.max()]
+    if len(below_highest):
+        tops = np.minimum(tops, below_highest.max())  # a very common highest value is a band of its own
+    band_of_value = np.where(np.isnan(values), -1, np.searchsorted(np.unique(tops), values))
+    masks = [band_of_value == band for band in np.unique(band_of_value[band_of_value >= 0])]
+
+    ranges = [np.unique([values[is_member].min(), values[is_member].max()]) for is_member in masks]
+    smallest_gap = np.diff(np.concatenate(ranges)).min(initial=np.inf)
+    are_whole = bool(np.all(known % 1 == 0))
     groups = {}
-    for band in np.unique(band_of_value[band_of_value >= 0]):
-        is_member = band_of_value == band
-        ends = dict.fromkeys(in_full(float(f"{end:.6g}")) for end in (values[is_member].min(), values[is_member].max()))
-        groups[" to ".join(ends)] = is_member
+    for ends, is_member in zip(ranges, masks, strict=True):
+        written = [in_full(end) if are_whole else rounded(end, 10 * smallest_gap) for end in ends]
+        groups[" to ".join(written)] = is_member
     return groups
 
 

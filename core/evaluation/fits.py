@@ -20,8 +20,8 @@ def describe_fits(report: Report) -> str:
     if report.final_subjects:
         return (
             f"{numbers} The final model was then fitted to all {report.final_subjects:,} subjects. That is the one "
-            "that downloads, predicts new files and opens on Inspect. It has no test subjects left, so those errors "
-            "stand for its own."
+            "that downloads, predicts new files and opens on Inspect. Nobody is left to test it on, so those errors "
+            "are the estimate for it too."
         )
     which = "that fit" if report.fits_tested == 1 else "the first of those fits"
     cause = "The run was stopped before the final fit to everyone, so the" if report.cut_short else "The"
@@ -53,7 +53,7 @@ def describe_fit(report: Report) -> str:
     if report.model == PRETRAINED:
         return _describe_pretrained_fit(report)
     return (
-        f"Trained on {count(facts['training_subjects'], 'subject')} and validated on "
+        f"The network was trained on {count(facts['training_subjects'], 'subject')} and validated on "
         f"{facts['validation_subjects']:,}, in {report.seconds:.1f} s on the {facts['device'].upper()}; "
         f"{facts['parameters']:,} parameters, {count(facts['grid_points'], 'grid point')}."
     )

@@ -128,10 +128,10 @@ def _r_squared(held_out: HeldOut) -> Estimate:
 
 
 def further_table(report: Report) -> pd.DataFrame:
-    """One row, with the model's ``further_metrics``."""
+    """A row for each of the model's ``further_metrics``."""
     metrics = further_metrics(report.held_out(report.model), report.positive)
-    cells = {metric.replace("R2", "R²"): _in_words(metric, estimate) for metric, estimate in metrics.items()}
-    return pd.DataFrame([{"Method": method_label(report.model)} | cells])
+    rows = [(metric.replace("R2", "R²"), _in_words(metric, estimate)) for metric, estimate in metrics.items()]
+    return pd.DataFrame(rows, columns=["Metric", f"{method_label(report.model)} (95% CI)"])
 
 
 def subgroup_scores(report: Report, cohort: Cohort, by: str) -> pd.DataFrame:

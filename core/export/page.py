@@ -24,7 +24,7 @@ from ..evaluation.subgroups import reported_divisions
 from ..jobs.training import Run
 from ..methods.factory import make_method
 from ..methods.registry import method_label
-from .paper import external_sentence, flow_of_run, flow_table, methods_paragraph
+from .paper import flow_of_run, flow_table, methods_paragraph
 from .script import script_of
 
 _CONTENT_SECURITY_POLICY = (
@@ -49,15 +49,12 @@ def run_page(run: Run, scored: ScoredFile | None = None) -> bytes:
     report = run.report()
     cohort = run.cohort()
     started = datetime.fromtimestamp(run.created)
-    methods = [methods_paragraph(cohort, run.request, report, run.origin)]
-    if scored is not None:
-        methods.append(external_sentence(scored.external.report))
     body = [
         _paragraph(f"Run on {started:%Y-%m-%d at %H:%M}, to {describe_task(cohort)}."),
         "<h2>Result</h2>",
         *_result_section(report),
         "<h2>Methods</h2>",
-        _paragraph(*methods),
+        _paragraph(methods_paragraph(run, scored)),
         "<h2>Flow of subjects</h2>",
         _table(flow_of_run(cohort, report, run.origin)),
         "<h2>Calibration</h2>",

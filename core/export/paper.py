@@ -9,7 +9,9 @@ from ..cohort.cohort import Cohort
 from ..cohort.descriptions import describe_task
 from ..cohort.outcomes import Classes
 from ..cohort.outcomes.intervals import level_label
+from ..evaluation.external import ScoredFile
 from ..evaluation.report import PRETRAINED, Report, Request
+from ..jobs.training import Run
 from ..methods.registry import METHODS, method_label
 from ..reading.assembly.cohort_builder import SubjectCount
 from ..reading.origin import Origin
@@ -46,23 +48,23 @@ def flow_of_run(cohort: Cohort, report: Report, origin: Origin | None) -> pd.Dat
     return pd.concat([table, used], ignore_index=True)
 
 
-def methods_paragraph(cohort: Cohort, request: Request, report: Report, origin: Origin | None) -> str:
+def methods_paragraph(run: Run, scored: ScoredFile | None) -> str:
     """The run's data, model, validation and statistics, in sentences that a paper can take over."""
+    report = run.report()
     sentences = [
-        *_data(cohort, origin),
-        *_models(request, report),
-        *_validation(request, report),
+        *_data(run.cohort(), run.origin),
+        *_models(run.request, report),
+        *_validation(run.request, report),
         *_statistics(report),
         _final_model(report),
-        f"The analysis used IDAT Lab {report.versions['IDAT Lab']}, on Python {report.versions['Python']}.",
     ]
+    if scored is not None:
+        subjects = count(scored.external.report.n_tested, "subject")
+        sentences.append(f"It was then scored, without any refitting, on an external cohort of {subjects}.")
+    sentences.append(
+        f"The analysis used IDAT Lab {report.versions['IDAT Lab']}, on Python {report.versions['Python']}."
+    )
     return " ".join(sentences)
-
-
-def external_sentence(report: Report) -> str:
-    """What the paragraph adds for an external validation."""
-    subjects = count(report.n_tested, "subject")
-    return f"That model was then scored, without any refitting, on an external cohort of {subjects}."
 
 
 def _data(cohort: Cohort, origin: Origin | None) -> list[str]:
@@ -75,17 +77,24 @@ def _data(cohort: Cohort, origin: Origin | None) -> list[str]:
     ]
     n_in_file = len(cohort) if origin is None else origin.counts[0].subjects
     if n_in_file > len(known):
-        n_without = len(cohort) - len(known)
-        sentences.append(
-            f"Of {count(n_in_file, 'subject')} in the data, {n_in_file - len(known):,} were left out, "
-            f"{n_without:,} of them for want of an outcome."
-        )
+        sentences.append(_left_out(n_in_file, n_in_file - len(known), len(cohort) - len(known)))
     if origin is not None and "thin" in origin.keywords:
         sentences.append(f"The visits had been thinned at random, aiming to keep {origin.keywords['thin']:.0%}.")
     if isinstance(cohort.outcome_kind, Classes):
         sizes = zip(cohort.outcome_kind.labels, np.bincount(known.target().values), strict=True)
         sentences.append(f"The classes were {joined([f'{label} ({size:,})' for label, size in sizes])}.")
     return sentences
+
+
+def _left_out(n_in_file: int, n_left_out: int, n_without_outcome: int) -> str:
+    sentence = (
+        f"Of {count(n_in_file, 'subject')} in the data, {n_left_out:,} {'was' if n_left_out == 1 else 'were'} left out"
+    )
+    if n_without_outcome == 0:
+        return f"{sentence}."
+    if n_without_outcome == n_left_out:
+        return f"{sentence} for want of an outcome."
+    return f"{sentence}, {n_without_outcome:,} of them for want of an outcome."
 
 
 def _models(request: Request, report: Report) -> list[str]:
@@ -159,6 +168,11 @@ def _statistics(report: Report) -> list[str]:
 
 
 def _final_model(report: Report) -> str:
-    if report.final_subjects:
-        return f"The final model was fitted to all {report.final_subjects:,} subjects."
-    return "The model that was kept is a tested one, and was not fitted again to all subjects."
+    if not report.final_subjects:
+        return "The model that was kept is a tested one, and was not fitted again to all subjects."
+    sentence = f"The final model was fitted to all {report.final_subjects:,} subjects"
+    if report.model == "auto" or not report.history:
+        return f"{sentence}."
+    return (
+        f"{sentence}, of whom {report.facts['validation_subjects']:,} chose its network's epoch instead of training it."
+    )

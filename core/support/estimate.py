@@ -61,7 +61,8 @@ class Estimate:
         if not self.has_interval:
             return "" if math.isnan(self.value) else rounded(self.value)
         width = self.high - self.low
-        return f"{rounded(self.value, width)} ({label}{rounded(self.low, width)} to {rounded(self.high, width)})"
+        value = 0.0 if abs(self.value) < width / 1_000 else self.value  # its digits would be noise
+        return f"{rounded(value, width)} ({label}{rounded(self.low, width)} to {rounded(self.high, width)})"
 
 
 UNKNOWN = Estimate(math.nan, math.nan, math.nan)

@@ -113,6 +113,8 @@ class Tab:
 
     def choose(self, label, option):
         box = self.page.get_by_role("combobox", name=label, exact=True)
+        box.scroll_into_view_if_needed()
+        self.settle()  # a list closes when the page scrolls
         box.click()
         box.fill(option)
         self.page.get_by_role("option", name=option, exact=True).click()

@@ -10,6 +10,7 @@ from sklearn import metrics
 from statsmodels.stats.proportion import proportion_confint
 
 from core import simulate, validate
+from core.cohort.groups import bands
 from core.evaluation.calibration_curve import Agreement
 from core.evaluation.operating_point import net_benefit
 from core.evaluation.subgroups import subgroups_by
@@ -138,6 +139,23 @@ def test_visits_and_numbers_are_cut_into_bands_that_hold_everyone_once():
     assert (sum(by_visits.values()) == 1).all()
     sizes = {label: int(members.sum()) for label, members in subgroups_by(cohort, "age").items()}
     assert sizes == {"0 to 99": 100, "100 to 198": 99, "199 to 298": 100, "(missing)": 1}
+
+
+@pytest.mark.parametrize(
+    ("values", "sizes"),
+    [
+        ([2, 3, 3] + [4] * 20, {"2 to 3": 3, "4": 20}),
+        ([7] * 5, {"7": 5}),
+        (
+            [28.8843, 44.104, 44.2272, 53.0568, 53.4976, 72.7721],
+            {"28.9 to 44.1": 2, "44.2 to 53.1": 2, "53.5 to 72.8": 2},
+        ),
+        ([20_200_101, 20_200_102, 20_200_103], {"20200101": 1, "20200102": 1, "20200103": 1}),
+        ([1.00001, 1.00003, 1.00005], {"1.00001": 1, "1.00003": 1, "1.00005": 1}),
+    ],
+)
+def test_bands_divide_whatever_varies_and_are_named_with_the_digits_that_tell_them_apart(values, sizes):
+    assert {label: members.sum() for label, members in bands(np.array(values, dtype=float)).items()} == sizes
 
 
 def test_net_benefit_by_hand():

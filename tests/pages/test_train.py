@@ -14,9 +14,9 @@ def test_a_run_is_shown_stored_reopened_renamed_and_deleted(lab):
     lab.open("data").set("Subjects", 200).open("train").set("Epochs", 3).press("Train")
     lab.wait_for("Over 200 subjects, in 5-fold cross-validation")
     assert list(lab.test.dataframe[0].value["Method"]) == ["IDAT", "Mixed model", "Summary", "Mean", "Bayes floor"]
-    assert lab.charts[:5] == ["test-error", "learning", "predicted-against-observed", "residuals", "interval-coverage"]
+    assert lab.charts[:5] == ["test-error", "learning", "calibration", "residuals", "interval-coverage"]
     assert "The final model was then fitted to all 200 subjects" in lab.text
-    assert "The model file holds data of 160 training subjects" in lab.text
+    assert "The model file holds data of 128 training subjects" in lab.text
 
     before = RunStore().runs(Run)
     lab.press("Train")
@@ -36,7 +36,14 @@ def test_classes_get_a_roc_and_a_confusion_matrix_and_new_files_are_predicted(la
     lab.open("data").set("Source", "Upload").upload("Cohort file", data).set("Outcome column", "three")
     lab.set("Baseline covariates", ["age", "arm"]).open("train").set("Epochs", 3).set("Inter-sample attention", False)
     lab.press("Train").wait_for("the log loss of IDAT (time only)")
-    assert lab.charts[:6] == ["test-error", "learning", "precision-and-recall", "confusion-matrix", "roc", "calibration"]
+    assert lab.charts[:6] == [
+        "test-error",
+        "learning",
+        "precision-and-recall",
+        "confusion-matrix",
+        "roc",
+        "calibration",
+    ]
 
     lab.upload("New subjects", b"id,day\n1,2\n")
     assert "lacks 'time', 'weight'" in lab.errors
@@ -48,7 +55,7 @@ def test_classes_get_a_roc_and_a_confusion_matrix_and_new_files_are_predicted(la
 
 def test_the_threshold_slider_trades_precision_for_recall(lab):
     lab.open("data").set("Subjects", 200).set("A yes-or-no outcome", True).set("Prevalence", 10)
-    lab.open("train").set("Epochs", 2).press("Train").wait_for("the commonest class alone gives")
+    lab.open("train").set("Epochs", 2).set("Design", "split").press("Train").wait_for("the commonest class alone gives")
     report = RunStore().runs(Run)[0].report()
     probabilities = np.array(report.test_outputs["idat"])[:, 1]
     for threshold in (0.01, 0.99):
@@ -92,7 +99,9 @@ def test_an_outcome_that_does_not_vary_is_refused(lab, inputs):
 
 def test_auto_shows_its_weights_and_leads_on_to_inspect(lab):
     lab.open("data").set("Subjects", 12).set("Observed", 2).open("train").set("Model", "auto")
-    lab.set("Also compare with", []).set("Design", "split").press("Train").wait_for("The weights come from 12 validation subjects")
+    lab.set("Also compare with", []).set("Design", "split").press("Train").wait_for(
+        "The weights come from 12 validation subjects"
+    )
     assert lab.charts[:2] == ["test-error", "weights"]
     assert "Next: inspect it" in [link.proto.label for link in lab.test.get("page_link")]
 

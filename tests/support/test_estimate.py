@@ -15,6 +15,7 @@ from core.support.estimate import Estimate, mean_of_replicates, mean_with_interv
     [
         (Estimate(2018.42, 2018.21, 2018.63), "2018.42 (95% CI 2018.21 to 2018.63)"),
         (Estimate(0.6128, 0.5412, 0.7044), "0.613 (95% CI 0.541 to 0.704)"),
+        (Estimate(4.6e-5, -0.107, 0.107), "0.00 (95% CI -0.107 to 0.107)"),
     ],
 )
 def test_an_interval_has_the_digits_that_tell_its_ends_apart(estimate, written):

@@ -63,12 +63,9 @@ def _show(scored: ScoredFile, run: Run | None, key: str) -> None:
 
     st.markdown(for_markdown(describe_differences(external.differences)))
     if external.differences:
-        chart_column, table_column = st.columns(2, gap="medium")
-        with chart_column:
-            chart = charts.cohort_differences(external.differences)
-            show_chart(chart.figure, chart.title, chart.caption)
-        with table_column:
-            st.dataframe(difference_table(external.differences), hide_index=True)
+        chart = charts.cohort_differences(external.differences)
+        show_chart(chart.figure, chart.title, chart.caption)
+        st.dataframe(difference_table(external.differences), hide_index=True)
     show_external_charts(report)
     show_subgroups(report, external.cohort, key, is_external=True)
     show_table(flow_table(scored.origin.counts))

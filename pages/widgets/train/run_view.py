@@ -12,7 +12,7 @@ from core.evaluation.external import ScoredFile
 from core.evaluation.fits import describe_fit, describe_fits, notes_on_tuning
 from core.evaluation.report import PRETRAINED, Report
 from core.export.page import run_page
-from core.export.paper import external_sentence, flow_of_run, methods_paragraph
+from core.export.paper import flow_of_run, methods_paragraph
 from core.export.script import data_file_name, needs_data_file, parquet_of, script_of
 from core.jobs.training import Run
 from core.support.text import count, for_markdown
@@ -94,12 +94,9 @@ def _show_result(run: Run, scored: ScoredFile | None) -> None:
 
 
 def _show_for_a_paper(run: Run, report: Report, cohort: Cohort, scored: ScoredFile | None) -> None:
-    paragraph = methods_paragraph(cohort, run.request, report, run.origin)
-    if scored is not None:
-        paragraph += f" {external_sentence(scored.external.report)}"
     with st.expander("For a paper: the flow of subjects, and the methods"):
         show_table(flow_of_run(cohort, report, run.origin))
-        st.code(paragraph, language=None, wrap_lines=True)
+        st.code(methods_paragraph(run, scored), language=None, wrap_lines=True)
 
 
 def _describe_early_stop(report: Report) -> str:

@@ -23,7 +23,7 @@ def show_scores(report: Report) -> None:
 
 def show_subgroups(report: Report, cohort: Cohort, key: str, is_external: bool = False) -> None:
     """Draw the model's further metrics, and its results by a column that the user chooses. ``key`` names the report."""
-    st.dataframe(_further_table(key, report), hide_index=True)
+    st.dataframe(_further_table(key, report), hide_index=True, width="content")
     by = st.selectbox(
         "External subgroups by" if is_external else "Subgroups by",
         ways_to_divide(cohort),

@@ -122,7 +122,7 @@ def test_tuning_to_pure_noise_is_rejected_and_leaves_the_pretrained_model(brief_
     plain = fitted(cohort)
     assert tuned.method.facts()["tuned"] is False
     np.testing.assert_array_equal(tuned.outputs(cohort), plain.outputs(cohort))
-    assert tuned.calibration == plain.calibration
+    np.testing.assert_array_equal(tuned.calibration.scores, plain.calibration.scores)
     np.testing.assert_equal(weights_of(shipped_network(CPU)), shipped)
 
 
