@@ -55,6 +55,12 @@ def test_the_api_loads_only_what_it_needs(root):
     assert out.splitlines() == ["[]", "['sklearn', 'torch']"]
 
 
+@pytest.mark.slow
+def test_stored_runs_are_listed_without_the_libraries_that_are_slow_to_import(root):
+    script = "import sys, core.jobs.training; print(*{'torch', 'sklearn', 'scipy.stats'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=root, text=True).split() == []
+
+
 def test_no_other_librarys_method_is_imported_until_it_is_fitted(root):
     found = {name for path in (root / "core").rglob("*.py") for name in imports(path, at_top=True)}
     libraries = {method.package.split(".")[0] for method in METHODS.values() if method.package}

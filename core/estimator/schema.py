@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 
 from ..cohort.cohort import Cohort
 from ..cohort.grid import time_span
@@ -244,5 +244,5 @@ def _blanks_are_a_category(is_blank: np.ndarray, outcome: np.ndarray) -> bool:
         return True
     if is_blank.sum() < ENOUGH_SUBJECTS or is_blank.all():
         return False
-    test = stats.mannwhitneyu(outcome[is_blank], outcome[~is_blank])
+    test = scipy.stats.mannwhitneyu(outcome[is_blank], outcome[~is_blank])
     return bool(test.pvalue < _BLANKS_SIGNIFICANCE)
