@@ -9,11 +9,11 @@ while the design was chosen on seeds from 100 up. ``speed`` needs an idle machin
 import sys
 import time
 from collections.abc import Callable
-from functools import cache
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks.harness.forecasts import hdl_cohort
 from benchmarks.harness.output import Targets, print_table, run_parts
 from benchmarks.harness.scoring import label, method_on_cpu, score_all
 from core import Cohort, simulate, validate
@@ -21,8 +21,6 @@ from core.cohort.outcomes import HeldOut
 from core.estimator.model import fit_model
 from core.evaluation.fold import fit_and_test
 from core.features.shared_fits import forget_shared_fits
-from core.reading.assembly.cohort_builder import build_cohort
-from core.reading.examples import EXAMPLES, example_table
 
 LEVEL = 0.9
 METHODS = ["idat", "idat-pretrained", "mixed"]
@@ -37,15 +35,9 @@ TURNS = 5
 SUBGROUPS = ["All", "One visit", "Many visits", "Lowest fifth", "Highest fifth"]
 
 
-@cache
-def _hdl() -> Cohort:
-    cohort, _ = build_cohort(example_table("cholesterol"), EXAMPLES["cholesterol"].recipe)
-    return cohort[cohort.has_outcome]
-
-
 def _fitting_and_test(task: str, n: int, seed: int) -> tuple[Cohort, Cohort]:
     if task == HDL:
-        cohort = _hdl()[np.random.default_rng(seed).permutation(len(_hdl()))]
+        cohort = hdl_cohort()[np.random.default_rng(seed).permutation(len(hdl_cohort()))]
     else:
         cohort = simulate("I", n=n + TESTED, mechanism="dropout", seed=seed)
     return cohort[:n], cohort[n : n + TESTED]
@@ -121,7 +113,7 @@ def small() -> Targets:
 
 def speed() -> Targets:
     """Cross-validate the instant methods on 1,000 subjects, in turns with one fit of IDAT to the same subjects."""
-    cohorts = {"Case I, 10%": simulate("I", n=1_000), HDL: _hdl()[:1_000]}
+    cohorts = {"Case I, 10%": simulate("I", n=1_000), HDL: hdl_cohort()[:1_000]}
     rows = []
     targets = {}
     for name, cohort in cohorts.items():

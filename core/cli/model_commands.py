@@ -51,6 +51,9 @@ def fit(
     model: Annotated[str, typer.Option(help=MODEL_HELP)] = "idat",
     seed: SeedFlag = 0,
     settings: SettingFlags = None,
+    group: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="A centre or family. Intervals are then for a new one.")
+    ] = None,
     **reading_flags: Any,
 ) -> None:
     """Fit a model to the whole file, save it, and print a JSON summary."""
@@ -60,7 +63,7 @@ def fit(
     if is_from_external_library:
         raise METHODS[model].cannot_be_saved()
     chosen_settings = parse_settings(settings)
-    cohort = cohort_of(file, reading_flags)
+    cohort = cohort_of(file, reading_flags, groupings=[group] if group else [])
 
     from ..estimator.model import fit_model
     from ..estimator.storage import model_to_bytes
@@ -69,7 +72,7 @@ def fit(
 
     method = make_method(model, seed, chosen_settings)
     start = time.perf_counter()
-    fitted = fit_model(method, cohort, watch=TrainingPrinter())
+    fitted = fit_model(method, cohort, watch=TrainingPrinter(), group=group)
     seconds = time.perf_counter() - start
 
     write_bytes(out, model_to_bytes(fitted))

@@ -9,7 +9,7 @@ The flags come in four groups:
 """
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -70,10 +70,11 @@ def _as_parameter(option: Option) -> inspect.Parameter:
     )
 
 
-def cohort_of(file: Path, flags: dict[str, Any]) -> "Cohort":
-    """Read a file's cohort as the flags say, and print its notes."""
+def cohort_of(file: Path, flags: dict[str, Any], groupings: Sequence[str] = ()) -> "Cohort":
+    """Read a file's cohort as the flags say, with these further groupings, and print its notes."""
     from ..reading.reader import read_cohort  # imports pandas, which --help does without
 
+    flags = dict(flags, grouping=[*flags.get("grouping", []), *groupings])
     cohort = read_cohort(file, **flags)
     print_notes(cohort.notes)
     return cohort

@@ -59,10 +59,10 @@ def validate(
     from ..support.tables import to_csv
 
     by = by or []
-    groupings = [*reading_flags.get("grouping", []), *(name for name in by if name != VISITS)]
+    groupings = [name for name in by if name != VISITS]
     if group is not None:
         groupings.append(group)
-    cohort = cohort_of(file, reading_flags | {"grouping": groupings})
+    cohort = cohort_of(file, reading_flags, groupings)
     methods = _with_settings(model, chosen_settings)
     validation = validate_methods(cohort, methods, Design(folds, repeats, group), seed, level, by, StagePrinter())
     print_notes(validation.notes)
@@ -85,7 +85,7 @@ def _with_settings(models: list[str], settings: dict[str, Any]) -> dict[str, dic
     return methods
 
 
-@with_flags(CELLS, SUBJECTS)
+@with_flags({"categorical": ROLES["categorical"]}, CELLS, SUBJECTS)
 def score(
     model: ModelFile,
     file: DataFile,
@@ -106,7 +106,8 @@ def score(
     from ..support.tables import to_csv
 
     fitted = load_cohort_model(model, device)
-    cohort = read_external(fitted, file, Reading.of(**reading_flags), by or []).cohort
+    categorical = reading_flags.pop("categorical", [])
+    cohort = read_external(fitted, file, Reading.of(**reading_flags), by or [], categorical).cohort
     print_notes(cohort.notes)
     external = External.of(fitted, cohort, level)
     print_notes([*external.report.notes, describe_differences(external.differences)])

@@ -1,11 +1,41 @@
-"""Subgroups of the test subjects in which results are reported. Each is a mask, keyed by its display name."""
+"""Groups of subjects: the centres or families that stay together, and the subgroups in which results are reported.
+
+A subgroup is a mask, keyed by its display name.
+"""
 
 import numpy as np
+import pandas as pd
 
-from ..support.text import count, in_full, rounded
+from ..support.errors import IDATLabError
+from ..support.text import count, in_full, listing, match_name, quote, rounded
+from .cohort import Cohort
 
 FEW_TEST_SUBJECTS = 20
 """With fewer test subjects than this, bootstrap intervals are too rough to name a winner."""
+
+
+def subject_column(cohort: Cohort, name: str) -> np.ndarray:
+    """The grouping or covariate of this name, in any letter case."""
+    columns = cohort.groupings | cohort.covariates
+    found = match_name(str(name), columns)
+    if found is None:
+        has = f"It has {listing(columns)}." if columns else "It has none."
+        raise IDATLabError(
+            f"The cohort has no grouping or covariate {quote(name)}. {has} Read that column with it (--grouping)."
+        )
+    return columns[found]
+
+
+def group_codes(cohort: Cohort, group: str) -> np.ndarray:
+    """Each subject's value of this column, numbered in order of appearance, so that the groups' names do not matter."""
+    codes, _names = pd.factorize(subject_column(cohort, group))
+    without_group = cohort.ids[codes < 0]
+    if len(without_group):
+        raise IDATLabError(
+            f"{quote(group)} is blank for {count(len(without_group), 'subject')} ({listing(without_group, 3)}), who so "
+            "belong to no group. Fill it in, with a value of its own for a subject who stands alone."
+        )
+    return codes
 
 
 def thirds(values: np.ndarray, things: str) -> dict[str, np.ndarray]:

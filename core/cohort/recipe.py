@@ -141,6 +141,14 @@ class Task:
         divisor, _unit = TIME_CONVERSIONS[self.time_conversion]
         return divisor
 
+    @property
+    def converted_unit(self) -> str | None:
+        """The unit to which times are converted, or None if they keep the file's."""
+        if self.time_conversion is None:
+            return None
+        _divisor, unit = TIME_CONVERSIONS[self.time_conversion]
+        return unit
+
     def in_window(self, times: np.ndarray) -> np.ndarray:
         """A mask of the times, in the converted unit, from which inputs may come."""
         start, end = self.window or (-math.inf, math.inf)

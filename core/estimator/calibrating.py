@@ -3,6 +3,9 @@
 A regression gives every subject's leave-one-out error at no cost. A network or a forest has only its few validation
 subjects, who also chose its epoch or its penalty. Such a method is *cross-fitted*: fitted again without one fold
 after another, only to see its errors there.
+
+Subjects of one centre or family resemble each other, so leaving out one of them flatters any method. Where the user
+names such groups, every method is cross-fitted, on folds of whole groups.
 """
 
 import math
@@ -19,12 +22,15 @@ from ..support.progress import Parts, Watcher
 from .method import Method
 from .schema import Schema
 
+CALIBRATING_STAGE = "Calibrating the intervals"
+"""The words with which progress announces the further fits."""
 _FOLDS = 4
 _ENOUGH_ERRORS = 200
 """Once this many subjects have been held out, the remaining folds are skipped."""
 _MANY_VALIDATION_SUBJECTS = 400
 """So many are not flattered by having chosen among a few dozen epochs."""
 _FEWEST_TO_CROSS_FIT = 12
+_FEWEST_IN_A_FIT = 9
 
 
 def traits_of(encoded: Cohort, schema: Schema) -> Traits:
@@ -46,25 +52,48 @@ def traits_of_held_out(held_out: HeldOut, encoded: Cohort, schema: Schema) -> Tr
     return traits_of(encoded, schema).of_subjects(position_of_id[held_out.target.ids].to_numpy())
 
 
-def needs_cross_fitting(method: Method, target: Target, held_out: HeldOut) -> bool:
-    """Whether the fit is to give intervals, and held out only a few validation subjects."""
-    has_few = 0 < len(held_out) < min(len(target), _MANY_VALIDATION_SUBJECTS)
-    can_be_split = len(target) >= _FEWEST_TO_CROSS_FIT
-    return isinstance(target.kind, Numeric) and method.is_cross_fitted and has_few and can_be_split
+def calibrating_folds(method: Method, target: Target, held_out: HeldOut, groups: np.ndarray | None) -> list[np.ndarray]:
+    """A mask of the subjects that each further fit is to leave out. There is none if ``held_out`` will do."""
+    if not isinstance(target.kind, Numeric) or not method.is_cross_fitted or len(target) < _FEWEST_TO_CROSS_FIT:
+        return []
+    folds_of_groups = [] if groups is None else _folds_of_groups(groups, target)
+    if folds_of_groups:
+        return folds_of_groups
 
-
-def cross_fit(method: Method, encoded: Cohort, target: Target, watch: Watcher | None) -> HeldOut | None:
-    """Outputs from fits like this one that each left a fold out, or None if ``watch`` stopped the work."""
+    covers_everyone = len(held_out) == len(target)
+    if covers_everyone or not 0 < len(held_out) < _MANY_VALIDATION_SUBJECTS:
+        return []
     fold_of_subject = folds_of(len(target), _FOLDS, np.random.default_rng(0))
-    n_folds = min(_FOLDS, math.ceil(_FOLDS * _ENOUGH_ERRORS / len(target)))
-    fits = Parts(n_folds, watch)
-    folds = []
-    for fold in range(n_folds):
-        fits.start(f"Calibrating the intervals, fit {fold + 1} of {n_folds}")
-        is_held = fold_of_subject == fold
+    n_needed = min(_FOLDS, math.ceil(_FOLDS * _ENOUGH_ERRORS / len(target)))
+    return [fold_of_subject == fold for fold in range(n_needed)]
+
+
+def _folds_of_groups(groups: np.ndarray, target: Target) -> list[np.ndarray]:
+    """Folds of whole groups. There are none if the subjects outside some fold would be too few to fit to."""
+    from sklearn.model_selection import GroupKFold  # the app starts without scikit-learn
+
+    n_folds = min(_FOLDS, groups.max() + 1)
+    if n_folds < 2:
+        return []
+    folds = [np.isin(groups, groups[held]) for _fitted, held in GroupKFold(n_folds).split(groups, groups=groups)]
+    for is_held in folds:
+        fitted = target.values[~is_held]
+        if len(fitted) < _FEWEST_IN_A_FIT or np.ptp(fitted) == 0:
+            return []
+    return folds
+
+
+def cross_fit(
+    method: Method, encoded: Cohort, target: Target, folds: list[np.ndarray], watch: Watcher | None
+) -> HeldOut | None:
+    """Outputs from fits like this one that each left a fold out, or None if ``watch`` stopped the work."""
+    fits = Parts(len(folds), watch)
+    held_out = []
+    for number, is_held in enumerate(folds, start=1):
+        fits.start(f"{CALIBRATING_STAGE}, fit {number} of {len(folds)}")
         copy = type(method)(**method.settings()).bind(method.schema, method.kind)
         copy.fit(encoded[~is_held], target[~is_held], fits)
         if fits.stopped:
             return None
-        folds.append(HeldOut(target[is_held], copy.predict(encoded[is_held])))
-    return HeldOut.pooled(folds)
+        held_out.append(HeldOut(target[is_held], copy.predict(encoded[is_held])))
+    return HeldOut.pooled(held_out)

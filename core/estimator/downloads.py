@@ -4,6 +4,8 @@ A download has had its task's conversion of time and its logarithms already, so 
 Nothing marks such a file, so it is detected by its column names and, if a raw file has the same, by its scale.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..cohort.cohort import Cohort
@@ -14,30 +16,38 @@ from ..cohort.wild import is_outside
 from ..reading.assembly.cohort_builder import build_cohort
 from ..reading.table import Table
 from ..support.errors import IDATLabError
-from ..support.text import folded
-from .schema import Schema, match_name
+from ..support.text import folded, match_name
+from .schema import Schema
 
 
-def read_as_download(table: Table, schema: Schema) -> Cohort | None:
-    """The table's cohort as it stands, if the table is a download for this model. Otherwise None."""
+def read_as_download(table: Table, schema: Schema, categorical: Sequence[str] = ()) -> Cohort | None:
+    """The table's cohort as it stands, if the table is a download for this model. Otherwise None.
+
+    ``categorical`` names any of its groupings whose numbers are labels.
+    """
     task = schema.recipe.task
     raw_columns = schema.recipe.columns
-    download_names = list(schema.blank_subject().to_frame().columns)
-    if [name for name in table.names if name not in raw_columns.groupings] != download_names:
+    *inputs, outcome = schema.blank_subject().to_frame().columns
+    groupings = table.names[len(inputs) : -1]  # which need not be those of the training file
+    if table.names != [*inputs, *groupings, outcome]:
         return None
+    if any(name in raw_columns.named() and name not in raw_columns.groupings for name in groupings):
+        return None  # such as the column of time zero, which no download has
     is_rescaled = bool(task.time_conversion or task.log_inputs)
     is_renamed = raw_columns.wide or not all(table.find(name) for name in raw_columns.required())
     if not is_rescaled and not is_renamed:  # it reads as a raw file does
         return None
 
+    with_labels = [name for name, categories in schema.covariates.items() if categories is not None]
+    with_labels += [name for name in groupings if name in raw_columns.categorical]
     columns = Columns(
         id="id",
         time="time",
         values=tuple(schema.variables),
         outcome="outcome",
         covariates=tuple(schema.covariates),
-        categorical=tuple(name for name, categories in schema.covariates.items() if categories is not None),
-        groupings=tuple(name for name in raw_columns.groupings if name in table.names),
+        categorical=(*with_labels, *categorical),
+        groupings=tuple(groupings),
     )
     try:
         cohort, _ = build_cohort(table, Recipe(columns), to_predict=True)
@@ -51,6 +61,9 @@ def read_as_download(table: Table, schema: Schema) -> Cohort | None:
 def is_download(cohort: Cohort, schema: Schema) -> bool:
     """Whether the cohort shows the model's transforms: in a name such as ``log bili``, or else in its scale."""
     task = schema.recipe.task
+    own_task = cohort.recipe.task
+    if own_task.log_inputs or own_task.time_conversion:  # it was read from a raw file, and says itself what was done
+        return False
     if any(match_name(f"log {name}", cohort.variables) for name in task.log_inputs):
         return True
     if task.time_conversion:

@@ -31,7 +31,7 @@ class Method(ABC):
     name: ClassVar[str]
     """The key of the registry under which a model file records this class."""
     is_cross_fitted: ClassVar[bool] = True
-    """Whether it is fitted again to calibrate its intervals, if ``fit`` held out only a few validation subjects."""
+    """Whether it may be fitted again to calibrate its intervals, where the outputs that ``fit`` returns will not do."""
 
     schema: Schema = field(init=False)
     """The training data's variables and covariates."""
@@ -50,7 +50,8 @@ class Method(ABC):
         """Fit to an encoded cohort, reporting any long work to ``watch``.
 
         Returns outputs for some of these subjects from a fit that did not see their outcomes: of validation
-        subjects, or by leaving one out. Thresholds are calibrated on them, and so are intervals if they are many.
+        subjects, or by leaving one out. Thresholds are calibrated on them, and so are intervals if they are many,
+        or cover every subject.
         """
 
     @abstractmethod

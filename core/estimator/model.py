@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 
 from ..cohort.cohort import Cohort
+from ..cohort.groups import group_codes
 from ..cohort.labels import label_order
 from ..cohort.outcomes import Calibration, HeldOut, OutcomeKind, Target
 from ..cohort.outcomes.kind import USUAL_LEVEL
 from ..support.errors import IDATLabError
 from ..support.progress import StopRecorder, Watcher
 from ..support.text import quote
-from .calibrating import cross_fit, needs_cross_fitting, traits_of, traits_of_held_out
+from .calibrating import calibrating_folds, cross_fit, traits_of, traits_of_held_out
 from .cautions import notes_on_fit
 from .method import Method
 from .preparation import Prepared, prepare
@@ -26,7 +27,7 @@ from .unknown_categories import predict_mixture
 
 FEWEST_SUBJECTS = 5
 _NOT_CROSS_FITTED = (
-    "The fit was stopped, so its intervals rest on its validation subjects alone, and may be too narrow."
+    "The fit was stopped before its intervals were calibrated on further folds, so they may be too narrow."
 )
 
 
@@ -96,12 +97,15 @@ class Model:
         return HeldOut(Target(cohort.ids, values, self.kind), outputs, self.decisions(prepared, outputs, level))
 
 
-def fit_model(method: Method, cohort: Cohort, watch: Watcher | None = None, for_intervals: bool = True) -> Model:
+def fit_model(
+    method: Method, cohort: Cohort, watch: Watcher | None = None, for_intervals: bool = True, group: str | None = None
+) -> Model:
     """Fit a method to a cohort's own outcome. Subjects without one are left out.
 
     Where only the outputs will be used, ``for_intervals=False`` saves any fits that serve just to calibrate intervals.
+    With ``group``, the name of a column such as a centre, the intervals are for a subject of a new group.
     """
-    return fit_to_outcome(method, cohort, outcome_of(cohort), type(cohort.outcome_kind), watch, for_intervals)
+    return fit_to_outcome(method, cohort, outcome_of(cohort), type(cohort.outcome_kind), watch, for_intervals, group)
 
 
 def fit_to_outcome(
@@ -111,6 +115,7 @@ def fit_to_outcome(
     kind: type[OutcomeKind],
     watch: Watcher | None = None,
     for_intervals: bool = True,
+    group: str | None = None,
 ) -> Model:
     """Fit a method to any ``outcome`` of the cohort's subjects, taken to be of this ``kind``."""
     # In order of id, so that the order of subjects changes neither the split nor the fit.
@@ -119,6 +124,7 @@ def fit_to_outcome(
     check_enough_subjects(len(order), FEWEST_SUBJECTS)
     cohort = cohort[order]
     target = kind.checked_target(cohort.ids, outcome[order], parts=2)  # training and validation
+    groups = None if group is None else group_codes(cohort, group)
 
     schema = Schema.of(cohort, target)
     notes = notes_on_fit(schema, cohort, target)
@@ -130,8 +136,9 @@ def fit_to_outcome(
     encoded = method.encode(cohort)
     recorder = StopRecorder(watch)
     held_out = method.fit(encoded, target, recorder)
-    if for_intervals and needs_cross_fitting(method, target, held_out):
-        cross_fitted = None if recorder.stopped else cross_fit(method, encoded, target, watch)
+    folds = calibrating_folds(method, target, held_out, groups) if for_intervals else []
+    if folds:
+        cross_fitted = None if recorder.stopped else cross_fit(method, encoded, target, folds, watch)
         if cross_fitted is None:
             notes.append(_NOT_CROSS_FITTED)
         else:

@@ -17,10 +17,13 @@ from ..reading.cells.wide_headers import stem_of
 from ..reading.reader import Reading, new_subjects
 from ..support.errors import IDATLabError
 from ..support.files import Source
-from ..support.text import count, folded, listing, parse_value
+from ..support.text import count, folded, listing, match_name, parse_value
 from .cautions import other_unit_of_time
 from .downloads import is_download, read_as_download
-from .schema import Schema, match_name
+from .schema import Schema
+
+_WINDOW_TOLERANCE = 1e-3
+"""The relative difference within which two windows are the same, such as 1,278 days and 3.5 years."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,8 @@ def prepared_outcome(cohort: Cohort, schema: Schema, kind: OutcomeKind) -> np.nd
     """The outcome as the model's task defines it, or the cohort's own if it is prepared already or cannot be."""
     task = schema.recipe.task
     own_task = cohort.recipe.task
+    if "column" not in (task.rule, own_task.rule):
+        _check_is_the_same_rule(cohort, schema)
     is_done_already = own_task.rule != "column" or own_task.log_outcome or is_download(cohort, schema)
     if is_done_already:
         return cohort.outcome
@@ -106,6 +111,27 @@ def prepared_outcome(cohort: Cohort, schema: Schema, kind: OutcomeKind) -> np.nd
     if isinstance(kind, Classes) and not holds_labels(outcome):
         return as_classes(outcome)  # as in training, where it took just two numbers
     return outcome
+
+
+def _check_is_the_same_rule(cohort: Cohort, schema: Schema) -> None:
+    """Refuse a cohort whose outcome was made from its later visits in another way than the model's."""
+    task = schema.recipe.task
+    own = cohort.recipe.task
+    assert task.later is not None
+    own_later = _in_models_unit(np.array(own.later), cohort, schema)
+    is_alike = {
+        "rule": own.rule == task.rule,
+        "of": task.rule == "event" or folded(str(own.variable)) == folded(str(task.variable)),
+        "later": np.allclose(own_later, task.later, rtol=_WINDOW_TOLERANCE, atol=0),
+        "threshold": own.threshold == task.threshold,
+        "log_outcome": own.log_outcome == task.log_outcome,
+    }
+    differing = [keyword for keyword, alike in is_alike.items() if not alike]
+    if differing:
+        raise IDATLabError(
+            f"This cohort's outcome, {cohort.outcome_name}, is not the model's, {schema.outcome_name}. "
+            f"Read it with the training file's {listing(differing, word='and')}."
+        )
 
 
 def _outcome_from_later_visits(cohort: Cohort, schema: Schema) -> np.ndarray | None:
@@ -130,7 +156,7 @@ def _in_models_unit(times: np.ndarray, cohort: Cohort, schema: Schema) -> np.nda
     """Times of this cohort, converted to the model's unit."""
     wanted = schema.recipe.task
     own = cohort.recipe.task
-    if wanted.time_conversion == own.time_conversion:
+    if wanted.converted_unit == own.converted_unit:
         return times
     if not own.time_conversion and is_download(cohort, schema):
         return times

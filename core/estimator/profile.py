@@ -11,7 +11,7 @@ from ..cohort.cohort import Cohort
 from ..cohort.outcomes import Classes, Target
 from .schema import BLANK, Schema
 
-VISITS = "visits"
+VISIT_COUNT = "visits"
 TIME = "time"
 VARIABLE = "variable"
 COVARIATE = "covariate"
@@ -56,7 +56,7 @@ class Profile:
     def of(cls, cohort: Cohort, target: Target, schema: Schema) -> "Profile":
         """The profile of these subjects, in the inputs that a model with this schema has."""
         matched = schema.matched(cohort)
-        found = _of_numbers(VISITS, "Visits a subject", matched.visit_counts.astype(float))
+        found = _of_numbers(VISIT_COUNT, "Visits a subject", matched.visit_counts.astype(float))
         found += _of_numbers(TIME, "Time of a visit", matched.times)
         for name, values in zip(matched.variables, matched.values.T, strict=True):
             found += _of_numbers(VARIABLE, name, values)

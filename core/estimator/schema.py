@@ -1,6 +1,5 @@
 """The schema: what a fitted model remembers of its training data's columns, and how new data are matched to them."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -16,7 +15,7 @@ from ..cohort.recipe import Recipe
 from ..cohort.scaling import ENOUGH_SUBJECTS
 from ..support import limits
 from ..support.errors import IDATLabError
-from ..support.text import listing, number_label, quote
+from ..support.text import listing, match_name, number_label, quote
 from .safeguards import Ranges, Safeguards, numeric_inputs
 
 BLANK = ""
@@ -188,16 +187,6 @@ class Schema:
             f"The model was fitted on {listing(self.variables)}, but these data hold "
             f"{listing(cohort.variables)}. Use the same variables, under the same names."
         )
-
-
-def match_name(name: str, names: Collection[str]) -> str | None:
-    """The name itself if it is among ``names``, or else one of them that differs only in letter case, or None."""
-    if name in names:
-        return name
-    for other in names:
-        if other.casefold() == name.casefold():
-            return other
-    return None
 
 
 def covariate_cells(name: str, cohort: Cohort) -> np.ndarray | None:

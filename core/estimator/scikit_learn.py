@@ -37,7 +37,7 @@ class Estimator(BaseEstimator):
     _method_class: ClassVar[type[Method]]
     _model: Model
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, *, group: str | None = None) -> Self:
         """Fit the model.
 
         Parameters
@@ -47,6 +47,9 @@ class Estimator(BaseEstimator):
         y : array-like of shape (n_subjects,), default=None
             The outcomes. None takes the cohort's own. A Series indexed by the cohort's ids is matched by id.
             Subjects whose outcome is missing are left out.
+        group : str, default=None
+            A grouping or covariate of the cohort, such as a centre or a family. Prediction intervals are then
+            calibrated by leaving whole groups out, so that they suit a subject of a new group. No prediction changes.
 
         Returns
         -------
@@ -63,7 +66,7 @@ class Estimator(BaseEstimator):
 
         cohort = X if isinstance(X, Cohort) else cohort_from_array(X)
         outcome = _given_outcome(X, y, len(cohort))
-        model = fit_to_outcome(method, cohort, outcome, self._kind)
+        model = fit_to_outcome(method, cohort, outcome, self._kind, group=group)
         if not isinstance(X, Cohort):
             model = replace(model, array_columns=_columns_of(X))
         self._hold(model)

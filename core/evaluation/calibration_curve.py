@@ -53,6 +53,7 @@ class Agreement:
     predicted: np.ndarray
     clusters: np.ndarray | None
     is_probability: bool
+    subjects: int
     information: int
     """The number of subjects or, for a class, of those on its rarer side."""
 
@@ -60,10 +61,13 @@ class Agreement:
     def of(cls, held_out: HeldOut, class_code: int = 1) -> "Agreement":
         target = held_out.target
         if not isinstance(target.kind, Classes):
-            return cls(target.values, held_out.outputs, held_out.clusters, False, held_out.n_subjects)
+            return cls(
+                target.values, held_out.outputs, held_out.clusters, False, held_out.n_subjects, held_out.n_subjects
+            )
         is_member = target.values == class_code
         rarer_side = min(held_out[is_member].n_subjects, held_out[~is_member].n_subjects)
-        return cls(is_member.astype(float), held_out.outputs[:, class_code], held_out.clusters, True, rarer_side)
+        probabilities = held_out.outputs[:, class_code]
+        return cls(is_member.astype(float), probabilities, held_out.clusters, True, held_out.n_subjects, rarer_side)
 
     @property
     def scores(self) -> np.ndarray:
@@ -74,7 +78,7 @@ class Agreement:
 
     def line(self) -> CalibrationLine:
         """The summaries. One that these subjects cannot give, as when all predictions are alike, is ``UNKNOWN``."""
-        if len(self.observed) < _FEWEST_SUBJECTS or self.information == 0:
+        if self.subjects < _FEWEST_SUBJECTS or self.information == 0:
             return CalibrationLine(UNKNOWN, UNKNOWN, UNKNOWN)
         scores = self.scores
         ones = np.ones((len(scores), 1))
@@ -93,7 +97,7 @@ class Agreement:
         scores = self.scores
         n_knots = 4 if self.information >= _FEWEST_FOR_FOUR_KNOTS else 3
         knots = np.unique(np.quantile(scores, np.linspace(0, 1, n_knots)))
-        if len(scores) < _FEWEST_FOR_A_CURVE or self.information < n_knots or len(knots) < 2:
+        if self.subjects < _FEWEST_FOR_A_CURVE or self.information < n_knots or len(knots) < 2:
             return None
         basis = scipy.interpolate.CubicSpline(knots, np.eye(len(knots)), bc_type="natural")
         first, last = np.quantile(scores, [0.01, 0.99])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ..estimator.profile import OUTCOME, TIME, VISITS, Characteristic, Profile
+from ..estimator.profile import OUTCOME, TIME, VISIT_COUNT, Characteristic, Profile
 from ..support.errors import Doubt
 from ..support.text import joined, quote, range_label, rounded
 
@@ -43,7 +43,7 @@ class Difference:
         """Whether the external median is outside the middle 90% of the training values, or their spread is far off."""
         low, _median, high = self.training.percentiles
         external_low, external_median, external_high = self.external.percentiles
-        has_a_unit = self.training.category is None and self.training.role != VISITS
+        has_a_unit = self.training.category is None and self.training.role != VISIT_COUNT
         if not has_a_unit or low == high:
             return False
         if not low <= external_median <= high and self.external.size >= _FEWEST_VALUES / 2:

@@ -18,12 +18,11 @@ from ..methods.registry import FLOOR, method_label
 from ..support.errors import IDATLabError
 from ..support.progress import Parts, Watcher
 from ..support.seconds import Seconds
-from .cross_validation import CrossValidation, cross_validate
+from .cross_validation import CrossValidation, cross_validate, with_their_settings
 from .design import ENOUGH_TESTED, Folds
 from .fits import notes_on_tuning
 from .report import PRETRAINED, Report, Request, report_of
 from .scores import COLUMNS, score_rows
-from .validation import with_their_settings
 
 ALWAYS_COMPARED = ("mixed", "summary", "mean")
 """The quick methods that every model must be read against. A simulation adds its Bayes floor."""
@@ -185,7 +184,7 @@ def _fit_final_model(cohort: Cohort, request: Request, parts: Parts) -> tuple[Mo
     if parts.stopped:
         return None
     start = Seconds.now()
-    model = fit_model(make_method(request.model, request.seed, request.settings), cohort, parts)
+    model = fit_model(make_method(request.model, request.seed, request.settings), cohort, parts, group=request.group)
     if parts.stopped:
         return None
     return model, Seconds.now().since(start).wall

@@ -3,7 +3,7 @@
 One split is the case of a single fold.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -11,8 +11,10 @@ import numpy as np
 import pandas as pd
 
 from ..cohort.cohort import Cohort
+from ..cohort.groups import group_codes
 from ..cohort.outcomes import HeldOut
 from ..cohort.positive import with_positive_settled
+from ..estimator.calibrating import CALIBRATING_STAGE
 from ..estimator.cautions import far_outcomes
 from ..methods.factory import make_method
 from ..methods.registry import method_label
@@ -26,6 +28,8 @@ RIVAL_STAGE = "Comparing with"
 
 Methods = Mapping[str, Mapping[str, Any]]
 """Each method's settings, by its name. The first is the *lead*, whose progress is reported."""
+NamedMethods = str | Sequence[str] | Methods
+"""One method's name, several names, or several names with their settings."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +51,7 @@ class CrossValidation:
     left_out: list[str]
     """The reason for each method that was left out."""
     lead_was_stopped: bool
-    """Whether the lead's first fit was cut short."""
+    """Whether the lead's first fit was cut short in its training."""
 
     @property
     def positive(self) -> int:
@@ -65,6 +69,17 @@ class CrossValidation:
             table = pd.DataFrame(columns | held_out.target.kind.columns(held_out.outputs, held_out.decisions))
             tables.append(table if name in with_intervals else table.drop(columns=["lower", "upper"], errors="ignore"))
         return pd.concat(tables, ignore_index=True)
+
+
+def with_their_settings(methods: NamedMethods) -> dict[str, dict[str, Any]]:
+    """Each method's settings, by its name."""
+    if isinstance(methods, Mapping):
+        return {name: dict(settings or {}) for name, settings in methods.items()}
+    if isinstance(methods, str):
+        return {methods: {}}
+    if not isinstance(methods, Sequence) or not all(isinstance(name, str) for name in methods):
+        raise IDATLabError('Give the methods by their names, such as ["idat-pretrained", "mixed"].')
+    return {name: {} for name in methods}
 
 
 def cross_validate(
@@ -86,7 +101,8 @@ def cross_validate(
       is always finished, but after a stop only by the lead, as it stands, and by the ``quick`` methods.
     """
     cohort = with_positive_settled(cohort)
-    tester = _Tester(dict(methods), seed, levels or {}, dispensable, quick, parts or Parts(len(folds), None))
+    parts = parts or Parts(len(folds), None)
+    tester = _Tester(dict(methods), seed, levels or {}, folds.group, dispensable, quick, parts)
     first_fits: dict[str, FoldResult] = {}
     finished: list[_TestedFold] = []
     doubts: list[str] = []
@@ -101,7 +117,7 @@ def cross_validate(
             doubts += far_outcomes(lead.model.schema, lead.test.target)  # all methods have the same schema
 
     rows = pd.concat([fold.rows for fold in finished], ignore_index=True).sort_values(["repeat", "subject"])
-    clusters = _clusters(rows["subject"].to_numpy(), folds)
+    clusters = _clusters(rows["subject"].to_numpy(), cohort, folds.group)
     held_out = {}
     thresholds = {}
     for name in tester.methods:
@@ -115,11 +131,15 @@ def cross_validate(
     return CrossValidation(held_out, rows, first_fits, thresholds, doubts, tester.left_out, tester.lead_was_stopped)
 
 
-def _clusters(subject_of_row: np.ndarray, folds: Folds) -> np.ndarray | None:
-    """The code of each row's group or, if subjects have several rows, of its subject. Otherwise None."""
-    if folds.groups is not None:
-        return folds.groups[subject_of_row]
-    if len(folds.of_subject) > 1:
+def _clusters(subject_of_row: np.ndarray, cohort: Cohort, group: str | None) -> np.ndarray | None:
+    """The code of each row's group or, if subjects have several rows, of its subject. Otherwise None.
+
+    A run that was stopped after testing only one group is about that group, and its subjects are the units.
+    """
+    if group is not None:
+        group_of_row = group_codes(cohort, group)[subject_of_row]
+        return group_of_row if np.ptp(group_of_row) > 0 else None
+    if len(np.unique(subject_of_row)) < len(subject_of_row):
         return subject_of_row
     return None
 
@@ -148,6 +168,7 @@ class _Tester:
     """Those that have not been left out."""
     seed: int
     levels: Mapping[str, float]
+    group: str | None
     dispensable: Collection[str]
     quick: Collection[str]
     parts: Parts
@@ -163,7 +184,7 @@ class _Tester:
         recorder = StopRecorder(self.parts)
         results = {lead: self._test(lead, fitting, test, fold_name, recorder)}
         if is_first:
-            self.lead_was_stopped = recorder.stopped
+            self.lead_was_stopped = recorder.stopped and not recorder.last_stage.startswith(CALIBRATING_STAGE)
 
         history = results[lead].model.method.loss_history()  # which the page goes on drawing
         for name in rivals:
@@ -187,7 +208,7 @@ class _Tester:
     ) -> FoldResult:
         method = make_method(name, self.seed, dict(self.methods[name]))
         try:
-            return fit_and_test(method, fitting, test, watch, self.levels.get(name))
+            return fit_and_test(method, fitting, test, watch, self.levels.get(name), self.group)
         except IDATLabError as error:
             if not fold_name:
                 raise

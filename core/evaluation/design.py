@@ -1,4 +1,4 @@
-"""The *design* of a validation: which subjects are tested by which fit. What cannot work is refused before any fit."""
+"""The *design* of a validation: which subjects are tested by which fit. A bad one is refused before any fit."""
 
 import math
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..cohort.cohort import Cohort
+from ..cohort.groups import group_codes, subject_column
 from ..cohort.outcomes import Classes, Numeric, Target
 from ..cohort.outcomes.intervals import check_level
 from ..cohort.splits import folds_of
@@ -15,7 +16,6 @@ from ..support.errors import SEEDS, IDATLabError, Range
 from ..support.estimate import FEW_CLUSTERS
 from ..support.text import count, listing, quote
 from .splits import USUAL_TEST_FRACTION, check_can_be_split, choose_test_subjects, split_stream
-from .subgroups import subject_column
 
 USUAL_FOLDS = 5
 FOLDS = Range(2, 100, whole=True)
@@ -33,8 +33,8 @@ class Folds:
 
     of_subject: np.ndarray
     """Repeats × subjects: the fold in which each subject is tested, from 0, or ``UNTESTED``."""
-    groups: np.ndarray | None = None
-    """Each subject's group, as a code."""
+    group: str | None = None
+    """The covariate or grouping whose subjects stay together."""
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -105,6 +105,7 @@ class Design:
         FOLDS.check("The number of folds", self.folds)
         REPEATS.check("The number of repeats", self.repeats)
         SEEDS.check("The seed", seed)
+        _check_each_subject_is_there_once(cohort)
         target = cohort.target()
         _check_enough_for_every_fold(target, self.folds)
         rng = split_stream(seed)  # so the first repeat has the folds of a sweep with this seed
@@ -129,6 +130,15 @@ def usual_folds(cohort: Cohort, group: str | None = None) -> int:
     return max(min(most), math.ceil(FOLDS.low))
 
 
+def _check_each_subject_is_there_once(cohort: Cohort) -> None:
+    repeated = pd.unique(cohort.ids[pd.Index(cohort.ids).duplicated()])
+    if len(repeated):
+        raise IDATLabError(
+            f"The cohort holds {count(len(repeated), 'subject')} more than once ({listing(repeated, 3)}), so a fit "
+            "would be tested on subjects that it has seen. Keep each once."
+        )
+
+
 def _check_enough_for_every_fold(target: Target, folds: int) -> None:
     if len(target) < folds:
         raise IDATLabError(f"{count(len(target), 'subject')} cannot fill {folds} folds. Use fewer (--folds).")
@@ -147,7 +157,9 @@ def _grouped_folds(cohort: Cohort, group: str, n_folds: int, repeats: int, rng: 
     """Folds of whole groups, as even in their sizes and their classes as the groups allow."""
     from sklearn.model_selection import StratifiedGroupKFold  # the app starts without scikit-learn
 
-    groups = _group_codes(cohort, group, n_folds)
+    groups = group_codes(cohort, group)
+    n_groups = groups.max() + 1
+    _check_enough_groups(group, n_groups, n_folds)
     target = cohort.target()
     strata = np.zeros(len(target), dtype=int) if target.strata is None else target.strata
     of_subject = np.zeros((repeats, len(target)), dtype=int)
@@ -158,31 +170,21 @@ def _grouped_folds(cohort: Cohort, group: str, n_folds: int, repeats: int, rng: 
                 raise IDATLabError(f"The groups of {quote(group)} cannot fill {n_folds} folds. Use fewer (--folds).")
             of_subject[repeat, tested] = fold
 
-    n_groups = groups.max() + 1
     notes = _notes_on_missing_classes(Folds(of_subject), target)
     if n_groups < FEW_CLUSTERS:
         notes.append(f"{quote(group)} has only {n_groups} groups, so the confidence intervals over them are rough.")
     if n_groups == n_folds and repeats > 1:
         notes.append("Each fold is one group, so every repeat has the same folds, and adds nothing.")
-    return Folds(of_subject, groups, notes)
+    return Folds(of_subject, group, notes)
 
 
-def _group_codes(cohort: Cohort, group: str, n_folds: int) -> np.ndarray:
-    """Each subject's group, numbered in order of appearance, so that the groups' names do not change the folds."""
-    codes, names = pd.factorize(subject_column(cohort, group))
-    without_group = cohort.ids[codes < 0]
-    if len(without_group):
+def _check_enough_groups(group: str, n_groups: int, n_folds: int) -> None:
+    if n_groups < n_folds:
+        remedy = "Group by another column (--group)." if n_groups == 1 else f"Use at most {n_groups} (--folds)."
         raise IDATLabError(
-            f"{quote(group)} is blank for {count(len(without_group), 'subject')} ({listing(without_group, 3)}), who so "
-            "belong to no group. Fill it in, with a value of its own for a subject who stands alone."
-        )
-    if len(names) < n_folds:
-        remedy = "Group by another column (--group)." if len(names) == 1 else f"Use at most {len(names)} (--folds)."
-        raise IDATLabError(
-            f"Too few groups: {quote(group)} has {count(len(names), 'group')}, and each of the {n_folds} folds needs "
+            f"Too few groups: {quote(group)} has {count(n_groups, 'group')}, and each of the {n_folds} folds needs "
             f"one. {remedy}"
         )
-    return codes
 
 
 def _notes_on_missing_classes(folds: Folds, target: Target) -> list[str]:
@@ -207,7 +209,7 @@ def _check_every_fit(folds: Folds, target: Target) -> None:
         without_it = f"Without {folds.name_of(repeat, fold)},"
         if len(fitted) < FEWEST_SUBJECTS:
             remedy = (
-                "Use more folds (--folds)." if folds.groups is None else "One group holds nearly everyone (--group)."
+                "Use more folds (--folds)." if folds.group is None else "One group holds nearly everyone (--group)."
             )
             raise IDATLabError(
                 f"{without_it} only {count(len(fitted), 'subject')} would be left to fit to, and at least "
@@ -216,7 +218,7 @@ def _check_every_fit(folds: Folds, target: Target) -> None:
         if isinstance(target.kind, Classes):
             class_sizes = np.bincount(fitted.values, minlength=target.kind.n_scores)
             if class_sizes.min() < _FEWEST_FITTED_OF_A_CLASS:
-                remedy = "Use more folds (--folds)" if folds.groups is None else "Group by another column (--group)"
+                remedy = "Use more folds (--folds)" if folds.group is None else "Group by another column (--group)"
                 raise IDATLabError(
                     f"{without_it} the class {quote(target.kind.labels[class_sizes.argmin()])} would be missing from "
                     f"the fit, or nearly: {count(class_sizes.min(), 'subject')} of it would be left, and "

@@ -57,7 +57,7 @@ class External:
             held_out.setdefault("mean", HeldOut(tested.target, outputs))
 
         differences = differences_between(model.profile, Profile.of(cohort, tested.target, model.schema))
-        doubts = doubts_about(differences) or far_outcomes(model.schema, tested.target)
+        doubts = doubts_about(differences) + far_outcomes(model.schema, tested.target)
         doubts += far_predictions(model.schema, cohort.ids, tested.outputs)
         threshold = model.calibration.summary().get("threshold")
         report = report_of(
@@ -158,33 +158,43 @@ class ScoredFile:
         return [*self.external.cohort.notes, *(note for note in report.notes if note not in report.facts["warnings"])]
 
 
-def read_external(model: Model, source: Source, reading: Reading, by: Sequence[str] = ()) -> ExternalFile:
-    """Read a file that is like the model's training file, or is a prepared download. ``by`` names columns to keep."""
+def read_external(
+    model: Model, source: Source, reading: Reading, by: Sequence[str] = (), categorical: Sequence[str] = ()
+) -> ExternalFile:
+    """Read a file that is like the model's training file, or is a prepared download.
+
+    ``by`` names further columns to keep for subgroups, and ``categorical`` those of them whose numbers are labels.
+    """
     usual = model.schema.recipe.conventions
     table = reading.table(source, usual)
-    download = read_as_download(table, model.schema)
+    by = [name for name in by if name != VISITS]
+    download = read_as_download(table, model.schema, categorical)
     if download is not None:
+        for name in by:
+            table.require(name, "subgroups")
         counts = [SubjectCount("In the file", len(download))]
         counts.append(SubjectCount("With an outcome", int(download.has_outcome.sum())))
         return ExternalFile(prepared_for(model, download), counts, reading_arguments(download))
 
     second = reading.second(usual)
-    cohort, counts = new_subjects(table, second, _recipe_with_outcome(model, table, second, by))
+    cohort, counts = new_subjects(table, second, _recipe_with_outcome(model, table, second, by, categorical))
     own = cohort.recipe.conventions
     conventions = replace(own, missing=(*usual.missing, *own.missing), decimal=own.decimal or usual.decimal)
     return ExternalFile(cohort, counts, keywords_of(cohort.recipe, replace(reading, conventions=conventions)))
 
 
-def _recipe_with_outcome(model: Model, table: Table, second: Second | None, by: Sequence[str]) -> Recipe:
+def _recipe_with_outcome(
+    model: Model, table: Table, second: Second | None, by: Sequence[str], categorical: Sequence[str]
+) -> Recipe:
     """The training file's recipe, with the outcome's kind fixed, and with those groupings that this file has."""
     recipe = model.schema.recipe
-    columns = recipe.columns
+    columns = replace(recipe.columns, categorical=(*recipe.columns.categorical, *categorical))
     is_classes = isinstance(model.kind, Classes)
     if recipe.task.rule == "column":
         outcome = columns.outcome or "outcome"  # a simulation names no column
-        categorical = (*columns.categorical, outcome) if is_classes else columns.categorical
-        columns = replace(columns, outcome=outcome, categorical=categorical)
+        with_labels = (*columns.categorical, outcome) if is_classes else columns.categorical
+        columns = replace(columns, outcome=outcome, categorical=with_labels)
     groupings = [name for name in columns.groupings if find_column(name, table, second)]
-    groupings += [name for name in by if name != VISITS]
+    groupings += by
     task = replace(recipe.task, regression=not is_classes, positive=None)
     return replace(recipe, columns=replace(columns, groupings=tuple(groupings)), task=task)

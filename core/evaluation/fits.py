@@ -33,7 +33,7 @@ def describe_confidence(report: Report) -> str:
     design = report.design
     if design.folds is None:
         over = "the test subjects, for this one fit"
-    elif design.group is not None:
+    elif report.is_over_groups:
         over = f"the {report.n_clusters:,} groups of {design.group}, for these fits"
     else:
         over = "the subjects, for these fits"

@@ -32,15 +32,21 @@ class FoldResult:
 
 
 def fit_and_test(
-    method: Method, fitting: Cohort, test: Cohort, watch: Watcher | None = None, level: float | None = None
+    method: Method,
+    fitting: Cohort,
+    test: Cohort,
+    watch: Watcher | None = None,
+    level: float | None = None,
+    group: str | None = None,
 ) -> FoldResult:
     """Fit an unfitted method to ``fitting``, and predict ``test``, all of whose outcomes are known.
 
     Give a ``level`` if the intervals will be judged. Without one, no time is spent on cross-fitting them.
+    ``group`` is that of ``fit_model``.
     """
     start = Seconds.now()
     with time_saved() as saved:
-        model = fit_model(method, fitting, watch, for_intervals=level is not None)
+        model = fit_model(method, fitting, watch, for_intervals=level is not None, group=group)
     fitted = Seconds.now()
     held_out = model.test_on(test, level or USUAL_LEVEL)
     predicted = Seconds.now()

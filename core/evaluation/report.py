@@ -129,6 +129,11 @@ class Report:
         """The number of groups or, if subjects have several rows, of subjects. It is 0 if all rows are independent."""
         return len(set(self.test_clusters or []))
 
+    @property
+    def is_over_groups(self) -> bool:
+        """Whether the units of its confidence intervals are groups."""
+        return self.design.group is not None and self.n_clusters > 0
+
     def held_out(self, method: str) -> HeldOut:
         """One method's outputs, for every row. Only the model's have their decisions."""
         target = Target(np.array(self.test_ids, dtype=object), np.array(self.test_truth), self.kind)

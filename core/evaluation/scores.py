@@ -8,7 +8,6 @@ import pandas as pd
 
 from ..cohort.cohort import Cohort
 from ..cohort.outcomes import Classes, HeldOut
-from ..methods.registry import method_label
 from ..support.estimate import UNKNOWN, Estimate, margin_of, mean_with_interval
 from .calibration_curve import Agreement
 from .report import Report
@@ -18,8 +17,6 @@ COLUMNS = ["model", "metric", "value", "lower", "upper"]
 EVERYONE = "all"
 """The subgroup of all tested subjects."""
 _OF_THE_LINE = ("Calibration slope", "Calibration intercept")
-_IN_A_SUBGROUP = ("AUC", "Coverage", "Interval width", "Calibration in the large")
-"""The metrics that a table of subgroups shows, where they apply, after the headline one."""
 _SUBGROUP_RIVAL = "mixed"
 
 Row = tuple[str, str, float, float, float]
@@ -124,37 +121,7 @@ def _r_squared(held_out: HeldOut) -> Estimate:
     return Estimate(float(value), float(low), float(high))
 
 
-# The same scores as text, for the Train page and the HTML report
-
-
-def further_table(report: Report) -> pd.DataFrame:
-    """A row for each of the model's ``further_metrics``."""
-    metrics = further_metrics(report.held_out(report.model), report.positive)
-    rows = [(metric.replace("R2", "R²"), _in_words(metric, estimate)) for metric, estimate in metrics.items()]
-    return pd.DataFrame(rows, columns=["Metric", f"{method_label(report.model)} (95% CI)"])
-
-
 def subgroup_scores(report: Report, cohort: Cohort, by: str) -> pd.DataFrame:
     """The ``score_table`` of a report's model, and of the mixed model if that is among its rivals."""
     methods = [name for name in dict.fromkeys([report.model, _SUBGROUP_RIVAL]) if name in report.test_outputs]
     return score_table({name: report.held_out(name) for name in methods}, report.positive, cohort, [by])
-
-
-def subgroup_table(report: Report, scores: pd.DataFrame) -> pd.DataFrame:
-    """A row for each subgroup in ``subgroup_scores``, with its size and the model's main metrics."""
-    rows = []
-    for subgroup, of_subgroup in scores[scores["model"] == report.model].groupby("subgroup", sort=False):
-        estimates = dict(zip(of_subgroup["metric"], estimates_in(of_subgroup), strict=True))
-        row = {"Subgroup": subgroup, "Subjects": f"{estimates['subjects'].value:,.0f}"}
-        for metric in (report.kind.headline_metric, *_IN_A_SUBGROUP):
-            if metric_name(metric) in estimates:
-                row[metric] = _in_words(metric, estimates[metric_name(metric)])
-        rows.append(row)
-    return pd.DataFrame(rows).fillna("")
-
-
-def _in_words(metric: str, estimate: Estimate) -> str:
-    if metric != "Coverage":
-        return estimate.describe(label="")
-    interval = f" ({estimate.low:.1%} to {estimate.high:.1%})" if estimate.has_interval else ""
-    return f"{estimate.value:.1%}{interval}"

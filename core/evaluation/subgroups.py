@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 
 from ..cohort.cohort import Cohort
-from ..cohort.groups import bands, by_visit_bands
+from ..cohort.groups import bands, by_visit_bands, subject_column
 from ..cohort.labels import holds_labels, label_order
 from ..cohort.outcomes import HeldOut
-from ..estimator.schema import match_name
 from ..support.errors import IDATLabError
 from ..support.estimate import Estimate
-from ..support.text import listing, number_label, quote
+from ..support.text import match_name, number_label, quote
 
 VISITS = "visits"
 """The name that stands for a subject's number of visits, unless the cohort has a column of that name."""
@@ -38,18 +37,6 @@ def ways_to_divide(cohort: Cohort) -> list[str]:
 def reported_divisions(cohort: Cohort) -> list[str]:
     """The first few ``ways_to_divide``, which a report and a script go through."""
     return ways_to_divide(cohort)[:_MOST_REPORTED]
-
-
-def subject_column(cohort: Cohort, name: str) -> np.ndarray:
-    """The grouping or covariate of this name, in any letter case."""
-    columns = cohort.groupings | cohort.covariates
-    found = match_name(str(name), columns)
-    if found is None:
-        has = f"It has {listing(columns)}." if columns else "It has none."
-        raise IDATLabError(
-            f"The cohort has no grouping or covariate {quote(name)}. {has} Read that column with it (--grouping)."
-        )
-    return columns[found]
 
 
 def subgroups_by(cohort: Cohort, name: str) -> dict[str, np.ndarray]:

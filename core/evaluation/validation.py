@@ -1,9 +1,8 @@
 """``validate``: the validation that the Train page, ``idatlab validate`` and ``idatlab score`` do, from Python."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 
@@ -16,14 +15,11 @@ from ..methods.registry import method_label
 from ..reading.task_keywords import as_names
 from ..support.errors import Doubt, IDATLabError
 from ..support.progress import Parts, Watcher
-from .cross_validation import Methods, cross_validate
+from .cross_validation import Methods, NamedMethods, cross_validate, with_their_settings
 from .design import USUAL_FOLDS, Design
 from .external import External, prepared_for
 from .scores import score_table
 from .subgroups import subgroups_by
-
-NamedMethods = str | Sequence[str] | Methods
-"""One method's name, several names, or several names with their settings."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +58,8 @@ def validate(
     repeats : int, default=1
         How often the subjects are dealt into folds. The metrics pool all repeats.
     group : str, optional
-        A grouping or covariate of the cohort, such as a centre or a family. Its subjects stay in one fold, and the
-        confidence intervals are over its groups.
+        A grouping or covariate of the cohort, such as a centre or a family. Its subjects stay in one fold,
+        confidence intervals are over its groups, and prediction intervals are for a subject of a new group.
     by : str or list of str, optional
         Groupings or covariates, or ``"visits"`` for the number of visits. Every metric is also given in their
         subgroups.
@@ -101,6 +97,8 @@ def validate(
     by = as_names(by)
     design = Design(folds, repeats, group)
     if test_fraction is not None:
+        if folds != USUAL_FOLDS:
+            raise IDATLabError("test_fraction makes one split, which has no folds. Give one of the two.")
         design = Design(None, repeats, group, test_fraction)
 
     if isinstance(models, Estimator):
@@ -119,17 +117,6 @@ def validate(
     return validation.scores
 
 
-def with_their_settings(methods: NamedMethods) -> dict[str, dict[str, Any]]:
-    """Each method's settings, by its name."""
-    if isinstance(methods, Mapping):
-        return {name: dict(settings or {}) for name, settings in methods.items()}
-    if isinstance(methods, str):
-        return {methods: {}}
-    if not isinstance(methods, Sequence) or not all(isinstance(name, str) for name in methods):
-        raise IDATLabError('Give the methods by their names, such as ["idat-pretrained", "mixed"].')
-    return {name: {} for name in methods}
-
-
 def validate_methods(
     cohort: Cohort,
     methods: Methods,
@@ -139,7 +126,7 @@ def validate_methods(
     by: Sequence[str],
     watch: Watcher | None = None,
 ) -> Validation:
-    """Test methods by a design. Whatever can be refused is, before the first fit."""
+    """Test methods by a design. Bad names, settings and designs are refused before the first fit."""
     if not methods:
         raise IDATLabError("Name at least one method to validate.")
     for name, settings in methods.items():

@@ -19,13 +19,14 @@ from ..evaluation.cohort_differences import describe_differences, difference_tab
 from ..evaluation.external import ScoredFile
 from ..evaluation.fits import describe_confidence, describe_fit, describe_fits, notes_on_tuning
 from ..evaluation.report import PRETRAINED, Report, Request
-from ..evaluation.scores import further_table, subgroup_scores, subgroup_table
+from ..evaluation.scores import subgroup_scores
 from ..evaluation.subgroups import reported_divisions
 from ..jobs.training import Run
 from ..methods.factory import make_method
 from ..methods.registry import method_label
-from .paper import flow_of_run, flow_table, methods_paragraph
+from .paper import methods_paragraph
 from .script import script_of
+from .tables import flow_of_run, flow_table, further_table, subgroup_table
 
 _CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"

@@ -1,9 +1,6 @@
-"""What a paper says of a run: the flow of subjects from the file to the analysis, and a paragraph on the methods."""
-
-from itertools import pairwise
+"""What a paper says of a run: a paragraph on its data and its methods."""
 
 import numpy as np
-import pandas as pd
 
 from ..cohort.cohort import Cohort
 from ..cohort.descriptions import describe_task
@@ -13,7 +10,6 @@ from ..evaluation.external import ScoredFile
 from ..evaluation.report import PRETRAINED, Report, Request
 from ..jobs.training import Run
 from ..methods.registry import METHODS, method_label
-from ..reading.assembly.cohort_builder import SubjectCount
 from ..reading.origin import Origin
 from ..support.estimate import is_resampled
 from ..support.text import count, joined, setting_in_words
@@ -23,29 +19,6 @@ _MODELS_IN_WORDS = {
     PRETRAINED: "a penalised regression on the features of a transformer that had been trained on simulated cohorts",
     "auto": "a weighted mean of two transformers and a mixed model, with weights from an inner cross-validation",
 }
-
-
-def flow_table(counts: list[SubjectCount]) -> pd.DataFrame:
-    """A row for each step, with the subjects that it kept and those that it left out."""
-    sizes = [step.subjects for step in counts]
-    left_out = ["", *(f"{before - after:,}" for before, after in pairwise(sizes))]
-    steps = [step.description for step in counts]
-    return pd.DataFrame({"Step": steps, "Subjects": [f"{size:,}" for size in sizes], "Left out": left_out})
-
-
-def flow_of_run(cohort: Cohort, report: Report, origin: Origin | None) -> pd.DataFrame:
-    """The flow of a run's subjects. Without an origin, it starts from the cohort."""
-    n_known = int(cohort.has_outcome.sum())
-    counts = [SubjectCount("In the cohort", len(cohort)), SubjectCount("With an outcome", n_known)]
-    table = flow_table(counts if origin is None else origin.counts)
-    if report.design.folds is None:
-        uses = [("Fitted to, in the split", n_known - report.n_tested), ("Tested on", report.n_tested)]
-    else:
-        uses = [("Tested, by fits to the other folds", report.n_tested)]
-    if report.final_subjects:
-        uses.append(("In the final model", report.final_subjects))
-    used = pd.DataFrame([(use, f"{n:,}", "") for use, n in uses], columns=table.columns)
-    return pd.concat([table, used], ignore_index=True)
 
 
 def methods_paragraph(run: Run, scored: ScoredFile | None) -> str:
@@ -126,10 +99,10 @@ def _validation(request: Request, report: Report) -> list[str]:
         sentences = [f"Performance was estimated on a random {n_tested}, set aside{stratified} (seed {request.seed})."]
     else:
         sentences = [f"Performance was estimated by {design.describe()}{stratified} (seed {request.seed})."]
-        if design.group is not None:
-            sentences.append(f"Each of its {count(report.n_clusters, 'group')} lay wholly in one fold.")
         if report.fits_tested < design.folds * design.repeats:
             sentences.append(f"It was stopped after {count(report.fits_tested, 'fit')}.")
+        elif design.group is not None:
+            sentences.append(f"Each of its {report.n_clusters:,} groups lay wholly in one fold.")
         sentences.append("The metrics were computed from the pooled out-of-fold predictions.")
     sentences.append("All scaling, tuning and calibration used only the subjects that a fit was given.")
     if report.stopped:
@@ -138,7 +111,7 @@ def _validation(request: Request, report: Report) -> list[str]:
 
 
 def _statistics(report: Report) -> list[str]:
-    units = "subjects" if report.design.group is None else f"the groups of {report.design.group}"
+    units = f"the groups of {report.design.group}" if report.is_over_groups else "subjects"
     is_bootstrap = is_resampled(report.n_clusters or report.n_tested, are_clusters=report.n_clusters > 0)
     method = "the studentised bootstrap" if is_bootstrap else "the jackknife and Student's t"
     sentences = [
@@ -160,11 +133,13 @@ def _statistics(report: Report) -> list[str]:
     level = level_label(report.level)
     if report.test_decisions is None:
         return [*sentences, f"The {level} prediction intervals are conformal, and have one width for everyone."]
-    return [
-        *sentences,
+    sentences.append(
         f"The {level} prediction intervals are conformal, from held-out errors within each fit's own subjects, with "
-        "widths scaled by a model of the absolute error on the visits, the covariates and the prediction.",
-    ]
+        "widths scaled by a model of the absolute error on the visits, the covariates and the prediction."
+    )
+    if report.design.group is not None:
+        sentences.append("Those errors came from leaving out whole groups, wherever a fit's groups allowed it.")
+    return sentences
 
 
 def _final_model(report: Report) -> str:

@@ -5,6 +5,7 @@ Users' text enters the script only through ``repr``, so it can never run as code
 
 import hashlib
 import io
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -24,7 +25,7 @@ _IMPORTS = "from idatlab.core import make_estimator, {source}, validate"
 _CHECKING_FILES = """\
 for file, digest in {digests!r}.items():
     if not Path(file).is_file():
-        raise SystemExit(f"{{file}} is not here. Run this script in the folder that has it.")
+        raise SystemExit(f"{{file}} is not here. Put it in this folder, under that name.")
     if not hashlib.sha256(Path(file).read_bytes()).hexdigest().startswith(digest):
         raise SystemExit(f"{{file}} does not hold this run's data. Delete this check to analyse it all the same.")"""
 
@@ -42,7 +43,7 @@ predictions.to_csv({predictions_file!r}, index=False)
 
 # The final model, fitted to everyone
 model = {estimator}
-model.fit(cohort).save({model_file!r})"""
+model.fit({fitting}).save({model_file!r})"""
 
 _EXTERNAL = """\
 # External validation
@@ -57,6 +58,7 @@ def script_of(run: Run, scored: ScoredFile | None = None) -> str:
     origin = run.origin
     digests = {} if origin is None else dict(origin.digests)
     if scored is not None:
+        scored = replace(scored, origin=scored.origin.apart_from(digests, "external-"))
         digests |= scored.origin.digests
 
     imports, making_the_cohort = _making_the_cohort(run)
@@ -156,6 +158,7 @@ def _analysis(run: Run, report: Report) -> str:
         validation=validation,
         predictions_file=run.file_name("csv", "repeated predictions"),
         estimator=python_call("make_estimator", repr(request.model), kind=report.kind.name, **settings),
+        fitting="cohort" if request.group is None else f"cohort, group={request.group!r}",
         model_file=run.file_name("idat", "repeated"),
     )
 

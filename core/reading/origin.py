@@ -9,7 +9,7 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..cohort.conventions import Pairs
@@ -44,6 +44,22 @@ class Origin:
     """The ``digest_of`` the file and of any second file, by name."""
     example: str | None = None
     """The key of a real example. Its table comes from a package, and ``file`` is the name of its download."""
+
+    def apart_from(self, digests: Mapping[str, str], prefix: str) -> "Origin":
+        """This origin, with a prefix on each of its files' names that ``digests`` has for other content."""
+        names = {name: free_name(name, digest, digests, prefix) for name, digest in self.digests.items()}
+        keywords = dict(self.keywords)
+        if "join" in keywords:
+            keywords["join"] = names[keywords["join"]]
+        renamed = {names[name]: digest for name, digest in self.digests.items()}
+        return replace(self, file=names[self.file], keywords=keywords, digests=renamed)
+
+
+def free_name(name: str, digest: str, digests: Mapping[str, str], prefix: str) -> str:
+    """The name of a file with this digest, prefixed if ``digests`` has that name for another. They share a folder."""
+    while digests.get(name, digest) != digest:
+        name = prefix + name
+    return name
 
 
 def keywords_of(recipe: Recipe, reading: Reading) -> Keywords:

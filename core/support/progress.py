@@ -29,8 +29,10 @@ class StopRecorder:
     def __init__(self, watch: Watcher | None) -> None:
         self._watch = watch
         self.stopped = False
+        self.last_stage = ""
 
     def __call__(self, progress: Progress) -> bool:
+        self.last_stage = progress.stage
         wants_to_stop = self._watch is not None and self._watch(progress)
         self.stopped |= bool(wants_to_stop) and progress.step < progress.steps
         return self.stopped
@@ -41,6 +43,8 @@ class Parts:
 
     _STEPS_PER_PART = 10**9
     """So many that a piece's every step shows, and its pace gives the time left from the start."""
+    _MAIN_SHARE = 0.8
+    """The share of a piece that its main fit stands for. The rest is for whatever follows, such as calibration."""
 
     def __init__(self, n_parts: int, watch: Watcher | None) -> None:
         self._recorder = StopRecorder(watch)
@@ -63,7 +67,12 @@ class Parts:
 
     def __call__(self, progress: Progress) -> bool:
         # A piece may count its steps anew for each of its own stages, but the whole never goes back.
-        self._share_done = max(self._share_done, progress.step / progress.steps)
+        share = progress.step / progress.steps
+        if self._share_done < self._MAIN_SHARE:
+            share *= self._MAIN_SHARE
+        else:
+            share = self._MAIN_SHARE + (1 - self._MAIN_SHARE) * share
+        self._share_done = max(self._share_done, share)
         steps = self._STEPS_PER_PART * self._n_parts
         step = min(int(self._STEPS_PER_PART * (self._part + self._share_done)), steps - 1)
         stage = ". ".join(words for words in (self._name, progress.stage) if words)

@@ -7,7 +7,7 @@ import html
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
@@ -141,6 +141,16 @@ def moment(time: float, span: float, time_name: str) -> str:
     if time_name == "time":
         return f"time {written}"
     return f"{written} ({time_name})"
+
+
+def match_name(name: str, names: Collection[str]) -> str | None:
+    """The name itself if it is among ``names``, or else one of them that differs only in letter case, or None."""
+    if name in names:
+        return name
+    for other in names:
+        if other.casefold() == name.casefold():
+            return other
+    return None
 
 
 def rounded(value: float, width: float = 0.0) -> str:

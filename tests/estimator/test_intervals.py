@@ -132,7 +132,7 @@ def test_a_few_validation_subjects_do_not_calibrate():
 
 def test_a_stop_while_calibrating_keeps_the_model_and_says_what_its_intervals_rest_on():
     model = fit_model(Flattered(), simulate(n=50), watch=lambda progress: "fit 2 of 4" in progress.stage)
-    assert "validation subjects alone" in model.notes[0]
+    assert "may be too narrow" in model.notes[0]
 
 
 @pytest.mark.slow

@@ -6,7 +6,7 @@ import pytest
 
 from core import IDATLabError, make_estimator, simulate
 from core.evaluation.comparison import evaluate, is_best_cross_validated
-from core.evaluation.fits import describe_fits, notes_on_tuning
+from core.evaluation.fits import describe_confidence, describe_fits, notes_on_tuning
 from core.evaluation.report import Request
 from core.evaluation.splits import choose_test_subjects
 from core.support.estimate import Estimate
@@ -60,6 +60,32 @@ def test_a_stopped_run_keeps_its_finished_folds_and_says_that_its_model_is_not_f
     assert ("2 of the 4 fits" in stopped.report.verdict()) == (fits == 2)
     assert "stopped before the final fit" in describe_fits(stopped.report)
     assert stopped.predictions["subset"].value_counts().to_dict() == {"fitting": 150, "test": 50}
+
+
+def test_a_run_that_is_stopped_after_one_centre_has_intervals_over_its_subjects(cohort):
+    in_centres = replace(cohort, groupings={"centre": np.arange(len(cohort)) % 4.0})
+    request = Request("summary", folds=4, group="centre")
+    report = evaluate(in_centres, request, watch=lambda progress: "Fold 2" in progress.stage).report
+    assert report.coverage["All"].has_interval
+    assert report.differences["mean"].is_clearly_below(0)
+    assert "over the subjects" in describe_confidence(report)
+
+
+def test_a_stop_while_calibrating_is_no_stop_in_training(cohort):
+    request = Request(settings={"epochs": 1, "linear_path": False, "device": "cpu"})
+    report = evaluate(cohort, request, watch=lambda progress: "Calibrating" in progress.stage).report
+    assert report.cut_short
+    assert not report.stopped
+
+
+def test_progress_goes_on_while_intervals_are_calibrated(cohort):
+    reports = []
+    evaluate(cohort, Request(settings={"epochs": 1, "linear_path": False, "device": "cpu"}), reports.append)
+    steps = [progress.step for progress in reports]
+    assert steps == sorted(steps)
+    first_step_of_stage = {progress.stage: progress.step for progress in reversed(reports)}
+    calibrating = [step for stage, step in first_step_of_stage.items() if "Calibrating" in stage]
+    assert len(set(calibrating)) == len(calibrating) == 8
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Cross-validation and its designs, through ``validate``."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -7,8 +8,8 @@ import pandas as pd
 import pytest
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
-from core import IDATLabError, compare, make_estimator, simulate, validate
-from core.evaluation.cross_validation import cross_validate
+from core import IDATLabError, make_estimator, simulate, validate
+from core.evaluation.cross_validation import cross_validate, with_their_settings
 from core.evaluation.design import UNTESTED, Design, Folds, usual_folds
 
 
@@ -49,6 +50,22 @@ def test_changing_a_folds_outcomes_changes_none_of_its_predictions_or_intervals(
     assert not np.allclose(after.loc[~in_fold, "prediction"], before.loc[~in_fold, "prediction"])
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("models", ["mixed", "idat-pretrained", {"idat": {"epochs": 2}}], ids=str)
+def test_changing_a_folds_classes_changes_none_of_its_probabilities_or_calls(models):
+    cohort = simulate(n=120, observed=0.05, prevalence=0.15)
+    methods = with_their_settings(models)
+    folds = Design(folds=2).apply(cohort, seed=0)  # kept, since the classes decide the folds
+    in_fold = folds.of_subject[0] == 1
+    changed = cohort.outcome.copy()
+    changed[in_fold] = changed[in_fold][::-1]
+    (before,) = cross_validate(cohort, methods, folds).held_out.values()
+    (after,) = cross_validate(replace(cohort, outcome=changed), methods, folds).held_out.values()
+    np.testing.assert_array_equal(after.outputs[in_fold], before.outputs[in_fold])
+    np.testing.assert_array_equal(after.decisions[in_fold], before.decisions[in_fold])
+    assert not np.allclose(after.outputs[~in_fold], before.outputs[~in_fold])
+
+
 def test_each_repeat_tests_everyone_once_in_folds_of_its_own():
     folds = predictions_of(simulate(n=40), repeats=3).pivot(index="id", columns="repeat", values="fold")
     assert folds.shape == (40, 3)
@@ -76,17 +93,51 @@ def test_a_group_lies_in_one_fold_whatever_it_is_called():
     assert predictions_of(numbered, repeats=2, group="CENTRE")["fold"].equals(table["fold"])
 
 
-def test_copies_of_a_subject_in_one_family_add_no_confidence():
-    """With families of five identical subjects, the interval should be that of one subject from each."""
-    founders = simulate(n=60)
-    copies = replace(founders[np.arange(60).repeat(5)], ids=np.arange(300).astype(str).astype(object))
-    copies = replace(copies, groupings={"family": np.arange(60.0).repeat(5)})
+def in_families(founders, size):
+    """Families of identical subjects."""
+    family = np.arange(len(founders)).repeat(size)
+    ids = np.arange(len(family)).astype(str).astype(object)
+    return replace(founders[family], ids=ids, groupings={"family": family.astype(float)})
 
-    def width(cohort, **design):
-        return np.ptp(validate(cohort, "mean", **design).set_index("metric").loc["mse", ["lower", "upper"]])
 
-    assert width(copies, group="family") == pytest.approx(width(founders), rel=0.15)
-    assert width(copies) < 0.6 * width(founders)
+@pytest.mark.parametrize(
+    ("prevalence", "metrics"), [(None, ["mse", "r2"]), (0.4, ["log_loss", "auc", "accuracy", "f1"])]
+)
+def test_copies_of_a_subject_in_one_family_add_no_confidence(prevalence, metrics):
+    """With families of five identical subjects, each interval should be that of one subject from each."""
+    founders = simulate(n=150, observed=0.02, prevalence=prevalence)
+
+    def widths(cohort, **design):
+        scores = validate(cohort, "summary", **design).set_index("metric").loc[metrics]
+        return (scores["upper"] - scores["lower"]).to_numpy()
+
+    assert widths(in_families(founders, 5), group="family") == pytest.approx(widths(founders), rel=0.15)
+    assert (widths(in_families(founders, 5)) < 0.6 * widths(founders)).all()
+
+
+@pytest.mark.slow
+def test_prediction_intervals_cover_a_new_family_only_if_they_were_calibrated_by_family():
+    cohort = in_families(simulate("II", n=60), 4)
+    strangers = simulate("II", n=1_000, seed=1)
+
+    def coverage(model):
+        lower, upper = model.predict_interval(strangers).T
+        return np.mean((lower <= strangers.outcome) & (strangers.outcome <= upper))
+
+    by_subject = make_estimator("idat-pretrained").fit(cohort)
+    by_family = make_estimator("idat-pretrained").fit(cohort, group="family")
+    np.testing.assert_array_equal(by_family.predict(strangers), by_subject.predict(strangers))
+    assert coverage(by_subject) < 0.75
+    assert coverage(by_family) > 0.85
+    assert validate(cohort, group="family").set_index("metric").loc["coverage", "value"] > 0.85
+
+
+@pytest.mark.filterwarnings("ignore:.* only 2 groups")
+def test_a_fit_to_one_centre_is_calibrated_on_its_own_subjects():
+    cohort = in_centres(simulate(n=60), 2)
+    table = predictions_of(cohort, "summary", folds=2, group="centre")
+    expected = make_estimator("summary").fit(cohort[::2]).predict_interval(cohort[1::2])
+    np.testing.assert_allclose(table[["lower", "upper"]][1::2], expected)
 
 
 def test_every_fold_has_its_share_of_a_rare_class():
@@ -95,10 +146,22 @@ def test_every_fold_has_its_share_of_a_rare_class():
     assert list(table.columns[-3:]) == ["prediction", "p_common", "p_rare"]
 
 
-def test_one_split_is_that_of_compare():
-    cohort = simulate(n=60)
-    expected = compare(cohort, "summary", seed=2, test_fraction=0.3).iloc[:2]
-    pd.testing.assert_frame_equal(validate(cohort, "summary", seed=2, test_fraction=0.3).iloc[:2], expected)
+def test_one_split_tests_the_subjects_that_release_1_did(root):
+    (simulation,) = root.glob("tests/fixtures/format-1/runs/*/simulation.json")
+    released = json.loads(simulation.with_name("report.json").read_bytes())
+    table = predictions_of(simulate(**json.loads(simulation.read_bytes())), "summary", test_fraction=0.2)
+    assert table["id"].tolist() == released["test_ids"]
+    np.testing.assert_allclose(table["prediction"], released["test_outputs"]["summary"], atol=1e-6)
+
+
+def test_one_split_takes_no_folds():
+    with pytest.raises(IDATLabError, match="no folds"):
+        validate(simulate(n=40), "mean", folds=10, test_fraction=0.3)
+
+
+def test_a_subject_who_is_there_twice_is_refused():
+    with pytest.raises(IDATLabError, match="1 subject more than once"):
+        validate(simulate(n=40)[np.r_[0:40, 7]], "mean")
 
 
 def test_untested_subjects_are_fitted_and_never_predicted():

@@ -57,6 +57,40 @@ def test_the_models_own_task_defines_the_outcome_also_in_python_and_in_a_downloa
     pd.testing.assert_frame_equal(score(prepared.to_frame(), outcome=None, **task)[1], scores)
 
 
+def test_a_download_with_a_grouping_of_its_own_is_still_a_download(halves, score):
+    task = {"convert": "days-to-years"}
+    other = halves[1].assign(centre=halves[1]["id"].astype(int) % 15)
+    _, expected, _ = score(other, "--by=centre", "--categorical=centre", **task)
+    assert set(expected["subgroup"]) == {"all", *map(str, range(15))}
+    download = read_cohort(other, **COLUMNS, **task, grouping="centre").to_frame()
+    pd.testing.assert_frame_equal(score(download, "--by=centre", "--categorical=centre", **task)[1], expected)
+    assert "no column 'ward' for subgroups" in score(download, "--by=ward", **task)[2]
+
+
+@pytest.mark.parametrize(
+    ("in_months", "own_task"),
+    [(False, {"log": "weight"}), (False, {"convert": "days-to-years"}), (True, {"convert": "months-to-years"})],
+)
+def test_a_cohort_that_has_part_of_the_models_task_gets_the_rest(halves, in_months, own_task):
+    first, other = (half.assign(outcome=half["outcome"] + 10) for half in halves)
+    task = {"convert": "days-to-years", "log": "weight", "log_outcome": True}
+    model = make_estimator("mixed").fit(read_cohort(first, **COLUMNS, **task))
+    prepared = read_cohort(other, **COLUMNS, **task)
+    expected = metrics.mean_squared_error(prepared.outcome, model.predict(prepared))
+    if in_months:
+        other = other.assign(time=other["time"] * 12 / 365.25)
+    scores = validate(read_cohort(other, **COLUMNS, **own_task), model).set_index("metric")
+    assert scores.loc["mse", "value"] == pytest.approx(expected)
+
+
+def test_an_outcome_from_another_rule_is_refused(halves):
+    task = {"rule": "mean", "of": "weight", "inputs": (0, 200), "later": (200, 400)}
+    model = make_estimator("summary").fit(read_cohort(halves[0], **COLUMNS, **task))
+    other = read_cohort(halves[1], **COLUMNS, **task | {"rule": "last", "later": (250, 400)})
+    with pytest.raises(IDATLabError, match=r"is not the model's.*'rule' and 'later'"):
+        validate(other, model)
+
+
 def test_classes_may_differ_in_letter_case_and_one_may_be_absent(halves, score):
     _, expected, _ = score(halves[1], outcome="two")
     pd.testing.assert_frame_equal(score(halves[1].assign(two=halves[1]["two"].str.upper()), outcome="two")[1], expected)

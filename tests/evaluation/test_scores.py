@@ -132,6 +132,12 @@ def test_a_subgroup_of_one_class_has_no_auc_and_a_tiny_one_no_interval():
     assert set(scores["subgroup"]) == {"all", "side: all", "others", "tiny"}
 
 
+def test_repeats_do_not_give_a_few_subjects_a_calibration_slope():
+    cohort = replace(simulate(n=60), groupings={"size": np.where(np.arange(60) < 3, "few", "many").astype(object)})
+    slopes = validate(cohort, "summary", repeats=5, by="size").query("metric == 'calibration_slope'")
+    assert set(slopes["subgroup"]) == {"all", "many"}
+
+
 def test_visits_and_numbers_are_cut_into_bands_that_hold_everyone_once():
     cohort = replace(simulate(n=300, mechanism="dropout"), covariates={"age": np.r_[np.nan, np.arange(299.0)]})
     by_visits = subgroups_by(cohort, "visits")
@@ -173,17 +179,19 @@ def test_the_smooth_curve_follows_a_known_miscalibration(is_probability):
         return 0.5 * score + 0.2 * score**2
 
     if is_probability:
-        agreement = Agreement((rng.random(20_000) < expit(truth(scores))) * 1.0, expit(scores), None, True, 9_000)
+        agreement = Agreement(
+            (rng.random(20_000) < expit(truth(scores))) * 1.0, expit(scores), None, True, 20_000, 9_000
+        )
         curve = agreement.curve()
         expected = expit(truth(logit(curve.predicted)))
     else:
-        curve = Agreement(truth(scores) + rng.normal(size=20_000) / 3, scores, None, False, 20_000).curve()
+        curve = Agreement(truth(scores) + rng.normal(size=20_000) / 3, scores, None, False, 20_000, 20_000).curve()
         expected = truth(curve.predicted)
     np.testing.assert_allclose(curve.observed, expected, atol=0.05)
     assert (curve.low < curve.observed).all()
 
 
 def test_predictions_that_separate_the_classes_give_no_slope_and_no_curve():
-    agreement = Agreement((np.arange(40) >= 20) * 1.0, np.linspace(0.1, 0.9, 40), None, True, 20)
+    agreement = Agreement((np.arange(40) >= 20) * 1.0, np.linspace(0.1, 0.9, 40), None, True, 40, 20)
     assert not agreement.line().slope.has_interval
     assert agreement.curve() is None

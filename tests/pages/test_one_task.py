@@ -93,7 +93,7 @@ def test_the_bilirubin_task_through_all_four_doors(lab, rdata, idatlab, tmp_path
     design = ["--repeats=2", "--group=centre", "--level=0.8", "--seed=3", "--predictions=held-out.csv"]
     assert_same(idatlab("validate", *flags, *design, *(f"--model={name}" for name in MODELS))[1], scores)
     assert_same((tmp_path / "held-out.csv").read_text(), predictions)
-    idatlab("fit", *flags, "--model=idat-pretrained", "--out=final.idat")
+    idatlab("fit", *flags, "--model=idat-pretrained", "--group=centre", "--out=final.idat")
     final = run.predictions()[["id", "prediction", "lower", "upper"]]
     assert_same(idatlab("predict", "final.idat", "pbcseq.csv", "--level=0.8")[1], final)
 

@@ -1,5 +1,6 @@
 """Validation on the Train page: its designs, subgroups, a second cohort, and runs and links of release 1."""
 
+import hashlib
 import shutil
 
 import numpy as np
@@ -9,6 +10,7 @@ from core import make_estimator
 from core.export.page import run_page
 from core.jobs.store import RunStore
 from core.jobs.training import Run
+from pages.widgets.train import run_view
 
 pytestmark = pytest.mark.slow
 
@@ -76,6 +78,21 @@ def test_an_uploaded_model_of_two_classes_is_scored_on_a_second_cohort(lab, clin
     assert "decision-curve-external" in lab.charts
     assert "other units" not in lab.text
     assert "other units" in lab.upload("External cohort", as_csv(other.assign(weight=2.2 * other["weight"]))).text
+
+
+def test_the_script_tells_an_external_file_from_a_training_file_of_the_same_name(lab, clinic_frame, monkeypatch):
+    scripts = []
+    monkeypatch.setattr(
+        run_view, "download", lambda label, make, *_, **__: "script" in label and scripts.append(make())
+    )
+    is_first = clinic_frame["id"] < "100"
+    files = {"data.csv": as_csv(clinic_frame[is_first]), "external-data.csv": as_csv(clinic_frame[~is_first])}
+    lab.open("data").set("Source", "Upload").upload("Cohort file", files["data.csv"], "data.csv")
+    lab.open("train").set("Model", "idat-pretrained").press("Train").wait_for("Over 100 subjects")
+    lab.upload("External cohort", files["external-data.csv"], "data.csv")
+    for name, content in files.items():
+        assert f"'{name}': '{hashlib.sha256(content).hexdigest()[:16]}'" in scripts[-1]
+    assert "external = read_cohort(\n    'external-data.csv'" in scripts[-1]
 
 
 def test_runs_of_release_1_open_and_say_that_their_model_is_the_tested_one(root, tmp_path, monkeypatch, another):

@@ -19,7 +19,7 @@ from core.reading.formats.sheet import Sheet
 from core.reading.layout import arrange
 from core.reading.option_table import COLUMN, OPTIONS, SUBJECTS, Option
 from core.reading.options import LOCATION_FIELDS, TableLocation
-from core.reading.origin import Keywords, Origin
+from core.reading.origin import Keywords, Origin, free_name
 from core.reading.reader import Reading
 from core.reading.role_guesses import guess_subject
 from core.reading.table import Table
@@ -65,8 +65,9 @@ class Opened:
         """The origin of a cohort that was read from these files, with these keywords."""
         digests = {self.upload.name: self.upload.digest}
         if self.second_upload is not None:
-            digests[self.second_upload.name] = self.second_upload.digest
-            keywords = keywords | {"join": self.second_upload.name}
+            second_name = free_name(self.second_upload.name, self.second_upload.digest, digests, "second-")
+            digests[second_name] = self.second_upload.digest
+            keywords = keywords | {"join": second_name}
         return Origin(self.upload.name, keywords, counts, digests)
 
 

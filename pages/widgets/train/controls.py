@@ -41,8 +41,8 @@ _MODEL_LABELS = {
 }
 """The choices of a model, by their names in a link."""
 _PRESET_LABELS = {
-    "default": "Default: seconds",
-    "paper": "Paper: minutes",
+    "default": "Default: seconds a fit",
+    "paper": "Paper: minutes a fit",
     "paper-large": "Paper, large: slowest",
 }
 
@@ -134,7 +134,7 @@ def _idat_request(kind: OutcomeKind | None) -> Request:
         "Preset",
         list(PRESETS),
         format_func=lambda name: _PRESET_LABELS[name],
-        help="The default is tuned to finish in seconds. The paper presets run 500 epochs.",
+        help="A default fit takes seconds, and cross-validation makes several. The paper presets run 500 epochs.",
         **linked("preset", parameter="preset"),
     )
     inter_sample = st.toggle(

@@ -8,7 +8,7 @@ from core.charts import validation as charts
 from core.evaluation.cohort_differences import describe_differences, difference_table
 from core.evaluation.external import External, ScoredFile, read_external
 from core.export.page import external_page, run_page
-from core.export.paper import flow_table
+from core.export.tables import flow_table
 from core.jobs.training import Run
 from core.methods.loading import load_cohort_model
 from core.support.text import for_file_name, for_markdown

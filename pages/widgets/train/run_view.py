@@ -12,8 +12,9 @@ from core.evaluation.external import ScoredFile
 from core.evaluation.fits import describe_fit, describe_fits, notes_on_tuning
 from core.evaluation.report import PRETRAINED, Report
 from core.export.page import run_page
-from core.export.paper import flow_of_run, methods_paragraph
+from core.export.paper import methods_paragraph
 from core.export.script import data_file_name, needs_data_file, parquet_of, script_of
+from core.export.tables import flow_of_run
 from core.jobs.training import Run
 from core.support.text import count, for_markdown
 

@@ -7,8 +7,9 @@ from core.charts.validation import subgroup_charts
 from core.cohort.cohort import Cohort
 from core.evaluation.fits import describe_confidence
 from core.evaluation.report import Report
-from core.evaluation.scores import further_table, subgroup_scores, subgroup_table
+from core.evaluation.scores import subgroup_scores
 from core.evaluation.subgroups import VISITS, ways_to_divide
+from core.export.tables import further_table, subgroup_table
 from core.support.text import for_markdown
 
 from ..shell.memory import kept

@@ -14,7 +14,7 @@ from core.evaluation.design import ENOUGH_TESTED, FOLDS, REPEATS, usual_folds
 from core.evaluation.report import Request
 from core.evaluation.splits import TEST_FRACTIONS
 from core.evaluation.subgroups import column_names
-from core.support.text import count, for_markdown
+from core.support.text import for_markdown
 
 from ..shell import links
 from ..shell.controls import to_percent
@@ -48,8 +48,7 @@ def with_validation(request: Request, cohort: Cohort | None) -> Request:
     if not is_split and (asks_for_folds or is_best_cross_validated(cohort, request)):
         folds = folds or usual_folds(cohort, group)
         request = replace(request, folds=folds, repeats=repeats, group=group, test_fraction=Request.test_fraction)
-    n_fits = (request.folds or 1) * request.repeats + 1
-    st.caption(for_markdown(f"{request.design.describe()}, then a final fit to everyone: {count(n_fits, 'fit')}."))
+    st.caption(for_markdown(f"{request.design.describe()}, then a final fit to everyone."))
     return request
 
 
@@ -113,7 +112,8 @@ def _group_control(cohort: Cohort | None, disabled: bool) -> str | None:
         "Group the folds by",
         [_UNGROUPED, *names],
         disabled=disabled,
-        help="A centre or a family. Its subjects stay in one fold, and confidence intervals are over the groups.",
+        help="A centre or a family. Its subjects stay in one fold, and confidence intervals are over the groups. "
+        "Prediction intervals are then for a new group, which makes each fit up to five times as long.",
         **kept("validation_group"),
     )
     if cohort is not None and cohort.case is None and not cohort.groupings:
