@@ -9,6 +9,7 @@ while the design was chosen on seeds from 100 up. ``speed`` needs an idle machin
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -27,6 +28,7 @@ METHODS = ["idat", "idat-pretrained", "mixed"]
 INSTANT_METHODS = ["idat-pretrained", "mixed", "summary"]
 HDL = "HDL"
 DROPOUT = "Case I, dropout"
+NOISE = "Pure noise"
 TASKS = [HDL, DROPOUT]
 SEEDS = range(10)
 SMALL_SEEDS = range(40)
@@ -40,6 +42,8 @@ def _fitting_and_test(task: str, n: int, seed: int) -> tuple[Cohort, Cohort]:
         cohort = hdl_cohort()[np.random.default_rng(seed).permutation(len(hdl_cohort()))]
     else:
         cohort = simulate("I", n=n + TESTED, mechanism="dropout", seed=seed)
+    if task == NOISE:
+        cohort = replace(cohort, outcome=np.random.default_rng(seed).normal(size=len(cohort)))
     return cohort[:n], cohort[n : n + TESTED]
 
 
@@ -102,8 +106,8 @@ def coverage() -> Targets:
 
 
 def small() -> Targets:
-    """Fit to 30 subjects."""
-    covered = score_all(intervals_of, METHODS, task=TASKS, n=[30], seed=SMALL_SEEDS)["fitted All"]
+    """Fit to 30 subjects, also with an outcome that the visits say nothing of."""
+    covered = score_all(intervals_of, METHODS, task=[*TASKS, NOISE], n=[30], seed=SMALL_SEEDS)["fitted All"]
     means = covered.groupby("task").mean()
     rows = [[str(task), *(f"{shares[method]:.1%}" for method in METHODS)] for task, shares in means.iterrows()]
     print_table(["Covered, with 30 subjects", *map(label, METHODS)], rows)

@@ -60,9 +60,11 @@ def all_charts(report: Report, explored_threshold: float | None = None) -> list[
     else:
         question = "Each class against the rest."
     rule = "its most probable class" if threshold is None else f"its class by a threshold of {threshold:.3g}"
+    repeat = " From the first repeat." if report.design.repeats > 1 else ""
+    question += repeat
     charts = [
         TitledChart("Precision and recall", precision_recall(report, point), question),
-        TitledChart("Confusion matrix", confusion(report, threshold), f"Each test subject gets {rule}."),
+        TitledChart("Confusion matrix", confusion(report, threshold), f"Each test subject gets {rule}.{repeat}"),
         TitledChart("ROC", roc(report), question),
         TitledChart("Calibration", calibration(report), _describe_calibration(report)),
     ]

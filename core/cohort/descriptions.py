@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from ..support.text import count, range_label, rounded
+from ..support.text import count, joined, range_label, rounded
 from .cohort import Cohort
 from .outcomes.classes import LEAST_PROBABILITY
 
 
 def describe_task(cohort: Cohort) -> str:
-    """What is predicted from what, and for whom: "predict weight from the visits, age, for 200 subjects"."""
+    """What is predicted from what, and for whom: "predict weight from the visits and age, for 200 subjects"."""
     task = cohort.recipe.task
     outcome = "the outcome" if cohort.outcome_name == "outcome" else cohort.outcome_name
     if task.positive is not None:
         outcome += f" (positive class: {task.positive})"
     visits = "the visits" if cohort.variables == ("value",) else ", ".join(cohort.variables)
-    inputs = ", ".join([visits + task.window_label, *cohort.covariates])
+    inputs = joined([visits + task.window_label, *cohort.covariates])
     subjects = count(int(cohort.has_outcome.sum()), "subject")
     if task.only:
         column, value = task.only

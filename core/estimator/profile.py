@@ -6,10 +6,11 @@ So a model file alone can show how another cohort differs from them, and whether
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from ..cohort.cohort import Cohort
 from ..cohort.outcomes import Classes, Target
-from .schema import BLANK, Schema
+from .schema import BLANK, Schema, covariate_cells
 
 VISIT_COUNT = "visits"
 TIME = "time"
@@ -64,7 +65,8 @@ class Profile:
             if categories is None:
                 found += _of_numbers(COVARIATE, name, matched.covariates[name])
             else:
-                found += _of_categories(COVARIATE, name, matched.covariates[name], categories)
+                codes = _with_unknown_categories(matched.covariates[name], covariate_cells(name, cohort))
+                found += _of_categories(COVARIATE, name, codes, categories)
         if isinstance(target.kind, Classes):
             classes = [str(label) for label in target.kind.labels]
             found += _of_categories(OUTCOME, schema.outcome_name, target.values, classes)
@@ -87,6 +89,13 @@ def _of_numbers(role: str, name: str, values: np.ndarray, category: str | None =
     return [
         Characteristic(role, name, category, len(known), float(known.mean()), float(known.std()), (low, median, high))
     ]
+
+
+def _with_unknown_categories(codes: np.ndarray, cells: np.ndarray | None) -> np.ndarray:
+    """The codes, with −1 for a category that training lacked, so that it lowers the shares of the known ones."""
+    if cells is None:
+        return codes
+    return np.where(np.isnan(codes) & pd.notna(cells), -1, codes)
 
 
 def _of_categories(role: str, name: str, codes: np.ndarray, categories: list[str]) -> list[Characteristic]:

@@ -99,7 +99,10 @@ def describe_differences(differences: list[Difference]) -> str:
     if not notable:
         return f"No characteristic differs from the training cohort's by {NOTABLE} sd or more."
     notable.sort(key=lambda each: -abs(each.standardised))
-    phrases = [f"{each.label} {each.standardised:+.2f}" for each in notable[:_MOST_NAMED]]
+    largest_by_name: dict[str, Difference] = {}
+    for each in notable:
+        largest_by_name.setdefault(each.training.name, each)  # one category speaks for its column
+    phrases = [f"{each.label} {each.standardised:+.2f}" for each in largest_by_name.values()][:_MOST_NAMED]
     return f"The largest differences from the training cohort, in standard deviations: {joined(phrases)}."
 
 

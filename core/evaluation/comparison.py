@@ -154,9 +154,10 @@ def evaluate(cohort: Cohort, request: Request, watch: Watcher | None = None) -> 
     predictions["subset"] = subset
 
     lead = tested.held_out[request.model]
-    doubts = far_predictions(
-        model.schema, np.append(cohort.ids, lead.target.ids), np.concatenate([outputs, lead.outputs])
-    )
+    doubts = far_predictions(model.schema, lead.target.ids, lead.outputs)
+    is_untested = ~pd.Index(cohort.ids).isin(lead.target.ids)
+    for note in far_predictions(model.schema, cohort.ids[is_untested], outputs[is_untested]):
+        doubts.append(f"{note} No error here includes it, since it is not among the tested subjects.")
     report = report_of(
         model,
         tested.held_out,

@@ -73,7 +73,7 @@ class External:
 
     def verdict(self) -> str:
         """The model's error, and whether it beats the training subjects' mean."""
-        fitted_to = f" It was fitted to {count(self.training_subjects, 'other')}." if self.training_subjects else ""
+        fitted_to = f" It was fitted to {count(self.training_subjects, 'subject')}." if self.training_subjects else ""
         return self.report.verdict(f"On {count(self.report.n_tested, 'external subject')}") + fitted_to
 
     def scores(self, by: Sequence[str] = ()) -> pd.DataFrame:

@@ -37,7 +37,10 @@ def describe_confidence(report: Report) -> str:
         over = f"the {report.n_clusters:,} groups of {design.group}, for these fits"
     else:
         over = "the subjects, for these fits"
-    return f"Brackets hold 95% confidence intervals over {over}."
+    sentence = f"Brackets hold 95% confidence intervals over {over}."
+    if design.folds is not None and report.classes:
+        sentence += " Pooling the folds can put the AUC of Mean below ½, though it only guesses."
+    return sentence
 
 
 def describe_fit(report: Report) -> str:

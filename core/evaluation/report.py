@@ -21,6 +21,7 @@ from .design import Design
 
 PRETRAINED = "idat-pretrained"
 """The pretrained IDAT's name in the registry."""
+_FEWEST_GROUPS_TO_COMPARE = 4
 _FEWEST_FOR_GROUPS = 30
 """With fewer test subjects, coverage is given only overall."""
 
@@ -158,6 +159,8 @@ class Report:
     @property
     def too_few(self) -> str | None:
         """What the test set lacks, if it cannot name a winner."""
+        if self.is_over_groups and self.n_clusters < _FEWEST_GROUPS_TO_COMPARE:
+            return "too few groups"
         return too_few_to_compare(self.kind, np.array(self.test_truth[: self.n_tested]))
 
     def against_the_rest(self, method: str, code: int) -> tuple[np.ndarray, np.ndarray]:

@@ -51,7 +51,7 @@ def subgroups_by(cohort: Cohort, name: str) -> dict[str, np.ndarray]:
     levels = pd.unique(cells[~is_missing])
     if holds_labels(cells):
         subgroups = {level: cells == level for level in levels[label_order(levels)]}
-    elif len(levels) <= _MOST_NUMBERS_AS_LEVELS:
+    elif len(levels) <= min(_MOST_NUMBERS_AS_LEVELS, len(cells) / 2):
         subgroups = {number_label(level): cells == level for level in np.sort(levels)}
     else:
         subgroups = bands(cells)

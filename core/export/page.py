@@ -41,6 +41,7 @@ th, td { text-align: left; padding: 0.25rem 1.2rem 0.25rem 0; border: 0; border-
 figure { margin: 0; min-width: 0; break-inside: avoid }
 figcaption { font-weight: 600 }
 figure p { font-size: 13px; color: #55606b; margin: 0 }
+.warning { background: #fff8e1; padding: 0.5rem 1rem }
 pre { background: #f2f5f8; padding: 1rem; overflow-x: auto }
 """
 
@@ -95,13 +96,16 @@ def _result_section(report: Report) -> list[str]:
     verdict = report.verdict()
     if report.stopped:
         verdict += " The run was stopped early."
+    warnings = report.facts.get("warnings", [])
+    other_notes = [note for note in report.notes if note not in warnings]
     return [
         _paragraph(verdict, *notes_on_tuning(report.facts, report.kind)),
+        *map(_warning, warnings),
         _paragraph(describe_fits(report)),
         _table(report.score_table()),
         _paragraph(describe_confidence(report)),
         _grid([results.comparison(report), results.fitting(report)]),
-        _paragraph(*report.notes, describe_fit(report)),
+        _paragraph(*other_notes, describe_fit(report)),
     ]
 
 
@@ -124,7 +128,8 @@ def _external_section(scored: ScoredFile) -> list[str]:
     report = external.report
     pieces = [
         f"<h2>External validation on {escape(scored.origin.file)}</h2>",
-        _paragraph(*report.facts["warnings"], external.verdict()),
+        *map(_warning, report.facts["warnings"]),
+        _paragraph(external.verdict()),
         _table(report.score_table()),
         _paragraph(describe_confidence(report)),
         _table(flow_table(scored.origin.counts)),
@@ -178,6 +183,10 @@ def _grid(charts: list[TitledChart]) -> str:
 
 def _paragraph(*sentences: str) -> str:
     return f"<p>{escape(' '.join(sentences))}</p>"
+
+
+def _warning(text: str) -> str:
+    return f'<p class="warning">{escape(text)}</p>'
 
 
 def _table(table: pd.DataFrame) -> str:

@@ -1,5 +1,7 @@
 """What a paper says of a run: a paragraph on its data and its methods."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from ..cohort.cohort import Cohort
@@ -10,9 +12,12 @@ from ..evaluation.external import ScoredFile
 from ..evaluation.report import PRETRAINED, Report, Request
 from ..jobs.training import Run
 from ..methods.registry import METHODS, method_label
+from ..reading.assembly.cohort_builder import SubjectCount
+from ..reading.assembly.times import FIRST_VISIT
 from ..reading.origin import Origin
 from ..support.estimate import is_resampled
-from ..support.text import count, joined, setting_in_words
+from ..support.text import count, folded, joined, setting_in_words
+from .tables import subject_counts
 
 _MODELS_IN_WORDS = {
     "idat": "a transformer that attends over a subject's visits and across subjects, trained on these subjects alone",
@@ -34,6 +39,7 @@ def methods_paragraph(run: Run, scored: ScoredFile | None) -> str:
     if scored is not None:
         subjects = count(scored.external.report.n_tested, "subject")
         sentences.append(f"It was then scored, without any refitting, on an external cohort of {subjects}.")
+        sentences += _left_out(scored.origin.counts)
     sentences.append(
         f"The analysis used IDAT Lab {report.versions['IDAT Lab']}, on Python {report.versions['Python']}."
     )
@@ -45,29 +51,45 @@ def _data(cohort: Cohort, origin: Origin | None) -> list[str]:
     low, median, high = np.quantile(known.visit_counts, [0.25, 0.5, 0.75])
     sentences = [
         f"The task was to {describe_task(cohort)}.",
-        f"They had {count(len(known.times), 'visit')} (median {median:g} each, quartiles {low:g} and {high:g}), "
-        f"with time in {'the unit of ' if cohort.recipe.task.time_conversion is None else ''}{cohort.time_name}.",
+        f"They had {count(len(known.times), 'visit')} (median {median:g} each, quartiles {low:g} and {high:g}).",
+        *_time_scale(cohort),
+        *_left_out(subject_counts(cohort, origin)),
     ]
-    n_in_file = len(cohort) if origin is None else origin.counts[0].subjects
-    if n_in_file > len(known):
-        sentences.append(_left_out(n_in_file, n_in_file - len(known), len(cohort) - len(known)))
     if origin is not None and "thin" in origin.keywords:
-        sentences.append(f"The visits had been thinned at random, aiming to keep {origin.keywords['thin']:.0%}.")
+        mechanism = origin.keywords.get("thin_mechanism", "uniform")
+        share = origin.keywords["thin"]
+        sentences.append(f"The visits had been thinned by the {mechanism} mechanism, aiming to keep {share:.0%}.")
     if isinstance(cohort.outcome_kind, Classes):
         sizes = zip(cohort.outcome_kind.labels, np.bincount(known.target().values), strict=True)
         sentences.append(f"The classes were {joined([f'{label} ({size:,})' for label, size in sizes])}.")
     return sentences
 
 
-def _left_out(n_in_file: int, n_left_out: int, n_without_outcome: int) -> str:
-    sentence = (
-        f"Of {count(n_in_file, 'subject')} in the data, {n_left_out:,} {'was' if n_left_out == 1 else 'were'} left out"
-    )
-    if n_without_outcome == 0:
-        return f"{sentence}."
-    if n_without_outcome == n_left_out:
-        return f"{sentence} for want of an outcome."
-    return f"{sentence}, {n_without_outcome:,} of them for want of an outcome."
+def _time_scale(cohort: Cohort) -> list[str]:
+    """A sentence on the unit of time and on time zero, if either is known."""
+    phrases = []
+    if cohort.recipe.task.converted_unit is not None:
+        phrases.append(f"in {cohort.recipe.task.converted_unit}")
+    elif folded(cohort.time_name) != "time":
+        phrases.append(f"measured as {cohort.time_name}")
+    time_zero = cohort.recipe.columns.origin
+    if time_zero is not None:
+        phrases.append(f"counted from each subject's {'first visit' if time_zero == FIRST_VISIT else time_zero}")
+    return [f"Time was {' and '.join(phrases)}."] if phrases else []
+
+
+def _left_out(counts: list[SubjectCount]) -> list[str]:
+    """A sentence on each step that left subjects out, if any did."""
+    steps = []
+    for before, after in pairwise(counts):
+        if after.subjects < before.subjects:
+            condition = after.description[0].lower() + after.description[1:]
+            steps.append(f"the {after.subjects:,} {condition}")
+    if not steps:
+        return []
+    return [
+        f"Of {count(counts[0].subjects, 'subject')} in the data, the analysis kept {', and of those '.join(steps)}."
+    ]
 
 
 def _models(request: Request, report: Report) -> list[str]:
@@ -75,7 +97,9 @@ def _models(request: Request, report: Report) -> list[str]:
     what_it_is = _MODELS_IN_WORDS.get(request.model) or _in_words(request.model)
     with_settings = f" ({', '.join(settings)})" if settings else ""
     sentences = [f"The model was {request.label}{with_settings}, {what_it_is}."]
-    rivals = [f"{method_label(name)} ({_in_words(name)})" for name in report.differences]
+    rivals = [f"{method_label(name)} ({_in_words(name)})" for name in report.differences if name != "mean"]
+    if "mean" in report.differences:
+        rivals.append("a model without any inputs")
     if rivals:
         sentences.append(f"It was compared, on the same subjects, with {joined(rivals)}.")
     return sentences
@@ -119,13 +143,7 @@ def _statistics(report: Report) -> list[str]:
         f"{method}, over {units}. They are conditional on the fitted models."
     ]
     if report.classes:
-        return [
-            *sentences,
-            "Those of the AUC follow DeLong, and those of proportions Wilson.",
-            "Calibration was assessed by logistic regression of the outcome on the predicted log odds, as a line and "
-            "as a natural spline, with sandwich standard errors.",
-            *(["Net benefit was assessed by a decision curve."] if len(report.classes) == 2 else []),
-        ]
+        return [*sentences, *_statistics_of_classes(report)]
     sentences.append(
         "Calibration was assessed by regressing the outcome on the prediction, as a line and as a natural spline, with "
         "sandwich standard errors."
@@ -139,6 +157,25 @@ def _statistics(report: Report) -> list[str]:
     )
     if report.design.group is not None:
         sentences.append("Those errors came from leaving out whole groups, wherever a fit's groups allowed it.")
+    return sentences
+
+
+def _statistics_of_classes(report: Report) -> list[str]:
+    adjusted = ", both adjusted for those units" if report.n_clusters else ""
+    sentences = [
+        f"The intervals of the AUC follow DeLong, and those of proportions follow Wilson{adjusted}.",
+        "Calibration was assessed by logistic regression of the outcome on the predicted log odds, as a line and as a "
+        "natural spline, with sandwich standard errors.",
+    ]
+    if len(report.classes) > 2:
+        sentences.append(
+            "Each subject was given the most probable class. The AUC is the mean of each against the rest."
+        )
+        return sentences
+    threshold = report.thresholds.get(report.model)
+    cut = "0.5" if threshold is None else f"each fit's own threshold (median {threshold:.2g})"
+    sentences.append(f"A subject was called {report.classes[report.positive]} from a probability of {cut}.")
+    sentences.append("Net benefit was assessed by a decision curve.")
     return sentences
 
 

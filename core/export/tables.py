@@ -24,11 +24,17 @@ def flow_table(counts: list[SubjectCount]) -> pd.DataFrame:
     return pd.DataFrame({"Step": steps, "Subjects": [f"{size:,}" for size in sizes], "Left out": left_out})
 
 
+def subject_counts(cohort: Cohort, origin: Origin | None) -> list[SubjectCount]:
+    """How many subjects each step kept. Without an origin, the steps start from the cohort."""
+    if origin is not None:
+        return origin.counts
+    return [SubjectCount("In the cohort", len(cohort)), SubjectCount("With an outcome", int(cohort.has_outcome.sum()))]
+
+
 def flow_of_run(cohort: Cohort, report: Report, origin: Origin | None) -> pd.DataFrame:
-    """The flow of a run's subjects. Without an origin, it starts from the cohort."""
+    """The flow of a run's subjects, through to their use in its fits."""
     n_known = int(cohort.has_outcome.sum())
-    counts = [SubjectCount("In the cohort", len(cohort)), SubjectCount("With an outcome", n_known)]
-    table = flow_table(counts if origin is None else origin.counts)
+    table = flow_table(subject_counts(cohort, origin))
     if report.design.folds is None:
         uses = [("Fitted to, in the split", n_known - report.n_tested), ("Tested on", report.n_tested)]
     else:

@@ -130,6 +130,11 @@ def command_line(command: str, file: str | None, keywords: Mapping[str, Any]) ->
     return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
+def names_that_flags_cannot_spell(keywords: Mapping[str, Any]) -> list[str]:
+    """The columns whose name would end early in a flag of the form NAME=VALUE."""
+    return [name for value in keywords.values() if isinstance(value, dict) for name in value if "=" in name]
+
+
 def _flag_values(name: str, value: Any) -> Iterator[str]:
     """The text that follows the flag, each time that it is given."""
     if name in WINDOWS:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from crepes import ConformalRegressor
+from scipy import stats
 from scipy.stats import t as student
 from sklearn.linear_model import GammaRegressor
 
@@ -87,6 +88,23 @@ def test_widths_follow_the_visits_and_the_covariates_so_that_every_group_is_cove
         assert is_covered[group].mean() == pytest.approx(0.9, abs=0.03)
     widths = upper - lower
     assert widths[has_one_visit & is_noisy].mean() > 2.5 * widths[~has_one_visit & ~is_noisy].mean()
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("mean", {}),
+        ("summary", {}),
+        ("mixed", {}),
+        ("linear", {}),
+        *(pytest.param(name, {}, marks=pytest.mark.slow) for name in ("idat-pretrained", "pace-kernel", "boosting")),
+        pytest.param("idat", {"epochs": 2}, marks=pytest.mark.slow),
+    ],
+)
+def test_an_outcome_of_pure_noise_gets_the_width_of_that_noise(name, settings):
+    cohort = replace(simulate(n=700, observed=0.04), outcome=np.random.default_rng(0).normal(size=700))
+    lower, upper = make_estimator(name, **settings).fit(cohort[:200]).predict_interval(cohort[200:]).T
+    assert np.mean(stats.norm.cdf(upper) - stats.norm.cdf(lower)) == pytest.approx(0.9, abs=0.04)
 
 
 def test_a_width_is_not_extrapolated():

@@ -137,6 +137,13 @@ def test_another_unit_is_named(halves, score, column, factor, name):
     assert notes.count("may be in other units") == 1
 
 
+def test_a_recoded_covariate_is_the_largest_difference_and_is_named_once(halves, score):
+    notes = score(halves[1].assign(arm="arm " + halves[1]["arm"]))[2]
+    largest = notes.partition("in standard deviations: ")[2]
+    assert largest.startswith("arm: ")
+    assert largest.count("arm: ") == 1
+
+
 def test_the_training_cohort_itself_is_recognised(halves, score):
     assert "the subjects that the model was fitted to" in score(halves[0])[2]
 

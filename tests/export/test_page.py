@@ -42,10 +42,11 @@ def test_the_flow_and_the_methods_paragraph_are_the_runs_own(clinic, clinic_fram
     assert steps == [("In the cohort", "240"), ("With an outcome", "225"), ("In the final model", "225")]
     for words in (
         f"They had {frame['outcome'].count()} visits",
-        "Of 240 subjects in the data, 15 were left out",
+        "Of 240 subjects in the data, the analysis kept the 225 with an outcome.",
         "2 repeats of 3-fold cross-validation, grouped by arm (seed 4)",
         "Each of its 3 groups lay wholly in one fold",
         "the jackknife and Student&#x27;s t, over the groups of arm",
+        "There are too few groups to tell the methods apart",
         "The 80% prediction intervals are conformal",
     ):
         assert words in body

@@ -131,3 +131,9 @@ def test_the_command_carries_the_reading_options_and_a_second_file(lab, idatlab,
     table = as_read_from_csv(idatlab("read", *shown_flags(lab))[1])
     assert table["bmi"].tolist() == [20 + i + t / 10 for i in (1, 3, 5, 7) for t in range(3)]
     assert table["outcome"].tolist() == np.repeat([1, 0, 2, 1], 3).tolist()
+
+
+def test_the_page_says_if_a_flag_cannot_name_a_column(lab, clinic_frame):
+    data = clinic_frame.rename(columns={"arm": "arm=x"}).to_csv(index=False).encode()
+    assert "cannot name" not in lab.open("data").set("Source", "Upload").upload("Cohort file", data).text
+    assert "A flag cannot name 'arm=x'" in lab.set("Only where", "arm=x").set("equals", "b").text

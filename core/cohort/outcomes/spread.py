@@ -16,6 +16,14 @@ from ..scaling import subject_scaling
 _PENALTIES = np.array([1e6, 1_000, 300, 100, 30])
 _COVARIATE_WEIGHTS = (0.0, 0.3, 1.0)
 """Factors on the covariates' columns. Many useless covariates must not force a strong penalty on the visits."""
+_LEAST_PREDICTION_SCALE = 0.3
+"""In mean errors. Predictions that vary less count for that much less.
+
+Without a signal, a leave-one-out prediction is the others' mean. Its tiny deviations give away the subject's own
+outcome, and so its error, as no new subject's prediction will.
+"""
+_PREDICTION_COLUMNS = 2
+"""The table starts with this many that are made of the prediction."""
 _SCORING_STEPS = 8
 _LARGEST_ERROR = 6.0
 """In fitting, an error counts as at most this many mean errors, so that one outlier cannot set the slopes."""
@@ -55,6 +63,7 @@ class Spread:
 
         mean_error = errors.mean() or 1.0
         relative_errors = np.minimum(errors / mean_error, _LARGEST_ERROR)
+        scales[:_PREDICTION_COLUMNS] *= max(1, _LEAST_PREDICTION_SCALE * mean_error / prediction_scaling[1])
         n_covariate_columns = traits.covariates.shape[1]
         is_covariate = np.arange(table.shape[1]) >= table.shape[1] - n_covariate_columns
         fits = []

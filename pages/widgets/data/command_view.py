@@ -6,7 +6,8 @@ from functools import partial
 import streamlit as st
 
 from core.reading.examples import example_frame
-from core.reading.origin import command_line, python_call
+from core.reading.origin import command_line, names_that_flags_cannot_spell, python_call
+from core.support.text import for_markdown, quote
 
 from ..shell.datasets import Dataset
 from ..shell.display import download_table
@@ -23,6 +24,10 @@ def show_command(dataset: Dataset) -> None:
             call = python_call("read_cohort", repr(origin.file), **origin.keywords)
             _show_both(command_line("read", origin.file, origin.keywords), "read_cohort", call)
             st.caption("`idatlab fit`, `validate` and `sweep` take the same flags. Run them in the file's folder.")
+            for name in names_that_flags_cannot_spell(origin.keywords):
+                st.warning(
+                    for_markdown(f"A flag cannot name {quote(name)}, which holds a =. Rename it, or use Python.")
+                )
             if origin.example is not None:
                 download_table("Download that file", partial(example_frame, origin.example), origin.file)
 

@@ -47,6 +47,8 @@ def _class_charts(report: Report, run_id: str) -> list[TitledChart]:
         return classes.all_charts(report)
     threshold = _threshold_slider(report, run_id)
     _show_operating_point(classes.operating_point(report, threshold))
+    if report.design.repeats > 1:
+        st.caption("These count each subject once, in the first repeat. The table above pools all repeats.")
     return classes.all_charts(report, threshold)
 
 
