@@ -57,28 +57,25 @@ def score_family(method: str, family: str, seed: int) -> Scores:
 
 
 def sparse() -> Targets:
-    """How far above the floor each method is when few times are observed, and how often the intervals cover."""
+    """How far above the floor each method is when few times are observed."""
     names = ["idat", "idat-pretrained", TUNED, UNTRAINED, "auto", WITHOUT_LINEAR_PATH, "mixed", "pace-kernel", "linear"]
     scores = score_all(score_case, [*names, FLOOR], case=CASES, observed=SPARSE_FRACTIONS, seed=SPARSE_SEEDS)
     ratios = scores["loss"][names].div(scores["loss"][FLOOR], axis="index")
     by_cell = ratios.groupby(level=["case", "observed"]).agg(geometric_mean)
-    coverage = scores["covers"].groupby(level=["case", "observed"]).mean()
     overall = geometric_mean(ratios)
 
     rows = []
     for name in names:
-        covers = f"{coverage[name].min():.0%}–{coverage[name].max():.0%}"
-        rows.append([label(name), *(f"{ratio:.2f}" for ratio in by_cell[name]), f"{overall[name]:.3f}", covers])
+        rows.append([label(name), *(f"{ratio:.2f}" for ratio in by_cell[name]), f"{overall[name]:.3f}"])
     cells = [f"{case}*, {observed:.0%}" for case, observed in by_cell.index]
-    print_table(["MSE ÷ floor", *cells, "Geometric mean", "Covers"], rows)
+    print_table(["MSE ÷ floor", *cells, "Geometric mean"], rows)
 
     targets = {}
     for name, most in ((TUNED, 1.15), ("auto", 1.10), ("idat", IDAT_OF_RELEASE_1)):
         targets[f"Sparse cells, {name}: {overall[name]:.3f} times the floor; at most {most}"] = overall[name] <= most
     worst = ratios["idat"].max()
     targets[f"Sparse cells, idat's worst fit: {worst:.2f} times the floor; at most 1.6"] = worst <= 1.6
-    covers_well = bool(coverage["idat"].between(0.86, 0.94).all())
-    return targets | {"Sparse cells, idat's intervals cover 86–94% in each": covers_well}
+    return targets
 
 
 def dense() -> Targets:

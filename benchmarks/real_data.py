@@ -53,9 +53,6 @@ def _compare(title: str, tasks: Iterable[str], names: list[str], rival: str) -> 
     seed_means = by_seed.groupby(level="seed").agg(geometric_mean)
     ranges = [f"{seed_means[name].min():.3f}–{seed_means[name].max():.3f}" for name in names]
     rows.append(["Its range over the seeds", "", *ranges])
-    coverage = scores["covers"][names].mean()
-    if coverage.notna().all():
-        rows.append(["90% intervals cover", "", *(f"{share:.1%}" for share in coverage)])
     print_table([f"{title} ÷ `{rival}`", "Subjects", *map(label, names)], rows)
     return ratios
 

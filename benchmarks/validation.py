@@ -1,8 +1,8 @@
 """The coverage of prediction intervals, subgroup by subgroup, and the speed of cross-validation.
 
-    python -m benchmarks.validation [coverage | small | speed]
+    python -m benchmarks.validation [coverage | small | others | speed]
 
-``coverage`` and ``small`` take a few minutes each on two cores, and resume if interrupted. Their seeds start at 0,
+The first three take five to ten minutes each on two cores, and resume if interrupted. Their seeds start at 0,
 while the design was chosen on seeds from 100 up. ``speed`` needs an idle machine. Exits 1 if a target is missed.
 """
 
@@ -14,13 +14,16 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.harness.forecasts import hdl_cohort
+from benchmarks.accuracy import FITTED
+from benchmarks.harness.forecasts import ONE_VARIABLE, SEVERAL_INPUTS, UNSEEN, forecast_cohort, hdl_cohort
 from benchmarks.harness.output import Targets, print_table, run_parts
-from benchmarks.harness.scoring import label, method_on_cpu, score_all
+from benchmarks.harness.scoring import TUNED, label, method_on_cpu, score_all
+from benchmarks.real_data import FOLDS
 from core import Cohort, simulate, validate
 from core.cohort.outcomes import HeldOut
 from core.estimator.model import fit_model
 from core.evaluation.fold import fit_and_test
+from core.evaluation.splits import fold_as_test_set
 from core.features.shared_fits import forget_shared_fits
 
 LEVEL = 0.9
@@ -31,7 +34,9 @@ DROPOUT = "Case I, dropout"
 NOISE = "Pure noise"
 TASKS = [HDL, DROPOUT]
 SEEDS = range(10)
-SMALL_SEEDS = range(40)
+SMALL_SEEDS = range(100)
+"""A fit to 30 subjects covers 90% ± 6%, so its mean needs many seeds."""
+OTHER_METHODS = [TUNED, "auto", "pace-kernel", "linear", "boosting"]
 TESTED = 4_000
 TURNS = 5
 SUBGROUPS = ["All", "One visit", "Many visits", "Lowest fifth", "Highest fifth"]
@@ -115,6 +120,42 @@ def small() -> Targets:
     return {f"With 30 subjects, the lowest mean coverage is {lowest:.1%}; at least 88%": lowest >= 0.88}
 
 
+def _coverage(name: str, fitting: Cohort, test: Cohort, seed: int) -> float:
+    with threadpool_limits(1):
+        covered = fit_and_test(method_on_cpu(name, seed), fitting, test, level=LEVEL).test.coverage()
+    assert covered is not None
+    return covered.value
+
+
+def coverage_of_case(name: str, case: str, seed: int) -> dict[str, float]:
+    """The coverage of a fit to 900 simulated subjects."""
+    cohort = simulate(case, n=FITTED + TESTED, seed=seed)
+    return {"covers": _coverage(name, cohort[:FITTED], cohort[FITTED:], seed)}
+
+
+def coverage_of_forecast(name: str, task: str) -> dict[str, float]:
+    """The mean coverage over the folds of a real task."""
+    cohort = forecast_cohort(task, seed=0)
+    masks = [fold_as_test_set(cohort, fold, FOLDS, np.random.default_rng(0)) for fold in range(FOLDS)]
+    return {"covers": float(np.mean([_coverage(name, cohort[~is_test], cohort[is_test], 0) for is_test in masks]))}
+
+
+def others() -> Targets:
+    """More methods on the nonlinear cases, where networks are cross-fitted, and the main ones on all real tasks."""
+    names = [*METHODS, *OTHER_METHODS]
+    by_case = score_all(coverage_of_case, names, case=["II", "III"], seed=range(3))["covers"].groupby("case").mean()
+    real = score_all(coverage_of_forecast, METHODS, task=[*ONE_VARIABLE, *SEVERAL_INPUTS, *UNSEEN])["covers"]
+    rows = []
+    for name in names:
+        on_real = f"{real[name].mean():.1%} ({real[name].min():.0%}–{real[name].max():.0%})" if name in real else ""
+        rows.append([label(name), *(f"{share:.1%}" for share in by_case[name]), on_real])
+    print_table(["Covered", "Case II*", "Case III*", f"Mean of {len(real)} real tasks (range)"], rows)
+
+    means = np.append(by_case, real.mean())
+    span = f"{means.min():.1%} to {means.max():.1%}"
+    return {f"Other methods and tasks are covered {span}; 86% to 94%": means.min() >= 0.86 and means.max() <= 0.94}
+
+
 def speed() -> Targets:
     """Cross-validate the instant methods on 1,000 subjects, in turns with one fit of IDAT to the same subjects."""
     cohorts = {"Case I, 10%": simulate("I", n=1_000), HDL: hdl_cohort()[:1_000]}
@@ -145,4 +186,4 @@ def _seconds(work: Callable[[], object]) -> float:
 
 
 if __name__ == "__main__":
-    sys.exit(run_parts(__doc__, {"coverage": [coverage], "small": [small], "speed": [speed]}))
+    sys.exit(run_parts(__doc__, {"coverage": [coverage], "small": [small], "others": [others], "speed": [speed]}))

@@ -12,7 +12,6 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.harness.cache import cached
 from core import Cohort
-from core.cohort.outcomes.kind import USUAL_LEVEL
 from core.estimator.method import Method
 from core.evaluation.fold import fit_and_test
 from core.methods.factory import make_method, settings_of
@@ -33,7 +32,7 @@ _VARIANTS = {
 }
 
 Scores = dict[str, float]
-"""A method's mean test ``loss``, which is the MSE or the log loss, and the share that its 90% interval ``covers``."""
+"""A method's figures by name, such as its mean test ``loss``, which is the MSE or the log loss."""
 
 
 class Untrained(PretrainedIDAT):
@@ -65,10 +64,8 @@ def label(name: str) -> str:
 def scores_of(name: str, fitting: Cohort, test: Cohort, seed: int) -> Scores:
     """Fit a method on one core, and score it."""
     with threadpool_limits(1):
-        result = fit_and_test(method_on_cpu(name, seed), fitting, test, level=USUAL_LEVEL)
-    coverage = result.test.coverage()
-    covers = np.nan if coverage is None else coverage.value
-    return {"loss": float(result.test.losses.mean()), "covers": float(covers)}
+        result = fit_and_test(method_on_cpu(name, seed), fitting, test)
+    return {"loss": float(result.test.losses.mean())}
 
 
 def score_all(score: Callable[..., Scores], methods: list[str], **values: Iterable[Any]) -> pd.DataFrame:

@@ -103,7 +103,7 @@ def test_a_link_a_script_and_a_report_each_reproduce_a_run(tab, serve, visit, in
     shutil.copy(tab.download("Download a report"), tmp_path / "report.html")
     tab.page.context.set_offline(True)
     tab.page.goto((tmp_path / "report.html").as_uri())
-    expect(tab.page.locator(".js-plotly-plot .cartesianlayer")).to_have_count(9)
+    expect(tab.page.locator(".js-plotly-plot .cartesianlayer")).to_have_count(12)
     assert verdict(tab) == found
 
 

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.slow
 
 def test_get_a_real_umap_select_points_see_their_curves_and_edit_a_visit(tab):
     tab.open("/inspect")
-    tab.button("in a few seconds").click()
+    tab.button("in under a minute").click()
     tab.shows("In focus")
     tab.click("Clusters")
     tab.shows("Embeddings, by PCA")
@@ -62,7 +62,7 @@ def test_one_click_opens_the_pretrained_idat_whose_downloaded_weights_give_the_p
         sentence = tab.page.get_by_text(re.compile("exactly the sum of weight × outcome"))
         prediction = float(re.search(r"the prediction is (\S+):", sentence.inner_text())[1])
         table = pd.read_csv(tab.download("Download all weights"))
-        assert len(table) == 800
+        assert len(table) == 1_000
         assert table["weight"].sum() == pytest.approx(1)
         assert table["weight"] @ table["outcome"] == pytest.approx(prediction, rel=0.005)
 
