@@ -39,6 +39,7 @@ def as_a_user_runs_it(tmp_path, monkeypatch):
 
 def shown_flags(lab):
     """The file and the flags of the command that the Data page shows."""
+    lab.expand("cohort_command")
     (command,) = (code.value for code in lab.test.code if code.value.startswith("idatlab read"))
     return shlex.split(command)[2:]
 
@@ -135,5 +136,10 @@ def test_the_command_carries_the_reading_options_and_a_second_file(lab, idatlab,
 
 def test_the_page_says_if_a_flag_cannot_name_a_column(lab, clinic_frame):
     data = clinic_frame.rename(columns={"arm": "arm=x"}).to_csv(index=False).encode()
-    assert "cannot name" not in lab.open("data").set("Source", "Upload").upload("Cohort file", data).text
-    assert "A flag cannot name 'arm=x'" in lab.set("Only where", "arm=x").set("equals", "b").text
+    assert (
+        "cannot name"
+        not in lab.open("data").set("Source", "Upload").upload("Cohort file", data).expand("cohort_command").text
+    )
+    assert (
+        "A flag cannot name 'arm=x'" in lab.set("Only where", "arm=x").set("equals", "b").expand("cohort_command").text
+    )

@@ -10,13 +10,16 @@ from core.reading.origin import command_line, names_that_flags_cannot_spell, pyt
 from core.support.text import for_markdown, quote
 
 from ..shell.datasets import Dataset
-from ..shell.display import download_table
+from ..shell.display import download_table, on_demand
 
 
 def show_command(dataset: Dataset) -> None:
     """Draw the command and the call that give this cohort."""
+    section = on_demand("The same from the command line, or in Python", key="cohort_command")
+    if section is None:
+        return
     origin = dataset.origin
-    with st.expander("The same from the command line, or in Python"):
+    with section:
         if dataset.simulation is not None:
             keywords = {name: value for name, value in asdict(dataset.simulation).items() if value is not None}
             _show_both(command_line("simulate", None, keywords), "simulate", python_call("simulate", **keywords))
