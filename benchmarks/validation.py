@@ -35,7 +35,7 @@ NOISE = "Pure noise"
 TASKS = [HDL, DROPOUT]
 SEEDS = range(10)
 SMALL_SEEDS = range(100)
-"""A fit to 30 subjects covers 90% ± 6%, so its mean needs many seeds."""
+"""The coverage of a fit to 30 subjects varies widely, so its mean needs many seeds."""
 OTHER_METHODS = [TUNED, "auto", "pace-kernel", "linear", "boosting"]
 TESTED = 4_000
 TURNS = 5

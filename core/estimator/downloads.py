@@ -11,7 +11,7 @@ import numpy as np
 from ..cohort.cohort import Cohort
 from ..cohort.grid import time_span
 from ..cohort.outcomes import Numeric
-from ..cohort.recipe import TIME_CONVERSIONS, Columns, Recipe
+from ..cohort.recipe import Columns, Recipe
 from ..cohort.wild import is_outside
 from ..reading.assembly.cohort_builder import build_cohort
 from ..reading.table import Table
@@ -67,15 +67,14 @@ def is_download(cohort: Cohort, schema: Schema) -> bool:
     if any(match_name(f"log {name}", cohort.variables) for name in task.log_inputs):
         return True
     if task.time_conversion:
-        return _has_converted_times(cohort, schema, task.time_conversion)
+        return _has_converted_times(cohort, schema)
     return task.log_outcome and _has_logged_outcome(cohort, schema)
 
 
-def _has_converted_times(cohort: Cohort, schema: Schema, conversion: str) -> bool:
+def _has_converted_times(cohort: Cohort, schema: Schema) -> bool:
     own_name = folded(cohort.recipe.columns.time or "time")
     raw_name = folded(schema.recipe.columns.time or "time")
-    _divisor, converted_unit = TIME_CONVERSIONS[conversion]
-    if own_name == converted_unit and own_name != raw_name:
+    if own_name == schema.recipe.task.converted_unit and own_name != raw_name:
         return True
     if own_name != "time":  # every download calls its time column "time"
         return False

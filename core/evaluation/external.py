@@ -154,8 +154,7 @@ class ScoredFile:
     @property
     def notes(self) -> list[str]:
         """Those of reading the file and of scoring it, apart from the report's warnings."""
-        report = self.external.report
-        return [*self.external.cohort.notes, *(note for note in report.notes if note not in report.facts["warnings"])]
+        return [*self.external.cohort.notes, *self.external.report.other_notes]
 
 
 def read_external(

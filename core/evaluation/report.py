@@ -135,6 +135,15 @@ class Report:
         """Whether the units of its confidence intervals are groups."""
         return self.design.group is not None and self.n_clusters > 0
 
+    @property
+    def warnings(self) -> list[str]:
+        """The notes that cast doubt on a result."""
+        return self.facts.get("warnings", [])
+
+    @property
+    def other_notes(self) -> list[str]:
+        return [note for note in self.notes if note not in self.warnings]
+
     def held_out(self, method: str) -> HeldOut:
         """One method's outputs, for every row. Only the model's have their decisions."""
         target = Target(np.array(self.test_ids, dtype=object), np.array(self.test_truth), self.kind)

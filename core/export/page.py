@@ -56,7 +56,7 @@ def run_page(run: Run, scored: ScoredFile | None = None) -> bytes:
         "<h2>Result</h2>",
         *_result_section(report),
         "<h2>Methods</h2>",
-        _paragraph(methods_paragraph(run, scored)),
+        _paragraph(methods_paragraph(run, report, cohort, scored)),
         "<h2>Flow of subjects</h2>",
         _table(flow_of_run(cohort, report, run.origin)),
         "<h2>Calibration</h2>",
@@ -96,16 +96,14 @@ def _result_section(report: Report) -> list[str]:
     verdict = report.verdict()
     if report.stopped:
         verdict += " The run was stopped early."
-    warnings = report.facts.get("warnings", [])
-    other_notes = [note for note in report.notes if note not in warnings]
     return [
         _paragraph(verdict, *notes_on_tuning(report.facts, report.kind)),
-        *map(_warning, warnings),
+        *map(_warning, report.warnings),
         _paragraph(describe_fits(report)),
         _table(report.score_table()),
         _paragraph(describe_confidence(report)),
         _grid([results.comparison(report), results.fitting(report)]),
-        _paragraph(*other_notes, describe_fit(report)),
+        _paragraph(*report.other_notes, describe_fit(report)),
     ]
 
 
@@ -128,7 +126,7 @@ def _external_section(scored: ScoredFile) -> list[str]:
     report = external.report
     pieces = [
         f"<h2>External validation on {escape(scored.origin.file)}</h2>",
-        *map(_warning, report.facts["warnings"]),
+        *map(_warning, report.warnings),
         _paragraph(external.verdict()),
         _table(report.score_table()),
         _paragraph(describe_confidence(report)),

@@ -26,11 +26,10 @@ _MODELS_IN_WORDS = {
 }
 
 
-def methods_paragraph(run: Run, scored: ScoredFile | None) -> str:
+def methods_paragraph(run: Run, report: Report, cohort: Cohort, scored: ScoredFile | None) -> str:
     """The run's data, model, validation and statistics, in sentences that a paper can take over."""
-    report = run.report()
     sentences = [
-        *_data(run.cohort(), run.origin),
+        *_data(cohort, run.origin),
         *_models(run.request, report),
         *_validation(run.request, report),
         *_statistics(report),

@@ -11,7 +11,7 @@ import pandas as pd
 from ...cohort.cohort import Cohort
 from ...cohort.conventions import Conventions
 from ...cohort.ragged import offsets_of
-from ...cohort.recipe import TIME_CONVERSIONS, Columns, Recipe, Task
+from ...cohort.recipe import Columns, Recipe, Task
 from ...support.errors import IDATLabError
 from ...support.text import count, folded, listing, number_label, quote, range_label
 from ..cells.column import Column
@@ -246,9 +246,8 @@ def _input_values(visits: Visits, is_input: np.ndarray, recipe: Recipe) -> dict[
 
 def _time_name(recipe: Recipe, clock: Clock) -> str:
     """Return the label of the cohort's time axis."""
-    if recipe.task.time_conversion:
-        _, unit = TIME_CONVERSIONS[recipe.task.time_conversion]
-        return unit
+    if recipe.task.converted_unit:
+        return recipe.task.converted_unit
     default, _ = _names_of_time_and_inputs(recipe.columns)
     return clock.name or recipe.columns.time or default
 

@@ -55,7 +55,7 @@ def validate_externally(run: Run | None) -> ScoredFile | None:
 def _show(scored: ScoredFile, run: Run | None, key: str) -> None:
     external = scored.external
     report = external.report
-    for warning in report.facts["warnings"]:
+    for warning in report.warnings:
         st.warning(for_markdown(warning), icon=":material/warning:")
     st.markdown(for_markdown(external.verdict()))
     _show_downloads(scored, run)

@@ -79,8 +79,7 @@ def _show_result(run: Run, scored: ScoredFile | None) -> None:
         st.info(for_markdown(note), icon=":material/tune:")
     if report.stopped:
         st.warning(_describe_early_stop(report))
-    warnings = report.facts.get("warnings", [])
-    for warning in warnings:
+    for warning in report.warnings:
         st.warning(for_markdown(warning), icon=":material/warning:")
 
     show_in_pairs([results.comparison(report), results.fitting(report)])
@@ -90,14 +89,13 @@ def _show_result(run: Run, scored: ScoredFile | None) -> None:
     show_outcome_charts(report, run.id)
     show_subgroups(report, cohort, key=run.id)
     _show_for_a_paper(run, report, cohort, scored)
-    other_notes = [note for note in report.notes if note not in warnings]
-    show_notes([*other_notes, describe_fit(report)])
+    show_notes([*report.other_notes, describe_fit(report)])
 
 
 def _show_for_a_paper(run: Run, report: Report, cohort: Cohort, scored: ScoredFile | None) -> None:
     with st.expander("For a paper: the flow of subjects, and the methods"):
         show_table(flow_of_run(cohort, report, run.origin))
-        st.code(methods_paragraph(run, scored), language=None, wrap_lines=True)
+        st.code(methods_paragraph(run, report, cohort, scored), language=None, wrap_lines=True)
 
 
 def _describe_early_stop(report: Report) -> str:
