@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from core.cohort.descriptions import cautions_on_task
 from core.explain.idat import InspectedIDAT
 from core.explain.pretrained import InspectedPretrained
 from core.jobs.opened_run import OpenedRun
@@ -9,7 +10,7 @@ from pages.widgets.inspect import attention, borrowing, clusters, importance, pr
 from pages.widgets.inspect.run_choice import choose_run
 from pages.widgets.inspect.shares import show_share_of_idat
 from pages.widgets.shell.memory import kept
-from pages.widgets.shell.messages import errors_shown
+from pages.widgets.shell.messages import errors_shown, show_doubts
 
 
 def show_borrowing(opened: OpenedRun) -> None:
@@ -51,6 +52,8 @@ with st.container(horizontal=True, vertical_alignment="center", gap="large"):
 with errors_shown(st.empty()):
     opened = choose_run()
     if opened is not None:
+        model = opened.everyone.model
+        show_doubts(cautions_on_task(model.schema.recipe.task, model.kind))
         if isinstance(opened.everyone, InspectedIDAT):
             show_share_of_idat(opened)
         SECTIONS[section](opened)

@@ -11,6 +11,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from ..cohort.cohort import Cohort
+from ..cohort.descriptions import outcomes_to_show
 from ..explain.attention import AttentionMaps
 from ..explain.borrowing import Borrowing
 from ..explain.inspected import AttentionHead
@@ -124,8 +125,8 @@ def _attention_to_other_inputs(
 def by_subject(attention: AttentionMaps, cohort: Cohort, variable: int, labels: np.ndarray) -> go.Figure:
     """A heatmap of the attention received, as subjects × times. Subjects are sorted by cluster, then by outcome."""
     drawn = np.random.default_rng(0).permutation(len(labels))[:_MOST_SUBJECTS]
-    outcome_type: type = cohort.outcome_kind.pick(regression=float, classification=str)
-    outcome: np.ndarray = np.asarray(cohort.outcome)[drawn].astype(outcome_type)
+    outcome_type: type = cohort.outcome_kind.pick(regression=float, classification=str, survival=str)
+    outcome: np.ndarray = outcomes_to_show(cohort)[drawn].astype(outcome_type)
     drawn = drawn[np.lexsort((outcome, labels[drawn]))]
 
     times = attention.windows.times

@@ -13,17 +13,16 @@ from sklearn.metrics import precision_recall_curve, roc_curve
 
 from ..cohort.outcomes.classes import DecisionRule
 from ..evaluation.calibration_curve import Agreement
-from ..evaluation.operating_point import OperatingPoint, calibration_bins, net_benefit
+from ..evaluation.operating_point import OperatingPoint, calibration_bins
 from ..evaluation.report import Report
 from ..methods.registry import method_label
 from ..support.text import for_plotly
-from .style import BLUE, GREY, TitledChart, add_guide, colour, error_bars, method_colour, new_figure
-from .validation import add_calibration_curve, describe_calibration
+from .style import BLUE, TitledChart, add_guide, colour, error_bars, method_colour, new_figure
+from .validation import add_calibration_curve, decision_curve, describe_calibration
 
 _HEIGHT = 360
 _PALE_BLUE = "#EAF3F9"
 _MOST_CLASSES_IN_LARGE_TYPE = 6
-_DECISION_THRESHOLDS = np.arange(1, 100) / 100
 
 
 @dataclass(frozen=True)
@@ -69,11 +68,9 @@ def all_charts(report: Report, explored_threshold: float | None = None) -> list[
         TitledChart("Calibration", calibration(report), _describe_calibration(report)),
     ]
     if len(report.classes) == 2:
-        caption = (
-            "Net benefit counts the hits, less the false alarms weighted by the threshold's odds. A model is of use at "
-            "the thresholds where it lies above acting on everyone and on nobody."
-        )
-        charts.append(TitledChart("Decision curve", decision_curve(report), caption))
+        is_positive = np.array(report.test_truth) == report.positive
+        probabilities = {name: np.array(outputs)[:, report.positive] for name, outputs in report.test_outputs.items()}
+        charts.append(decision_curve(report, is_positive, probabilities))
     return charts
 
 
@@ -145,25 +142,6 @@ def _describe_calibration(report: Report) -> str:
         f"The mean probability is {agreement.predicted.mean():.1%}, and {agreement.observed.mean():.1%} of the "
         f"subjects are positive. {describe_calibration(agreement.line())} Intercepts are in log odds."
     )
-
-
-def decision_curve(report: Report) -> go.Figure:
-    """Each method's net benefit at each threshold, beside that of acting on everyone and on nobody."""
-    figure = new_figure("threshold probability for acting", "net benefit", _HEIGHT)
-    is_positive = np.array(report.test_truth) == report.positive
-    highest = max(report.held_out(report.model).outputs[:, report.positive].max(), 2 * is_positive.mean(), 0.1)
-    thresholds = _DECISION_THRESHOLDS[highest >= _DECISION_THRESHOLDS]  # beyond that, the model acts on nobody
-    add_guide(figure, thresholds, net_benefit(is_positive, np.ones(len(is_positive)), thresholds), "Everyone")
-    figure.add_scatter(x=thresholds[[0, -1]], y=[0, 0], mode="lines", name="Nobody", line={"color": GREY, "width": 1.5})
-    for method in report.test_outputs:
-        if method == "mean":  # it acts on everyone or on nobody
-            continue
-        benefits = net_benefit(is_positive, report.held_out(method).outputs[:, report.positive], thresholds)
-        line = {"color": method_colour(method), "width": 2.5}
-        figure.add_scatter(x=thresholds, y=benefits, mode="lines", name=method_label(method), line=line)
-    most = max(is_positive.mean(), 0.01)  # what a perfect model would give
-    figure.update_xaxes(tickformat=".0%")
-    return figure.update_yaxes(range=[-0.2 * most, 1.1 * most])
 
 
 def confusion(report: Report, threshold: float | None = None) -> go.Figure:

@@ -5,8 +5,10 @@ import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from ..cohort.cohort import Cohort
+from ..cohort.outcomes import TimeToEvent
 from ..simulation.sparsity import MECHANISMS
 from ..support.text import for_plotly
+from . import kaplan_meier
 from .style import BLUE, GREY, PALETTE, colour, new_figure
 
 DESIGN_SUBJECTS = 80
@@ -121,8 +123,10 @@ def mechanism_weights(name: str, cohort: Cohort, span: tuple[float, float]) -> g
 
 
 def outcome(cohort: Cohort) -> go.Figure:
-    """The distribution of the outcomes that are known."""
+    """The distribution of the outcomes that are known. For a time to an event, that is Kaplan–Meier's."""
     assert cohort.outcome is not None
+    if isinstance(cohort.outcome_kind, TimeToEvent):
+        return kaplan_meier.of_cohort(cohort)
     draw = cohort.outcome_kind.pick(regression=_histogram, classification=_class_sizes)
     return draw(cohort.outcome[cohort.has_outcome], cohort.outcome_name)
 

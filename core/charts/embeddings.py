@@ -9,9 +9,12 @@ import plotly.graph_objects as go
 from plotly.colors import sample_colorscale
 
 from ..cohort.cohort import Cohort
+from ..cohort.descriptions import outcomes_to_show
 from ..cohort.labels import holds_labels
+from ..cohort.outcomes import TimeToEvent
 from ..support.text import for_plotly
 from .importance import ATTENTION_AXIS
+from .kaplan_meier import Group, kaplan_meier
 from .style import BLUE, GREY, VERMILION, colour, colour_bar, new_figure
 
 MOST_CURVES = 60
@@ -74,9 +77,11 @@ def curves(subjects: Cohort, variable: int, featured: Cohort | None = None) -> g
     subject_colours = np.full(len(subjects), GREY, dtype=object)
     has_outcome = subjects.has_outcome
     if has_outcome.any():
-        add_legend = subjects.outcome_kind.pick(regression=_add_outcome_colour_bar, classification=_add_class_legend)
+        add_legend = subjects.outcome_kind.pick(
+            regression=_add_outcome_colour_bar, classification=_add_class_legend, survival=_add_class_legend
+        )
         subject_colours[has_outcome] = add_legend(
-            figure, np.asarray(subjects.outcome)[has_outcome], subjects.outcome_name
+            figure, outcomes_to_show(subjects)[has_outcome], subjects.outcome_name
         )
 
     for position, series_colour in enumerate(subject_colours):
@@ -153,10 +158,16 @@ def profiles(table: pd.DataFrame, column: str, cohort: Cohort, variable: int) ->
 
 
 def outcomes(cohort: Cohort, labels: np.ndarray) -> go.Figure:
-    """The known outcomes in each cluster: a box plot of numbers, or bars of the classes' shares."""
+    """The known outcomes in each cluster: a box plot of numbers, bars of the classes' shares, or Kaplan–Meier."""
     outcome = np.asarray(cohort.outcome)[cohort.has_outcome]
     labels = labels[cohort.has_outcome]
     by_cluster = {label: outcome[labels == label] for label in np.unique(labels)}
+    if isinstance(cohort.outcome_kind, TimeToEvent):
+        groups = [
+            Group(f"Cluster {label}", _cluster_colour(label), records["time"], records["event"])
+            for label, records in by_cluster.items()
+        ]
+        return kaplan_meier(groups, cohort.outcome_kind, cohort.time_name)
     draw = cohort.outcome_kind.pick(regression=_box_plots, classification=_class_shares)
     figure = draw(by_cluster, cohort.outcome_name)
     figure.update_xaxes(type="category")

@@ -1,6 +1,6 @@
 """Charts of a training run that every kind of outcome has.
 
-Those that belong to one kind are in numeric.py and classes.py.
+Those that belong to one kind are in numeric.py, classes.py and events.py.
 """
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from ..cohort.cohort import Cohort
-from ..cohort.outcomes import OutcomeKind
+from ..cohort.outcomes import OutcomeKind, TimeToEvent
 from ..evaluation.first_look import FirstLook
 from ..evaluation.report import PRETRAINED, Report
 from ..methods.registry import FLOOR, METHODS, method_label
@@ -80,7 +80,7 @@ def _describe_rivals(report: Report) -> str:
     if len(report.differences) > _MOST_RIVALS_DESCRIBED:
         return ""
     rivals = [METHODS[name] for name in report.differences if name != FLOOR]
-    return " ".join(f"{rival.label}: {rival.description}" for rival in rivals)
+    return " ".join(f"{rival.label}: {rival.description_for(report.kind.name)}" for rival in rivals)
 
 
 # How the model was fitted
@@ -103,7 +103,7 @@ def fitting(report: Report) -> TitledChart:
             of_which
             + "Epoch 0 is the pretrained network. A better epoch replaces it only if its gain is beyond chance."
         )
-        return TitledChart("Fine-tuning", loss_curves(report.history, report.kind), caption)
+        return TitledChart("Fine-tuning", loss_curves(report.history, report.kind, PRETRAINED), caption)
     if report.model == PRETRAINED:
         # The mean is so far behind that it would squeeze the others together.
         rivals = {name: difference for name, difference in report.differences.items() if name not in ("mean", FLOOR)}
@@ -118,9 +118,10 @@ def fitting(report: Report) -> TitledChart:
     return TitledChart("Learning", loss_curves(report.history, report.kind), caption)
 
 
-def loss_curves(history: list[dict[str, float]], kind: OutcomeKind) -> go.Figure:
+def loss_curves(history: list[dict[str, float]], kind: OutcomeKind, model: str = "idat") -> go.Figure:
     """The training and validation losses by epoch, with the best epoch marked."""
-    figure = new_figure("epoch", kind.loss_in_full)
+    is_likelihood = isinstance(kind, TimeToEvent) and model != PRETRAINED
+    figure = new_figure("epoch", "minus the log likelihood" if is_likelihood else kind.loss_in_full)
     epochs = [entry["epoch"] for entry in history]
     training_losses = [entry["training_loss"] for entry in history]
     validation_losses = [entry["validation_loss"] for entry in history]

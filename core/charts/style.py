@@ -37,8 +37,12 @@ LOG_AXIS = {
 CLICK_TARGETS = "click targets"
 """The ``meta`` of a trace that only catches clicks, and is left out of the chart's data."""
 
+NUMBERS_AS_TEXT = {"is_text": True}
+"""The ``meta`` of a trace whose text is its data, and whose y only places that text."""
+
 _NO_THOUSANDS_SEPARATOR = {"separatethousands": False}
 """The format of an axis's numbers. They may be years, and 2020 must not be written 2,020."""
+_BAND_OPACITY = 0.17
 _POWERS_OF_TEN = [10.0**power for power in range(-30, 31)]
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "triangle-down", "cross", "star", "hourglass", "bowtie")
@@ -130,6 +134,12 @@ def colour(number: int) -> str:
     return PALETTE[number % len(PALETTE)]
 
 
+def faint(solid_colour: str, opacity: float = _BAND_OPACITY) -> str:
+    """The colour, made see-through for a band."""
+    red, green, blue = hex_to_rgb(solid_colour)
+    return f"rgba({red}, {green}, {blue}, {opacity})"
+
+
 def colour_bar(title: str) -> dict[str, object]:
     """Plotly's options for the bar that explains a colour scale. The title is escaped, so it may be a user's text."""
     return {"title": {"text": for_plotly(title), "side": "right"}, "thickness": 12, **_NO_THOUSANDS_SEPARATOR}
@@ -208,14 +218,18 @@ def error_bars(estimates: list[Estimate]) -> dict[str, list[float]]:
 
 
 def band(
-    x: ArrayLike, low: ArrayLike, high: ArrayLike, fill_colour: str, name: str | None = None, opacity: float = 0.17
+    x: ArrayLike,
+    low: ArrayLike,
+    high: ArrayLike,
+    fill_colour: str,
+    name: str | None = None,
+    opacity: float = _BAND_OPACITY,
 ) -> go.Scatter:
     """The shaded area between two curves.
 
     Add it just before its line and under the same ``name``, and the chart's CSV gives both in the same rows.
     """
     x, low, high = np.array([x, low, high], dtype=float)
-    red, green, blue = hex_to_rgb(fill_colour)
     # The outline runs along the low edge, and back along the high one.
     return go.Scatter(
         x=np.concatenate([x, x[::-1]]),
@@ -225,7 +239,7 @@ def band(
         hoverinfo="skip",
         name=name,
         fill="toself",
-        fillcolor=f"rgba({red}, {green}, {blue}, {opacity})",
+        fillcolor=faint(fill_colour, opacity),
     )
 
 

@@ -1,4 +1,4 @@
-"""Charts of a validation that every kind of outcome has: results by subgroup, and how two cohorts differ."""
+"""Charts of a validation that several kinds of outcome have, such as results by subgroup."""
 
 import numpy as np
 import pandas as pd
@@ -7,13 +7,15 @@ import plotly.graph_objects as go
 from ..cohort.outcomes.intervals import level_label
 from ..evaluation.calibration_curve import Agreement, CalibrationLine
 from ..evaluation.cohort_differences import NOTABLE, Difference
+from ..evaluation.operating_point import net_benefit
 from ..evaluation.report import Report
 from ..evaluation.scores import estimates_in, metric_name
 from ..methods.registry import method_label
 from ..support.text import for_plotly
-from .style import BLUE, GUIDE, VERMILION, TitledChart, band, error_bars, method_colour, new_figure
+from .style import BLUE, GREY, GUIDE, VERMILION, TitledChart, add_guide, band, error_bars, method_colour, new_figure
 
 _MOST_CHARACTERISTICS = 30
+_DECISION_THRESHOLDS = np.arange(1, 100) / 100
 
 
 def subgroup_charts(report: Report, scores: pd.DataFrame, by: str) -> list[TitledChart]:
@@ -21,6 +23,8 @@ def subgroup_charts(report: Report, scores: pd.DataFrame, by: str) -> list[Title
     kind = report.kind
     errors = _by_subgroup(scores, kind.headline_metric, f"{kind.headline_in_words}, with 95% CI", by)
     caption = "Subgroups are not corrected for their number, and one of under five subjects has no interval."
+    if report.later:
+        caption += " One in which nobody is followed to the horizon has no score."
     charts = [TitledChart("Error by subgroup", errors.update_xaxes(rangemode="tozero"), caption)]
     if report.coverage:
         of_the_model = scores[scores["model"] == report.model]
@@ -80,6 +84,29 @@ def add_calibration_curve(figure: go.Figure, agreement: Agreement, name: str, co
     figure.add_scatter(
         x=curve.predicted, y=curve.observed, mode="lines", name=name, line={"color": colour, "width": 2.5}
     )
+
+
+def decision_curve(report: Report, is_positive: np.ndarray, probabilities: dict[str, np.ndarray]) -> TitledChart:
+    """Each method's net benefit at each threshold, beside that of acting on everyone and on nobody."""
+    figure = new_figure("threshold probability for acting", "net benefit", height=360)
+    highest = max(probabilities[report.model].max(), 2 * is_positive.mean(), 0.1)
+    thresholds = _DECISION_THRESHOLDS[highest >= _DECISION_THRESHOLDS]  # beyond that, the model acts on nobody
+    add_guide(figure, thresholds, net_benefit(is_positive, np.ones(len(is_positive)), thresholds), "Everyone")
+    figure.add_scatter(x=thresholds[[0, -1]], y=[0, 0], mode="lines", name="Nobody", line={"color": GREY, "width": 1.5})
+    for method, of_method in probabilities.items():
+        if method == "mean":  # it acts on everyone or on nobody
+            continue
+        benefits = net_benefit(is_positive, of_method, thresholds)
+        line = {"color": method_colour(method), "width": 2.5}
+        figure.add_scatter(x=thresholds, y=benefits, mode="lines", name=method_label(method), line=line)
+    most = max(is_positive.mean(), 0.01)  # what a perfect model would give
+    figure.update_xaxes(tickformat=".0%")
+    figure.update_yaxes(range=[-0.2 * most, 1.1 * most])
+    caption = (
+        "Net benefit counts the hits, less the false alarms weighted by the threshold's odds. A model is of use at "
+        "the thresholds where it lies above acting on everyone and on nobody."
+    )
+    return TitledChart("Decision curve", figure, caption)
 
 
 def describe_calibration(line: CalibrationLine) -> str:

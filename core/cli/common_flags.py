@@ -20,6 +20,9 @@ SettingFlags = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="A model setting, such as epochs=20; repeats."),
 ]
 PrevalenceFlag = Annotated[float | None, typer.Option(help="Makes the simulated outcome 1 for this share, and else 0.")]
+CensoredFlag = Annotated[
+    float | None, typer.Option(help="Makes the simulated outcome a time to an event, with this share censored.")
+]
 SeedFlag = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from ..simulation.parameters import DEFAULTS, FULL_MESH
-from .common_flags import DataFile, PrevalenceFlag, SeedFlag
+from .common_flags import CensoredFlag, DataFile, PrevalenceFlag, SeedFlag
 from .output import print_table
 from .reading_flags import CELLS, ROLES, SUBJECTS, TASK, cohort_of, with_flags
 
@@ -23,13 +23,21 @@ def simulate(
         typer.Option(help="uniform, informative, cluster, dropout or scheduled. Default: the case's own."),
     ] = DEFAULTS.mechanism,
     prevalence: PrevalenceFlag = DEFAULTS.prevalence,
+    censored: CensoredFlag = DEFAULTS.censored,
 ) -> None:
     """Print a simulated cohort, with each subject's Bayes prediction and group."""
     from ..cohort.download import simulation_frame
     from ..simulation import simulator
 
     cohort = simulator.simulate(
-        case.upper(), n=n, observed=observed, noise=noise, mechanism=mechanism, seed=seed, prevalence=prevalence
+        case.upper(),
+        n=n,
+        observed=observed,
+        noise=noise,
+        mechanism=mechanism,
+        seed=seed,
+        prevalence=prevalence,
+        censored=censored,
     )
     print_table(simulation_frame(cohort))
 

@@ -70,7 +70,7 @@ def fit(
     from ..evaluation.fits import notes_on_tuning
     from ..methods.factory import make_method
 
-    method = make_method(model, seed, chosen_settings)
+    method = make_method(model, seed, chosen_settings, cohort.outcome_kind.name)
     start = time.perf_counter()
     fitted = fit_model(method, cohort, watch=TrainingPrinter(), group=group)
     seconds = time.perf_counter() - start
@@ -90,6 +90,8 @@ def fit(
         "interval_half_width": None,
         "threshold": None,
         "positive": None,
+        "landmark": None,
+        "horizon": None,
     }
     print_json(summary | fitted.calibration.summary() | _printed_facts(fitted))
 
@@ -100,15 +102,24 @@ def _printed_facts(fitted: "Model") -> dict[str, Any]:
 
 @with_flags(CELLS, SUBJECTS)
 def predict(
-    model: ModelFile, file: DataFile, device: DeviceFlag = "auto", level: LevelFlag = 0.9, **reading_flags: Any
+    model: ModelFile,
+    file: DataFile,
+    device: DeviceFlag = "auto",
+    level: LevelFlag = 0.9,
+    at: Annotated[
+        str | None,
+        typer.Option(metavar="T,…", help="For an event: times from the landmark to the horizon, which is the default."),
+    ] = None,
+    **reading_flags: Any,
 ) -> None:
-    """Print a prediction for each subject, with its interval or class probabilities."""
+    """Print a prediction for each subject, with its interval or class probabilities, or its risk of an event."""
     from ..estimator.predictions import predict_file
     from ..methods.loading import load_cohort_model
     from ..reading.reader import Reading
 
     fitted = load_cohort_model(model, device)
-    predictions, notes = predict_file(fitted, file, Reading.of(**reading_flags), level)
+    times = None if at is None else at.split(",")
+    predictions, notes = predict_file(fitted, file, Reading.of(**reading_flags), level, times)
     print_notes(notes)
     print_table(predictions)
 

@@ -13,7 +13,7 @@ from ..simulation.parameters import SWEEP_DEFAULTS, THINNING_MECHANISM
 from ..support.errors import IDATLabError
 from ..support.progress import Progress
 from ..support.text import count, duration, parse_value, quote
-from .common_flags import MODEL_HELP, PrevalenceFlag, SettingFlags, parse_settings, split_assignment
+from .common_flags import MODEL_HELP, CensoredFlag, PrevalenceFlag, SettingFlags, parse_settings, split_assignment
 from .output import print_notes, print_progress, print_table
 from .reading_flags import CELLS, ROLES, SUBJECTS, TASK, cohort_of, with_flags
 
@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 @with_flags(ROLES, TASK, CELLS, SUBJECTS)
 def sweep(
     vary: Annotated[
-        list[str], typer.Option(metavar="KEY=A,B", help="Such as observed=0.1,0.2, grid=… or batch_size=…; repeats.")
+        list[str],
+        typer.Option(metavar="KEY=A,B", help="Such as observed=0.1,0.2, grid=…, batch_size=… or landmark=…; repeats."),
     ],
     model: Annotated[list[str], typer.Option(help=f"{MODEL_HELP} Repeats.")],
     file: Annotated[Path | None, typer.Argument(metavar="FILE", help="A cohort. Without one, simulates.")] = None,
@@ -44,6 +45,7 @@ def sweep(
         int | None, typer.Option(help=f"Subjects to fit. Default: {SWEEP_DEFAULTS.n}. For a file, all not tested.")
     ] = None,
     prevalence: PrevalenceFlag = None,
+    censored: CensoredFlag = None,
     seeds: Annotated[int, typer.Option(help="Seeds 0, 1, … each draw new subjects or a new split.")] = 3,
     settings: SettingFlags = None,
     mesh: Annotated[str, typer.Option(help="What grid changes: rebin, or fixed-fraction.")] = "rebin",
@@ -68,6 +70,7 @@ def sweep(
         "mechanism": mechanism,
         "n": n,
         "prevalence": prevalence,
+        "censored": censored,
     }
     fixed = _fixed_settings(data_flags, parse_settings(settings))
     design = Sweep(vary=varied, models=model, seeds=seeds, fixed=fixed, mesh=mesh, batch=batch, folds=folds)

@@ -12,6 +12,7 @@ from ..support.errors import IDATLabError
 from ..support.text import quote
 from .labels import holds_labels
 from .outcomes import OutcomeKind, Target, kind_of_outcome
+from .outcomes.follow_up import is_known, outcome_columns
 from .ragged import gather, offsets_of
 from .recipe import Recipe
 
@@ -36,7 +37,8 @@ class Cohort:
     offsets : ndarray of shape (n_subjects + 1,)
         Subject ``i`` owns the visits from ``offsets[i]`` up to ``offsets[i + 1]``.
     outcome : ndarray of shape (n_subjects,), or None
-        Floats with NaN for unknown, or class labels (objects) with None for unknown.
+        Floats with NaN for unknown, or class labels (objects) with None for unknown. A time to an event is records of
+        ``event`` (a bool) and ``time``, which counts from time zero, and is NaN for unknown.
     covariates : dict from str to ndarray of shape (n_subjects,)
         The baseline covariates, each as floats or as labels, like the outcome.
     covariate_times : dict from str to ndarray of shape (n_subjects,)
@@ -53,6 +55,7 @@ class Cohort:
         How the cohort was made from its table. A model keeps it, to read new files in the same way.
     bayes : ndarray of shape (n_subjects,), or None
         E[outcome | visits] under a simulation's true model. For classes, it is the probability of the second class.
+        For a time to an event, it is the true risk by the horizon.
     group : ndarray of shape (n_subjects,), or None
         Each simulated subject's true group, 1 or 2.
     curves : ndarray of shape (n_subjects, n_points), or None
@@ -84,6 +87,8 @@ class Cohort:
     group: np.ndarray | None = None
     curves: np.ndarray | None = None
     case: str | None = None
+    whole_follow_up: "Cohort | None" = None
+    """Internal. For a time to an event, all the file's subjects and visits, from which other landmarks are cut."""
 
     def __post_init__(self) -> None:
         limits.check_size(len(self), limits.SUBJECTS, "subjects", "Use a sample of them.")
@@ -140,6 +145,7 @@ class Cohort:
             bayes=take(self.bayes),
             group=take(self.group),
             curves=take(self.curves),
+            whole_follow_up=None,
         )
 
     @property
@@ -162,12 +168,12 @@ class Cohort:
         """A mask of the subjects whose outcome is known."""
         if self.outcome is None:
             return np.zeros(len(self), dtype=bool)
-        return ~pd.isna(self.outcome)
+        return is_known(self.outcome)
 
     @cached_property
     def outcome_kind(self) -> OutcomeKind:
         """The kind of the outcome, which knows how it is split, scored and calibrated."""
-        return kind_of_outcome(self.outcome)
+        return kind_of_outcome(self.outcome, self.recipe.task.later)
 
     def target(self) -> Target:
         """The outcomes that are known, encoded by their kind."""
@@ -181,21 +187,21 @@ class Cohort:
         Returns
         -------
         table : DataFrame
-            ``id``, ``time``, the variables, the covariates, any groupings and ``outcome``. A name that is taken gains
-            an underscore.
+            ``id``, ``time``, the variables, the covariates, any groupings and ``outcome``. A time to an event has
+            ``follow_up`` before that, and an ``outcome`` of 1 or 0. A name that is taken gains an underscore.
         """
         subject = self.subject_of_visit
         inputs = list(zip(self.variables, self.values.T, strict=True))
         inputs += [(name, cells[subject]) for name, cells in (self.covariates | self.groupings).items()]
 
+        outcome = np.full(len(self), np.nan) if self.outcome is None else self.outcome
+        outcomes = outcome_columns(outcome[subject])
         columns = {"id": self.ids[subject], "time": self.times}
         for name, column in inputs:
-            while name in columns or name == "outcome":
+            while name in columns or name in outcomes:
                 name += "_"
             columns[name] = column
-        outcome = np.full(len(self), np.nan) if self.outcome is None else self.outcome
-        columns["outcome"] = outcome[subject]
-        return pd.DataFrame(columns)
+        return pd.DataFrame(columns | outcomes)
 
 
 def with_values(cohort: Cohort, values: np.ndarray) -> Cohort:

@@ -45,6 +45,13 @@ def thirds(values: np.ndarray, things: str) -> dict[str, np.ndarray]:
     return {f"Low {things}": third == 0, f"Middle {things}": third == 1, f"High {things}": third == 2}
 
 
+def by_risk(risks: np.ndarray, n_groups: int) -> list[np.ndarray]:
+    """Masks of about equally many subjects, from the lowest risks to the highest. Equal risks stay together."""
+    tops = np.quantile(risks, np.arange(1, n_groups) / n_groups, method="lower")
+    group_of_subject = np.searchsorted(tops, risks)
+    return [group_of_subject == group for group in np.unique(group_of_subject)]
+
+
 def bands(values: np.ndarray) -> dict[str, np.ndarray]:
     """About thirds of the known values, each under its range, such as "41 to 58". Equal values stay together."""
     known = values[~np.isnan(values)]

@@ -22,7 +22,7 @@ OUTCOME_RULES = {
     "last": "Last value in a later window",
     "below": "Ever below a threshold, later",
     "above": "Ever above a threshold, later",
-    "event": "An event in a later window",
+    "event": "Time to an event",
 }
 """The ways to define an outcome, each with its label on the page."""
 
@@ -89,11 +89,11 @@ class Task:
     variable: str | None = None
     """The variable that the rule summarises; for an event, the status column."""
     later: Window | None = None
-    """The outcome's window: the outcome comes from (start, end], which must follow ``window``."""
+    """The outcome's window, (start, end], which must follow ``window``. For an event: the landmark, and the horizon."""
     threshold: float | None = None
     """The value that the rules "below" and "above" compare with."""
     follow_up: str | None = None
-    """The column with the time of the event, or of the end of follow-up."""
+    """The column with the time of the event, or of the end of follow-up. Only subjects still at risk are kept."""
     events: tuple[str, ...] = ()
     """The values of the status column that count as an event."""
     log_outcome: bool = False
@@ -108,7 +108,7 @@ class Task:
         if self.window and not self.window[0] <= self.window[1]:
             raise IDATLabError("The input window ends before it starts. Swap its ends.")
         if self.log_outcome and self.rule not in ("column", "mean", "last"):
-            raise IDATLabError("A yes-or-no outcome has no logarithm. Turn the log transform off.")
+            raise IDATLabError("Only an outcome that is a number has a logarithm. Turn the log transform off.")
         if self.rule != "column":
             self._check_later_outcome()
 
@@ -119,6 +119,8 @@ class Task:
         if self.window is None or self.later is None:
             raise IDATLabError("An outcome from a later window needs that window (--later) and the inputs' (--inputs).")
         if not self.later[0] < self.later[1]:
+            if self.rule == "event":
+                raise IDATLabError("The horizon must come after the landmark. Both count from time zero (--later).")
             raise IDATLabError("The outcome window is empty. Make it end after it starts.")
         if self.later[0] < self.window[1]:
             raise IDATLabError(
@@ -171,6 +173,11 @@ class Task:
         return f" in ({in_full(start)}, {in_full(end)}]"
 
 
+def downloaded_event_task(window: Window | None, later: Window | None) -> Task:
+    """The task that reads a time to an event from a cohort's own table, which ``Cohort.to_frame`` gives."""
+    return Task(window=window, rule="event", variable="outcome", later=later, follow_up="follow_up", events=("1",))
+
+
 @dataclass(frozen=True)
 class Recipe:
     """Everything that is needed to turn a table into a cohort."""
@@ -186,6 +193,11 @@ class Recipe:
             only=task.only, time_conversion=task.time_conversion, window=task.window, log_inputs=task.log_inputs
         )
         return Recipe(replace(self.columns, outcome=None, groupings=()), inputs, self.conventions)
+
+    def inputs_of_those_at_risk(self) -> "Recipe":
+        """The recipe for a file to be predicted, which also says whose follow-up ended before the landmark."""
+        recipe = self.inputs_only()
+        return replace(recipe, task=replace(recipe.task, follow_up=self.task.follow_up, later=self.task.later))
 
     def to_json(self) -> dict[str, Any]:
         """The recipe as a stored cohort holds it.

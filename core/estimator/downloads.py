@@ -11,7 +11,7 @@ import numpy as np
 from ..cohort.cohort import Cohort
 from ..cohort.grid import time_span
 from ..cohort.outcomes import Numeric
-from ..cohort.recipe import Columns, Recipe
+from ..cohort.recipe import Columns, Recipe, Task, downloaded_event_task
 from ..cohort.wild import is_outside
 from ..reading.assembly.cohort_builder import build_cohort
 from ..reading.table import Table
@@ -31,10 +31,17 @@ def read_as_download(table: Table, schema: Schema, categorical: Sequence[str] = 
     groupings = table.names[len(inputs) : -1]  # which need not be those of the training file
     if table.names != [*inputs, *groupings, outcome]:
         return None
+    own_task = Task()
+    if task.rule == "event" and groupings[-1:] == ["follow_up"]:
+        groupings = groupings[:-1]
+        own_task = downloaded_event_task(task.window, task.later)
     if any(name in raw_columns.named() and name not in raw_columns.groupings for name in groupings):
         return None  # such as the column of time zero, which no download has
     is_rescaled = bool(task.time_conversion or task.log_inputs)
-    is_renamed = raw_columns.wide or not all(table.find(name) for name in raw_columns.required())
+    raw_names = raw_columns.required()
+    if own_task.rule == "event":
+        raw_names += [str(task.variable), str(task.follow_up)]
+    is_renamed = raw_columns.wide or not all(table.find(name) for name in raw_names)
     if not is_rescaled and not is_renamed:  # it reads as a raw file does
         return None
 
@@ -50,7 +57,7 @@ def read_as_download(table: Table, schema: Schema, categorical: Sequence[str] = 
         groupings=tuple(groupings),
     )
     try:
-        cohort, _ = build_cohort(table, Recipe(columns), to_predict=True)
+        cohort, _ = build_cohort(table, Recipe(columns, own_task), to_predict=True)
     except IDATLabError:  # a download always reads, and a raw file gets its message from the model's own recipe
         return None
     if is_rescaled and not is_download(cohort, schema):

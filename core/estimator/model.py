@@ -7,12 +7,12 @@ A cohort reaches the method through ``preparation`` (the task's units and window
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from ..cohort.cohort import Cohort
 from ..cohort.groups import group_codes
 from ..cohort.labels import label_order
-from ..cohort.outcomes import Calibration, HeldOut, OutcomeKind, Target
+from ..cohort.outcomes import Calibration, HeldOut, OutcomeKind, Target, TimeToEvent
+from ..cohort.outcomes.follow_up import is_known
 from ..cohort.outcomes.kind import USUAL_LEVEL
 from ..support.errors import IDATLabError
 from ..support.progress import StopRecorder, Watcher
@@ -61,13 +61,13 @@ class Model:
         return self.method.kind
 
     def prepare(self, cohort: Cohort) -> Prepared:
-        """The cohort in the model's unit of time, within its window, and with its logarithms."""
+        """The cohort in the model's unit of time, within its window, with its logarithms, and still at risk."""
         if len(cohort) == 0:
             raise IDATLabError("The cohort has no subjects. Choose at least one to predict.")
-        return prepare(cohort, self.schema)
+        return prepare(cohort, self.schema, self.kind)
 
     def outputs(self, cohort: Cohort) -> np.ndarray:
-        """Each subject's output. It is NaN for a subject with no visit that the model uses."""
+        """Each subject's output. It is NaN for a subject with no visit that the model uses, or who is not at risk."""
         return self.outputs_of_prepared(self.prepare(cohort))
 
     def outputs_of_prepared(self, prepared: Prepared) -> np.ndarray:
@@ -83,7 +83,7 @@ class Model:
         return predict_mixture(self.method.predict, encoded, self.schema.category_shares)
 
     def decisions(self, prepared: Prepared, outputs: np.ndarray, level: float) -> np.ndarray:
-        """What the calibration makes of the ``outputs_of_prepared``: intervals at this level, or class codes."""
+        """What the calibration makes of the ``outputs_of_prepared``: intervals at this level, for example."""
         traits = traits_of(self.schema.encode(prepared.cohort), self.schema)
         # A subject without inputs borrows another's traits. Its output is NaN, and so is its interval.
         rows = np.maximum(np.cumsum(prepared.has_inputs) - 1, 0)
@@ -120,10 +120,11 @@ def fit_to_outcome(
     """Fit a method to any ``outcome`` of the cohort's subjects, taken to be of this ``kind``."""
     # In order of id, so that the order of subjects changes neither the split nor the fit.
     order = label_order(cohort.ids)
-    order = order[~pd.isna(outcome[order])]
+    order = order[is_known(outcome[order])]
     check_enough_subjects(len(order), FEWEST_SUBJECTS)
     cohort = cohort[order]
-    target = kind.checked_target(cohort.ids, outcome[order], parts=2)  # training and validation
+    parts = 2  # training and validation
+    target = kind.checked_target(cohort.ids, outcome[order], parts, cohort.recipe.task.later)
     groups = None if group is None else group_codes(cohort, group)
 
     schema = Schema.of(cohort, target)
@@ -144,6 +145,8 @@ def fit_to_outcome(
         else:
             held_out = cross_fitted
 
+    if isinstance(target.kind, TimeToEvent):  # a baseline hazard belongs to the fit's own subjects
+        held_out = HeldOut(target, method.predict(encoded))
     traits = traits_of_held_out(held_out, encoded, schema)
     positive = schema.recipe.task.positive
     threshold = method.decision_threshold()

@@ -9,15 +9,18 @@ import numpy as np
 
 from ..cohort.cohort import Cohort, with_values
 from ..cohort.labels import as_classes, holds_labels
-from ..cohort.outcomes import Classes, Numeric, OutcomeKind
-from ..cohort.recipe import Recipe
-from ..reading.assembly.outcomes import later_summary
+from ..cohort.outcomes import Classes, Numeric, OutcomeKind, TimeToEvent
+from ..cohort.outcomes.follow_up import follow_up_records, holds_follow_up
+from ..cohort.recipe import Recipe, Task
+from ..reading.assembly.outcomes import later_summary, yes_or_no
+from ..reading.assembly.second_file import Second
 from ..reading.assembly.suspect_cells import without_logarithm
 from ..reading.cells.wide_headers import stem_of
-from ..reading.reader import Reading, new_subjects
+from ..reading.reader import Reading, find_column, new_subjects
+from ..reading.table import Table
 from ..support.errors import IDATLabError
 from ..support.files import Source
-from ..support.text import count, folded, listing, match_name, parse_value
+from ..support.text import count, folded, in_full, listing, match_name, parse_value, quote
 from .cautions import other_unit_of_time
 from .downloads import is_download, read_as_download
 from .schema import Schema
@@ -28,7 +31,7 @@ _WINDOW_TOLERANCE = 1e-3
 
 @dataclass(frozen=True)
 class Prepared:
-    """A cohort that has been brought to a model's task, without the subjects who then have no visit."""
+    """A cohort that has been brought to a model's task, without the subjects who then cannot be predicted."""
 
     cohort: Cohort
     has_inputs: np.ndarray
@@ -36,8 +39,11 @@ class Prepared:
     notes: list[str]
 
 
-def prepare(cohort: Cohort, schema: Schema) -> Prepared:
-    """Convert the cohort's times, keep the model's variables within its window, and take its logarithms."""
+def prepare(cohort: Cohort, schema: Schema, kind: OutcomeKind) -> Prepared:
+    """Convert the cohort's times, keep the model's variables within its window, and take its logarithms.
+
+    For a time to an event, subjects are also left out if the cohort says that they are no longer at risk.
+    """
     task = schema.recipe.task
     notes = [*_read_differently(cohort, schema), *_lacking_covariates(cohort, schema)]
     times = _in_models_unit(cohort.times, cohort, schema)
@@ -64,10 +70,16 @@ def prepare(cohort: Cohort, schema: Schema) -> Prepared:
             f"{listing(absent, 3)}."
         )
 
+    outcome = _with_times_in_models_unit(cohort.outcome, cohort, schema)
+    if isinstance(kind, TimeToEvent) and outcome is not None and holds_follow_up(outcome):
+        has_inputs = _still_at_risk(cohort.ids, outcome["time"], has_inputs, kind.landmark, notes)
+        values[~has_inputs[cohort.subject_of_visit]] = np.nan
+
     # A cohort refuses a visit without a value, so zeros stand in until with_values drops such visits.
     converted = replace(
         cohort,
         times=times,
+        outcome=outcome,
         values=np.zeros_like(values),
         variables=tuple(schema.variables),
         covariates=_baseline_covariates(cohort, schema),
@@ -78,25 +90,52 @@ def prepare(cohort: Cohort, schema: Schema) -> Prepared:
     return Prepared(prepared, has_inputs, notes)
 
 
-def read_for(schema: Schema, source: Source, reading: Reading | None = None) -> Cohort:
+def read_for(schema: Schema, kind: OutcomeKind, source: Source, reading: Reading | None = None) -> Cohort:
     """A file's subjects, prepared for a model. The file is like its training file, or is a prepared download."""
     reading = reading or Reading()
     recipe = schema.recipe
     table = reading.table(source, recipe.conventions)
     download = read_as_download(table, schema)
     if download is None:
-        return new_subjects(table, reading.second(recipe.conventions), recipe.inputs_only())[0]
-    prepared = prepare(download, schema)
+        return _read_raw(table, reading.second(recipe.conventions), recipe, kind)
+    prepared = prepare(download, schema, kind)
     note = "This file was taken for the download of a prepared cohort, so the model's transforms were not repeated."
     return replace(prepared.cohort, notes=(*download.notes, note, *prepared.notes), recipe=recipe)
 
 
+def _read_raw(table: Table, second: Second | None, recipe: Recipe, kind: OutcomeKind) -> Cohort:
+    """The subjects of a file that is like the training file. For a time to an event, those who are at risk."""
+    if not isinstance(kind, TimeToEvent):
+        return new_subjects(table, second, recipe.inputs_only())[0]
+    follow_up = str(recipe.task.follow_up)
+    if find_column(follow_up, table, second):
+        return new_subjects(table, second, recipe.inputs_of_those_at_risk())[0]
+    note = (
+        f"There is no column {quote(follow_up)}, so every subject is taken to be at risk at the landmark, "
+        f"{in_full(kind.landmark)}. A risk means nothing for a subject who had the event by then."
+    )
+    return new_subjects(table.with_note(note), second, recipe.inputs_only())[0]
+
+
 def prepared_outcome(cohort: Cohort, schema: Schema, kind: OutcomeKind) -> np.ndarray | None:
-    """The outcome as the model's task defines it, or the cohort's own if it is prepared already or cannot be."""
+    """The outcome as the model's task defines it, or the cohort's own if it is prepared already or cannot be.
+
+    The time of an event stays in the cohort's unit, until ``prepare`` converts it.
+    """
     task = schema.recipe.task
     own_task = cohort.recipe.task
     if "column" not in (task.rule, own_task.rule):
         _check_is_the_same_rule(cohort, schema)
+    if isinstance(kind, TimeToEvent) and not holds_follow_up(cohort.outcome):
+        raise IDATLabError(
+            "The model predicts a time to an event. Read this cohort with its status and follow-up (--rule event)."
+        )
+    if task.rule == "event" and isinstance(kind, Classes):
+        return as_in_version_0_1(cohort.outcome, own_task)
+    if holds_follow_up(cohort.outcome) and not isinstance(kind, TimeToEvent):
+        raise IDATLabError(
+            "This cohort's outcome is a time to an event, and the model's is not. Read it as in training."
+        )
     is_done_already = own_task.rule != "column" or own_task.log_outcome or is_download(cohort, schema)
     if is_done_already:
         return cohort.outcome
@@ -111,6 +150,15 @@ def prepared_outcome(cohort: Cohort, schema: Schema, kind: OutcomeKind) -> np.nd
     if isinstance(kind, Classes) and not holds_labels(outcome):
         return as_classes(outcome)  # as in training, where it took just two numbers
     return outcome
+
+
+def as_in_version_0_1(outcome: np.ndarray | None, task: Task) -> np.ndarray | None:
+    """Times to an event as the classes that a model of version 0.1 predicts, with None for those censored too early."""
+    if outcome is None or not holds_follow_up(outcome) or task.later is None:
+        return outcome
+    kind = TimeToEvent(*task.later)
+    subjects = kind.at_horizon(kind.encode(outcome))
+    return yes_or_no(subjects.is_case, is_known=~subjects.is_censored)
 
 
 def _check_is_the_same_rule(cohort: Cohort, schema: Schema) -> None:
@@ -161,6 +209,27 @@ def _in_models_unit(times: np.ndarray, cohort: Cohort, schema: Schema) -> np.nda
     if not own.time_conversion and is_download(cohort, schema):
         return times
     return times * own.time_divisor / wanted.time_divisor
+
+
+def _with_times_in_models_unit(outcome: np.ndarray | None, cohort: Cohort, schema: Schema) -> np.ndarray | None:
+    if outcome is None or not holds_follow_up(outcome):
+        return outcome
+    return follow_up_records(outcome["event"], _in_models_unit(outcome["time"], cohort, schema))
+
+
+def _still_at_risk(
+    ids: np.ndarray, follow_up: np.ndarray, among: np.ndarray, landmark: float, notes: list[str]
+) -> np.ndarray:
+    """The mask ``among``, without the subjects whose follow-up ended by the landmark. ``notes`` gains their ids."""
+    has_ended = among & (follow_up <= landmark)
+    if np.array_equal(has_ended, among):
+        raise IDATLabError(f"Nobody is at risk at the model's landmark, {in_full(landmark)}. Check the unit of time.")
+    if has_ended.any():
+        notes.append(
+            f"No prediction for {count(int(has_ended.sum()), 'subject')} whose follow-up had ended by the landmark, "
+            f"{in_full(landmark)}: {listing(ids[has_ended], 3)}."
+        )
+    return among & ~has_ended
 
 
 def _variable(cohort: Cohort, schema: Schema, name: str) -> np.ndarray | None:

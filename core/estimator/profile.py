@@ -3,13 +3,14 @@
 So a model file alone can show how another cohort differs from them, and whether that may be in other units.
 """
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from ..cohort.cohort import Cohort
-from ..cohort.outcomes import Classes, Target
+from ..cohort.outcomes import Classes, Target, TimeToEvent
 from .schema import BLANK, Schema, covariate_cells
 
 VISIT_COUNT = "visits"
@@ -70,13 +71,15 @@ class Profile:
         if isinstance(target.kind, Classes):
             classes = [str(label) for label in target.kind.labels]
             found += _of_categories(OUTCOME, schema.outcome_name, target.values, classes)
+        elif isinstance(target.kind, TimeToEvent):
+            found.append(_of_events(schema.outcome_name, target))
         else:
             found += _of_numbers(OUTCOME, schema.outcome_name, target.values)
         return cls(len(cohort), found)
 
     @property
     def mean_output(self) -> np.ndarray:
-        """The mean outcome, or the classes' shares."""
+        """The mean outcome, the classes' shares, or the risk by the horizon."""
         return np.array([each.mean for each in self.characteristics if each.role == OUTCOME])
 
 
@@ -89,6 +92,14 @@ def _of_numbers(role: str, name: str, values: np.ndarray, category: str | None =
     return [
         Characteristic(role, name, category, len(known), float(known.mean()), float(known.std()), (low, median, high))
     ]
+
+
+def _of_events(name: str, target: Target) -> Characteristic:
+    """The Kaplan–Meier risk by the horizon, as the share of the subjects who would have the event without censoring."""
+    risk = float(target.kind.perfect_outputs(target.values).mean().clip(0, 1))
+    return Characteristic(
+        OUTCOME, name, "Kaplan–Meier risk", len(target), risk, math.sqrt(risk * (1 - risk)), (0, 0, 1)
+    )
 
 
 def _with_unknown_categories(codes: np.ndarray, cells: np.ndarray | None) -> np.ndarray:

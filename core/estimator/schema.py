@@ -57,7 +57,7 @@ class Schema:
         categorical = tuple(name for name, cells in cohort.covariates.items() if holds_labels(cells))
         for name in categorical:
             rare = safeguards.rare_categories.get(name, [])
-            shares = _shares_of_categories(name, cohort.covariates[name], rare, target.values)
+            shares = _shares_of_categories(name, cohort.covariates[name], rare, target.kind.ranks(target.values))
             covariates[name] = list(shares)
             if name not in safeguards.scarce:
                 category_shares[name] = list(shares.values())
@@ -91,7 +91,8 @@ class Schema:
             column, _value = task.only
             names.append(column)
 
-        sentence = f"This model predicts {self.outcome_name} from the columns {listing(names, 30)}"
+        predicted = f"the risk of {self.outcome_name}" if task.rule == "event" else self.outcome_name
+        sentence = f"This model predicts {predicted} from the columns {listing(names, 30)}"
         if self.recipe.conventions.names_from:
             sentence += f", with the variables named in {quote(self.recipe.conventions.names_from)}"
         if columns.wide:

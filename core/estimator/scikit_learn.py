@@ -17,8 +17,10 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from ..cohort.cohort import Cohort, cohort_from_array
-from ..cohort.outcomes import Classes, Numeric, OutcomeKind
+from ..cohort.outcomes import Classes, Numeric, OutcomeKind, TimeToEvent
 from ..cohort.outcomes.classes import DecisionRule
+from ..cohort.outcomes.event_metrics import concordance
+from ..cohort.outcomes.follow_up import holds_follow_up, is_known
 from ..cohort.outcomes.kind import USUAL_LEVEL
 from ..support.errors import IDATLabError
 from ..support.files import write_bytes
@@ -26,6 +28,7 @@ from ..support.text import listing
 from .cautions import far_predictions, wild_values
 from .method import Method
 from .model import ArrayColumns, Model, fit_to_outcome, no_outcome_error
+from .predictions import risk_curves_of
 from .preparation import Prepared, prepared_outcome
 from .storage import model_to_bytes
 
@@ -129,7 +132,7 @@ class Estimator(BaseEstimator):
         if sample_weight is not None and np.shape(sample_weight) != outcome.shape:
             raise IDATLabError(f"sample_weight must hold one weight for each of {len(outcome)} subjects.")
 
-        has_outcome = ~pd.isna(outcome)
+        has_outcome = is_known(outcome)
         subjects = X if isinstance(X, Cohort | pd.DataFrame) else np.asarray(X)
         outputs = self._outputs(subjects[has_outcome])
         is_predicted = ~np.isnan(outputs.reshape(len(outputs), -1)[:, 0])
@@ -281,6 +284,71 @@ class Classifier(ClassifierMixin, Estimator):
 
     def _decision_rule(self) -> DecisionRule:
         return cast(DecisionRule, fitted_model(self).calibration)
+
+
+class Survival(Estimator):
+    """An estimator of a time to an event. It takes a ``Cohort``, whose task has the landmark and the horizon."""
+
+    _kind = TimeToEvent
+
+    def predict(self, X: Cohort) -> np.ndarray:
+        """Predict each subject's risk of the event by the horizon, given that it is at risk at the landmark.
+
+        The model applies its own unit of time, window and logarithms to a cohort that does not have them yet.
+
+        Parameters
+        ----------
+        X : Cohort
+            The subjects' visits.
+
+        Returns
+        -------
+        risks : ndarray of shape (n_subjects,)
+            NaN, with a warning, for a subject with no visit in the model's window, or whose follow-up in the cohort
+            ends by the landmark.
+        """
+        return self._outputs(X)
+
+    def predict_risk(self, X: Cohort, at: Any) -> np.ndarray:
+        """Give each subject's risk curve.
+
+        Parameters
+        ----------
+        X : Cohort
+            The subjects' visits, as for ``predict``.
+        at : float, or array-like of shape (n_times,)
+            Times from the landmark to the horizon, in the model's unit. They count from time zero, as the visits' do.
+
+        Returns
+        -------
+        risks : ndarray of shape (n_subjects, n_times)
+            The risk of the event by each time.
+        """
+        return risk_curves_of(fitted_model(self)).risks(self._outputs(X), at)
+
+    def score(self, X: Cohort, y: Any = None) -> float:
+        """Give Harrell's concordance, up to the horizon. Subjects without an outcome or a prediction are left out.
+
+        Parameters
+        ----------
+        X : Cohort
+            The subjects' visits.
+        y : ndarray of shape (n_subjects,), default=None
+            Records of ``event`` and ``time``, as in a cohort's ``outcome``. None takes the cohort's own.
+
+        Returns
+        -------
+        score : float
+        """
+        if not isinstance(X, Cohort) or (y is not None and not holds_follow_up(np.asarray(y))):
+            raise IDATLabError("X must be a Cohort, and any y must be records of event and time, as its outcome is.")
+        model = fitted_model(self)
+        outcome = prepared_outcome(X, model.schema, model.kind) if y is None else _given_outcome(X, y, len(X))
+        prepared = self._prepared(replace(X, outcome=outcome))
+        is_scored = prepared.cohort.has_outcome
+        time, event = model.kind.encode(np.asarray(prepared.cohort.outcome)[is_scored]).T
+        risks = model.outputs_of_prepared(prepared)[prepared.has_inputs]
+        return concordance(time, event == 1, risks[is_scored]).share
 
 
 def _make_estimator_class(method: type[Method], base: type[Estimator]) -> type[Estimator]:

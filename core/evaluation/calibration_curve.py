@@ -2,6 +2,7 @@
 
 The outcome is regressed on the prediction: by least squares for a number, and by logistic regression on the log odds
 for a class. Confidence intervals are from the sandwich estimator, which allows for unequal variances and for clusters.
+An event by a horizon is treated as a class, with Kaplan–Meier's pseudo-values in place of 1 and 0.
 """
 
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from ..cohort.outcomes import Classes, HeldOut
+from ..cohort.outcomes import Classes, HeldOut, TimeToEvent
 from ..support.estimate import UNKNOWN, Estimate, margin_of
 
 _FEWEST_SUBJECTS = 10
@@ -49,7 +50,7 @@ class Agreement:
     """Predictions of a number, or probabilities of one class, beside what happened."""
 
     observed: np.ndarray
-    """The outcomes, or 1 for the members of the class and 0 for the others."""
+    """The outcomes, 1 for the members of the class and 0 for the others, or the pseudo-values."""
     predicted: np.ndarray
     clusters: np.ndarray | None
     is_probability: bool
@@ -60,6 +61,12 @@ class Agreement:
     @classmethod
     def of(cls, held_out: HeldOut, class_code: int = 1) -> "Agreement":
         target = held_out.target
+        if isinstance(target.kind, TimeToEvent):
+            subjects = target.kind.at_horizon(target.values)
+            rarer_side = min(held_out[subjects.is_case].n_subjects, held_out[subjects.is_control].n_subjects)
+            return cls(
+                subjects.pseudo_values, held_out.outputs, held_out.clusters, True, held_out.n_subjects, rarer_side
+            )
         if not isinstance(target.kind, Classes):
             return cls(
                 target.values, held_out.outputs, held_out.clusters, False, held_out.n_subjects, held_out.n_subjects

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..cohort.cohort import Cohort
+from ..cohort.outcomes.follow_up import outcome_columns
 from ..cohort.positive import with_positive_settled
 from ..estimator.cautions import far_predictions, notes_on_inputs
 from ..estimator.model import Model, fit_model
@@ -74,7 +75,7 @@ def compare(
     scores : DataFrame
         A row for each method and metric: ``model``, ``metric``, ``value``, and the 95% confidence interval from
         ``lower`` to ``upper``. The metrics are ``rmse`` and ``mse``, or ``log_loss``, ``auc``, ``accuracy`` and, for
-        two classes, ``f1``.
+        two classes, ``f1``. For a time to an event they are ``brier_score``, ``auc`` and ``concordance``.
 
     See Also
     --------
@@ -150,7 +151,7 @@ def evaluate(cohort: Cohort, request: Request, watch: Watcher | None = None) -> 
 
     outputs = model.outputs(cohort)
     predictions = prediction_table(model, cohort, request.level, outputs)
-    predictions["observed"] = cohort.outcome
+    predictions = predictions.assign(**outcome_columns(np.asarray(cohort.outcome), "observed"))
     predictions["subset"] = subset
 
     lead = tested.held_out[request.model]
@@ -162,6 +163,7 @@ def evaluate(cohort: Cohort, request: Request, watch: Watcher | None = None) -> 
         model,
         tested.held_out,
         known.visit_counts[tested.rows["subject"]],
+        time_name=cohort.time_name,
         level=request.level,
         thresholds=tested.thresholds,
         doubts=[*doubts, *tested.doubts[:1], *folds.notes],  # each fold can have one, differing only in its subjects

@@ -13,6 +13,7 @@ import pandas as pd
 from ..cohort.cohort import Cohort
 from ..cohort.groups import group_codes
 from ..cohort.outcomes import HeldOut
+from ..cohort.outcomes.follow_up import outcome_columns
 from ..cohort.positive import with_positive_settled
 from ..estimator.calibrating import CALIBRATING_STAGE
 from ..estimator.cautions import far_outcomes
@@ -59,14 +60,19 @@ class CrossValidation:
         return next(iter(self.first_fits.values())).model.calibration.positive
 
     def predictions(self, cohort: Cohort, with_intervals: Collection[str]) -> pd.DataFrame:
-        """``id, model, repeat, fold, outcome, prediction``, and the probabilities or, if asked for, the interval."""
+        """``id, model, repeat, fold, outcome, prediction``, and the probabilities or, if asked for, the interval.
+
+        A time to an event has the risk by each horizon instead, and last the ``follow_up`` time.
+        """
         subjects = self.rows["subject"].to_numpy()
+        outcomes = outcome_columns(np.asarray(cohort.outcome)[subjects])
         tables = []
         for name, held_out in self.held_out.items():
             assert held_out.decisions is not None
             columns = {"id": cohort.ids[subjects], "model": name, "repeat": self.rows["repeat"]}
-            columns |= {"fold": self.rows["fold"], "outcome": np.asarray(cohort.outcome)[subjects]}
-            table = pd.DataFrame(columns | held_out.target.kind.columns(held_out.outputs, held_out.decisions))
+            columns |= {"fold": self.rows["fold"], "outcome": outcomes["outcome"]}
+            columns |= held_out.target.kind.columns(held_out.outputs, held_out.decisions)
+            table = pd.DataFrame(columns | outcomes)
             tables.append(table if name in with_intervals else table.drop(columns=["lower", "upper"], errors="ignore"))
         return pd.concat(tables, ignore_index=True)
 
@@ -206,7 +212,7 @@ class _Tester:
     def _test(
         self, name: str, fitting: Cohort, test: Cohort, fold_name: str, watch: StopRecorder | None = None
     ) -> FoldResult:
-        method = make_method(name, self.seed, dict(self.methods[name]))
+        method = make_method(name, self.seed, dict(self.methods[name]), fitting.outcome_kind.name)
         try:
             return fit_and_test(method, fitting, test, watch, self.levels.get(name), self.group)
         except IDATLabError as error:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..cohort.cohort import Cohort
 from ..cohort.groups import group_codes, subject_column
-from ..cohort.outcomes import Classes, Numeric, Target
+from ..cohort.outcomes import Classes, Numeric, Target, TimeToEvent
 from ..cohort.outcomes.intervals import check_level
 from ..cohort.splits import folds_of
 from ..estimator.model import FEWEST_SUBJECTS
@@ -120,11 +120,11 @@ class Design:
 
 
 def usual_folds(cohort: Cohort, group: str | None = None) -> int:
-    """``USUAL_FOLDS``, or fewer if a class or the groups are too few for that many."""
+    """``USUAL_FOLDS``, or fewer if a class, the events or the groups are too few for that many."""
     most = [USUAL_FOLDS]
-    strata = cohort.target().strata
-    if strata is not None and len(strata):
-        most.append(int(np.bincount(strata).min()))
+    target = cohort.target()
+    if target.strata is not None and len(target):
+        most.append(target.scarcest)
     if group is not None:
         most.append(pd.Series(subject_column(cohort, group)[cohort.has_outcome]).nunique())
     return max(min(most), math.ceil(FOLDS.low))
@@ -142,6 +142,8 @@ def _check_each_subject_is_there_once(cohort: Cohort) -> None:
 def _check_enough_for_every_fold(target: Target, folds: int) -> None:
     if len(target) < folds:
         raise IDATLabError(f"{count(len(target), 'subject')} cannot fill {folds} folds. Use fewer (--folds).")
+    if isinstance(target.kind, TimeToEvent):
+        target.kind.check_enough(target.values, folds, f"to fill {folds} folds")
     if not isinstance(target.kind, Classes):
         return
     class_sizes = np.bincount(target.values)
@@ -162,6 +164,7 @@ def _grouped_folds(cohort: Cohort, group: str, n_folds: int, repeats: int, rng: 
     _check_enough_groups(group, n_groups, n_folds)
     target = cohort.target()
     strata = np.zeros(len(target), dtype=int) if target.strata is None else target.strata
+    strata = np.where(np.bincount(strata)[strata] < n_folds, 0, strata)  # a few censored subjects are no stratum
     of_subject = np.zeros((repeats, len(target)), dtype=int)
     for repeat in range(repeats):
         splitter = StratifiedGroupKFold(n_folds, shuffle=True, random_state=int(rng.integers(2**31)))
@@ -215,6 +218,9 @@ def _check_every_fit(folds: Folds, target: Target) -> None:
                 f"{without_it} only {count(len(fitted), 'subject')} would be left to fit to, and at least "
                 f"{FEWEST_SUBJECTS} are needed. {remedy}"
             )
+        if isinstance(target.kind, TimeToEvent):
+            purpose = f"in the fit without {folds.name_of(repeat, fold)}"
+            target.kind.check_enough(fitted.values, _FEWEST_FITTED_OF_A_CLASS, purpose)
         if isinstance(target.kind, Classes):
             class_sizes = np.bincount(fitted.values, minlength=target.kind.n_scores)
             if class_sizes.min() < _FEWEST_FITTED_OF_A_CLASS:

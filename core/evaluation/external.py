@@ -7,15 +7,17 @@ import numpy as np
 import pandas as pd
 
 from ..cohort.cohort import Cohort
+from ..cohort.descriptions import cautions_on_task
 from ..cohort.download import reading_arguments
 from ..cohort.labels import as_classes, holds_labels, plain_label
-from ..cohort.outcomes import Classes, HeldOut, OutcomeKind
+from ..cohort.outcomes import Classes, HeldOut, OutcomeKind, TimeToEvent
+from ..cohort.outcomes.follow_up import outcome_columns
 from ..cohort.outcomes.intervals import check_level
 from ..cohort.recipe import Recipe
 from ..estimator.cautions import far_outcomes, far_predictions, notes_on_inputs
 from ..estimator.downloads import read_as_download
 from ..estimator.model import Model
-from ..estimator.preparation import prepared_outcome
+from ..estimator.preparation import as_in_version_0_1, prepared_outcome
 from ..estimator.profile import Profile
 from ..reading.assembly.cohort_builder import SubjectCount
 from ..reading.assembly.second_file import Second
@@ -57,13 +59,15 @@ class External:
             held_out.setdefault("mean", HeldOut(tested.target, outputs))
 
         differences = differences_between(model.profile, Profile.of(cohort, tested.target, model.schema))
-        doubts = doubts_about(differences) + far_outcomes(model.schema, tested.target)
+        doubts = cautions_on_task(model.schema.recipe.task, model.kind)
+        doubts += doubts_about(differences) + far_outcomes(model.schema, tested.target)
         doubts += far_predictions(model.schema, cohort.ids, tested.outputs)
         threshold = model.calibration.summary().get("threshold")
         report = report_of(
             model,
             held_out,
             cohort.visit_counts,
+            time_name=cohort.time_name,
             level=level,
             thresholds={} if threshold is None else {model.method.name: threshold},
             doubts=doubts,
@@ -82,11 +86,12 @@ class External:
         return score_table({name: self.report.held_out(name)}, self.report.positive, self.cohort, by)
 
     def predictions(self) -> pd.DataFrame:
-        """``id, model, outcome, prediction``, and then the interval or the probabilities."""
+        """``id, model, outcome, prediction``, and then the interval, the probabilities, or the risks and follow-up."""
         tested = self.report.held_out(self.report.model)
         assert tested.decisions is not None
-        columns = {"id": self.cohort.ids, "model": self.report.model, "outcome": self.cohort.outcome}
-        return pd.DataFrame(columns | tested.target.kind.columns(tested.outputs, tested.decisions))
+        outcomes = outcome_columns(np.asarray(self.cohort.outcome))
+        columns = {"id": self.cohort.ids, "model": self.report.model, "outcome": outcomes["outcome"]}
+        return pd.DataFrame(columns | tested.target.kind.columns(tested.outputs, tested.decisions) | outcomes)
 
 
 def prepared_for(model: Model, cohort: Cohort) -> Cohort:
@@ -102,6 +107,8 @@ def _with_models_outcomes(cohort: Cohort, model: Model) -> Cohort:
     """The subjects who have an outcome, with that written as in training."""
     if cohort.outcome is None:
         raise IDATLabError("This cohort has no outcomes to score the model against. Read it with them (--outcome).")
+    if isinstance(model.kind, Classes):
+        cohort = replace(cohort, outcome=as_in_version_0_1(cohort.outcome, model.schema.recipe.task))
     known = cohort.has_outcome
     if known.sum() < FEWEST_TESTED:
         task = model.schema.recipe.task
@@ -112,11 +119,14 @@ def _with_models_outcomes(cohort: Cohort, model: Model) -> Cohort:
             f"{range_label(*model.schema.time_range)}. Check that the file holds the outcomes, and that time is in "
             "the training file's unit."
         )
-    return replace(cohort[known], outcome=_as_in_training(cohort.outcome[known], model.kind))
+    return replace(cohort[known], outcome=_as_in_training(np.asarray(cohort.outcome)[known], model.kind))
 
 
 def _as_in_training(outcome: np.ndarray, kind: OutcomeKind) -> np.ndarray:
     """Outcomes as numbers, or as the model's classes, from which they may differ in letter case."""
+    if isinstance(kind, TimeToEvent):
+        kind.check_reached(kind.encode(outcome), 1, "to score the model")
+        return outcome
     if isinstance(kind, Classes):
         labels = outcome if holds_labels(outcome) else as_classes(outcome)
         spellings = {folded(plain_label(str(label))): label for label in kind.labels}

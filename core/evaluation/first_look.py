@@ -102,7 +102,7 @@ def _number_of_folds(sample: Cohort) -> int:
     folds = usual_folds(sample)
     fewest_fitted = len(sample) - math.ceil(len(sample) / folds)
     if fewest_fitted < FEWEST_SUBJECTS:
-        raise IDATLabError(f"{count(len(sample), 'subject')} are too few to cross-validate these classes.")
+        raise IDATLabError(f"{count(len(sample), 'subject')} are too few to cross-validate these outcomes.")
     return folds
 
 

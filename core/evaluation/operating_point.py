@@ -70,11 +70,14 @@ def net_benefit(is_positive: np.ndarray, probability: np.ndarray, thresholds: np
     """The net benefit of acting on the subjects who reach each threshold (Vickers and Elkin, 2006).
 
     It is the hits per subject, less the false alarms, each of which counts as much as the threshold's odds.
+    ``is_positive`` may hold pseudo-values in place of 1 and 0.
     """
     benefits = []
     for threshold in thresholds:
-        point = OperatingPoint.at(is_positive, probability, threshold)
-        benefits.append((point.hits - point.false_alarms * threshold / (1 - threshold)) / point.subjects)
+        acted_on = is_positive[probability >= threshold]
+        hits = acted_on.sum()
+        false_alarms = len(acted_on) - hits
+        benefits.append((hits - false_alarms * threshold / (1 - threshold)) / len(probability))
     return np.array(benefits)
 
 

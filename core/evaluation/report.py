@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from ..cohort.groups import FEW_TEST_SUBJECTS, by_visit_bands, thirds
-from ..cohort.outcomes import Classes, HeldOut, OutcomeKind, Target, kind_in_record
+from ..cohort.outcomes import Classes, HeldOut, OutcomeKind, Target, TimeToEvent, kind_in_record
 from ..cohort.outcomes.intervals import level_label
 from ..cohort.outcomes.kind import USUAL_LEVEL
 from ..estimator.model import Model
 from ..methods.registry import FLOOR, method_label
 from ..support.estimate import Estimate
-from ..support.text import count, joined, rounded, setting_in_words
+from ..support.text import count, in_full, joined, rounded, setting_in_words
 from ..support.version import versions
 from .design import Design
 
@@ -85,10 +85,10 @@ class Report:
     coverage: dict[str, Estimate]
     """Group of test subjects → the share inside their interval. ``All`` comes first."""
     test_ids: list[str]
-    test_truth: list[int] | list[float]
-    """The test subjects' class codes, or outcomes."""
+    test_truth: list[int] | list[float] | list[list[float]]
+    """The test subjects' class codes, their outcomes, or their times and events."""
     test_outputs: dict[str, list[Any]]
-    """Method → its predictions, or class probabilities."""
+    """Method → its predictions, class probabilities, or risks by the horizon."""
     history: list[dict[str, int | float]]
     """The losses by epoch of the model that is kept."""
     facts: dict[str, Any]
@@ -108,13 +108,18 @@ class Report:
     design: Design = field(default_factory=Design)
     level: float = USUAL_LEVEL
     test_decisions: list[Any] | None = None
-    """The ends of the model's intervals, or the codes of the classes that it gave."""
+    """The ends of the model's intervals, the codes of the classes that it gave, or its risks by horizon."""
     test_clusters: list[int] | None = None
     fits_tested: int = 1
     final_subjects: int = 0
     """How many subjects the final model was fitted to. It is 0 if the model that is kept is the first tested one."""
     cut_short: bool = False
     """Whether the user stopped the run before its final fit was done."""
+    time_name: str = "time"
+    later: list[float] | None = None
+    """The landmark and the horizon, if the outcome is a time to an event."""
+    by_horizon: dict[str, dict[str, list[Estimate]]] = field(default_factory=dict)
+    """For such an outcome: method → metric → its estimate at each of the kind's ``horizons``."""
 
     @property
     def kind(self) -> OutcomeKind:
@@ -182,7 +187,7 @@ class Report:
         tuned = ", fine-tuned," if self.facts.get("tuned") and not self.final_subjects else ""
         sentences = [
             f"{where_tested or self._where_tested()}, the {self.kind.headline_in_words} of "
-            f"{method_label(self.model)}{tuned} is {self.headline(self.model).describe()}."
+            f"{method_label(self.model)}{tuned} is {self.headline(self.model).describe() or 'unknown'}."
         ]
         if self.too_few:
             sentences.append(f"There are {self.too_few} to tell the methods apart.")
@@ -191,6 +196,8 @@ class Report:
             sentences += self._against_the_floor()
         if isinstance(self.kind, Classes):
             sentences += self._ranking_and_accuracy()
+        if isinstance(self.kind, TimeToEvent):
+            sentences += self._ranking_and_mean_risk(self.kind)
         return " ".join(sentences)
 
     def _where_tested(self) -> str:
@@ -244,9 +251,21 @@ class Report:
             f"Its accuracy is {metrics['Accuracy'].value:.1%}, where the commonest class alone gives {majority:.1%}.",
         ]
 
+    def _ranking_and_mean_risk(self, kind: TimeToEvent) -> list[str]:
+        tested = self.held_out(self.model)
+        observed = kind.at_horizon(tested.target.values).risk(tested.clusters)
+        auc = self.scores[self.model]["AUC"].describe() or "unknown"
+        return [
+            f"At the horizon, {in_full(kind.horizon)}, the AUC of {method_label(self.model)} is {auc}.",
+            f"Its mean risk is {tested.outputs.mean():.1%}, and Kaplan–Meier's is "
+            f"{observed.as_percentages() or 'unknown'}.",
+        ]
+
     def score_table(self) -> pd.DataFrame:
         """A row for each method, with its metrics and its paired difference from the model, all as text."""
         paired_column = f"{self.kind.loss_metric} minus that of {method_label(self.model)}, paired"
+        if self.later:  # which has a second such column, so both must be short
+            paired_column = "Brier score, paired"
         rows = []
         for method, metrics in self.scores.items():
             row = {"Method": method_label(method)}
@@ -254,8 +273,11 @@ class Report:
             if self.thresholds:
                 row["Threshold"] = f"{self.thresholds.get(method, 0.5):.2f}"
             row[paired_column] = "" if method == self.model else (-self.differences[method]).describe(label="")
+            if self.later and method != self.model:
+                paired = self.kind.paired_metrics(self.held_out(method), self.held_out(self.model))
+                row["AUC, paired"] = paired["AUC"].describe(label="")
             rows.append(row)
-        return pd.DataFrame(rows)
+        return pd.DataFrame(rows).fillna("")
 
 
 def too_few_to_compare(kind: OutcomeKind, tested_outcomes: np.ndarray) -> str | None:
@@ -270,6 +292,7 @@ def report_of(
     held_out: Mapping[str, HeldOut],
     visit_counts: np.ndarray,
     *,
+    time_name: str,
     level: float,
     thresholds: dict[str, float],
     doubts: list[str],
@@ -302,7 +325,19 @@ def report_of(
         level=level,
         test_decisions=None if tested.decisions is None else tested.decisions.tolist(),
         test_clusters=None if tested.clusters is None else tested.clusters.tolist(),
+        time_name=time_name,
+        later=model.calibration.to_header().get("later"),
+        by_horizon={
+            method: model.kind.by_horizon(rows)
+            for method, rows in held_out.items()
+            if isinstance(model.kind, TimeToEvent) and has_risk_curves(method, rows)
+        },
     )
+
+
+def has_risk_curves(method: str, held_out: HeldOut) -> bool:
+    """Whether these rows can be scored before the horizon. A simulation knows its true risk only at the horizon."""
+    return held_out.decisions is not None and method != FLOOR
 
 
 def _coverage(tested: HeldOut, visit_counts: np.ndarray) -> dict[str, Estimate]:

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ..cohort.cohort import Cohort
-from ..cohort.outcomes import Classes, HeldOut
+from ..cohort.outcomes import Classes, HeldOut, TimeToEvent
 from ..support.estimate import UNKNOWN, Estimate, margin_of, mean_with_interval
+from ..support.text import in_full
 from .calibration_curve import Agreement
-from .report import Report
+from .report import Report, has_risk_curves
 from .subgroups import as_far_as_known, divided
 
 COLUMNS = ["model", "metric", "value", "lower", "upper"]
@@ -24,7 +25,7 @@ Row = tuple[str, str, float, float, float]
 
 def metric_name(metric: str) -> str:
     """A metric as the table writes it: ``log_loss`` for "Log loss"."""
-    return metric.lower().replace(" ", "_")
+    return metric.lower().replace(" ", "_").replace("–", "_")
 
 
 def score_rows(method: str, metrics: Mapping[str, Estimate]) -> Iterator[Row]:
@@ -41,7 +42,7 @@ def estimates_in(rows: pd.DataFrame) -> list[Estimate]:
 
 def score_table(held_out: Mapping[str, HeldOut], positive: int, cohort: Cohort, by: Sequence[str] = ()) -> pd.DataFrame:
     """Every metric of these methods, which were tested on the same rows, and then in the subgroups ``by`` each name."""
-    overall = _table(held_out, positive, with_size=bool(by))
+    overall = _table(held_out, positive, with_size=bool(by), with_horizons=True)
     if not by:
         return overall
     tables = [overall.assign(subgroup=EVERYONE)]
@@ -54,8 +55,10 @@ def score_table(held_out: Mapping[str, HeldOut], positive: int, cohort: Cohort, 
     return pd.concat(tables, ignore_index=True)
 
 
-def _table(held_out: Mapping[str, HeldOut], positive: int, with_size: bool) -> pd.DataFrame:
-    first = next(iter(held_out.values()))
+def _table(
+    held_out: Mapping[str, HeldOut], positive: int, with_size: bool, with_horizons: bool = False
+) -> pd.DataFrame:
+    first_method, first = next(iter(held_out.items()))
     rows: list[Row] = []
     for method, tested in held_out.items():
         metrics = tested.metrics(positive) | further_metrics(tested, positive)
@@ -63,6 +66,12 @@ def _table(held_out: Mapping[str, HeldOut], positive: int, with_size: bool) -> p
             metrics = {name: value for name, value in metrics.items() if not name.startswith(_OF_THE_LINE)}
         if tested is not first:
             metrics[f"{tested.target.kind.loss_metric} difference"] = tested.loss_minus(first)
+            paired = tested.target.kind.paired_metrics(tested, first)
+            metrics |= {f"{name} difference": estimate for name, estimate in paired.items()}
+        if with_horizons and has_risk_curves(method, tested):
+            metrics |= _at_each_horizon(tested)
+            if tested is not first and has_risk_curves(first_method, first):
+                metrics |= _at_each_horizon(tested, minus=first)
         metrics = {name: as_far_as_known(estimate, tested) for name, estimate in metrics.items()}
         if with_size:
             metrics["Subjects"] = Estimate(tested.n_subjects, tested.n_subjects, tested.n_subjects)
@@ -70,9 +79,21 @@ def _table(held_out: Mapping[str, HeldOut], positive: int, with_size: bool) -> p
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
+def _at_each_horizon(held_out: HeldOut, minus: HeldOut | None = None) -> dict[str, Estimate]:
+    """For a time to an event, metrics such as "AUC at 5", or "AUC difference at 5". Other kinds have none."""
+    kind = held_out.target.kind
+    if not isinstance(kind, TimeToEvent):
+        return {}
+    metrics: dict[str, Estimate] = {}
+    for metric, estimates in kind.by_horizon(held_out, minus).items():
+        name = metric if minus is None else f"{metric} difference"
+        metrics |= {f"{name} at {in_full(time)}": each for time, each in zip(kind.horizons, estimates, strict=True)}
+    return metrics
+
+
 def further_metrics(held_out: HeldOut, positive: int) -> dict[str, Estimate]:
     """What a paper reports beside the kind's own metrics: overall fit, calibration, and how the intervals did."""
-    of_kind = held_out.target.kind.pick(regression=_of_numbers, classification=_of_classes)
+    of_kind = held_out.target.kind.pick(regression=_of_numbers, classification=_of_classes, survival=_of_events)
     return of_kind(held_out, positive)
 
 
@@ -98,6 +119,16 @@ def _of_classes(held_out: HeldOut, positive: int) -> dict[str, Estimate]:
     for code, label in enumerate(kind.labels):
         metrics |= _calibration(Agreement.of(held_out, code), suffix=f" of {label}")
     return metrics
+
+
+def _of_events(held_out: HeldOut, positive: int) -> dict[str, Estimate]:
+    kind = held_out.target.kind
+    assert isinstance(kind, TimeToEvent)
+    return {
+        "Mean risk": mean_with_interval(held_out.outputs, at_least=0.0, clusters=held_out.clusters),
+        "Kaplan–Meier risk": kind.at_horizon(held_out.target.values).risk(held_out.clusters),
+        **_calibration(Agreement.of(held_out)),
+    }
 
 
 def _calibration(agreement: Agreement, suffix: str = "") -> dict[str, Estimate]:

@@ -18,7 +18,8 @@ def check_can_be_split(cohort: Cohort) -> None:
         raise IDATLabError("This cohort has no outcome. Choose or define one on the Data page.")
     known = cohort.has_outcome
     check_enough_subjects(int(known.sum()), FEWEST_SUBJECTS + FEWEST_TESTED)
-    cohort.outcome_kind.checked_target(cohort.ids[known], cohort.outcome[known], parts=3)  # training, validation, test
+    parts = 3  # training, validation and test
+    cohort.outcome_kind.checked_target(cohort.ids[known], cohort.outcome[known], parts, cohort.recipe.task.later)
 
 
 def choose_test_subjects(cohort: Cohort, test_fraction: float = USUAL_TEST_FRACTION, seed: int = 0) -> np.ndarray:

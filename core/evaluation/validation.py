@@ -54,7 +54,7 @@ def validate(
         Methods by their names in ``idatlab models``. All get the same folds. A fitted estimator, such as one from
         ``load_model``, is scored as it is, on every subject. That is external validation, which has no folds.
     folds : int, default=5
-        The number of folds. Classes are in proportion in each.
+        The number of folds. Classes, or events and censoring, are in proportion in each.
     repeats : int, default=1
         How often the subjects are dealt into folds. The metrics pool all repeats.
     group : str, optional
@@ -76,10 +76,12 @@ def validate(
     -------
     scores : DataFrame
         The columns and metrics of ``compare``, and ``subgroup`` with ``by``. It adds calibration, R² or the Brier
-        score, the intervals' coverage and width, and each method's paired difference in loss from the first.
+        score, the intervals' coverage and width, and each method's paired difference in loss from the first. For a
+        time to an event, it adds the mean and the Kaplan–Meier risk, and the Brier score and the AUC by horizon.
     predictions : DataFrame
         Only with ``return_predictions``: ``id``, ``model``, ``repeat``, ``fold``, ``outcome``, ``prediction``, and
-        then ``lower`` and ``upper``, or each class's probability. A fitted estimator's has no ``repeat`` or ``fold``.
+        then ``lower`` and ``upper``, or each class's probability. A time to an event has an ``outcome`` of 1 or 0, the
+        risks by horizon, and ``follow_up``. A fitted estimator's has no ``repeat`` or ``fold``.
 
     Raises
     ------
@@ -130,7 +132,7 @@ def validate_methods(
     if not methods:
         raise IDATLabError("Name at least one method to validate.")
     for name, settings in methods.items():
-        make_method(name, seed, dict(settings))
+        make_method(name, seed, dict(settings), cohort.outcome_kind.name)
     folds = design.apply(cohort, seed)
     folds.check_level(level, cohort)
     cohort = cohort[cohort.has_outcome]

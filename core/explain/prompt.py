@@ -3,6 +3,7 @@
 The training subjects are its *prompt*, and each is a *lender*. A prediction is the sum of their weights times their
 *responses*. For a number, a response is the outcome. For classes, the sum is a log odds, and a response is the *working
 response* of logistic regression: the lender's fitted log odds, moved towards the class that it really has.
+For a time to an event, the sum is the log cumulative hazard by the horizon, and the working response is Cox's.
 """
 
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..cohort.cohort import Cohort
+from ..cohort.outcomes.follow_up import outcome_columns
 from ..methods.pretrained.ridge import Ridge
 from ..support.device import threads_for
 from .pretrained import InspectedPretrained
@@ -42,7 +44,7 @@ class WeightedSum:
         """A row for each lender, heaviest first. The column ``term`` adds up to the total."""
         columns = {
             "id": self.lenders.ids,
-            "outcome": self.lenders.outcome,
+            **outcome_columns(np.asarray(self.lenders.outcome)),
             "response": self.responses,
             "weight": self.weights,
             "term": self.terms,

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..cohort.descriptions import cautions_on_task
 from ..estimator.cautions import notes_on_inputs
 from ..estimator.model import Model
 from ..estimator.preparation import read_for
@@ -22,7 +23,7 @@ def explain_file(model: Model, source: Source, reading: Reading | None = None) -
     Of Auto, the transformer with the most weight is inspected.
     """
     member = members_of(model)[0]
-    cohort = read_for(model.schema, source, reading)
+    cohort = read_for(model.schema, model.kind, source, reading)
     everyone = member.inspected(cohort)
     sampled = everyone.sample()
     sample = everyone.only(sampled)
@@ -43,7 +44,11 @@ def explain_file(model: Model, source: Source, reading: Reading | None = None) -
         "cluster": dict(zip(cohort.ids, clustering.labels(embeddings).tolist(), strict=True)),
     }
 
-    notes = [*cohort.notes, *notes_on_inputs(model.schema, cohort)]
+    notes = [
+        *cohort.notes,
+        *cautions_on_task(model.schema.recipe.task, model.kind),
+        *notes_on_inputs(model.schema, cohort),
+    ]
     if part_in_auto := member.describe():
         result |= {"member": member.method.name, "member_weight": member.weight}
         notes.append(part_in_auto)

@@ -34,13 +34,13 @@ def paired_differences(test: Cohort, with_it: HeldOut, without: HeldOut, labels:
     The groups are by number of visits, by cluster and by outcome, and small ones are left out. ``test`` has the subject
     of each held-out row, and ``labels`` that subject's cluster.
     """
-    by_outcome = test.outcome_kind.pick(regression=_by_third, classification=_by_class)
+    by_outcome = test.outcome_kind.pick(regression=_by_third, classification=_by_class, survival=_not_by_events)
     groups = by_visits(test.visit_counts) | _by_cluster(labels) | by_outcome(np.asarray(test.outcome))
 
     estimates = {_EVERYONE: with_it.loss_minus(without)}
     for name, is_member in groups.items():
         members = with_it[is_member]
-        if FEW_TEST_SUBJECTS <= members.n_subjects < with_it.n_subjects:
+        if FEW_TEST_SUBJECTS <= members.n_subjects < with_it.n_subjects and members.can_be_scored:
             estimates[name] = members.loss_minus(without[is_member])
     return estimates
 
@@ -73,6 +73,11 @@ def _by_cluster(labels: np.ndarray) -> dict[str, np.ndarray]:
 
 def _by_class(outcome: np.ndarray) -> dict[str, np.ndarray]:
     return {f"Class {label}": outcome == label for label in np.unique(outcome)}
+
+
+def _not_by_events(outcome: np.ndarray) -> dict[str, np.ndarray]:
+    """Censoring hides who belongs to such groups."""
+    return {}
 
 
 def _by_third(outcome: np.ndarray) -> dict[str, np.ndarray]:

@@ -17,7 +17,7 @@ import pandas as pd
 import plotly.graph_objects as go
 from plotly.basedatatypes import BaseTraceType as Trace
 
-from ..charts.style import CLICK_TARGETS
+from ..charts.style import CLICK_TARGETS, NUMBERS_AS_TEXT
 
 Columns = dict[str, Any]
 
@@ -46,7 +46,7 @@ def chart_table(figure: go.Figure) -> pd.DataFrame:
 
 def _is_band_of(band: pd.DataFrame, line: pd.DataFrame) -> bool:
     """Whether these rows are a band and its line. A band is drawn just before its line, with the same name."""
-    is_band = "y" not in band
+    is_band = "y" not in band and "low" in band
     is_bare_line = "y" in line and "low" not in line
     return is_band and is_bare_line and set(band["series"]) == set(line["series"])
 
@@ -136,6 +136,8 @@ def _points(trace: Trace) -> Columns:
             columns["high"] = list(np.add(columns[axis], bars.array))
     if trace.text is not None and not isinstance(trace.text, str):
         columns["label"] = list(trace.text)
+    if trace.meta == NUMBERS_AS_TEXT:
+        del columns["y"]
     colours = np.asarray(trace.marker.color)
     if colours.ndim > 0 and np.issubdtype(colours.dtype, np.number):
         columns["colour"] = list(trace.marker.color)

@@ -10,11 +10,11 @@ from typing import Any
 import pandas as pd
 from plotly.offline import get_plotlyjs
 
-from ..charts import classes, numeric, results, validation
+from ..charts import classes, events, numeric, results, validation
 from ..charts import cohort as cohort_charts
 from ..charts.style import TitledChart, chart_config
 from ..cohort.cohort import Cohort
-from ..cohort.descriptions import describe_cohort, describe_task
+from ..cohort.descriptions import cautions_on_task, describe_cohort, describe_task
 from ..evaluation.cohort_differences import describe_differences, difference_table
 from ..evaluation.external import ScoredFile
 from ..evaluation.fits import describe_confidence, describe_fit, describe_fits, notes_on_tuning
@@ -53,6 +53,7 @@ def run_page(run: Run, scored: ScoredFile | None = None) -> bytes:
     started = datetime.fromtimestamp(run.created)
     body = [
         _paragraph(f"Run on {started:%Y-%m-%d at %H:%M}, to {describe_task(cohort)}."),
+        *map(_warning, cautions_on_task(cohort.recipe.task, cohort.outcome_kind)),
         "<h2>Result</h2>",
         *_result_section(report),
         "<h2>Methods</h2>",
@@ -108,7 +109,9 @@ def _result_section(report: Report) -> list[str]:
 
 
 def _calibration_section(report: Report) -> list[str]:
-    charts_of_kind = report.kind.pick(regression=numeric.all_charts, classification=classes.all_charts)
+    charts_of_kind = report.kind.pick(
+        regression=numeric.all_charts, classification=classes.all_charts, survival=events.all_charts
+    )
     return [_table(further_table(report)), _grid(charts_of_kind(report))]
 
 

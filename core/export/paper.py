@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 
 from ..cohort.cohort import Cohort
-from ..cohort.descriptions import describe_task
-from ..cohort.outcomes import Classes
+from ..cohort.descriptions import describe_events, describe_task
+from ..cohort.outcomes import Classes, TimeToEvent
 from ..cohort.outcomes.intervals import level_label
 from ..evaluation.external import ScoredFile
 from ..evaluation.report import PRETRAINED, Report, Request
@@ -24,6 +24,15 @@ _MODELS_IN_WORDS = {
     PRETRAINED: "a penalised regression on the features of a transformer that had been trained on simulated cohorts",
     "auto": "a weighted mean of two transformers and a mixed model, with weights from an inner cross-validation",
 }
+
+_STATISTICS_OF_EVENTS = (
+    "The Brier score and the cumulative/dynamic AUC were weighted by the inverse probability of censoring, from the "
+    "tested subjects' reverse Kaplan–Meier estimate. Concordance is Harrell's, up to the horizon.",
+    "Their intervals use influence functions, which allow for the estimation of the weights.",
+    "Calibration at the horizon was assessed against Kaplan–Meier in groups of predicted risk, and by logistic "
+    "regression of its pseudo-values on the predicted log odds, with sandwich standard errors.",
+    "Net benefit was assessed by a decision curve, from the same pseudo-values.",
+)
 
 
 def methods_paragraph(run: Run, report: Report, cohort: Cohort, scored: ScoredFile | None) -> str:
@@ -61,6 +70,11 @@ def _data(cohort: Cohort, origin: Origin | None) -> list[str]:
     if isinstance(cohort.outcome_kind, Classes):
         sizes = zip(cohort.outcome_kind.labels, np.bincount(known.target().values), strict=True)
         sentences.append(f"The classes were {joined([f'{label} ({size:,})' for label, size in sizes])}.")
+    if isinstance(cohort.outcome_kind, TimeToEvent):
+        sentences.append(describe_events(cohort))
+        sentences.append(
+            "Any other end of follow-up, a competing event included, was treated as independent censoring."
+        )
     return sentences
 
 
@@ -93,30 +107,36 @@ def _left_out(counts: list[SubjectCount]) -> list[str]:
 
 def _models(request: Request, report: Report) -> list[str]:
     settings = [setting_in_words(name, value) for name, value in request.settings.items() if name != "tune"]
-    what_it_is = _MODELS_IN_WORDS.get(request.model) or _in_words(request.model)
+    what_it_is = _MODELS_IN_WORDS.get(request.model) or _in_words(request.model, report)
     with_settings = f" ({', '.join(settings)})" if settings else ""
     sentences = [f"The model was {request.label}{with_settings}, {what_it_is}."]
-    rivals = [f"{method_label(name)} ({_in_words(name)})" for name in report.differences if name != "mean"]
+    if report.later:
+        sentences.append(
+            "Risks came from proportional hazards after the landmark, with Efron's rule for ties. Every Cox regression "
+            "had a ridge penalty, chosen by the marginal likelihood."
+        )
+    rivals = [f"{method_label(name)} ({_in_words(name, report)})" for name in report.differences if name != "mean"]
     if "mean" in report.differences:
-        rivals.append("a model without any inputs")
+        rivals.append("the Kaplan–Meier estimate" if report.later else "a model without any inputs")
     if rivals:
         sentences.append(f"It was compared, on the same subjects, with {joined(rivals)}.")
     return sentences
 
 
-def _in_words(method: str) -> str:
-    """The method's description as a phrase. Its first word loses its capital, unless that is an abbreviation."""
-    description = METHODS[method].description.rstrip(".")
-    return (
-        description
-        if description[:2].isalpha() and description[:2].isupper()
-        else description[0].lower() + description[1:]
-    )
+def _in_words(method: str, report: Report) -> str:
+    """The method's description as a phrase. Its first word loses its capital, but for abbreviations and names."""
+    description = METHODS[method].description_for(report.kind.name).rstrip(".")
+    is_abbreviation = description[:2].isalpha() and description[:2].isupper()
+    if is_abbreviation or description.startswith("Cox"):
+        return description
+    return description[0].lower() + description[1:]
 
 
 def _validation(request: Request, report: Report) -> list[str]:
     design = report.design
     stratified = ", stratified by class" if report.classes else ""
+    if report.later:
+        stratified = ", stratified by the status at the horizon"
     if design.folds is None:
         n_tested = count(report.n_tested, "subject")
         sentences = [f"Performance was estimated on a random {n_tested}, set aside{stratified} (seed {request.seed})."]
@@ -143,6 +163,8 @@ def _statistics(report: Report) -> list[str]:
     ]
     if report.classes:
         return [*sentences, *_statistics_of_classes(report)]
+    if report.later:
+        return [*sentences, *_STATISTICS_OF_EVENTS]
     sentences.append(
         "Calibration was assessed by regressing the outcome on the prediction, as a line and as a natural spline, with "
         "sandwich standard errors."

@@ -12,7 +12,7 @@ from ..reading.assembly.cohort_builder import SubjectCount
 from ..reading.origin import Origin
 from ..support.estimate import Estimate
 
-_IN_A_SUBGROUP = ("AUC", "Coverage", "Interval width", "Calibration in the large")
+_IN_A_SUBGROUP = ("AUC", "Coverage", "Interval width", "Mean risk", "Kaplan–Meier risk", "Calibration in the large")
 """The metrics that a table of subgroups shows, where they apply, after the headline one."""
 
 
@@ -66,7 +66,5 @@ def subgroup_table(report: Report, scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def _in_words(metric: str, estimate: Estimate) -> str:
-    if metric != "Coverage":
-        return estimate.describe(label="")
-    interval = f" ({estimate.low:.1%} to {estimate.high:.1%})" if estimate.has_interval else ""
-    return f"{estimate.value:.1%}{interval}"
+    is_share = metric in ("Coverage", "Mean risk", "Kaplan–Meier risk")
+    return estimate.as_percentages(label="") if is_share else estimate.describe(label="")

@@ -94,7 +94,7 @@ def choose_scores(
     them. The fewest components are kept whose leave-one-out error is within a standard error of the least.
     """
     tuning = np.random.default_rng(0).permutation(len(target))[:MOST_TUNING_SUBJECTS]
-    outcomes = target.kind.perfect_outputs(target.values[tuning])  # numbers, or the classes' indicators
+    outcomes = target.kind.perfect_outputs(target.values[tuning])  # numbers, indicators or pseudo-values
     magnified = [_with_minor_magnified(model, scores) for model, scores in zip(models, all_scores, strict=True)]
     tables = [_relative(scores * used.weights)[tuning] for scores, used in zip(all_scores, magnified, strict=True)]
 

@@ -43,7 +43,7 @@ class Head(ABC):
 
     @abstractmethod
     def scores(self, arrays: Arrays, x: np.ndarray) -> np.ndarray:
-        """Subjects × 1 of predictions, or subjects × classes of log probabilities up to a constant."""
+        """Subjects × scores: a prediction, a log cumulative hazard, or log probabilities up to a constant."""
 
     @abstractmethod
     def count_parameters(self, arrays: Arrays) -> int:

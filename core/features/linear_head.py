@@ -1,12 +1,13 @@
-"""The linear head: ridge regression for numbers and logistic regression for classes, each with a tuned penalty."""
+"""The linear head: ridge regression for numbers, logistic for classes and Cox's for events, with a tuned penalty."""
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_predict
 
-from ..cohort.outcomes import HeldOut, Target
+from ..cohort.outcomes import HeldOut, Target, TimeToEvent
 from ..cohort.outcomes.positive_class import has_rare_class
 from ..support.archive import Arrays
+from .cox import fit_cox_by_evidence
 from .head import Head, HeadFit, with_first_class
 
 _RIDGE_PENALTIES = np.logspace(-3, 4, 15)
@@ -39,8 +40,8 @@ class EvidenceHead(LinearHead):
 
 
 def fit_linear_by_evidence(x: np.ndarray, target: Target) -> HeadFit:
-    """The regression that suits the outcome. For classes it is that of ``fit_linear``."""
-    fit = target.kind.pick(regression=_fit_ridge_by_evidence, classification=fit_linear)
+    """The regression that suits the outcome. For any but a number, it is that of ``fit_linear``."""
+    fit = target.kind.pick(regression=_fit_ridge_by_evidence, classification=fit_linear, survival=fit_linear)
     return fit(x, target)
 
 
@@ -51,6 +52,8 @@ def fit_linear(
     logistic_inverse_penalties: np.ndarray = _LOGISTIC_INVERSE_PENALTIES,
 ) -> HeadFit:
     """The regression that suits the outcome, at the best of its penalties."""
+    if isinstance(target.kind, TimeToEvent):
+        return fit_cox_by_evidence(x, target)
     fit = target.kind.pick(regression=_fit_ridge, classification=_fit_logistic)
     candidates = target.kind.pick(regression=ridge_penalties, classification=logistic_inverse_penalties)
     return fit(x, target, candidates)

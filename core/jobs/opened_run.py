@@ -14,8 +14,9 @@ import numpy as np
 import pandas as pd
 
 from ..cohort.cohort import Cohort
+from ..cohort.descriptions import outcomes_to_show
 from ..cohort.grid import nearest_point
-from ..cohort.outcomes import HeldOut
+from ..cohort.outcomes import HeldOut, TimeToEvent
 from ..cohort.ragged import group_mean
 from ..evaluation.report import Request
 from ..explain.attention import AttentionMaps, cohort_attention
@@ -137,13 +138,17 @@ class OpenedRun:
     def colourings(self, labels: np.ndarray) -> dict[str, np.ndarray]:
         """The values by which a map of the subjects can be coloured, by name: floats, or text for categories."""
         cohort = self.shown.cohort
-        errors_of = cohort.outcome_kind.pick(regression=_absolute_errors, classification=_right_or_wrong)
+        errors_of = cohort.outcome_kind.pick(
+            regression=_absolute_errors, classification=_right_or_wrong, survival=_errors_of_risks
+        )
         colourings = {
             "Cluster": _as_categories(labels),
-            "Outcome": np.asarray(cohort.outcome),
+            "Outcome": outcomes_to_show(cohort),
             "Error": errors_of(cohort, self.predictions.iloc[self.rows]),
             "Number of visits": cohort.visit_counts.astype(float),
         }
+        if isinstance(cohort.outcome_kind, TimeToEvent):
+            colourings["Predicted risk"] = self.shown.outputs
         if cohort.group is not None and np.ptp(cohort.group) > 0:
             colourings["True group"] = _as_categories(cohort.group)
         for name, values in cohort.covariates.items():
@@ -218,6 +223,12 @@ def _as_categories(numbers: np.ndarray) -> np.ndarray:
 def _absolute_errors(cohort: Cohort, predictions: pd.DataFrame) -> np.ndarray:
     """The absolute error of each subject's prediction, or NaN for a subject without an outcome."""
     return np.abs(cohort.outcome - predictions["prediction"].to_numpy())
+
+
+def _errors_of_risks(cohort: Cohort, predictions: pd.DataFrame) -> np.ndarray:
+    """How far each subject's risk is from 1 after an event, or from 0 without. It is NaN for a censored subject."""
+    endings = outcomes_to_show(cohort)
+    return np.where(endings == "censored", np.nan, np.abs((endings == "event") - predictions["prediction"].to_numpy()))
 
 
 def _right_or_wrong(cohort: Cohort, predictions: pd.DataFrame) -> np.ndarray:

@@ -31,7 +31,7 @@ class SweepJob(Job):
         files = {}
         description = describe_sweep(sweep)
         if cohort is not None:
-            files[_COHORT_FILE] = cohort_to_bytes(with_outcomes(cohort))
+            files[_COHORT_FILE] = cohort_to_bytes(with_outcomes(cohort, sweep.landmarks))
             description = f"{describe_task(cohort)}; {description}"
         # ``vary`` is stored as a list, because its order matters and a run's key ignores the order of a dictionary.
         # The first setting is the chart's x axis.

@@ -134,8 +134,8 @@ def _check(cohort: Cohort, request: Request) -> None:
 
     request.design.apply(cohort, request.seed).check_level(request.level, cohort)
     for rival, settings in request.rivals.items():
-        make_method(rival, request.seed, settings)
-    method = make_method(request.model, request.seed, request.settings)
+        make_method(rival, request.seed, settings, cohort.outcome_kind.name)
+    method = make_method(request.model, request.seed, request.settings, cohort.outcome_kind.name)
     # Asking a GPU for its free memory would claim some for the app. So the worker checks a GPU, before it trains.
     if choose_device(method.device_name).type == "cpu":
         method.check_memory(cohort[cohort.has_outcome])

@@ -16,7 +16,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from ..cohort.cohort import Cohort
-from ..cohort.outcomes import HeldOut, Target
+from ..cohort.outcomes import HeldOut, Target, TimeToEvent
 from ..cohort.splits import folds_of
 from ..estimator.method import Method, State
 from ..support.archive import Arrays, damaged
@@ -101,7 +101,9 @@ class Auto(Method):
         self._new_member(IDAT.name).check_memory(cohort)
 
     def fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> HeldOut:
-        if target.strata is not None and np.bincount(target.strata).min() < _FEWEST_IN_A_STRATUM:
+        if isinstance(target.kind, TimeToEvent):
+            target.kind.check_enough(target.values, _FEWEST_IN_A_STRATUM, "to fit the method auto")
+        if target.scarcest < _FEWEST_IN_A_STRATUM:
             raise IDATLabError("The method auto needs 3 subjects in each class. Merge rare classes, or choose another.")
         names = [name for name in MEMBERS if self._fits_in_memory(name, cohort)]
         fits, held_out = self._cross_validate(names, cohort, target, watch)

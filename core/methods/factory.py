@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import Any
 
 from ..estimator.method import Method
-from ..estimator.scikit_learn import Classifier, Estimator, Regressor, estimator_class
+from ..estimator.scikit_learn import Classifier, Estimator, Regressor, Survival, estimator_class
 from ..support.errors import IDATLabError, check_choice
 from ..support.text import listing
-from .registry import METHODS
+from .registry import METHODS, check_suits
 
-_ESTIMATORS: dict[str, type[Estimator]] = {"regression": Regressor, "classification": Classifier}
+_ESTIMATORS: dict[str, type[Estimator]] = {"regression": Regressor, "classification": Classifier, "survival": Survival}
 
 
 def method_class(name: str) -> type[Method]:
@@ -23,9 +23,10 @@ def settings_of(name: str) -> set[str]:
     return set(method_class(name)().settings()) - {"random_state"}
 
 
-def make_method(name: str, seed: int = 0, settings: dict[str, Any] | None = None) -> Method:
-    """An unfitted method, whose name and settings have been checked."""
+def make_method(name: str, seed: int = 0, settings: dict[str, Any] | None = None, kind: str = "regression") -> Method:
+    """An unfitted method, whose name and settings have been checked, and which suits this kind of outcome."""
     check_choice("The model", name, METHODS)
+    check_suits(name, kind)
     entry = METHODS[name]
     if not entry.is_installed:
         raise IDATLabError(f"{entry.label} is not installed. In IDAT Lab's folder, run: {entry.install}")
@@ -49,8 +50,8 @@ def make_estimator(name: str, *, kind: str = "regression", **settings: Any) -> E
     ----------
     name : str
         The method's name in ``idatlab models``, such as "idat-pretrained", "mixed" or "auto".
-    kind : {"regression", "classification"}, default="regression"
-        Whether the outcome is a number or a class.
+    kind : {"regression", "classification", "survival"}, default="regression"
+        Whether the outcome is a number, a class, or a time to an event.
     **settings : dict
         The method's settings, such as ``tune=True``. They become the estimator's parameters, which ``get_params``
         lists. A method that draws random numbers has ``random_state``.
@@ -60,12 +61,14 @@ def make_estimator(name: str, *, kind: str = "regression", **settings: Any) -> E
     estimator : estimator instance
         It has ``fit``, ``predict``, ``score`` and ``save``, which take the arguments of ``IDATRegressor``'s. A
         regressor also has ``predict_interval``, and a classifier ``predict_proba``, ``classes_`` and ``threshold_``.
-        A method from another library cannot be saved.
+        For survival, ``predict`` gives the risk by the horizon, ``predict_risk`` that by earlier times, and ``score``
+        the concordance. A method from another library cannot be saved.
 
     Raises
     ------
     IDATLabError
-        If the name, the kind or a setting is unknown, a value is not allowed, or the method is not installed.
+        If the name, the kind or a setting is unknown, a value is not allowed, or the method is not installed or does
+        not suit the kind.
 
     See Also
     --------
@@ -78,15 +81,15 @@ def make_estimator(name: str, *, kind: str = "regression", **settings: Any) -> E
     >>> model = make_estimator("idat-pretrained").fit(cohort[:150])
     >>> intervals = model.predict_interval(cohort[150:])
     """
-    return estimator_of(make_method(name, settings=settings), kind)
+    return estimator_of(make_method(name, settings=settings, kind=kind), kind)
 
 
 def estimator_of(method: Method, kind: str) -> Estimator:
-    """An unfitted estimator with this method's settings. IDAT has public classes of its own."""
+    """An unfitted estimator with this method's settings. IDAT has public classes of its own for some kinds."""
+    check_choice("kind", kind, _ESTIMATORS)
     if METHODS[method.name].is_idat:
         from .idat.estimators import ESTIMATORS  # imports torch
 
-        check_choice("kind", kind, ESTIMATORS)
-        return ESTIMATORS[kind](**method.settings())
-    check_choice("kind", kind, _ESTIMATORS)
+        if kind in ESTIMATORS:
+            return ESTIMATORS[kind](**method.settings())
     return estimator_class(type(method), _ESTIMATORS[kind])(**method.settings())

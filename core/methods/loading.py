@@ -1,7 +1,9 @@
 """Opening a model file, whichever method it holds."""
 
+import warnings
 from typing import Any
 
+from ..cohort.descriptions import cautions_on_task
 from ..estimator.model import Model
 from ..estimator.model_file import IN_CONTEXT, LOCAL_POLYNOMIAL, open_model_file, reading_model
 from ..estimator.scikit_learn import set_fitted_model
@@ -29,7 +31,8 @@ def load_model(source: Source, *, device: str = "auto") -> Any:
     -------
     estimator : fitted scikit-learn estimator
         For IDAT, an ``IDATRegressor`` or ``IDATClassifier``. Any other method for cohorts predicts and scores as
-        those do, and ``auto`` has its members' weights in ``weights_``. For a smoother, a
+        those do, and ``auto`` has its members' weights in ``weights_``. For a time to an event, it is an estimator
+        like that of ``make_estimator(name, kind="survival")``. For a smoother, a
         ``LocalPolynomialRegressor`` or ``InContextRegressor``.
 
     Raises
@@ -40,6 +43,8 @@ def load_model(source: Source, *, device: str = "auto") -> Any:
     loaded = _load(source, device)
     if not isinstance(loaded, Model):
         return loaded
+    for caution in cautions_on_task(loaded.schema.recipe.task, loaded.kind):
+        warnings.warn(str(caution), stacklevel=2)
     estimator = estimator_of(loaded.method, loaded.kind.name)
     set_fitted_model(estimator, loaded)
     return estimator

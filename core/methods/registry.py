@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from ..support.errors import IDATLabError
+from ..support.text import joined
 
 _IDAT = "idat.method.IDAT"
 
@@ -25,11 +26,21 @@ class Entry:
     """The import name of the external library that provides the method, or None for this project's own methods."""
     extra: str = "baselines"
     """The name of this project's pip extra that installs that library."""
+    for_events: str | None = None
+    """The description for a time to an event, or None if the method cannot predict one."""
 
     @property
     def is_idat(self) -> bool:
         """Whether it is IDAT or a variant of it."""
         return self.path == _IDAT
+
+    def description_for(self, kind: str) -> str:
+        """The description for the kind of outcome with this name."""
+        return self.for_events if kind == "survival" and self.for_events else self.description
+
+    def suits(self, kind: str) -> bool:
+        """Whether it can predict the kind of outcome with this name."""
+        return kind != "survival" or self.for_events is not None
 
     @property
     def is_installed(self) -> bool:
@@ -66,19 +77,39 @@ def _is_installed(package: str) -> bool:
 
 
 METHODS = {
-    "idat": Entry("IDAT", "Attention over a subject's visits and across subjects.", _IDAT),
+    "idat": Entry(
+        "IDAT",
+        "Attention over a subject's visits and across subjects.",
+        _IDAT,
+        for_events="Proportional hazards, from attention over a subject's visits and across subjects.",
+    ),
     "idat-pretrained": Entry(
         "Pretrained IDAT",
         "IDAT trained once on made-up cohorts. It reads yours as a prompt, at once.",
         "pretrained.method.PretrainedIDAT",
         seconds=(0.05, 0.1),
+        for_events="Cox regression on the features of an IDAT that was trained once on made-up cohorts.",
     ),
     "idat-time-only": Entry(
-        "IDAT (time only)", "IDAT without inter-sample attention.", _IDAT, settings={"inter_sample": False}
+        "IDAT (time only)",
+        "IDAT without inter-sample attention.",
+        _IDAT,
+        settings={"inter_sample": False},
+        for_events="IDAT without inter-sample attention.",
     ),
-    "idat-paper": Entry("IDAT (paper's recipe)", "IDAT trained as in the paper.", _IDAT, settings={"preset": "paper"}),
+    "idat-paper": Entry(
+        "IDAT (paper's recipe)",
+        "IDAT trained as in the paper.",
+        _IDAT,
+        settings={"preset": "paper"},
+        for_events="IDAT with the paper's settings.",
+    ),
     "auto": Entry(
-        "Auto", "Both IDATs and the mixed model, weighted by validation subjects.", "auto.Auto", seconds=(20, 25)
+        "Auto",
+        "Both IDATs and the mixed model, weighted by validation subjects.",
+        "auto.Auto",
+        seconds=(20, 25),
+        for_events="The risks of both IDATs and the mixed model, weighted by validation subjects.",
     ),
     "linear": Entry(
         "Linear", "Ridge or logistic regression on the imputed grid.", "classical.gridded.Linear", seconds=(0, 0.05)
@@ -91,6 +122,7 @@ METHODS = {
         "Regression on functional principal components.",
         "classical.pace.PaceLinear",
         seconds=(0.03, 0.12),
+        for_events="Cox regression on functional principal components.",
     ),
     "pace-kernel": Entry(
         "PACE + kernel", "Kernel regression on those components.", "classical.pace.PaceKernel", seconds=(0.1, 0.9)
@@ -180,16 +212,45 @@ METHODS = {
         "Regression on a mixed model's scores, and each subject's mean and last residual.",
         "classical.mixed.Mixed",
         seconds=(0.03, 0.1),
+        for_events="Cox regression on a mixed model's scores, and each subject's mean and last residual.",
     ),
-    "summary": Entry("Summary", "Regression on each subject's mean and last value.", "classical.simple.Summary"),
-    "mean": Entry("Mean", "The average outcome, or the classes' shares, for everyone.", "classical.simple.Mean"),
+    "summary": Entry(
+        "Summary",
+        "Regression on each subject's mean and last value.",
+        "classical.simple.Summary",
+        for_events="The landmark Cox model, on each subject's mean and last value.",
+    ),
+    "mean": Entry(
+        "Mean",
+        "The average outcome, or the classes' shares, for everyone.",
+        "classical.simple.Mean",
+        for_events="The Kaplan–Meier risk, for everyone.",
+    ),
     "bayes": Entry(
-        "Bayes floor", "The best possible prediction. Simulations only.", "classical.bayes.Bayes", seconds=(0.2, 0.1)
+        "Bayes floor",
+        "The best possible prediction. Simulations only.",
+        "classical.bayes.Bayes",
+        seconds=(0.2, 0.1),
+        for_events="The true risk, given the visits. Simulations only.",
     ),
 }
 FLOOR = "bayes"
 """The name of the Bayes floor, which stands among the methods but is no competitor."""
 SIMULATIONS_ONLY = "The method bayes needs the true model, so it works on simulations only. Choose another."
+
+
+NOT_FOR_EVENTS = "no likelihood here that allows for censoring"
+"""Why a method cannot predict a time to an event."""
+
+
+def check_suits(name: str, kind: str) -> None:
+    """Refuse a method that cannot predict the kind of outcome with this name."""
+    if not METHODS[name].suits(kind):
+        usable = [other for other, entry in METHODS.items() if entry.suits(kind) and other != FLOOR]
+        raise IDATLabError(
+            f"{method_label(name)} cannot predict a time to an event, since it has {NOT_FOR_EVENTS}. "
+            f"Choose {joined(usable, 'or')}."
+        )
 
 
 def method_label(name: str) -> str:

@@ -84,10 +84,7 @@ EXAMPLES = {
             ),
         ),
         source=_PBC_SOURCE,
-        caveat=(
-            "Patients whose follow-up ended by year 3, or was censored before year 7, have no outcome. "
-            "That overstates the risk: this is classification, not survival analysis."
-        ),
+        caveat="The risk is that of patients who are alive, without a transplant, at year 3.",
     ),
     "cholesterol": Example(
         label="Cholesterol: later HDL",

@@ -31,11 +31,12 @@ class _Note:
     text: str
     tallies: dict[str, _Tally] = field(default_factory=dict)
     choices: list[Choice] = field(default_factory=list)
+    is_doubt: bool = False
 
     def written(self) -> str:
-        """The note as users read it. It is a ``Doubt`` if it has choices."""
+        """The note as users read it. It is a ``Doubt`` if it is marked as one, or has choices."""
         text = f"{self.text}: {self._tallies_in_words()}." if self.tallies else self.text
-        if not self.choices:
+        if not self.choices and not self.is_doubt:
             return text
         doubt = Doubt(text)
         doubt.choices = tuple(dict.fromkeys(self.choices))  # each once, in order
@@ -63,9 +64,10 @@ class Notes:
         """Add a sentence, unless it is there already."""
         self._notes.setdefault(line, _Note(line))
 
-    def doubt(self, line: str, choices: Iterable[Choice]) -> None:
+    def doubt(self, line: str, choices: Iterable[Choice] = ()) -> None:
         """Add a sentence that the page shows as a warning, with a button for each choice."""
         self.add(line)
+        self._notes[line].is_doubt = True
         self._notes[line].choices = list(choices)
 
     def tally(self, heading: str, column: str, cells: int, first_row: int, choices: Iterable[Choice] = ()) -> None:

@@ -169,7 +169,12 @@ TASK = _by_name(
         COLUMN,
         control=Control("Outcome variable, or Status column"),
     ),
-    Option("later", "The outcome's window: after A, up to B.", "A:B", control=Control("Outcome after, and until")),
+    Option(
+        "later",
+        "The outcome's window: after A, up to B. For an event, the landmark and the horizon.",
+        "A:B",
+        control=Control("The outcome's window, or Landmark and Horizon"),
+    ),
     Option("threshold", "For below and above, on the file's scale.", "X", float, control=Control("Threshold")),
     Option(
         "event",

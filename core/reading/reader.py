@@ -212,17 +212,18 @@ def read_cohort(
         The variables that are replaced by their natural logarithms.
     rule : {"mean", "last", "below", "above", "event"}, optional
         How the outcome comes from a later window, in place of a column: the mean or last value of a variable, whether
-        it is ever below or above a threshold, or whether an event happens. It needs ``inputs``, ``of`` and ``later``.
+        it is ever below or above a threshold, or the time to an event. It needs ``inputs``, ``of`` and ``later``.
     of : str, optional
         The variable that the rule summarises, which need not be an input. For an event, the status column.
     later : (float, float) or str, optional
         The outcome's window, which excludes its start and includes its end. It must not start before the inputs end.
+        For an event, it runs from the landmark to the horizon, and only subjects at risk at the landmark are kept.
     threshold : float, optional
         For the rules below and above, on the scale of the file.
     event : str, number or list, optional
-        The statuses that count as an event. Any other is censoring.
+        The statuses that count as an event. Any other is censoring, a competing event included.
     follow_up : str, optional
-        The column with the time of the event, or of the end of follow-up.
+        The column with the time of the event, or of the end of follow-up, in the unit of the visits' times.
     log_outcome : bool, default=False
         Whether the outcome is replaced by its natural logarithm, which is taken before any averaging.
     thin : float, optional

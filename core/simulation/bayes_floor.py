@@ -4,14 +4,13 @@ No method can predict better, so its error is called the Bayes floor. Within a g
 three integrals that decide the outcome are jointly normal, so the prediction comes from Gaussian conditioning.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from . import cases
-from .prevalence import chance_above
 from .sparsity import GAMMA, is_late
 
 _CURVE_COVARIANCE = cases.BASIS.T @ (cases.VARIANCES[:, None] * cases.BASIS)  # times × times
@@ -24,6 +23,15 @@ _LEAST_PROBABILITY = 1e-300
 """The lower limit on a probability, which keeps the logarithm of an impossible visit pattern finite."""
 _BATCH_SIZE = 500
 """The number of subjects that are solved together. Each takes a matrix of visits × visits."""
+
+
+Expectation = Callable[[str, float, np.ndarray, np.ndarray], np.ndarray]
+"""Each subject's expected outcome, from the case, the group's sign, and the integrals' mean and covariance."""
+
+
+def expected_number(case: str, sign: float, mean: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """The ``Expectation`` of the numeric outcome."""
+    return cases.expected_outcome(case, np.full(len(mean), sign), mean, third_variance=covariance[:, 2, 2])
 
 
 class _Posterior(NamedTuple):
@@ -41,12 +49,12 @@ def bayes_prediction(
     measured: np.ndarray,
     seen: np.ndarray,
     possible: np.ndarray,
-    cut: float | None = None,
+    expectation: Expectation = expected_number,
 ) -> np.ndarray:
     """Each subject's expected outcome, given the measurements that were seen.
 
     ``measured`` and the mask ``seen`` are subjects × times. ``possible`` has the indices of the times on which a visit
-    could fall. With a ``cut``, the outcome is whether Y exceeds it, and so its expectation is a probability.
+    could fall. For a class or an event, the ``expectation`` is a probability.
 
     The visit times carry information only under cluster sampling. Dropout depends on values that were observed,
     so it is ignorable.
@@ -55,12 +63,12 @@ def bayes_prediction(
     for subjects, visit_count in _batches(seen.sum(axis=1)):
         time_index = np.nonzero(seen[subjects])[1].reshape(len(subjects), visit_count)
         values = np.take_along_axis(measured[subjects], time_index, axis=1)  # subjects × visits
-        group1 = _posterior(case, noise, time_index, values, cut, sign=1.0)
+        group1 = _posterior(case, noise, time_index, values, expectation, sign=1.0)
         if case != "III":  # The group has no bearing on the curve or the outcome.
             prediction[subjects] = group1.expected_outcome
             continue
 
-        group2 = _posterior(case, noise, time_index, values, cut, sign=-1.0)
+        group2 = _posterior(case, noise, time_index, values, expectation, sign=-1.0)
         log_odds = group1.log_likelihood - group2.log_likelihood
         if mechanism == "cluster":
             log_odds += _pattern_log_odds(time_index, possible)
@@ -79,10 +87,10 @@ def _batches(visit_counts: np.ndarray) -> Iterator[tuple[np.ndarray, int]]:
 
 
 def _posterior(
-    case: str, noise: float, time_index: np.ndarray, values: np.ndarray, cut: float | None, *, sign: float
+    case: str, noise: float, time_index: np.ndarray, values: np.ndarray, expectation: Expectation, *, sign: float
 ) -> _Posterior:
     """Gaussian conditioning within the group of this sign. ``time_index`` and ``values`` are subjects × visits."""
-    n_subjects, n_visits = time_index.shape
+    n_visits = time_index.shape[1]
     noise_variance = max(noise**2, _LEAST_NOISE_VARIANCE)
     curve_covariance = _CURVE_COVARIANCE[time_index[:, :, None], time_index[:, None, :]]  # subjects × visits × visits
     covariance = curve_covariance + noise_variance * np.eye(n_visits)
@@ -98,11 +106,7 @@ def _posterior(
     integral_mean = np.einsum("svf,sv->sf", cross_covariance, solved_residual)  # subjects × 3
     integral_covariance = _INTEGRAL_COVARIANCE - cross_covariance.transpose(0, 2, 1) @ solved_cross  # subjects × 3 × 3
 
-    if cut is None:
-        signs = np.full(n_subjects, sign)
-        expected = cases.expected_outcome(case, signs, integral_mean, third_variance=integral_covariance[:, 2, 2])
-    else:
-        expected = chance_above(case, sign, integral_mean, integral_covariance, cut)
+    expected = expectation(case, sign, integral_mean, integral_covariance)
     log_likelihood = -0.5 * np.sum(residual * solved_residual, axis=1)
     return _Posterior(expected, log_likelihood)
 

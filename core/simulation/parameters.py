@@ -24,6 +24,7 @@ class Simulation:
     mechanism: str | None = None
     seed: int = 0
     prevalence: float | None = None
+    censored: float | None = None
 
 
 DEFAULTS = Simulation()
@@ -38,6 +39,7 @@ FITTED_SUBJECT_COUNTS = Range(5, limits.SUBJECTS - SWEEP_TEST_SUBJECTS, whole=Tr
 OBSERVED_FRACTIONS = Range(0.005, 1)
 NOISE_LEVELS = Range(0, 100)
 PREVALENCES = Range(0.005, 0.995)
+CENSORED_SHARES = Range(0, 0.9)
 MESH_SIZES = Range(2, FULL_MESH, whole=True)
 
 
@@ -54,7 +56,10 @@ FITTED_SUBJECTS_CONTROL = ControlRange(FITTED_SUBJECT_COUNTS.low, FITTED_SUBJECT
 OBSERVED_CONTROL = ControlRange(0.01, 1, step=0.01)
 NOISE_CONTROL = ControlRange(0, 1, step=0.05)
 PREVALENCE_CONTROL = ControlRange(0.01, 0.5, step=0.01)
+CENSORED_CONTROL = ControlRange(0, 0.8, step=0.01)
 
+STARTING_CENSORED = 0.5
+"""The slider's initial value, once the user asks for a time to an event."""
 STARTING_PREVALENCE = 0.06
 """The slider's initial value, once the user asks for a yes-or-no outcome."""
 STARTING_THINNED_FRACTION = 0.5

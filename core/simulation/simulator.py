@@ -1,16 +1,19 @@
 """Drawing a simulated cohort: first every subject's whole curve and outcome, then the visits at which it is seen."""
 
+from functools import partial
+
 import numpy as np
 
 from ..cohort.cohort import Cohort
 from ..cohort.ragged import offsets_of
+from ..cohort.recipe import Recipe
 from ..support import limits
-from ..support.errors import SEEDS, check_choice
-from . import cases, parameters
-from .bayes_floor import bayes_prediction
+from ..support.errors import SEEDS, IDATLabError, check_choice
+from . import cases, event_times, parameters
+from .bayes_floor import Expectation, bayes_prediction, expected_number
 from .candidates import Candidates
 from .parameters import DEFAULTS, FULL_MESH
-from .prevalence import cut_point
+from .prevalence import chance_above, cut_point
 from .sparsity import MECHANISMS, keep_visits
 
 
@@ -23,6 +26,7 @@ def simulate(
     mechanism: str | None = DEFAULTS.mechanism,
     seed: int = DEFAULTS.seed,
     prevalence: float | None = DEFAULTS.prevalence,
+    censored: float | None = DEFAULTS.censored,
 ) -> Cohort:
     """Simulate a cohort whose subjects each have a random curve, seen at a few visits, and one outcome.
 
@@ -45,12 +49,16 @@ def simulate(
     prevalence : float or None, default=None
         If given, from 0.005 to 0.995, the outcome is "1" for that share of the population with the highest
         numeric outcomes, and otherwise "0".
+    censored : float or None, default=None
+        If given, from 0 to 0.9, the outcome is a time to an event, and that share of the population is censored
+        before it. The hazard rises with the numeric outcome. The landmark is 1, and the horizon 2.
 
     Returns
     -------
     cohort : Cohort
         The visits and outcomes, and three arrays that only a simulation has. ``bayes``, of shape (n,), is the
-        best possible prediction from each subject's visits; with a ``prevalence`` it is the probability of "1".
+        best possible prediction from each subject's visits; with a ``prevalence`` it is the probability of "1",
+        and with ``censored`` the true risk by the horizon.
         ``group``, of shape (n,), is 1 or 2. ``curves``, of shape (n, 101), has the true curves without noise.
 
     Raises
@@ -69,11 +77,25 @@ def simulate(
     >>> sorted(set(simulate(n=200, prevalence=0.2).outcome))
     ['0', '1']
     """
-    return draw_cohort(case, n, observed, noise, mechanism, seed, prevalence=prevalence)
+    return draw_cohort(case, n, observed, noise, mechanism, seed, prevalence=prevalence, censored=censored)
+
+
+def simulated_kind(prevalence: float | None, censored: float | None) -> str:
+    """The name of the kind of outcome that these parameters give."""
+    if censored is not None:
+        return "survival"
+    return "regression" if prevalence is None else "classification"
 
 
 def check_simulation(
-    case: str, n: int, observed: float, noise: float, mechanism: str | None, mesh: int, prevalence: float | None
+    case: str,
+    n: int,
+    observed: float,
+    noise: float,
+    mechanism: str | None,
+    mesh: int,
+    prevalence: float | None,
+    censored: float | None,
 ) -> None:
     """Refuse parameters that ``draw_cohort`` cannot take, without drawing anything."""
     check_choice("The case", case, cases.CASES)
@@ -82,6 +104,12 @@ def check_simulation(
     parameters.NOISE_LEVELS.check("The noise", noise)
     if prevalence is not None:
         parameters.PREVALENCES.check("The prevalence", prevalence)
+    if censored is not None:
+        parameters.CENSORED_SHARES.check("The share censored", censored)
+    if prevalence is not None and censored is not None:
+        raise IDATLabError(
+            "The outcome is either yes or no (--prevalence) or a time to an event (--censored), not both."
+        )
     if mechanism is not None:
         check_choice("The mechanism", mechanism, MECHANISMS)
     parameters.MESH_SIZES.check("The mesh of a simulation's possible visits", mesh)
@@ -99,18 +127,19 @@ def draw_cohort(
     mesh: int = FULL_MESH,
     with_bayes: bool = True,
     prevalence: float | None = None,
+    censored: float | None = None,
 ) -> Cohort:
     """The cohort that ``simulate`` describes, with two more options for sweeps and benchmarks.
 
     Visits can fall on ``mesh`` of the 101 times, evenly spread. Bayes predictions are most of the cost, and
     ``with_bayes=False`` leaves them out.
     """
-    check_simulation(case, n, observed, noise, mechanism, mesh, prevalence)
+    check_simulation(case, n, observed, noise, mechanism, mesh, prevalence, censored)
     SEEDS.check("The seed", seed)
     if mechanism is None:
         mechanism = cases.CASES[case].mechanism
     # Each step has a stream of its own, so that changing one leaves the draws of the others as they were.
-    score_rng, group_rng, outcome_rng, noise_rng, visit_rng = np.random.default_rng(seed).spawn(5)
+    score_rng, group_rng, outcome_rng, noise_rng, visit_rng, event_rng = np.random.default_rng(seed).spawn(6)
 
     group = np.ones(n, dtype=int)
     if case == "III" or mechanism == "cluster":
@@ -124,19 +153,29 @@ def draw_cohort(
     seen = np.zeros(curves.shape, dtype=bool)  # subjects × times
     seen[:, possible] = is_kept.reshape(n, mesh)
 
-    cut = None
+    expectation: Expectation = expected_number
+    recipe = Recipe()
+    outcome_name = "outcome"
     if prevalence is not None:
         cut = cut_point(case, prevalence)
         outcome = np.where(outcome > cut, "1", "0").astype(object)
+        expectation = partial(chance_above, cut=cut)
+    if censored is not None:
+        outcome = event_times.draw_follow_up(case, outcome, censored, event_rng)
+        expectation = event_times.true_risk
+        recipe = Recipe(task=event_times.TASK)
+        outcome_name = f"the event{event_times.TASK.later_label}"
     bayes = None
     if with_bayes:
-        bayes = bayes_prediction(case, mechanism, noise, measured, seen, possible, cut)
+        bayes = bayes_prediction(case, mechanism, noise, measured, seen, possible, expectation)
     return Cohort(
         ids=np.arange(1, n + 1).astype(str).astype(object),
         times=candidates.time[is_kept],
         values=measured[seen][:, None],  # visits × one variable
         offsets=offsets_of(seen.sum(axis=1)),
         outcome=outcome,
+        outcome_name=outcome_name,
+        recipe=recipe,
         bayes=bayes,
         group=group,
         curves=curves,

@@ -227,6 +227,7 @@ def thin(cohort: Cohort, mechanism: str, fraction: float, seed: int = 0) -> Coho
         values=cohort.values[is_kept],
         offsets=offsets_of(np.bincount(subject[is_kept])),
         bayes=None,
+        whole_follow_up=None,
         notes=(*cohort.notes, note),
     )
 

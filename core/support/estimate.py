@@ -64,6 +64,12 @@ class Estimate:
         value = 0.0 if abs(self.value) < width / 1_000 else self.value  # its digits would be noise
         return f"{rounded(value, width)} ({label}{rounded(self.low, width)} to {rounded(self.high, width)})"
 
+    def as_percentages(self, label: str = "95% CI ") -> str:
+        """An estimate of a share as text, such as ``31.2% (95% CI 28.0% to 35.1%)``."""
+        if not self.has_interval:
+            return "" if math.isnan(self.value) else f"{self.value:.1%}"
+        return f"{self.value:.1%} ({label}{self.low:.1%} to {self.high:.1%})"
+
 
 UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 """What the data cannot give at all, such as the AUC of subjects who are all of one class."""

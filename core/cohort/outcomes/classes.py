@@ -14,8 +14,9 @@ from ...support.errors import IDATLabError
 from ...support.estimate import Estimate, proportion
 from ...support.text import count, listing, quote
 from ..labels import holds_labels
+from ..recipe import Window
 from .class_metrics import auc, f1
-from .kind import Calibration, HeldOut, OutcomeKind, Target, constant_outcome_error
+from .kind import Calibration, HeldOut, OutcomeKind, Target, constant_outcome_error, refuse_follow_up
 from .positive_class import has_rare_class, positive_code
 from .spread import Traits
 
@@ -42,7 +43,7 @@ class Classes(OutcomeKind):
     distance_in_words = "probability that shifts"
 
     @classmethod
-    def of_outcome(cls, outcome: np.ndarray) -> "Classes | None":
+    def of_outcome(cls, outcome: np.ndarray, later: Window | None) -> "Classes | None":
         if not holds_labels(outcome):
             return None
         known = outcome[~pd.isna(outcome)]
@@ -58,7 +59,8 @@ class Classes(OutcomeKind):
         return cls(np.array(labels, dtype=object if isinstance(labels[0], str) else None))
 
     @classmethod
-    def checked_target(cls, ids: np.ndarray, outcome: np.ndarray, parts: int) -> Target:
+    def checked_target(cls, ids: np.ndarray, outcome: np.ndarray, parts: int, later: Window | None) -> Target:
+        refuse_follow_up(outcome)
         try:
             labels, codes, class_sizes = np.unique(outcome, return_inverse=True, return_counts=True)
         except TypeError:

@@ -3,8 +3,9 @@
 Three forms of a prediction recur:
 
 * *scores* are what a regression or a network computes: subjects × ``n_scores``, unbounded.
-* *outputs* are what a method returns: one number per subject, or subjects × classes of probabilities.
-* *decisions* are what a ``Calibration`` makes of outputs: subjects × the two ends of an interval, or class codes.
+* *outputs* are what a method returns: one number or risk per subject, or subjects × classes of probabilities.
+* *decisions* are what a ``Calibration`` makes of outputs: subjects × the two ends of an interval, class codes, or
+  subjects × horizons of risks.
 """
 
 from abc import ABC, abstractmethod
@@ -17,7 +18,9 @@ import numpy as np
 
 from ...support.archive import Arrays
 from ...support.errors import IDATLabError
-from ...support.estimate import Estimate, mean_with_interval, proportion
+from ...support.estimate import UNKNOWN, Estimate, mean_with_interval, proportion
+from ..recipe import Window
+from .follow_up import holds_follow_up
 from .spread import Traits
 
 Option = TypeVar("Option")
@@ -63,8 +66,8 @@ class OutcomeKind(ABC):
 
     @classmethod
     @abstractmethod
-    def of_outcome(cls, outcome: np.ndarray) -> "OutcomeKind | None":
-        """An instance of this kind if it fits a cohort's outcomes, otherwise None."""
+    def of_outcome(cls, outcome: np.ndarray, later: Window | None) -> "OutcomeKind | None":
+        """An instance of this kind if it fits a cohort's outcomes and their window, otherwise None."""
 
     @classmethod
     @abstractmethod
@@ -75,7 +78,7 @@ class OutcomeKind(ABC):
 
     @classmethod
     @abstractmethod
-    def checked_target(cls, ids: np.ndarray, outcome: np.ndarray, parts: int) -> "Target":
+    def checked_target(cls, ids: np.ndarray, outcome: np.ndarray, parts: int, later: Window | None) -> "Target":
         """These known outcomes as a target, or an error if they cannot be split ``parts`` ways and fitted."""
 
     @abstractmethod
@@ -85,6 +88,15 @@ class OutcomeKind(ABC):
     @abstractmethod
     def strata(self, values: np.ndarray) -> np.ndarray | None:
         """Codes of the groups that every split should hold in proportion, or None if there are no such groups."""
+
+    def scarcest(self, values: np.ndarray) -> int:
+        """The size of the smallest stratum that every fit needs members of, or else the number of subjects."""
+        strata = self.strata(values)
+        return len(values) if strata is None or len(values) == 0 else int(np.bincount(strata).min())
+
+    def ranks(self, values: np.ndarray) -> np.ndarray:
+        """One number for each subject, by whose ranks two groups' outcomes can be compared."""
+        return values
 
     @abstractmethod
     def ordinary_range(self, values: np.ndarray) -> tuple[float, float] | None:
@@ -140,12 +152,20 @@ class OutcomeKind(ABC):
     def losses(self, values: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         """Each subject's loss."""
 
+    def can_be_scored(self, values: np.ndarray) -> bool:
+        """Whether the mean of ``losses`` says what it should for subjects with these outcomes."""
+        return True
+
     @abstractmethod
     def metrics(self, held_out: "HeldOut", positive: int = 1) -> dict[str, Estimate]:
         """Every metric of a report, by name, with its interval over the subjects. The headline comes first.
 
         ``positive`` is the code of the positive class, if there are two classes.
         """
+
+    def paired_metrics(self, held_out: "HeldOut", other: "HeldOut") -> dict[str, Estimate]:
+        """Any metrics besides the loss whose paired difference from another method's is reported, by name."""
+        return {}
 
     @abstractmethod
     def sweep_metrics(self, held_out: "HeldOut") -> dict[str, float]:
@@ -181,7 +201,7 @@ class Calibration(ABC):
 
     @abstractmethod
     def decisions(self, outputs: np.ndarray, traits: Traits, level: float) -> np.ndarray:
-        """Each subject's prediction interval at this level, or the code of the class that it is given."""
+        """Each subject's prediction interval at this level, the code of its class, or its risks by horizon."""
 
     @abstractmethod
     def summary(self) -> dict[str, Any]:
@@ -213,6 +233,10 @@ class Target:
     @property
     def strata(self) -> np.ndarray | None:
         return self.kind.strata(self.values)
+
+    @property
+    def scarcest(self) -> int:
+        return self.kind.scarcest(self.values)
 
     @property
     def scaling(self) -> tuple[float, float]:
@@ -267,10 +291,16 @@ class HeldOut:
         """Each subject's loss."""
         return self.target.kind.losses(self.target.values, self.outputs)
 
+    @property
+    def can_be_scored(self) -> bool:
+        return self.target.kind.can_be_scored(self.target.values)
+
     def metrics(self, positive: int = 1) -> dict[str, Estimate]:
         return self.target.kind.metrics(self, positive)
 
     def mean_loss(self) -> Estimate:
+        if not self.can_be_scored:
+            return UNKNOWN
         return mean_with_interval(self.losses, at_least=0.0, clusters=self.clusters)
 
     def coverage(self) -> Estimate | None:
@@ -286,6 +316,8 @@ class HeldOut:
 
     def loss_minus(self, other: "HeldOut") -> Estimate:
         """The mean of ``paired_losses``. Below zero, this method is the better one."""
+        if not self.can_be_scored:
+            return UNKNOWN
         return mean_with_interval(self.paired_losses(other), clusters=self.clusters)
 
 
@@ -296,5 +328,11 @@ def constant_outcome_error(value: str) -> IDATLabError:
     )
 
 
+def refuse_follow_up(outcome: np.ndarray) -> None:
+    """Refuse a time to an event, where a number or a class is wanted."""
+    if holds_follow_up(outcome):
+        raise IDATLabError('The outcome is a time to an event. Use make_estimator(name, kind="survival").')
+
+
 def _inside_a_sentence(metric: str) -> str:
-    return metric if metric.isupper() else metric.lower()
+    return metric if metric.isupper() or metric.startswith("Brier") else metric.lower()

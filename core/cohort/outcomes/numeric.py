@@ -11,10 +11,11 @@ from ...support.archive import Arrays
 from ...support.errors import IDATLabError
 from ...support.estimate import Estimate
 from ...support.text import in_full
+from ..recipe import Window
 from ..scaling import centre_and_scale
 from ..wild import ordinary_values
 from .intervals import FEWEST_FOR_CONFORMAL, FittedIntervals, intervals_in_model_file
-from .kind import Calibration, HeldOut, OutcomeKind, Target, constant_outcome_error
+from .kind import Calibration, HeldOut, OutcomeKind, Target, constant_outcome_error, refuse_follow_up
 from .spread import Traits
 
 
@@ -29,7 +30,7 @@ class Numeric(OutcomeKind):
     distance_in_words = "mean change in the prediction"
 
     @classmethod
-    def of_outcome(cls, outcome: np.ndarray) -> "Numeric":
+    def of_outcome(cls, outcome: np.ndarray, later: Window | None) -> "Numeric":
         return cls()
 
     @classmethod
@@ -37,7 +38,8 @@ class Numeric(OutcomeKind):
         return cls()
 
     @classmethod
-    def checked_target(cls, ids: np.ndarray, outcome: np.ndarray, parts: int) -> Target:
+    def checked_target(cls, ids: np.ndarray, outcome: np.ndarray, parts: int, later: Window | None) -> Target:
+        refuse_follow_up(outcome)
         try:
             values = outcome.astype(float)
         except ValueError:

@@ -34,7 +34,7 @@ class Bayes(Method):
     def predict(self, cohort: Cohort) -> np.ndarray:
         expected = np.asarray(cohort.bayes)
         probabilities = np.column_stack([1 - expected, expected])  # a simulated class is 0 or 1
-        return self.kind.pick(regression=expected, classification=probabilities)
+        return self.kind.pick(regression=expected, classification=probabilities, survival=expected)
 
     def facts(self) -> dict[str, Any]:
         return {"parameters": 0}

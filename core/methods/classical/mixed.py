@@ -18,7 +18,7 @@ components, and a small cohort gets nearly a regression on the mean and last res
 
 
 class Mixed(Pipeline):
-    """Ridge or logistic regression on each variable's scores and its mean and last residual, and on the covariates."""
+    """Ridge, logistic or Cox regression on each variable's scores, its mean and last residual, and the covariates."""
 
     name = "mixed"
     head = EvidenceHead()

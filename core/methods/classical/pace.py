@@ -79,7 +79,7 @@ class Pace(Pipeline):
 
 
 class PaceLinear(Pace):
-    """Ridge or logistic regression on the scores and the covariates."""
+    """Ridge, logistic or Cox regression on the scores and the covariates."""
 
     name = "pace-linear"
     head = LinearHead()

@@ -15,16 +15,17 @@ from .pipeline import Pipeline
 
 
 class Mean(Method):
-    """Predicts the training subjects' mean outcome, or their classes' shares, for everyone."""
+    """Predicts the training subjects' mean outcome, their classes' shares or their Kaplan–Meier risk, for everyone."""
 
     name = "mean"
 
     def fit(self, cohort: Cohort, target: Target, watch: Watcher | None) -> HeldOut:
-        outcomes = self.kind.perfect_outputs(target.values)  # numbers, or the classes' indicators
+        outcomes = self.kind.perfect_outputs(target.values)  # numbers, indicators or pseudo-values
         self._level = np.atleast_1d(outcomes.mean(axis=0))
         mean_of_the_others = (outcomes.sum(axis=0) - outcomes) / (len(target) - 1)
         # Classes need no held-out subjects: the same probabilities for everyone leave no threshold to choose.
-        return self.kind.pick(regression=HeldOut(target, mean_of_the_others), classification=HeldOut.of_nobody(target))
+        nobody = HeldOut.of_nobody(target)
+        return self.kind.pick(regression=HeldOut(target, mean_of_the_others), classification=nobody, survival=nobody)
 
     def predict(self, cohort: Cohort) -> np.ndarray:
         return np.tile(self._level, (len(cohort), 1)).reshape(len(cohort), *self.kind.output_shape)
@@ -40,7 +41,7 @@ class Mean(Method):
 
 
 class Summary(Pipeline):
-    """Ridge or logistic regression on each variable's mean and last value, and the covariates."""
+    """Ridge, logistic or Cox regression on each variable's mean and last value, and the covariates."""
 
     name = "summary"
     head = LinearHead()

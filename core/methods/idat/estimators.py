@@ -141,4 +141,4 @@ class IDATClassifier(IDATParameters, Classifier):
 
 
 ESTIMATORS: dict[str, type[Estimator]] = {"regression": IDATRegressor, "classification": IDATClassifier}
-"""IDAT's estimator for each kind of outcome, by that kind's name."""
+"""IDAT's public estimators, by the name of their kind of outcome."""

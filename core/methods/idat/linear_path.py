@@ -131,6 +131,8 @@ class LinearPath:
     """Validation subjects × scores. Added to their scores, it gives those of a regression that has not seen them."""
     validation_scores: np.ndarray
     """Validation subjects × scores, from the regression that has not seen them."""
+    scores: np.ndarray
+    """Subjects × scores, from the regression on all of them."""
     left_out: HeldOut
     """For a numeric outcome, each subject's score from the regression on all the others."""
 
@@ -168,15 +170,14 @@ def _fit_to_features(
     on_training, _ = _fit_regression(table[~is_validation], target[~is_validation])
     design = np.column_stack([table[is_validation], np.ones(is_validation.sum())])
     correction = design @ (on_training - on_all)
-    return LinearPath(features, on_all, correction, design @ on_training, left_out)
+    return LinearPath(features, on_all, correction, design @ on_training, table @ on_all[:-1] + on_all[-1], left_out)
 
 
-def share_to_keep(outcome: np.ndarray, from_regression: np.ndarray, from_network: np.ndarray) -> float:
-    """How much to keep of what the network adds to the regression, given both their predictions of validation subjects.
+def share_to_keep(gains: np.ndarray) -> float:
+    """How much to keep of what the network adds to the regression, given what it lowers each validation loss by.
 
     Those subjects also chose the epoch, so a gain on them that is small beside its standard error is often luck.
     """
-    gains = (outcome - from_regression) ** 2 - (outcome - from_network) ** 2
     clear_gain = _CLEAR_GAIN * gains.std() / np.sqrt(len(gains))
     if gains.mean() >= clear_gain:
         return 1.0
@@ -213,7 +214,7 @@ def _predictive_scores(
 
 
 def _fit_regression(table: np.ndarray, target: Target) -> tuple[np.ndarray, HeldOut]:
-    """A ridge or logistic regression as (features + 1) × scores, with the intercepts last, and its held-out outputs."""
+    """The kind's regression as (features + 1) × scores, with the intercepts last, and its held-out outputs."""
     if isinstance(target.kind, Classes):
         class_sizes = np.bincount(target.values)
         if class_sizes.min() < _FEWEST_IN_A_CLASS:

@@ -5,14 +5,16 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import torch
 
 from ...cohort.cohort import Cohort
-from ...cohort.outcomes import HeldOut, Numeric, Target
+from ...cohort.outcomes import Classes, HeldOut, Numeric, Target, TimeToEvent
+from ...cohort.outcomes.events import risk_sets
 from ...cohort.splits import hold_out
 from ...estimator.method import Method, State
 from ...estimator.network_weights import load_weights, weights_of
 from ...features.curve_features import BY_VARIANCE
-from ...features.network_loss import training_values
+from ...features.network_loss import network_loss, training_values
 from ...support.archive import Arrays, damaged
 from ...support.device import choose_device, memory_guard, seeded, threads_for
 from ...support.errors import SEEDS
@@ -76,21 +78,25 @@ class IDAT(IDATParameters, Method):
         tokenizer = Tokenizer.fit(cohort, target, self.schema, settings.grid)
         tokens = tokenizer.tokenize(cohort)
         outcome = training_values(target)
-        class_codes = target.kind.pick(regression=None, classification=target.values)
-        imbalance = None if class_codes is None else Imbalance.of(class_codes, settings)
+        is_classes = isinstance(target.kind, Classes)
+        is_event = isinstance(target.kind, TimeToEvent)
+        imbalance = Imbalance.of(target.values, settings) if is_classes else None
 
         is_validation = hold_out(len(cohort), settings.validation_size(len(cohort)), rng, target.strata)
-        training = _sample(tokens, outcome, ~is_validation)
-        validation = _sample(tokens, outcome, is_validation)
 
         path = None
         start = None
         if settings.linear_path:
-            standardised = replace(target, values=outcome)
+            standardised = target if is_event else replace(target, values=outcome)
             path = fit_path(cohort, tokenizer, tokens, standardised, is_validation, settings.components)
             start = path
-            if isinstance(target.kind, Numeric):
+            if not is_classes:
                 start = without_residuals(path, tokens, standardised, is_validation)
+            if is_event:
+                outcome = training_values(target, start.scores[:, 0])
+        training = _sample(tokens, outcome, ~is_validation)
+        validation = _sample(tokens, outcome, is_validation)
+        if start is not None:
             validation = replace(validation, correction=start.correction)
 
         self.reference = None
@@ -104,8 +110,10 @@ class IDAT(IDATParameters, Method):
         with seeded(torch_seed, device), threads_for(_numbers_in_a_batch(settings, tokenizer, tokens)), memory_guard():
             self.network = _untrained_network(settings, tokenizer, start, imbalance).to(device)
             self.history = train(self.network, training, validation, self.reference, imbalance, rng, watch)
-            if path is not None and isinstance(target.kind, Numeric):
+            if path is not None and not is_classes:
                 share = self._shrink_unless_confirmed(path, validation)
+            if is_event:
+                self._fit_baseline_hazard(tokens, target)
             if imbalance is not None:
                 factor = self._calibrate(imbalance, tokens, validation, is_validation)
                 validation = replace(validation, correction=factor * validation.correction)
@@ -115,7 +123,7 @@ class IDAT(IDATParameters, Method):
             "training_subjects": len(training),
             "validation_subjects": len(validation),
         }
-        if path is not None and share < 1:
+        if path is not None and share < 1 and isinstance(target.kind, Numeric):
             return HeldOut(target, self.outputs_from_scores(path.left_out.outputs[:, None]))
         scores = self._scores(validation.tokens) + validation.correction
         return HeldOut(target[is_validation], self.outputs_from_scores(scores))
@@ -123,9 +131,18 @@ class IDAT(IDATParameters, Method):
     def _shrink_unless_confirmed(self, path: LinearPath, validation: Sample) -> float:
         """Shrink the network towards the path unless validation shows a clear gain. Returns the share that is kept."""
         with_network = self._scores(validation.tokens) + validation.correction
-        share = share_to_keep(validation.outcome, path.validation_scores[:, 0], with_network[:, 0])
+        share = share_to_keep(self._losses(path.validation_scores, validation) - self._losses(with_network, validation))
         self.network.shrink_towards_regression(share, path.features, path.regression)
         return share
+
+    def _losses(self, scores: np.ndarray, sample: Sample) -> np.ndarray:
+        truth = torch.tensor(sample.outcome, dtype=torch.float64)
+        return network_loss(self.kind, torch.tensor(scores), truth, reduction="none").numpy()
+
+    def _fit_baseline_hazard(self, tokens: Tokens, target: Target) -> None:
+        """Shift the network's scores, so that they expect as many events as these subjects had."""
+        intercept = risk_sets(target.values).intercept(self._scores(tokens)[:, 0])
+        self.network.rescale_scores(1.0, np.array([intercept]))
 
     def _calibrate(self, imbalance: Imbalance, tokens: Tokens, validation: Sample, is_validation: np.ndarray) -> float:
         """Rescale the network's logits for the classes' real shares, and return the factor that they took."""
@@ -145,7 +162,7 @@ class IDAT(IDATParameters, Method):
         return self.outputs_from_scores(self._scores(tokens))
 
     def outputs_from_scores(self, scores: np.ndarray) -> np.ndarray:
-        """The network's subjects × scores as outputs: numbers in the outcome's units, or probabilities."""
+        """The network's subjects × scores as outputs: numbers in the outcome's units, probabilities or risks."""
         centre, scale = self.network.tokenizer.outcome_scaling
         return self.kind.outputs_from_scores(centre + scale * scores)
 

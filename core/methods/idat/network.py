@@ -2,7 +2,7 @@
 
 Each block attends twice: over one subject's tokens (*time-point attention*, the paper's A_T), and across the subjects
 that have a token in the same slot (*inter-sample attention*, A_I). The visit tokens are then pooled, and a head turns
-each subject's pooled vector into scores: one for a numeric outcome, or a logit for each class.
+each subject's pooled vector into scores: one for a number or an event, or a logit for each class.
 
 Unobserved points would be masked out of both attentions and the pooling, so they are never computed. The state ``x``
 is a flat tokens × width matrix, which a ``Packing`` regroups by subject for one attention and by slot for the other.

@@ -17,7 +17,7 @@ import numpy as np
 
 from ...cohort.cohort import Cohort
 from ...cohort.grid import binned, make_grid, unit_times
-from ...cohort.outcomes import OutcomeKind, Target
+from ...cohort.outcomes import OutcomeKind, Target, TimeToEvent
 from ...cohort.ragged import gather, offsets_of, rank_within
 from ...cohort.scaling import centre_and_scale, subject_scaling
 from ...estimator.schema import Schema
@@ -119,9 +119,9 @@ class Tokenizer(_TokenizerState):
         )
 
     def to_state(self) -> dict[str, Any]:
-        """The tokenizer as a model file holds it. There, the kind of outcome is ``n_classes``: 0 for numbers."""
+        """The tokenizer as a model file holds it. There, the kind of outcome is ``n_classes``: 0 for any other."""
         state = {field.name: getattr(self, field.name) for field in fields(_TokenizerState)}
-        n_classes = self.outcome_kind.pick(regression=0, classification=self.outcome_kind.n_scores)
+        n_classes = self.outcome_kind.pick(regression=0, classification=self.outcome_kind.n_scores, survival=0)
         return state | {"n_classes": n_classes}
 
     @classmethod
@@ -239,8 +239,13 @@ class Tokenizer(_TokenizerState):
         """Put the standardised outcome into the outcome token of the subjects in the mask ``shown``."""
         outcome_tokens = tokens.offsets[1:][shown] - 1
         # A number is the value of one embedding. Each class has an embedding of its own, and no value.
-        shown_embedding = self.outcome_kind.pick(regression=0, classification=outcome[shown])
-        shown_value = self.outcome_kind.pick(regression=outcome[shown], classification=0)
+        # A time to an event is shown as a number too: the event, 1 or 0, less the exposure.
+        values = outcome[shown]
+        if isinstance(self.outcome_kind, TimeToEvent):
+            log_exposure, has_event = values.T
+            values = has_event - np.exp(log_exposure)
+        shown_embedding = self.outcome_kind.pick(regression=0, classification=values, survival=0)
+        shown_value = self.outcome_kind.pick(regression=values, classification=0, survival=values)
         embedding = tokens.embedding.copy()
         embedding[outcome_tokens] += 1 + shown_embedding  # they follow the hidden outcome's
         value = tokens.value.copy()

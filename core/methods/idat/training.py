@@ -39,7 +39,7 @@ class Sample:
 
     tokens: Tokens
     outcome: np.ndarray
-    """Standardised numbers, or class codes."""
+    """The subjects' ``training_values``."""
     correction: np.ndarray | float = 0.0
     """An amount added to the scores, to undo what the linear path's regression learned from these subjects."""
 

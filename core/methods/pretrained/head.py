@@ -1,7 +1,8 @@
-"""The head: from the design's table to scores. It is a ridge regression for numbers, and a logistic one for classes.
+"""The head: from the design's table to scores. It is a ridge regression, or else a logistic or a Cox regression.
 
 Logistic regression is solved as a sequence of ridge regressions on *working responses*, as R's ``glm`` does. So a log
 odds, too, is exactly a weighted sum over the training subjects. Of three or more classes, each is set against the rest.
+Cox's regression is solved in the same way, as the Poisson regression that ``cohort.outcomes.hazards`` describes.
 """
 
 from abc import ABC, abstractmethod
@@ -11,6 +12,7 @@ import numpy as np
 from scipy.special import expit, log_expit, logit
 
 from ...cohort.outcomes import HeldOut, OutcomeKind, Target
+from ...cohort.outcomes.events import risk_sets, risks_of
 from ...support.archive import Arrays
 from .design import Design, Table
 from .relevance import relevance_of_columns
@@ -20,7 +22,9 @@ _MOST_NEWTON_STEPS = 12
 _SETTLED = 0.01
 """Newton's steps end when no probability moves by more than this."""
 _LEAST_WEIGHT = 1e-4
-"""The lower limit on p(1 − p), which keeps a working response finite."""
+"""The lower limit on a subject's weight, which keeps its working response finite."""
+_LONGEST_STEP = 2.0
+"""The most that a step of Cox's regression may raise a log hazard by. Newton's own step can overshoot."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +45,16 @@ class Link(ABC):
     """The part of the head that depends on the kind of outcome."""
 
     @abstractmethod
-    def outcomes(self, target: Target) -> np.ndarray:
-        """Subjects × regressions: the numbers that each regression is fitted to."""
+    def outcomes(self, target: Target) -> list[np.ndarray]:
+        """The subjects' outcomes, in the form that each regression is fitted to."""
+
+    def as_numbers(self, target: Target) -> np.ndarray:
+        """Subjects × regressions: stand-ins for those outcomes that least squares can be fitted to, for fine-tuning."""
+        return np.column_stack(self.outcomes(target))
 
     @abstractmethod
     def fit(self, design: Design, table: Table, outcome: np.ndarray) -> tuple[Regression, Ridge]:
-        """The regression of one column of ``outcomes``."""
+        """The regression of one of the ``outcomes``."""
 
     @abstractmethod
     def prompt(self, table: Table, outcome: np.ndarray, weighting: np.ndarray) -> Prompt:
@@ -60,8 +68,8 @@ class Link(ABC):
 class Identity(Link):
     """For a number. A subject counts for less where the network expects its outcome to be noisy."""
 
-    def outcomes(self, target: Target) -> np.ndarray:
-        return target.values[:, None]
+    def outcomes(self, target: Target) -> list[np.ndarray]:
+        return [target.values]
 
     def fit(self, design: Design, table: Table, outcome: np.ndarray) -> tuple[Regression, Ridge]:
         n_readings = len(design.readings)
@@ -88,9 +96,9 @@ class Identity(Link):
 class Logit(Link):
     """For classes. Two need one regression, which gives the log odds of the second."""
 
-    def outcomes(self, target: Target) -> np.ndarray:
-        indicators = target.kind.perfect_outputs(target.values)
-        return indicators[:, 1:] if indicators.shape[1] == 2 else indicators
+    def outcomes(self, target: Target) -> list[np.ndarray]:
+        indicators = list(target.kind.perfect_outputs(target.values).T)
+        return indicators[1:] if len(indicators) == 2 else indicators
 
     def fit(self, design: Design, table: Table, outcome: np.ndarray) -> tuple[Regression, Ridge]:
         coefficients = np.append(logit(outcome.mean()), np.zeros(table.x.shape[1]))
@@ -118,8 +126,45 @@ class Logit(Link):
         return np.asarray(log_expit(predictors))
 
 
+class LogHazard(Link):
+    """For a time to an event. The regression gives the logarithm of the cumulative hazard by the horizon."""
+
+    def outcomes(self, target: Target) -> list[np.ndarray]:
+        return [target.values]
+
+    def as_numbers(self, target: Target) -> np.ndarray:
+        return target.kind.ranks(target.values)[:, None]
+
+    def fit(self, design: Design, table: Table, outcome: np.ndarray) -> tuple[Regression, Ridge]:
+        start = np.zeros(1 + table.x.shape[1])
+        prompt = self.prompt(table, outcome, start)
+        scalings = design.scalings() * relevance_of_columns(prompt, design.scalings(), design.groups(table))
+        ridge = Ridge.fit(prompt, scalings)
+        for _ in range(_MOST_NEWTON_STEPS):
+            before = linear_predictor(start, table.x)
+            after = linear_predictor(ridge.coefficients, table.x)
+            if np.abs(risks_of(after) - risks_of(before)).max() < _SETTLED:
+                break
+            share_of_step = _LONGEST_STEP / max((after - before).max(), _LONGEST_STEP)
+            start = start + share_of_step * (ridge.coefficients - start)
+            ridge = Ridge.fit(self.prompt(table, outcome, start), scalings)
+        return Regression(ridge.coefficients, scalings, ridge.probabilities, start), ridge
+
+    def prompt(self, table: Table, outcome: np.ndarray, weighting: np.ndarray) -> Prompt:
+        """``weighting`` has the coefficients from which Newton's step is taken. The baseline hazard follows them."""
+        events = risk_sets(outcome)
+        log_hazards = linear_predictor(weighting, table.x)
+        log_hazards += events.intercept(log_hazards)
+        expected = events.expected_events(log_hazards)
+        weights = np.maximum(expected, _LEAST_WEIGHT)
+        return Prompt(table.x, log_hazards + (events.is_event - expected) / weights, weights, noise_is_known=True)
+
+    def scores(self, predictors: np.ndarray) -> np.ndarray:
+        return predictors
+
+
 def link_of(kind: OutcomeKind) -> Link:
-    return kind.pick(regression=Identity(), classification=Logit())
+    return kind.pick(regression=Identity(), classification=Logit(), survival=LogHazard())
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +180,7 @@ class Head:
         link = link_of(target.kind)
         regressions = []
         left_out = []
-        for outcome in link.outcomes(target).T:
+        for outcome in link.outcomes(target):
             regression, ridge = link.fit(design, table, outcome)
             regressions.append(regression)
             left_out.append(ridge.leave_one_out())
@@ -154,7 +199,7 @@ class Head:
         """One of the regressions in full, from the subjects to whom it was fitted. It has their attention weights."""
         link = link_of(self.kind)
         regression = self.regressions[number]
-        prompt = link.prompt(table, link.outcomes(target)[:, number], regression.weighting)
+        prompt = link.prompt(table, link.outcomes(target)[number], regression.weighting)
         return Ridge.fit(prompt, regression.scalings, regression.probabilities)
 
     def to_arrays(self) -> Arrays:

@@ -4,22 +4,25 @@ This is the last stage of reading. ``build_cohort`` lists its steps, most of whi
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...cohort.cohort import Cohort
 from ...cohort.conventions import Conventions
+from ...cohort.outcomes.follow_up import is_known
 from ...cohort.ragged import offsets_of
 from ...cohort.recipe import Columns, Recipe, Task
 from ...support.errors import IDATLabError
-from ...support.text import count, folded, listing, number_label, quote, range_label
+from ...support.text import count, folded, in_full, listing, number_label, quote, range_label
 from ..cells.column import Column
 from ..cells.values import date_order, read_labels
 from ..cells.wide_headers import names_for
 from ..notes import Notes
 from ..role_guesses import guess_flags
 from ..table import Table
+from .events import FollowUp
 from .leakage import note_numbered_columns, without_the_future
 from .occasions import Occasion, occasions_of, time_columns_of
 from .outcomes import make_outcome
@@ -80,48 +83,76 @@ def build_cohort(
     note_wild_visits(visits, task, origin_column(table, columns.origin), notes)
     visits = _with_logarithms_possible(visits, task, to_predict, notes)
 
-    # 4. Keep the subjects who have a visit in the input window.
+    # 4. Keep the subjects who have a visit in the input window and, for an event, are still at risk.
     is_input = _is_input_visit(visits, recipe)  # (visits,)
-    n_input_visits = np.bincount(visits.subject[is_input], minlength=len(subjects.ids))  # (subjects,)
-    is_kept = n_input_visits > 0
-    ids = subjects.ids[is_kept]
-    counts.append(SubjectCount(f"With a visit{task.window_label}", len(ids)))
+    is_kept = np.bincount(visits.subject[is_input], minlength=len(subjects.ids)) > 0  # (subjects,)
+    counts.append(SubjectCount(f"With a visit{task.window_label}", int(is_kept.sum())))
     without_visits = subjects.ids[subjects.has_rows & ~is_kept]
     note_subjects(f"Left out, with no measured visit{task.window_label}", without_visits, notes)
+    follow_up = FollowUp.read(table, visits, task, clock, notes) if task.follow_up else None
+    if follow_up is not None:
+        is_kept = follow_up.at_risk(is_kept, to_predict, notes)
+        counts.append(SubjectCount(f"At risk at {in_full(follow_up.kind.landmark)}", int(is_kept.sum())))
+        is_input &= is_kept[visits.subject]
 
     # 5. Give them their outcomes, inputs and covariates.
-    outcome, outcome_name = make_outcome(table, visits, recipe, clock, notes)
+    outcome: np.ndarray | None
+    if follow_up is not None and task.rule == "event":
+        outcome, outcome_name = follow_up.outcome(table, visits, is_kept, notes)
+    else:
+        outcome, outcome_name = make_outcome(table, visits, recipe, notes)
     if outcome is not None:
-        outcome = outcome[is_kept]
-        without_outcome = ids[pd.isna(outcome)]
-        counts.append(SubjectCount("With an outcome", len(ids) - len(without_outcome)))
+        without_outcome = subjects.ids[is_kept & ~is_known(outcome)]
+        if follow_up is None or len(without_outcome):
+            counts.append(SubjectCount("With an outcome", int(is_kept.sum()) - len(without_outcome)))
         note_subjects("Without an outcome, so left out of fitting and testing", without_outcome, notes)
-    times = visits.time[is_input]
     if not to_predict:
-        note_numbered_columns(recipe, times, notes)
-    inputs = _input_values(visits, is_input, recipe)
-    covariates, covariate_times = read_covariates(table, visits, recipe, is_kept, notes)
+        note_numbered_columns(recipe, visits.time[is_input], notes)
+    cohort = _cohort_of_visits(table, visits, recipe, is_input, outcome, notes)
 
     summary = (
         f"Read {count(len(table.sheet.rows), 'row')} of {table.sheet.file_format}: "
-        f"{count(len(ids), 'subject')} with {count(len(times), 'visit')}{task.window_label}."
+        f"{count(len(cohort), 'subject')} with {count(len(cohort.times), 'visit')}{task.window_label}."
     )
-    cohort = Cohort(
-        ids=ids,
-        times=times,
+    names: dict[str, Any] = {"time_name": _time_name(recipe, clock), "outcome_name": outcome_name}
+    whole = None
+    if follow_up is not None and not to_predict:
+        whole = replace(_whole_follow_up(table, visits, recipe, follow_up, outcome), **names)
+    return replace(cohort, **names, notes=(summary, *notes), whole_follow_up=whole), counts
+
+
+def _cohort_of_visits(
+    table: Table, visits: Visits, recipe: Recipe, is_input: np.ndarray, outcome: np.ndarray | None, notes: Notes
+) -> Cohort:
+    """Return the cohort of the visits in this mask, and of their subjects. ``outcome`` is that of all subjects."""
+    n_input_visits = np.bincount(visits.subject[is_input], minlength=len(visits.ids))
+    is_kept = n_input_visits > 0
+    inputs = _input_values(visits, is_input, recipe)
+    covariates, covariate_times = read_covariates(table, visits, recipe, is_kept, notes)
+    return Cohort(
+        ids=visits.ids[is_kept],
+        times=visits.time[is_input],
         values=np.stack(list(inputs.values()), axis=1),  # (visits, variables)
         offsets=offsets_of(n_input_visits[is_kept]),
-        outcome=outcome,
+        outcome=None if outcome is None else outcome[is_kept],
         covariates=covariates,
         covariate_times=covariate_times,
         groupings=read_groupings(table, visits, recipe, is_kept, notes),
         variables=tuple(inputs),
-        time_name=_time_name(recipe, clock),
-        outcome_name=outcome_name,
-        notes=(summary, *notes),
         recipe=recipe,
     )
-    return cohort, counts
+
+
+def _whole_follow_up(
+    table: Table, visits: Visits, recipe: Recipe, follow_up: FollowUp, outcome: np.ndarray | None
+) -> Cohort:
+    """Return every subject with a follow-up time, and each visit that could be an input at some landmark."""
+    values = dict(visits.values)
+    for name in recipe.task.log_inputs:
+        values[name] = np.where(values[name] > 0, values[name], np.nan)
+    visits = replace(visits, values=values)
+    is_input = _measures_an_input(visits, recipe) & (visits.time < follow_up.time[visits.subject])
+    return _cohort_of_visits(table, visits, recipe, is_input, outcome, Notes())
 
 
 def _variables_to_read(recipe: Recipe) -> list[str]:
@@ -219,7 +250,7 @@ def _is_input_visit(visits: Visits, recipe: Recipe) -> np.ndarray:
     """Return a mask of the visits that lie in the input window and measure an input. There must be one."""
     names = recipe.columns.values
     task = recipe.task
-    measures_an_input = np.any([~np.isnan(visits.values[name]) for name in names], axis=0)
+    measures_an_input = _measures_an_input(visits, recipe)
     if not measures_an_input.any():
         raise IDATLabError(f"No row has both a time and a value of {listing(names)}. Choose other columns.")
     is_input = measures_an_input & task.in_window(visits.time)
@@ -229,6 +260,10 @@ def _is_input_visit(visits: Visits, recipe: Recipe) -> np.ndarray:
             f"{range_label(visits.time.min(), visits.time.max())}. Check the window and the unit of time."
         )
     return is_input
+
+
+def _measures_an_input(visits: Visits, recipe: Recipe) -> np.ndarray:
+    return np.any([~np.isnan(visits.values[name]) for name in recipe.columns.values], axis=0)
 
 
 def _input_values(visits: Visits, is_input: np.ndarray, recipe: Recipe) -> dict[str, np.ndarray]:

@@ -1,33 +1,28 @@
-"""One outcome per subject, by the task's rule: a column of the file, a summary of a later window, or an event.
+"""One outcome per subject, by the task's rule: a column of the file, or a summary of a later window.
 
 The later window is (start, end], and follows the window of the inputs. An outcome is an array of numbers or of
 class labels. An unknown number is NaN, and an unknown label is None. Each outcome has a name for charts and reports.
+A time to an event is in ``events``.
 """
 
 import numpy as np
-import pandas as pd
 
 from ...cohort.labels import as_classes, holds_labels, takes_two_numbers
 from ...cohort.ragged import group_last, group_mean
 from ...cohort.recipe import Recipe, Task
 from ...support.errors import IDATLabError
-from ...support.text import folded, in_full, listing, number_label, quote
-from ..cells.values import read_labels, read_typed
+from ...support.text import in_full, listing, number_label, quote
+from ..cells.values import read_typed
 from ..notes import Notes
 from ..table import Table
 from .subject_values import one_value_per_subject
 from .suspect_cells import note_wild, refuse_without_logarithm, subject_finder, value_finder
-from .times import Clock
 from .visits import Visits
 
 
-def make_outcome(
-    table: Table, visits: Visits, recipe: Recipe, clock: Clock, notes: Notes
-) -> tuple[np.ndarray | None, str]:
+def make_outcome(table: Table, visits: Visits, recipe: Recipe, notes: Notes) -> tuple[np.ndarray | None, str]:
     """Return the outcome of every subject in ``visits.ids``, or None if the recipe has no outcome, and its name."""
     task = recipe.task
-    if task.rule == "event":
-        return _event_outcome(table, visits, task, clock, notes)
     if task.rule != "column":
         return _later_outcome(visits, task, notes)
     if recipe.columns.outcome is None:
@@ -47,7 +42,7 @@ def later_summary(subject: np.ndarray, time: np.ndarray, values: np.ndarray, n_s
         crosses = values < task.threshold if task.rule == "below" else values > task.threshold
         ever_crosses = np.bincount(subject, weights=crosses, minlength=n_subjects) > 0
         is_measured = np.bincount(subject, minlength=n_subjects) > 0
-        return _yes_or_no(ever_crosses, is_known=is_measured)
+        return yes_or_no(ever_crosses, is_known=is_measured)
     if task.log_outcome:
         values = np.log(values)
     if task.rule == "mean":
@@ -97,41 +92,6 @@ def _later_outcome(visits: Visits, task: Task, notes: Notes) -> tuple[np.ndarray
     return outcome, f"{task.rule} {summarised}{task.later_label}"
 
 
-def _event_outcome(table: Table, visits: Visits, task: Task, clock: Clock, notes: Notes) -> tuple[np.ndarray, str]:
-    """Return whether each subject has an event in the later window, and the outcome's name.
-
-    It is unknown for subjects whose follow-up ends before the window, or inside it without an event.
-    """
-    assert task.variable is not None
-    assert task.follow_up is not None
-    assert task.later is not None
-    start, end = task.later
-    status_column = table[task.variable]
-    follow_up_column = table[task.follow_up]
-    status = one_value_per_subject(read_labels(status_column, notes), status_column, visits)
-    follow_up_of_row = clock.elapsed(follow_up_column, visits.subject_of_row, notes)
-    follow_up = one_value_per_subject(follow_up_of_row, follow_up_column, visits) / task.time_divisor
-
-    ends_in_event = _is_event(status, status_column.name, task, notes)
-    has_event = ends_in_event & (follow_up <= end)
-    is_followed_to_the_end = (follow_up > end) | ((follow_up == end) & ~pd.isna(status))
-    is_known = (follow_up > start) & (has_event | is_followed_to_the_end)
-    name = f"{task.variable} {' or '.join(task.events)}{task.later_label}"
-    return _yes_or_no(has_event, is_known), name
-
-
-def _is_event(status: np.ndarray, column: str, task: Task, notes: Notes) -> np.ndarray:
-    """Return a mask of the statuses that count as an event. Letter case need not match."""
-    statuses = sorted(set(status) - {None})
-    events = []
-    for event in task.events:
-        spellings = [event] if event in statuses else [each for each in statuses if folded(each) == folded(event)]
-        if not spellings:
-            notes.add(f"No subject has the status {quote(event)} in {quote(column)}, only {listing(statuses)}.")
-        events += spellings
-    return pd.Series(status).isin(events).to_numpy()
-
-
 def _is_in_later_window(time: np.ndarray, task: Task) -> np.ndarray:
     assert task.later is not None
     start, end = task.later
@@ -147,7 +107,7 @@ def _two_numbers_as_classes(outcome: np.ndarray, task: Task, notes: Notes) -> np
     return as_classes(outcome)
 
 
-def _yes_or_no(is_yes: np.ndarray, is_known: np.ndarray) -> np.ndarray:
+def yes_or_no(is_yes: np.ndarray, is_known: np.ndarray) -> np.ndarray:
     """Return the labels "yes" and "no", with None where the answer is not known."""
     labels = np.where(is_yes, "yes", "no").astype(object)
     labels[~is_known] = None

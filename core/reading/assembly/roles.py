@@ -42,12 +42,18 @@ def resolve(table: Table, recipe: Recipe) -> Recipe:
 
 def _with_outcome_roles(table: Table, columns: Columns, task: Task) -> Task:
     """Find the columns from which an outcome in a later window comes."""
+    if task.follow_up:
+        follow_up = _find_column(table, task.follow_up, option="follow-up", role="the follow-up time")
+        task = replace(task, follow_up=follow_up)
     if task.rule == "column":
         return task
     if task.rule == "event":
         status = _find_column(table, task.variable, option="of", role="the status")
-        follow_up = _find_column(table, task.follow_up, option="follow-up", role="the follow-up time")
-        return replace(task, variable=status, follow_up=follow_up)
+        if status == task.follow_up:
+            raise IDATLabError(
+                f"{quote(status)} cannot be both the status (--of) and the follow-up time (--follow-up)."
+            )
+        return replace(task, variable=status)
     visit_columns = _VisitColumns(table, columns.wide, taken=(columns.id, columns.origin, *columns.covariates))
     return replace(task, variable=visit_columns.find(task.variable, option="of", role="the outcome's variable"))
 

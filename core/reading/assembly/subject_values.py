@@ -19,11 +19,18 @@ from .subjects import note_subjects
 from .suspect_cells import note_wild, subject_finder
 from .visits import Visits
 
+_OR_A_LATER_WINDOW = (
+    "Correct the file, skip a row (--skip-row) or, if the column is measured at every visit, define the outcome from a "
+    "later window (--rule)."
+)
 
-def one_value_per_subject(values: np.ndarray, column: Column, visits: Visits) -> np.ndarray:
+
+def one_value_per_subject(
+    values: np.ndarray, column: Column, visits: Visits, remedy: str = _OR_A_LATER_WINDOW
+) -> np.ndarray:
     """Return each subject's value, given the ``values`` that were read from the column's rows.
 
-    Blank rows are ignored. A subject with two different values is refused.
+    Blank rows are ignored. A subject with two different values is refused, with this ``remedy``.
     """
     subject_of_row = visits.subject_of_row
     is_known = ~pd.isna(values)
@@ -40,9 +47,7 @@ def one_value_per_subject(values: np.ndarray, column: Column, visits: Visits) ->
         raise IDATLabError(
             f"Subject {quote(visits.ids[subject])} has two values of {quote(column.name)}, "
             f"{_quoted(values[first_row])} and {_quoted(values[row])} "
-            f"(rows {column.row(first_row)} and {column.row(row)}), where one is needed. Correct the "
-            "file, skip a row (--skip-row) or, if the column is measured at every visit, define the outcome from a "
-            "later window (--rule)."
+            f"(rows {column.row(first_row)} and {column.row(row)}), where one is needed. {remedy}"
         )
     return by_subject
 

@@ -68,7 +68,7 @@ class Board:
         for task in tasks:
             columns[TASKS[task].label] = {model: row.error for model, row in self.of(task).items()}
         errors = pd.DataFrame(columns)
-        mean_ranks = errors.rank().mean(axis=1)
+        mean_ranks = errors.rank(pct=True).mean(axis=1)
         best_first = mean_ranks.sort_values(kind="stable").index
         return errors.loc[best_first].rename(index=method_label)
 

@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from ...cohort.outcomes import HeldOut, Numeric
+from ...cohort.outcomes import HeldOut, Numeric, OutcomeKind
 from ...methods.registry import FLOOR, METHODS
 from ...support.estimate import Estimate
 from ...support.files import write_bytes
@@ -69,9 +69,12 @@ def summarise(task: str, model: str, folds: list[CellResult], idat_folds: list[C
 
 
 def _pooled(task: str, folds: list[CellResult]) -> HeldOut:
+    return HeldOut.pooled([held_out_of(fold, _kind_of(task)) for fold in folds])
+
+
+def _kind_of(task: str) -> OutcomeKind:
     cohort = cohort_of(task)
-    kind = Numeric() if cohort is None else cohort.outcome_kind  # no simulated task has a prevalence
-    return HeldOut.pooled([held_out_of(fold, kind) for fold in folds])
+    return Numeric() if cohort is None else cohort.outcome_kind  # every simulated task has a numeric outcome
 
 
 def _mean_of(cost: str, folds: list[CellResult]) -> float:
@@ -129,6 +132,7 @@ def _update_task(task: str, chosen: list[str], weights: str | None, workers: int
     """Run the chosen methods on one task and save their rows. Returns how many methods failed."""
     is_simulated = TASKS[task].is_simulated
     wanted = [model for model in dict.fromkeys(chosen) if is_simulated or model != FLOOR]
+    wanted = [model for model in wanted if METHODS[model].suits(_kind_of(task).name)]
     models = list(dict.fromkeys([IDAT, *wanted]))  # every row is paired with IDAT's
     results = results_of(task, models, {"weights": weights}, workers)
     errors = {}

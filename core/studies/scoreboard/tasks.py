@@ -51,7 +51,7 @@ TASKS = {
     "II*": BoardTask("Case II*", "MSE", case="II", noise=STARRED_NOISE),
     "III*": BoardTask("Case III*", "MSE", case="III", noise=STARRED_NOISE),
     "bilirubin": BoardTask(EXAMPLES["bilirubin"].label, "RMSE", folds=5),
-    "liver-event": BoardTask(EXAMPLES["liver-event"].label, "Log loss", loss="Log loss", folds=5),
+    "liver-event": BoardTask(EXAMPLES["liver-event"].label, "Brier score", loss="Brier score", folds=5),
     "wages": BoardTask(EXAMPLES["wages"].label, "RMSE", folds=5),
     "cholesterol": BoardTask(EXAMPLES["cholesterol"].label, "RMSE"),
 }

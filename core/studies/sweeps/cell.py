@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from ...cohort.cohort import Cohort
 from ...cohort.grid import binned, make_grid
+from ...cohort.landmarks import at_landmark
 from ...cohort.outcomes import HeldOut, OutcomeKind, Target
 from ...cohort.scaling import centre_and_scale
 from ...cohort.storage import cohort_from_bytes
@@ -72,6 +73,8 @@ def fitting_and_test_subjects(cell: SweepCell, cohort: Cohort | None) -> tuple[C
     if isinstance(cell.data, SimulatedData):
         return _simulate(cell.data, cell.seed, with_bayes=cell.model == FLOOR)
     assert cohort is not None
+    if cell.data.landmark is not None:
+        cohort = at_landmark(cohort, cell.data.landmark)
     return _split(_degraded(cohort, cell.data, cell.seed), cell)
 
 
@@ -86,6 +89,7 @@ def _simulate(data: SimulatedData, seed: int, with_bayes: bool) -> tuple[Cohort,
         mesh=data.mesh,
         with_bayes=with_bayes,
         prevalence=data.prevalence,
+        censored=data.censored,
     )
     # The test subjects come first, so that they are the same for every n.
     return drawn[SWEEP_TEST_SUBJECTS:], drawn[:SWEEP_TEST_SUBJECTS]

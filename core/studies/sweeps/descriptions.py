@@ -4,15 +4,23 @@ import hashlib
 import shlex
 from typing import Any
 
+import pandas as pd
+
 from ...cohort.cohort import Cohort
 from ...cohort.download import reading_arguments
 from ...cohort.storage import cohort_to_bytes
 from ...reading.options import as_tuple
+from ...reading.origin import WINDOWS
 from ...simulation.sparsity import MECHANISMS
 from ...support.text import count, number_label, setting_in_words
 from .plan import BATCH_MODE_LABELS, MESH_MODE_LABELS, SIMULATION_SETTINGS, Point, Sweep
 
-_SETTING_LABELS = {"observed": "observed fraction", "grid": "mesh size", "n": "sample size"}
+_SETTING_LABELS = {
+    "observed": "observed fraction",
+    "grid": "mesh size",
+    "n": "sample size",
+    "censored": "share censored",
+}
 
 # A sweep's ``mesh`` and ``batch`` are modes, not sizes. They say how mesh sizes and batch sizes are compared.
 _DEFAULT_MESH_MODE = Sweep.mesh
@@ -26,7 +34,7 @@ def setting_label(name: str) -> str:
 
 def value_label(name: str, value: Any) -> str:
     """The label of one value of the named setting, such as "10%"."""
-    if name == "observed":
+    if name == "observed" or (name == "censored" and value != "none"):
         return f"{100 * value:.3g}%"
     if name == "mechanism":
         return MECHANISMS[value].label
@@ -65,7 +73,7 @@ def _fixed_setting_in_words(name: str, value: Any) -> str:
 def sweep_command(sweep: Sweep, cohort: Cohort | None, scheduler: str | None = None) -> str:
     """The shell command that repeats a sweep.
 
-    For a sweep of a cohort, the command reads a CSV file of ``cohort.to_frame()``, which the user downloads. The
+    For a sweep of a cohort, the command reads a CSV file of ``cohort_table``, which the user downloads. The
     function ``cohort_file`` gives that file's name.
     """
     words = ["idatlab", "sweep"]
@@ -86,6 +94,11 @@ def sweep_command(sweep: Sweep, cohort: Cohort | None, scheduler: str | None = N
     return shlex.join(words)
 
 
+def cohort_table(cohort: Cohort) -> pd.DataFrame:
+    """The table that the command reads. For a sweep of landmarks, it has the whole follow-up."""
+    return (cohort if cohort.whole_follow_up is None else cohort.whole_follow_up).to_frame()
+
+
 def cohort_file(cohort: Cohort) -> str:
     """A file name made from the cohort's content, so that a command cannot be run on another sweep's download."""
     digest = hashlib.sha256(cohort_to_bytes(cohort)).hexdigest()
@@ -99,6 +112,8 @@ def _reading_flags(cohort: Cohort) -> list[str]:
         flag = f"--{name.replace('_', '-')}"
         if given is True:
             flags.append(flag)
+        elif name in WINDOWS:
+            flags.append(f"{flag}={':'.join(map(number_label, given))}")
         else:
             flags += [f"{flag}={value}" for value in as_tuple(given)]
     return flags

@@ -12,16 +12,17 @@ from typing import Any
 
 from ...cohort.cohort import Cohort
 from ...cohort.grid import GRID_SIZES
-from ...evaluation.splits import USUAL_TEST_FRACTION
+from ...cohort.landmarks import at_landmark
+from ...evaluation.splits import USUAL_TEST_FRACTION, check_can_be_split
 from ...methods.factory import make_method, settings_of
 from ...methods.idat.settings import resolve_settings
-from ...methods.registry import FLOOR, METHODS, SIMULATIONS_ONLY
+from ...methods.registry import FLOOR, METHODS, SIMULATIONS_ONLY, check_suits
 from ...simulation import parameters
-from ...simulation.simulator import check_simulation
+from ...simulation.simulator import check_simulation, simulated_kind
 from ...simulation.sparsity import MECHANISMS
 from ...support import limits
 from ...support.errors import IDATLabError, Range, check_choice
-from ...support.text import listing
+from ...support.text import in_full, listing
 
 SEED_COUNTS = Range(1, 1_000, whole=True)
 _FOLD_COUNTS = Range(2, 20, whole=True)
@@ -66,6 +67,13 @@ class Sweep:
         return n_points * len(self.models) * self.seeds * (self.folds or 1)
 
     @property
+    def landmarks(self) -> list[Any]:
+        """The landmarks that take the place of the task's own, if any."""
+        if "landmark" in self.fixed:
+            return [self.fixed["landmark"]]
+        return self.vary.get("landmark", [])
+
+    @property
     def kept_fractions(self) -> list[float]:
         """The fractions of a cohort's visits that thinning keeps."""
         if "observed" in self.vary:
@@ -84,6 +92,7 @@ class SimulatedData:
     n: int
     """The number of subjects that are fitted. The test subjects are drawn in addition."""
     prevalence: float | None
+    censored: float | None
     mesh: int
 
 
@@ -101,6 +110,8 @@ class CohortData:
     """The number of subjects to fit, from those that are not tested, or None for all of them."""
     mesh: int | None
     """The number of times into which visits are binned, or None for no binning."""
+    landmark: float | None = None
+    """For a time to an event, a landmark in place of the task's own. The inputs' end and the horizon move with it."""
 
 
 SIMULATION_DEFAULTS = SimulatedData(
@@ -110,6 +121,7 @@ SIMULATION_DEFAULTS = SimulatedData(
     mechanism=parameters.SWEEP_DEFAULTS.mechanism,
     n=parameters.SWEEP_DEFAULTS.n,
     prevalence=parameters.SWEEP_DEFAULTS.prevalence,
+    censored=parameters.SWEEP_DEFAULTS.censored,
     mesh=parameters.FULL_MESH,
 )
 COHORT_DEFAULTS = CohortData(observed=1.0, noise=0.0, mechanism=parameters.THINNING_MECHANISM, n=None, mesh=None)
@@ -178,6 +190,7 @@ def plan_cells(sweep: Sweep, cohort: Cohort | None) -> list[tuple[ResultRow, Swe
         data = _simulated_data(sweep, chosen) if cohort is None else _cohort_data(sweep, chosen, cohort)
         n_fitted = fitted_subjects(data, sweep.folds, cohort)
         for model in sweep.models:
+            check_suits(model, _kind_of_outcome(data, cohort))
             settings = _method_settings(sweep, model, chosen, n_fitted)
             for seed, fold in product(range(sweep.seeds), tested_folds(sweep.folds)):
                 labels: ResultRow = {"model": model, "seed": seed}
@@ -185,6 +198,13 @@ def plan_cells(sweep: Sweep, cohort: Cohort | None) -> list[tuple[ResultRow, Swe
                     labels["fold"] = fold
                 planned.append((labels | point, SweepCell(model, settings, data, seed, fold, sweep.folds)))
     return planned
+
+
+def _kind_of_outcome(data: SimulatedData | CohortData, cohort: Cohort | None) -> str:
+    if isinstance(data, SimulatedData):
+        return simulated_kind(data.prevalence, data.censored)
+    assert cohort is not None
+    return cohort.outcome_kind.name
 
 
 def _simulated_data(sweep: Sweep, chosen: dict[str, Any]) -> SimulatedData:
@@ -195,7 +215,9 @@ def _simulated_data(sweep: Sweep, chosen: dict[str, Any]) -> SimulatedData:
         data = replace(data, mesh=mesh)
     parameters.FITTED_SUBJECT_COUNTS.check("The number of subjects to fit, n,", data.n)
     n_drawn = data.n + parameters.SWEEP_TEST_SUBJECTS
-    check_simulation(data.case, n_drawn, data.observed, data.noise, data.mechanism, data.mesh, data.prevalence)
+    check_simulation(
+        data.case, n_drawn, data.observed, data.noise, data.mechanism, data.mesh, data.prevalence, data.censored
+    )
     # 1 and 1.0 differ in JSON, and must not give two cells.
     return replace(data, observed=float(data.observed), noise=float(data.noise))
 
@@ -203,6 +225,14 @@ def _simulated_data(sweep: Sweep, chosen: dict[str, Any]) -> SimulatedData:
 def _cohort_data(sweep: Sweep, chosen: dict[str, Any], cohort: Cohort) -> CohortData:
     """The changes to the cohort that the chosen settings describe. Invalid values are refused."""
     data = replace(COHORT_DEFAULTS, **_only(chosen, _COHORT_SETTINGS), mesh=_mesh_of_visits(sweep, chosen))
+    if data.landmark is not None:
+        cohort = at_landmark(cohort, data.landmark)
+        landmark = float(data.landmark)
+        data = replace(data, landmark=landmark)
+        try:
+            check_can_be_split(cohort)
+        except IDATLabError as error:
+            raise IDATLabError(f"At the landmark {in_full(landmark)}: {error}") from None
     if data.n is not None:
         possible_counts = replace(parameters.FITTED_SUBJECT_COUNTS, high=_untested_subjects(cohort, sweep.folds))
         possible_counts.check("The number of subjects to fit, n,", data.n)
@@ -276,6 +306,8 @@ def _check_design(sweep: Sweep) -> None:
 def _check_suits_the_data(sweep: Sweep, cohort: Cohort | None) -> None:
     """Refuse options that do not apply to this sweep's data, whether simulated or a cohort."""
     if cohort is None:
+        if sweep.landmarks:
+            raise IDATLabError("A simulation's visits all come before its one landmark. Vary that of a file instead.")
         if sweep.folds:
             raise IDATLabError("Simulations are scored on fresh subjects, so they have no folds. Leave --folds out.")
         return

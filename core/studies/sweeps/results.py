@@ -20,9 +20,15 @@ from ...support.estimate import Estimate, mean_of_replicates
 from ...support.text import count, rounded
 from .plan import Point, ResultRow, Sweep, tested_share
 
-METRICS = {"log_mse": "log MSE", "log_loss": "log loss", "auc": "AUC"}
+METRICS = {
+    "log_mse": "log MSE",
+    "log_loss": "log loss",
+    "brier_score": "Brier score",
+    "auc": "AUC",
+    "concordance": "concordance",
+}
 """The label of each column by which methods can be compared."""
-HIGHER_IS_BETTER = {"auc"}
+HIGHER_IS_BETTER = {"auc", "concordance"}
 
 _COST_COLUMNS = ["fit_seconds", "prediction_microseconds", "parameters", "training_steps"]
 _SMALLEST_MSE = 1e-300  # keeps the logarithm of a perfect fit finite

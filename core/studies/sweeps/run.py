@@ -1,13 +1,14 @@
 """A sweep from start to finish: which cells are stored already, how long the rest will take, and computing them."""
 
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
 
 from ...cohort.cohort import Cohort
+from ...cohort.landmarks import follow_up_for
 from ...cohort.storage import cohort_to_bytes
 from ...evaluation.splits import choose_test_subjects
 from ...support.progress import Progress, Watcher
@@ -24,10 +25,11 @@ _EARLY_SHARE = 0.1
 """Until this share of the work is done, the expected time is a better guide than the rate so far."""
 
 
-def with_outcomes(cohort: Cohort) -> Cohort:
+def with_outcomes(cohort: Cohort, landmarks: Sequence[float] = ()) -> Cohort:
     """The subjects with an outcome, and only what a sweep uses of them. Data that cannot be split are refused."""
     choose_test_subjects(cohort)
-    return replace(cohort[cohort.has_outcome], curves=None, bayes=None, group=None, case=None, notes=())
+    kept = replace(cohort[cohort.has_outcome], curves=None, bayes=None, group=None, case=None, notes=())
+    return replace(kept, whole_follow_up=follow_up_for(cohort, landmarks)) if landmarks else kept
 
 
 class CellSet:
@@ -78,7 +80,7 @@ class SweepRun:
 
     def __init__(self, sweep: Sweep, cohort: Cohort | None, store: CellStore | None = None) -> None:
         if cohort is not None:
-            cohort = with_outcomes(cohort)
+            cohort = with_outcomes(cohort, sweep.landmarks)
         self._store = store or CellStore()
         planned = plan_cells(sweep, cohort)
         self._labels = [labels for labels, _ in planned]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...cohort.cohort import Cohort
+from ...cohort.descriptions import cautions_on_task
 from ...methods.factory import settings_of
 from ...methods.registry import FLOOR, method_label
 from ...simulation.sparsity import reachable_share
@@ -207,6 +208,17 @@ def _without_settings(results: SweepResults, points: list[Point], dropped: list[
 
 
 def cautions(sweep: Sweep, cohort: Cohort) -> list[str]:
+    """What should be borne in mind about a sweep of this cohort."""
+    notes = cautions_on_task(cohort.recipe.task, cohort.outcome_kind)
+    if "landmark" in sweep.vary:
+        notes.append(
+            "Each landmark has its own subjects at risk, and its horizon moves with it. So the scores also change with "
+            "who is left, and the Brier score with how common the event is. Methods are best compared at one landmark."
+        )
+    return [*notes, *_unreachable_fractions(sweep, cohort)]
+
+
+def _unreachable_fractions(sweep: Sweep, cohort: Cohort) -> list[str]:
     """A note if thinning cannot reach a fraction that the sweep asks for, since every subject keeps a visit."""
     visit_counts = cohort.visit_counts[cohort.has_outcome]
     missed = []

@@ -8,6 +8,7 @@ from core.charts.style import TitledChart
 from core.cohort.cohort import Cohort
 from core.cohort.descriptions import describe_cohort
 from core.cohort.download import simulation_frame
+from core.cohort.outcomes import TimeToEvent
 from core.simulation.sparsity import MECHANISMS
 from core.support.text import for_markdown
 
@@ -28,6 +29,11 @@ def show_cohort(dataset: Dataset) -> None:
         st.warning("No subject has an outcome. Check the outcome's column, or its window and the unit of time.")
     st.markdown(for_markdown(describe_cohort(shown)))
 
+    if isinstance(shown.outcome_kind, TimeToEvent):
+        caption = (
+            "The risk after the landmark, with its 95% band. Censored subjects count for as long as they were followed."
+        )
+        show_chart(charts.outcome(shown), "Kaplan–Meier", caption)
     chart_column, controls_column = st.columns([5, 1], vertical_alignment="center")
     with controls_column:
         n_drawn = _subjects_control()
@@ -82,7 +88,7 @@ def _summary_charts(cohort: Cohort, dataset: Dataset) -> list[TitledChart]:
         weights = charts.mechanism_weights(dataset.mechanism, cohort, dataset.span)
         summaries.append(TitledChart("The mechanism's weights", weights, MECHANISMS[dataset.mechanism].description))
     summaries.append(TitledChart("Visits per subject", charts.visit_counts(cohort)))
-    if cohort.has_outcome.any():
+    if cohort.has_outcome.any() and not isinstance(cohort.outcome_kind, TimeToEvent):
         summaries.append(TitledChart("The outcome", charts.outcome(cohort)))
     return summaries
 

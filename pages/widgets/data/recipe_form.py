@@ -60,6 +60,8 @@ def recipe_form(table: Table, second: Second | None, start: Recipe, key: str) ->
     with outcome_panel:
         if rule == "column":
             columns, outcome_fields = _outcome_column_controls(form, columns)
+        elif rule == "event":
+            outcome_fields = _event_controls(form, inputs)
         else:
             outcome_fields = _later_outcome_controls(form, columns, rule, inputs)
     with st.popover("Preview the file", icon=":material/table_rows:"):
@@ -281,7 +283,7 @@ def _outcome_column_controls(form: TableForm, columns: Columns) -> tuple[Columns
 
 def _later_outcome_controls(form: TableForm, columns: Columns, rule: str, inputs: _Inputs) -> TaskFields:
     """Draw the controls of an outcome that comes from a later window."""
-    fields = _event_controls(form) if rule == "event" else _outcome_variable_control(form, columns)
+    fields = _outcome_variable_control(form, columns)
 
     start_after, start_until = inputs.suggested_later
     explanation = "The outcome comes from after the first time, up to and including the second."
@@ -293,13 +295,13 @@ def _later_outcome_controls(form: TableForm, columns: Columns, rule: str, inputs
         fields["threshold"] = form.number(
             "Threshold", name="threshold", start=form.start.task.threshold, help="On the file's scale, not logged."
         )
-    elif rule != "event":
+    else:
         fields["log_outcome"] = _log_outcome_control(form)
     return fields
 
 
-def _event_controls(form: TableForm) -> TaskFields:
-    """Draw the choices of the status column, the follow-up time and the statuses that are events."""
+def _event_controls(form: TableForm, inputs: _Inputs) -> TaskFields:
+    """Draw the choices of the status column, the follow-up time, the statuses that are events, and the two times."""
     start = form.start.task
     with st.container(horizontal=True, wrap=False):
         status = form.choose_one(
@@ -313,9 +315,25 @@ def _event_controls(form: TableForm) -> TaskFields:
         "Statuses that are events",
         statuses,
         start=start.events,
-        help="Any other status is censoring. A subject censored before the window ends has no outcome.",
+        help="Any other status is censoring, and so is a competing event.",
     )
-    return {"variable": status, "follow_up": follow_up, "events": events}
+
+    start_landmark, start_horizon = inputs.suggested_later
+    if inputs.suggested_later != start.later:  # few subjects are followed as long as the last visit
+        start_horizon = (start_landmark + start_horizon) / 2
+    landmark = form.number(
+        "Landmark",
+        name=f"landmark_{inputs.time_scale}",
+        start=start_landmark,
+        help="When the risk is predicted. Only subjects who are still at risk then count.",
+    )
+    horizon = form.number(
+        "Horizon",
+        name=f"horizon_{inputs.time_scale}",
+        start=start_horizon,
+        help="Risks are given up to this time. It counts from time zero, and not from the landmark.",
+    )
+    return {"variable": status, "follow_up": follow_up, "events": events, "later": (landmark, horizon)}
 
 
 def _outcome_variable_control(form: TableForm, columns: Columns) -> TaskFields:

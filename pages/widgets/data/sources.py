@@ -29,7 +29,14 @@ from core.simulation.parameters import DEFAULTS, Simulation
 from core.simulation.sparsity import MECHANISMS, thin
 from core.support.text import count, for_markdown
 
-from ..shell.controls import noise_slider, prevalence_control, seed_control, share_slider, subjects_box
+from ..shell.controls import (
+    censoring_control,
+    noise_slider,
+    prevalence_control,
+    seed_control,
+    share_slider,
+    subjects_box,
+)
 from ..shell.datasets import Dataset, default_dataset, simulated_dataset, subjects_offered
 from ..shell.display import download_table
 from ..shell.memory import kept
@@ -93,8 +100,9 @@ def simulated() -> Dataset:
             n = subjects_box("Subjects", subjects_offered(), start=DEFAULTS.n, state=kept("n"), help="The sample size.")
             seed = seed_control("simulation_seed", help="One seed gives the same subjects under every sparsity.")
         prevalence = prevalence_control("prevalence")
+        censored = censoring_control("censored", disabled=prevalence is not None)
         st.caption("The cases are our reconstruction. The IDAT paper does not give its curves or outcomes.")
-    return simulated_dataset(Simulation(case, n, observed, noise, mechanism, seed, prevalence))
+    return simulated_dataset(Simulation(case, n, observed, noise, mechanism, seed, prevalence, censored))
 
 
 def uploaded() -> Dataset | None:

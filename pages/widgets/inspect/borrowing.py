@@ -9,6 +9,7 @@ import streamlit as st
 from core.charts import attention as charts
 from core.charts.embeddings import curves
 from core.cohort.cohort import Cohort
+from core.cohort.descriptions import outcomes_to_show
 from core.explain.borrowing import Borrowing, borrowing, reference_subjects
 from core.explain.idat import InspectedIDAT
 from core.explain.inspected import AttentionHead
@@ -74,8 +75,8 @@ def _show_summary(subject: Cohort, borrowed: Borrowing, head: AttentionHead, n_r
 
 def _lender_names(lenders: Cohort, reference: Cohort) -> list[str]:
     """Each lender's id and outcome. A number is rounded to suit the range of all the reference outcomes."""
-    outcomes = np.asarray(lenders.outcome).tolist()
-    needs_rounding = lenders.outcome_kind.pick(regression=True, classification=False)
+    outcomes = outcomes_to_show(lenders).tolist()
+    needs_rounding = lenders.outcome_kind.pick(regression=True, classification=False, survival=False)
     if needs_rounding:
         span = np.ptp(np.asarray(reference.outcome))
         outcomes = [on_scale(outcome, span) for outcome in outcomes]

@@ -11,6 +11,7 @@ import streamlit as st
 from core.charts import embeddings as charts
 from core.charts.attention import by_subject
 from core.cohort.cohort import Cohort
+from core.cohort.outcomes import TimeToEvent
 from core.explain.clusters import MOST_CLUSTERS, SIGNIFICANCE_LEVEL, Clustering
 from core.explain.pretrained import InspectedPretrained
 from core.jobs.opened_run import OpenedRun
@@ -123,13 +124,14 @@ def _show_profiles(opened: OpenedRun, labels: np.ndarray, variable: int) -> None
         "What each visit receives, over all blocks and heads. Grey: not observed.",
     )
     profiles = opened.profiles(labels, variable)
-    left, middle, right = st.columns(3)
+    is_event = isinstance(cohort.outcome_kind, TimeToEvent)  # whose numbers at risk need the whole width
+    left, middle, last = [*st.columns(2), st.container()] if is_event else st.columns(3)
     with left:
         show_chart(charts.profiles(profiles, "attention", cohort, variable), "Mean attention")
     with middle:
         show_chart(charts.profiles(profiles, "value", cohort, variable), "Mean trajectory")
-    with right:
-        show_chart(charts.outcomes(cohort, labels), "Outcomes")
+    with last:
+        show_chart(charts.outcomes(cohort, labels), "Kaplan–Meier by cluster" if is_event else "Outcomes")
     st.caption(
         "The embeddings are made to predict the outcome, so clusters differ in it by design. "
         "They can also reflect a category, or the number of visits: colour by those to check."

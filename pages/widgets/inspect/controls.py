@@ -5,6 +5,7 @@ from typing import NamedTuple
 import streamlit as st
 
 from core.cohort.outcomes.classes import DecisionRule
+from core.cohort.outcomes.events import RiskCurves
 from core.explain.inspected import AttentionHead
 from core.jobs.opened_run import OpenedRun
 from core.support.errors import IDATLabError
@@ -17,7 +18,7 @@ _MOST_LISTED = 2_000
 
 
 class Score(NamedTuple):
-    """The number that the pretrained IDAT's weights add up to: the prediction, or the log odds of one class."""
+    """The number that the pretrained IDAT's weights add up to: the prediction, a log odds, or a log hazard."""
 
     name: str
     class_code: int | None
@@ -64,6 +65,8 @@ def head_controls(opened: OpenedRun) -> AttentionHead:
 def score_control(opened: OpenedRun) -> Score:
     """The score to explain. Only an outcome of classes has a control, which starts at the positive class of two."""
     rule = opened.everyone.model.calibration
+    if isinstance(rule, RiskCurves):
+        return Score("log cumulative hazard", class_code=None)
     if not isinstance(rule, DecisionRule):
         return Score("prediction", class_code=None)
     labels = [str(label) for label in rule.labels]

@@ -1,6 +1,6 @@
 """The Borrowing section, for the pretrained IDAT: a prediction as a weighted sum over the training subjects.
 
-core/explain/prompt.py has the terms. A *score* is what the sum gives: the prediction, or the log odds of a class.
+core/explain/prompt.py has the terms. A *score* is what the sum gives: the prediction, a log odds, or a log hazard.
 """
 
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from scipy.special import expit
 from core.charts import weights as charts
 from core.charts.embeddings import curves
 from core.cohort.cohort import Cohort
+from core.cohort.outcomes.events import risks_of
 from core.explain.pretrained import InspectedPretrained
 from core.explain.prompt import CohortPrompt, WeightedSum
 from core.jobs.opened_run import OpenedRun
@@ -41,13 +42,18 @@ _FOR_CLASSES = _Wording(
     "A working response is a training subject's own fitted log odds, raised if it has the class and lowered if "
     "not, the more so the more its class was a surprise. Logistic regression is least squares on those.",
 )
+_FOR_EVENTS = _Wording(
+    "working response",
+    "A working response is a training subject's own fitted log hazard, raised if it had the event and lowered if "
+    "not, the more so the less that was expected. Cox's regression is least squares on those.",
+)
 
 
 def show(opened: OpenedRun, everyone: InspectedPretrained) -> None:
     position = subject_control(opened)
     variable = variable_control(opened)
     score = score_control(opened)
-    wording = everyone.model.kind.pick(regression=_FOR_NUMBERS, classification=_FOR_CLASSES)
+    wording = everyone.model.kind.pick(regression=_FOR_NUMBERS, classification=_FOR_CLASSES, survival=_FOR_EVENTS)
 
     subject = everyone.only(position)
     prompt = _prompt(opened.key, opened, everyone)
@@ -131,7 +137,9 @@ def _notes(weighted_sum: WeightedSum, subject: InspectedPretrained) -> list[str]
     if is_itself.any():
         own_weight = rounded(weighted_sum.weights[is_itself][0])
         notes.append(f"The model was fitted to this subject, whose own outcome has the weight {own_weight}.")
-    write_notes = subject.model.kind.pick(regression=_notes_on_numbers, classification=_notes_on_classes)
+    write_notes = subject.model.kind.pick(
+        regression=_notes_on_numbers, classification=_notes_on_classes, survival=_notes_on_events
+    )
     return notes + write_notes(weighted_sum, subject)
 
 
@@ -146,10 +154,20 @@ def _notes_on_classes(weighted_sum: WeightedSum, subject: InspectedPretrained) -
     notes = [f"The probability is 1 / (1 + exp(−log odds)), or {percentage(expit(weighted_sum.total))}."]
     if subject.slopes.shape[1] > 1:
         notes = [f"Each class is set against the rest. {notes[0]} All classes' are then scaled to sum to 1."]
+    return notes + _notes_on_unknown_categories(subject, "log odds", "probability")
+
+
+def _notes_on_events(weighted_sum: WeightedSum, subject: InspectedPretrained) -> list[str]:
+    risk = percentage(float(risks_of(np.array(weighted_sum.total))))
+    note = f"The risk by the horizon is 1 − exp(−cumulative hazard), or {risk}."
+    return [note, *_notes_on_unknown_categories(subject, "log hazard", "risk")]
+
+
+def _notes_on_unknown_categories(subject: InspectedPretrained, summed: str, predicted: str) -> list[str]:
     codes = [subject.encoded.covariates[name] for name in subject.model.schema.category_shares]
-    if np.isnan(codes).any():
-        notes.append(
-            "This subject has an unknown category. The sum is the mean log odds over the categories, while the "
-            "prediction is the mean probability, so the two differ a little."
-        )
-    return notes
+    if not np.isnan(codes).any():
+        return []
+    return [
+        f"This subject has an unknown category. The sum is the mean {summed} over the categories, while the "
+        f"prediction is the mean {predicted}, so the two differ a little."
+    ]

@@ -5,13 +5,17 @@ import pandas as pd
 import streamlit as st
 
 from core.charts import embeddings as charts
+from core.charts.events import risk_curve
 from core.charts.results import predictions_chart
 from core.cohort.cohort import Cohort
+from core.cohort.descriptions import describe_ending
+from core.cohort.outcomes import TimeToEvent
+from core.cohort.outcomes.events import RiskCurves
 from core.estimator.predictions import prediction_notes, prediction_table
 from core.explain.editing import with_visits
 from core.jobs.opened_run import OpenedRun
 from core.support.estimate import Estimate
-from core.support.text import for_markdown, rounded
+from core.support.text import for_markdown, in_full, rounded
 
 from ..shell.display import edit_numbers, show_chart
 from ..shell.memory import recall, remember
@@ -44,10 +48,19 @@ def show(opened: OpenedRun) -> None:
             predictions[_EDITED] = prediction_table(model, edited)
         headline.markdown(for_markdown(_describe(predictions, subject)))
 
+    visits_chart = charts.edited(subject, edited, variable)
     with right:
-        caption = model.kind.pick(regression=_INTERVAL_CAPTION, classification="")
-        show_chart(predictions_chart(predictions, subject), "The prediction", caption)
-        show_chart(charts.edited(subject, edited, variable), "The curve")
+        if isinstance(model.calibration, RiskCurves):
+            risks = {label: table["prediction"].iloc[0] for label, table in predictions.items()}
+            before, after = st.columns(2)
+            with before:
+                show_chart(visits_chart, "Visits, to the landmark")
+            with after:
+                show_chart(risk_curve(model.calibration, risks, subject), "Risk, from the landmark")
+        else:
+            caption = model.kind.pick(regression=_INTERVAL_CAPTION, classification="")
+            show_chart(predictions_chart(predictions, subject), "The prediction", caption)
+            show_chart(visits_chart, "The curve")
     latest = predictions.get(_EDITED, predictions[_RECORDED])
     latest_subject = subject if edited is None else edited
     show_notes(prediction_notes(model, latest_subject, latest["prediction"].to_numpy()))
@@ -79,6 +92,8 @@ def _edit_visits(subject: Cohort, name: str) -> np.ndarray | None:
 def _describe(predictions: dict[str, pd.DataFrame], subject: Cohort) -> str:
     """A sentence for each labelled table, of one row, and one for the subject's outcome if that is known."""
     kind = subject.outcome_kind
+    if isinstance(kind, TimeToEvent):
+        return " ".join([*_describe_risks(predictions, kind), describe_ending(subject)])
     write_prediction = kind.pick(regression=_number_with_interval, classification=_class_with_probability)
     sentences = []
     for label, table in predictions.items():
@@ -92,6 +107,13 @@ def _describe(predictions: dict[str, pd.DataFrame], subject: Cohort) -> str:
             outcome = rounded(outcome, width=recorded["upper"] - recorded["lower"])
         sentences.append(f"Its outcome was {outcome}.")
     return " ".join(sentences)
+
+
+def _describe_risks(predictions: dict[str, pd.DataFrame], kind: TimeToEvent) -> list[str]:
+    horizon = in_full(kind.horizon)
+    return [
+        f"{label}, the risk by {horizon} is {table['prediction'].iloc[0]:.1%}." for label, table in predictions.items()
+    ]
 
 
 def _number_with_interval(row: pd.Series) -> str:

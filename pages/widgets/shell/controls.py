@@ -109,6 +109,26 @@ def prevalence_control(name: str, parameter: str | None = None) -> float | None:
     )
 
 
+def censoring_control(name: str, disabled: bool, parameter: str | None = None) -> float | None:
+    """A switch for a simulated time to an event, and then the share censored. Gives None unless the switch is on."""
+    switch_parameter = None if parameter is None else f"{parameter}_on"
+    is_on = st.toggle(
+        "A time to an event",
+        disabled=disabled,
+        help="Its hazard rises with the numeric outcome. It comes after the landmark, 1, and the horizon is 2.",
+        **_kept_or_linked(f"{name}_on", switch_parameter),
+    )
+    if disabled or not is_on:
+        return None
+    return share_slider(
+        "Censored",
+        parameters.CENSORED_CONTROL,
+        start=parameters.STARTING_CENSORED,
+        state=_kept_or_linked(name, parameter),
+        help="The share of the population whose follow-up ends before its event.",
+    )
+
+
 def best_device() -> str:
     return available_devices()[0]
 

@@ -61,6 +61,8 @@ def simulated_dataset(setup: Simulation) -> Dataset:
     label = f"Case {setup.case} ({visits}, noise {setup.noise:g}, seed {setup.seed})"
     if setup.prevalence is not None:
         label += f", prevalence {setup.prevalence:.0%}"
+    if setup.censored is not None:
+        label += f", {setup.censored:.0%} censored"
     return Dataset(label, cohort, mechanism, simulation=replace(setup, mechanism=mechanism))
 
 
@@ -136,6 +138,7 @@ def _check_controls_can_show(setup: Simulation) -> None:
     parameters.NOISE_CONTROL.check("The noise", setup.noise)
     _check_share("The observed fraction", setup.observed, parameters.OBSERVED_CONTROL)
     _check_share("The prevalence", setup.prevalence, parameters.PREVALENCE_CONTROL)
+    _check_share("The share censored", setup.censored, parameters.CENSORED_CONTROL)
 
 
 def _check_share(name: str, share: float | None, offered: ControlRange) -> None:
@@ -158,3 +161,6 @@ def _set_controls(setup: Simulation) -> None:
     remember("prevalence_on", setup.prevalence is not None)
     if setup.prevalence is not None:
         remember("prevalence", to_percent(setup.prevalence))
+    remember("censored_on", setup.censored is not None)
+    if setup.censored is not None:
+        remember("censored", to_percent(setup.censored))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import streamlit as st
 
 from core.jobs import classroom
-from core.methods.registry import METHODS, method_label
+from core.methods.registry import METHODS, NOT_FOR_EVENTS, method_label
 from core.support.text import joined
 
 from .links import linked
@@ -15,8 +15,15 @@ from .memory import kept
 IMPUTATION_HELP = "How methods on the grid fill in unobserved times. In place of the mean, trees take them as missing."
 
 
-def method_control(label: str, names: Sequence[str], start: Sequence[str], help: str, key: str) -> list[str]:
-    """A multiple choice among these methods, with ``start`` as its default. Those not installed are listed under it."""
+def method_control(label: str, names: Sequence[str], start: Sequence[str], help: str, key: str, kind: str) -> list[str]:
+    """A multiple choice among these methods, with ``start`` as its default.
+
+    Those that are not installed, or do not suit the ``kind`` of outcome with this name, are listed under it.
+    """
+    unsuited = [name for name in names if not METHODS[name].suits(kind)]
+    names = [name for name in names if name not in unsuited]
+    if unsuited:  # so that the choice for other outcomes is still there afterwards
+        key = f"{key}_{kind}"
     installed = [name for name in names if METHODS[name].is_installed]
     missing = [name for name in names if name not in installed]
     if classroom.is_shared():
@@ -24,7 +31,9 @@ def method_control(label: str, names: Sequence[str], start: Sequence[str], help:
         installed = [name for name in installed if name != "tabpfn"]
         missing = []
 
-    descriptions = "\n".join(f"- **{METHODS[name].label}.** {METHODS[name].description}" for name in installed)
+    descriptions = "\n".join(
+        f"- **{METHODS[name].label}.** {METHODS[name].description_for(kind)}" for name in installed
+    )
     chosen = st.multiselect(
         label,
         options=installed,
@@ -34,6 +43,9 @@ def method_control(label: str, names: Sequence[str], start: Sequence[str], help:
         placeholder="Choose methods",
         **linked(key, "methods", many=True),
     )
+    if unsuited:
+        labels = [method_label(name) for name in unsuited if METHODS[name].is_installed]
+        st.caption(f"Not for a time to an event, since they have {NOT_FOR_EVENTS}: {joined(labels)}.")
     if missing:
         _show_how_to_install(missing)
     return chosen

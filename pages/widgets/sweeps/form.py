@@ -6,12 +6,14 @@ from typing import Any
 import streamlit as st
 
 from core.cohort.cohort import Cohort
+from core.cohort.landmarks import usual_landmarks
 from core.features.imputation import IMPUTATIONS
 from core.jobs import classroom
 from core.methods.factory import settings_of
 from core.methods.registry import FLOOR, METHODS
 from core.simulation import parameters
 from core.simulation.cases import CASES
+from core.simulation.simulator import simulated_kind
 from core.simulation.sparsity import MECHANISMS
 from core.studies.sweeps.descriptions import setting_label, value_label
 from core.studies.sweeps.plan import (
@@ -60,7 +62,9 @@ def sweep_form() -> SweepChoices:
         fixed: dict[str, Any] = {}
         if simulated:
             fixed["case"] = _case_control()
-        typed_values = _varied_controls(simulated)
+        on_data_page = None if simulated else datasets.current()
+        landmarks = [] if on_data_page is None else usual_landmarks(on_data_page.cohort)
+        typed_values = _varied_controls(simulated, landmarks)
         varied_names = list(typed_values)
         mesh = Sweep.mesh
         if "grid" in varied_names:
@@ -68,14 +72,19 @@ def sweep_form() -> SweepChoices:
         batch = Sweep.batch
         if "batch_size" in varied_names:
             batch = _labelled_selectbox("Batches are compared at", BATCH_MODE_LABELS, _BATCH_HELP, parameter="batch")
-        models = _methods_control(simulated)
-        weights = weights_control(models)
+        above_advanced = st.container()  # for the methods, which depend on a simulation's outcome
         with st.expander("Advanced"):
             seeds = _seeds_control()
             folds = None if simulated else _folds_control()
             fixed |= _data_controls(simulated, varied_names)
-            method_settings = _method_setting_controls(simulated, varied_names) | {"weights": weights}
+            method_settings = _method_setting_controls(simulated, varied_names)
             scheduler = None if classroom.is_shared() else _scheduler_control()
+        kind = simulated_kind(fixed.get("prevalence"), fixed.get("censored"))
+        with above_advanced:
+            models = _methods_control(
+                simulated, kind if on_data_page is None else on_data_page.cohort.outcome_kind.name
+            )
+            method_settings["weights"] = weights_control(models)
 
     if simulated:
         cohort = None
@@ -149,18 +158,19 @@ def _case_control() -> str:
     )
 
 
-def _varied_controls(simulated: bool) -> dict[str, list[str]]:
-    """The one or two settings to vary, and their values as text."""
+def _varied_controls(simulated: bool, landmarks: list[float]) -> dict[str, list[str]]:
+    """The one or two settings to vary, and their values as text. The landmark is among them if any are suggested."""
+    usual = USUAL_VALUES | ({"landmark": landmarks} if landmarks else {})
     first = st.selectbox(
         "What if we change",
-        list(USUAL_VALUES),
+        list(usual),
         format_func=_capitalised_label,
         help="The chart's x axis.",
         **linked("sweep_first", parameter="first"),
     )
-    typed_values = {first: _values_control(first, USUAL_VALUES[first], role="first")}
+    typed_values = {first: _values_control(first, usual[first], usual[first], role="first")}
 
-    options = [_NO_SECOND_SETTING, *(name for name in USUAL_VALUES if name != first)]
+    options = [_NO_SECOND_SETTING, *(name for name in usual if name != first)]
     start = "noise" if simulated and first == "observed" else _NO_SECOND_SETTING
     second = st.selectbox(
         "And also",
@@ -170,8 +180,9 @@ def _varied_controls(simulated: bool) -> dict[str, list[str]]:
         help="A second setting gives panels side by side, or a heatmap.",
         **linked(f"sweep_second_{first}_{simulated}", "second"),
     )
-    if second in USUAL_VALUES:
-        typed_values[second] = _values_control(second, PANEL_VALUES.get(second, USUAL_VALUES[second]), role="second")
+    if second in usual:
+        start_values = PANEL_VALUES.get(second, usual[second])
+        typed_values[second] = _values_control(second, usual[second], start_values, role="second")
     return typed_values
 
 
@@ -179,9 +190,10 @@ def _capitalised_label(name: str) -> str:
     return setting_label(name).capitalize()
 
 
-def _values_control(name: str, start: list[Any], role: str) -> list[str]:
+def _values_control(name: str, usual: list[Any], start: list[Any], role: str) -> list[str]:
     """One setting's values. They are text, since the user can type others than those offered."""
-    labels = {str(value): value_label(name, value) for value in [*USUAL_VALUES[name], *start]}
+    labels = {str(value): value_label(name, value) for value in [*usual, *start]}
+    own_key = f"_{usual}" if name == "landmark" else ""  # another cohort's landmarks would be in another unit
     return st.multiselect(
         f"Values of {setting_label(name)}",
         list(labels),
@@ -190,14 +202,14 @@ def _values_control(name: str, start: list[Any], role: str) -> list[str]:
         accept_new_options=name != "mechanism",
         label_visibility="collapsed",
         placeholder="Choose or type values",
-        **linked(f"sweep_{role}_{name}", f"{role}_values", many=True),
+        **linked(f"sweep_{role}_{name}{own_key}", f"{role}_values", many=True),
     )
 
 
-def _methods_control(simulated: bool) -> list[str]:
+def _methods_control(simulated: bool, kind: str) -> list[str]:
     offered = [name for name in METHODS if simulated or name != FLOOR]
     help_text = "All get the same subjects and splits."
-    return method_control("Methods", offered, FIRST_SWEEP.models, help_text, f"sweep_methods_{simulated}")
+    return method_control("Methods", offered, FIRST_SWEEP.models, help_text, f"sweep_methods_{simulated}", kind)
 
 
 # The controls under Advanced
@@ -238,6 +250,8 @@ def _data_controls(simulated: bool, varied_names: list[str]) -> dict[str, Any]:
         fixed["mechanism"] = _mechanism_control(simulated)
     if simulated:
         fixed["prevalence"] = controls.prevalence_control("sweep_prevalence", parameter="sweep_prevalence")
+        has_classes = fixed["prevalence"] is not None
+        fixed["censored"] = controls.censoring_control("sweep_censored", has_classes, parameter="sweep_censored")
     if simulated and "n" not in varied_names:
         offered = datasets.fitted_subjects_offered()
         state = linked("sweep_n", parameter="sweep_n")

@@ -12,7 +12,7 @@ from core.cohort.cohort import Cohort
 from core.methods.registry import FLOOR, method_label
 from core.simulation.parameters import SWEEP_TEST_SUBJECTS
 from core.studies.sweeps import sentences
-from core.studies.sweeps.descriptions import cohort_file, point_label, setting_label, sweep_command
+from core.studies.sweeps.descriptions import cohort_file, cohort_table, point_label, setting_label, sweep_command
 from core.studies.sweeps.plan import Point
 from core.studies.sweeps.results import METRICS, SweepResults
 from core.support.text import count, for_markdown
@@ -229,4 +229,6 @@ def _show_command(results: SweepResults, cohort: Cohort | None, scheduler: str |
     with section:
         st.code(sweep_command(results.sweep, cohort, scheduler), language="sh", wrap_lines=True)
         if cohort is not None:
-            download_table("Download its data", cohort.to_frame, cohort_file(cohort), "The file that it reads.")
+            download_table(
+                "Download its data", lambda: cohort_table(cohort), cohort_file(cohort), "The file that it reads."
+            )

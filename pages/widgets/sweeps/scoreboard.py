@@ -50,7 +50,8 @@ def _show_all_tasks(board: Board) -> None:
     show_chart(
         charts.errors(board.overview(REAL_TASKS)),
         "Measured here: the real tasks",
-        "RMSE, and log loss for death or transplant. Five folds, or for cholesterol one split. No covariates.",
+        "RMSE. Death or transplant has the Brier score, of the methods that allow for censoring. Five folds, or for "
+        "cholesterol one split. No covariates.",
     )
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import streamlit as st
 
 from core.cohort.cohort import Cohort
-from core.cohort.outcomes import OutcomeKind
+from core.cohort.outcomes import Numeric, OutcomeKind
 from core.evaluation.comparison import ALWAYS_COMPARED
 from core.evaluation.report import PRETRAINED, Request
 from core.features.imputation import IMPUTATIONS
@@ -101,35 +101,36 @@ def training_request(cohort: Cohort | None) -> Request:
             help=HOW_MODELS_DIFFER,
             **linked("model", parameter="model"),
         )
+        kind = Numeric() if cohort is None else cohort.outcome_kind
         if model == "auto":
-            request = _auto_request()
+            request = _auto_request(kind)
         elif model == "idat":
-            request = _idat_request(None if cohort is None else cohort.outcome_kind)
+            request = _idat_request(kind)
         else:
-            request = _pretrained_request(tune=model == _FINE_TUNED)
+            request = _pretrained_request(kind, tune=model == _FINE_TUNED)
         return with_validation(request, cohort)
 
 
-def _pretrained_request(tune: bool) -> Request:
+def _pretrained_request(kind: OutcomeKind, tune: bool) -> Request:
     if tune:
         st.caption(f"Fine-tuning needs {FEWEST_TO_FINE_TUNE} subjects besides those that a fit is tested on.")
     offered = [name for name in METHODS if name not in (PRETRAINED, "idat-paper")]
-    rivals = _rivals_control(offered, start=[], key="pretrained_rivals")
+    rivals = _rivals_control(offered, start=[], key="pretrained_rivals", kind=kind)
     seed = _seed_control()
     device = device_control()
     settings = {"tune": tune, "device": device}
     return Request(PRETRAINED, settings, seed, rivals=_with_setting(rivals, "device", device))
 
 
-def _auto_request() -> Request:
+def _auto_request(kind: OutcomeKind) -> Request:
     offered = [name for name in METHODS if name not in ("auto", "idat-paper")]
-    rivals = _rivals_control(offered, start=["idat"], key="auto_rivals")
+    rivals = _rivals_control(offered, start=["idat"], key="auto_rivals", kind=kind)
     seed = _seed_control()
     device = device_control()
     return Request("auto", {"device": device}, seed, rivals=_with_setting(rivals, "device", device))
 
 
-def _idat_request(kind: OutcomeKind | None) -> Request:
+def _idat_request(kind: OutcomeKind) -> Request:
     preset = st.selectbox(
         "Preset",
         list(PRESETS),
@@ -144,7 +145,7 @@ def _idat_request(kind: OutcomeKind | None) -> Request:
         **linked("inter", parameter="inter_sample"),
     )
     offered = [name for name, entry in METHODS.items() if not entry.is_idat]
-    rivals = _rivals_control(offered, start=[], key="rivals")
+    rivals = _rivals_control(offered, start=[], key="rivals", kind=kind)
     seed = _seed_control()
     device = device_control()
     with st.expander("Advanced"):
@@ -162,11 +163,11 @@ def _seed_control() -> int:
 # Rivals
 
 
-def _rivals_control(offered: list[str], start: list[str], key: str) -> Rivals:
+def _rivals_control(offered: list[str], start: list[str], key: str, kind: OutcomeKind) -> Rivals:
     """A choice of rivals, and then a control for each setting that any of the chosen ones needs."""
     optional = [name for name in offered if name not in (*ALWAYS_COMPARED, FLOOR)]
     help_text = "Fitted to the same subjects, afterwards. Mixed model, Summary and Mean always are."
-    chosen = method_control("Also compare with", optional, start, help_text, key)
+    chosen = method_control("Also compare with", optional, start, help_text, key, kind.name)
     rivals: Rivals = {name: {} for name in chosen}
 
     weights = weights_control(chosen)
@@ -201,11 +202,9 @@ def _with_setting(rivals: Rivals, setting: str, value: str) -> Rivals:
 # Under Advanced
 
 
-def _advanced_settings(preset: str, kind: OutcomeKind | None) -> dict[str, Any]:
+def _advanced_settings(preset: str, kind: OutcomeKind) -> dict[str, Any]:
     """Draw a control for each of IDAT's advanced settings, and return the values that differ from the preset's."""
-    controls = list(_ADVANCED)
-    if kind is not None:
-        controls += kind.pick(regression=[], classification=_ADVANCED_FOR_CLASSES)
+    controls = _ADVANCED + kind.pick(regression=[], classification=_ADVANCED_FOR_CLASSES, survival=[])
 
     defaults = asdict(PRESETS[preset])
     changed = {}

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from core.cohort.outcomes import Numeric
+from core.cohort.outcomes import Numeric, OutcomeKind
 from core.cohort.outcomes.kind import USUAL_LEVEL
 from core.jobs.training import Run
 from core.methods.loading import load_cohort_model
@@ -26,6 +26,7 @@ class ChosenModel:
     file: bytes
     level: float
     is_of_the_run: bool
+    kind: OutcomeKind
 
 
 def choose_model(run: Run | None, name: str, label: str, upload_label: str, level_label: str) -> ChosenModel | None:
@@ -47,15 +48,15 @@ def choose_model(run: Run | None, name: str, label: str, upload_label: str, leve
         model_file = run.model_bytes()
         level = run.request.level
 
-    description, has_intervals = _describe(model_file)
+    description, kind = _describe(model_file)
     st.caption(for_markdown(description))
-    if has_intervals:
+    if isinstance(kind, Numeric):
         level = level_control(level, kept(f"{name}_level_from_{level}"), level_label)
-    return ChosenModel(model_file, level, is_of_the_run=source == _CURRENT_RUN)
+    return ChosenModel(model_file, level, is_of_the_run=source == _CURRENT_RUN, kind=kind)
 
 
 @st.cache_data(max_entries=4, show_spinner="Opening the model")
-def _describe(model_file: bytes) -> tuple[str, bool]:
-    """What the model predicts from which inputs, and whether it gives intervals."""
+def _describe(model_file: bytes) -> tuple[str, OutcomeKind]:
+    """What the model predicts from which inputs, and its kind of outcome."""
     model = load_cohort_model(model_file, "cpu")
-    return model.schema.describe(), isinstance(model.kind, Numeric)
+    return model.schema.describe(), model.kind

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from core.charts import classes, numeric
+from core.charts import classes, events, numeric
 from core.charts.style import TitledChart
 from core.evaluation.operating_point import OperatingPoint
 from core.evaluation.report import Report
@@ -18,13 +18,15 @@ _THRESHOLD_OPTIONS = [percent / 100 for percent in range(1, 100)]
 
 def show_outcome_charts(report: Report, run_id: str) -> None:
     """Draw the charts of this report's kind of outcome. Any controls keep their values for this run alone."""
-    charts_of_kind = report.kind.pick(regression=_numeric_charts, classification=_class_charts)
+    charts_of_kind = report.kind.pick(regression=_numeric_charts, classification=_class_charts, survival=_event_charts)
     show_in_pairs(charts_of_kind(report, run_id))
 
 
 def show_external_charts(report: Report) -> None:
     """Draw the same charts for an external validation, at the model's own threshold."""
-    charts_of_kind = report.kind.pick(regression=numeric.all_charts, classification=classes.all_charts)
+    charts_of_kind = report.kind.pick(
+        regression=numeric.all_charts, classification=classes.all_charts, survival=events.all_charts
+    )
     show_in_pairs(charts_of_kind(report), EXTERNAL_SUFFIX)
 
 
@@ -39,6 +41,10 @@ def show_in_pairs(charts: list[TitledChart], title_suffix: str = "") -> None:
 
 def _numeric_charts(report: Report, run_id: str) -> list[TitledChart]:
     return numeric.all_charts(report)
+
+
+def _event_charts(report: Report, run_id: str) -> list[TitledChart]:
+    return events.all_charts(report)
 
 
 def _class_charts(report: Report, run_id: str) -> list[TitledChart]:

@@ -7,6 +7,7 @@ import streamlit as st
 
 from core.charts import results
 from core.cohort.cohort import Cohort
+from core.cohort.descriptions import cautions_on_task
 from core.evaluation.cross_validation import RIVAL_STAGE
 from core.evaluation.external import ScoredFile
 from core.evaluation.fits import describe_fit, describe_fits, notes_on_tuning
@@ -21,7 +22,7 @@ from core.support.text import count, for_markdown
 from ..shell.datasets import Dataset
 from ..shell.display import download, download_model, download_table, show_chart, show_table
 from ..shell.jobs import History, show_heading, show_unfinished
-from ..shell.messages import show_notes
+from ..shell.messages import show_doubts, show_notes
 from .outcome_views import show_in_pairs, show_outcome_charts
 from .scores_view import show_scores, show_subgroups
 
@@ -51,7 +52,7 @@ def _show_progress_or_failure(run: Run) -> None:
 
     def draw_losses(history: History) -> None:
         if kind is not None:
-            show_chart(results.loss_curves(history, kind), "Loss so far")
+            show_chart(results.loss_curves(history, kind, run.request.model), "Loss so far")
 
     show_unfinished(
         run, partial(_progress_in_words, run), draw_losses, stop_keeps="the finished folds, or else the best model"
@@ -74,6 +75,7 @@ def _progress_in_words(run: Run, progress: dict[str, Any]) -> str:
 def _show_result(run: Run, scored: ScoredFile | None) -> None:
     report = run.report()
     cohort = run.cohort()
+    show_doubts(cautions_on_task(cohort.recipe.task, cohort.outcome_kind))
     st.markdown(for_markdown(report.verdict()))
     for note in notes_on_tuning(report.facts, report.kind):
         st.info(for_markdown(note), icon=":material/tune:")
@@ -145,6 +147,9 @@ def _show_downloads(run: Run, report: Report, scored: ScoredFile | None) -> None
 
 def _show_data_in_the_model(report: Report) -> None:
     """Say how many training subjects the model keeps, in order to compare new subjects with them."""
+    if report.model == PRETRAINED and report.later:
+        st.caption("The model file holds weights, summaries of the cohort, and the times of its events, without ids.")
+        return
     if report.model == PRETRAINED:
         st.caption("The model file holds no training subject's data, only weights and summaries of the cohort.")
         return

@@ -10,6 +10,7 @@ from core.evaluation.report import Report
 from core.evaluation.scores import subgroup_scores
 from core.evaluation.subgroups import VISITS, ways_to_divide
 from core.export.tables import further_table, subgroup_table
+from core.methods.registry import method_label
 from core.support.text import for_markdown
 
 from ..shell.memory import kept
@@ -19,7 +20,13 @@ from .outcome_views import EXTERNAL_SUFFIX, show_in_pairs
 def show_scores(report: Report) -> None:
     """Draw every method's metrics, and what their brackets mean."""
     st.dataframe(report.score_table(), hide_index=True)
-    st.caption(for_markdown(f"{describe_confidence(report)} A paired difference below zero favours that row's method."))
+    paired = "A paired difference below zero favours that row's method."
+    if report.later:
+        paired = (
+            f"A paired column is the row's score minus that of {method_label(report.model)}. A lower Brier score is "
+            "better, and a higher AUC."
+        )
+    st.caption(for_markdown(f"{describe_confidence(report)} {paired}"))
 
 
 def show_subgroups(report: Report, cohort: Cohort, key: str, is_external: bool = False) -> None:

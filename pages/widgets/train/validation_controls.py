@@ -89,7 +89,7 @@ def _folds_control(disabled: bool) -> int | None:
         value=None,
         placeholder="usually 5",
         disabled=disabled,
-        help="Left empty, it is 5, or fewer if a class or the groups are too few for that.",
+        help="Left empty, it is 5, or fewer if a class, the events or the groups are too few for that.",
         **linked("training_folds", parameter="folds"),
     )
 

@@ -118,7 +118,7 @@ class _Batches:
         self._design = fitted.design
         self._cohort = cohort
         self._x = fitted.design.table(cohort).x
-        outcomes = link_of(target.kind).outcomes(target)
+        outcomes = link_of(target.kind).as_numbers(target)
         self._outcomes = (outcomes - outcomes.mean(axis=0)) / outcomes.std(axis=0).clip(min=_LEAST_SCALE)
         scalings = np.mean([regression.scalings for regression in fitted.head.regressions], axis=0)
         self._scalings = torch.from_numpy(scalings.clip(min=_LEAST_SCALE))
