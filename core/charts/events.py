@@ -51,7 +51,7 @@ def all_charts(report: Report) -> list[TitledChart]:
     )
     calibration_caption = (
         f"Dots are Kaplan–Meier's risk by {in_full(_kind(report).horizon)}, in groups of similar predictions. "
-        f"{describe_calibration(agreement.line())} Intercepts are in log odds."
+        f"{describe_calibration(agreement.line())} Intercepts are in log cumulative hazards."
     )
     auc_caption = "How often a subject who has the event by then has a higher risk than one who does not."
     brier_caption = "The mean squared error of the risks. It grows with the horizon as events become common."

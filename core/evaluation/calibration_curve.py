@@ -2,9 +2,11 @@
 
 The outcome is regressed on the prediction: by least squares for a number, and by logistic regression on the log odds
 for a class. Confidence intervals are from the sandwich estimator, which allows for unequal variances and for clusters.
-An event by a horizon is treated as a class, with Kaplan–Meier's pseudo-values in place of 1 and 0.
+For an event by a horizon, Kaplan–Meier's pseudo-values take the place of 1 and 0, and the log cumulative hazard that of
+the log odds.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +14,7 @@ import numpy as np
 import scipy
 
 from ..cohort.outcomes import Classes, HeldOut, TimeToEvent
+from ..cohort.outcomes.events import risks_of
 from ..support.estimate import UNKNOWN, Estimate, margin_of
 
 _FEWEST_SUBJECTS = 10
@@ -25,8 +28,29 @@ _FEWEST_FOR_A_CURVE = 20
 _FEWEST_FOR_FOUR_KNOTS = 100
 
 
+class _Link(NamedTuple):
+    """The scale of a regression: the way from a mean to a score, the way back, and that way's slope at a score."""
+
+    score: Callable[[np.ndarray], np.ndarray]
+    mean: Callable[[np.ndarray], np.ndarray]
+    slope: Callable[[np.ndarray], np.ndarray]
+
+
+_IDENTITY = _Link(np.asarray, np.asarray, np.ones_like)
+_LOG_ODDS = _Link(
+    score=lambda probability: scipy.special.logit(probability.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)),
+    mean=lambda score: scipy.special.expit(score),
+    slope=lambda score: scipy.special.expit(score) * scipy.special.expit(-score),
+)
+_LOG_HAZARD = _Link(
+    score=lambda risk: np.log(-np.log1p(-risk.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))),
+    mean=risks_of,
+    slope=lambda score: -np.log1p(-risks_of(score)) * (1 - risks_of(score)),
+)
+
+
 class CalibrationLine(NamedTuple):
-    """The usual summaries. For a class they are on the scale of the log odds."""
+    """The usual summaries. For a class they are in log odds, and for an event in log cumulative hazards."""
 
     slope: Estimate
     """Ideally 1. Below that, the predictions are too extreme."""
@@ -53,7 +77,7 @@ class Agreement:
     """The outcomes, 1 for the members of the class and 0 for the others, or the pseudo-values."""
     predicted: np.ndarray
     clusters: np.ndarray | None
-    is_probability: bool
+    link: _Link
     subjects: int
     information: int
     """The number of subjects or, for a class, of those on its rarer side."""
@@ -65,23 +89,28 @@ class Agreement:
             subjects = target.kind.at_horizon(target.values)
             rarer_side = min(held_out[subjects.is_case].n_subjects, held_out[subjects.is_control].n_subjects)
             return cls(
-                subjects.pseudo_values, held_out.outputs, held_out.clusters, True, held_out.n_subjects, rarer_side
+                subjects.pseudo_values,
+                held_out.outputs,
+                held_out.clusters,
+                _LOG_HAZARD,
+                held_out.n_subjects,
+                rarer_side,
             )
         if not isinstance(target.kind, Classes):
             return cls(
-                target.values, held_out.outputs, held_out.clusters, False, held_out.n_subjects, held_out.n_subjects
+                target.values, held_out.outputs, held_out.clusters, _IDENTITY, held_out.n_subjects, held_out.n_subjects
             )
         is_member = target.values == class_code
         rarer_side = min(held_out[is_member].n_subjects, held_out[~is_member].n_subjects)
         probabilities = held_out.outputs[:, class_code]
-        return cls(is_member.astype(float), probabilities, held_out.clusters, True, held_out.n_subjects, rarer_side)
+        return cls(
+            is_member.astype(float), probabilities, held_out.clusters, _LOG_ODDS, held_out.n_subjects, rarer_side
+        )
 
     @property
     def scores(self) -> np.ndarray:
         """The predictions on the scale of the regression."""
-        if not self.is_probability:
-            return self.predicted
-        return scipy.special.logit(self.predicted.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
+        return self.link.score(self.predicted)
 
     def line(self) -> CalibrationLine:
         """The summaries. One that these subjects cannot give, as when all predictions are alike, is ``UNKNOWN``."""
@@ -113,10 +142,7 @@ class Agreement:
         if not estimates[0].has_interval:
             return None
         values = np.array([(estimate.value, estimate.low, estimate.high) for estimate in estimates])
-        return CalibrationCurve(self._mean(points), *self._mean(values).T)
-
-    def _mean(self, scores: np.ndarray) -> np.ndarray:
-        return scipy.special.expit(scores) if self.is_probability else scores
+        return CalibrationCurve(self.link.mean(points), *self.link.mean(values).T)
 
     def _estimates(self, design: np.ndarray, contrasts: np.ndarray, offset: np.ndarray | float = 0.0) -> list[Estimate]:
         """Regress the outcome on the design's columns, and estimate each row of ``contrasts`` × the coefficients.
@@ -125,9 +151,9 @@ class Agreement:
         """
         coefficients = np.zeros(design.shape[1])
         for _ in range(_MOST_NEWTON_STEPS):
-            mean = self._mean(offset + design @ coefficients)
-            weights = mean * (1 - mean) if self.is_probability else np.ones(len(mean))
-            information = design.T @ (weights[:, None] * design)
+            fitted_scores = offset + design @ coefficients
+            mean = self.link.mean(fitted_scores)
+            information = design.T @ (self.link.slope(fitted_scores)[:, None] * design)
             if not np.linalg.cond(information) < _ILL_CONDITIONED:
                 break
             influences = (self.observed - mean)[:, None] * design @ np.linalg.inv(information)  # rows × coefficients
@@ -137,5 +163,5 @@ class Agreement:
                 margins = margin_of(influences @ contrasts.T, self.clusters)
                 ends = np.column_stack([values, values - margins, values + margins])
                 return [Estimate(*row) for row in ends.tolist()]
-            coefficients += step / max(1, np.abs(step).max()) if self.is_probability else step  # so it cannot overshoot
+            coefficients += step if self.link is _IDENTITY else step / max(1, np.abs(step).max())  # not to overshoot
         return [UNKNOWN] * len(contrasts)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ..cohort.groups import FEW_TEST_SUBJECTS, by_visit_bands, thirds
 from ..cohort.outcomes import Classes, HeldOut, OutcomeKind, Target, TimeToEvent, kind_in_record
+from ..cohort.outcomes.event_metrics import concordance
 from ..cohort.outcomes.intervals import level_label
 from ..cohort.outcomes.kind import USUAL_LEVEL
 from ..estimator.model import Model
@@ -22,6 +23,7 @@ from .design import Design
 PRETRAINED = "idat-pretrained"
 """The pretrained IDAT's name in the registry."""
 _FEWEST_GROUPS_TO_COMPARE = 4
+_NOTABLE_GAP = 0.02
 _FEWEST_FOR_GROUPS = 30
 """With fewer test subjects, coverage is given only overall."""
 
@@ -259,6 +261,7 @@ class Report:
             f"At the horizon, {in_full(kind.horizon)}, the AUC of {method_label(self.model)} is {auc}.",
             f"Its mean risk is {tested.outputs.mean():.1%}, and Kaplan–Meier's is "
             f"{observed.as_percentages() or 'unknown'}.",
+            *_on_uneven_censoring(kind, tested, observed.value),
         ]
 
     def score_table(self) -> pd.DataFrame:
@@ -278,6 +281,24 @@ class Report:
                 row["AUC, paired"] = paired["AUC"].describe(label="")
             rows.append(row)
         return pd.DataFrame(rows).fillna("")
+
+
+def _on_uneven_censoring(kind: TimeToEvent, tested: HeldOut, kaplan_meier: float) -> list[str]:
+    """A sentence if the mean risk is apart from Kaplan–Meier's, and the timing of censoring clearly goes with that."""
+    gap = tested.outputs.mean() - kaplan_meier
+    if not abs(gap) > _NOTABLE_GAP:
+        return []
+    subjects = kind.at_horizon(tested.target.values)
+    if subjects.is_censored.sum() < FEW_TEST_SUBJECTS:
+        return []
+    sooner_with_gap = concordance(subjects.time, subjects.is_censored, np.sign(gap) * tested.outputs)
+    if not sooner_with_gap.estimate(tested.clusters).is_clearly_above(0.5):
+        return []
+    risks, error = ("higher", "low") if gap > 0 else ("lower", "high")
+    return [
+        f"Subjects with {risks} predicted risks were censored sooner. Kaplan–Meier and the censoring weights do not "
+        f"allow for that, so its risk may be too {error}."
+    ]
 
 
 def too_few_to_compare(kind: OutcomeKind, tested_outcomes: np.ndarray) -> str | None:

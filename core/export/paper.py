@@ -29,8 +29,8 @@ _STATISTICS_OF_EVENTS = (
     "The Brier score and the cumulative/dynamic AUC were weighted by the inverse probability of censoring, from the "
     "tested subjects' reverse Kaplan–Meier estimate. Concordance is Harrell's, up to the horizon.",
     "Their intervals use influence functions, which allow for the estimation of the weights.",
-    "Calibration at the horizon was assessed against Kaplan–Meier in groups of predicted risk, and by logistic "
-    "regression of its pseudo-values on the predicted log odds, with sandwich standard errors.",
+    "Calibration at the horizon was assessed against Kaplan–Meier in groups of predicted risk, and by regressing its "
+    "pseudo-values on the predicted risks, with a complementary log-log link and sandwich standard errors.",
     "Net benefit was assessed by a decision curve, from the same pseudo-values.",
 )
 
