@@ -5,6 +5,8 @@ import pandas as pd
 
 COLUMNS = {"value": ["weight", "pressure"], "covariate": ["age", "arm"]}
 
+EVENT = {"inputs": (0, 200), "rule": "event", "of": "status", "event": "died", "follow_up": "end", "later": (200, 500)}
+
 
 def clinic_visits():
     """Irregular visits, two variables and two covariates. Each of the four has a part in the outcome."""
@@ -32,3 +34,16 @@ def clinic_visits():
                 }
             )
     return pd.DataFrame(rows)
+
+
+def with_follow_up(visits):
+    """The visits before each subject's ``end``, which is on a multiple of ten days, and has the ``status`` then."""
+    rng = np.random.default_rng(1)
+    subjects = visits.groupby("id")["outcome"].first()
+    death = 100 + 500 * rng.exponential(size=len(subjects)) * np.exp(-0.5 * subjects)
+    leaving = rng.uniform(150, 900, size=len(subjects))
+    ends = pd.DataFrame(
+        {"status": np.where(death <= leaving, "died", "left"), "end": np.minimum(death, leaving).round(-1)}
+    )
+    joined = visits[["id", "time", *COLUMNS["value"], *COLUMNS["covariate"]]].merge(ends, on="id")
+    return joined[joined["time"] < joined["end"]].reset_index(drop=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from clinic_data import COLUMNS, clinic_visits
+from clinic_data import COLUMNS, EVENT, clinic_visits, with_follow_up
 from hypothesis import settings
 from hypothesis.internal.conjecture import providers
 
@@ -131,3 +131,14 @@ def clinic(clinic_frame):
         return read_cohort(frame, outcome=outcome, **COLUMNS)
 
     return read
+
+
+@pytest.fixture(scope="session")
+def events_frame(clinic_frame):
+    return with_follow_up(clinic_frame)
+
+
+@pytest.fixture(scope="session")
+def events(events_frame):
+    """The clinic, with a time to an event."""
+    return read_cohort(events_frame, **COLUMNS, **EVENT)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from clinic_data import COLUMNS, clinic_visits
+from clinic_data import COLUMNS, EVENT, clinic_visits, with_follow_up
 
 from core import InContextRegressor, LocalPolynomialRegressor, pretrain, read_cohort, simulate
 from core.estimator.model_file import FORMAT_VERSION
@@ -43,8 +43,16 @@ MODELS = {
     "adafnn-three": ("adafnn", {"steps": 30}),
     "vt-nn-two": ("vt-nn", {"steps": 20, "grid": 8}),
     "sand-nn-outcome": ("sand-nn", {"steps": 20, "grid": 8}),
+    "summary-event": ("summary", {}),
+    "auto-event": ("auto", {"epochs": 2}),
 }
 """By file name, which ends in the outcome."""
+
+
+def cohort_with(outcome, visits):
+    if outcome == "event":
+        return read_cohort(with_follow_up(visits), **COLUMNS, **EVENT)
+    return read_cohort(visits, outcome=outcome, **COLUMNS)
 
 
 def cohort_models(folder, visits):
@@ -52,7 +60,7 @@ def cohort_models(folder, visits):
         folder / "new.csv", index=False
     )
     for name, (method, settings) in MODELS.items():
-        cohort = read_cohort(visits, outcome=name.rpartition("-")[2], **COLUMNS)[:80]
+        cohort = cohort_with(name.rpartition("-")[2], visits)[:80]
         model = make_estimator(method, kind=cohort.outcome_kind.name, **settings).fit(cohort)
         model.save(folder / f"{name}.idat")
         predict_file(fitted_model(model), folder / "new.csv")[0].to_csv(folder / f"{name}.csv", index=False)
@@ -80,6 +88,7 @@ def runs(folder, visits):
         for order in (
             Run.order(simulate(**simulation), request, "numbers", simulation),
             Run.order(rare, request, "classes"),
+            Run.order(cohort_with("event", visits), request, "events"),
             SweepJob.order(Sweep({"observed": [0.5, 1.0]}, ["summary", "mean"], 2), rare, "sweep", None),
             Pretraining.order(PretrainingPlan(architecture=Architecture(blocks=2), steps=5, device="cpu")),
             RateStudy.order(RateSettings(repetitions=10)),

@@ -78,7 +78,7 @@ class Counts(Numeric):
     headline_metric = "Deviance"
 
     @classmethod
-    def of_outcome(cls, outcome):
+    def of_outcome(cls, outcome, later):
         return cls() if outcome.dtype.kind == "i" else None
 
     @classmethod

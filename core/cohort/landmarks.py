@@ -35,10 +35,12 @@ def follow_up_for(cohort: Cohort, landmarks: Sequence[float]) -> Cohort:
     whole = _whole_follow_up(cohort)
     windows = [_windows_at(whole.recipe.task, landmark)[0] for landmark in landmarks]
     first_end = min(end for _start, end in windows)
+    # What was known at a subject's first visit is known at any landmark that the subject takes part in.
+    deadlines = np.maximum(first_end, whole.times[whole.offsets[:-1]])
     covariates = dict(whole.covariates)
     for name, recorded in whole.covariate_times.items():
         covariates[name] = covariates[name].copy()
-        covariates[name][recorded > first_end] = None
+        covariates[name][recorded > deadlines] = None
     return replace(whole, covariates=covariates, covariate_times={})
 
 

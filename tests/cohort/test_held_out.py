@@ -28,10 +28,10 @@ def test_pooled_folds_keep_each_subjects_loss():
 
 
 def test_labels_are_classes_even_if_they_look_like_numbers():
-    kind = kind_of_outcome(np.array(["1", None, "0", "1"], dtype=object))
+    kind = kind_of_outcome(np.array(["1", None, "0", "1"], dtype=object), None)
     assert isinstance(kind, Classes)
     assert kind.labels.tolist() == ["0", "1"]
-    assert kind_of_outcome(np.array([1.0, np.nan, 0.0])) == Numeric()
+    assert kind_of_outcome(np.array([1.0, np.nan, 0.0]), None) == Numeric()
 
 
 def test_code_without_an_option_for_a_kind_refuses_it():

@@ -11,7 +11,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from core import simulate, validate
 from core.cohort.groups import bands
-from core.evaluation.calibration_curve import Agreement
+from core.evaluation.calibration_curve import _IDENTITY, _LOG_ODDS, Agreement
 from core.evaluation.operating_point import net_benefit
 from core.evaluation.subgroups import subgroups_by
 
@@ -180,18 +180,18 @@ def test_the_smooth_curve_follows_a_known_miscalibration(is_probability):
 
     if is_probability:
         agreement = Agreement(
-            (rng.random(20_000) < expit(truth(scores))) * 1.0, expit(scores), None, True, 20_000, 9_000
+            (rng.random(20_000) < expit(truth(scores))) * 1.0, expit(scores), None, _LOG_ODDS, 20_000, 9_000
         )
         curve = agreement.curve()
         expected = expit(truth(logit(curve.predicted)))
     else:
-        curve = Agreement(truth(scores) + rng.normal(size=20_000) / 3, scores, None, False, 20_000, 20_000).curve()
+        curve = Agreement(truth(scores) + rng.normal(size=20_000) / 3, scores, None, _IDENTITY, 20_000, 20_000).curve()
         expected = truth(curve.predicted)
     np.testing.assert_allclose(curve.observed, expected, atol=0.05)
     assert (curve.low < curve.observed).all()
 
 
 def test_predictions_that_separate_the_classes_give_no_slope_and_no_curve():
-    agreement = Agreement((np.arange(40) >= 20) * 1.0, np.linspace(0.1, 0.9, 40), None, True, 40, 20)
+    agreement = Agreement((np.arange(40) >= 20) * 1.0, np.linspace(0.1, 0.9, 40), None, _LOG_ODDS, 40, 20)
     assert not agreement.line().slope.has_interval
     assert agreement.curve() is None

@@ -27,7 +27,7 @@ def test_the_simulation_follows_its_controls(lab, mechanism):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("example", "subjects"), [("bilirubin", "165"), ("liver-event", "198"), ("cholesterol", "8,090"), ("wages", "592")]
+    ("example", "subjects"), [("bilirubin", "165"), ("liver-event", "245"), ("cholesterol", "8,090"), ("wages", "592")]
 )
 def test_each_example_comes_through_the_task_builder(lab, rdata, example, subjects):
     lab.open("data").set("Source", "Real examples").set("Real example", example)

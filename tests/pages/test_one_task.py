@@ -111,9 +111,9 @@ def test_the_bilirubin_task_through_all_four_doors(lab, rdata, idatlab, tmp_path
 
 
 def test_a_thinned_example_is_repeated_by_its_script(lab, rdata):
-    lab.open("data").set("Source", "Real examples").set("Real example", "liver-event").set("Positive class", "no")
+    lab.open("data").set("Source", "Real examples").set("Real example", "liver-event")
     lab.set("Thin the visits", True).set("Sparsity mechanism", "dropout").set("Seed", 4)
-    assert {"--thin-mechanism", "--follow-up", "--positive"} <= set(shown_flags(lab))
+    assert {"--thin-mechanism", "--follow-up", "--event"} <= set(shown_flags(lab))
     lab.open("train").set("Model", "idat-pretrained").set("Design", "split").press("Train").wait_for(
         "test subjects, the"
     )

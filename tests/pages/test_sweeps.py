@@ -50,9 +50,9 @@ def test_a_heatmap_over_two_settings(lab):
 
 
 def test_classes_of_the_data_pages_cohort(lab, rdata):
-    lab.open("data").set("Source", "Real examples").set("Real example", "liver-event")
+    lab.open("data").set("Source", "Real examples").set("The outcome is", "above").set("Threshold", 2.0)
     lab.open("sweeps").set("Data", "The Data page's cohort").set("Methods", ["summary", "mean"]).set(ASK, "n")
-    assert "from 5 to 158" in lab.errors
+    assert "from 5 to 132" in lab.errors
     lab.set("Values of sample size", ["50", "100"]).press("Run the sweep").wait_for("splits share subjects")
     assert lab.set("Metric", "auc").charts[0] == "auc-against-sample-size"
     command = lab.expand("sweep_command").test.main.code[-1].value

@@ -29,7 +29,10 @@ TASKS = {
     "last": ({"rule": "last", "of": "bili", "regression": True}, [16, 0.5, np.nan]),
     "below": ({"rule": "below", "of": "bili", "threshold": 1}, ["no", "yes", None]),
     "above 0": ({"rule": "above", "of": "bili", "threshold": 0}, ["yes", "yes", None]),
-    "event": ({"rule": "event", "of": "STATUS", "event": "dead", "follow_up": "End"}, ["yes", "no", None]),
+    "event": (
+        {"rule": "event", "of": "STATUS", "event": "dead", "follow_up": "End"},
+        [(True, 900 / 365.25), (False, 2000 / 365.25), (False, 500 / 365.25)],
+    ),
 }
 
 

@@ -152,7 +152,8 @@ def _whole_follow_up(
         values[name] = np.where(values[name] > 0, values[name], np.nan)
     visits = replace(visits, values=values)
     is_input = _measures_an_input(visits, recipe) & (visits.time < follow_up.time[visits.subject])
-    return _cohort_of_visits(table, visits, recipe, is_input, outcome, Notes())
+    without_windows = replace(recipe, task=Task(log_inputs=recipe.task.log_inputs))  # so no covariate is too late
+    return replace(_cohort_of_visits(table, visits, without_windows, is_input, outcome, Notes()), recipe=recipe)
 
 
 def _variables_to_read(recipe: Recipe) -> list[str]:

@@ -55,7 +55,7 @@ def test_the_curve_model_is_the_one_that_other_methods_fit():
 @pytest.mark.parametrize(("mean_gain", "share"), [(-1, 0.25), (0, 0.25), (0.075, 0.5), (0.12, 0.8), (0.5, 1)])
 def test_the_network_keeps_a_share_that_grows_with_its_gain(mean_gain, share):
     gains = mean_gain + np.tile([-1, 1], 50)  # their standard error is 0.1
-    assert share_to_keep(np.zeros(100), np.full(100, 2.0), np.sqrt(4 - gains)) == pytest.approx(share)
+    assert share_to_keep(gains) == pytest.approx(share)
 
 
 def test_shrinking_moves_predictions_towards_the_regression():

@@ -186,7 +186,7 @@ def test_a_model_remembers_what_time_meant():
 def test_an_events_follow_up_may_be_a_date():
     data = b"id,time,value,status,end\n1,2020-01-01,1,dead,2020-01-21\n2,2020-06-01,1,dead,2020-07-21\n"
     task = Task(window=(0, 10), rule="event", variable="status", later=(10, 30), follow_up="end", events=("dead",))
-    assert list(build_cohort(read_table(data), Recipe(task=task))[0].outcome) == ["yes", "no"]
+    assert build_cohort(read_table(data), Recipe(task=task))[0].outcome.tolist() == [(True, 20), (True, 50)]
 
 
 def test_a_second_file_is_joined_as_pandas_merges_it(clean):

@@ -55,7 +55,6 @@ def test_numeric_outcomes_come_from_after_the_start_up_to_the_end(task, expected
         ({"rule": "below", "variable": "value", "threshold": 8}, ["yes", None, "no", None]),
         ({"rule": "above", "variable": "value", "threshold": 8}, ["yes", None, "no", None]),
         ({"rule": "above", "variable": "value", "threshold": 7, "log_inputs": ("value",)}, ["yes", None, "yes", None]),
-        ({"rule": "event", "variable": "status", "follow_up": "end", "events": ("dead",)}, ["yes", None, "no", None]),
     ],
 )
 def test_yes_or_no_outcomes(task, expected):
@@ -112,7 +111,7 @@ def test_new_subjects_get_the_same_window_unit_and_logarithm():
 
 
 @pytest.mark.parametrize(
-    ("name", "subjects"), [("bilirubin", 165), ("liver-event", 198), ("cholesterol", 8090), ("wages", 592)]
+    ("name", "subjects"), [("bilirubin", 165), ("liver-event", 245), ("cholesterol", 8090), ("wages", 592)]
 )
 def test_the_examples_have_their_known_sizes(rdata, name, subjects):
     assert build_cohort(example_table(name), EXAMPLES[name].recipe)[0].has_outcome.sum() == subjects

@@ -2,6 +2,7 @@
 
 import pytest
 
+from core.methods.registry import METHODS
 from core.studies.scoreboard import board, make, paper
 from core.studies.scoreboard.claims import judge_claims
 from core.studies.scoreboard.tasks import TASKS
@@ -38,7 +39,9 @@ def test_the_shipped_scoreboard_has_every_task_for_all_of_the_papers_baselines_b
     assert len(paper.BASELINES) == 19
     assert len(scores.unmeasured()) <= 1
     for task in TASKS:
-        assert len(set(scores.of(task)) & set(paper.BASELINES)) >= 18
+        kind = "survival" if task == "liver-event" else "regression"
+        lacking = [name for name in paper.BASELINES if METHODS[name].suits(kind) and name not in scores.of(task)]
+        assert lacking in ([], ["tabpfn"])
         assert len({row.tested for row in scores.of(task).values()}) == 1
 
 
