@@ -64,8 +64,8 @@ def weighted_auc(subjects: AtHorizon, risks: np.ndarray) -> Ranking:
 def _share_below(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """For each value, the share of the weight that is on lower values, plus half of that on equal ones."""
     rank = np.unique(values, return_inverse=True)[1]
-    at_rank = np.bincount(rank, weights) / weights.sum()
-    return (np.cumsum(at_rank) - at_rank / 2)[rank]
+    at_rank = np.bincount(rank, weights)
+    return (np.cumsum(at_rank) - at_rank / 2)[rank] / at_rank.sum()
 
 
 def concordance(time: np.ndarray, is_event: np.ndarray, risks: np.ndarray) -> Ranking:
