@@ -50,7 +50,7 @@ def describe_events(cohort: Cohort) -> str:
     assert isinstance(target.kind, TimeToEvent)
     subjects = target.kind.at_horizon(target.values)
     sentences = [
-        f"From the landmark, {in_full(target.kind.landmark)}, to the horizon, {in_full(subjects.horizon)}, "
+        f"Between the landmark ({in_full(target.kind.landmark)}) and the horizon ({in_full(subjects.horizon)}), "
         f"{subjects.is_case.sum():,} had the event, {subjects.is_censored.sum():,} were censored, and "
         f"{subjects.is_control.sum():,} stayed at risk."
     ]

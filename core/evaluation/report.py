@@ -264,23 +264,37 @@ class Report:
             *_on_uneven_censoring(kind, tested, observed.value),
         ]
 
-    def score_table(self) -> pd.DataFrame:
-        """A row for each method, with its metrics and its paired difference from the model, all as text."""
+    def score_tables(self) -> list[pd.DataFrame]:
+        """A row for each method, with its metrics and its paired difference from the model, all as text.
+
+        A time to an event has a paired difference for every metric, and those get a second table.
+        """
         paired_column = f"{self.kind.loss_metric} minus that of {method_label(self.model)}, paired"
-        if self.later:  # which has a second such column, so both must be short
-            paired_column = "Brier score, paired"
         rows = []
         for method, metrics in self.scores.items():
-            row = {"Method": method_label(method)}
-            row |= {metric: estimate.describe(label="") for metric, estimate in metrics.items()}
+            row = {"Method": method_label(method)} | _as_text(metrics)
             if self.thresholds:
                 row["Threshold"] = f"{self.thresholds.get(method, 0.5):.2f}"
-            row[paired_column] = "" if method == self.model else (-self.differences[method]).describe(label="")
-            if self.later and method != self.model:
-                paired = self.kind.paired_metrics(self.held_out(method), self.held_out(self.model))
-                row["AUC, paired"] = paired["AUC"].describe(label="")
+            if not self.later:
+                row[paired_column] = "" if method == self.model else (-self.differences[method]).describe(label="")
             rows.append(row)
-        return pd.DataFrame(rows).fillna("")
+        scores = pd.DataFrame(rows).fillna("")
+        if self.later and self.differences:
+            return [scores, self._paired_table()]
+        return [scores]
+
+    def _paired_table(self) -> pd.DataFrame:
+        """A row for each rival, with its metrics minus the model's."""
+        rows = []
+        for rival, excess_loss in self.differences.items():
+            rankings = self.kind.paired_metrics(self.held_out(rival), self.held_out(self.model))
+            row = {f"Minus {method_label(self.model)}, paired": method_label(rival)}
+            rows.append(row | _as_text({self.kind.loss_metric: -excess_loss, **rankings}))
+        return pd.DataFrame(rows)
+
+
+def _as_text(metrics: Mapping[str, Estimate]) -> dict[str, str]:
+    return {metric: estimate.describe(label="") for metric, estimate in metrics.items()}
 
 
 def _on_uneven_censoring(kind: TimeToEvent, tested: HeldOut, kaplan_meier: float) -> list[str]:

@@ -158,6 +158,8 @@ def rounded(value: float, width: float = 0.0) -> str:
 
     It gets more digits where three could not tell apart the ends of an interval of this ``width``.
     """
+    if 0 < abs(value) < 1e-4 and 1e-3 <= width < math.inf:  # near zero, in an interval of ordinary size
+        return f"{value:z.{_decimals_for(width)}f}"
     is_ordinary = 1e-4 <= abs(value) < 1e15
     if not is_ordinary:
         return f"{value:#.3g}"

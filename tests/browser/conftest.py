@@ -118,7 +118,7 @@ class Tab:
         box.click()
         box.fill(option)
         self.page.get_by_role("option", name=option, exact=True).click()
-        self.page.keyboard.press("Escape")
+        box.blur()  # closes a list that stays open; Escape would clear a choice that may be left empty
         self.settle()
 
     def type(self, label, number):
@@ -178,6 +178,8 @@ class Tab:
         # The table is drawn on a canvas, so a cell can be reached only by its position.
         grid = self.page.get_by_test_id("stDataFrame")
         grid.scroll_into_view_if_needed()
+        grid.hover()  # it misses a click that comes with the pointer's first move over it
+        self.settle()
         box = grid.bounding_box()
         self.page.mouse.click(box["x"] + 0.8 * box["width"], box["y"] + 50)
         self.settle()

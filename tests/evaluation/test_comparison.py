@@ -129,7 +129,7 @@ def test_the_verdict_follows_the_paired_interval(result, low, high, phrase):
 
 def test_the_table_subtracts_the_models_loss_from_each_rows(result):
     scores = result.report.scores
-    row = result.report.score_table().set_index("Method").loc["Mean"]
+    row = result.report.score_tables()[0].set_index("Method").loc["Mean"]
     value, low, high = map(float, re.findall(r"-?[\d.]+", row["MSE minus that of IDAT, paired"]))
     assert low < value < high
     assert value == pytest.approx(scores["mean"]["MSE"].value - scores["idat"]["MSE"].value, rel=0.01)

@@ -41,6 +41,15 @@ def test_the_scores_and_their_differences_follow_from_the_held_out_predictions(e
         assert differences.tolist() == pytest.approx(mixed - summary)
 
 
+def test_the_paired_table_has_each_rivals_scores_minus_the_models(events):
+    report = evaluate(events, Request("summary", folds=3)).report
+    _scores, paired = report.score_tables()
+    row = paired.set_index("Minus Summary, paired").loc["Mean"]
+    for metric in ("Brier score", "AUC", "Concordance"):
+        expected = report.scores["mean"][metric].value - report.scores["summary"][metric].value
+        assert float(row[metric].split()[0]) == pytest.approx(expected, rel=0.01)
+
+
 def test_folds_share_out_the_events_the_censored_and_the_rest(events):
     folds = Design(5).apply(events, seed=0).of_subject[0]
     counts = pd.crosstab(folds, events.target().strata)

@@ -40,3 +40,8 @@ def test_a_range_and_a_window():
 )
 def test_a_result(value, written):
     assert rounded(value) == written
+
+
+def test_a_result_near_zero_is_written_like_the_ends_of_its_interval():
+    assert rounded(-6.9e-5, width=0.00389) == "-0.00007"
+    assert rounded(-6.9e-5, width=3e-5) == "-6.90e-05"

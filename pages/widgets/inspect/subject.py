@@ -36,7 +36,8 @@ def show(opened: OpenedRun) -> None:
     headline = st.empty()
     if opened.member.weight is not None:
         st.caption("This section gives the prediction of Auto as a whole.")
-    left, right = st.columns([2, 3], gap="medium")
+    has_risk_curve = isinstance(model.calibration, RiskCurves)
+    left, right = st.columns([1, 2] if has_risk_curve else [2, 3], gap="medium")
     with left:
         edited_rows = _edit_visits(subject, name=f"visits_{opened.run.id}_{position}")
 
@@ -54,9 +55,9 @@ def show(opened: OpenedRun) -> None:
             risks = {label: table["prediction"].iloc[0] for label, table in predictions.items()}
             before, after = st.columns(2)
             with before:
-                show_chart(visits_chart, "Visits, to the landmark")
+                show_chart(visits_chart, "Its visits")
             with after:
-                show_chart(risk_curve(model.calibration, risks, subject), "Risk, from the landmark")
+                show_chart(risk_curve(model.calibration, risks, subject), "Its risk curve")
         else:
             caption = model.kind.pick(regression=_INTERVAL_CAPTION, classification="")
             show_chart(predictions_chart(predictions, subject), "The prediction", caption)

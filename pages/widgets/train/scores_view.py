@@ -10,7 +10,6 @@ from core.evaluation.report import Report
 from core.evaluation.scores import subgroup_scores
 from core.evaluation.subgroups import VISITS, ways_to_divide
 from core.export.tables import further_table, subgroup_table
-from core.methods.registry import method_label
 from core.support.text import for_markdown
 
 from ..shell.memory import kept
@@ -19,13 +18,11 @@ from .outcome_views import EXTERNAL_SUFFIX, show_in_pairs
 
 def show_scores(report: Report) -> None:
     """Draw every method's metrics, and what their brackets mean."""
-    st.dataframe(report.score_table(), hide_index=True)
+    for table in report.score_tables():
+        st.dataframe(table, hide_index=True)
     paired = "A paired difference below zero favours that row's method."
     if report.later:
-        paired = (
-            f"A paired column is the row's score minus that of {method_label(report.model)}. A lower Brier score is "
-            "better, and a higher AUC."
-        )
+        paired = "A lower Brier score is better, and a higher AUC or concordance."
     st.caption(for_markdown(f"{describe_confidence(report)} {paired}"))
 
 
