@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from core.cohort.descriptions import cautions_on_task
+from core.cohort.descriptions import cautions_on_old_events
 from core.explain.idat import InspectedIDAT
 from core.explain.pretrained import InspectedPretrained
 from core.jobs.opened_run import OpenedRun
@@ -53,7 +53,7 @@ with errors_shown(st.empty()):
     opened = choose_run()
     if opened is not None:
         model = opened.everyone.model
-        show_doubts(cautions_on_task(model.schema.recipe.task, model.kind))
+        show_doubts(cautions_on_old_events(model.schema.recipe.task, model.kind))
         if isinstance(opened.everyone, InspectedIDAT):
             show_share_of_idat(opened)
         SECTIONS[section](opened)

@@ -9,11 +9,12 @@ import plotly.graph_objects as go
 
 from ..cohort.cohort import Cohort
 from ..cohort.groups import by_risk
-from ..cohort.outcomes import TimeToEvent
+from ..cohort.outcomes import HeldOut, TimeToEvent
 from ..cohort.outcomes.events import RiskCurves
 from ..evaluation.calibration_curve import Agreement
 from ..evaluation.report import Report
 from ..methods.registry import method_label
+from ..support.estimate import Estimate
 from ..support.text import in_full
 from .kaplan_meier import Group, kaplan_meier
 from .style import (
@@ -33,8 +34,9 @@ from .style import (
 from .validation import add_calibration_curve, decision_curve, describe_calibration
 
 _HEIGHT = 360
-_RISK_COLOURS = (GREEN, ORANGE, VERMILION)
-_RISK_NAMES = ("Low", "Middle", "High")
+_RISK_COLOURS = {"Low": GREEN, "Middle": ORANGE, "High": VERMILION}
+_RISK_NAMES = {1: ["Middle"], 2: ["Low", "High"], 3: ["Low", "Middle", "High"]}
+"""By the number of groups. Equal risks stay together, which can leave fewer than three."""
 _SUBJECTS_PER_DOT = 40
 _MOST_DOTS = 10
 _MOST_STEPS = 400
@@ -53,6 +55,12 @@ def all_charts(report: Report) -> list[TitledChart]:
         f"Dots are Kaplan–Meier's risk by {in_full(_kind(report).horizon)}, in groups of similar predictions. "
         f"{describe_calibration(agreement.line())} Intercepts are in log cumulative hazards."
     )
+    for group, observed in _calibration_groups(report):
+        if np.isnan(observed.value):
+            calibration_caption += (
+                f" The group with a mean risk of {group.outputs.mean():.0%} has no dot, since its follow-up ends "
+                "before the horizon."
+            )
     auc_caption = "How often a subject who has the event by then has a higher risk than one who does not."
     brier_caption = "The mean squared error of the risks. It grows with the horizon as events become common."
     return [
@@ -76,11 +84,10 @@ def by_predicted_risk(report: Report) -> go.Figure:
     kind = _kind(report)
     tested = report.first_repeat(report.model)
     subjects = kind.at_horizon(tested.target.values)
-    masks = by_risk(tested.outputs, len(_RISK_NAMES))
-    shown = {1: [1], 2: [0, 2], 3: [0, 1, 2]}[len(masks)]  # equal risks stay together, which can leave fewer groups
+    masks = by_risk(tested.outputs, len(_RISK_COLOURS))
     groups = [
-        Group(_RISK_NAMES[look], _RISK_COLOURS[look], subjects.time[mask], subjects.is_event[mask])
-        for look, mask in zip(shown, masks, strict=True)
+        Group(name, _RISK_COLOURS[name], subjects.time[mask], subjects.is_event[mask])
+        for name, mask in zip(_RISK_NAMES[len(masks)], masks, strict=True)
     ]
     figure = kaplan_meier(groups, kind, report.time_name)
     for group, mask in zip(groups, masks, strict=True):
@@ -106,13 +113,11 @@ def calibration(report: Report) -> go.Figure:
     add_guide(figure, [0, 1], [0, 1], "Calibrated")
     add_calibration_curve(figure, Agreement.of(tested), f"{name}, smooth", colour)
 
-    n_groups = int(np.clip(report.n_tested // _SUBJECTS_PER_DOT, 1, _MOST_DOTS))
-    groups = [tested[mask] for mask in by_risk(tested.outputs, n_groups)]
-    observed = [_kind(report).at_horizon(group.target.values).risk(group.clusters) for group in groups]
+    groups, observed = zip(*_calibration_groups(report), strict=True)
     figure.add_scatter(
         x=[group.outputs.mean() for group in groups],
         y=[risk.value for risk in observed],
-        error_y=error_bars(observed),
+        error_y=error_bars(list(observed)),
         customdata=[group.n_subjects for group in groups],
         mode="markers",
         name=name,
@@ -120,6 +125,14 @@ def calibration(report: Report) -> go.Figure:
         hovertemplate="%{customdata} subjects: predicted %{x:.1%}, Kaplan–Meier %{y:.1%}<extra></extra>",
     )
     return figure.update_xaxes(tickformat=".0%").update_yaxes(tickformat=".0%")
+
+
+def _calibration_groups(report: Report) -> list[tuple[HeldOut, Estimate]]:
+    """Groups of subjects with similar predicted risks, each with its Kaplan–Meier risk by the horizon."""
+    tested = report.held_out(report.model)
+    n_groups = int(np.clip(report.n_tested // _SUBJECTS_PER_DOT, 1, _MOST_DOTS))
+    groups = [tested[mask] for mask in by_risk(tested.outputs, n_groups)]
+    return [(group, _kind(report).at_horizon(group.target.values).risk(group.clusters)) for group in groups]
 
 
 def by_horizon(report: Report, metric: str) -> go.Figure:
@@ -145,10 +158,10 @@ def risk_curve(curves: RiskCurves, risks: dict[str, float], subject: Cohort) -> 
     if len(times) > _MOST_STEPS:
         times = np.linspace(kind.landmark, kind.horizon, _MOST_STEPS)
     figure = new_figure(subject.time_name, "risk of the event")
-    colours = dict(zip(reversed(risks), (BLUE, GREY), strict=False))
+    *_earlier, latest = risks
     for label, risk in risks.items():
         (curve,) = curves.risks(np.array([risk]), times)
-        line = {"color": colours[label], "width": 2.5, "shape": "hv"}
+        line = {"color": BLUE if label == latest else GREY, "width": 2.5, "shape": "hv"}
         figure.add_scatter(x=times, y=curve, mode="lines", name=label, line=line, hovertemplate="%{y:.1%} by %{x}")
 
     is_event, end = np.asarray(subject.outcome)[0].item()

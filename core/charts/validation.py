@@ -23,7 +23,7 @@ def subgroup_charts(report: Report, scores: pd.DataFrame, by: str) -> list[Title
     kind = report.kind
     errors = _by_subgroup(scores, kind.headline_metric, f"{kind.headline_in_words}, with 95% CI", by)
     caption = "Subgroups are not corrected for their number, and one of under five subjects has no interval."
-    if report.later:
+    if report.is_of_an_event:
         caption += " One in which nobody is followed to the horizon has no score."
     charts = [TitledChart("Error by subgroup", errors.update_xaxes(rangemode="tozero"), caption)]
     if report.coverage:

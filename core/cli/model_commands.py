@@ -107,7 +107,7 @@ def predict(
     device: DeviceFlag = "auto",
     level: LevelFlag = 0.9,
     at: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(metavar="T,…", help="For an event: times from the landmark to the horizon, which is the default."),
     ] = None,
     **reading_flags: Any,
@@ -118,7 +118,7 @@ def predict(
     from ..reading.reader import Reading
 
     fitted = load_cohort_model(model, device)
-    times = None if at is None else at.split(",")
+    times = ",".join(at).split(",") if at else None
     predictions, notes = predict_file(fitted, file, Reading.of(**reading_flags), level, times)
     print_notes(notes)
     print_table(predictions)

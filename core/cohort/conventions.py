@@ -47,6 +47,8 @@ class Conventions:
     """The earliest of a wide file's dated headers, in seconds since 1970."""
     value_labels: tuple[tuple[str, str, str], ...] = ()
     """The labels of covariates' codes, each as covariate, code and label."""
+    statuses: tuple[str, ...] = ()
+    """For a time to an event, the values of the status column."""
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():

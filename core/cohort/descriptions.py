@@ -79,7 +79,7 @@ def describe_ending(subject: Cohort) -> str:
     return f"It had the event at {written}." if is_event else f"It was followed until {written}, without the event."
 
 
-def cautions_on_task(task: Task, kind: OutcomeKind) -> list[str]:
+def cautions_on_old_events(task: Task, kind: OutcomeKind) -> list[str]:
     """A warning for a model or a cohort of version 0.1, whose event is a class of yes or no. Otherwise none."""
     if task.rule != "event" or not isinstance(kind, Classes):
         return []

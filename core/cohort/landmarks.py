@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from ..support.errors import IDATLabError, Range
-from ..support.text import in_full
+from ..support.text import count, in_full, quote
 from .cohort import Cohort, with_values
 from .outcomes import TimeToEvent
 from .recipe import Task, Window
@@ -31,17 +32,49 @@ def at_landmark(cohort: Cohort, landmark: float) -> Cohort:
 
 
 def follow_up_for(cohort: Cohort, landmarks: Sequence[float]) -> Cohort:
-    """The whole follow-up, without the covariate values recorded too late for the first of these landmarks."""
+    """The whole follow-up, without the covariate values recorded too late for the first of these landmarks.
+
+    So all landmarks have the same covariates. The result's ``notes`` name those that lost values.
+    """
     whole = _whole_follow_up(cohort)
     windows = [_windows_at(whole.recipe.task, landmark)[0] for landmark in landmarks]
     first_end = min(end for _start, end in windows)
     # What was known at a subject's first visit is known at any landmark that the subject takes part in.
     deadlines = np.maximum(first_end, whole.times[whole.offsets[:-1]])
     covariates = dict(whole.covariates)
+    notes = list(whole.notes)
     for name, recorded in whole.covariate_times.items():
+        is_too_late = (recorded > deadlines) & ~pd.isna(covariates[name])
         covariates[name] = covariates[name].copy()
-        covariates[name][recorded > deadlines] = None
-    return replace(whole, covariates=covariates, covariate_times={})
+        covariates[name][is_too_late] = None
+        if is_too_late.any():
+            notes.append(
+                f"For {count(int(is_too_late.sum()), 'subject')}, {quote(name)} was recorded too late for the first "
+                f"landmark, {in_full(min(landmarks))}. Those values count as missing at every landmark."
+            )
+    return replace(whole, covariates=covariates, covariate_times={}, notes=tuple(notes))
+
+
+def notes_on_landmarks(cohort: Cohort, landmarks: Sequence[float]) -> list[str]:
+    """Who is at risk at each landmark, and whatever casts doubt on the results there."""
+    sizes = []
+    doubts = []
+    for landmark in landmarks:
+        target = at_landmark(cohort, landmark).target()
+        assert isinstance(target.kind, TimeToEvent)
+        events = count(int(target.kind.at_horizon(target.values).is_case.sum()), "event")
+        sizes.append(f"{len(target):,} at {in_full(landmark)}, with {events} by {in_full(target.kind.horizon)}")
+        doubts += [f"At the landmark {in_full(landmark)}: {doubt}" for doubt in target.kind.doubts(target.values)]
+
+    doubts += follow_up_for(cohort, landmarks).notes
+    assert isinstance(cohort.outcome_kind, TimeToEvent)
+    if cohort.covariates and min(landmarks) < cohort.outcome_kind.landmark:
+        doubts.append(f"A covariate that your file gives on every row must be known by {in_full(min(landmarks))}.")
+    return [
+        f"Each landmark has its own subjects at risk: {'; '.join(sizes)}. The scores change with who is left, and the "
+        "Brier score with how common the event is, so methods are best compared at one landmark.",
+        *doubts,
+    ]
 
 
 def usual_landmarks(cohort: Cohort) -> list[float]:
@@ -50,7 +83,7 @@ def usual_landmarks(cohort: Cohort) -> list[float]:
     if cohort.whole_follow_up is None or not isinstance(kind, TimeToEvent):
         return []
     step = kind.horizons[0] - kind.landmark
-    landmarks = [float(in_full(kind.landmark + steps * step)) for steps in (-1, 0, 1)]
+    landmarks = [_without_rounding_error(kind.landmark + steps * step) for steps in (-1, 0, 1)]
     assert cohort.recipe.task.window is not None
     start, end = cohort.recipe.task.window
     return landmarks if end - step >= start else landmarks[1:]
@@ -71,7 +104,16 @@ def _windows_at(task: Task, landmark: float) -> tuple[Window, Window]:
     assert task.later is not None
     start, end = task.window
     own_landmark, horizon = task.later
-    moved_end = landmark - (own_landmark - end)
+    moved_end = _without_rounding_error(landmark - (own_landmark - end))
+    moved_horizon = _without_rounding_error(landmark + (horizon - own_landmark))
     if moved_end < start:
-        raise IDATLabError(f"The landmark {in_full(landmark)} comes before the inputs' window. Choose a later one.")
-    return (start, moved_end), (landmark, landmark + (horizon - own_landmark))
+        raise IDATLabError(
+            f"At the landmark {in_full(landmark)}, the inputs would end at {in_full(moved_end)}, before they start. "
+            "Choose a later one."
+        )
+    return (start, moved_end), (landmark, moved_horizon)
+
+
+def _without_rounding_error(time: float) -> float:
+    """The number that a user would have typed, so that an event at 0.9 is not after a horizon of 0.4 + 0.5."""
+    return float(in_full(time))

@@ -211,4 +211,6 @@ class Recipe:
                 del content["task"][option]
         if not self.columns.groupings:
             del content["columns"]["groupings"]
+        if not self.conventions.statuses:
+            del content["conventions"]["statuses"]
         return content

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..cohort.cohort import Cohort
-from ..cohort.descriptions import cautions_on_task
+from ..cohort.descriptions import cautions_on_old_events
 from ..cohort.outcomes.events import RiskCurves
 from ..cohort.outcomes.intervals import check_level
 from ..cohort.outcomes.kind import USUAL_LEVEL
@@ -45,7 +45,7 @@ def risk_table(model: Model, ids: np.ndarray, outputs: np.ndarray, times: Any = 
 def risk_curves_of(model: Model) -> RiskCurves:
     """The calibration of a model of a time to an event. Any other model is refused."""
     if not isinstance(model.calibration, RiskCurves):
-        cautions = cautions_on_task(model.schema.recipe.task, model.kind)
+        cautions = cautions_on_old_events(model.schema.recipe.task, model.kind)
         raise IDATLabError(" ".join(["Only a model of a time to an event gives risks by time (--at).", *cautions]))
     return model.calibration
 

@@ -57,7 +57,7 @@ class Schema:
         categorical = tuple(name for name, cells in cohort.covariates.items() if holds_labels(cells))
         for name in categorical:
             rare = safeguards.rare_categories.get(name, [])
-            shares = _shares_of_categories(name, cohort.covariates[name], rare, target.kind.ranks(target.values))
+            shares = _shares_of_categories(name, cohort.covariates[name], rare, target.kind.as_numbers(target.values))
             covariates[name] = list(shares)
             if name not in safeguards.scarce:
                 category_shares[name] = list(shares.values())

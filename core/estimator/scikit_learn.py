@@ -129,6 +129,8 @@ class Estimator(BaseEstimator):
         if y is None and len(X):
             y = prepared_outcome(X, model.schema, model.kind)
         outcome = _given_outcome(X, y, len(X))
+        if holds_follow_up(outcome):
+            raise IDATLabError("This outcome is a time to an event, and the model's is not. Give it as in training.")
         if sample_weight is not None and np.shape(sample_weight) != outcome.shape:
             raise IDATLabError(f"sample_weight must hold one weight for each of {len(outcome)} subjects.")
 
@@ -346,6 +348,8 @@ class Survival(Estimator):
         outcome = prepared_outcome(X, model.schema, model.kind) if y is None else _given_outcome(X, y, len(X))
         prepared = self._prepared(replace(X, outcome=outcome))
         is_scored = prepared.cohort.has_outcome
+        if not is_scored.any():
+            raise no_outcome_error()
         time, event = model.kind.encode(np.asarray(prepared.cohort.outcome)[is_scored]).T
         risks = model.outputs_of_prepared(prepared)[prepared.has_inputs]
         return concordance(time, event == 1, risks[is_scored]).share

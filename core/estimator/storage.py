@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..cohort.descriptions import cautions_on_task
+from ..cohort.descriptions import cautions_on_old_events
 from ..cohort.outcomes import kind_in_record
 from ..cohort.outcomes.kind import USUAL_LEVEL
 from ..support.archive import Arrays, damaged
@@ -48,7 +48,7 @@ def restore_model(method_class: type[Method], header: dict[str, Any], arrays: Ar
     if header["array_columns"] is not None:
         columns = from_json(ArrayColumns, {"count": header["array_columns"], "names": header["array_names"]})
     profile = from_json(Profile, header.get("profile", {}))
-    notes = list(dict.fromkeys([*cautions_on_task(method.schema.recipe.task, kind), *header["notes"]]))
+    notes = list(dict.fromkeys([*cautions_on_old_events(method.schema.recipe.task, kind), *header["notes"]]))
     model = Model(method, kind.calibration_in_model_file(header, arrays), notes, profile, columns)
     _try_out(model)
     return model

@@ -72,7 +72,9 @@ class CrossValidation:
             columns = {"id": cohort.ids[subjects], "model": name, "repeat": self.rows["repeat"]}
             columns |= {"fold": self.rows["fold"], "outcome": outcomes["outcome"]}
             columns |= held_out.target.kind.columns(held_out.outputs, held_out.decisions)
-            table = pd.DataFrame(columns | outcomes)
+            if "follow_up" in outcomes:
+                columns["follow_up"] = outcomes["follow_up"]
+            table = pd.DataFrame(columns)
             tables.append(table if name in with_intervals else table.drop(columns=["lower", "upper"], errors="ignore"))
         return pd.concat(tables, ignore_index=True)
 

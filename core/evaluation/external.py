@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ..cohort.cohort import Cohort
-from ..cohort.descriptions import cautions_on_task
+from ..cohort.descriptions import cautions_on_old_events
 from ..cohort.download import reading_arguments
 from ..cohort.labels import as_classes, holds_labels, plain_label
-from ..cohort.outcomes import Classes, HeldOut, OutcomeKind, TimeToEvent
+from ..cohort.outcomes import Classes, HeldOut, OutcomeKind, Target, TimeToEvent
+from ..cohort.outcomes.events import RiskCurves
 from ..cohort.outcomes.follow_up import outcome_columns
 from ..cohort.outcomes.intervals import check_level
 from ..cohort.recipe import Recipe
@@ -18,15 +19,15 @@ from ..estimator.cautions import far_outcomes, far_predictions, notes_on_inputs
 from ..estimator.downloads import read_as_download
 from ..estimator.model import Model
 from ..estimator.preparation import as_in_version_0_1, prepared_outcome
-from ..estimator.profile import Profile
+from ..estimator.profile import OUTCOME, Profile
 from ..reading.assembly.cohort_builder import SubjectCount
 from ..reading.assembly.second_file import Second
 from ..reading.origin import Keywords, Origin, keywords_of
 from ..reading.reader import Reading, find_column, new_subjects
 from ..reading.table import Table
-from ..support.errors import IDATLabError
+from ..support.errors import Doubt, IDATLabError
 from ..support.files import Source
-from ..support.text import count, folded, listing, range_label
+from ..support.text import count, folded, in_full, listing, quote, range_label
 from .cohort_differences import Difference, differences_between, doubts_about
 from .report import Report, report_of
 from .scores import score_table
@@ -53,13 +54,19 @@ class External:
         check_level(level)
         cohort = _with_models_outcomes(cohort, model)
         tested = model.test_on(cohort, level)
+        differences = differences_between(model.profile, Profile.of(cohort, tested.target, model.schema))
+        doubts = cautions_on_old_events(model.schema.recipe.task, model.kind)
+        if isinstance(model.calibration, RiskCurves):
+            tested, doubts = _at_a_reached_horizon(tested, cohort, model.calibration)
+        is_at_an_earlier_horizon = tested.target.kind != model.kind
+        if is_at_an_earlier_horizon:  # the profile has the training subjects' risk only by the model's own
+            differences = [difference for difference in differences if difference.training.role != OUTCOME]
+
         held_out = {model.method.name: tested}
-        if model.profile.subjects:
+        if model.profile.subjects and not is_at_an_earlier_horizon:
             outputs = np.tile(model.profile.mean_output, len(tested)).reshape(tested.outputs.shape)
             held_out.setdefault("mean", HeldOut(tested.target, outputs))
 
-        differences = differences_between(model.profile, Profile.of(cohort, tested.target, model.schema))
-        doubts = cautions_on_task(model.schema.recipe.task, model.kind)
         doubts += doubts_about(differences) + far_outcomes(model.schema, tested.target)
         doubts += far_predictions(model.schema, cohort.ids, tested.outputs)
         threshold = model.calibration.summary().get("threshold")
@@ -81,9 +88,18 @@ class External:
         return self.report.verdict(f"On {count(self.report.n_tested, 'external subject')}") + fitted_to
 
     def scores(self, by: Sequence[str] = ()) -> pd.DataFrame:
-        """The model's table of scores. With ``by``, also in each subgroup."""
+        """The model's table of scores. With ``by``, also in each subgroup.
+
+        If an event is scored before the model's horizon, every metric's name ends in that time.
+        """
         name = self.report.model
-        return score_table({name: self.report.held_out(name)}, self.report.positive, self.cohort, by)
+        table = score_table({name: self.report.held_out(name)}, self.report.positive, self.cohort, by)
+        kind = self.report.kind
+        if not isinstance(kind, TimeToEvent) or kind == self.cohort.outcome_kind:
+            return table
+        lacks_time = ~table["metric"].str.contains("_at_") & (table["metric"] != "subjects")
+        table.loc[lacks_time, "metric"] += f"_at_{in_full(kind.horizon)}"
+        return table.drop_duplicates(table.columns.intersection(["metric", "subgroup"]), ignore_index=True)
 
     def predictions(self) -> pd.DataFrame:
         """``id, model, outcome, prediction``, and then the interval, the probabilities, or the risks and follow-up."""
@@ -122,10 +138,32 @@ def _with_models_outcomes(cohort: Cohort, model: Model) -> Cohort:
     return replace(cohort[known], outcome=_as_in_training(np.asarray(cohort.outcome)[known], model.kind))
 
 
+def _at_a_reached_horizon(tested: HeldOut, cohort: Cohort, curves: RiskCurves) -> tuple[HeldOut, list[str]]:
+    """The tested subjects, and any doubts. If nobody reaches the model's horizon, they are seen from an earlier one."""
+    kind = curves.kind
+    subjects = kind.at_horizon(tested.target.values)
+    if not subjects.is_case.any():
+        task = cohort.recipe.task
+        raise IDATLabError(
+            f"This cohort has no events{task.later_label}. The model's event is {listing(task.events, word='or')} in "
+            f"{quote(task.variable)}. Write the statuses, and the times, as in the training file."
+        )
+    if subjects.is_control.any():
+        return tested, kind.doubts(tested.target.values)
+
+    cause = kind.describe_reach(tested.target.values)
+    earlier = kind.latest_reached(tested.target.values)
+    if earlier is None:
+        raise IDATLabError(f"{cause}, which is too early to score the model. Check the unit of time.")
+    target = Target(tested.target.ids, earlier.encode(np.asarray(cohort.outcome)), earlier)
+    risks = curves.risks(tested.outputs, earlier.horizons)  # subjects × horizons
+    doubt = Doubt(f"{cause}. So all results here are of the risk by {in_full(earlier.horizon)}.")
+    return HeldOut(target, risks[:, -1], risks), [doubt, *earlier.doubts(target.values)]
+
+
 def _as_in_training(outcome: np.ndarray, kind: OutcomeKind) -> np.ndarray:
     """Outcomes as numbers, or as the model's classes, from which they may differ in letter case."""
     if isinstance(kind, TimeToEvent):
-        kind.check_reached(kind.encode(outcome), 1, "to score the model")
         return outcome
     if isinstance(kind, Classes):
         labels = outcome if holds_labels(outcome) else as_classes(outcome)

@@ -38,9 +38,9 @@ def describe_confidence(report: Report) -> str:
     else:
         over = "the subjects, for these fits"
     sentence = f"Brackets hold 95% confidence intervals over {over}."
-    if report.later:
+    if report.is_of_an_event:
         sentence += " The Brier score and the AUC are at the horizon, with censoring weights."
-    if design.folds is not None and (report.classes or report.later):
+    if design.folds is not None and (report.classes or report.is_of_an_event):
         sentence += " Pooling the folds can put the AUC of Mean below ½, though it only guesses."
     return sentence
 

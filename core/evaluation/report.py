@@ -127,6 +127,10 @@ class Report:
     def kind(self) -> OutcomeKind:
         return kind_in_record(vars(self))
 
+    @property
+    def is_of_an_event(self) -> bool:
+        return isinstance(self.kind, TimeToEvent)
+
     @cached_property
     def n_tested(self) -> int:
         """The number of different subjects who were tested."""
@@ -261,7 +265,7 @@ class Report:
             f"At the horizon, {in_full(kind.horizon)}, the AUC of {method_label(self.model)} is {auc}.",
             f"Its mean risk is {tested.outputs.mean():.1%}, and Kaplan–Meier's is "
             f"{observed.as_percentages() or 'unknown'}.",
-            *_on_uneven_censoring(kind, tested, observed.value),
+            *notes_on_uneven_censoring(tested),
         ]
 
     def score_tables(self) -> list[pd.DataFrame]:
@@ -275,11 +279,11 @@ class Report:
             row = {"Method": method_label(method)} | _as_text(metrics)
             if self.thresholds:
                 row["Threshold"] = f"{self.thresholds.get(method, 0.5):.2f}"
-            if not self.later:
+            if not self.is_of_an_event:
                 row[paired_column] = "" if method == self.model else (-self.differences[method]).describe(label="")
             rows.append(row)
         scores = pd.DataFrame(rows).fillna("")
-        if self.later and self.differences:
+        if self.is_of_an_event and self.differences:
             return [scores, self._paired_table()]
         return [scores]
 
@@ -297,13 +301,14 @@ def _as_text(metrics: Mapping[str, Estimate]) -> dict[str, str]:
     return {metric: estimate.describe(label="") for metric, estimate in metrics.items()}
 
 
-def _on_uneven_censoring(kind: TimeToEvent, tested: HeldOut, kaplan_meier: float) -> list[str]:
+def notes_on_uneven_censoring(tested: HeldOut) -> list[str]:
     """A sentence if the mean risk is apart from Kaplan–Meier's, and the timing of censoring clearly goes with that."""
-    gap = tested.outputs.mean() - kaplan_meier
-    if not abs(gap) > _NOTABLE_GAP:
+    kind = tested.target.kind
+    if not isinstance(kind, TimeToEvent):
         return []
     subjects = kind.at_horizon(tested.target.values)
-    if subjects.is_censored.sum() < FEW_TEST_SUBJECTS:
+    gap = tested.outputs.mean() - subjects.risk().value
+    if not abs(gap) > _NOTABLE_GAP or subjects.is_censored.sum() < FEW_TEST_SUBJECTS:
         return []
     sooner_with_gap = concordance(subjects.time, subjects.is_censored, np.sign(gap) * tested.outputs)
     if not sooner_with_gap.estimate(tested.clusters).is_clearly_above(0.5):
@@ -311,7 +316,7 @@ def _on_uneven_censoring(kind: TimeToEvent, tested: HeldOut, kaplan_meier: float
     risks, error = ("higher", "low") if gap > 0 else ("lower", "high")
     return [
         f"Subjects with {risks} predicted risks were censored sooner. Kaplan–Meier and the censoring weights do not "
-        f"allow for that, so its risk may be too {error}."
+        f"allow for that, so the Kaplan–Meier risk may be too {error}."
     ]
 
 
@@ -339,6 +344,7 @@ def report_of(
     """
     (name, tested), *rivals = held_out.items()
     positive = model.calibration.positive
+    kind = tested.target.kind
     return Report(
         model=name,
         outcome_name=model.schema.outcome_name,
@@ -361,11 +367,11 @@ def report_of(
         test_decisions=None if tested.decisions is None else tested.decisions.tolist(),
         test_clusters=None if tested.clusters is None else tested.clusters.tolist(),
         time_name=time_name,
-        later=model.calibration.to_header().get("later"),
+        later=[kind.landmark, kind.horizon] if isinstance(kind, TimeToEvent) else None,
         by_horizon={
-            method: model.kind.by_horizon(rows)
+            method: kind.by_horizon(rows)
             for method, rows in held_out.items()
-            if isinstance(model.kind, TimeToEvent) and has_risk_curves(method, rows)
+            if isinstance(kind, TimeToEvent) and has_risk_curves(method, rows)
         },
     )
 

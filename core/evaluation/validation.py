@@ -18,6 +18,7 @@ from ..support.progress import Parts, Watcher
 from .cross_validation import Methods, NamedMethods, cross_validate, with_their_settings
 from .design import USUAL_FOLDS, Design
 from .external import External, prepared_for
+from .report import notes_on_uneven_censoring
 from .scores import score_table
 from .subgroups import subgroups_by
 
@@ -146,6 +147,7 @@ def validate_methods(
         model = tested.first_fits[name].model
         far = far_predictions(model.schema, held_out.target.ids, held_out.outputs)
         notes += [Doubt(f"{method_label(name)}: {note}") for note in far]
+    notes += notes_on_uneven_censoring(next(iter(tested.held_out.values())))
     return Validation(
         score_table(tested.held_out, tested.positive, cohort, by), tested.predictions(cohort, levels), notes
     )

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..cohort.descriptions import cautions_on_task
+from ..cohort.descriptions import cautions_on_old_events
 from ..estimator.cautions import notes_on_inputs
 from ..estimator.model import Model
 from ..estimator.preparation import read_for
@@ -46,7 +46,7 @@ def explain_file(model: Model, source: Source, reading: Reading | None = None) -
 
     notes = [
         *cohort.notes,
-        *cautions_on_task(model.schema.recipe.task, model.kind),
+        *cautions_on_old_events(model.schema.recipe.task, model.kind),
         *notes_on_inputs(model.schema, cohort),
     ]
     if part_in_auto := member.describe():

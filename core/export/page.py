@@ -14,7 +14,7 @@ from ..charts import classes, events, numeric, results, validation
 from ..charts import cohort as cohort_charts
 from ..charts.style import TitledChart, chart_config
 from ..cohort.cohort import Cohort
-from ..cohort.descriptions import cautions_on_task, describe_cohort, describe_task
+from ..cohort.descriptions import cautions_on_old_events, describe_cohort, describe_task
 from ..evaluation.cohort_differences import describe_differences, difference_table
 from ..evaluation.external import ScoredFile
 from ..evaluation.fits import describe_confidence, describe_fit, describe_fits, notes_on_tuning
@@ -53,7 +53,7 @@ def run_page(run: Run, scored: ScoredFile | None = None) -> bytes:
     started = datetime.fromtimestamp(run.created)
     body = [
         _paragraph(f"Run on {started:%Y-%m-%d at %H:%M}, to {describe_task(cohort)}."),
-        *map(_warning, cautions_on_task(cohort.recipe.task, cohort.outcome_kind)),
+        *map(_warning, cautions_on_old_events(cohort.recipe.task, cohort.outcome_kind)),
         "<h2>Result</h2>",
         *_result_section(report),
         "<h2>Methods</h2>",

@@ -110,14 +110,14 @@ def _models(request: Request, report: Report) -> list[str]:
     what_it_is = _MODELS_IN_WORDS.get(request.model) or _in_words(request.model, report)
     with_settings = f" ({', '.join(settings)})" if settings else ""
     sentences = [f"The model was {request.label}{with_settings}, {what_it_is}."]
-    if report.later:
+    if report.is_of_an_event:
         sentences.append(
             "Risks came from proportional hazards after the landmark, with Efron's rule for ties. Every Cox regression "
             "had a ridge penalty, chosen by the marginal likelihood."
         )
     rivals = [f"{method_label(name)} ({_in_words(name, report)})" for name in report.differences if name != "mean"]
     if "mean" in report.differences:
-        rivals.append("the Kaplan–Meier estimate" if report.later else "a model without any inputs")
+        rivals.append("the Kaplan–Meier estimate" if report.is_of_an_event else "a model without any inputs")
     if rivals:
         sentences.append(f"It was compared, on the same subjects, with {joined(rivals)}.")
     return sentences
@@ -135,7 +135,7 @@ def _in_words(method: str, report: Report) -> str:
 def _validation(request: Request, report: Report) -> list[str]:
     design = report.design
     stratified = ", stratified by class" if report.classes else ""
-    if report.later:
+    if report.is_of_an_event:
         stratified = ", stratified by the status at the horizon"
     if design.folds is None:
         n_tested = count(report.n_tested, "subject")
@@ -163,7 +163,7 @@ def _statistics(report: Report) -> list[str]:
     ]
     if report.classes:
         return [*sentences, *_statistics_of_classes(report)]
-    if report.later:
+    if report.is_of_an_event:
         return [*sentences, *_STATISTICS_OF_EVENTS]
     sentences.append(
         "Calibration was assessed by regressing the outcome on the prediction, as a line and as a natural spline, with "

@@ -3,7 +3,7 @@
 import warnings
 from typing import Any
 
-from ..cohort.descriptions import cautions_on_task
+from ..cohort.descriptions import cautions_on_old_events
 from ..estimator.model import Model
 from ..estimator.model_file import IN_CONTEXT, LOCAL_POLYNOMIAL, open_model_file, reading_model
 from ..estimator.scikit_learn import set_fitted_model
@@ -43,7 +43,7 @@ def load_model(source: Source, *, device: str = "auto") -> Any:
     loaded = _load(source, device)
     if not isinstance(loaded, Model):
         return loaded
-    for caution in cautions_on_task(loaded.schema.recipe.task, loaded.kind):
+    for caution in cautions_on_old_events(loaded.schema.recipe.task, loaded.kind):
         warnings.warn(str(caution), stacklevel=2)
     estimator = estimator_of(loaded.method, loaded.kind.name)
     set_fitted_model(estimator, loaded)

@@ -21,6 +21,8 @@ from .table import Table
 
 _ID_WORDS = ("id", "subject", "patient", "participant", "person", "child", "pid", "subj", "usubjid", "subjid")
 _OUTCOME_WORDS = ("outcome", "y", "response", "target", "label", "class")
+_STATUS_WORDS = ("status", "event", "death", "dead", "died", "outcome")
+_FOLLOW_UP_NAME = re.compile(r"(follow.?up|fu|surv(ival)?).?(time|days|months|years)?|time.?to.?(event|death)")
 _COUNTER_WORDS = ("visit", "wave", "sweep", "occasion")
 """The names of columns that number the visits. A date is a better time, since it also shows the gaps between them."""
 _ROW_NUMBER_NAMES = ("rownames", "column 1", "unnamed: 0", "index", "__index_level_0__")
@@ -70,6 +72,16 @@ def guess_subject(table: Table) -> str:
 def guess_outcome(names: list[str]) -> str | None:
     """Return the name that sounds like an outcome's, if there is one."""
     return _match_name(names, _OUTCOME_WORDS)
+
+
+def guess_status(names: list[str]) -> str | None:
+    """Return the name that sounds like that of the status at the end of follow-up, if there is one."""
+    return _match_name(names, _STATUS_WORDS)
+
+
+def guess_follow_up(names: list[str]) -> str | None:
+    """Return the name that sounds like that of a follow-up time, such as ``futime``, if there is one."""
+    return _first([name for name in names if _FOLLOW_UP_NAME.fullmatch(name.casefold())])
 
 
 def guess_flags(names: Iterable[str], variables: Iterable[str]) -> Pairs:

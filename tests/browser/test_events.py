@@ -22,8 +22,6 @@ def test_upload_define_an_event_train_and_edit_a_patients_visit(tab, rdata, tmp_
     tab.choose("Convert time", "days to years")
     tab.choose("The outcome is", "Time to an event")
     tab.choose("Log-transform", "bili")
-    tab.choose("Status column", "status")
-    tab.choose("Follow-up time", "futime")
     tab.choose("Statuses that are events", "2")
     tab.type("Inputs until", 2)
     tab.type("Landmark", 2)

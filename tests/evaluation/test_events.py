@@ -10,6 +10,7 @@ from sksurv import metrics
 from sksurv.util import Surv
 
 from core import IDATLabError, make_estimator, read_cohort, simulate, validate
+from core.charts.events import all_charts
 from core.cohort.outcomes import HeldOut
 from core.evaluation.calibration_curve import Agreement
 from core.evaluation.comparison import evaluate
@@ -89,10 +90,51 @@ def test_a_model_is_scored_on_another_cohort_that_reaches_its_horizon(events):
     np.testing.assert_allclose(predictions["prediction"], model.predict(external))
     values = scores.set_index("metric")["value"]
     assert values[["brier_score", "auc"]].tolist() == pytest.approx(library_scores(predictions, 500))
-    with pytest.raises(IDATLabError, match="The horizon, 500, is past the last follow-up"):
-        validate(external[external.outcome["time"] < 400], model)
+    with pytest.raises(IDATLabError, match=r"The horizon, 500, is past the last follow-up.* too early to score"):
+        validate(external[external.outcome["time"] < 300], model)
     with pytest.raises(IDATLabError, match="with its status and follow-up"):
         validate(simulate(n=20), model)
+
+
+def test_a_cohort_with_a_shorter_follow_up_is_scored_at_the_last_horizon_that_it_reaches(events_frame, events):
+    model = make_estimator("summary", kind="survival").fit(events[::2])
+    cut = events_frame.copy()
+    cut.loc[cut["end"] > 450, ["end", "status"]] = (450, "left")
+    with pytest.warns(UserWarning, match="past the last follow-up, 450. So all results here are of the risk by 400"):
+        scores = validate(read_cohort(cut, **COLUMNS, **EVENT)[1::2], model).set_index("metric")["value"]
+    uncut = validate(events[1::2], model).set_index("metric")["value"]
+    at_400 = ["brier_score_at_400", "auc_at_400"]
+    assert scores[at_400].tolist() == pytest.approx(uncut[at_400].tolist())
+    assert scores["mean_risk_at_400"] == pytest.approx(model.predict_risk(events[1::2], 400).mean())
+    assert "brier_score" not in scores
+
+
+@pytest.mark.parametrize(
+    ("renamed", "status", "message"),
+    [
+        ({"died": "dead"}, 2, "no events in (200, 500]. The model's event is 'died' in 'status'"),
+        ({"left": "gone"}, 0, "not in the training file: 'gone' in 'status'. That file had 'died' and 'left'"),
+    ],
+)
+def test_statuses_that_differ_from_the_training_files_are_named(
+    events_frame, events, idatlab, tmp_path, renamed, status, message
+):
+    make_estimator("summary", kind="survival").fit(events).save(tmp_path / "model.idat")
+    events_frame.replace({"status": renamed}).to_csv(tmp_path / "other.csv", index=False)
+    returned, _, notes = idatlab("score", tmp_path / "model.idat", tmp_path / "other.csv")
+    assert returned == status
+    assert message in notes
+
+
+def test_the_calibration_chart_names_a_group_that_has_no_dot():
+    cohort = simulate(n=200, censored=0.3)
+    request = Request("summary", folds=3)
+    assert "no dot" not in all_charts(evaluate(cohort, request).report)[1].caption
+
+    outcome = cohort.outcome.copy()
+    leaves = (cohort.bayes > np.quantile(cohort.bayes, 0.25)) & (outcome["time"] > 1.9)
+    outcome[leaves] = (False, 1.9)
+    assert "has no dot" in all_charts(evaluate(replace(cohort, outcome=outcome), request).report)[1].caption
 
 
 @pytest.fixture(scope="module")

@@ -9,9 +9,11 @@ import pytest
 from clinic_data import COLUMNS, EVENT
 from sklearn.model_selection import cross_val_score
 from sksurv.metrics import concordance_index_censored
+from sksurv.nonparametric import nelson_aalen_estimator
 from statsmodels.duration.survfunc import SurvfuncRight
 
 from core import IDATLabError, IDATRegressor, load_model, make_estimator, read_cohort, simulate
+from core.methods.pretrained.head import link_of
 from core.methods.registry import METHODS
 
 SETTINGS = {"idat": {"epochs": 3}, "idat-time-only": {"epochs": 3}, "idat-paper": {"epochs": 15}, "auto": {"epochs": 2}}
@@ -84,6 +86,33 @@ def test_fine_tuning_judges_its_epochs_by_the_brier_score():
     losses = [epoch["validation_loss"] for epoch in model._model.method.loss_history()]
     assert len(set(losses)) == 9
     assert 0.1 < min(losses) < 0.3
+
+
+def test_fine_tuning_aims_at_the_martingale_residuals():
+    target = simulate(n=200, censored=0.3).target()  # without ties, the baseline is Nelson and Aalen's
+    time, event = target.values.T
+    times, hazards = nelson_aalen_estimator(event == 1, time)
+    expected = event - hazards[np.searchsorted(times, time)]
+    np.testing.assert_allclose(link_of(target.kind).as_numbers(target)[:, 0], expected, atol=1e-12)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["idat", "idat-paper"])
+def test_a_network_expects_as_many_events_as_its_subjects_had(name):
+    cohort = simulate(n=200, censored=0.3)
+    time, event = cohort.target().values.T
+    risks = make_estimator(name, kind="survival", epochs=3).fit(cohort).predict_risk(cohort, at=time)
+    assert -np.log1p(-np.diag(risks)).sum() == pytest.approx(event.sum(), rel=1e-3)
+
+
+def test_a_score_needs_outcomes_of_the_models_kind(events):
+    model = make_estimator("mean", kind="survival").fit(events)
+    unknown = events.outcome.copy()
+    unknown["time"] = np.nan
+    with pytest.raises(IDATLabError, match="outcome"):
+        model.score(events, unknown)
+    with pytest.raises(IDATLabError, match="This outcome is a time to an event"):
+        make_estimator("mean").fit(events, events.outcome["time"]).score(events, events.outcome)
 
 
 def test_scikit_learn_can_cross_validate_it(events):

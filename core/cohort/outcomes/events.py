@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...support.archive import Arrays
-from ...support.errors import IDATLabError
+from ...support.errors import Doubt, IDATLabError
 from ...support.estimate import UNKNOWN, Estimate, mean_with_interval
 from ...support.text import count, in_full, on_scale
 from ..recipe import Window
@@ -26,6 +26,9 @@ _SCORES = (-30.0, math.log(30))
 """The limits on the logarithm of a cumulative hazard. Beyond them, a risk could not be told from 0 or 1."""
 _FEWEST_TO_COMPARE = 5
 """With fewer cases or controls among the test subjects, intervals are too rough to name a winner."""
+_FEW_AT_THE_HORIZON = 10
+_JUST_SHORT = 0.002
+"""A follow-up that ends within this share of the window before the horizon may have been meant to reach it."""
 _MOST_HORIZONS = 5
 _ROUND_STEPS = (1, 2, 2.5, 5, 10)
 
@@ -89,31 +92,61 @@ class TimeToEvent(OutcomeKind):
 
     def check_enough(self, values: np.ndarray, fewest: int, purpose: str) -> None:
         """Refuse subjects of whom fewer than this have the event, or reach the horizon without it."""
-        n_events = int(self.at_horizon(values).is_case.sum())
-        window = f"({in_full(self.landmark)}, {in_full(self.horizon)}]"
+        subjects = self.at_horizon(values)
+        n_events = int(subjects.is_case.sum())
         if n_events < fewest:
             found = f"only {count(n_events, 'event')}" if n_events else "no events"
             raise IDATLabError(
-                f"The subjects have {found} in {window}, and it takes {fewest} {purpose}. Check which statuses are "
-                "events (--event), or choose a later horizon (--later)."
+                f"The subjects have {found} in {self._window}, and it takes {fewest} {purpose}. Check which statuses "
+                "are events (--event), or choose a later horizon (--later)."
             )
-        self.check_reached(values, fewest, purpose)
+        if subjects.is_control.sum() < fewest:
+            longest_follow_ups = np.sort(subjects.time)[-fewest:]
+            raise IDATLabError(
+                f"{self.describe_reach(values)}. It takes {fewest} still at risk there {purpose}. Check the unit of "
+                f"time, or choose a horizon before {self._time(longest_follow_ups[0])} (--later)."
+            )
 
-    def check_reached(self, values: np.ndarray, fewest: int, purpose: str) -> None:
-        """Refuse subjects of whom fewer than this reach the horizon without the event, and name a better horizon."""
+    def doubts(self, values: np.ndarray) -> list[str]:
+        """Warnings if these subjects have no event, or if the horizon is too late for them."""
         subjects = self.at_horizon(values)
-        n_reaching = int(subjects.is_control.sum())
-        if n_reaching >= fewest:
-            return
-        longest_first = np.sort(subjects.time)[::-1]
-        if n_reaching:
-            cause = f"The horizon, {in_full(self.horizon)}, is reached by only {count(n_reaching, 'subject')}"
-        else:
-            cause = f"The horizon, {in_full(self.horizon)}, is past the last follow-up, {self._time(longest_first[0])}"
-        raise IDATLabError(
-            f"{cause}. It takes {fewest} still at risk there {purpose}. Check the unit of time, or choose a horizon "
-            f"before {self._time(longest_first[:fewest][-1])} (--later)."
-        )
+        n_reaching = subjects.is_control.sum()
+        doubts = []
+        if not subjects.is_case.any():
+            doubts.append(f"There are no events in {self._window}.")
+        if n_reaching == 0:
+            doubts.append(f"{self.describe_reach(values)}.")
+        elif n_reaching < _FEW_AT_THE_HORIZON:
+            doubts.append(f"{self.describe_reach(values)}, on whom every risk and score there leans.")
+
+        # A study that ends at five years can end at 1,826 days, which are 4.9993 years.
+        nearly = self.horizon - _JUST_SHORT * (self.horizon - self.landmark)
+        just_short = subjects.time[subjects.is_censored & (subjects.time > nearly)]
+        if len(just_short) >= max(_FEW_AT_THE_HORIZON, n_reaching / 10):
+            doubts.append(
+                f"{count(len(just_short), 'subject')} are censored just before the horizon, so they do not count as "
+                f"reaching it. With a horizon before {self._time(just_short.min())}, they would."
+            )
+        return [Doubt(doubt) for doubt in doubts]
+
+    def describe_reach(self, values: np.ndarray) -> str:
+        """A sentence, without its full stop, on how few of these subjects reach the horizon."""
+        subjects = self.at_horizon(values)
+        horizon = in_full(self.horizon)
+        if subjects.is_control.any():
+            return f"The horizon, {horizon}, is reached by only {count(int(subjects.is_control.sum()), 'subject')}"
+        return f"The horizon, {horizon}, is past the last follow-up, {self._time(subjects.time.max())}"
+
+    def latest_reached(self, values: np.ndarray) -> "TimeToEvent | None":
+        """This kind with the last of its ``horizons`` that more than a few of these subjects reach, if there is one."""
+        for horizon in self.horizons[::-1]:
+            if self.at_horizon(values, horizon).is_control.sum() >= _FEW_AT_THE_HORIZON:
+                return TimeToEvent(self.landmark, float(horizon))
+        return None
+
+    @property
+    def _window(self) -> str:
+        return f"({in_full(self.landmark)}, {in_full(self.horizon)}]"
 
     def _time(self, time: float) -> str:
         """A time, with enough digits to tell it from the horizon."""
@@ -146,8 +179,8 @@ class TimeToEvent(OutcomeKind):
     def standardise(self, values: np.ndarray) -> np.ndarray:
         return values
 
-    def ranks(self, values: np.ndarray) -> np.ndarray:
-        """The events less those expected, on which the log-rank test is built."""
+    def as_numbers(self, values: np.ndarray) -> np.ndarray:
+        """The martingale residuals: the events less those expected, on which the log-rank test is built."""
         return values[:, 1] - risk_sets(values).expected_events(np.zeros(len(values)))
 
     # Outputs

@@ -94,8 +94,8 @@ class OutcomeKind(ABC):
         strata = self.strata(values)
         return len(values) if strata is None or len(values) == 0 else int(np.bincount(strata).min())
 
-    def ranks(self, values: np.ndarray) -> np.ndarray:
-        """One number for each subject, by whose ranks two groups' outcomes can be compared."""
+    def as_numbers(self, values: np.ndarray) -> np.ndarray:
+        """One number for each subject, by which two groups' outcomes can be compared."""
         return values
 
     @abstractmethod

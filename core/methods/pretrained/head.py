@@ -133,7 +133,7 @@ class LogHazard(Link):
         return [target.values]
 
     def as_numbers(self, target: Target) -> np.ndarray:
-        return target.kind.ranks(target.values)[:, None]
+        return target.kind.as_numbers(target.values)[:, None]
 
     def fit(self, design: Design, table: Table, outcome: np.ndarray) -> tuple[Regression, Ridge]:
         start = np.zeros(1 + table.x.shape[1])

@@ -22,8 +22,8 @@ from ..cells.wide_headers import names_for
 from ..notes import Notes
 from ..role_guesses import guess_flags
 from ..table import Table
-from .events import FollowUp
-from .leakage import note_numbered_columns, without_the_future
+from .events import FollowUp, note_ignored_follow_up
+from .leakage import note_numbered_columns, times_in_covariates_names, without_the_future
 from .occasions import Occasion, occasions_of, time_columns_of
 from .outcomes import make_outcome
 from .roles import find_subject, resolve
@@ -53,6 +53,7 @@ def build_cohort(
     """
     # 1. Find the subjects, and the column that fills each role.
     notes = Notes(table.notes)
+    trained_on = recipe.conventions.statuses if to_predict else ()
     id_column = find_subject(table, recipe.columns)
     subjects = read_subjects(table[id_column], notes)
     if second is not None:
@@ -98,7 +99,9 @@ def build_cohort(
     # 5. Give them their outcomes, inputs and covariates.
     outcome: np.ndarray | None
     if follow_up is not None and task.rule == "event":
-        outcome, outcome_name = follow_up.outcome(table, visits, is_kept, notes)
+        status = follow_up.statuses(table, visits, notes)
+        outcome, outcome_name = follow_up.outcome(status, visits, is_kept, trained_on, notes)
+        recipe = replace(recipe, conventions=replace(recipe.conventions, statuses=tuple(sorted(set(status) - {None}))))
     else:
         outcome, outcome_name = make_outcome(table, visits, recipe, notes)
     if outcome is not None:
@@ -108,6 +111,7 @@ def build_cohort(
         note_subjects("Without an outcome, so left out of fitting and testing", without_outcome, notes)
     if not to_predict:
         note_numbered_columns(recipe, visits.time[is_input], notes)
+        note_ignored_follow_up(table, recipe, outcome, notes)
     cohort = _cohort_of_visits(table, visits, recipe, is_input, outcome, notes)
 
     summary = (
@@ -117,7 +121,7 @@ def build_cohort(
     names: dict[str, Any] = {"time_name": _time_name(recipe, clock), "outcome_name": outcome_name}
     whole = None
     if follow_up is not None and not to_predict:
-        whole = replace(_whole_follow_up(table, visits, recipe, follow_up, outcome), **names)
+        whole = replace(_cohort_of_whole_follow_up(table, visits, recipe, follow_up, outcome), **names)
     return replace(cohort, **names, notes=(summary, *notes), whole_follow_up=whole), counts
 
 
@@ -143,7 +147,7 @@ def _cohort_of_visits(
     )
 
 
-def _whole_follow_up(
+def _cohort_of_whole_follow_up(
     table: Table, visits: Visits, recipe: Recipe, follow_up: FollowUp, outcome: np.ndarray | None
 ) -> Cohort:
     """Return every subject with a follow-up time, and each visit that could be an input at some landmark."""
@@ -153,7 +157,9 @@ def _whole_follow_up(
     visits = replace(visits, values=values)
     is_input = _measures_an_input(visits, recipe) & (visits.time < follow_up.time[visits.subject])
     without_windows = replace(recipe, task=Task(log_inputs=recipe.task.log_inputs))  # so no covariate is too late
-    return replace(_cohort_of_visits(table, visits, without_windows, is_input, outcome, Notes()), recipe=recipe)
+    whole = _cohort_of_visits(table, visits, without_windows, is_input, outcome, Notes())
+    by_name = {name: np.full(len(whole), time) for name, time in times_in_covariates_names(table, recipe).items()}
+    return replace(whole, recipe=recipe, covariate_times=whole.covariate_times | by_name)
 
 
 def _variables_to_read(recipe: Recipe) -> list[str]:

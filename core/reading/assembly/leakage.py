@@ -57,6 +57,15 @@ def without_the_future(table: Table, recipe: Recipe, notes: Notes) -> Recipe:
     return replace(recipe, task=task)
 
 
+def times_in_covariates_names(table: Table, recipe: Recipe) -> dict[str, float]:
+    """Return the time, in the task's unit, of each covariate of a wide table whose header shows when it is measured."""
+    columns = recipe.columns
+    if not columns.wide or columns.time:
+        return {}
+    numbers = _timed_outcome_and_covariates(columns, measurement_columns(table.names, columns.values))
+    return {name: numbers[name] / recipe.task.time_divisor for name in columns.covariates if name in numbers}
+
+
 def note_numbered_columns(recipe: Recipe, input_times: np.ndarray, notes: Notes) -> None:
     """Caution where a name's number would mean leakage if it were a time, but nothing shows that it is one."""
     columns = recipe.columns

@@ -30,6 +30,7 @@ METRICS = {
 """The label of each column by which methods can be compared."""
 HIGHER_IS_BETTER = {"auc", "concordance"}
 
+_SHARES = {"brier_score", "auc", "concordance"}
 _COST_COLUMNS = ["fit_seconds", "prediction_microseconds", "parameters", "training_steps"]
 _SMALLEST_MSE = 1e-300  # keeps the logarithm of a perfect fit finite
 
@@ -164,7 +165,10 @@ class SweepResults:
         for labels, rows in self.scored.groupby(method_and_point, sort=False):
             mean = self.interval(rows[column])
             means.append((*labels, mean.value, mean.low, mean.high, len(rows), rows["is_repeat"].all()))
-        return pd.DataFrame(means, columns=[*method_and_point, "value", "low", "high", "replicates", "is_repeat"])
+        table = pd.DataFrame(means, columns=[*method_and_point, "value", "low", "high", "replicates", "is_repeat"])
+        if column in _SHARES:
+            table[["low", "high"]] = table[["low", "high"]].clip(0, 1)
+        return table
 
     # Paired comparisons
 

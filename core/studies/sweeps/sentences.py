@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ...cohort.cohort import Cohort
-from ...cohort.descriptions import cautions_on_task
+from ...cohort.descriptions import cautions_on_old_events
+from ...cohort.landmarks import notes_on_landmarks
 from ...methods.factory import settings_of
 from ...methods.registry import FLOOR, method_label
 from ...simulation.sparsity import reachable_share
@@ -209,12 +210,9 @@ def _without_settings(results: SweepResults, points: list[Point], dropped: list[
 
 def cautions(sweep: Sweep, cohort: Cohort) -> list[str]:
     """What should be borne in mind about a sweep of this cohort."""
-    notes = cautions_on_task(cohort.recipe.task, cohort.outcome_kind)
-    if "landmark" in sweep.vary:
-        notes.append(
-            "Each landmark has its own subjects at risk, and its horizon moves with it. So the scores also change with "
-            "who is left, and the Brier score with how common the event is. Methods are best compared at one landmark."
-        )
+    notes = cautions_on_old_events(cohort.recipe.task, cohort.outcome_kind)
+    if sweep.landmarks:
+        notes += notes_on_landmarks(cohort, sweep.landmarks)
     return [*notes, *_unreachable_fractions(sweep, cohort)]
 
 

@@ -13,6 +13,7 @@ from core.cohort.recipe import OUTCOME_RULES, TIME_CONVERSIONS, Columns, Recipe,
 from core.reading import preview
 from core.reading.assembly.second_file import Second
 from core.reading.assembly.times import FIRST_VISIT
+from core.reading.role_guesses import guess_follow_up, guess_status
 from core.reading.table import Table
 from core.support.errors import IDATLabError
 from core.support.text import for_markdown, range_label
@@ -305,10 +306,16 @@ def _event_controls(form: TableForm, inputs: _Inputs) -> TaskFields:
     start = form.start.task
     with st.container(horizontal=True, wrap=False):
         status = form.choose_one(
-            "Status column", form.column_names, start=start.variable, help="How each subject's follow-up ended."
+            "Status column",
+            form.column_names,
+            start=start.variable or guess_status(form.column_names),
+            help="How each subject's follow-up ended.",
         )
         follow_up = form.choose_one(
-            "Follow-up time", form.column_names, start=start.follow_up, help="When, as a date or in the file's unit."
+            "Follow-up time",
+            form.column_names,
+            start=start.follow_up or guess_follow_up(form.column_names),
+            help="When, as a date or in the file's unit.",
         )
     statuses = preview.levels(form.both_files[status]) if status else []
     events = form.choose_several(

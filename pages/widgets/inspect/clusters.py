@@ -124,8 +124,12 @@ def _show_profiles(opened: OpenedRun, labels: np.ndarray, variable: int) -> None
         "What each visit receives, over all blocks and heads. Grey: not observed.",
     )
     profiles = opened.profiles(labels, variable)
-    is_event = isinstance(cohort.outcome_kind, TimeToEvent)  # whose numbers at risk need the whole width
-    left, middle, last = [*st.columns(2), st.container()] if is_event else st.columns(3)
+    is_event = isinstance(cohort.outcome_kind, TimeToEvent)
+    if is_event:
+        left, middle = st.columns(2)
+        last = st.container()  # the numbers at risk need the whole width
+    else:
+        left, middle, last = st.columns(3)
     with left:
         show_chart(charts.profiles(profiles, "attention", cohort, variable), "Mean attention")
     with middle:

@@ -11,11 +11,12 @@ from core.export.page import external_page, run_page
 from core.export.tables import flow_table
 from core.jobs.training import Run
 from core.methods.loading import load_cohort_model
+from core.support.errors import Doubt
 from core.support.text import for_file_name, for_markdown
 
 from ..data.file_reader import Opened, Reader
 from ..shell.display import download, download_table, show_chart, show_table
-from ..shell.messages import show_notes
+from ..shell.messages import show_doubts, show_notes
 from ..shell.uploads import kept_upload
 from .model_choice import choose_model
 from .outcome_views import show_external_charts
@@ -47,8 +48,9 @@ def validate_externally(run: Run | None) -> ScoredFile | None:
             opened = reader.open()
         scored = _score(model.file, model.level, opened.key, opened.file_names, opened)
     own_run = run if model.is_of_the_run else None
+    show_doubts(scored.notes, reader.answer)
     _show(scored, own_run, key=repr((hash(model.file), model.level, opened.key)))
-    show_notes(scored.notes, reader.answer)
+    show_notes([note for note in scored.notes if not isinstance(note, Doubt)])
     return scored if own_run else None
 
 

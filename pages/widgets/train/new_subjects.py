@@ -41,7 +41,7 @@ def predict_new_file(run: Run | None) -> None:
     st.markdown(f"Predictions for {count(table['id'].nunique(), 'subject')}.")
     show_notes(notes, reader.answer)
     download_table("Download new predictions", lambda: table, _download_name(upload.name, model.file))
-    st.dataframe(table, hide_index=True)
+    st.dataframe(table, hide_index=True, column_config={"risk": st.column_config.NumberColumn(format="percent")})
 
 
 def _times_control(kind: TimeToEvent) -> list[str] | None:

@@ -7,7 +7,7 @@ import streamlit as st
 
 from core.charts import results
 from core.cohort.cohort import Cohort
-from core.cohort.descriptions import cautions_on_task
+from core.cohort.descriptions import cautions_on_old_events
 from core.evaluation.cross_validation import RIVAL_STAGE
 from core.evaluation.external import ScoredFile
 from core.evaluation.fits import describe_fit, describe_fits, notes_on_tuning
@@ -75,7 +75,7 @@ def _progress_in_words(run: Run, progress: dict[str, Any]) -> str:
 def _show_result(run: Run, scored: ScoredFile | None) -> None:
     report = run.report()
     cohort = run.cohort()
-    show_doubts(cautions_on_task(cohort.recipe.task, cohort.outcome_kind))
+    show_doubts(cautions_on_old_events(cohort.recipe.task, cohort.outcome_kind))
     st.markdown(for_markdown(report.verdict()))
     for note in notes_on_tuning(report.facts, report.kind):
         st.info(for_markdown(note), icon=":material/tune:")
@@ -147,7 +147,7 @@ def _show_downloads(run: Run, report: Report, scored: ScoredFile | None) -> None
 
 def _show_data_in_the_model(report: Report) -> None:
     """Say how many training subjects the model keeps, in order to compare new subjects with them."""
-    if report.model == PRETRAINED and report.later:
+    if report.model == PRETRAINED and report.is_of_an_event:
         st.caption("The model file holds weights, summaries of the cohort, and the times of its events, without ids.")
         return
     if report.model == PRETRAINED:

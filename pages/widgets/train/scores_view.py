@@ -21,7 +21,7 @@ def show_scores(report: Report) -> None:
     for table in report.score_tables():
         st.dataframe(table, hide_index=True)
     paired = "A paired difference below zero favours that row's method."
-    if report.later:
+    if report.is_of_an_event:
         paired = "A lower Brier score is better, and a higher AUC or concordance."
     st.caption(for_markdown(f"{describe_confidence(report)} {paired}"))
 

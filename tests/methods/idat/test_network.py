@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from torch.nn import functional as F
 
 from core.cohort.cohort import cohort_from_array
-from core.cohort.outcomes import Classes, Numeric, Target
+from core.cohort.outcomes import Classes, Numeric, Target, TimeToEvent
 from core.estimator.schema import Schema
 from core.features.network_loss import training_values
 from core.methods.idat import packing
@@ -112,6 +112,15 @@ def test_packed_equals_dense(clinic, monkeypatch, kind, settings, bucket_cost):
     network, tokens = prepare(cohort, target, **settings)
     tokens = network.tokenizer.show_outcomes(tokens, training_values(target), shown=np.arange(15) < 6)
     assert_same_outputs_and_gradients(network, tokens)
+
+
+def test_a_shown_time_to_an_event_is_the_event_less_the_exposure(clinic):
+    cohort = clinic()[:4]
+    target = Target(cohort.ids, np.array([[1.0, 1], [2, 0], [3, 1], [4, 0]]), TimeToEvent(0, 4))
+    network, tokens = prepare(cohort, target)
+    shown = network.tokenizer.show_outcomes(tokens, training_values(target), shown=np.arange(4) < 3)
+    # The baseline hazard rises by 1/4 and then by 1/2, so the exposure is 1/3 after the first event.
+    np.testing.assert_allclose(shown.value[tokens.offsets[1:] - 1], [1 - 1 / 3, -1 / 3, 1 - 1, 0], atol=1e-6)
 
 
 @given(st.integers(1, 9), st.integers(1, 9), st.floats(0, 1), st.integers(0, 999))

@@ -83,11 +83,11 @@ def test_what_cannot_be_right_is_refused(rows, changes, message):
     [
         ("odd,0,1,alive,\n", {}, "'end' is blank for 1 subject ('odd')", {}),
         ("odd,0,1,alive,-99\n", {"missing": -99}, "'end' is blank for 1 subject ('odd')", {}),
-        ("odd,0,1,,5\n", {}, "'status' is blank for 1 subject ('odd'), who count as censored", {"odd": (False, 5)}),
-        ("odd,0,1,dead,3\nodd,4,1,dead,3\n", {}, "after their event for 1 subject ('odd')", {"odd": (True, 3)}),
-        ("odd,0,1,dead,1\nodd,2,1,dead,1\n", {}, "after their event for 1 subject ('odd')", {}),
-        ("odd,0,1,alive,3\nodd,4,1,,\n", {}, "after being censored for 1 subject ('odd')", {"odd": (False, 3)}),
-        ("odd,0,1,moved,3\n", {}, "'alive' and 'moved' in 'status' all count as censoring", {"odd": (False, 3)}),
+        ("odd,0,1,,5\n", {}, "by the horizon, it is blank for 1 subject ('odd')", {"odd": (False, 5)}),
+        ("odd,0,1,dead,3\nodd,4,1,dead,3\n", {}, "after the event of 1 subject ('odd')", {"odd": (True, 3)}),
+        ("odd,0,1,dead,1\nodd,2,1,dead,1\n", {}, "after the event of 1 subject ('odd')", {}),
+        ("odd,0,1,alive,3\nodd,4,1,,\n", {}, "after the censoring of 1 subject ('odd')", {"odd": (False, 3)}),
+        ("odd,0,1,moved,3\n", {}, "'alive' and 'moved' in 'status' count as censoring", {"odd": (False, 3)}),
         ("", {"later": (2, 20)}, "The horizon, 20, is past the last follow-up, 9", {}),
         ("", {"later": (2, 2.5)}, "There are no events in (2, 2.5]", {}),
     ],
@@ -101,3 +101,27 @@ def test_what_is_doubtful_is_read_with_a_warning(rows, changes, message, added):
 
 def test_an_event_before_time_zero_is_no_slip_if_visits_came_before_it():
     assert outcomes(read("before,-3,1,dead,-1\n", inputs=(-5, 2))) == AT_RISK
+
+
+def test_a_competing_event_is_pointed_out_where_a_blank_means_no_event():
+    assert "A blank and 'moved' in 'status'" in doubts(
+        read_cohort(FILE.replace("alive", "").encode() + b"odd,0,1,moved,3\n", **TASK)
+    )
+    assert "competing" not in doubts(read("odd,0,1,,5\n"))
+
+
+def test_statuses_that_are_all_events_are_pointed_out():
+    assert "nobody is censored" in doubts(read(event=["dead", "alive"]))
+    assert "nobody is censored" not in doubts(read())
+
+
+def test_a_study_that_ends_a_moment_before_the_horizon_is_pointed_out():
+    rows = "".join(f"s{number},0,1,alive,5.9993\n" for number in range(10))
+    assert "10 subjects are censored just before the horizon" in doubts(read(rows))
+    assert "just before" not in doubts(read(rows, later=(2, 5.999)))
+
+
+def test_an_events_download_that_is_read_as_two_classes_gets_a_warning():
+    download = read().to_frame()
+    assert "If 'outcome' is a status at the time 'follow_up'" in doubts(read_cohort(download))
+    assert doubts(read_cohort(download.drop(columns="follow_up"))) == ""
