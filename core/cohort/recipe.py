@@ -130,10 +130,10 @@ class Task:
             )
         if self.rule in ("below", "above") and (self.threshold is None or not math.isfinite(self.threshold)):
             raise IDATLabError("Give the threshold, on the variable's own scale (--threshold).")
-        if self.rule == "event" and not (self.follow_up and self.events):
-            raise IDATLabError(
-                "Choose the follow-up time column (--follow-up) and the status values that count as an event (--event)."
-            )
+        if self.rule == "event" and not self.follow_up:
+            raise IDATLabError("Choose the column that says when each subject's follow-up ended (--follow-up).")
+        if self.rule == "event" and not self.events:
+            raise IDATLabError("Choose which values of the status count as the event (--event).")
 
     @property
     def time_divisor(self) -> float:

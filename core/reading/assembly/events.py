@@ -86,7 +86,7 @@ class FollowUp:
 
         note_subjects(f"Left out, as follow-up had ended by the landmark, {landmark}", self.ids[has_ended], notes)
         if to_predict:
-            if has_ended.any():
+            if has_ended.any() and self.task.rule != "event":  # with that rule, the file is being scored
                 notes.add(f"To predict everyone without an event, {if_still_followed}.")
             note_subjects(f"Without a value of {column}, so taken to be at risk", self.ids[is_blank], notes)
         elif is_blank.any():
