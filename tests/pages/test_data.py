@@ -27,11 +27,17 @@ def test_the_simulation_follows_its_controls(lab, mechanism):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("example", "subjects"), [("bilirubin", "165"), ("liver-event", "245"), ("cholesterol", "8,090"), ("wages", "592")]
+    ("example", "last_step", "subjects"),
+    [
+        ("bilirubin", "With an outcome", "165"),
+        ("liver-event", "At risk at 3", "245"),
+        ("cholesterol", "With an outcome", "8,090"),
+        ("wages", "With an outcome", "592"),
+    ],
 )
-def test_each_example_comes_through_the_task_builder(lab, rdata, example, subjects):
+def test_each_example_comes_through_the_task_builder(lab, rdata, example, last_step, subjects):
     lab.open("data").set("Source", "Real examples").set("Real example", example)
-    assert (lab.test.metric[-1].label, lab.test.metric[-1].value) == ("With an outcome", f"{subjects} subjects")
+    assert (lab.test.metric[-1].label, lab.test.metric[-1].value) == (last_step, f"{subjects} subjects")
     assert "Caveat" in lab.text
     assert "edited" not in lab.open("train").text
 
