@@ -105,10 +105,13 @@ def show_current(run: SweepJob | None) -> None:
         st.info("Set up a sweep in the sidebar, and press Run the sweep.")
         return
     jobs.show_heading(run)
+    was_live = run.is_live
     if not run.has_result:
         _show_unfinished(run)
     if run.is_live:
         return
+    if was_live:  # it ended while its progress was drawn, which must not stay above the results
+        st.rerun()
     results = run.results()
     if not run.is_complete:
         _show_resume_button(run, n_done=len(results.scored))
