@@ -55,7 +55,8 @@ def all_charts(report: Report) -> list[TitledChart]:
         f"Dots are Kaplan–Meier's risk by {in_full(_kind(report).horizon)}, in groups of similar predictions. "
         f"{describe_calibration(agreement.line())} Intercepts are in log cumulative hazards."
     )
-    for group, observed in _calibration_groups(report):
+    dots = _calibration_groups(report)
+    for group, observed in dots:
         if np.isnan(observed.value):
             calibration_caption += (
                 f" The group with a mean risk of {group.outputs.mean():.0%} has no dot, since its follow-up ends "
@@ -65,7 +66,7 @@ def all_charts(report: Report) -> list[TitledChart]:
     brier_caption = "The mean squared error of the risks. It grows with the horizon as events become common."
     return [
         TitledChart("Kaplan–Meier by predicted risk", by_predicted_risk(report), by_risk_caption),
-        TitledChart("Calibration", calibration(report), calibration_caption),
+        TitledChart("Calibration", _calibration(report, agreement, dots), calibration_caption),
         TitledChart("AUC by horizon", by_horizon(report, "AUC"), auc_caption),
         TitledChart("Brier score by horizon", by_horizon(report, "Brier score"), brier_caption),
         decision_curve(
@@ -104,16 +105,15 @@ def by_predicted_risk(report: Report) -> go.Figure:
     return figure
 
 
-def calibration(report: Report) -> go.Figure:
+def _calibration(report: Report, agreement: Agreement, dots: list[tuple[HeldOut, Estimate]]) -> go.Figure:
     """The observed risk by the horizon against the predicted one: in groups of subjects, and as a smooth curve."""
-    tested = report.held_out(report.model)
     name = method_label(report.model)
     colour = method_colour(report.model)
     figure = new_figure("predicted risk", "observed risk, with 95% CI", _HEIGHT)
     add_guide(figure, [0, 1], [0, 1], "Calibrated")
-    add_calibration_curve(figure, Agreement.of(tested), f"{name}, smooth", colour)
+    add_calibration_curve(figure, agreement, f"{name}, smooth", colour)
 
-    groups, observed = zip(*_calibration_groups(report), strict=True)
+    groups, observed = zip(*dots, strict=True)
     figure.add_scatter(
         x=[group.outputs.mean() for group in groups],
         y=[risk.value for risk in observed],

@@ -65,18 +65,21 @@ class CrossValidation:
         A time to an event has the risk by each horizon instead, and last the ``follow_up`` time.
         """
         subjects = self.rows["subject"].to_numpy()
-        outcomes = outcome_columns(np.asarray(cohort.outcome)[subjects])
+        outcome = np.asarray(cohort.outcome)[subjects]
         tables = []
         for name, held_out in self.held_out.items():
-            assert held_out.decisions is not None
-            columns = {"id": cohort.ids[subjects], "model": name, "repeat": self.rows["repeat"]}
-            columns |= {"fold": self.rows["fold"], "outcome": outcomes["outcome"]}
-            columns |= held_out.target.kind.columns(held_out.outputs, held_out.decisions)
-            if "follow_up" in outcomes:
-                columns["follow_up"] = outcomes["follow_up"]
-            table = pd.DataFrame(columns)
+            who = {"id": cohort.ids[subjects], "model": name, "repeat": self.rows["repeat"], "fold": self.rows["fold"]}
+            table = pd.DataFrame(who | outcomes_beside_predictions(outcome, held_out))
             tables.append(table if name in with_intervals else table.drop(columns=["lower", "upper"], errors="ignore"))
         return pd.concat(tables, ignore_index=True)
+
+
+def outcomes_beside_predictions(outcome: np.ndarray, held_out: HeldOut) -> dict[str, np.ndarray]:
+    """A table's columns: ``outcome``, then those of the predictions and, for a time to an event, ``follow_up``."""
+    assert held_out.decisions is not None
+    observed = outcome_columns(outcome)
+    first = {"outcome": observed.pop("outcome")}
+    return first | held_out.target.kind.columns(held_out.outputs, held_out.decisions) | observed
 
 
 def with_their_settings(methods: NamedMethods) -> dict[str, dict[str, Any]]:

@@ -12,7 +12,6 @@ from ..cohort.download import reading_arguments
 from ..cohort.labels import as_classes, holds_labels, plain_label
 from ..cohort.outcomes import Classes, HeldOut, OutcomeKind, Target, TimeToEvent
 from ..cohort.outcomes.events import RiskCurves
-from ..cohort.outcomes.follow_up import outcome_columns
 from ..cohort.outcomes.intervals import check_level
 from ..cohort.recipe import Recipe
 from ..estimator.cautions import far_outcomes, far_predictions, notes_on_inputs
@@ -29,6 +28,7 @@ from ..support.errors import Doubt, IDATLabError
 from ..support.files import Source
 from ..support.text import count, folded, in_full, listing, quote, range_label
 from .cohort_differences import Difference, differences_between, doubts_about
+from .cross_validation import outcomes_beside_predictions
 from .report import Report, report_of
 from .scores import score_table
 from .splits import FEWEST_TESTED
@@ -57,7 +57,8 @@ class External:
         differences = differences_between(model.profile, Profile.of(cohort, tested.target, model.schema))
         doubts = cautions_on_old_events(model.schema.recipe.task, model.kind)
         if isinstance(model.calibration, RiskCurves):
-            tested, doubts = _at_a_reached_horizon(tested, cohort, model.calibration)
+            tested, on_the_horizon = _at_a_reached_horizon(tested, cohort, model.calibration)
+            doubts += on_the_horizon
         is_at_an_earlier_horizon = tested.target.kind != model.kind
         if is_at_an_earlier_horizon:  # the profile has the training subjects' risk only by the model's own
             differences = [difference for difference in differences if difference.training.role != OUTCOME]
@@ -104,10 +105,8 @@ class External:
     def predictions(self) -> pd.DataFrame:
         """``id, model, outcome, prediction``, and then the interval, the probabilities, or the risks and follow-up."""
         tested = self.report.held_out(self.report.model)
-        assert tested.decisions is not None
-        outcomes = outcome_columns(np.asarray(self.cohort.outcome))
-        columns = {"id": self.cohort.ids, "model": self.report.model, "outcome": outcomes["outcome"]}
-        return pd.DataFrame(columns | tested.target.kind.columns(tested.outputs, tested.decisions) | outcomes)
+        who = {"id": self.cohort.ids, "model": self.report.model}
+        return pd.DataFrame(who | outcomes_beside_predictions(np.asarray(self.cohort.outcome), tested))
 
 
 def prepared_for(model: Model, cohort: Cohort) -> Cohort:

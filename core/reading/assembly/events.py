@@ -113,15 +113,12 @@ class FollowUp:
         column = str(task.variable)
         is_event = _is_event(status, column, task, notes)
         outcome = follow_up_records(is_event, self.time)
-        is_counted = is_at_risk & ~np.isnan(self.time)
 
         if trained_on:
             _note_new_statuses(status[is_at_risk], trained_on, task, notes)
         else:
             _note_competing_events(status[is_at_risk & ~is_event], column, notes)
-        if not trained_on and is_counted.any():
-            for doubt in self.kind.doubts(self.kind.encode(outcome[is_counted])):
-                notes.doubt(doubt)
+            self._note_shortage(outcome[is_at_risk & ~np.isnan(self.time)], notes)
         _note_lack_of_censoring(status[is_at_risk], is_event[is_at_risk], column, notes)
         ends_inside = is_at_risk & (self.time <= self.kind.horizon)
         _note_blank_statuses(self.ids[ends_inside & pd.isna(status)], column, notes)
@@ -130,6 +127,12 @@ class FollowUp:
         is_download = (column, task.events) == ("outcome", ("1",))
         event = "the event" if is_download else f"{column} {' or '.join(task.events)}"
         return outcome, event + task.later_label
+
+    def _note_shortage(self, outcome: np.ndarray, notes: Notes) -> None:
+        """Warn if the subjects with these outcomes have no event, or if the horizon is too late for them."""
+        if len(outcome):
+            for doubt in self.kind.doubts(self.kind.encode(outcome)):
+                notes.doubt(doubt)
 
     def _note_later_visits(self, visits: Visits, is_event: np.ndarray, notes: Notes) -> None:
         """Name the subjects who were seen after their follow-up ended. That may be in another unit."""
