@@ -83,15 +83,11 @@ class Tab:
     def __init__(self, page, url):
         self.page = page
         self.url = url
+        page.add_init_script(path=Path(__file__).with_name("settling.js"))
 
     def settle(self):
-        """Wait until the page's script has run, and has not started again."""
-        still = """() => {
-            const busy = !document.querySelector('[data-test-script-state="notRunning"] h1');
-            if (busy || !window.stillSince) window.stillSince = performance.now();
-            return performance.now() - window.stillSince > 400 && delete window.stillSince;
-        }"""
-        self.page.wait_for_function(still, polling=40)
+        """Wait until the server has replied, the script has run and not started again, and the charts are drawn."""
+        self.page.wait_for_function("hasSettled()", polling=40)
 
     def open(self, path):
         self.page.goto(self.url + path)
