@@ -8,7 +8,15 @@ from typing import Annotated
 import typer
 
 from ..support.version import __version__
-from . import app_command, data_commands, model_commands, smooth_command, sweep_command, validation_commands
+from . import (
+    app_command,
+    data_commands,
+    model_commands,
+    smooth_command,
+    study_commands,
+    sweep_command,
+    validation_commands,
+)
 from .output import print_rows
 
 cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -22,6 +30,8 @@ cli.command("predict")(model_commands.predict)
 cli.command("validate")(validation_commands.validate)
 cli.command("score")(validation_commands.score)
 cli.command("explain")(model_commands.explain)
+cli.command("curves")(study_commands.curves)
+cli.command("plan")(study_commands.plan)
 cli.command("sweep")(sweep_command.sweep)
 cli.command("smooth")(smooth_command.smooth)
 cli.command("models")(model_commands.models)

@@ -62,6 +62,10 @@ class OutcomeKind(ABC):
         """The loss inside a sentence: "MSE" or "log loss"."""
         return _inside_a_sentence(self.loss_metric)
 
+    def error_of_loss(self, mean_loss: float) -> float:
+        """A mean loss on the scale on which errors are reported."""
+        return mean_loss
+
     # Recognising the kind
 
     @classmethod

@@ -77,6 +77,9 @@ class Numeric(OutcomeKind):
     def outputs_from_scores(self, scores: np.ndarray) -> np.ndarray:
         return scores[:, 0]
 
+    def error_of_loss(self, mean_loss: float) -> float:
+        return float(np.sqrt(mean_loss))
+
     def perfect_outputs(self, values: np.ndarray) -> np.ndarray:
         return values
 

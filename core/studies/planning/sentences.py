@@ -1,0 +1,98 @@
+"""What a plan and a learning curve show, in words."""
+
+from ...methods.registry import method_label
+from ...support.text import count, in_full, joined, percentage, rounded
+from .learning_curve import LearningCurve
+from .visit_plan import FOLDS, Judged, VisitPlan
+
+_MOSTLY_MEASURED = 0.9
+"""Where less than this share of a pilot's table was measured, the answer is said to rest on the curve model."""
+_NEARLY_ALL = 1.03
+"""A schedule does nearly as well as all visits if its error is at most this many times theirs."""
+_SMALL_PILOT = 100
+_TYPICAL_GROWTH = 4
+"""The multiple of the pilot's size for which the learning curve's sentence speaks."""
+
+
+def list_times(times: list[float]) -> str:
+    return joined([in_full(time) for time in times])
+
+
+def headline(plan: VisitPlan, time_name: str) -> str:
+    """The planned times, and whether they beat even spacing."""
+    visits = count(len(plan.planned.times), "visit")
+    unit = "" if time_name == "time" else f" ({time_name})"
+    best = f"For {visits}, the best choice found is at {list_times(plan.planned.times)}{unit}."
+    if plan.planned.times == plan.even.times:
+        return f"{best} That is even spacing."
+    return f"{best} It is {_comparison(plan.planned, plan.even)} even spacing."
+
+
+def evidence(plan: VisitPlan) -> str:
+    """The errors behind the headline, that of any schedule of the user's, and how many visits are enough."""
+    n_times = len(plan.pilot.times)
+    sentences = [
+        f"Its expected {plan.metric} is {plan.planned.error.describe()}, against {rounded(plan.even.error.value)} for "
+        f"even spacing and {rounded(plan.all_visits.error.value)} for all {n_times} times."
+    ]
+    if plan.own is not None:
+        comparison = _comparison(plan.own, plan.planned)
+        sentences.append(f"Your schedule gives {rounded(plan.own.error.value)}, which is {comparison} the plan.")
+    nearly_all = _NEARLY_ALL * plan.all_visits.error.value
+    enough = [n for n, judged in plan.planned_by_count.items() if judged.error.value <= nearly_all and n < n_times]
+    if enough:
+        sentences.append(f"With {count(enough[0], 'planned visit')}, the error is within 3% of that for all.")
+    return " ".join(sentences)
+
+
+def _comparison(first: Judged, second: Judged) -> str:
+    difference = first.minus(second)
+    if difference.is_clearly_below(0):
+        return "clearly better than"
+    if difference.is_clearly_above(0):
+        return "clearly worse than"
+    return "not clearly different from"
+
+
+def cautions(plan: VisitPlan) -> list[str]:
+    """What the plan rests on, where that is more than the pilot's own measurements."""
+    pilot = plan.pilot
+    sentences = []
+    if pilot.measured_share < _MOSTLY_MEASURED:
+        measured = "none" if pilot.measured_share == 0 else percentage(pilot.measured_share)
+        sentences.append(
+            f"The pilot is sparse: it measured {measured} of the values at the candidate times. So the answer rests "
+            "on the curve model, whose own error is not in the intervals."
+        )
+        n_visits = len(plan.planned.times)
+        if n_visits > round(pilot.visits_per_subject):
+            sentences.append(
+                f"Its subjects had {pilot.visits_per_subject:.1f} visits on average. The error for {n_visits} is an "
+                "extrapolation, and tends to be too low."
+            )
+    if len(pilot.target) < _SMALL_PILOT:
+        sentences.append(f"With only {len(pilot.target)} subjects, another pilot could well choose other times.")
+    return sentences
+
+
+def method(plan: VisitPlan) -> str:
+    """How the errors were found, and how often the folds agreed with the plan."""
+    n_agreeing = plan.times_by_fold.count(plan.planned.times)
+    return (
+        f"Errors are those of a linear regression on the visits and any covariates. Times are chosen on some subjects "
+        f"and judged on others, in {FOLDS} folds. The plan is the choice on everyone, and {n_agreeing} of the folds "
+        "made exactly the same."
+    )
+
+
+def how_many(curve: LearningCurve) -> str:
+    """The measured error at the largest size, and what several times the pilot's size would bring."""
+    larger = _TYPICAL_GROWTH * curve.pilot_size
+    gain = curve.gain(larger)
+    metric = curve.kind.headline_in_words
+    return (
+        f"Fitted to {count(int(curve.sizes[-1]), 'subject')}, {method_label(curve.model)} has a measured {metric} of "
+        f"{curve.measured[-1].describe()}. By extrapolation, {larger:,} subjects would give "
+        f"{rounded(curve.extended(larger).value)}, which is {gain.value:.0%} ({gain.low:.0%} to {gain.high:.0%}) less "
+        f"than the pilot's {curve.pilot_size:,}."
+    )
