@@ -16,7 +16,7 @@ from typing import Any
 from ..support.errors import IDATLabError
 from ..support.files import home_folder
 from ..support.text import size_label
-from .job import J, Job, Order
+from .job import J, Job, Order, forget_cached_runs
 from .store import RunStore
 
 SWITCH = "IDATLAB_SHARED"
@@ -55,7 +55,7 @@ class Workspace:
 
     def live_jobs(self) -> int:
         """The number of the workspace's runs that are waiting or running."""
-        return sum(run.is_live for run in RunStore(self.home).runs(Job))
+        return len(RunStore(self.home).live(Job))
 
     def stored_bytes(self) -> int:
         """The total size of the runs. Sweeps' stored cells are not counted: they are small, and cannot be deleted."""
@@ -116,6 +116,7 @@ def remove_idle_workspaces() -> None:
             idle_seconds = time.time() - workspace.home.stat().st_mtime
             if idle_seconds > 3_600 * IDLE_HOURS and workspace.live_jobs() == 0:
                 shutil.rmtree(workspace.home)
+                forget_cached_runs()
 
 
 def every_store() -> list[RunStore]:

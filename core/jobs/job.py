@@ -17,6 +17,7 @@ import json
 import os
 import shutil
 from dataclasses import asdict, dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeVar
 
@@ -26,7 +27,7 @@ from ..support.files import write_bytes
 from ..support.progress import Watcher
 from ..support.text import for_file_name
 from .run_record import FORMAT_VERSION, RunRecord
-from .seals import checksums, first_damaged, is_intact, write_sealed
+from .seals import CACHED_RUNS, Stamp, checksums, first_damaged, is_intact, stamp_of, write_sealed
 
 State = Literal["waiting", "running", "finished", "stopped", "cancelled", "interrupted", "failed"]
 """The state of a run. Three of the states mean that it was ended early:
@@ -57,7 +58,7 @@ class _Status(NamedTuple):
 
 @dataclass(frozen=True)
 class Job:
-    """A view of one run's folder. Every property reads the disk, so any process sees the present state."""
+    """A view of one run's folder. Every property looks at the disk, so any process sees the present state."""
 
     folder: Path
 
@@ -73,6 +74,12 @@ class Job:
     @property
     def record(self) -> RunRecord:
         """The content of run.json. A file that is damaged, or in a newer format, is refused."""
+        stamp = stamp_of(self.folder, _RECORD_FILE)
+        if stamp is None:
+            raise self._damaged(_RECORD_FILE)
+        return _cached_record(self, stamp)
+
+    def _read_record(self) -> RunRecord:
         content = self._json(_RECORD_FILE, "format_version")
         # The version is checked first, since a newer format may compute its checksum in another way.
         version = content["format_version"]
@@ -124,7 +131,9 @@ class Job:
 
     @property
     def is_live(self) -> bool:
-        return self.state in ("waiting", "running")
+        """Whether the run is waiting or running. No file of a run that has ended is read to find that out."""
+        has_ended = stamp_of(self.folder, _END_FILE) is not None
+        return not has_ended and self.state in ("waiting", "running")
 
     @property
     def has_result(self) -> bool:
@@ -155,8 +164,9 @@ class Job:
         """The run's state, from its files. A run with a damaged file counts as failed."""
         try:
             record = self.record
-            if (self.folder / _END_FILE).exists():
-                return self._ending(record)
+            end_stamp = stamp_of(self.folder, _END_FILE)
+            if end_stamp is not None:
+                return self._ending(record, _cached_end(self, end_stamp))
         except IDATLabError as error:
             return _Status("failed", str(error))
         if not record.owner.is_alive():
@@ -165,9 +175,8 @@ class Job:
             return _Status("running")
         return _Status("waiting")
 
-    def _ending(self, record: RunRecord) -> _Status:
-        """The status in end.json, once the run's inputs and results have been checked for damage."""
-        end = self._sealed_json(_END_FILE, "state")
+    def _ending(self, record: RunRecord, end: dict[str, Any]) -> _Status:
+        """The status in ``end``, the content of end.json, once the inputs and results have been checked for damage."""
         if end["state"] not in _ENDINGS:
             raise self._damaged(_END_FILE)
         self._check_files(record.files | end.get("files", {}))
@@ -294,6 +303,24 @@ class Job:
 
     def _damaged(self, name: str) -> IDATLabError:
         return IDATLabError(f"This run's file {name} is missing or damaged. Delete the run and start it again.")
+
+
+@lru_cache(maxsize=CACHED_RUNS)
+def _cached_record(job: Job, stamp: Stamp) -> RunRecord:
+    """The content of the job's run.json, which has this stamp. All callers share it, so none may change it."""
+    return job._read_record()
+
+
+@lru_cache(maxsize=CACHED_RUNS)
+def _cached_end(job: Job, stamp: Stamp) -> dict[str, Any]:
+    """The content of the job's end.json, which has this stamp. All callers share it, so none may change it."""
+    return job._sealed_json(_END_FILE, "state")
+
+
+def forget_cached_runs() -> None:
+    """Drop from memory what was read from runs' files. Their names and messages can quote a user's data."""
+    _cached_record.cache_clear()
+    _cached_end.cache_clear()
 
 
 J = TypeVar("J", bound=Job)

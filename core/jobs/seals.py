@@ -1,15 +1,36 @@
 """Checksums, by which damage to a run's file is detected before anything is read from it.
 
 A sealed file is JSON that holds its own checksum. A run's sealed files also hold the checksums of its other files.
+
+Pages ask for the state of hundreds of runs at a time. So what was read from a file is cached under the file's *stamp*,
+and the file is read again only once it has changed.
 """
 
 import json
+import os
 import zlib
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from ..support.files import write_json
+
+Stamp = tuple[str, int, int, int]
+"""A file's path, inode, size and time of modification. Replacing the file, or writing to it, gives it a new stamp."""
+
+CACHED_RUNS = 10_000
+"""The number of runs that the caches have room for. A larger store still works, but is read again and again."""
+_MOST_FILES_IN_A_RUN = 7
+
+
+def stamp_of(folder: Path, name: str) -> Stamp | None:
+    """The present stamp of the file with this name, or None if it is missing."""
+    path = f"{folder}{os.sep}{name}"
+    try:
+        status = os.stat(path)  # noqa: PTH116, since making a Path takes three times as long as the call itself
+    except OSError:
+        return None
+    return path, status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def checksums(files: dict[str, bytes]) -> dict[str, int]:
@@ -30,13 +51,11 @@ def is_intact(content: dict[str, Any]) -> bool:
 def first_damaged(folder: Path, expected_checksums: dict[str, int]) -> str | None:
     """The name of the first of these files that is missing or has another checksum, or None if all are intact."""
     for name, expected in expected_checksums.items():
-        path = folder / name
+        stamp = stamp_of(folder, name)
         try:
-            status = path.stat()
-            actual = _file_checksum(path, status.st_size, status.st_mtime_ns)
+            if stamp is None or _file_checksum(stamp) != expected:
+                return name
         except OSError:
-            return name
-        if actual != expected:
             return name
     return None
 
@@ -46,10 +65,8 @@ def _json_checksum(content: dict[str, Any]) -> int:
     return zlib.crc32(json.dumps(unsealed).encode())
 
 
-@lru_cache(maxsize=4096)
-def _file_checksum(path: Path, size: int, modified: int) -> int:
-    """A file's checksum. ``size`` and ``modified`` serve only as the cache's key.
-
-    Pages ask for every run's state several times a second, so a file is read again only once it has changed.
-    """
-    return zlib.crc32(path.read_bytes())
+@lru_cache(maxsize=CACHED_RUNS * _MOST_FILES_IN_A_RUN)
+def _file_checksum(stamp: Stamp) -> int:
+    """The checksum of the file that has this stamp."""
+    path, *_ = stamp
+    return zlib.crc32(Path(path).read_bytes())

@@ -8,10 +8,13 @@ made.
 import contextlib
 import hashlib
 import json
+import os
+import re
 import shutil
 import time
 import uuid
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from pathlib import Path
 
 from filelock import FileLock
@@ -21,12 +24,15 @@ from ..support.files import home_folder
 from ..support.version import code_version
 from .job import DELETED, J, Job, Order
 from .run_record import FORMAT_VERSION, Owner, RunRecord
-from .seals import checksums
+from .seals import CACHED_RUNS, checksums
 
 UNDO_SECONDS = 600
 """The time for which a deleted run can be restored."""
-_RUN_NAMES = "[0-9a-f]*-*"
+_RUN_NAME = re.compile("[0-9a-f].*-")
 _DRAFT_NAMES = ".*-*"
+
+_as_path = lru_cache(maxsize=CACHED_RUNS)(Path)
+"""The ``Path`` for this text. Making a new one for each run would take half the time of a listing."""
 
 
 class RunStore:
@@ -38,10 +44,21 @@ class RunStore:
 
     def runs(self, job_type: type[J]) -> list[J]:
         """The runs of this subclass of ``Job``, newest first. ``Job`` itself gives all."""
-        runs = [job_type(folder) for folder in self.folder.glob(_RUN_NAMES) if folder.is_dir()]
-        if job_type is not Job:
-            runs = [run for run in runs if run.recorded_kind == job_type.kind]
-        return _newest_first(runs)
+        return _newest_first(_of_kind(job_type, self._every_run_as(job_type)))
+
+    def live(self, job_type: type[J]) -> list[J]:
+        """Those of ``runs`` that are waiting or running. The files of runs that have ended are not read."""
+        live_runs = [run for run in self._every_run_as(job_type) if run.is_live]
+        return _newest_first(_of_kind(job_type, live_runs))
+
+    def _every_run_as(self, job_type: type[J]) -> list[J]:
+        """A view of this type for each run in the store, whatever its kind."""
+        try:
+            with os.scandir(self.folder) as entries:
+                paths = [entry.path for entry in entries if _RUN_NAME.match(entry.name) and entry.is_dir()]
+        except OSError:  # the store has no folder until its first run
+            return []
+        return [job_type(_as_path(path)) for path in paths]
 
     def get(self, job_type: type[J], run_id: str | None) -> J | None:
         """The run with this id, or None."""
@@ -133,6 +150,13 @@ class RunStore:
             with contextlib.suppress(OSError):  # restored or purged meanwhile
                 times[folder] = folder.stat().st_mtime
         return times
+
+
+def _of_kind(job_type: type[J], runs: list[J]) -> list[J]:
+    """The runs that were recorded as this subclass of ``Job``. ``Job`` itself gives all."""
+    if job_type is Job:
+        return runs
+    return [run for run in runs if run.recorded_kind == job_type.kind]
 
 
 def _newest_first(runs: Iterable[J]) -> list[J]:

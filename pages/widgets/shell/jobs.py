@@ -221,8 +221,8 @@ def _waiting_text(run: Job) -> str:
 def show_other_jobs() -> None:
     """Draw a row for each of the visitor's live jobs, with its Stop button, unless the page shows that job already."""
     shown_ids = st.session_state.pop(_SHOWN_RUN_IDS, set())
-    oldest_first = reversed(store().runs(Job))
-    other_runs = [run for run in oldest_first if run.is_live and run.id not in shown_ids]
+    oldest_first = reversed(store().live(Job))
+    other_runs = [run for run in oldest_first if run.id not in shown_ids]
     if other_runs:
         _show_job_rows(other_runs)
 
