@@ -52,8 +52,9 @@ with result_tab, errors_shown():
         show_run(run, dataset, scored)
 with new_file_tab, errors_shown():
     predict_new_file(run)
-with stored_tab, errors_shown():
-    runs.show_stored_runs()
+if stored_tab.open:
+    with stored_tab, errors_shown():
+        runs.show_stored_runs()
 
 # The first look is always of the current cohort. It comes last, so that its work does not delay the rest of the page.
 if first_look_tab.open:

@@ -78,8 +78,9 @@ def test_a_sweep_varies_the_landmark(lab, rdata, drawn):
 def test_a_run_of_release_1_opens_with_a_caution(root, tmp_path, monkeypatch, another):
     shutil.copytree(root / "tests/fixtures/release-1/event/runs", tmp_path / "runs")
     monkeypatch.setenv("IDATLAB_HOME", str(tmp_path))
-    (run,) = RunStore().runs(Run)
-    lab = another().open("train").set("Run", run.id).press("Open")
+    lab = another()
+    lab.test.session_state["train_tab"] = "Stored runs"
+    lab.open("train").press("Open")
     assert "overstate the risk" in lab.text
     assert "confusion-matrix" in lab.charts
     assert "overstate the risk" in lab.open("inspection").text

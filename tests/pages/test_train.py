@@ -10,6 +10,11 @@ from core.jobs.training import Run
 pytestmark = pytest.mark.slow
 
 
+def open_stored_runs(lab):
+    lab.test.session_state["train_tab"] = "Stored runs"
+    return lab.run()
+
+
 def test_a_run_is_shown_stored_reopened_renamed_and_deleted(lab):
     lab.open("data").set("Subjects", 200).open("train").set("Epochs", 3).press("Train")
     lab.wait_for("Over 200 subjects, in 5-fold cross-validation")
@@ -23,10 +28,11 @@ def test_a_run_is_shown_stored_reopened_renamed_and_deleted(lab):
     assert "already stored" in lab.test.toast[0].value
     assert RunStore().runs(Run) == before
 
-    lab.set("New name", "mine").press("Save the name")
+    open_stored_runs(lab).control("New name").set_value("mine")
+    lab.press("Save the name")
     assert "mine" in lab.text
 
-    lab.press("Delete for good")
+    open_stored_runs(lab).press("Delete for good")
     assert RunStore().runs(Run) == before[1:]
     assert "Press Train" in lab.text
 

@@ -101,7 +101,11 @@ def test_runs_of_release_1_open_and_say_that_their_model_is_the_tested_one(root,
     runs = RunStore().runs(Run)
     assert len(runs) == 2
     for run in runs:
-        lab = another().open("train").set("Run", run.id).press("Open")
+        lab = another()
+        lab.test.session_state["train_tab"] = "Stored runs"
+        lab.open("train").control("Run").set_value(run.id)
+        lab.test.session_state["train_tab"] = "Stored runs"  # AppTest does not keep a tab open
+        lab.run().press("Open")
         assert run.report().verdict()[:20] in lab.text
         assert "opens on Inspect is that fit" in lab.text
         assert not lab.errors

@@ -4,6 +4,7 @@ Every button has its run's id in its key, and passes that run to its callback. S
 the second of a double-click, acts on its own run or on nothing, and never on the run that has taken its place.
 """
 
+import math
 from collections.abc import Callable
 from datetime import datetime
 
@@ -23,6 +24,8 @@ from .messages import guarded
 
 _NO_RUN = ""
 """The selection after a deletion, in place of a run's id."""
+_ROWS_A_PAGE = 10
+"""Each row reads its run's results, and the browser draws each cell as Markdown, so a long table would be slow."""
 
 
 def show_stored(
@@ -34,7 +37,7 @@ def show_stored(
     """
     runs = jobs.store().runs(job_type)
     if runs:
-        show_table(_table_of(runs, describe_result))
+        _show_page_of_table(job_type, runs, describe_result)
     else:
         st.info("Every run is stored, and can be reopened here.")
     with st.container(gap="xsmall"):
@@ -50,8 +53,21 @@ def show_stored(
     st.caption(_storage_note())
 
 
-def _table_of(runs: list[J], describe_result: Callable[[J], str]) -> pd.DataFrame:
-    """A row for each run, newest first, under the numbers that ``jobs.numbered`` gives."""
+def _show_page_of_table(job_type: type[J], runs: list[J], describe_result: Callable[[J], str]) -> None:
+    """Draw one page of the table of runs and, if there are more pages, the control that turns them."""
+    table_area = st.container()
+    n_pages = math.ceil(len(runs) / _ROWS_A_PAGE)
+    page = 1
+    if n_pages > 1:
+        page = st.pagination(n_pages, key=f"page_of_{job_type.kind}")
+    n_newer = (page - 1) * _ROWS_A_PAGE
+    runs_on_page = runs[n_newer : n_newer + _ROWS_A_PAGE]
+    with table_area:
+        show_table(_table_of(runs_on_page, len(runs) - n_newer, describe_result))
+
+
+def _table_of(runs: list[J], first_number: int, describe_result: Callable[[J], str]) -> pd.DataFrame:
+    """A row for each run, newest first. Their numbers count down from ``first_number``, as in ``jobs.numbered``."""
     rows = []
     for n_newer, run in enumerate(runs):
         try:
@@ -60,7 +76,7 @@ def _table_of(runs: list[J], describe_result: Callable[[J], str]) -> pd.DataFram
         except IDATLabError:  # its files are damaged
             details = ""
             result = "failed"
-        number = len(runs) - n_newer
+        number = first_number - n_newer
         rows.append({"No.": number, "Run": run.name, "Details": details, "Result": result, "Started": _started(run)})
     return pd.DataFrame(rows)
 
