@@ -42,6 +42,8 @@ _SHEET_NAMES = "sheets"
 """The key of the file's sheet names. They are kept so that the sheet's control stays while the file is refused."""
 _TIED_TO_CONTENT = {*LOCATION_FIELDS, "join_sheet", _SHEET_NAMES}
 """The fields that a corrected file of the same name does not inherit, since its rows and sheets may have moved."""
+_MOST_FILES = 7
+"""The tables that a visitor can have open: points, and a cohort, an external one and new subjects with two each."""
 
 
 @dataclass(frozen=True)
@@ -245,11 +247,14 @@ def _sheets_offered_by(error: IDATLabError) -> list[str]:
 
 
 # Streamlit does not hash an argument whose name starts with an underscore. The digest or the key stands for those.
-@st.cache_resource(max_entries=3, show_spinner="Reading the file")
+# Each session has caches of its own, so that no visitor's files push out another's.
+
+
+@st.cache_resource(scope="session", max_entries=_MOST_FILES, show_spinner="Reading the file")
 def _open_sheet(digest: str, location: TableLocation, _upload: Upload) -> Sheet:
     return open_sheet(_upload.data, location)
 
 
-@st.cache_resource(max_entries=3, show_spinner=False)
+@st.cache_resource(scope="session", max_entries=_MOST_FILES, show_spinner=False)
 def _arrange(key: str, _sheet: Sheet, _conventions: Conventions, is_second: bool) -> Table:
     return arrange(_sheet, _conventions, is_second=is_second)

@@ -241,7 +241,7 @@ def _mechanism_control(name: str, start: str) -> str:
 # Streamlit's caches do not hash an argument whose name starts with an underscore. ``table_key`` stands for those.
 
 
-@st.cache_resource(max_entries=3, show_spinner="Reading the file")
+@st.cache_resource(scope="session", max_entries=1, show_spinner="Reading the file")
 def _guessed_recipe(table_key: str, _opened: Opened) -> Recipe:
     """The columns' roles, as guessed. If the file seems to have no outcome, a second file may have it."""
     columns = guess_columns(_opened.table)
@@ -257,7 +257,7 @@ def _example_table(name: str) -> Table:
     return example_table(name)
 
 
-@st.cache_resource(max_entries=8, show_spinner="Building the cohort")
+@st.cache_resource(scope="session", max_entries=2, show_spinner="Building the cohort")
 def _built_cohort(
     table_key: str, recipe: Recipe, _table: Table, _second: Second | None
 ) -> tuple[Cohort, list[SubjectCount]]:

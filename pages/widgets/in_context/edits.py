@@ -71,7 +71,7 @@ def apply_to(unedited: Smoother, settings: SmootherSettings) -> Smoother:
         return unedited
 
 
-@st.cache_resource(max_entries=8, show_spinner=False)
+@st.cache_resource(scope="session", max_entries=2, show_spinner=False)
 def _edited_smoother(digest: str, rows: np.ndarray, settings: SmootherSettings, _unedited: Smoother) -> Smoother:
     """The smoother of these rows. In the cache's key, ``digest`` stands for ``_unedited``, which is not hashed."""
     return Smoother(_unedited.points.with_rows(rows), settings, like=_unedited)

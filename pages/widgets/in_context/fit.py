@@ -64,7 +64,7 @@ def show() -> None:
     download_table("Download the curves", make_table, file="in-context-curves.csv")
 
 
-@st.cache_resource(max_entries=16, show_spinner="Running the transformers")
+@st.cache_resource(scope="session", max_entries=4, show_spinner="Running the transformers")
 def _scene(cache_key: str, undrawn_query_values: tuple[float, ...], _setup: Setup) -> Scene:
     """The scene for this setup. The first two arguments are only the cache's key, since ``_setup`` is not hashed.
 

@@ -109,7 +109,7 @@ def _trace_of(setup: Setup, network: str, descent_steps: int) -> LayerTrace:
     return _cached_trace(setup.cache_key, tuple(setup.query), network, depth, setup)
 
 
-@st.cache_resource(max_entries=12, show_spinner="Running the forward pass")
+@st.cache_resource(scope="session", max_entries=4, show_spinner="Running the forward pass")
 def _cached_trace(cache_key: str, query: tuple[float, ...], network: str, depth: int, _setup: Setup) -> LayerTrace:
     """The forward pass. In the cache's key, the first two arguments stand for ``_setup``, which is not hashed."""
     if network != "trained":

@@ -226,7 +226,7 @@ def _test_problem_controls(run: Pretraining) -> Problem:
     return replace(trained_on, family=family, noise_law=noise_law, noise=noise, n=n)
 
 
-@st.cache_resource(max_entries=32, show_spinner="Testing on new prompts")
+@st.cache_resource(scope="session", max_entries=8, show_spinner="Testing on new prompts")
 def _compare(run_id: str, problem: Problem, _run: Pretraining) -> tuple[dict[str, Estimate], str]:
     """Each method's excess risk on the problem, and a sentence on how the run's transformer compares.
 

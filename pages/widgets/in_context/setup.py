@@ -242,7 +242,7 @@ def _rule_name(source: str) -> str:
     return f"icl_rule_{source}"
 
 
-@st.cache_resource(max_entries=8, show_spinner="Choosing the bandwidth")
+@st.cache_resource(scope="session", max_entries=4, show_spinner="Choosing the bandwidth")
 def _smoother(digest: str, settings: SmootherSettings, _points: Points) -> Smoother:
     """The points' smoother. In the cache's key, ``digest`` stands for ``_points``, which is not hashed."""
     return Smoother(_points, settings, room=ROOM)
@@ -281,7 +281,7 @@ def _transformer_control() -> tuple[str, bytes | None]:
     return choice, None
 
 
-@st.cache_resource(max_entries=4, show_spinner=False)
+@st.cache_resource(scope="session", max_entries=2, show_spinner=False)
 def _load_transformer(model_file: bytes) -> Pretrained:
     return load_pretrained(model_file)
 

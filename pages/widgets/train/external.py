@@ -85,7 +85,7 @@ def _show_downloads(scored: ScoredFile, run: Run | None) -> None:
         download_table("Download external predictions", scored.external.predictions, f"{stem}-predictions.csv")
 
 
-@st.cache_resource(max_entries=4, show_spinner="Scoring the model")
+@st.cache_resource(scope="session", max_entries=2, show_spinner="Scoring the model")
 def _score(model_file: bytes, level: float, key: str, file_names: list[str], _opened: Opened) -> ScoredFile:
     """``key`` and ``file_names`` stand for the last argument, which the cache does not hash."""
     model = load_cohort_model(model_file, "cpu")

@@ -55,7 +55,7 @@ def choose_model(run: Run | None, name: str, label: str, upload_label: str, leve
     return ChosenModel(model_file, level, is_of_the_run=source == _CURRENT_RUN, kind=kind)
 
 
-@st.cache_data(max_entries=4, show_spinner="Opening the model")
+@st.cache_data(scope="session", max_entries=2, show_spinner="Opening the model")
 def _describe(model_file: bytes) -> tuple[str, OutcomeKind]:
     """What the model predicts from which inputs, and its kind of outcome."""
     model = load_cohort_model(model_file, "cpu")

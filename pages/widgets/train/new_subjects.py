@@ -66,7 +66,7 @@ def _download_name(upload_name: str, model_file: bytes) -> str:
     return f"{stem}-{sha256(model_file).hexdigest()[:6]}.csv"
 
 
-@st.cache_data(max_entries=4, show_spinner="Predicting")
+@st.cache_data(scope="session", max_entries=2, show_spinner="Predicting")
 def _predict(
     model_file: bytes, level: float, times: list[str] | None, key: str, _file: bytes, _reading: Reading
 ) -> tuple[pd.DataFrame, list[str]]:

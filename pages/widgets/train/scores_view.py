@@ -45,11 +45,11 @@ def show_subgroups(report: Report, cohort: Cohort, key: str, is_external: bool =
 # Streamlit does not hash an argument whose name starts with an underscore. ``key`` stands for those.
 
 
-@st.cache_data(max_entries=32, show_spinner=False)
+@st.cache_data(scope="session", max_entries=8, show_spinner=False)
 def _further_table(key: str, _report: Report) -> pd.DataFrame:
     return further_table(_report)
 
 
-@st.cache_data(max_entries=32, show_spinner="Scoring the subgroups")
+@st.cache_data(scope="session", max_entries=8, show_spinner="Scoring the subgroups")
 def _subgroup_scores(key: str, by: str, _report: Report, _cohort: Cohort) -> pd.DataFrame:
     return subgroup_scores(_report, _cohort, by)
