@@ -22,6 +22,7 @@ PAGES = {
     "train": ("Train", "train"),
     "inspection": ("Inspect", "inspect"),
     "sweeps": ("Sweeps", "sweeps"),
+    "plan": ("Plan", "plan"),
     "in_context": ("In-context regression", "in-context"),
 }
 

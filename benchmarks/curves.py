@@ -71,7 +71,7 @@ SIMULATIONS: dict[str, Callable[..., Cohort]] = {
 def _coverage(cohort: Cohort, is_judged: np.ndarray) -> float:
     """The share of the true curves, at the times in this mask, that their bands hold."""
     assert cohort.curves is not None
-    curves = reconstruct(cohort, 0, TIMES[is_judged], LEVEL)
+    curves = reconstruct(fit_process(cohort, 0), cohort, 0, TIMES[is_judged], LEVEL)
     truth = cohort.curves[:, is_judged]
     return float(np.mean((curves.lower <= truth) & (truth <= curves.upper)))
 
@@ -103,9 +103,10 @@ def _hidden_visits_covered(cohort: Cohort, seed: int) -> float:
     values[hidden] = np.nan
     rest = with_values(cohort, values)
 
-    curves = reconstruct(rest, 0, cohort.times[hidden], LEVEL, subjects)
+    process = fit_process(rest, 0)
+    curves = reconstruct(process, rest, 0, cohort.times[hidden], LEVEL, subjects)
     estimates = np.diag(curves.estimate)
-    noise_margin = ndtri((1 + LEVEL) / 2) * np.sqrt(fit_process(rest, 0).noise_variance)
+    noise_margin = ndtri((1 + LEVEL) / 2) * np.sqrt(process.noise_variance)
     margins = np.hypot(np.diag(curves.upper) - estimates, noise_margin)
     return float(np.mean(np.abs(cohort.values[hidden, 0] - estimates) <= margins))
 

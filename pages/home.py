@@ -1,10 +1,10 @@
-"""The Home page: what the lab is for, a picture of sparse data, and buttons that lead to the other pages."""
+"""The Home page: what the lab is for, a simulation that follows its sliders, and the ways into the other pages."""
 
 import streamlit as st
 
-from core.charts.cohort import trajectories
+from pages.widgets.home.live import show_what_if
 from pages.widgets.shell import datasets, lessons
-from pages.widgets.shell.display import page_path, show_chart
+from pages.widgets.shell.display import page_path
 from pages.widgets.shell.memory import remember
 from pages.widgets.shell.messages import errors_shown
 from pages.widgets.train import runs
@@ -20,31 +20,24 @@ def entry_button(label: str, icon: str, caption: str) -> bool:
 
 st.title("Predict an outcome from a few irregular visits", anchor=False)
 st.markdown(
-    "IDAT is a dual-attention transformer for sparse longitudinal data. Pretrained, it reads your cohort at once. "
-    "Every error comes with its uncertainty, beside strong classical methods, and the lab says so when they win."
+    "IDAT is a dual-attention transformer for sparse longitudinal data. Pretrained, it reads a cohort at once. "
+    "Move a slider, and it is fitted again."
 )
-left, right = st.columns([2, 3], gap="large")
+with errors_shown():
+    show_what_if()
 
-with right:
-    figure = trajectories(datasets.default_dataset().cohort, subjects=3)
-    figure.update_layout(height=275)
-    show_chart(
-        figure,
-        title="What sparse means",
-        caption="Three simulated subjects. A model sees only the dots, and the outcome depends on the whole curve.",
-    )
-
-with left:
-    if entry_button(
-        "Analyse my cohort", "table_chart", "Upload a file as it is, or try a simulation or a real example."
-    ):
+analyse_column, learn_column, ask_column, train_column = st.columns(4)
+with analyse_column:
+    if entry_button("Analyse my cohort", "table_chart", "Upload a file as it is, or try a real example."):
         remember("source", "Upload")
         st.switch_page(page_path("data"))
-    if entry_button("Learn in-context regression", "school", "Watch a transformer fit a curve, layer by layer."):
+with learn_column:
+    if entry_button("Learn in-context regression", "school", "Watch a transformer fit a curve."):
         st.switch_page(page_path("in_context"))
-    if entry_button("Ask what if", "ssid_chart", "Fewer visits, a coarser mesh or a larger batch, for every method."):
+with ask_column:
+    if entry_button("Ask what if", "ssid_chart", "Fewer visits or a coarser mesh, for every method."):
         st.switch_page(page_path("sweeps"))
-
+with train_column:
     train_now = st.button(
         "Train a model now",
         type="primary",

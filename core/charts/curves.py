@@ -9,8 +9,9 @@ import plotly.graph_objects as go
 
 from ..cohort.cohort import Cohort
 from ..features.curve_model import CurveModel
+from ..studies.subject_curves import SubjectCurves
 from ..support.text import for_plotly
-from .style import BLUE, GREY, band, colour, new_figure
+from .style import BLUE, GREY, VERMILION, band, colour, new_figure
 
 _TIMES_DRAWN = 80
 _MOST_VISITS = 1_500
@@ -62,6 +63,34 @@ def eigenfunctions(model: CurveModel, cohort: Cohort) -> go.Figure:
         figure.add_scatter(x=times, y=curve, mode="lines", line={"color": colour(k)}, name=f"{k + 1}: {share:.0%}")
     figure.update_layout(showlegend=True)
     return figure.update_yaxes(zeroline=True)
+
+
+def subject_curve(curves: SubjectCurves, subject: Cohort, variable: int) -> go.Figure:
+    """One subject's visits and reconstructed curve. After its last visit the curve is a forecast, and is dashed."""
+    is_measured = ~np.isnan(subject.values[:, variable])
+    times = curves.times
+    last_visit = subject.times[is_measured].max() if is_measured.any() else times[0]
+    last_followed = max(np.searchsorted(times, last_visit, side="right") - 1, 0)
+
+    figure = new_figure(subject.time_name, subject.variables[variable], height=340)
+    for name, part, dash in (
+        ("Curve", slice(last_followed + 1), "solid"),
+        ("Forecast", slice(last_followed, None), "dash"),
+    ):
+        figure.add_trace(band(times[part], curves.lower[0, part], curves.upper[0, part], BLUE, name=name))
+        line = {"color": BLUE, "width": 2.5, "dash": dash}
+        figure.add_scatter(x=times[part], y=curves.estimate[0, part], mode="lines", line=line, name=name)
+    if subject.curves is not None:
+        truth = subject.curves[0]
+        line = {"color": GREY, "width": 1.3}
+        figure.add_scatter(x=np.linspace(0, 1, len(truth)), y=truth, mode="lines", line=line, name="True curve")
+    return figure.add_scatter(
+        x=subject.times[is_measured],
+        y=subject.values[is_measured, variable],
+        mode="markers",
+        marker={"size": 8, "color": VERMILION},
+        name="Visits",
+    )
 
 
 def covariance_of(model: CurveModel, times: np.ndarray) -> np.ndarray:

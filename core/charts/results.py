@@ -12,6 +12,7 @@ from ..cohort.outcomes import OutcomeKind, TimeToEvent
 from ..evaluation.first_look import FirstLook
 from ..evaluation.report import PRETRAINED, Report
 from ..methods.registry import FLOOR, METHODS, method_label
+from ..studies.what_if import WhatIf
 from ..support.estimate import Estimate
 from ..support.text import for_plotly
 from .style import (
@@ -53,6 +54,14 @@ def first_look_charts(look: FirstLook) -> list[TitledChart]:
         TitledChart("Cross-validated error", errors, errors_caption),
         TitledChart("Each rival minus Pretrained IDAT", differences, _DIFFERENCES_CAPTION),
     ]
+
+
+def what_if_errors(what_if: WhatIf, height: int) -> go.Figure:
+    """Each method's RMSE, in rows that keep their order, on an axis that holds still while the sliders move."""
+    figure = new_figure("test RMSE with 95% CI (lower is better)", "", height)
+    interval_rows(figure, [(method_label(name), error, method_colour(name)) for name, error in what_if.errors.items()])
+    largest = max(error.high for error in what_if.errors.values())
+    return figure.update_xaxes(range=[0, 1.1 * max(what_if.outcome_sd, largest)], showgrid=True)
 
 
 def _errors(errors: dict[str, Estimate], metric: str, height: int) -> go.Figure:

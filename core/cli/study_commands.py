@@ -1,6 +1,5 @@
 """``idatlab curves`` reconstructs each subject's curve, and ``idatlab plan`` plans a study from a pilot."""
 
-import math
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +8,7 @@ import typer
 from ..methods.registry import METHODS
 from ..support.errors import IDATLabError, check_choice
 from ..support.files import write_bytes
-from ..support.text import parse_value, quote
+from ..support.text import parse_number, quote
 from .common_flags import DataFile, SeedFlag, check_destination
 from .output import StagePrinter, print_json, print_notes, print_table
 from .reading_flags import CELLS, ROLES, SUBJECTS, TASK, cohort_of, with_flags
@@ -71,8 +70,8 @@ def _numbers(lists: list[str], flag: str) -> list[float]:
     """The numbers in a flag's lists, which have commas between them."""
     numbers = []
     for text in ",".join(lists).split(",") if lists else []:
-        value = parse_value(text.strip())
-        if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
+        value = parse_number(text)
+        if value is None:
             raise IDATLabError(f"{flag} takes numbers with commas between them, not {quote(text)}.")
         numbers.append(value)
     return numbers

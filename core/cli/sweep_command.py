@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..simulation.parameters import SWEEP_DEFAULTS, THINNING_MECHANISM
+from ..simulation.parameters import SWEEP_DEFAULTS, SWEEP_TEST_SUBJECTS, THINNING_MECHANISM
 from ..support.errors import IDATLabError
 from ..support.progress import Progress
 from ..support.text import count, duration, parse_value, quote
@@ -44,6 +44,9 @@ def sweep(
     n: Annotated[
         int | None, typer.Option(help=f"Subjects to fit. Default: {SWEEP_DEFAULTS.n}. For a file, all not tested.")
     ] = None,
+    tested: Annotated[
+        int | None, typer.Option(help=f"Fresh subjects to test a simulation on. Default: {SWEEP_TEST_SUBJECTS}.")
+    ] = None,
     prevalence: PrevalenceFlag = None,
     censored: CensoredFlag = None,
     seeds: Annotated[int, typer.Option(help="Seeds 0, 1, … each draw new subjects or a new split.")] = 3,
@@ -69,6 +72,7 @@ def sweep(
         "observed": observed,
         "mechanism": mechanism,
         "n": n,
+        "tested": tested,
         "prevalence": prevalence,
         "censored": censored,
     }

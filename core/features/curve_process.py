@@ -81,6 +81,8 @@ class CurveProcess:
 
     model: CurveModel
     variances: Variances
+    closest_gap: float
+    """The time within which only a few pairs of a subject's visits lie. Faster variation is taken for noise."""
 
     @property
     def noise_variance(self) -> float:
@@ -210,7 +212,7 @@ def _fit_process(subject: np.ndarray, times: np.ndarray, values: np.ndarray) -> 
         start = np.log([1, half_of_noise, detail_range, half_of_noise])
         peaks.append(minimize(mean_deviance, start, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-6}))
     highest = min(peaks, key=lambda peak: peak.fun)
-    return CurveProcess(model, variances_of(highest.x))
+    return CurveProcess(model, variances_of(highest.x), closest_gap=float(shortest_range * np.ptp(model.span)))
 
 
 def _held_out_stretches(

@@ -28,6 +28,8 @@ class Entry:
     """The name of this project's pip extra that installs that library."""
     for_events: str | None = None
     """The description for a time to an event, or None if the method cannot predict one."""
+    is_instant: bool = False
+    """Whether it fits in a moment, without training, so that the Sweeps page may do so unasked."""
 
     @property
     def is_idat(self) -> bool:
@@ -89,6 +91,7 @@ METHODS = {
         "pretrained.method.PretrainedIDAT",
         seconds=(0.05, 0.1),
         for_events="Cox regression on the features of an IDAT that was trained once on made-up cohorts.",
+        is_instant=True,
     ),
     "idat-time-only": Entry(
         "IDAT (time only)",
@@ -112,7 +115,11 @@ METHODS = {
         for_events="The risks of both IDATs and the mixed model, weighted by validation subjects.",
     ),
     "linear": Entry(
-        "Linear", "Ridge or logistic regression on the imputed grid.", "classical.gridded.Linear", seconds=(0, 0.05)
+        "Linear",
+        "Ridge or logistic regression on the imputed grid.",
+        "classical.gridded.Linear",
+        seconds=(0, 0.05),
+        is_instant=True,
     ),
     "boosting": Entry(
         "Boosting", "Gradient-boosted trees on the grid.", "classical.gridded.Boosting", seconds=(1.3, 0.8)
@@ -123,9 +130,14 @@ METHODS = {
         "classical.pace.PaceLinear",
         seconds=(0.03, 0.12),
         for_events="Cox regression on functional principal components.",
+        is_instant=True,
     ),
     "pace-kernel": Entry(
-        "PACE + kernel", "Kernel regression on those components.", "classical.pace.PaceKernel", seconds=(0.1, 0.9)
+        "PACE + kernel",
+        "Kernel regression on those components.",
+        "classical.pace.PaceKernel",
+        seconds=(0.1, 0.9),
+        is_instant=True,
     ),
     "pace-nn": Entry(
         "PACE + network", "A neural network on those components.", "classical.pace.PaceNetwork", seconds=(0.5, 2.1)
@@ -213,18 +225,21 @@ METHODS = {
         "classical.mixed.Mixed",
         seconds=(0.03, 0.1),
         for_events="Cox regression on a mixed model's scores, and each subject's mean and last residual.",
+        is_instant=True,
     ),
     "summary": Entry(
         "Summary",
         "Regression on each subject's mean and last value.",
         "classical.simple.Summary",
         for_events="The landmark Cox model, on each subject's mean and last value.",
+        is_instant=True,
     ),
     "mean": Entry(
         "Mean",
         "The average outcome, or the classes' shares, for everyone.",
         "classical.simple.Mean",
         for_events="The Kaplan–Meier risk, for everyone.",
+        is_instant=True,
     ),
     "bayes": Entry(
         "Bayes floor",
@@ -232,6 +247,7 @@ METHODS = {
         "classical.bayes.Bayes",
         seconds=(0.2, 0.1),
         for_events="The true risk, given the visits. Simulations only.",
+        is_instant=True,
     ),
 }
 FLOOR = "bayes"

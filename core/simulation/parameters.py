@@ -36,6 +36,7 @@ SWEEP_TEST_SUBJECTS = 2_000
 # What is allowed. Anything else is refused.
 SUBJECT_COUNTS = Range(1, limits.SUBJECTS, whole=True)
 FITTED_SUBJECT_COUNTS = Range(5, limits.SUBJECTS - SWEEP_TEST_SUBJECTS, whole=True)
+TESTED_SUBJECT_COUNTS = Range(20, SWEEP_TEST_SUBJECTS, whole=True)
 OBSERVED_FRACTIONS = Range(0.005, 1)
 NOISE_LEVELS = Range(0, 100)
 PREVALENCES = Range(0.005, 0.995)
@@ -53,10 +54,14 @@ class ControlRange(Range):
 # What the app offers. A shared server lowers the largest number of subjects.
 SUBJECTS_CONTROL = ControlRange(10, SUBJECT_COUNTS.high, whole=True, step=100)
 FITTED_SUBJECTS_CONTROL = ControlRange(FITTED_SUBJECT_COUNTS.low, FITTED_SUBJECT_COUNTS.high, whole=True, step=100)
+TESTED_SUBJECTS_CONTROL = ControlRange(100, TESTED_SUBJECT_COUNTS.high, whole=True, step=100)
 OBSERVED_CONTROL = ControlRange(0.01, 1, step=0.01)
 NOISE_CONTROL = ControlRange(0, 1, step=0.05)
 PREVALENCE_CONTROL = ControlRange(0.01, 0.5, step=0.01)
 CENSORED_CONTROL = ControlRange(0, 0.8, step=0.01)
+# Home fits its models between two moves of a slider, so it offers less.
+LIVE_SUBJECTS_CONTROL = ControlRange(20, 500, whole=True, step=10)
+LIVE_OBSERVED_CONTROL = ControlRange(0.01, 0.4, step=0.01)
 
 STARTING_CENSORED = 0.5
 """The slider's initial value, once the user asks for a time to an event."""

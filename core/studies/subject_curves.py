@@ -16,11 +16,12 @@ from scipy.special import ndtri
 from ..cohort.cohort import Cohort
 from ..cohort.outcomes.intervals import check_level
 from ..cohort.outcomes.kind import USUAL_LEVEL
+from ..cohort.ragged import gather
 from ..cohort.wild import clip_wild
 from ..features.curve_process import CurveProcess, fit_process, has_curves, visits_in_batches
 from ..support import limits
 from ..support.errors import IDATLabError
-from ..support.text import count, in_full, listing, on_scale, quote, range_label
+from ..support.text import count, in_full, listing, on_scale, quote, range_label, rounded
 
 _FURTHEST_FORECAST = 0.5
 """How far outside the cohort's span a time may lie, as a share of that span."""
@@ -82,11 +83,14 @@ def _covariance_of_pairs(process: CurveProcess, times: np.ndarray, other_times: 
 
 
 def reconstruct(
-    cohort: Cohort, variable: int, times: np.ndarray, level: float = USUAL_LEVEL, subjects: np.ndarray | None = None
+    process: CurveProcess,
+    cohort: Cohort,
+    variable: int,
+    times: np.ndarray,
+    level: float = USUAL_LEVEL,
+    subjects: np.ndarray | None = None,
 ) -> SubjectCurves:
     """The curves of the subjects at these positions, or of all. One who lacks the variable gets the cohort's own."""
-    check_level(level)
-    process = fit_process(cohort, variable)
     _check_within_reach(times, process, cohort.variables[variable])
     positions = np.arange(len(cohort)) if subjects is None else subjects
     steps = _Steps.to(times, process)
@@ -124,17 +128,23 @@ def times_to_draw(process: CurveProcess) -> np.ndarray:
     return start + (end - start) * np.arange(n_steps + 1) / _DRAWN_STEPS
 
 
-def scores_table(cohort: Cohort, variable: int) -> pd.DataFrame:
-    """Each subject's scores on the leading components, in the variable's unit.
+def scores(process: CurveProcess, cohort: Cohort, variable: int, subjects: np.ndarray) -> np.ndarray:
+    """The scores on the leading components, in the variable's unit, of the subjects at these positions.
 
     The eigenfunctions have a mean square of 1. So the mean curve, plus each score times its eigenfunction, is the
     smooth part of the subject's curve.
     """
-    model = fit_process(cohort, variable).model
-    values = clip_wild(cohort.values[:, variable])
-    _, scale = model.scaling
-    scores = scale * model.scores(cohort.subject_of_visit, cohort.times, values, len(cohort))
-    columns = {f"score_{number}": column for number, column in enumerate(scores.T, start=1)}
+    visits, counts = gather(cohort.offsets, subjects)
+    subject_of_visit = np.repeat(np.arange(len(subjects)), counts)
+    values = clip_wild(cohort.values[:, variable])[visits]
+    _, scale = process.model.scaling
+    return scale * process.model.scores(subject_of_visit, cohort.times[visits], values, len(subjects))
+
+
+def scores_table(process: CurveProcess, cohort: Cohort, variable: int) -> pd.DataFrame:
+    """A row of scores for each subject."""
+    of_everyone = scores(process, cohort, variable, np.arange(len(cohort)))
+    columns = {f"score_{number}": column for number, column in enumerate(of_everyone.T, start=1)}
     return pd.DataFrame({"id": cohort.ids, "variable": cohort.variables[variable], **columns})
 
 
@@ -148,16 +158,20 @@ def variables_with_curves(cohort: Cohort) -> list[int]:
 
 def curves_table(cohort: Cohort, times: np.ndarray, level: float) -> pd.DataFrame:
     """A row for each subject, variable and time, in that order."""
+    check_level(level)
     variables = variables_with_curves(cohort)
     limits.check_size(len(cohort) * len(variables) * len(times), limits.ROWS, "rows", "Ask for fewer times (--at).")
-    tables = [reconstruct(cohort, variable, times, level).table() for variable in variables]
+    tables = [
+        reconstruct(fit_process(cohort, variable), cohort, variable, times, level).table() for variable in variables
+    ]
     subject_of_row = np.tile(np.repeat(np.arange(len(cohort)), len(times)), len(tables))
     return pd.concat(tables).iloc[np.argsort(subject_of_row, kind="stable")]
 
 
 def all_scores(cohort: Cohort) -> pd.DataFrame:
     """The ``scores_table`` of each variable in turn. One with fewer components has blanks."""
-    return pd.concat([scores_table(cohort, variable) for variable in variables_with_curves(cohort)])
+    variables = variables_with_curves(cohort)
+    return pd.concat([scores_table(fit_process(cohort, variable), cohort, variable) for variable in variables])
 
 
 def notes_on_curves(cohort: Cohort, times: np.ndarray) -> list[str]:
@@ -169,13 +183,23 @@ def notes_on_curves(cohort: Cohort, times: np.ndarray) -> list[str]:
         notes.append(f"Left out, for too few repeated values or none that vary: {listing(left_out)}.")
     for variable in variables:
         notes += notes_on_variable(cohort, variable)
-        start, end = fit_process(cohort, variable).model.span
+        process = fit_process(cohort, variable)
+        notes.append(describe_noise(process, cohort.variables[variable]))
+        start, end = process.model.span
         if times.min() < start or times.max() > end:
             notes.append(
                 f"The visits of {quote(cohort.variables[variable])} run from {on_scale(start, end - start)} to "
                 f"{on_scale(end, end - start)}. Outside that, curves are assumed to go on changing as they did."
             )
     return notes
+
+
+def describe_noise(process: CurveProcess, name: str) -> str:
+    """What the curves of the variable with this name leave out."""
+    return (
+        f"The curves of {quote(name)} leave out noise with an sd of {rounded(np.sqrt(process.noise_variance))}. That "
+        f"includes any real change within less than {process.closest_gap:.2g}, since visits are seldom closer."
+    )
 
 
 def notes_on_variable(cohort: Cohort, variable: int) -> list[str]:

@@ -15,8 +15,10 @@ from core.jobs import classroom
 from core.jobs.store import UNDO_SECONDS
 
 from .shell import jobs, memory
+from .shell.quick_work import WORK
 
 _SECONDS_BETWEEN_CLEAN_UPS = 60
+_SECONDS_FOR_THE_FIRST_PAGE = 3
 
 
 @asynccontextmanager
@@ -27,14 +29,14 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     _import_every_widget()
     _load_what_pages_open_with()
     _keep_pages_quick()
-    from .train.first_look import LOOKS  # it needs scikit-learn, which must not delay the worker
-
     cleaning = asyncio.create_task(_clean_up())
+    warming = asyncio.create_task(_warm_up_sweeps())
 
     yield
 
     cleaning.cancel()
-    LOOKS.close()
+    warming.cancel()
+    WORK.close()
     jobs.runner().close()
     _purge_deleted_runs(older_than=0)
 
@@ -50,17 +52,29 @@ def _import_every_widget() -> None:
 
 def _load_what_pages_open_with() -> None:
     """Fill the caches behind each page's first view. The results themselves are not needed here."""
+    from core.charts.studies import sweeps as charts
     from core.methods.factory import settings_of
     from core.methods.in_context.trained import pretrained
+    from core.studies import what_if
     from core.studies.sweeps import shipped
 
-    from .sweeps.results import cached_lines
+    from .home.live import answer_for
 
     for method in shipped.FIRST_SWEEP.models:
         settings_of(method)  # imports the method
+    shipped.precomputed_rows(shipped.FIRST_SWEEP)
     pretrained.shipped(1, "cpu")
-    first_sweep = next(iter(shipped.load().values()))
-    cached_lines(first_sweep, "log_mse", {}).to_json()  # Plotly imports much of itself for its first figure
+    answer_for(what_if.START)
+    any_sweep = next(iter(shipped.load().values())).only(["mean"])
+    charts.lines(any_sweep, "log_mse").to_json()  # Plotly imports much of itself for its first figure
+
+
+async def _warm_up_sweeps() -> None:
+    """Start the workers of the Sweeps page's instant methods, once they can no longer delay the first page."""
+    from .sweeps.live import INSTANT
+
+    await asyncio.sleep(_SECONDS_FOR_THE_FIRST_PAGE)
+    INSTANT.warm_up()
 
 
 def _keep_pages_quick() -> None:
@@ -78,8 +92,6 @@ def _keep_pages_quick() -> None:
 
 async def _clean_up() -> None:
     """Once a minute, remove the runs that can no longer be brought back, and what idle visitors have left."""
-    from .train.first_look import LOOKS
-
     while True:
         await asyncio.to_thread(_purge_deleted_runs, UNDO_SECONDS)
         if classroom.is_shared():
@@ -88,7 +100,7 @@ async def _clean_up() -> None:
             if n_forgotten:  # the caches may still hold their uploads
                 st.cache_resource.clear()
                 st.cache_data.clear()
-                LOOKS.forget()
+                WORK.forget()
         await asyncio.sleep(_SECONDS_BETWEEN_CLEAN_UPS)
 
 

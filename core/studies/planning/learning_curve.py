@@ -18,7 +18,7 @@ from ...evaluation.fold import fit_and_test
 from ...evaluation.splits import split_stream
 from ...methods.factory import make_method, settings_of
 from ...methods.registry import check_suits
-from ...support.errors import SEEDS, IDATLabError
+from ...support.errors import SEEDS, IDATLabError, Range
 from ...support.estimate import Estimate, mean_with_interval
 from ...support.progress import Progress, Watcher
 from ...support.text import count
@@ -49,6 +49,7 @@ class LearningCurve:
     """The cross-validated error at each of the ``sizes``, by the kind's headline metric."""
     laws: np.ndarray
     """Laws × (a, b, c). The first is fitted to the measurements, and the others to resamples of them."""
+    notes: tuple[str, ...]
 
     def extended(self, n: float) -> Estimate:
         """The error of a fit to n subjects, by the law, with the range of 95% of the resamples' laws."""
@@ -100,7 +101,18 @@ def measure_learning_curve(subjects: Cohort, model: str, seed: int = 0, watch: W
     _check_beats_the_mean(of_subjects[:, -1] - losses_without_inputs.mean(axis=0))
     mean_losses = [mean_with_interval(column, at_least=0) for column in of_subjects.T]
     measured = [loss.transformed(target.kind.error_of_loss) for loss in mean_losses]
-    return LearningCurve(model, target.kind, n, sizes, measured, _laws(sizes, of_subjects, np.array(of_fits)))
+    laws = _laws(sizes, of_subjects, np.array(of_fits))
+    return LearningCurve(model, target.kind, n, sizes, measured, laws, subjects.notes)
+
+
+def check_study_size(n: float, pilot_size: int) -> None:
+    """Refuse a size that is not a number of subjects, or that is too far from the pilot's to extrapolate to."""
+    if n > FURTHEST * pilot_size:
+        raise IDATLabError(
+            f"A pilot of {pilot_size:,} cannot speak for {n:,} subjects. "
+            f"The curve is extended to {FURTHEST} times its size, which is {FURTHEST * pilot_size:,}."
+        )
+    Range(FEWEST_FITTED, FURTHEST * pilot_size, whole=True).check("A study's size", n)
 
 
 def _sizes(n: int, n_scarcest: int) -> np.ndarray:

@@ -10,8 +10,11 @@ _MOSTLY_MEASURED = 0.9
 _NEARLY_ALL = 1.03
 """A schedule does nearly as well as all visits if its error is at most this many times theirs."""
 _SMALL_PILOT = 100
-_TYPICAL_GROWTH = 4
-"""The multiple of the pilot's size for which the learning curve's sentence speaks."""
+
+METHOD = (
+    "The error is that of a linear regression on the visits and any covariates, with 95% bands. "
+    f"Times are chosen on some subjects and judged on others, in {FOLDS} folds."
+)
 
 
 def list_times(times: list[float]) -> str:
@@ -75,24 +78,28 @@ def cautions(plan: VisitPlan) -> list[str]:
     return sentences
 
 
-def method(plan: VisitPlan) -> str:
-    """How the errors were found, and how often the folds agreed with the plan."""
+def agreement(plan: VisitPlan) -> str:
+    """How often the folds agreed with the plan."""
     n_agreeing = plan.times_by_fold.count(plan.planned.times)
     return (
-        f"Errors are those of a linear regression on the visits and any covariates. Times are chosen on some subjects "
-        f"and judged on others, in {FOLDS} folds. The plan is the choice on everyone, and {n_agreeing} of the folds "
-        "made exactly the same."
+        f"The plan is chosen on everyone. Each fold chose without a fifth of the subjects, and {n_agreeing} of {FOLDS} "
+        "chose exactly the same. Where they differ, the pilot does not settle the time."
     )
 
 
-def how_many(curve: LearningCurve) -> str:
-    """The measured error at the largest size, and what several times the pilot's size would bring."""
-    larger = _TYPICAL_GROWTH * curve.pilot_size
-    gain = curve.gain(larger)
-    metric = curve.kind.headline_in_words
+def how_many(curve: LearningCurve, study_size: int) -> str:
+    """The measured error at the largest size, and what a study of this size would bring."""
+    largest = int(curve.sizes[-1])
+    measured = (
+        f"Fitted to {count(largest, 'subject')}, {method_label(curve.model)} has a measured "
+        f"{curve.kind.headline_in_words} of {curve.measured[-1].describe()}."
+    )
+    how = "By interpolation" if curve.sizes[0] <= study_size <= largest else "By extrapolation"
+    expected = f"{how}, {study_size:,} subjects would give {curve.extended(study_size).describe(label='')}"
+    if study_size <= curve.pilot_size:
+        return f"{measured} {expected}."
+    gain = curve.gain(study_size)
     return (
-        f"Fitted to {count(int(curve.sizes[-1]), 'subject')}, {method_label(curve.model)} has a measured {metric} of "
-        f"{curve.measured[-1].describe()}. By extrapolation, {larger:,} subjects would give "
-        f"{rounded(curve.extended(larger).value)}, which is {gain.value:.0%} ({gain.low:.0%} to {gain.high:.0%}) less "
-        f"than the pilot's {curve.pilot_size:,}."
+        f"{measured} {expected}. That is {gain.value:.1%} ({gain.low:.1%} to {gain.high:.1%}) less than with the "
+        f"pilot's {curve.pilot_size:,}."
     )

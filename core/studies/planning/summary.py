@@ -6,12 +6,11 @@ from typing import Any
 import pandas as pd
 
 from ...cohort.cohort import Cohort
-from ...support.errors import Range
 from ...support.estimate import Estimate
 from ...support.progress import Watcher
 from ...support.text import in_full
 from . import sentences
-from .learning_curve import FEWEST_FITTED, FURTHEST, LearningCurve, measure_learning_curve
+from .learning_curve import LearningCurve, check_study_size, measure_learning_curve
 from .pilot import candidate_times, pilot_subjects, tabulate
 from .visit_plan import Planner, VisitPlan, check_visit_count
 
@@ -29,7 +28,7 @@ def plan_study(
     subjects = pilot_subjects(cohort)
     check_visit_count(n_visits, candidate_times(subjects))
     for size in study_sizes:
-        Range(FEWEST_FITTED, FURTHEST * len(subjects)).check("For this pilot, a study's size (--subjects)", size)
+        check_study_size(size, len(subjects))
 
     plan = Planner(tabulate(subjects, watch), seed).plan(n_visits, own_times)
     result = {

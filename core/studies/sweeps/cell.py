@@ -28,7 +28,6 @@ from ...evaluation.fold import fit_and_test
 from ...evaluation.splits import FEWEST_TESTED, USUAL_TEST_FRACTION, fold_as_test_set, random_test_set, split_stream
 from ...methods.factory import make_method
 from ...methods.registry import FLOOR, METHODS
-from ...simulation.parameters import SWEEP_TEST_SUBJECTS
 from ...simulation.simulator import draw_cohort
 from ...simulation.sparsity import thin
 from ...support.errors import IDATLabError
@@ -81,7 +80,7 @@ def fitting_and_test_subjects(cell: SweepCell, cohort: Cohort | None) -> tuple[C
 def _simulate(data: SimulatedData, seed: int, with_bayes: bool) -> tuple[Cohort, Cohort]:
     drawn = draw_cohort(
         case=data.case,
-        n=SWEEP_TEST_SUBJECTS + data.n,
+        n=data.tested + data.n,
         observed=data.observed,
         noise=data.noise,
         mechanism=data.mechanism,
@@ -92,7 +91,7 @@ def _simulate(data: SimulatedData, seed: int, with_bayes: bool) -> tuple[Cohort,
         censored=data.censored,
     )
     # The test subjects come first, so that they are the same for every n.
-    return drawn[SWEEP_TEST_SUBJECTS:], drawn[:SWEEP_TEST_SUBJECTS]
+    return drawn[data.tested :], drawn[: data.tested]
 
 
 def _degraded(cohort: Cohort, data: CohortData, seed: int) -> Cohort:

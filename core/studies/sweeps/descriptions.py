@@ -19,6 +19,7 @@ _SETTING_LABELS = {
     "observed": "observed fraction",
     "grid": "mesh size",
     "n": "sample size",
+    "tested": "test subjects",
     "censored": "share censored",
 }
 

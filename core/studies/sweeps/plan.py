@@ -83,17 +83,18 @@ class Sweep:
 
 @dataclass(frozen=True)
 class SimulatedData:
-    """How a cell's subjects are simulated. The fields are arguments of ``draw_cohort``."""
+    """How a cell's subjects are simulated. Most fields are arguments of ``draw_cohort``."""
 
     case: str
     observed: float
     noise: float
     mechanism: str | None
     n: int
-    """The number of subjects that are fitted. The test subjects are drawn in addition."""
+    """The number of subjects that are fitted. The ``tested`` ones are drawn in addition."""
     prevalence: float | None
     censored: float | None
     mesh: int
+    tested: int = parameters.SWEEP_TEST_SUBJECTS
 
 
 @dataclass(frozen=True)
@@ -214,7 +215,8 @@ def _simulated_data(sweep: Sweep, chosen: dict[str, Any]) -> SimulatedData:
     if mesh is not None:
         data = replace(data, mesh=mesh)
     parameters.FITTED_SUBJECT_COUNTS.check("The number of subjects to fit, n,", data.n)
-    n_drawn = data.n + parameters.SWEEP_TEST_SUBJECTS
+    parameters.TESTED_SUBJECT_COUNTS.check("The number of subjects to test", data.tested)
+    n_drawn = data.n + data.tested
     check_simulation(
         data.case, n_drawn, data.observed, data.noise, data.mechanism, data.mesh, data.prevalence, data.censored
     )

@@ -7,6 +7,7 @@ A *repeat* is a row with the same fit as an earlier point, because the varied se
 The *floor* is the error of the best possible prediction in a simulation. It is shown, but is not ranked.
 """
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -88,6 +89,23 @@ class SweepResults:
         chosen = [model for model in self.sweep.models if model in models]
         rows = [row for row in self.rows if row["model"] in chosen]
         return SweepResults(replace(self.sweep, models=chosen), rows, self.simulated)
+
+    def updated(self, rows: list[ResultRow]) -> "SweepResults":
+        """The results with these rows too. One for the same method, replicate and point takes the other's place."""
+        labels = ["model", *self.replicate_columns, *self.varied]
+        by_labels = {tuple(row[label] for label in labels): row for row in [*self.rows, *rows]}
+        return replace(self, rows=list(by_labels.values()))
+
+    @property
+    def started_models(self) -> list[str]:
+        """The methods that have any row, even of a failure."""
+        return list(dict.fromkeys(row["model"] for row in self.rows))
+
+    def of_whole_seeds(self) -> "SweepResults":
+        """The results of the seeds that have every row."""
+        n_rows_by_seed = Counter(row["seed"] for row in self.rows)
+        rows_per_seed = self.sweep.n_rows // self.sweep.seeds
+        return replace(self, rows=[row for row in self.rows if n_rows_by_seed[row["seed"]] == rows_per_seed])
 
     # The rows
 

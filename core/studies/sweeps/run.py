@@ -11,6 +11,7 @@ from ...cohort.cohort import Cohort
 from ...cohort.landmarks import follow_up_for
 from ...cohort.storage import cohort_to_bytes
 from ...evaluation.splits import choose_test_subjects
+from ...methods.registry import METHODS
 from ...support.progress import Progress, Watcher
 from .cell_store import CellStore, cell_keys
 from .plan import CellResult, ResultRow, Sweep, SweepCell, plan_cells
@@ -23,6 +24,9 @@ _SIZEABLE_SECONDS = 20.0
 """The minimum expected length of a sweep from which this computer's speed is measured."""
 _EARLY_SHARE = 0.1
 """Until this share of the work is done, the expected time is a better guide than the rate so far."""
+_LONGEST_INSTANT_CELL = 3.0
+_MOST_UNASKED_SECONDS = 90.0
+"""The limits on the expected seconds of work that nobody has asked for: of one cell, and of a whole sweep."""
 
 
 def with_outcomes(cohort: Cohort, landmarks: Sequence[float] = ()) -> Cohort:
@@ -37,13 +41,13 @@ class CellSet:
 
     def __init__(self, cells: list[SweepCell], cohort: Cohort | None, store: CellStore) -> None:
         self._store = store
-        self._cohort_bytes = None if cohort is None else cohort_to_bytes(cohort)
-        self.keys = cell_keys(cells, self._cohort_bytes)
+        self.cohort_bytes = None if cohort is None else cohort_to_bytes(cohort)
+        self.keys = cell_keys(cells, self.cohort_bytes)
         """The key of each cell, in the order given. Equal cells have the same key, and are computed once."""
-        self._cells = dict(zip(self.keys, cells, strict=True))
-        self.expected_seconds = {key: expected_seconds(cell, cohort) for key, cell in self._cells.items()}
+        self.cells = dict(zip(self.keys, cells, strict=True))
+        self.expected_seconds = {key: expected_seconds(cell, cohort) for key, cell in self.cells.items()}
         self.results: dict[str, CellResult] = {}
-        for key in self._cells:
+        for key in self.cells:
             stored = store.get(key)
             if stored is not None:
                 self.results[key] = stored
@@ -51,7 +55,7 @@ class CellSet:
     @property
     def missing(self) -> list[str]:
         """The keys of the cells that have no result, cheapest first."""
-        keys = self._cells.keys() - self.results.keys()
+        keys = self.cells.keys() - self.results.keys()
         return sorted(keys, key=lambda key: (self.expected_seconds[key], key))
 
     def compute(self, keys: list[str], workers: int, scheduler: str | None = None) -> Generator[str | None, None, None]:
@@ -59,11 +63,11 @@ class CellSet:
         self._store.prepare()
         if not keys:
             return
-        cells = {key: self._cells[key] for key in keys}
+        cells = {key: self.cells[key] for key in keys}
         if scheduler:
-            finished_cells = run_on_cluster(cells, self._cohort_bytes, scheduler)
+            finished_cells = run_on_cluster(cells, self.cohort_bytes, scheduler)
         else:
-            finished_cells = run_locally(cells, self._cohort_bytes, workers)
+            finished_cells = run_locally(cells, self.cohort_bytes, workers)
         with closing(finished_cells):
             for finished in finished_cells:
                 if finished is None:
@@ -102,6 +106,36 @@ class SweepRun:
         results = self._cells.results
         labelled_keys = zip(self._labels, self._cells.keys, strict=True)
         return [labels | results[key] for labels, key in labelled_keys if key in results]
+
+    @property
+    def cohort_bytes(self) -> bytes | None:
+        """The cohort as a worker is sent it."""
+        return self._cells.cohort_bytes
+
+    @property
+    def missing_cells(self) -> dict[str, SweepCell]:
+        """The cells that are still to compute, by key."""
+        return {key: self._cells.cells[key] for key in self.missing}
+
+    def instant_cells(self) -> dict[str, SweepCell]:
+        """The missing cells that may be computed unasked: those of the instant methods, as far as they are quick."""
+        by_method: dict[str, dict[str, SweepCell]] = {}
+        for key, cell in self.missing_cells.items():  # the cheapest method comes first
+            if METHODS[cell.model].is_instant:
+                by_method.setdefault(cell.model, {})[key] = cell
+
+        chosen: dict[str, SweepCell] = {}
+        total_seconds = 0.0
+        for cells in by_method.values():
+            seconds = [self._cells.expected_seconds[key] for key in cells]
+            if max(seconds) <= _LONGEST_INSTANT_CELL and total_seconds + sum(seconds) <= _MOST_UNASKED_SECONDS:
+                chosen |= cells
+                total_seconds += sum(seconds)
+        return chosen
+
+    def include(self, results: dict[str, CellResult]) -> None:
+        """Count these results, by key, as done. They are not stored."""
+        self._cells.results |= results
 
     def seconds_left(self, workers: int | None = None) -> float:
         """The approximate time that the missing cells will take on this computer."""

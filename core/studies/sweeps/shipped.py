@@ -17,7 +17,7 @@ from ...simulation.sparsity import MECHANISMS
 from ...support.files import ROOT, write_json
 from ...support.records import from_json
 from ...support.text import listing
-from .plan import ResultRow, Sweep
+from .plan import CellResult, ResultRow, Sweep, SweepCell, plan_cells
 from .results import SweepResults
 from .run import SweepRun
 
@@ -40,14 +40,14 @@ PANEL_VALUES: dict[str, list[Any]] = {"noise": [0.0, 0.3], "observed": [0.1, 0.2
 """Fewer values for a second varied setting, since each gets a panel of the chart."""
 
 FIRST_SWEEP = Sweep(
-    vary={"observed": USUAL_VALUES["observed"], "noise": PANEL_VALUES["noise"]},
-    models=["idat", "idat-pretrained", "mixed", "pace-linear", "pace-kernel", "linear", "summary", "bayes"],
+    vary={"observed": USUAL_VALUES["observed"]},
+    models=["idat", "idat-pretrained", "mixed", "summary", "bayes"],
     # For so few subjects, these epochs and batches give as many steps as IDAT's defaults, with 40% of the work.
-    fixed={"case": "I", "n": 200, "epochs": 16, "batch_size": 32},
+    fixed={"case": "I", "n": 200, "tested": 500, "epochs": 16, "batch_size": 32},
 )
 
 
-# The precomputed sweeps
+# The precomputed sweeps, which the page offers as presets
 
 
 def _fixed_settings(case: str, **others: float) -> dict[str, Any]:
@@ -112,6 +112,32 @@ class _StoredSweep:
 def load() -> dict[str, SweepResults]:
     """The results of the precomputed sweeps, by name."""
     return {name: SweepResults(stored.sweep, stored.rows, simulated=True) for name, stored in _read().items()}
+
+
+def precomputed_rows(sweep: Sweep) -> list[ResultRow] | None:
+    """The rows of a sweep of simulations if every one of its cells is precomputed, and otherwise None."""
+    known = _results_by_cell()
+    rows = []
+    for labels, cell in plan_cells(sweep, None):
+        if _identity(cell) not in known:
+            return None
+        rows.append(labels | known[_identity(cell)])
+    return rows
+
+
+@cache
+def _results_by_cell() -> dict[str, CellResult]:
+    results = {}
+    for precomputed in load().values():
+        for (labels, cell), row in zip(plan_cells(precomputed.sweep, None), precomputed.rows, strict=True):
+            results[_identity(cell)] = {name: value for name, value in row.items() if name not in labels}
+    return results
+
+
+def _identity(cell: SweepCell) -> str:
+    """What decides a cell's result, which the device does not."""
+    settings = sorted((name, value) for name, value in cell.settings.items() if name != "device")
+    return repr((cell.model, settings, cell.data, cell.seed))
 
 
 def _read() -> dict[str, _StoredSweep]:

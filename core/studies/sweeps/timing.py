@@ -9,7 +9,6 @@ from ...evaluation.report import PRETRAINED
 from ...methods.idat.settings import resolve_settings
 from ...methods.pretrained.tokens import MOST_TOKENS
 from ...methods.registry import METHODS
-from ...simulation.parameters import SWEEP_TEST_SUBJECTS
 from ...support.limits import FEWEST_TO_FINE_TUNE
 from .plan import SimulatedData, SweepCell, fitted_subjects
 
@@ -58,7 +57,7 @@ def expected_seconds(cell: SweepCell, cohort: Cohort | None) -> float:
 def _test_size_and_visits(cell: SweepCell, cohort: Cohort | None, n_fitted: int) -> tuple[int, float]:
     """The number of test subjects, and a subject's number of possible visits, counted once for each variable."""
     if isinstance(cell.data, SimulatedData):
-        return SWEEP_TEST_SUBJECTS, cell.data.mesh
+        return cell.data.tested, cell.data.mesh
     assert cohort is not None
     return len(cohort) - n_fitted, cohort.values.size / len(cohort)
 

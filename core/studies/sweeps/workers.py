@@ -59,6 +59,17 @@ def local_workers() -> int:
     return int(max(1, min(joblib.cpu_count(), memory_allows)))
 
 
+def new_worker() -> Child:
+    """A one-threaded process that computes cells. It starts with its first."""
+    return Child("studies.sweeps.cell", _ONE_THREAD)
+
+
+def compute_in(worker: Child, cell: SweepCell, cohort_bytes: bytes | None) -> CellResult:
+    """Have a worker compute a cell, and wait for the result."""
+    answer = worker.exchange(json.dumps(asdict(cell)).encode(), cohort_bytes or b"")
+    return {"error": WORKER_DIED} if answer is None else json.loads(answer[0])
+
+
 def run_locally(cells: dict[str, SweepCell], cohort_bytes: bytes | None, workers: int) -> FinishedCells:
     """Compute the cells in child processes. If one dies, its cell fails and another process takes its place."""
     waiting_keys = list(reversed(cells))  # reversed, because pop() takes from the end
@@ -70,11 +81,9 @@ def run_locally(cells: dict[str, SweepCell], cohort_bytes: bytes | None, workers
                 key = waiting_keys.pop()
             except IndexError:  # checking for an empty list first would race with the other threads
                 return
-            answer = child.exchange(json.dumps(asdict(cells[key])).encode(), cohort_bytes or b"")
-            result = {"error": WORKER_DIED} if answer is None else json.loads(answer[0])
-            finished.put(FinishedCell(key, result))
+            finished.put(FinishedCell(key, compute_in(child, cells[key], cohort_bytes)))
 
-    children = [Child("studies.sweeps.cell", _ONE_THREAD) for _ in range(min(workers, len(cells)))]
+    children = [new_worker() for _ in range(min(workers, len(cells)))]
     try:
         for child in children:
             threading.Thread(target=feed, args=(child,), daemon=True).start()

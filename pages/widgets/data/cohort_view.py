@@ -17,6 +17,7 @@ from ..shell.display import csv_name, download_table, show_chart
 from ..shell.links import linked
 from ..shell.memory import kept
 from .curve_view import show_curves
+from .subject_view import show_subject_curves
 
 
 def show_cohort(dataset: Dataset) -> None:
@@ -41,6 +42,7 @@ def show_cohort(dataset: Dataset) -> None:
     with chart_column:
         _show_trajectories(shown, variable, n_drawn)
     _show_grid(_summary_charts(shown, dataset))
+    show_subject_curves(dataset, variable)
     show_curves(shown, variable)
     download_table(
         "Download the cohort",

@@ -44,7 +44,7 @@ def _has_a_covariance(cohort: Cohort, variable: int) -> bool:
     return has_repeats and bool(np.nanstd(values) != 0)
 
 
-@st.cache_resource(max_entries=4, show_spinner="Fitting the curves")
+@st.cache_resource(max_entries=4, show_spinner="Fitting the curves", scope="session")
 def _fit(subject_of_visit: np.ndarray, times: np.ndarray, values: np.ndarray) -> CurveModel:
     """The model of the curves. Wild values (those far from all others) are clipped first, as for any method."""
     return fit_curves(subject_of_visit, times, clip_wild(values))

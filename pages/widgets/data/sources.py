@@ -30,6 +30,7 @@ from core.simulation.sparsity import MECHANISMS, thin
 from core.support.text import count, for_markdown
 
 from ..shell.controls import (
+    MECHANISM_HELP,
     censoring_control,
     noise_slider,
     prevalence_control,
@@ -47,7 +48,6 @@ from .recipe_form import recipe_form
 
 _FORMULAS = "\n".join(f"- **{name}:** ${case.formula}$" for name, case in CASES.items())
 _CASE_HELP = f"How the outcome Y follows from the curve X.\n\n{_FORMULAS}"
-_MECHANISM_HELP = "\n".join(f"- **{mechanism.label}.** {mechanism.description}" for mechanism in MECHANISMS.values())
 _FILE_LAYOUTS = f"""\
 Upload a file in the sidebar: {FORMATS} {WHERE_IT_STAYS} Two layouts are read:
 
@@ -233,7 +233,7 @@ def _mechanism_control(name: str, start: str) -> str:
         options,
         index=options.index(start),
         format_func=lambda key: MECHANISMS[key].label,
-        help=_MECHANISM_HELP,
+        help=MECHANISM_HELP,
         **kept(name),
     )
 

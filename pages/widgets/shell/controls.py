@@ -13,11 +13,14 @@ import streamlit as st
 
 from core.simulation import parameters
 from core.simulation.parameters import ControlRange
+from core.simulation.sparsity import MECHANISMS
 from core.support.device import available_devices
 from core.support.errors import SEEDS
 
 from .links import linked
 from .memory import kept, remember
+
+MECHANISM_HELP = "\n".join(f"- **{mechanism.label}.** {mechanism.description}" for mechanism in MECHANISMS.values())
 
 
 def _kept_or_linked(name: str, parameter: str | None) -> dict[str, Any]:

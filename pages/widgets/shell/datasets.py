@@ -3,6 +3,7 @@
 A dataset is a cohort with what the pages say about it: its label, and how its visits were chosen.
 """
 
+import hashlib
 from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 
@@ -50,6 +51,11 @@ class Dataset:
     def stored(self) -> bytes:
         """The cohort as a run stores it."""
         return cohort_to_bytes(self.cohort)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of the cohort's content, for the keys of work that is shared between visitors."""
+        return hashlib.sha256(self.stored).hexdigest()
 
 
 @st.cache_resource(max_entries=24, show_spinner="Simulating")

@@ -162,10 +162,7 @@ def show_unfinished(
         _show_progress(run, status, draw, stop_keeps)
         return
 
-    if run.state == "failed":
-        show_error(run.failure)
-    else:
-        st.info(run.failure)
+    show_ending(run)
     if restart is not None:
         st.button(
             "Start it again",
@@ -174,6 +171,14 @@ def show_unfinished(
             on_click=guarded(lambda: restart(run.again())),
             icon=":material/replay:",
         )
+
+
+def show_ending(run: Job) -> None:
+    """Say why a run has ended without a result."""
+    if run.state == "failed":
+        show_error(run.failure)
+    else:
+        st.info(run.failure)
 
 
 @st.fragment(run_every=_PROGRESS_POLL_SECONDS)

@@ -133,6 +133,11 @@ def follow(values: dict[str, Any], resets: bool) -> None:
     st.session_state[_INCOMING] = _as_parameters(values)
 
 
+def amend(values: dict[str, Any]) -> None:
+    """Follow these values in place of the incoming link's. A page does so before it draws any control."""
+    st.session_state[_INCOMING] = _as_parameters(values)
+
+
 @contextmanager
 def followed() -> Iterator[None]:
     """Apply the address bar's link to the page that is drawn inside this block.

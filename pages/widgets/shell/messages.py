@@ -48,6 +48,7 @@ _CONTROL_NAMES |= {
     "folds": "(Validation: Folds)",
     "group": "(Validation: Group the folds by)",
     "level": "(Interval level)",
+    "visits": "(Visits)",
 }
 
 

@@ -31,7 +31,8 @@ _USUAL_STEP_AFTER = {
     "data": _NextStep("train", "train"),
     "train": _NextStep("inspection", "inspect it"),
     "inspection": _NextStep("sweeps", "ask what if"),
-    "sweeps": _NextStep("in_context", "in-context regression"),
+    "sweeps": _NextStep("plan", "plan a study"),
+    "plan": _NextStep("in_context", "in-context regression"),
     "in_context": _NextStep("home", "take a lesson"),
 }
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from core.cohort.cohort import Cohort
 from core.cohort.landmarks import usual_landmarks
@@ -33,9 +34,9 @@ from ..shell.links import linked
 from ..shell.memory import kept
 from ..shell.method_controls import IMPUTATION_HELP, method_control, weights_control
 
-_SIMULATIONS = "Fresh simulations"
+SIMULATIONS = "Fresh simulations"
 _COHORT = "The Data page's cohort"
-_NO_SECOND_SETTING = "nothing else"
+NO_SECOND_SETTING = "nothing else"
 _MESH_HELP = (
     "Re-binning changes only the grid of the methods that have one. "
     "At a fixed fraction, visits fall on the mesh, so a finer one gives every method more of them."
@@ -55,9 +56,9 @@ class SweepChoices:
     scheduler: str | None
 
 
-def sweep_form() -> SweepChoices:
-    """Draw the sidebar. Every control is drawn before anything is checked, so a refusal leaves them all in place."""
-    with st.sidebar:
+def sweep_form(place: DeltaGenerator) -> SweepChoices:
+    """Draw the controls. All are drawn before anything is checked, so a refusal leaves them in place."""
+    with place:
         simulated = _source_control()
         fixed: dict[str, Any] = {}
         if simulated:
@@ -138,14 +139,11 @@ def _source_control() -> bool:
     """Draw the choice of data, and return whether it is simulations."""
     source = st.selectbox(
         "Data",
-        [_SIMULATIONS, _COHORT],
-        help=(
-            f"Simulations are scored on {parameters.SWEEP_TEST_SUBJECTS:,} fresh subjects. "
-            "A cohort is thinned and split."
-        ),
+        [SIMULATIONS, _COHORT],
+        help="Simulations are scored on fresh subjects. A cohort is thinned and split.",
         **linked("sweep_source", parameter="data"),
     )
-    return source == _SIMULATIONS
+    return source == SIMULATIONS
 
 
 def _case_control() -> str:
@@ -170,12 +168,10 @@ def _varied_controls(simulated: bool, landmarks: list[float]) -> dict[str, list[
     )
     typed_values = {first: _values_control(first, usual[first], usual[first], role="first")}
 
-    options = [_NO_SECOND_SETTING, *(name for name in usual if name != first)]
-    start = "noise" if simulated and first == "observed" else _NO_SECOND_SETTING
+    options = [NO_SECOND_SETTING, *(name for name in usual if name != first)]
     second = st.selectbox(
         "And also",
         options,
-        index=options.index(start),
         format_func=_capitalised_label,
         help="A second setting gives panels side by side, or a heatmap.",
         **linked(f"sweep_second_{first}_{simulated}", "second"),
@@ -208,7 +204,7 @@ def _values_control(name: str, usual: list[Any], start: list[Any], role: str) ->
 
 def _methods_control(simulated: bool, kind: str) -> list[str]:
     offered = [name for name in METHODS if simulated or name != FLOOR]
-    help_text = "All get the same subjects and splits."
+    help_text = "All get the same subjects and splits. The instant ones are drawn at once, and Run adds the others."
     return method_control("Methods", offered, FIRST_SWEEP.models, help_text, f"sweep_methods_{simulated}", kind)
 
 
@@ -256,6 +252,14 @@ def _data_controls(simulated: bool, varied_names: list[str]) -> dict[str, Any]:
         offered = datasets.fitted_subjects_offered()
         state = linked("sweep_n", parameter="sweep_n")
         fixed["n"] = controls.subjects_box("Subjects to fit", offered, FIRST_SWEEP.fixed["n"], state)
+    if simulated:
+        fixed["tested"] = controls.subjects_box(
+            "Subjects to test",
+            parameters.TESTED_SUBJECTS_CONTROL,
+            FIRST_SWEEP.fixed["tested"],
+            linked("sweep_tested", parameter="sweep_tested"),
+            help="Fresh ones for each seed. More give narrower bands, and take longer.",
+        )
     return fixed
 
 

@@ -7,19 +7,20 @@ import plotly.graph_objects as go
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from core.charts import sweeps as charts
+from core.charts.studies import sweeps as charts
 from core.cohort.cohort import Cohort
-from core.methods.registry import FLOOR, method_label
+from core.methods.registry import FLOOR, METHODS, method_label
 from core.simulation.parameters import SWEEP_TEST_SUBJECTS
 from core.studies.sweeps import sentences
 from core.studies.sweeps.descriptions import cohort_file, cohort_table, point_label, setting_label, sweep_command
-from core.studies.sweeps.plan import Point
+from core.studies.sweeps.plan import Point, Sweep
 from core.studies.sweeps.results import METRICS, SweepResults
 from core.support.text import count, for_markdown
 
+from ..shell import lessons
 from ..shell.display import download_table, on_demand, show_chart, show_table
 from ..shell.links import linked
-from ..shell.memory import kept
+from ..shell.memory import kept, recall
 from ..shell.messages import show_error
 
 
@@ -33,8 +34,13 @@ class _ControlMemory:
     def state(self, parameter: str, many: bool = False) -> dict[str, Any]:
         """The keyword arguments of the control that has this name in a link."""
         if self.in_link:
-            return linked(f"shipped_{self.key}_{parameter}", parameter, many)
+            return linked(f"sweep_{self.key}_{parameter}", parameter, many)
         return kept(f"sweep_{self.key}_{parameter}")
+
+    @property
+    def metric_name(self) -> str:
+        """The name under which the choice of metric is kept. It is in no link, since it needs the results."""
+        return f"sweep_{self.key}_metric"
 
     def section(self, label: str, key: str, parameter: str) -> DeltaGenerator | None:
         """An expander to be filled, or None while it is closed."""
@@ -48,62 +54,78 @@ class _HeatmapChoice:
     """The method that is subtracted, if any."""
 
     @property
+    def models(self) -> list[str]:
+        return [self.model] if self.minus is None else [self.model, self.minus]
+
+    @property
     def title(self) -> str:
-        if self.minus is None:
-            return method_label(self.model)
-        return f"{method_label(self.model)} minus {method_label(self.minus)}"
+        return " minus ".join(method_label(model) for model in self.models)
+
+
+@dataclass(frozen=True)
+class View:
+    """How the user has narrowed a sweep's results. It depends on the sweep alone, so it is known before they are."""
+
+    models: list[str]
+    point: Point
+    """The settings at which the methods are compared. An empty point stands for all settings."""
+    heatmap: _HeatmapChoice | None
+    memory: _ControlMemory
+
+
+def choose_view(sweep: Sweep, key: str, in_link: bool) -> View:
+    """Draw the controls that narrow the results. They are kept under ``key``, and with ``in_link`` in the link too."""
+    memory = _ControlMemory(key, in_link)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        models = _choose_methods(sweep, memory)
+        point = _choose_point(sweep, memory)
+        heatmap = _choose_heatmap(sweep, models, memory)
+    return View(models, point, heatmap, memory)
 
 
 def show_so_far(results: SweepResults) -> None:
     """Draw the chart and the failures of a sweep that is still in progress."""
     if not results.scored.empty:
-        show_chart(charts.lines(results, results.metrics[0]), "Results so far")
+        show_chart(_cached_lines(results, results.metrics[0], {}), "Results so far")
     _show_failures(results)
 
 
-def show_results(
-    results: SweepResults,
-    key: str,
-    file_name: str,
-    cohort: Cohort | None = None,
-    scheduler: str | None = None,
-    in_link: bool = False,
-    chart_in: DeltaGenerator | None = None,
-) -> None:
-    """Draw the results of a sweep that has ended, with the controls that narrow them.
-
-    The controls are kept under ``key``, and with ``in_link`` in the page's link too. ``file_name`` is the download's.
-    The chart goes under the sentence, unless ``chart_in`` gives it another place.
-    """
+def show_answer(results: SweepResults, view: View, cohort: Cohort | None) -> None:
+    """Draw the sentence and the chart. While a lesson's card takes the room, the chart comes first."""
     _show_failures(results)
-    if results.scored.empty:
-        _show_command(results, cohort, scheduler)
+    shown = results.only(view.models)
+    if shown.scored.empty:
+        st.info("None of the methods that are shown has a result yet.")
         return
-    memory = _ControlMemory(key, in_link)
-    metric = _choose_metric(results, memory)
     if cohort is not None:
         for caution in sentences.cautions(results.sweep, cohort):
             st.warning(for_markdown(caution))
 
-    above_controls = st.container()
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        shown = _choose_methods(results, memory)
-        point = _choose_point(results, memory)
-        heatmap = _choose_heatmap(results, shown, memory)
-
-    summary = sentences.verdict(shown, metric, point)
-    if not point:
+    metric = _choose_metric(results, view.memory)
+    first, second = st.container(), st.container()
+    summary = sentences.verdict(shown, metric, view.point)
+    if not view.point:
         summary += f" {sentences.effect(shown, metric)}"
-    above_controls.markdown(for_markdown(summary))
-    caption = " ".join([*sentences.reach(shown.sweep), *sentences.repeats(shown), _describe_intervals(results)])
-    with chart_in or above_controls:
-        if heatmap is None:
-            show_chart(cached_lines(shown, metric, point), _lines_title(results, metric), caption)
-        else:
-            show_chart(charts.heatmap(results, metric, heatmap.model, heatmap.minus), heatmap.title, caption)
+    (second if lessons.is_open() else first).markdown(for_markdown(summary))
 
-    _show_comparison(shown, metric, point, memory)
-    _show_costs(shown, memory)
+    caption = " ".join([*sentences.reach(shown.sweep), *sentences.repeats(shown), _describe_intervals(results)])
+    heatmap = view.heatmap
+    with first if lessons.is_open() else second:
+        if heatmap is None:
+            show_chart(_cached_lines(shown, metric, view.point), _lines_title(results, metric), caption)
+        elif set(heatmap.models) <= set(results.scored["model"]):
+            show_chart(charts.heatmap(results, metric, heatmap.model, heatmap.minus), heatmap.title, caption)
+        else:
+            st.info(f"There are no results for {heatmap.title} yet.")
+
+
+def show_details(
+    results: SweepResults, view: View, file_name: str, cohort: Cohort | None, scheduler: str | None
+) -> None:
+    """Draw the sections that open on demand, and the download. The command is of the whole of ``results.sweep``."""
+    shown = results.only([model for model in view.models if model in set(results.scored["model"])])
+    _show_comparison(shown, view)
+    _show_costs(shown, view.memory)
     _show_command(results, cohort, scheduler)
     download_table("Download the results", results.table, file_name, "A row for each method, seed and setting.")
 
@@ -120,36 +142,36 @@ def _choose_metric(results: SweepResults, memory: _ControlMemory) -> str:
     metrics = results.metrics
     if len(metrics) == 1:
         return metrics[0]
-    return st.selectbox("Metric", metrics, format_func=METRICS.__getitem__, width=160, **memory.state("metric"))
+    return st.selectbox("Metric", metrics, format_func=METRICS.__getitem__, width=160, **kept(memory.metric_name))
 
 
-def _choose_methods(results: SweepResults, memory: _ControlMemory) -> SweepResults:
-    """The results of the methods that the user wants to see."""
-    scored_models = set(results.scored["model"])
-    models = [model for model in results.sweep.models if model in scored_models]
+def _choose_methods(sweep: Sweep, memory: _ControlMemory) -> list[str]:
     chosen = st.multiselect(
-        "Show only", models, format_func=method_label, placeholder="All methods", **memory.state("show", many=True)
+        "Show only",
+        sweep.models,
+        format_func=method_label,
+        placeholder="All methods",
+        **memory.state("show", many=True),
     )
-    return results.only(chosen) if chosen else results
+    return chosen or sweep.models
 
 
-def _choose_point(results: SweepResults, memory: _ControlMemory) -> Point:
-    """The settings at which to compare the methods. An empty point stands for all settings."""
-    points = results.points
+def _choose_point(sweep: Sweep, memory: _ControlMemory) -> Point:
+    points = SweepResults(sweep, rows=[], simulated=True).points
     labels = {name: point_label(point) or "all settings" for name, point in points.items()}
     name = st.selectbox("Compare at", list(points), format_func=labels.__getitem__, width=330, **memory.state("at"))
     return points[name]
 
 
-def _choose_heatmap(results: SweepResults, shown: SweepResults, memory: _ControlMemory) -> _HeatmapChoice | None:
+def _choose_heatmap(sweep: Sweep, shown_models: list[str], memory: _ControlMemory) -> _HeatmapChoice | None:
     """One of the methods that are shown, and any other to subtract from it. None if lines are wanted."""
-    if len(results.varied) != 2:
+    if len(sweep.vary) != 2:
         return None
     if not st.toggle("As a heatmap", **memory.state("heatmap")):
         return None
-    shown_models = list(shown.scored["model"].unique())
-    model = st.selectbox("Heatmap of", shown_models, format_func=method_label, width=200, **memory.state("heatmap_of"))
-    others = [other for other in results.scored["model"].unique() if other != model]
+    instant_first = sorted(shown_models, key=lambda model: not METHODS[model].is_instant)
+    model = st.selectbox("Heatmap of", instant_first, format_func=method_label, width=200, **memory.state("heatmap_of"))
+    others = [other for other in sweep.models if other != model]
     minus = st.selectbox(
         "Minus", ["Nothing", *others], format_func=method_label, width=200, **memory.state("heatmap_minus")
     )
@@ -159,12 +181,12 @@ def _choose_heatmap(results: SweepResults, shown: SweepResults, memory: _Control
 # The chart
 
 
-def cached_lines(results: SweepResults, column: str, point: Point) -> go.Figure:
+def _cached_lines(results: SweepResults, column: str, point: Point) -> go.Figure:
     """The chart that ``charts.lines`` draws. It is cached, since every click causes a rerun."""
     return _lines(repr((results, point)), column, results, point)
 
 
-@st.cache_resource(max_entries=16, show_spinner=False)
+@st.cache_resource(max_entries=16, show_spinner=False, scope="session")
 def _lines(content: str, column: str, _results: SweepResults, _point: Point) -> go.Figure:
     """The cached chart. Streamlit does not hash arguments with an underscore, so ``content`` stands for those."""
     return charts.lines(_results, column, _point)
@@ -179,7 +201,8 @@ def _lines_title(results: SweepResults, metric: str) -> str:
 def _describe_intervals(results: SweepResults) -> str:
     sweep = results.sweep
     if results.simulated:
-        replicates = f"{count(sweep.seeds, 'seed')}, each tested on {SWEEP_TEST_SUBJECTS:,} fresh subjects"
+        tested = sweep.fixed.get("tested", SWEEP_TEST_SUBJECTS)
+        replicates = f"{count(sweep.seeds, 'seed')}, each tested on {tested:,} fresh subjects"
     else:
         splits = f"{sweep.seeds} × {sweep.folds} folds" if sweep.folds else count(sweep.seeds, "random split")
         replicates = f"{splits}, widened because the splits share subjects"
@@ -194,12 +217,13 @@ def _describe_intervals(results: SweepResults) -> str:
 # The sections that open on demand
 
 
-def _show_comparison(results: SweepResults, metric: str, point: Point, memory: _ControlMemory) -> None:
-    section = memory.section("Compare the methods in a table", key="sweep_table", parameter="table")
+def _show_comparison(results: SweepResults, view: View) -> None:
+    section = view.memory.section("Compare the methods in a table", key="sweep_table", parameter="table")
     if section is None:
         return
     with section:
-        table = results.comparison_table(metric, point)
+        metric = recall(view.memory.metric_name)
+        table = results.comparison_table(metric if metric in results.metrics else results.metrics[0], view.point)
         if table.empty:
             st.info("No fit there has been finished by every method.")
             return
@@ -212,14 +236,15 @@ def _show_comparison(results: SweepResults, metric: str, point: Point, memory: _
 
 
 def _show_costs(results: SweepResults, memory: _ControlMemory) -> None:
-    if set(results.scored["model"]) == {FLOOR}:  # the Bayes floor is not fitted, so it has no cost
-        return
     section = memory.section("What each method costs", key="sweep_cost", parameter="costs")
     if section is None:
         return
     with section:
+        if set(results.scored["model"]) <= {FLOOR}:  # the Bayes floor is not fitted, so it has no cost
+            st.info("No method that is shown has been fitted.")
+            return
         caption = "Processor time on one core, or elapsed time on a GPU."
-        show_chart(cached_lines(results, "fit_seconds", point={}), "Time to fit", caption)
+        show_chart(_cached_lines(results, "fit_seconds", point={}), "Time to fit", caption)
 
 
 def _show_command(results: SweepResults, cohort: Cohort | None, scheduler: str | None) -> None:

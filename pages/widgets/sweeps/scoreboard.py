@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from core.charts import scoreboard as charts
+from core.charts.studies import scoreboard as charts
 from core.methods.registry import method_label
 from core.simulation.parameters import SWEEP_DEFAULTS, SWEEP_TEST_SUBJECTS
 from core.studies.scoreboard import paper

@@ -1,27 +1,24 @@
 """The tab that the Train page opens with: the pretrained model against the classical ones, before any click.
 
-The page never waits for it. It asks core/jobs/first_looks.py, and draws a progress bar until the answer is in.
+The page never waits for it. It draws a progress bar until the answer is in.
 """
+
+from functools import partial
 
 import streamlit as st
 
 from core.charts import results
-from core.evaluation.first_look import FirstLook, Plan
-from core.jobs.first_looks import FirstLooks
+from core.evaluation.first_look import FirstLook, Plan, take_first_look
 from core.support.errors import IDATLabError
 from core.support.text import for_markdown
 
 from ..shell.datasets import Dataset
-from ..shell.memory import visitor
 from ..shell.messages import guarded, show_doubts
+from ..shell.quick_work import result_or_progress
 from . import runs
 from .controls import HOW_MODELS_DIFFER
 from .outcome_views import show_in_pairs
 
-LOOKS = FirstLooks()
-"""All visitors' first looks. They are not in Streamlit's cache, which any visitor can clear."""
-
-_POLL_SECONDS = 0.3
 _ANSWER_HEIGHT = 320
 _PLANNED = "first_look_plan"
 """The key, in the session's state, of the last cohort that was planned for, and its plan."""
@@ -54,22 +51,10 @@ def _plan_for(dataset: Dataset) -> Plan:
 
 
 def _show_answer_or_progress(plan: Plan) -> None:
-    looking = LOOKS.ask(plan, visitor())
-    if looking is not None and looking.future.done():
-        _show_answer(LOOKS.answer(plan, looking))
-    else:
-        _show_progress(plan)
-
-
-@st.fragment(run_every=_POLL_SECONDS)
-def _show_progress(plan: Plan) -> None:
-    looking = LOOKS.ask(plan, visitor())
-    if looking is not None and looking.future.done():
-        st.rerun()  # the whole page, which also ends the polling
-    share_done = 0.0 if looking is None else looking.share_done
     text = f"Testing the pretrained model and two classical ones, in {plan.describe()}"
-    st.progress(share_done, text=text)
-    st.skeleton(height=_ANSWER_HEIGHT)  # so that the button below does not move from under a click
+    look = result_or_progress(f"first look {plan.key}", partial(take_first_look, plan), text, _ANSWER_HEIGHT)
+    if look is not None:
+        _show_answer(look)
 
 
 def _show_answer(look: FirstLook) -> None:

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from core import simulate
-from core.charts import sweeps as charts
+from core.charts.studies import sweeps as charts
 from core.methods.factory import settings_of
 from core.methods.registry import METHODS
 from core.studies.sweeps.plan import SIMULATION_SETTINGS, Sweep

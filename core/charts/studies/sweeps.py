@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ..methods.registry import FLOOR, method_label
-from ..studies.sweeps.descriptions import setting_label, value_label
-from ..studies.sweeps.plan import Point
-from ..studies.sweeps.results import HIGHER_IS_BETTER, METRICS, SweepResults
-from ..support.estimate import Estimate
-from .style import GUIDE, LOG_AXIS, band, method_colour, method_symbol, new_figure
+from ...methods.registry import FLOOR, method_label
+from ...studies.sweeps.descriptions import setting_label, value_label
+from ...studies.sweeps.plan import Point
+from ...studies.sweeps.results import HIGHER_IS_BETTER, METRICS, SweepResults
+from ...support.estimate import Estimate
+from ..style import GUIDE, LOG_AXIS, band, method_colour, method_symbol, new_figure
 
 _LOGARITHMIC_SETTINGS = ("grid", "batch_size", "n", "learning_rate", "width", "epochs")
 _PANELS_PER_ROW = 3

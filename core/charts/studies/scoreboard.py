@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ..methods.registry import FLOOR, method_label
-from ..studies.scoreboard.board import Board
-from ..studies.scoreboard.tasks import TASKS
-from ..support import text
-from .style import ORANGE, interval_rows, method_colour, new_figure
+from ...methods.registry import FLOOR, method_label
+from ...studies.scoreboard.board import Board
+from ...studies.scoreboard.tasks import TASKS
+from ...support import text
+from ..style import ORANGE, interval_rows, method_colour, new_figure
 
 _MOST_DOUBLINGS = 3
 """The top of the colour scale, as log2 of the ratio to the best error. So it ends at eight times the best."""

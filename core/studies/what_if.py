@@ -1,0 +1,67 @@
+"""One what-if, quick enough to follow a slider: a simulation, and the errors of the instant methods on new subjects."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..cohort.cohort import Cohort
+from ..evaluation.fold import fit_and_test
+from ..evaluation.report import PRETRAINED
+from ..methods.factory import make_method
+from ..methods.registry import FLOOR, method_label
+from ..simulation.parameters import Simulation
+from ..simulation.simulator import draw_cohort
+from ..support.estimate import Estimate, mean_with_interval
+from ..support.text import rounded
+
+START = Simulation(n=200, mechanism="uniform")
+"""The simulation with which Home opens. Its ``n`` counts the subjects who are fitted."""
+TESTED = 300
+RIVAL = "mixed"
+_SHOWN_SUBJECTS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class WhatIf:
+    """What one simulation showed."""
+
+    shown: Cohort
+    """A few of the test subjects. They are the same people at any setting but the case."""
+    errors: dict[str, Estimate]
+    """The test RMSE of the pretrained IDAT, its rival and the floor."""
+    difference: Estimate
+    """The pretrained IDAT's MSE less its rival's, paired by subject."""
+    outcome_sd: float
+
+    def verdict(self) -> str:
+        """Which method is better, if either clearly is, and how far the better one is from the floor."""
+        pretrained, rival = method_label(PRETRAINED), method_label(RIVAL).lower()
+        if self.difference.is_clearly_below(0):
+            lead = f"**{pretrained} clearly beats the {rival} here.**"
+        elif self.difference.is_clearly_above(0):
+            lead = f"**The {rival} clearly beats {pretrained} here.**"
+        else:
+            lead = f"**{pretrained} and the {rival} do about equally well here.**"
+        figures = [rounded(self.errors[name].value) for name in (PRETRAINED, RIVAL, FLOOR)]
+        return (
+            f"{lead} Their errors are {figures[0]} and {figures[1]}. The floor, which is the best possible from these "
+            f"visits, is {figures[2]}, and guessing the mean gives {rounded(self.outcome_sd)}."
+        )
+
+
+def ask_what_if(setup: Simulation) -> WhatIf:
+    """Fit to the simulation's ``n`` subjects, and test on others. It is the same as one seed of a sweep."""
+    drawn = draw_cohort(setup.case, TESTED + setup.n, setup.observed, setup.noise, setup.mechanism, setup.seed)
+    test, fitting = drawn[:TESTED], drawn[TESTED:]
+    losses = {}
+    for name in (PRETRAINED, RIVAL, FLOOR):
+        method = make_method(name, setup.seed, {"device": "cpu"} if name == PRETRAINED else {})
+        losses[name] = fit_and_test(method, fitting, test).test.losses
+    return WhatIf(
+        shown=test[:_SHOWN_SUBJECTS],
+        errors={
+            name: mean_with_interval(of_method, at_least=0).transformed(np.sqrt) for name, of_method in losses.items()
+        },
+        difference=mean_with_interval(losses[PRETRAINED] - losses[RIVAL]),
+        outcome_sd=float(test.target().values.std()),
+    )
