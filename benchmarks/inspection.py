@@ -1,8 +1,8 @@
-"""What Inspect finds where the truth is known, and how fast it opens a large cohort.
+"""What Inspect finds where the truth is known, how fast it opens a large cohort, and how its time grows.
 
-    python -m benchmarks.inspection
+    python -m benchmarks.inspection [large | truths | variables]
 
-It takes about four minutes, on an otherwise idle machine. Exits 1 if a target is missed.
+It takes about seven minutes, on an otherwise idle machine. Exits 1 if a target is missed.
 """
 
 import json
@@ -10,14 +10,16 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
-from benchmarks.harness.output import Targets, print_table, report
-from core import Cohort, simulate
+from benchmarks.harness.output import Targets, print_table, run_parts
+from core import Cohort, read_cohort, simulate
 from core.estimator.model import fit_model
 from core.evaluation.report import Request
 from core.explain.summary import explain_file
@@ -30,6 +32,9 @@ from core.support.tables import to_csv
 
 SEEDS = range(5)
 SUBJECTS = 900
+VARIABLE_COUNTS = (10, 30, 100)
+NEAR_LINEAR = 15
+"""The most that ten times as many variables may multiply the time by."""
 
 
 def known_truths() -> Targets:
@@ -101,5 +106,34 @@ def large_cohort() -> Targets:
     return {"first view within 5 s": seconds["First view"] <= 5, "under 1.5 GB": megabytes < 1_500}
 
 
+def many_variables() -> Targets:
+    """The processor time of ``idatlab explain``, after its imports, for 300 subjects with 5 visits each."""
+    rows = []
+    targets = {}
+    for method, settings in {"idat-pretrained": {}, "idat": {"epochs": 1}}.items():  # more epochs explain no slower
+        seconds = [_seconds_to_explain(method, settings, n_variables) for n_variables in VARIABLE_COUNTS]
+        ratio = seconds[-1] / seconds[0]
+        rows.append([method, *(f"{taken:.1f} s" for taken in seconds), f"{ratio:.1f}"])
+        targets[f"{method}: 100 variables take at most {NEAR_LINEAR} times as long as 10"] = ratio <= NEAR_LINEAR
+    print_table(["Method", *(f"{n} variables" for n in VARIABLE_COUNTS), "100 ÷ 10"], rows)
+    return targets
+
+
+def _seconds_to_explain(method: str, settings: dict[str, Any], n_variables: int) -> float:
+    """Case I's variable, beside others that are a subject's level plus noise. All are measured at every visit."""
+    simulated = simulate("I", n=300, observed=0.05)
+    rng = np.random.default_rng(0)
+    levels = rng.normal(size=(len(simulated), n_variables - 1))[simulated.subject_of_visit]
+    others = pd.DataFrame(levels + rng.normal(size=levels.shape)).add_prefix("other_")
+    frame = simulated.to_frame().join(others)
+    cohort = read_cohort(frame, value=["value", *others.columns])
+    model = fit_model(make_method(method, 0, {"device": "cpu", **settings}), cohort, for_intervals=False)
+    file = to_csv(frame).encode()
+
+    start = time.process_time()
+    explain_file(model, file)
+    return time.process_time() - start
+
+
 if __name__ == "__main__":
-    sys.exit(report(large_cohort() | known_truths()))
+    sys.exit(run_parts(__doc__, {"large": [large_cohort], "truths": [known_truths], "variables": [many_variables]}))

@@ -12,6 +12,7 @@ import typer
 
 from ..methods.registry import METHODS
 from ..support.files import write_bytes
+from ..support.progress import Progress
 from .common_flags import (
     MODEL_HELP,
     DataFile,
@@ -23,7 +24,7 @@ from .common_flags import (
     check_destination,
     parse_settings,
 )
-from .output import TrainingPrinter, print_json, print_notes, print_rows, print_table
+from .output import TrainingPrinter, print_json, print_notes, print_progress, print_rows, print_table
 from .reading_flags import CELLS, ROLES, SUBJECTS, TASK, cohort_of, with_flags
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ _PRINTED_FACTS = (
     "weights",
 )
 """The keys of a method's ``facts`` that ``fit`` prints. Scripts may rely on these, while the others may change."""
+_SECONDS_BETWEEN_LINES = 2.0
 
 
 @with_flags(ROLES, TASK, CELLS, SUBJECTS)
@@ -132,9 +134,26 @@ def explain(model: ModelFile, file: DataFile, device: DeviceFlag = "auto", **rea
     from ..reading.reader import Reading
 
     fitted = load_cohort_model(model, device)
-    explanation, notes = explain_file(fitted, file, Reading.of(**reading_flags))
+    explanation, notes = explain_file(fitted, file, Reading.of(**reading_flags), _StepPrinter())
     print_notes(notes)
     print_json(explanation)
+
+
+class _StepPrinter:
+    """A watcher that prints each stage as it begins, and its steps every few seconds. It never stops the work."""
+
+    def __init__(self) -> None:
+        self._last_printed = time.monotonic()
+
+    def __call__(self, progress: Progress) -> bool:
+        if progress.step == 0:
+            print_progress(progress.stage)
+        elif time.monotonic() - self._last_printed >= _SECONDS_BETWEEN_LINES:
+            print_progress(f"{progress.stage}: {progress.step:,} of {progress.steps:,} done")
+        else:
+            return False
+        self._last_printed = time.monotonic()
+        return False
 
 
 def models() -> None:

@@ -12,8 +12,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..cohort.ragged import group_mean
-from .inspected import Inspected, TokenPairs
+from .inspected import Inspected
 from .windows import MOST_IN_A_HEATMAP, Windows
 
 
@@ -49,8 +48,7 @@ def cohort_attention(inspected: Inspected, most_windows: int = MOST_IN_A_HEATMAP
         counts[reached] += np.bincount(entry, weights=pairs.key_portion)
         for block, head in np.ndindex(n_blocks, n_heads):
             totals[block, head, reached] += np.bincount(entry, weights=pairs.shares[block, head] * pairs.key_portion)
-        # A subject's variables may come one at a time, each with NaN in the others' columns, which fmax passes over.
-        received[pairs.subjects] = np.fmax(received[pairs.subjects], _received_from_visits(pairs, windows))
+        pairs.note_received(received, windows)
 
     means = totals / np.where(counts > 0, counts, np.nan)
     matrices = means.reshape(n_blocks, n_heads, n_columns, n_columns)
@@ -67,13 +65,3 @@ def subject_attention(subject: Inspected) -> AttentionMaps:
     pairs_in_row = attention.counts.sum(axis=1, keepdims=True)
     fraction_of_keys = attention.counts / np.where(pairs_in_row > 0, pairs_in_row, np.nan)
     return replace(attention, matrices=attention.matrices * fraction_of_keys)
-
-
-def _received_from_visits(pairs: TokenPairs, windows: Windows) -> np.ndarray:
-    """The mean shares, as subjects × key columns. Only visits count as queries, as only they are pooled to predict."""
-    n_subjects = len(pairs.subjects)
-    is_from_visit = pairs.query_column < windows.n_visit_columns
-    shares = np.where(is_from_visit, pairs.shares.mean(axis=(0, 1)), np.nan)
-    entry = pairs.subject * windows.n_columns + pairs.key_column
-    means = group_mean(entry, shares, n_subjects * windows.n_columns)
-    return means.reshape(n_subjects, windows.n_columns)

@@ -9,21 +9,40 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
+from ..cohort.cohort import Cohort
 from ..cohort.grid import nearest_point
+from ..cohort.ragged import group_mean
 from ..estimator.unknown_categories import predict_mixture
+from ..methods.idat.batches import Reference
+from ..methods.idat.inference import infer_against, reference_of
 from ..methods.idat.method import IDAT
 from ..methods.idat.tokens import Tokenizer, Tokens
 from ..methods.idat.tracing import Trace, traces
-from ..support.device import threads_for
+from ..support.device import memory_guard, threads_for
 from .inspected import Inspected, TokenPairs
 from .windows import Windows
 
 _TOKENS_IN_A_PASS = 2_048
 """The rough number of tokens that go through the network at once, which decides how many threads are useful."""
+
+# With more than a few inputs, hiding them all takes about this many tokens through the network, or enough subjects.
+_FEW_INPUTS = 12
+_TOKENS_FOR_ALL_INPUTS = 400_000
+_FEWEST_PER_INPUT = 20
+
+
+class _Traced(NamedTuple):
+    """What is kept of the traces, so that one pass of the network serves several results."""
+
+    received: np.ndarray
+    """The attention that each token receives in total from its subject's visits."""
+    embeddings: np.ndarray
+    """Layers × subjects × width."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +92,17 @@ class InspectedIDAT(Inspected):
     # Predictions
 
     def _predict(self) -> np.ndarray:
-        with self._threads():
-            return self.idat.predict_tokens(self.tokens)
+        return self._outputs_of(self.tokens)
+
+    def _outputs_of(self, tokens: Tokens) -> np.ndarray:
+        """IDAT's outputs for these tokens, without passing the reference subjects through the network again."""
+        with self._threads(), memory_guard():
+            scores = infer_against(self.idat.network, tokens, self._reference)
+        return self.idat.outputs_from_scores(scores.cpu().numpy().astype(float))
+
+    @cached_property
+    def _reference(self) -> Reference | None:
+        return reference_of(self.idat.network, self.idat.reference)
 
     def columns_seen(self, windows: Windows) -> np.ndarray:
         is_seen = np.zeros((len(self.cohort), windows.n_columns), dtype=bool)
@@ -86,23 +114,35 @@ class InspectedIDAT(Inspected):
         covariates = self.model.schema.covariates
         for column, (name, categories) in enumerate(covariates.items(), start=windows.n_visit_columns):
             if categories and is_hidden[column]:
-                return self._without_category(name)[subjects]
-        stays = ~is_hidden[self.columns_of(self.tokens, windows)]
-        with self._threads():
-            return self.idat.predict_tokens(self.tokens.where(stays).of_subjects(subjects))
+                return self._without_category(name, subjects)
+        tokens = self.tokens.of_subjects(subjects)
+        stays = ~is_hidden[self.columns_of(tokens, windows)]
+        return self._outputs_of(tokens.where(stays))
 
-    def _without_category(self, name: str) -> np.ndarray:
-        """The outputs if this categorical covariate were unknown: a mean over its categories, by their shares."""
-        encoded = self.encoded
-        codes = encoded.covariates[name]
+    def subjects_per_input(self, n_inputs: int) -> int:
+        """Fewer than all if the inputs are many, since hiding one input means reading all the others again."""
+        if n_inputs <= _FEW_INPUTS:
+            return len(self.cohort)
+        tokens_per_subject = self.tokenizer.n_slots
+        if not self.fills_unobserved_times:
+            tokens_per_subject = len(self.tokens.slot) // len(self.cohort)
+        return max(_TOKENS_FOR_ALL_INPUTS // (n_inputs * tokens_per_subject), _FEWEST_PER_INPUT)
+
+    def _without_category(self, name: str, subjects: np.ndarray) -> np.ndarray:
+        """These subjects' outputs if this categorical covariate were unknown: a mean over its categories, by share."""
+        codes = self.encoded.covariates[name]
         shares = self.model.schema.category_shares.get(name)
         if shares is None:  # an older model file has none, so these subjects' counts stand in
             known_codes = codes[~np.isnan(codes)].astype(int)
             shares = np.bincount(known_codes).tolist()
-        unknown = np.full(len(codes), np.nan)
+        encoded = self.encoded[subjects]
+        unknown = np.full(len(subjects), np.nan)
         hidden = replace(encoded, covariates=encoded.covariates | {name: unknown})
-        with self._threads():
-            return predict_mixture(self.idat.predict, hidden, {name: shares})
+
+        def predict(cohort: Cohort) -> np.ndarray:
+            return self._outputs_of(self.tokenizer.tokenize(cohort))
+
+        return predict_mixture(predict, hidden, {name: shares})
 
     # Inside the network
 
@@ -134,8 +174,26 @@ class InspectedIDAT(Inspected):
                 shares=weights * tokens_of_subject[subject],
             )
 
+    def attention_received(self, windows: Windows) -> np.ndarray:
+        tokens = self.idat.network.filled(self.tokens)
+        n_tokens = np.diff(tokens.offsets)
+        n_visits = np.bincount(tokens.subject, tokens.slot < self.tokenizer.visit_slots)
+        shares = self._traced.received * (n_tokens / n_visits)[tokens.subject]
+        entry = tokens.subject * windows.n_columns + self.columns_of(tokens, windows)
+        means = group_mean(entry, shares, len(self.cohort) * windows.n_columns)
+        return means.reshape(len(self.cohort), windows.n_columns)
+
     def embeddings(self) -> list[np.ndarray]:
-        return list(np.concatenate([trace.embeddings for trace in self.traces()], axis=1))
+        return list(self._traced.embeddings)
+
+    @cached_property
+    def _traced(self) -> _Traced:
+        received = []
+        embeddings = []
+        for trace in self.traces():
+            received.append(trace.received_from(trace.tokens.slot < self.tokenizer.visit_slots))
+            embeddings.append(trace.embeddings)
+        return _Traced(np.concatenate(received), np.concatenate(embeddings, axis=1))
 
     def attention_share(self) -> float | None:
         """The share of the outputs' variance that comes through attention, or None if there is no linear path.

@@ -13,6 +13,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from ..cohort.cohort import Cohort
+from ..cohort.ragged import group_mean
 from ..estimator.model import Model, check_finite
 from .windows import Windows
 
@@ -47,6 +48,19 @@ class TokenPairs:
     """The fraction of the key's visits that are in its column."""
     shares: np.ndarray
     """Blocks × heads × pairs: the weight, times the number of tokens that the query attends to."""
+
+    def note_received(self, received: np.ndarray, windows: Windows) -> None:
+        """Write the keys' mean shares into all subjects × columns, which starts as NaN.
+
+        Only visits count as queries, as only they are pooled to predict.
+        """
+        is_from_visit = self.query_column < windows.n_visit_columns
+        shares = np.where(is_from_visit, self.shares.mean(axis=(0, 1)), np.nan)
+        # A subject's variables may come one at a time, so only the columns that these keys reach are written.
+        columns = np.flatnonzero(np.bincount(self.key_column))
+        entry = self.subject * len(columns) + np.searchsorted(columns, self.key_column)
+        means = group_mean(entry, shares, len(self.subjects) * len(columns))
+        received[np.ix_(self.subjects, columns)] = means.reshape(len(self.subjects), len(columns))
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +125,10 @@ class Inspected(ABC):
     def outputs_without(self, windows: Windows, is_hidden: np.ndarray, subjects: np.ndarray) -> np.ndarray:
         """The outputs of the subjects at these positions, without the columns in this mask. Each must keep a visit."""
 
+    def subjects_per_input(self, n_inputs: int) -> int:
+        """The most subjects in whom each of this many inputs is hidden."""
+        return len(self.cohort)
+
     # Inside the network
 
     @property
@@ -121,6 +139,13 @@ class Inspected(ABC):
     @abstractmethod
     def token_pairs(self, windows: Windows) -> Iterator[TokenPairs]:
         """The time-point attention behind ``outputs``, a part at a time."""
+
+    def attention_received(self, windows: Windows) -> np.ndarray:
+        """Subjects × columns: the mean share that a subject's tokens there receive from its visits, or else NaN."""
+        received = np.full((len(self.cohort), windows.n_columns), np.nan)
+        for pairs in self.token_pairs(windows):
+            pairs.note_received(received, windows)
+        return received
 
     @property
     def layers(self) -> list[str]:

@@ -9,6 +9,7 @@ scores, and its covariates.
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import cast
 
 import numpy as np
@@ -23,7 +24,7 @@ from ..methods.pretrained.fitted import Fitted
 from ..methods.pretrained.network import BLOCKS, HEADS, WIDTH, Block
 from ..methods.pretrained.series import Series
 from ..methods.pretrained.tokens import token_of_visit
-from ..support.device import threads_for
+from ..support.device import memory_guard, threads_for
 from .inspected import Inspected, TokenPairs
 from .windows import Windows
 
@@ -44,7 +45,8 @@ class InspectedPretrained(Inspected):
     # Predictions
 
     def _predict(self) -> np.ndarray:
-        return self.model.outputs_of_encoded(self.encoded)
+        no_variable = np.zeros(len(self.encoded.variables), dtype=bool)
+        return self._outputs_from_terms(self.encoded, np.arange(len(self.encoded)), no_variable)
 
     def windows(self, most: int) -> Windows:
         schema = self.model.schema
@@ -66,7 +68,42 @@ class InspectedPretrained(Inspected):
         for column, name in enumerate(covariates, start=windows.n_visit_columns):
             if is_hidden[column]:
                 covariates[name] = np.full(len(encoded), np.nan)
-        return self.model.outputs_of_encoded(with_values(replace(encoded, covariates=covariates), values))
+        without = with_values(replace(encoded, covariates=covariates), values)
+
+        hidden_windows = is_hidden[: windows.n_visit_columns].reshape(windows.n_variables, -1)
+        is_gone = np.asarray(hidden_windows.all(axis=1))
+        if hidden_windows[~is_gone].any():  # a variable that loses only some visits must be read again
+            return self.model.outputs_of_encoded(without)
+        return self._outputs_from_terms(without, subjects, is_gone)
+
+    def _outputs_from_terms(self, encoded: Cohort, subjects: np.ndarray, is_gone: np.ndarray) -> np.ndarray:
+        """The outputs of the subjects at these positions, without a pass of the network.
+
+        ``encoded`` has them without the variables in the mask ``is_gone``, and perhaps without some covariates. The
+        network reads each variable alone, so the others' terms stay as they are. An absent variable's term is 0.
+        """
+        design = self.fitted.design
+        head = self.fitted.head
+        intercepts = np.array([regression.coefficients[0] for regression in head.regressions])
+        of_variables = self._terms[~is_gone].sum(axis=0)  # all subjects × regressions
+        plain_slopes = self.slopes[design.first_columns[-1] :]
+
+        def predict(cohort: Cohort) -> np.ndarray:
+            positions = cohort.ids.astype(int)
+            predictors = intercepts + of_variables[positions] + design.plain(cohort) @ plain_slopes
+            return head.outputs_from_predictors(predictors)
+
+        # The mixture copies and reorders subjects, so each carries its position as its id.
+        return predict_mixture(predict, replace(encoded, ids=subjects), self.model.schema.category_shares)
+
+    @cached_property
+    def _terms(self) -> np.ndarray:
+        """Variables × subjects × regressions: what each variable's features add to the head's linear predictors."""
+        design = self.fitted.design
+        terms = np.zeros((len(self.encoded.variables), len(self.encoded), self.slopes.shape[1]))
+        for reading, (start, end) in zip(design.readings, pairwise(design.first_columns), strict=True):
+            terms[reading.variable] = self.features[:, start:end] @ self.slopes[start:end]
+        return terms
 
     # The head
 
@@ -80,7 +117,7 @@ class InspectedPretrained(Inspected):
         return self._features_by(self.fitted.design, encoded)
 
     def _features_by(self, design: Design, encoded: Cohort) -> np.ndarray:
-        with threads_for(0):
+        with threads_for(0), memory_guard():
             return predict_mixture(lambda cohort: design.table(cohort).x, encoded, self.model.schema.category_shares)
 
     @cached_property

@@ -11,25 +11,30 @@ from ..estimator.preparation import read_for
 from ..reading.reader import Reading
 from ..support.estimate import Estimate
 from ..support.files import Source
+from ..support.progress import Progress, Watcher
 from ..support.text import count, listing
 from .clusters import cluster
 from .effects import Importance, input_importance, time_importance
 from .members import members_of
 
 
-def explain_file(model: Model, source: Source, reading: Reading | None = None) -> tuple[dict[str, Any], list[str]]:
+def explain_file(
+    model: Model, source: Source, reading: Reading | None = None, watch: Watcher | None = None
+) -> tuple[dict[str, Any], list[str]]:
     """Inspect a model on a file's subjects. Return the result as JSON, and the notes to show with it.
 
-    Of Auto, the transformer with the most weight is inspected.
+    Of Auto, the transformer with the most weight is inspected. ``watch`` is told of the progress.
     """
     member = members_of(model)[0]
     cohort = read_for(model.schema, model.kind, source, reading)
     everyone = member.inspected(cohort)
     sampled = everyone.sample()
-    sample = everyone.only(sampled)
+    sample = everyone.only(sampled) if len(sampled) < len(cohort) else everyone
 
-    by_time = time_importance(sample)
-    by_input = input_importance(sample)
+    by_time = time_importance(sample, watch)
+    by_input = input_importance(sample, watch)
+    if watch is not None:
+        watch(Progress(0, 1, history=[], stage="Finding clusters"))
     embeddings = everyone.embeddings()[-1]  # subjects × width, from which the prediction is made
     clustering = cluster(embeddings[sampled])
     result = {
@@ -39,6 +44,7 @@ def explain_file(model: Model, source: Source, reading: Reading | None = None) -
         "attention_subjects": by_time.attention_subjects.tolist(),
         "effect_subjects": by_time.effect_subjects.tolist(),
         "input_effect": dict(zip(by_input.parts, _values_or_zero(by_input.effect), strict=True)),
+        "input_effect_subjects": dict(zip(by_input.parts, by_input.effect_subjects.tolist(), strict=True)),
         "attention_share": sample.attention_share(),
         "n_clusters": len(clustering.centres),
         "cluster": dict(zip(cohort.ids, clustering.labels(embeddings).tolist(), strict=True)),
@@ -56,6 +62,8 @@ def explain_file(model: Model, source: Source, reading: Reading | None = None) -
         notes.append(
             f"Effects and cluster centres come from a sample of {len(sampled):,} of the {len(cohort):,} subjects."
         )
+    if note_on_limit := by_input.note_on_limit():
+        notes.append(note_on_limit)
     return result, notes + _notes_on_unmeasured(by_time, by_input)
 
 

@@ -28,6 +28,7 @@ from ..explain.twins import paired_differences
 from ..methods.idat.method import IDAT
 from ..methods.loading import load_cohort_model
 from ..support.estimate import Estimate
+from ..support.progress import Watcher
 from .training import Run
 
 _EMBEDDING_DECIMALS = 6
@@ -54,6 +55,8 @@ class OpenedRun:
         """The positions of the shown subjects in the whole cohort."""
         self.shown = self.everyone.only(self.rows)
         """The transformer with the shown subjects."""
+        self._by_time: Importance[float] | None = None
+        self._by_input: Importance[str] | None = None
         self._clusterings: dict[tuple[int, int | None], Clustering] = {}
 
     # What the run stored
@@ -98,15 +101,13 @@ class OpenedRun:
         """The share of the predictions that comes through the blocks, or None if nothing can bypass them."""
         return self.shown.attention_share()
 
-    @cached_property
-    def by_time(self) -> Importance[float]:
-        """The centres of some stretches of time, and how much each matters to the predictions."""
-        return time_importance(self.shown)
-
-    @cached_property
-    def by_input(self) -> Importance[str]:
-        """The names of the variables and covariates, and how much each matters to the predictions."""
-        return input_importance(self.shown)
+    def importance(self, watch: Watcher | None = None) -> tuple[Importance[float], Importance[str]]:
+        """How much each stretch of time matters to the predictions, and how much each variable and covariate does."""
+        if self._by_time is None:
+            self._by_time = time_importance(self.shown, watch)
+        if self._by_input is None:
+            self._by_input = input_importance(self.shown, watch)
+        return self._by_time, self._by_input
 
     # Embeddings and their clusters
 

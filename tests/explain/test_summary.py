@@ -45,9 +45,10 @@ def test_the_command_refuses_another_method(visits, idatlab, root, tmp_path):
 def test_the_command_explains_the_pretrained_idat(clinic, visits, idatlab, tmp_path):
     make_estimator("idat-pretrained", device="cpu").fit(clinic()).save(tmp_path / "model")
     (tmp_path / "data.csv").write_text(to_csv(visits))
-    status, out, _ = idatlab("explain", tmp_path / "model", tmp_path / "data.csv")
+    status, out, err = idatlab("explain", tmp_path / "model", tmp_path / "data.csv")
     assert status == 0
     result = json.loads(out, parse_constant=pytest.fail)
+    assert "Hiding each input" in err
     assert len(result["effect"]) == 12
     assert list(result["input_effect"]) == ["weight", "pressure", "age", "arm"]
     assert 0 < result["attention_share"] < 1

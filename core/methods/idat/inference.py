@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .batches import Reference
 from .network import Network
 from .tokens import Tokens
 
@@ -17,11 +18,25 @@ TOKENS_AT_ONCE = 8_192
 @torch.no_grad()
 def infer(network: Network, tokens: Tokens, reference_tokens: Tokens | None) -> Tensor:
     """Subjects × scores. ``reference_tokens`` is None for a network without inter-sample attention."""
+    return infer_against(network, tokens, reference_of(network, reference_tokens))
+
+
+@torch.no_grad()
+def reference_of(network: Network, reference_tokens: Tokens | None) -> Reference | None:
+    """What others attend to in the reference subjects. It is the same for every prediction, so callers can keep it."""
     network.eval()
-    reference = None if reference_tokens is None else network.as_reference(reference_tokens)
+    return None if reference_tokens is None else network.as_reference(reference_tokens)
+
+
+@torch.no_grad()
+def infer_against(network: Network, tokens: Tokens, reference: Reference | None) -> Tensor:
+    """Subjects × scores, given the result of ``reference_of``."""
+    network.eval()
+    # These take a step for each variable, and many variables make many chunks. So they are computed once for all.
+    features = network.path_features(tokens)
     scores = []
     for subjects in chunks(network, tokens, TOKENS_AT_ONCE):
-        batch = network.prepare(tokens.of_subjects(subjects), reference)
+        batch = network.prepare(tokens.of_subjects(subjects), reference, features[subjects])
         scores.append(network(batch, reference))
     return torch.cat(scores)
 

@@ -155,10 +155,7 @@ class IDAT(IDATParameters, Method):
     # Prediction
 
     def predict(self, cohort: Cohort) -> np.ndarray:
-        return self.predict_tokens(self.network.tokenizer.tokenize(cohort))
-
-    def predict_tokens(self, tokens: Tokens) -> np.ndarray:
-        """The outputs for subjects who are already tokens, of which some may have been left out."""
+        tokens = self.network.tokenizer.tokenize(cohort)
         return self.outputs_from_scores(self._scores(tokens))
 
     def outputs_from_scores(self, scores: np.ndarray) -> np.ndarray:

@@ -246,9 +246,19 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return self.position.device
 
-    def prepare(self, tokens: Tokens, reference: Reference | None = None) -> Batch:
-        """The tokens as a batch on the network's device, to be passed to ``forward`` with the same ``reference``."""
-        features = np.empty((tokens.n_subjects, 0)) if self.features is None else self.features(tokens)
+    def path_features(self, tokens: Tokens) -> np.ndarray:
+        """Subjects × the linear path's features, of which there are none without that path."""
+        if self.features is None:
+            return np.empty((tokens.n_subjects, 0))
+        return self.features(tokens)
+
+    def prepare(self, tokens: Tokens, reference: Reference | None = None, features: np.ndarray | None = None) -> Batch:
+        """The tokens as a batch on the network's device, to be passed to ``forward`` with the same ``reference``.
+
+        A caller who has the tokens' ``path_features`` already can pass them.
+        """
+        if features is None:
+            features = self.path_features(tokens)
         tokens = self.filled(tokens)
         key_slots = None
         if self.settings.inter_sample:

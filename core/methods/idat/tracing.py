@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from .batches import AttentionWeights, Record
-from .inference import chunks
+from .inference import chunks, reference_of
 from .network import Network
-from .packing import Bucket
+from .packing import Bucket, Packing
 from .tokens import Tokens
 
 SELF = -1
@@ -50,6 +50,22 @@ class Trace:
         """The pairs of a block's time-point attention. Queries and keys are both among ``tokens``."""
         return _pairs(self.record.over_time[block], with_self=False)
 
+    def received_from(self, is_query: np.ndarray) -> np.ndarray:
+        """The time-point attention that each token receives in total from the tokens in this mask.
+
+        It is a mean over blocks and heads. Subjects with many tokens have too many pairs to list them for this.
+        """
+        received = np.zeros(len(is_query))
+        for layer in self.record.over_time:
+            buckets = zip(layer.packing.buckets, layer.by_bucket, _real_rows(layer.packing), strict=True)
+            for bucket, weights, real_rows in buckets:
+                tokens = bucket.queries.cpu().numpy()  # groups × members, who are both the queries and the keys
+                is_real = real_rows.reshape(tokens.shape)
+                counted = weights.new_tensor(is_real & is_query[tokens])
+                totals = counted[:, None, None, :] @ weights  # groups × heads × 1 × keys
+                received[tokens[is_real]] += totals.mean(dim=(1, 2)).cpu().numpy()[is_real]
+        return received / len(self.record.over_time)
+
     def over_subjects(self, block: int) -> Pairs:
         """The pairs of a block's inter-sample attention. Keys are the reference subjects' tokens, or ``SELF``."""
         return _pairs(self.record.over_subjects[block], with_self=True)
@@ -58,26 +74,28 @@ class Trace:
 @torch.no_grad()
 def traces(network: Network, tokens: Tokens, reference_tokens: Tokens | None) -> Iterator[Trace]:
     """Make the pass that ``infer`` makes, a few subjects at a time, and yield the trace of each chunk."""
-    network.eval()
-    reference = None if reference_tokens is None else network.as_reference(reference_tokens)
+    reference = reference_of(network, reference_tokens)
+    features = network.path_features(tokens)
     for subjects in chunks(network, tokens, _TOKENS_AT_ONCE):
         chunk = tokens.of_subjects(subjects)
         record = Record()
-        scores = network(network.prepare(chunk, reference), reference, record)
+        scores = network(network.prepare(chunk, reference, features[subjects]), reference, record)
         yield Trace(subjects, network.filled(chunk), scores.cpu().numpy(), record)
+
+
+def _real_rows(packing: Packing) -> list[np.ndarray]:
+    """For each bucket, a flat mask of its queries that are not padding."""
+    rows_per_bucket = [bucket.queries.numel() for bucket in packing.buckets]
+    is_real_row = np.zeros(sum(rows_per_bucket), dtype=bool)
+    is_real_row[packing.unpack.cpu().numpy()] = True
+    return np.split(is_real_row, np.cumsum(rows_per_bucket)[:-1])
 
 
 def _pairs(layer: AttentionWeights, with_self: bool) -> Pairs:
     """A layer's weights without the padding. ``with_self`` says that each query's first weight is on itself."""
-    buckets = layer.packing.buckets
-    rows_per_bucket = [bucket.queries.numel() for bucket in buckets]
-    is_real_row = np.zeros(sum(rows_per_bucket), dtype=bool)
-    is_real_row[layer.packing.unpack.cpu().numpy()] = True
-    real_rows_by_bucket = np.split(is_real_row, np.cumsum(rows_per_bucket)[:-1])
-
+    buckets = zip(layer.packing.buckets, layer.by_bucket, _real_rows(layer.packing), strict=True)
     pairs_by_bucket = [
-        _pairs_in_bucket(bucket, weights, real_rows, with_self)
-        for bucket, weights, real_rows in zip(buckets, layer.by_bucket, real_rows_by_bucket, strict=True)
+        _pairs_in_bucket(bucket, weights, real_rows, with_self) for bucket, weights, real_rows in buckets
     ]
     return Pairs(
         query=np.concatenate([pairs.query for pairs in pairs_by_bucket]),

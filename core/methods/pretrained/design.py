@@ -101,10 +101,13 @@ class Design:
             parts.append(_for_everyone(reading, encoded, subjects, len(cohort)))
         return self._joined(parts, cohort)
 
-    def _joined(self, parts: list[Encoded], cohort: Cohort) -> Table:
+    def plain(self, cohort: Cohort) -> np.ndarray:
+        """Subjects × the table's plain columns, which need no pass of the network."""
         centre, scale = self.plain_scaling
-        plain = np.nan_to_num((_plain_columns(cohort, self.schema) - centre) / scale)
-        x = np.column_stack([*(part.features for part in parts), plain])
+        return np.nan_to_num((_plain_columns(cohort, self.schema) - centre) / scale)
+
+    def _joined(self, parts: list[Encoded], cohort: Cohort) -> Table:
+        x = np.column_stack([*(part.features for part in parts), self.plain(cohort)])
         return Table(x, np.column_stack([part.log_variance for part in parts]))
 
     # The columns

@@ -9,6 +9,7 @@ from core.cohort.cohort import Cohort
 from core.explain.effects import Importance, clear_peak
 from core.jobs.opened_run import OpenedRun
 from core.support.estimate import Estimate
+from core.support.progress import Progress
 from core.support.text import for_markdown, moment
 
 from ..shell.display import download_table, show_chart
@@ -18,9 +19,7 @@ from .shares import show_share_under_attention
 
 def show(opened: OpenedRun) -> None:
     cohort = opened.shown.cohort
-    with st.spinner("Hiding visits, and predicting again"):
-        by_time = opened.by_time
-        by_input = opened.by_input
+    by_time, by_input = _measure(opened)
 
     st.markdown(
         f"{_describe_peaks(by_time, cohort.time_name)} **Attention to a visit is not an effect,** nor a "
@@ -35,6 +34,20 @@ def show(opened: OpenedRun) -> None:
         lambda: pd.concat([_table(by_time, "time"), _table(by_input, "input")]),
         opened.run.file_name("csv", "importance"),
     )
+
+
+def _measure(opened: OpenedRun) -> tuple[Importance[float], Importance[str]]:
+    """The importance of times and of inputs, with a progress bar while they are first computed."""
+    place = st.empty()
+
+    def draw_bar(progress: Progress) -> bool:
+        text = f"{progress.stage}, and predicting again: {progress.step + 1:,} of {progress.steps:,}"
+        place.progress(progress.step / progress.steps, text=text)
+        return False
+
+    measured = opened.importance(draw_bar)
+    place.empty()
+    return measured
 
 
 def _describe_peaks(by_time: Importance[float], time_name: str) -> str:
@@ -79,6 +92,7 @@ def _show_inputs(by_input: Importance[str], cohort: Cohort, with_attention: bool
     left, right = st.columns(2, gap="medium")
     with left:
         caption = "An input that others can stand in for has a small effect, even if it predicts well."
+        caption = f"{caption} {by_input.note_on_limit()}"
         figure = charts.by_input(by_input.parts, by_input.effect, cohort, is_effect=True)
         show_chart(figure, "Effect of hiding an input", caption)
     if not with_attention:
