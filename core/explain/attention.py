@@ -12,8 +12,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .inspected import Inspected
-from .windows import MOST_IN_A_HEATMAP, Windows
+from .inspected import MOST_IN_A_HEATMAP, Inspected, Windows
 
 
 @dataclass(frozen=True, eq=False)

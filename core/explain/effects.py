@@ -15,8 +15,7 @@ import numpy as np
 from ..cohort.ragged import group_mean
 from ..support.estimate import Estimate
 from ..support.progress import Progress, Watcher
-from .inspected import Inspected
-from .windows import Windows
+from .inspected import Inspected, Windows
 
 _MOST_WINDOWS = 12
 _FEWEST_FOR_AN_INTERVAL = 5

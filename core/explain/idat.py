@@ -24,8 +24,7 @@ from ..methods.idat.method import IDAT
 from ..methods.idat.tokens import Tokenizer, Tokens
 from ..methods.idat.tracing import Trace, traces
 from ..support.device import memory_guard, threads_for
-from .inspected import Inspected, TokenPairs
-from .windows import Windows
+from .inspected import Inspected, TokenPairs, Windows
 
 _TOKENS_IN_A_PASS = 2_048
 """The rough number of tokens that go through the network at once, which decides how many threads are useful."""

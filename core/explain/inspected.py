@@ -2,6 +2,10 @@
 
 A transformer reads a subject as *tokens*, most of which stand for a measured value. It passes them through *blocks*,
 each with a few attention *heads*. An *embedding* is one vector that stands for the whole subject.
+
+Attention and effects are reported for stretches of time, or *windows*, since there can be too many times to draw.
+Results are then tables whose *columns* are the first variable's windows, each further variable's windows, one for each
+covariate, and last one for the outcome token, if the model has that.
 """
 
 from abc import ABC, abstractmethod
@@ -13,14 +17,46 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from ..cohort.cohort import Cohort
+from ..cohort.grid import coarsened
 from ..cohort.ragged import group_mean
 from ..estimator.model import Model, check_finite
-from .windows import Windows
 
 # A sample of a large cohort has about this many tokens, but neither too few subjects nor too many.
 _TOKENS_IN_A_SAMPLE = 40_000
 _FEWEST_SAMPLED = 300
 _MOST_SAMPLED = 2_000
+
+MOST_IN_A_HEATMAP = 26
+"""The maximum number of windows along the side of a heatmap."""
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """A model's windows. A time belongs to the one with the nearest centre."""
+
+    times: np.ndarray
+    """The windows' centres."""
+    n_variables: int
+    n_others: int
+    """The number of columns that are not windows."""
+
+    @classmethod
+    def of(cls, times: np.ndarray, most: int, n_variables: int, n_others: int) -> "Windows":
+        """A window for each of these times or, if they are more than ``most``, that many of equal length."""
+        return cls(coarsened(times, most), n_variables, n_others)
+
+    @property
+    def n_columns(self) -> int:
+        return self.n_visit_columns + self.n_others
+
+    @property
+    def n_visit_columns(self) -> int:
+        """The number of columns that are windows. The covariates' columns start here."""
+        return self.n_variables * len(self.times)
+
+    def of_variable(self, variable: int) -> slice:
+        """The columns that are this variable's windows."""
+        return slice(variable * len(self.times), (variable + 1) * len(self.times))
 
 
 class AttentionHead(NamedTuple):

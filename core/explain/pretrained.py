@@ -25,8 +25,7 @@ from ..methods.pretrained.network import BLOCKS, HEADS, WIDTH, Block
 from ..methods.pretrained.series import Series
 from ..methods.pretrained.tokens import token_of_visit
 from ..support.device import memory_guard, threads_for
-from .inspected import Inspected, TokenPairs
-from .windows import Windows
+from .inspected import Inspected, TokenPairs, Windows
 
 _ROUNDING = 1e-4
 """A feature that moves by less than this has not moved. Features are of the order of 1, in 32 bits."""

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..cohort.grid import nearest_point
+from .inspected import MOST_IN_A_HEATMAP
 from .pretrained import InspectedPretrained
-from .windows import MOST_IN_A_HEATMAP
 
 _STEP = 1e-3
 """The amount by which values are raised, as a share of their range among the training subjects."""
