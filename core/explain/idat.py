@@ -91,13 +91,20 @@ class InspectedIDAT(Inspected):
     # Predictions
 
     def _predict(self) -> np.ndarray:
-        return self._outputs_of(self.tokens)
+        return self._outputs_of(self.tokens, self._features)
 
-    def _outputs_of(self, tokens: Tokens) -> np.ndarray:
+    def _outputs_of(self, tokens: Tokens, features: np.ndarray | None = None) -> np.ndarray:
         """IDAT's outputs for these tokens, without passing the reference subjects through the network again."""
+        if features is None:
+            features = self.idat.network.path_features(tokens)
         with self._threads(), memory_guard():
-            scores = infer_against(self.idat.network, tokens, self._reference)
+            scores = infer_against(self.idat.network, tokens, features, self._reference)
         return self.idat.outputs_from_scores(scores.cpu().numpy().astype(float))
+
+    @cached_property
+    def _features(self) -> np.ndarray:
+        """Subjects × the linear path's features, with nothing hidden."""
+        return self.idat.network.path_features(self.tokens)
 
     @cached_property
     def _reference(self) -> Reference | None:
@@ -115,8 +122,12 @@ class InspectedIDAT(Inspected):
             if categories and is_hidden[column]:
                 return self._without_category(name, subjects)
         tokens = self.tokens.of_subjects(subjects)
-        stays = ~is_hidden[self.columns_of(tokens, windows)]
-        return self._outputs_of(tokens.where(stays))
+        remaining = tokens.where(~is_hidden[self.columns_of(tokens, windows)])
+        path = self.idat.network.features
+        is_gone = windows.whole_variables(is_hidden)
+        if path is None or is_gone is None:
+            return self._outputs_of(remaining)
+        return self._outputs_of(remaining, path.without_inputs(self._features[subjects], remaining, is_gone))
 
     def subjects_per_input(self, n_inputs: int) -> int:
         """Fewer than all if the inputs are many, since hiding one input means reading all the others again."""
@@ -204,7 +215,7 @@ class InspectedIDAT(Inspected):
         if network.features is None:
             return None
         embeddings = torch.as_tensor(self.embeddings()[-1], dtype=torch.float32, device=network.device)
-        features = torch.as_tensor(network.features(self.tokens), dtype=torch.float32, device=network.device)
+        features = torch.as_tensor(self._features, dtype=torch.float32, device=network.device)
         mean_embeddings = embeddings.mean(dim=0).expand_as(embeddings)  # subjects × width
         with torch.no_grad():
             scores = network.read_out(mean_embeddings, features).cpu().numpy()

@@ -54,6 +54,12 @@ class Windows:
         """The number of columns that are windows. The covariates' columns start here."""
         return self.n_variables * len(self.times)
 
+    def whole_variables(self, columns: np.ndarray) -> np.ndarray | None:
+        """A mask of the variables whose windows are in this mask of columns, or None if any is only partly in it."""
+        by_variable = columns[: self.n_visit_columns].reshape(self.n_variables, len(self.times))
+        is_whole = np.asarray(by_variable.all(axis=1))
+        return None if by_variable[~is_whole].any() else is_whole
+
     def of_variable(self, variable: int) -> slice:
         """The columns that are this variable's windows."""
         return slice(variable * len(self.times), (variable + 1) * len(self.times))

@@ -69,9 +69,8 @@ class InspectedPretrained(Inspected):
                 covariates[name] = np.full(len(encoded), np.nan)
         without = with_values(replace(encoded, covariates=covariates), values)
 
-        hidden_windows = is_hidden[: windows.n_visit_columns].reshape(windows.n_variables, -1)
-        is_gone = np.asarray(hidden_windows.all(axis=1))
-        if hidden_windows[~is_gone].any():  # a variable that loses only some visits must be read again
+        is_gone = windows.whole_variables(is_hidden)
+        if is_gone is None:  # a variable that loses only some visits must be read again
             return self.model.outputs_of_encoded(without)
         return self._outputs_from_terms(without, subjects, is_gone)
 

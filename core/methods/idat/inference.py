@@ -18,7 +18,9 @@ TOKENS_AT_ONCE = 8_192
 @torch.no_grad()
 def infer(network: Network, tokens: Tokens, reference_tokens: Tokens | None) -> Tensor:
     """Subjects × scores. ``reference_tokens`` is None for a network without inter-sample attention."""
-    return infer_against(network, tokens, reference_of(network, reference_tokens))
+    # The features take a step for each variable, and many variables make many chunks. So all are computed at once.
+    features = network.path_features(tokens)
+    return infer_against(network, tokens, features, reference_of(network, reference_tokens))
 
 
 @torch.no_grad()
@@ -29,11 +31,9 @@ def reference_of(network: Network, reference_tokens: Tokens | None) -> Reference
 
 
 @torch.no_grad()
-def infer_against(network: Network, tokens: Tokens, reference: Reference | None) -> Tensor:
-    """Subjects × scores, given the result of ``reference_of``."""
+def infer_against(network: Network, tokens: Tokens, features: np.ndarray, reference: Reference | None) -> Tensor:
+    """Subjects × scores, given the tokens' ``path_features`` and the result of ``reference_of``."""
     network.eval()
-    # These take a step for each variable, and many variables make many chunks. So they are computed once for all.
-    features = network.path_features(tokens)
     scores = []
     for subjects in chunks(network, tokens, TOKENS_AT_ONCE):
         batch = network.prepare(tokens.of_subjects(subjects), reference, features[subjects])

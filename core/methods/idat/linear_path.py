@@ -80,6 +80,17 @@ class PathFeatures:
             residuals = _residuals(self.curves, visits_by_variable)
         return self._table(_scores(self.curves, visits_by_variable), residuals, tokens)
 
+    def without_inputs(self, table: np.ndarray, remaining: Tokens, is_gone: np.ndarray) -> np.ndarray:
+        """The features of ``remaining``, from the same subjects' ``table``, without scoring any curve again.
+
+        Those tokens lack the variables in the mask ``is_gone``, and perhaps some covariates, and no other visit.
+        """
+        is_gone_column = is_gone.repeat([len(scores) for scores in self.curves])
+        if len(self.residual_scales) > 0:
+            is_gone_column = np.append(is_gone_column, is_gone.repeat(2))
+        of_variables = np.where(is_gone_column, 0.0, table[:, : len(is_gone_column)])
+        return np.column_stack([of_variables, self._covariates(remaining)])
+
     @property
     def residual_columns(self) -> slice:
         n_scores = sum(len(scores) for scores in self.curves)
