@@ -16,11 +16,12 @@ import pandas as pd
 from ..cohort.cohort import Cohort
 from ..cohort.descriptions import outcomes_to_show
 from ..cohort.grid import nearest_point
-from ..cohort.outcomes import HeldOut, TimeToEvent
+from ..cohort.outcomes import HeldOut, Target, TimeToEvent
 from ..cohort.ragged import group_mean
 from ..evaluation.report import Request
 from ..explain.attention import AttentionMaps, cohort_attention
 from ..explain.clusters import Clustering, cluster, explained_share
+from ..explain.coefficients import Coefficients, FunctionalRegression
 from ..explain.effects import Importance, input_importance, time_importance
 from ..explain.members import Member, members_of
 from ..explain.projections import principal_components
@@ -57,6 +58,7 @@ class OpenedRun:
         """The transformer with the shown subjects."""
         self._by_time: Importance[float] | None = None
         self._by_input: Importance[str] | None = None
+        self._coefficients: dict[tuple[int, int | None], Coefficients] = {}
         self._clusterings: dict[tuple[int, int | None], Clustering] = {}
 
     # What the run stored
@@ -108,6 +110,22 @@ class OpenedRun:
         if self._by_input is None:
             self._by_input = input_importance(self.shown, watch)
         return self._by_time, self._by_input
+
+    # The linear model beside the transformer
+
+    @cached_property
+    def functional_regression(self) -> FunctionalRegression:
+        """The functional linear model of the subjects that the run's model was fitted to."""
+        model = self.everyone.model
+        fitting = self.everyone.cohort[self._positions_in("fitting")]
+        target = Target(fitting.ids, model.kind.encode(np.asarray(fitting.outcome)), model.kind)
+        return FunctionalRegression(model.schema, fitting, target)
+
+    def coefficients(self, variable: int, class_code: int | None) -> Coefficients:
+        """That model's β(t) for this variable, and its covariates' coefficients. It may raise ``NotEstimable``."""
+        if (variable, class_code) not in self._coefficients:
+            self._coefficients[variable, class_code] = self.functional_regression.coefficients(variable, class_code)
+        return self._coefficients[variable, class_code]
 
     # Embeddings and their clusters
 

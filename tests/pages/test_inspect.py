@@ -12,9 +12,12 @@ from core.jobs.store import RunStore
 from core.jobs.training import Run
 from core.methods.auto import MEMBERS
 from core.methods.idat.network import Network
+from core.simulation.cases import beta1
 from core.support.text import rounded
 
 pytestmark = pytest.mark.slow  # each test trains a model in the worker process
+
+WHAT_MATTERS = ["measured-effect", "attention-received", "coefficient-function"]
 
 
 @pytest.fixture(autouse=True)
@@ -70,7 +73,7 @@ def test_the_demo_opens_every_section(empty_store, lab, monkeypatch):
         assert "averages over" in lab.set("Block", 2).set("Head", 2).text
         assert "In block 2, head 2" in lab.set("Section", "Attention").text
         assert_every_colouring_is_drawn(lab.set("Section", "Clusters").set("Layer", 1))
-    assert lab.set("Section", "What matters").charts == ["measured-effect", "attention-received"]
+    assert lab.set("Section", "What matters").charts == WHAT_MATTERS
 
 
 def test_classes_with_covariates_and_the_twin(lab, clinic_frame):
@@ -80,7 +83,7 @@ def test_classes_with_covariates_and_the_twin(lab, clinic_frame):
     lab.open("train").set("Epochs", 3).press("Train").wait_for("log loss")
 
     lab.open("inspection").set("Variable", "pressure").set("Attention of", "One subject")
-    assert len(lab.set("Section", "What matters").charts) == 4
+    assert len(lab.set("Section", "What matters").charts) == 6
     assert len(lab.set("Section", "Borrowing").charts) == 3
     assert "with probability" in lab.set("Section", "One subject").text
     assert_every_colouring_is_drawn(lab.set("Section", "Clusters"))
@@ -113,7 +116,7 @@ def test_one_click_opens_the_pretrained_idat_on_the_current_cohort(empty_store, 
     assert "all that the prediction is made from" in lab.set("Section", "Clusters").text
     assert_every_colouring_is_drawn(lab)
     assert "each subject's mean token" in lab.set("Layer", 1).text
-    assert lab.set("Section", "What matters").charts == ["measured-effect", "attention-received"]
+    assert lab.set("Section", "What matters").charts == WHAT_MATTERS
 
     scores = run.report().scores
     difference = scores["idat-pretrained"]["MSE"].value - scores["mixed"]["MSE"].value
@@ -127,7 +130,7 @@ def test_the_pretrained_idat_opens_classes_with_covariates(lab, clinic, outcome)
     first_class = {"rare": "event", "three": "high"}[outcome]
     assert f"log odds of '{first_class}'" in lab.open("inspection").set("Variable", "pressure").text
     assert "weight × working response" in lab.set("Section", "Borrowing").text
-    assert len(lab.set("Section", "What matters").charts) == 3
+    assert len(lab.set("Section", "What matters").charts) == 5
     assert "with probability" in lab.set("Section", "One subject").text
     assert "changes the test log loss" in lab.set("Section", "With and without").text
     assert_every_colouring_is_drawn(lab.set("Section", "Clusters"))
@@ -204,3 +207,29 @@ def test_a_peak_among_years_reads_as_a_year(lab, clinic_frame):
     upload(lab, years.to_csv(index=False).encode())
     lab.open("train").set("Epochs", 2).press("Train").wait_for("Over 240 subjects")
     assert re.search(r"near \*\*201\d \(year\)", lab.open("inspection").text)
+
+
+def test_case_i_has_its_coefficient_function_beside_the_true_one(empty_store, lab, drawn):
+    store_run(simulate("I", n=200, observed=0.2, seed=100), Request("idat-pretrained"))
+    text = lab.open("inspection").set("Section", "What matters").text
+    assert "**clearly above zero from 0 to " in text
+    assert "a linear model fitted beside the transformer" in text
+    series = drawn["Coefficient function"].groupby("series")
+    for name, tolerance in (("True β(t)", 1e-9), ("Estimated β(t)", 0.2)):
+        curve = series.get_group(name)
+        np.testing.assert_allclose(curve["β(t) of value"], beta1(curve["time"]), atol=tolerance)
+
+
+def test_the_coefficients_follow_the_chosen_variable_and_class(empty_store, lab, clinic, drawn):
+    store_run(clinic("three"), Request("idat-pretrained"))
+    lab.open("inspection").set("Section", "What matters").set("Variable", "pressure")
+    for label, sign in (("high", 1), ("low", -1)):
+        lab.set("Class", label)
+        assert sign * drawn["Coefficient function"]["β(t) of pressure"].mean() > 0
+
+
+def test_single_visits_give_a_statement_in_place_of_coefficients(empty_store, lab):
+    store_run(simulate("I", n=60, observed=0.01, seed=100), Request("idat-pretrained"))
+    assert "cannot be estimated here" in lab.open("inspection").set("Section", "What matters").text
+    assert "coefficient-function" not in lab.charts
+    assert not lab.errors

@@ -74,7 +74,7 @@ def score_control(opened: OpenedRun) -> Score:
         "Class",
         labels,
         index=rule.positive if len(labels) == 2 else 0,
-        help="The weights are those of this class's log odds.",
+        help="The weights and coefficients are those of this class's log odds, against all other classes.",
         **kept(f"class_{opened.run.id}"),
     )
     return Score(f"log odds of {quote(label)}", labels.index(label))

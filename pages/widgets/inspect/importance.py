@@ -13,6 +13,7 @@ from core.support.progress import Progress
 from core.support.text import for_markdown, moment
 
 from ..shell.display import download_table, show_chart
+from . import coefficients
 from .controls import sample_note
 from .shares import show_share_under_attention
 
@@ -34,6 +35,7 @@ def show(opened: OpenedRun) -> None:
         lambda: pd.concat([_table(by_time, "time"), _table(by_input, "input")]),
         opened.run.file_name("csv", "importance"),
     )
+    coefficients.show(opened)
 
 
 def _measure(opened: OpenedRun) -> tuple[Importance[float], Importance[str]]:
