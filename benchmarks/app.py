@@ -1,51 +1,34 @@
 """How soon the app draws and answers: for one visitor in Chromium, and for a class of twenty on a shared server.
 
-    python -m benchmarks.app
+    python -m benchmarks.app [first-chart | controls | class]
 
-It takes about eight minutes, on an otherwise idle machine. Exits 1 if a target is missed.
+It takes about ten minutes, on an otherwise idle machine. Exits 1 if a target is missed.
 """
 
 import sys
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
 
 import numpy as np
+from streamlit.proto.Common_pb2 import DoubleArray
 
 from benchmarks.harness.browser import Tab, new_tab
-from benchmarks.harness.output import Targets, print_table, report
+from benchmarks.harness.output import Targets, print_table, run_parts
 from benchmarks.harness.server import Server, new_server
 from benchmarks.harness.visitors import Visitor
 from core.jobs.job import Job
+from core.simulation import parameters
+from core.simulation.parameters import ControlRange
 
-
-@dataclass(frozen=True)
-class NumberBox:
-    """A control that redraws its page's first chart."""
-
-    page: str
-    label: str
-
-    @property
-    def is_seed(self) -> bool:
-        """A seed takes whole numbers. The other boxes take numbers from 0 to 1."""
-        return self.label == "Seed"
-
-
-BOXES = [NumberBox("data", "Seed"), NumberBox("in-context", "Seed"), NumberBox("in-context", "Query: x")]
-
-
-# One visitor
-
-PAGES = ("", "data", "sweeps", "in-context")
-STARTS_A_PAGE = 5
-
-# JavaScript: whether a chart has been drawn, and the markup of the first chart's points.
+# JavaScript: whether a chart has been drawn, and the markup of the points of each of the page's charts.
 _HAS_CHART = "document.querySelector('.js-plotly-plot .scatterlayer .trace')"
-_POINTS = "[...document.querySelector('.stPlotlyChart')?.querySelectorAll('.point') ?? []].map(p => p.outerHTML).join()"
+_POINTS = """[...document.querySelectorAll('.stPlotlyChart')].map(
+    chart => [...chart.querySelectorAll('.point')].map(point => point.outerHTML).join())"""
 
 
 @dataclass(frozen=True)
@@ -56,20 +39,7 @@ class Wait:
     target_seconds: float
 
 
-def one_visitor() -> Targets:
-    """Open each page in a new browser on a new server, and then change its number boxes."""
-    seconds_by_wait: dict[Wait, list[float]] = defaultdict(list)
-    # The pages take turns, so that a slow spell of the machine falls on all alike.
-    for _, page in product(range(STARTS_A_PAGE), PAGES):
-        with new_tab() as tab, new_server() as server:
-            tab.open(f"{server.url}/{page}")
-            first_chart = Wait(f"First chart at `/{page}`", target_seconds=3)
-            seconds_by_wait[first_chart].append(tab.clock_when(_HAS_CHART))
-            for box in BOXES:
-                if box.page == page:
-                    answer = Wait(f"{box.label} at `/{page}`", target_seconds=0.5)
-                    seconds_by_wait[answer] += _time_three_changes(tab, box)
-
+def _report_waits(seconds_by_wait: dict[Wait, list[float]]) -> Targets:
     rows = []
     targets = {}
     for wait, seconds in seconds_by_wait.items():
@@ -80,15 +50,109 @@ def one_visitor() -> Targets:
     return targets
 
 
-def _time_three_changes(tab: Tab, box: NumberBox) -> list[float]:
-    time.sleep(2)  # for the rest of the page to be drawn
-    values = [1, 2, 3] if box.is_seed else [2 / 9, 4 / 9, 6 / 9]
-    return [_seconds_to_answer(tab, box.label, value) for value in values]
+# The first chart
+
+PAGES = ("", "data", "in-context")
+STARTS = 5
 
 
-def _seconds_to_answer(tab: Tab, label: str, value: float) -> float:
+def first_chart() -> Targets:
+    """Open each page in a new browser, on a server that has only just started."""
+    seconds_by_wait: dict[Wait, list[float]] = defaultdict(list)
+    # The pages take turns, so that a slow spell of the machine falls on all alike.
+    for _, page in product(range(STARTS), PAGES):
+        with new_tab() as tab, new_server() as server:
+            tab.open(f"{server.url}/{page}")
+            seconds_by_wait[Wait(f"First chart at `/{page}`", target_seconds=3)].append(tab.clock_when(_HAS_CHART))
+    return _report_waits(seconds_by_wait)
+
+
+# Controls
+
+VISITS = 3
+READING_SECONDS = 12
+"""The time that the visitor spends on Home before moving anything. The server's workers start meanwhile."""
+HOME_SLIDERS = {
+    "Observed": ControlRange(1, 100 * parameters.LIVE_OBSERVED_CONTROL.high, step=1),
+    "Noise": parameters.NOISE_CONTROL,
+    "Subjects": parameters.LIVE_SUBJECTS_CONTROL,
+}
+
+
+@dataclass(frozen=True)
+class NumberBox:
+    """A control that redraws its page's first chart."""
+
+    page: str
+    label: str
+    values: tuple[float, ...]
+
+
+BOXES = [
+    NumberBox("data", "Seed", (1, 2, 3)),
+    NumberBox("plan", "Visits", (4, 5, 6)),
+    NumberBox("in-context", "Seed", (1, 2, 3)),
+    NumberBox("in-context", "Query: x", (2 / 9, 4 / 9, 6 / 9)),
+]
+
+
+def controls() -> Targets:
+    """Move Home's sliders, open Sweeps, and change the other pages' boxes. Each visit has a new server."""
+    seconds_by_wait: dict[Wait, list[float]] = defaultdict(list)
+    rng = np.random.default_rng(0)
+    for _ in range(VISITS):
+        with new_tab() as tab, new_server() as server:
+            tab.open(server.url)
+            time.sleep(READING_SECONDS)
+            for _, label in product(range(3), HOME_SLIDERS):
+                seconds_by_wait[Wait("A slider on Home", 0.7)].append(_seconds_after_slider(tab, label, rng))
+            seconds_by_wait[Wait("The sparsity curve on Sweeps", 5)].append(_seconds_to_sweep(tab))
+            for box in BOXES:
+                _go_to(tab, box.page)
+                time.sleep(5)  # for the whole page to be drawn
+                answers = [_seconds_after_box(tab, box.label, value) for value in box.values]
+                seconds_by_wait[Wait(f"{box.label} at `/{box.page}`", 0.4)] += answers
+    return _report_waits(seconds_by_wait)
+
+
+def _seconds_after_slider(tab: Tab, label: str, rng: np.random.Generator) -> float:
+    """Drag a slider to a random place, and return the seconds from its release until the errors are redrawn."""
+    time.sleep(1)
+    thumb_x, y, left, width = tab.evaluate(f"""(() => {{
+        const input = document.querySelector('input[type="range"][aria-label="{label}"]');
+        const thumb = input.parentElement.parentElement.getBoundingClientRect();
+        const track = input.closest('.stSlider').getBoundingClientRect();
+        return [thumb.x + thumb.width / 2, thumb.y + thumb.height / 2, track.x, track.width];
+    }})()""")
+    places = left + width * np.linspace(0.02, 0.98, 49)
+    destination = (float(rng.choice(places[np.abs(places - thumb_x) > 0.1 * width])), y)
+    tab.evaluate(f"window.before = {_POINTS}")
+    tab.drag((thumb_x, y), destination)
+    time.sleep(0.1)
+    start = tab.clock()
+    tab.release(destination)
+    return tab.clock_when(f"{_is_redrawn(1)} && {_POINTS}[0]") - start
+
+
+def _is_redrawn(chart: int) -> str:
+    """JavaScript: whether the chart with this number has points, and other ones than ``window.before``."""
+    return f"![window.before[{chart}], '', undefined].includes({_POINTS}[{chart}])"
+
+
+def _go_to(tab: Tab, page: str) -> None:
+    tab.evaluate(f"""document.querySelector('a[data-testid="stTopNavLink"][href$="/{page}"]').click()""")
+
+
+def _seconds_to_sweep(tab: Tab) -> float:
+    """Go to Sweeps, and return the seconds until its whole curve is drawn: five points, at three seeds."""
+    start = tab.clock()
+    _go_to(tab, "sweeps")
+    return tab.clock_when("""document.querySelector('[aria-label^="Log MSE against"] .point')""") - start
+
+
+def _seconds_after_box(tab: Tab, label: str, value: float) -> float:
     """Type a value into a box, and return the seconds from Enter until the first chart's points have moved."""
-    tab.evaluate(f"""window.field = document.querySelector('input[aria-label="{label}"]')""")
+    tab.evaluate(f"""void (window.field = document.querySelector('input[aria-label="{label}"]'))""")
     tab.evaluate("field.closest('details:not([open])')?.querySelector('summary').click()")
     time.sleep(1.2)  # for any expander around the box to open
     tab.evaluate(f"field.focus(); field.select(); window.before = {_POINTS}")
@@ -96,7 +160,7 @@ def _seconds_to_answer(tab: Tab, label: str, value: float) -> float:
     time.sleep(0.2)
     start = tab.clock()
     tab.press_enter()
-    return tab.clock_when(f"![window.before, ''].includes({_POINTS})") - start
+    return tab.clock_when(_is_redrawn(0)) - start
 
 
 # A class
@@ -105,6 +169,9 @@ STUDENTS = 20
 CLASS_SECONDS = 60
 PAUSE_SECONDS = (2, 8)
 """The shortest and the longest that a student waits between two moves of a control."""
+
+Move = Callable[[Visitor, np.random.Generator], float]
+"""Sets a control to a random value, and returns the seconds until the whole page has come."""
 
 
 @dataclass(frozen=True)
@@ -116,46 +183,86 @@ class StudentRecord:
     errors: list[str]
 
 
+def _move_a_slider(visitor: Visitor, rng: np.random.Generator) -> float:
+    label = str(rng.choice(list(HOME_SLIDERS)))
+    offered = HOME_SLIDERS[label]
+    value = round(rng.choice(np.arange(offered.low, offered.high + offered.step / 2, offered.step)), 2)
+    return visitor.set_control(label, double_array_value=DoubleArray(data=[value]))
+
+
+def _change_the_seed(visitor: Visitor, rng: np.random.Generator) -> float:
+    return visitor.set_control("Seed", double_value=rng.integers(1, 10**6))
+
+
+def _move_the_query(visitor: Visitor, rng: np.random.Generator) -> float:
+    return visitor.set_control("Query: x", double_value=rng.random())
+
+
 def a_class() -> Targets:
-    """One visitor trains a model throughout, while all the students move controls."""
+    """All the students move Home's sliders. In a second class they use other pages, while one visitor trains."""
+    elsewhere: list[tuple[str, Move]] = [
+        ("data", _change_the_seed),
+        ("in-context", _change_the_seed),
+        ("in-context", _move_the_query),
+    ]
+    classes = {
+        "On Home's sliders": _hold_class([("", _move_a_slider)], with_training=False),
+        "On Data and In-context, while one trains": _hold_class(elsewhere, with_training=True),
+    }
+    rows = []
+    targets = {}
+    for name, students in classes.items():
+        move_seconds = np.concatenate([student.move_seconds for student in students])
+        median, percentile_95 = np.quantile(move_seconds, [0.5, 0.95])
+        slowest_arrival = max(student.arrival_seconds for student in students)
+        errors = sum(len(student.errors) for student in students)
+        figures = [f"{median:.2f}", f"{percentile_95:.2f}", f"{slowest_arrival:.1f}"]
+        rows.append([name, str(len(move_seconds)), *figures, str(errors)])
+        targets[f"{STUDENTS} visitors, {name.lower()}: no error, and 95% within 3 s"] = (
+            errors == 0 and percentile_95 < 3
+        )
+    print_table(["20 visitors", "Moves", "Median, s", "95th percentile, s", "Slowest arrival, s", "Errors"], rows)
+    return targets
+
+
+def _hold_class(tasks: list[tuple[str, Move]], with_training: bool) -> list[StudentRecord]:
+    """The records of a class whose students share out these pages and moves."""
     with new_server("--shared") as server:
-        trainer = Visitor(server.port, "train")
-        trainer.arrive("case=I&epochs=100000")
-        trainer.set_control("Train", trigger_value=True)
-        (run_folder,) = server.home.glob("workspaces/*/runs/*-*")
-        run = Job(run_folder)
-        while run.state == "waiting":
-            time.sleep(0.1)
+        time.sleep(READING_SECONDS)
+        run = _start_training(server) if with_training else None
         with ThreadPoolExecutor(STUDENTS) as pool:
-            students = list(pool.map(partial(_be_a_student, server), range(STUDENTS)))
-        trained_throughout = run.state == "running"
-        trainer.leave()
-
-    move_seconds = np.concatenate([student.move_seconds for student in students])
-    median, percentile_95 = np.quantile(move_seconds, [0.5, 0.95])
-    slowest_arrival = max(student.arrival_seconds for student in students)
-    errors = sum(len(student.errors) for student in students)
-    row = [str(len(move_seconds)), f"{median:.2f}", f"{percentile_95:.2f}", f"{slowest_arrival:.1f}", str(errors)]
-    print_table(["Moves", "Median, s", "95th percentile, s", "Slowest arrival, s", "Errors"], [row])
-    is_met = trained_throughout and errors == 0 and percentile_95 < 3
-    return {f"{STUDENTS} visitors while one trains: no error, and 95% within 3 s": is_met}
+            students = list(pool.map(partial(_be_a_student, server, tasks), range(STUDENTS)))
+        if run is not None and run.state != "running":
+            raise RuntimeError("The training ended before the class did.")
+    return students
 
 
-def _be_a_student(server: Server, number: int) -> StudentRecord:
-    """Keep moving one control. Every move is to a value that nobody has had, so no cache helps."""
+def _start_training(server: Server) -> Job:
+    trainer = Visitor(server.port, "train")
+    trainer.arrive("case=I&epochs=100000")
+    trainer.set_control("Train", trigger_value=True)
+    trainer.leave()
+    (run_folder,) = server.home.glob("workspaces/*/runs/*-*")
+    run = Job(run_folder)
+    while run.state == "waiting":
+        time.sleep(0.1)
+    return run
+
+
+def _be_a_student(server: Server, tasks: list[tuple[str, Move]], number: int) -> StudentRecord:
+    """Keep moving controls. The values are random, so a cache seldom helps."""
     rng = np.random.default_rng(number)
-    box = BOXES[number % len(BOXES)]
-    visitor = Visitor(server.port, box.page)
+    page, move = tasks[number % len(tasks)]
+    visitor = Visitor(server.port, page)
     arrival_seconds = visitor.arrive()
     end = time.monotonic() + CLASS_SECONDS
     move_seconds = []
     while time.monotonic() < end:
         time.sleep(rng.uniform(*PAUSE_SECONDS))
-        value = rng.integers(1, 10**6) if box.is_seed else rng.random()
-        move_seconds.append(visitor.set_control(box.label, double_value=value))
+        move_seconds.append(move(visitor, rng))
     visitor.leave()
     return StudentRecord(arrival_seconds, move_seconds, visitor.errors)
 
 
 if __name__ == "__main__":
-    sys.exit(report(one_visitor() | a_class()))
+    sys.exit(run_parts(__doc__, {"first-chart": [first_chart], "controls": [controls], "class": [a_class]}))

@@ -37,7 +37,7 @@ class Tab:
 
     def evaluate(self, script: str) -> Any:
         """Run JavaScript in the page, and return its value. A promise is waited for."""
-        reply = self._call("Runtime.evaluate", expression=script, awaitPromise=True)
+        reply = self._call("Runtime.evaluate", expression=script, awaitPromise=True, returnByValue=True)
         return reply["result"].get("value")
 
     def clock(self) -> float:
@@ -47,8 +47,9 @@ class Tab:
         """Wait until a frame has been drawn with this JavaScript condition true, and return the clock then."""
         milliseconds = self.evaluate(f"""new Promise(done => {{
             const finish = () => done(performance.now());
-            const look = () => requestAnimationFrame(({condition}) ? finish : look);
-            requestAnimationFrame(look);
+            // Looking once a frame would make the browser draw frames, and take a core from what is timed.
+            const look = () => ({condition}) ? requestAnimationFrame(() => setTimeout(finish)) : setTimeout(look, 10);
+            look();
         }})""")
         return float(milliseconds) / 1_000
 
@@ -60,6 +61,18 @@ class Tab:
             self._call(
                 "Input.dispatchKeyEvent", type=event, key="Enter", text="\r", windowsVirtualKeyCode=_ENTER_KEY_CODE
             )
+
+    def drag(self, start: tuple[float, float], end: tuple[float, float]) -> None:
+        """Press the mouse at one point of the window and move it to another. ``release`` lets it go."""
+        self._mouse("mousePressed", start)
+        self._mouse("mouseMoved", end)
+
+    def release(self, point: tuple[float, float]) -> None:
+        self._mouse("mouseReleased", point)
+
+    def _mouse(self, event: str, point: tuple[float, float]) -> None:
+        x, y = point
+        self._call("Input.dispatchMouseEvent", type=event, x=x, y=y, button="left", buttons=1, clickCount=1)
 
     def _call(self, method: str, **parameters: Any) -> Any:
         self._socket.send(json.dumps({"id": 1, "method": method, "params": parameters}))

@@ -90,25 +90,37 @@ def _posterior(
     case: str, noise: float, time_index: np.ndarray, values: np.ndarray, expectation: Expectation, *, sign: float
 ) -> _Posterior:
     """Gaussian conditioning within the group of this sign. ``time_index`` and ``values`` are subjects × visits."""
-    n_visits = time_index.shape[1]
-    noise_variance = max(noise**2, _LEAST_NOISE_VARIANCE)
-    curve_covariance = _CURVE_COVARIANCE[time_index[:, :, None], time_index[:, None, :]]  # subjects × visits × visits
-    covariance = curve_covariance + noise_variance * np.eye(n_visits)
-    cross_covariance = _CROSS_COVARIANCE[time_index]  # subjects × visits × 3
     group_mean = cases.mean_curve(case, np.array([sign]))[0]
     residual = values - group_mean[time_index]
-
-    # One solve serves both the integrals' mean and their covariance.
-    right_sides = np.concatenate([residual[:, :, None], cross_covariance], axis=2)  # subjects × visits × 4
-    solved = np.linalg.solve(covariance, right_sides)
-    solved_residual = solved[:, :, 0]
-    solved_cross = solved[:, :, 1:]
-    integral_mean = np.einsum("svf,sv->sf", cross_covariance, solved_residual)  # subjects × 3
-    integral_covariance = _INTEGRAL_COVARIANCE - cross_covariance.transpose(0, 2, 1) @ solved_cross  # subjects × 3 × 3
+    condition = _conditioned_together if (time_index == time_index[0]).all() else _conditioned_singly
+    solved_residual, integral_covariance = condition(noise, time_index, residual)
+    integral_mean = np.einsum("svf,sv->sf", _CROSS_COVARIANCE[time_index], solved_residual)  # subjects × 3
 
     expected = expectation(case, sign, integral_mean, integral_covariance)
     log_likelihood = -0.5 * np.sum(residual * solved_residual, axis=1)
     return _Posterior(expected, log_likelihood)
+
+
+def _conditioned_singly(noise: float, time_index: np.ndarray, residual: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each subject's residuals times the inverse of their covariance, and the integrals' covariance given them."""
+    cross_covariance = _CROSS_COVARIANCE[time_index]  # subjects × visits × 3
+    right_sides = np.concatenate([residual[:, :, None], cross_covariance], axis=2)  # one solve serves both
+    solved = np.linalg.solve(_covariance_of_visits(noise, time_index), right_sides)
+    return solved[:, :, 0], _INTEGRAL_COVARIANCE - cross_covariance.transpose(0, 2, 1) @ solved[:, :, 1:]
+
+
+def _conditioned_together(noise: float, time_index: np.ndarray, residual: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """What ``_conditioned_singly`` gives, from one matrix, for subjects who were all seen at the same times."""
+    _, integral_covariance = _conditioned_singly(noise, time_index[:1], residual[:1])
+    solved_residual = np.linalg.solve(_covariance_of_visits(noise, time_index[:1])[0], residual.T).T
+    return solved_residual, integral_covariance.repeat(len(residual), axis=0)
+
+
+def _covariance_of_visits(noise: float, time_index: np.ndarray) -> np.ndarray:
+    """Subjects × visits × visits."""
+    noise_variance = max(noise**2, _LEAST_NOISE_VARIANCE)
+    curve_covariance = _CURVE_COVARIANCE[time_index[:, :, None], time_index[:, None, :]]
+    return curve_covariance + noise_variance * np.eye(time_index.shape[1])
 
 
 def _pattern_log_odds(time_index: np.ndarray, possible: np.ndarray) -> np.ndarray:

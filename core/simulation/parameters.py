@@ -60,8 +60,8 @@ NOISE_CONTROL = ControlRange(0, 1, step=0.05)
 PREVALENCE_CONTROL = ControlRange(0.01, 0.5, step=0.01)
 CENSORED_CONTROL = ControlRange(0, 0.8, step=0.01)
 # Home fits its models between two moves of a slider, so it offers less.
-LIVE_SUBJECTS_CONTROL = ControlRange(20, 500, whole=True, step=10)
-LIVE_OBSERVED_CONTROL = ControlRange(0.01, 0.4, step=0.01)
+LIVE_SUBJECTS_CONTROL = ControlRange(20, 400, whole=True, step=10)
+LIVE_OBSERVED_CONTROL = ControlRange(0.01, 0.3, step=0.01)
 
 STARTING_CENSORED = 0.5
 """The slider's initial value, once the user asks for a time to an event."""

@@ -11,7 +11,7 @@ from ..methods.factory import make_method
 from ..methods.registry import FLOOR, method_label
 from ..simulation.parameters import Simulation
 from ..simulation.simulator import draw_cohort
-from ..support.estimate import Estimate, mean_with_interval
+from ..support.estimate import Estimate, mean_with_t_interval
 from ..support.text import rounded
 
 START = Simulation(n=200, mechanism="uniform")
@@ -37,15 +37,15 @@ class WhatIf:
         """Which method is better, if either clearly is, and how far the better one is from the floor."""
         pretrained, rival = method_label(PRETRAINED), method_label(RIVAL).lower()
         if self.difference.is_clearly_below(0):
-            lead = f"**{pretrained} clearly beats the {rival} here.**"
+            lead = f"**{pretrained} clearly beats the {rival}.**"
         elif self.difference.is_clearly_above(0):
-            lead = f"**The {rival} clearly beats {pretrained} here.**"
+            lead = f"**The {rival} clearly beats {pretrained}.**"
         else:
-            lead = f"**{pretrained} and the {rival} do about equally well here.**"
-        figures = [rounded(self.errors[name].value) for name in (PRETRAINED, RIVAL, FLOOR)]
+            lead = f"**{pretrained} and the {rival} do about equally well.**"
+        best = min(self.errors[name].value for name in (PRETRAINED, RIVAL))
         return (
-            f"{lead} Their errors are {figures[0]} and {figures[1]}. The floor, which is the best possible from these "
-            f"visits, is {figures[2]}, and guessing the mean gives {rounded(self.outcome_sd)}."
+            f"{lead} The lower error is {rounded(best)}. The best possible from these visits, the *floor*, is "
+            f"{rounded(self.errors[FLOOR].value)}. Guessing the mean gives {rounded(self.outcome_sd)}."
         )
 
 
@@ -60,8 +60,8 @@ def ask_what_if(setup: Simulation) -> WhatIf:
     return WhatIf(
         shown=test[:_SHOWN_SUBJECTS],
         errors={
-            name: mean_with_interval(of_method, at_least=0).transformed(np.sqrt) for name, of_method in losses.items()
+            name: mean_with_t_interval(of_method, at_least=0).transformed(np.sqrt) for name, of_method in losses.items()
         },
-        difference=mean_with_interval(losses[PRETRAINED] - losses[RIVAL]),
+        difference=mean_with_t_interval(losses[PRETRAINED] - losses[RIVAL]),
         outcome_sd=float(test.target().values.std()),
     )

@@ -89,11 +89,17 @@ def mean_with_interval(values: np.ndarray, at_least: float = -np.inf, clusters: 
     sizes = np.bincount(codes)
     if is_resampled(len(sizes), are_clusters=clusters is not None):
         low, high = mean - _bootstrap_errors(np.bincount(codes, values - mean), sizes)
-    else:
-        margin = margin_of((values - mean) / len(values), clusters)
-        low, high = mean - margin, mean + margin
-        if at_least == 0:  # a mean loss is skewed, and its logarithm much less so
-            low, high = mean * np.exp([-margin / mean, margin / mean])
+        return Estimate(mean, float(np.maximum(low, at_least)), float(high))
+    return mean_with_t_interval(values, at_least, clusters)
+
+
+def mean_with_t_interval(values: np.ndarray, at_least: float = -np.inf, clusters: np.ndarray | None = None) -> Estimate:
+    """The mean, with the interval of ``margin_of``, which needs no resampling. It is raised to ``at_least``."""
+    mean = float(values.mean())
+    margin = margin_of((values - mean) / len(values), clusters)
+    low, high = mean - margin, mean + margin
+    if at_least == 0:  # a mean loss is skewed, and its logarithm much less so
+        low, high = mean * np.exp([-margin / mean, margin / mean])
     return Estimate(mean, float(np.maximum(low, at_least)), float(high))
 
 

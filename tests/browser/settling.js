@@ -17,7 +17,7 @@
   const scriptHasRun = () => document.querySelector('[data-test-script-state="notRunning"] h1');
 
   // Plotly draws a chart some time after the script has made its box.
-  const emptyCharts = () => [...document.querySelectorAll(".stPlotlyChart:not(:has(.main-svg))")];
+  const emptyCharts = () => [...document.querySelectorAll(".stPlotlyChart:not(:has(.main-svg)), [data-blank]")];
   const chartsAreDrawn = () => !emptyCharts().some((chart) => chart.checkVisibility());
 
   let stillSince = null;

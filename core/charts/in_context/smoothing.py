@@ -55,8 +55,13 @@ def curves(smoother: Smoother, scene: Scene, fit: LocalFit, action: Action) -> g
     half_width = fit.reach[0]  # of the window
 
     figure = new_figure(points.x_names[covariate], points.y_name, height=320)
-    figure.add_vrect(query - half_width, query + half_width, fillcolor=_WINDOW_COLOUR, line_width=0, layer="below")
-    figure.add_vline(query, line={"color": VERMILION, "width": 1})
+    # Plotly's add_vrect and add_vline would take as long as the rest of the figure.
+    full_height = {"yref": "y domain", "y0": 0, "y1": 1}
+    window = {"x0": query - half_width, "x1": query + half_width, "fillcolor": _WINDOW_COLOUR, "layer": "below"}
+    figure.layout.shapes = [
+        {"type": "rect", "line": {"width": 0}, **window, **full_height},
+        {"type": "line", "x0": query, "x1": query, "line": {"color": VERMILION, "width": 1}, **full_height},
+    ]
     marker = {"color": GREY, "size": _marker_sizes(fit.weights[rows]), "opacity": 0.6, "line": {"width": 0}}
     _add_points(figure, points.x[rows, covariate], points.y[rows], marker, action)
     for name, curve in scene.curves.items():

@@ -57,12 +57,14 @@ def errors_by_visits(plan: VisitPlan) -> go.Figure:
         figure.add_scatter(
             x=[len(plan.own.times)], y=[plan.own.error.value], mode="markers", marker=marker, name="Yours"
         )
-    add_guide(figure, [0, most_visits], [plan.all_visits.error.value] * 2, f"All {len(plan.pilot.times)} times")
+    if plan.all_visits.is_resolved:
+        add_guide(figure, [0, most_visits], [plan.all_visits.error.value] * 2, f"All {len(plan.pilot.times)} times")
     return figure.update_xaxes(tick0=0, dtick=1 + most_visits // 16)
 
 
 def _add_curve(figure: go.Figure, name: str, by_count: dict[int, Judged], colour: str) -> None:
-    _add_line_and_band(figure, name, list(by_count), [judged.error for judged in by_count.values()], colour, "solid")
+    errors = {n_visits: judged.error for n_visits, judged in by_count.items() if judged.is_resolved}
+    _add_line_and_band(figure, name, list(errors), list(errors.values()), colour, "solid")
     figure.data[-1].update(mode="lines+markers")
 
 

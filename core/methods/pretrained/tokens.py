@@ -45,11 +45,16 @@ class Tokens:
     def padded(self, by_token: Tensor, fill: float = 0.0) -> Tensor:
         """Tokens × … rearranged as subjects × ranks × …, with ``fill`` after each subject's last token."""
         shape = (len(self.counts), int(self.counts.max()), *by_token.shape[1:])
+        if len(by_token) == shape[0] * shape[1]:  # nobody needs padding
+            return by_token.reshape(shape)
         return by_token.new_full(shape, fill).index_put_((self.subject, self.rank), by_token)
 
     def unpadded(self, padded: Tensor) -> Tensor:
         """The inverse of ``padded``."""
-        return padded.flatten(0, 1).index_select(0, self.subject * padded.shape[1] + self.rank)
+        by_place = padded.flatten(0, 1)
+        if len(by_place) == len(self.subject):
+            return by_place
+        return by_place.index_select(0, self.subject * padded.shape[1] + self.rank)
 
     def subject_means(self, by_token: Tensor) -> Tensor:
         """Subjects × columns: each subject's mean over its rows of tokens × columns."""

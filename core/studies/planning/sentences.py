@@ -34,18 +34,23 @@ def headline(plan: VisitPlan, time_name: str) -> str:
 def evidence(plan: VisitPlan) -> str:
     """The errors behind the headline, that of any schedule of the user's, and how many visits are enough."""
     n_times = len(plan.pilot.times)
+    planned = plan.planned.error.describe() if plan.planned.is_resolved else _size(plan.planned)
     sentences = [
-        f"Its expected {plan.metric} is {plan.planned.error.describe()}, against {rounded(plan.even.error.value)} for "
-        f"even spacing and {rounded(plan.all_visits.error.value)} for all {n_times} times."
+        f"Its expected {plan.metric} is {planned}. Even spacing gives {_size(plan.even)}, and all {n_times} times give "
+        f"{_size(plan.all_visits)}."
     ]
     if plan.own is not None:
         comparison = _comparison(plan.own, plan.planned)
-        sentences.append(f"Your schedule gives {rounded(plan.own.error.value)}, which is {comparison} the plan.")
+        sentences.append(f"Your schedule gives {_size(plan.own)}, which is {comparison} the plan.")
     nearly_all = _NEARLY_ALL * plan.all_visits.error.value
     enough = [n for n, judged in plan.planned_by_count.items() if judged.error.value <= nearly_all and n < n_times]
-    if enough:
+    if enough and plan.all_visits.is_resolved:
         sentences.append(f"With {count(enough[0], 'planned visit')}, the error is within 3% of that for all.")
     return " ".join(sentences)
+
+
+def _size(judged: Judged) -> str:
+    return rounded(judged.error.value) if judged.is_resolved else "less than this pilot can measure"
 
 
 def _comparison(first: Judged, second: Judged) -> str:
@@ -65,14 +70,12 @@ def cautions(plan: VisitPlan) -> list[str]:
         measured = "none" if pilot.measured_share == 0 else percentage(pilot.measured_share)
         sentences.append(
             f"The pilot is sparse: it measured {measured} of the values at the candidate times. So the answer rests "
-            "on the curve model, whose own error is not in the intervals."
+            f"on the curve model, whose own error is not in the intervals. Its own {pilot.visits_per_subject:.1f} "
+            f"visits a subject give a measured {plan.metric} of {rounded(plan.pilot_error.value)}."
         )
         n_visits = len(plan.planned.times)
         if n_visits > round(pilot.visits_per_subject):
-            sentences.append(
-                f"Its subjects had {pilot.visits_per_subject:.1f} visits on average. The error for {n_visits} is an "
-                "extrapolation, and tends to be too low."
-            )
+            sentences.append(f"The error for {n_visits} visits is an extrapolation, and tends to be too low.")
     if len(pilot.target) < _SMALL_PILOT:
         sentences.append(f"With only {len(pilot.target)} subjects, another pilot could well choose other times.")
     return sentences

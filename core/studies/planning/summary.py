@@ -38,6 +38,7 @@ def plan_study(
         "even": {"times": plan.even.times, **_error_fields(plan.even.error)},
         "all_visits": {"times": plan.all_visits.times, **_error_fields(plan.all_visits.error)},
         "no_visits": _error_fields(plan.no_visits.error),
+        "pilot_visits": _error_fields(plan.pilot_error),
     }
     if plan.own is not None:
         result["own"] = {"times": plan.own.times, **_error_fields(plan.own.error)}
@@ -46,7 +47,8 @@ def plan_study(
         {"visits": n, "times": judged.times, **_error_fields(judged.error)}
         for n, judged in plan.planned_by_count.items()
     ]
-    notes = [*plan.notes, sentences.headline(plan, cohort.time_name), *sentences.cautions(plan)]
+    verdict = f"{sentences.headline(plan, cohort.time_name)} {sentences.evidence(plan)}"
+    notes = [*plan.notes, verdict, *sentences.cautions(plan)]
 
     if study_sizes:
         curve = measure_learning_curve(subjects, model, seed, watch)

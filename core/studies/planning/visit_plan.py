@@ -13,7 +13,7 @@ import numpy as np
 from ...cohort.splits import folds_of
 from ...evaluation.splits import split_stream
 from ...support.errors import SEEDS, IDATLabError, Range
-from ...support.estimate import Estimate, margin_of
+from ...support.estimate import Estimate, mean_with_t_interval
 from ...support.text import count, in_full, range_label
 from .pilot import Pilot
 from .schedules import Regression, Schedule, even_schedule, nearest_schedule, outputs_of
@@ -35,9 +35,14 @@ class Judged:
     error: Estimate
     """The RMSE of a number, and otherwise the Brier score."""
 
+    @property
+    def is_resolved(self) -> bool:
+        """Whether the pilot can tell the error from zero. A sparse one often cannot, for many visits."""
+        return self.error.is_clearly_above(0)
+
     def minus(self, other: "Judged") -> Estimate:
         """The mean loss less another schedule's, paired by subject."""
-        return _mean(self.losses - other.losses)
+        return mean_with_t_interval(self.losses - other.losses)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +56,8 @@ class VisitPlan:
     """The user's own schedule, if there is one."""
     all_visits: Judged
     no_visits: Judged
+    pilot_error: Estimate
+    """The cross-validated error from the visits that the pilot's subjects really had."""
     times_by_fold: list[list[float]]
     """The times that each fold chose. They show how firm the choice is."""
     planned_by_count: dict[int, Judged]
@@ -74,6 +81,7 @@ class Planner:
         self._of_everyone = Regression.fit(pilot, np.ones(n, dtype=bool))
         self._outputs = outputs_of(pilot.target)
         self._planned: dict[int, tuple[Judged, list[list[int]]]] = {}
+        self._losses_of_own_visits = self._losses_as_seen(range(len(pilot.times)))
         self._check_visits_predict()
 
     def plan(self, n_visits: int, own_times: Sequence[float] = ()) -> VisitPlan:
@@ -99,6 +107,7 @@ class Planner:
             own=own,
             all_visits=self._judge_fixed(range(len(times))),
             no_visits=self._judge_fixed([]),
+            pilot_error=self._error(self._losses_of_own_visits),
             times_by_fold=[times[schedule].tolist() for schedule in self._best(n_visits)[1]],
             planned_by_count=planned_by_count,
             even_by_count=even_by_count,
@@ -120,12 +129,16 @@ class Planner:
         for fold, regression in enumerate(self._of_folds):
             is_tested = self._fold_of_subject == fold
             losses[is_tested] = self._expected_losses(regression, regression.slopes_for(of_folds[fold]), is_tested)
+        return Judged(self.pilot.times[list(schedule)].tolist(), losses, self._error(losses))
 
-        # Pseudo-values vary more than the events that they stand for. This removes that, and is 0 for classes.
+    def _error(self, losses: np.ndarray) -> Estimate:
+        """The error that these losses stand for. In a sparse pilot their mean can be negative, and then counts as 0."""
+        kind = self.pilot.kind
+        # Pseudo-values vary more than the events that they stand for, by this much.
         excess = np.mean(self._outputs * (self._outputs - 1), axis=1)
-        losses -= self.pilot.kind.pick(regression=0, classification=0, survival=excess)
-        error = _mean(losses).transformed(lambda loss: self.pilot.kind.error_of_loss(max(loss, 0)))
-        return Judged(self.pilot.times[list(schedule)].tolist(), losses, error)
+        mean = mean_with_t_interval(losses - kind.pick(regression=0, classification=0, survival=excess))
+        raised = mean.transformed(lambda loss: loss - min(mean.value, 0))
+        return raised.transformed(lambda loss: kind.error_of_loss(max(loss, 0)))
 
     def _expected_losses(self, regression: Regression, slopes: np.ndarray, is_tested: np.ndarray) -> np.ndarray:
         """The squared errors that these slopes w would have for the tested subjects, if all their values were known.
@@ -151,17 +164,20 @@ class Planner:
         information = self._of_everyone.covariance - self.pilot.uncertainty
         return np.linalg.inv(information + _DAMPING * self._of_everyone.penalty)
 
-    def _check_visits_predict(self) -> None:
-        """Refuse the pilot unless its own visits clearly lower the cross-validated error."""
-        gains = np.empty(len(self._outputs))
+    def _losses_as_seen(self, schedule: Schedule) -> np.ndarray:
+        """The cross-validated squared errors of a schedule's regression, on what the pilot knows of those times."""
+        losses = np.empty(len(self._outputs))
         for fold, regression in enumerate(self._of_folds):
             is_tested = self._fold_of_subject == fold
             inputs = self.pilot.inputs[is_tested] - regression.input_means
             outputs = self._outputs[is_tested] - regression.output_means
-            without_visits = (outputs - inputs @ regression.slopes_for([])) ** 2
-            with_visits = (outputs - inputs @ regression.slopes) ** 2
-            gains[is_tested] = np.mean(without_visits - with_visits, axis=1)
-        if not _mean(gains).is_clearly_above(0):
+            losses[is_tested] = np.mean((outputs - inputs @ regression.slopes_for(schedule)) ** 2, axis=1)
+        return losses
+
+    def _check_visits_predict(self) -> None:
+        """Refuse the pilot unless its own visits clearly lower the cross-validated error."""
+        gains = self._losses_as_seen([]) - self._losses_of_own_visits
+        if not mean_with_t_interval(gains).is_clearly_above(0):
             rival = "the covariates alone" if len(self.pilot.covariate_columns) else "giving everyone the mean"
             raise IDATLabError(
                 f"In this pilot of {count(len(gains), 'subject')}, a linear regression on the curves does not predict "
@@ -190,10 +206,3 @@ def _check_own_times(wanted: np.ndarray, times: np.ndarray) -> None:
             f"The pilot says nothing of the time {in_full(outside[0])}. "
             f"Choose times from {range_label(times[0], times[-1])}."
         )
-
-
-def _mean(losses: np.ndarray) -> Estimate:
-    """The mean over the subjects, with Student's interval."""
-    mean = float(losses.mean())
-    margin = float(margin_of((losses - mean) / len(losses), clusters=None))
-    return Estimate(mean, mean - margin, mean + margin)

@@ -66,6 +66,11 @@ class InstantCells:
                 self._wishes.pop(visitor, None)
             return known
 
+    def wait_for(self, keys: list[str], seconds: float) -> bool:
+        """Whether the cells with these keys all have results, after waiting at most this long for them."""
+        with self._changed:
+            return self._changed.wait_for(lambda: all(key in self._results for key in keys), seconds)
+
     def _is_new(self, key: str) -> bool:
         return key not in self._results and key not in self._started
 
@@ -81,6 +86,7 @@ class InstantCells:
                     self._results[key] = result
                     if len(self._results) > _MOST_KEPT:
                         self._results.popitem(last=False)
+                    self._changed.notify_all()
 
     def _next_batch(self) -> tuple[_Batch, bytes | None]:
         """Wait for cells that nobody has started, and take a batch of them. Visitors take turns."""

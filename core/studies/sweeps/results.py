@@ -7,7 +7,6 @@ A *repeat* is a row with the same fit as an earlier point, because the varied se
 The *floor* is the error of the best possible prediction in a simulation. It is shown, but is not ranked.
 """
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -100,12 +99,6 @@ class SweepResults:
     def started_models(self) -> list[str]:
         """The methods that have any row, even of a failure."""
         return list(dict.fromkeys(row["model"] for row in self.rows))
-
-    def of_whole_seeds(self) -> "SweepResults":
-        """The results of the seeds that have every row."""
-        n_rows_by_seed = Counter(row["seed"] for row in self.rows)
-        rows_per_seed = self.sweep.n_rows // self.sweep.seeds
-        return replace(self, rows=[row for row in self.rows if n_rows_by_seed[row["seed"]] == rows_per_seed])
 
     # The rows
 

@@ -41,9 +41,9 @@ PANEL_VALUES: dict[str, list[Any]] = {"noise": [0.0, 0.3], "observed": [0.1, 0.2
 
 FIRST_SWEEP = Sweep(
     vary={"observed": USUAL_VALUES["observed"]},
-    models=["idat", "idat-pretrained", "mixed", "summary", "bayes"],
+    models=["idat", "idat-pretrained", "mixed", "bayes"],
     # For so few subjects, these epochs and batches give as many steps as IDAT's defaults, with 40% of the work.
-    fixed={"case": "I", "n": 200, "tested": 500, "epochs": 16, "batch_size": 32},
+    fixed={"case": "I", "n": 200, "tested": 300, "epochs": 16, "batch_size": 32},
 )
 
 

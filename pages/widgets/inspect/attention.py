@@ -77,6 +77,6 @@ def _focus_caption(opened: OpenedRun, is_one_subject: bool) -> str:
     return caption
 
 
-@st.cache_resource(max_entries=16, show_spinner=False)
+@st.cache_resource(scope="session", max_entries=16, show_spinner=False)
 def _subject_attention(run_key: str, position: int, _opened: OpenedRun) -> AttentionMaps:
     return subject_attention(_opened.everyone.only(position))

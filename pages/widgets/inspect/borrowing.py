@@ -83,6 +83,6 @@ def _lender_names(lenders: Cohort, reference: Cohort) -> list[str]:
     return [f"{lender} (outcome {outcome})" for lender, outcome in zip(lenders.ids, outcomes, strict=True)]
 
 
-@st.cache_resource(max_entries=16, show_spinner=False)
+@st.cache_resource(scope="session", max_entries=16, show_spinner=False)
 def _borrowing(run_key: str, position: int, variable: int, _everyone: InspectedIDAT) -> Borrowing:
     return borrowing(_everyone.only(position), variable)

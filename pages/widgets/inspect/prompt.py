@@ -71,7 +71,7 @@ def show(opened: OpenedRun, everyone: InspectedPretrained) -> None:
     )
 
 
-@st.cache_resource(max_entries=2, show_spinner="Reading the training subjects")
+@st.cache_resource(scope="session", max_entries=2, show_spinner="Reading the training subjects")
 def _prompt(run_key: str, _opened: OpenedRun, _everyone: InspectedPretrained) -> CohortPrompt:
     return CohortPrompt(_everyone, _opened.training)
 

@@ -50,7 +50,7 @@ def choose_run() -> OpenedRun | None:
     return _member_control(members)
 
 
-@st.cache_resource(max_entries=4, show_spinner="Opening the run")
+@st.cache_resource(scope="session", max_entries=4, show_spinner="Opening the run")
 def open_run(run_id: str, _run: Run) -> list[OpenedRun]:
     """The run's transformers, which hold all that has been computed from them. The cache is keyed by ``run_id``."""
     return open_members(_run)

@@ -92,7 +92,7 @@ def show(opened: OpenedRun) -> None:
 # The comparison
 
 
-@st.cache_resource(max_entries=16, show_spinner="Comparing the two")
+@st.cache_resource(scope="session", max_entries=16, show_spinner="Comparing the two")
 def _differences(
     with_id: str, without_id: str, layer: int, k: int | None, _with_it: OpenedRun, _without: OpenedRun
 ) -> dict[str, Estimate]:

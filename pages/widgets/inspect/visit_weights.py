@@ -43,7 +43,7 @@ def show(opened: OpenedRun, everyone: InspectedPretrained, position: int | None,
             show_chart(edited(cohort, None, variable), "Its visits")
 
 
-@st.cache_resource(max_entries=16, show_spinner="Raising each visit, and predicting again")
+@st.cache_resource(scope="session", max_entries=16, show_spinner="Raising each visit, and predicting again")
 def _visit_weights(
     run_key: str, position: int | None, variable: int, class_code: int | None, _inspected: InspectedPretrained
 ) -> VisitWeights:

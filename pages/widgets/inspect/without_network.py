@@ -43,7 +43,7 @@ def show(opened: OpenedRun) -> None:
     st.caption(_NO_TWIN)
 
 
-@st.cache_resource(max_entries=16, show_spinner="Comparing the two")
+@st.cache_resource(scope="session", max_entries=16, show_spinner="Comparing the two")
 def _differences(run_key: str, k: int | None, _opened: OpenedRun) -> dict[str, Estimate]:
     last_layer = len(_opened.everyone.layers) - 1
     return _opened.differences_from(_opened.run.report().held_out(_RIVAL), last_layer, k)

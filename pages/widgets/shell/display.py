@@ -34,10 +34,10 @@ Click = dict[str, Any]
 
 
 def load_assets() -> None:
-    """Add the logo, the style sheet and the browser's script to the page."""
+    """Add the logo, the style sheet and the browser's scripts to the page."""
     st.logo(str(ROOT / "assets/logo.svg"), size="large")
     st.html(ROOT / "assets/style.css")
-    script = (ROOT / "assets/clicks.js").read_text("utf-8")
+    script = "".join((ROOT / f"assets/{name}.js").read_text("utf-8") for name in ("clicks", "charts"))
     with st.container(key="script"):
         st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
 

@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 
 WORK = QuickWork(most_kept=64)
 """All visitors' work. It is not in Streamlit's cache, which any visitor can clear."""
-POLL_SECONDS = 0.3
+_POLL_SECONDS = 0.3
 _MOMENT_SECONDS = 0.05
 """Work that ends within this time gets no progress bar, which would only flicker."""
 
@@ -33,10 +33,10 @@ def result_or_progress(key: str, work: Callable[[Watcher], Result], text: str, h
     return None
 
 
-@st.fragment(run_every=POLL_SECONDS)
+@st.fragment(run_every=_POLL_SECONDS)
 def _show_progress(key: str, work: Callable[[Watcher], object], text: str, height: int) -> None:
     working = WORK.ask(key, work, visitor())
     if working is not None and working.future.done():
         st.rerun()  # the whole page, which also ends the polling
     st.progress(0.0 if working is None else working.share_done, text=text)
-    st.skeleton(height=height)
+    st.space(height)  # not a skeleton, whose shimmer takes the browser a third of a core

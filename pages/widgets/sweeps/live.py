@@ -5,6 +5,7 @@ visitor's latest run of it; the cells that any earlier run stored; and the insta
 """
 
 import hashlib
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -25,14 +26,16 @@ from ..shell import jobs
 from ..shell.display import csv_name
 from ..shell.memory import visitor
 from ..shell.messages import guarded
-from ..shell.quick_work import POLL_SECONDS
 from .form import SweepChoices
 from .results import choose_view, show_answer, show_details, show_so_far
 
 INSTANT = InstantCells()
 """All visitors' instant cells."""
 _CHART_HEIGHT = 400
+_POLL_SECONDS = 0.5
 _REDRAW_SECONDS = 1.5
+_MOST_WITHOUT_PREVIEW = 60
+_LAST_FITS = 15
 
 
 class LiveSweep:
@@ -144,20 +147,32 @@ def _show_run_so_far(live: LiveSweep, run: SweepJob) -> None:
     show_so_far(live.results(run.results().rows))
 
 
-@st.fragment(run_every=POLL_SECONDS)
 def _show_instant_so_far(live: LiveSweep) -> None:
-    """Draw the instant methods' progress, and their curves each time that another seed is complete."""
-    n_to_come = live.ask_for_instant()
-    if n_to_come == 0:
-        st.rerun()  # the whole page, which also ends the polling
-    n_cells = len(live.instant)
-    st.progress(1 - n_to_come / n_cells, text=f"{n_cells - n_to_come:,} of {count(n_cells, 'instant fit')}")
-    instant_models = list({cell.model for cell in live.instant.values()})
-    so_far = live.results().only(instant_models).of_whole_seeds()
-    if so_far.scored.empty:
-        st.skeleton(height=_CHART_HEIGHT)
+    """Draw the instant methods' progress. If there are many fits, the curve of the first seed comes meanwhile.
+
+    Drawing takes time from the workers, so the chart is not drawn again for each result.
+    """
+    first_seed = [key for key, cell in live.instant.items() if cell.seed == 0]
+    has_preview = len(live.instant) > _MOST_WITHOUT_PREVIEW
+    if has_preview and INSTANT.wait_for(first_seed, seconds=0):
+        _show_instant_progress(live, awaited=list(live.instant))
+        results = live.results()
+        show_so_far(replace(results, rows=[row for row in results.rows if row["seed"] == 0]))
     else:
-        show_so_far(so_far)
+        _show_instant_progress(live, awaited=first_seed if has_preview else list(live.instant))
+        st.space(_CHART_HEIGHT)
+
+
+@st.fragment(run_every=_POLL_SECONDS)
+def _show_instant_progress(live: LiveSweep, awaited: list[str]) -> None:
+    """Draw a progress bar, until the cells with these keys have results."""
+    n_cells = len(live.instant)
+    n_done = n_cells - live.ask_for_instant()
+    st.progress(n_done / n_cells, text=f"{n_done:,} of {count(n_cells, 'instant fit')}")
+    # Near the end it is quicker to wait for the last fits than to look again later.
+    is_nearly_done = n_cells - n_done <= _LAST_FITS
+    if INSTANT.wait_for(awaited, _POLL_SECONDS if is_nearly_done else 0):
+        st.rerun()  # the whole page, which also ends the polling
 
 
 def _show_how_run_ended(run: SweepJob | None) -> None:

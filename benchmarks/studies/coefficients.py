@@ -1,6 +1,6 @@
 """How often the 95% band of Inspect's coefficient function holds the true β(t), and how long it takes.
 
-    python -m benchmarks.explain.coefficients [coverage | shapes | speed]
+    python -m benchmarks.studies.coefficients [coverage | shapes | speed]
 
 It takes about four minutes. The method's settings were chosen on other seeds than these.
 Exits 1 if a target is missed.

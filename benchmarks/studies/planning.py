@@ -1,6 +1,6 @@
 """Whether a planned study turns out as its plan said.
 
-    python -m benchmarks.planning [when | how-many]
+    python -m benchmarks.studies.planning [when | how-many]
 
 Each plan is made from a simulated pilot. The study is then carried out on new subjects. It takes about five minutes.
 Exits 1 if a target is missed.

@@ -1,6 +1,6 @@
 """PACE against the floor, and the time that the Sweeps page's first sweep takes.
 
-    python -m benchmarks.sweeps
+    python -m benchmarks.studies.sweeps
 
 It takes about four minutes, on an otherwise idle machine. Exits 1 if a target is missed.
 

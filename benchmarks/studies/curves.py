@@ -1,6 +1,6 @@
 """How often the 90% band of a subject's curve holds the truth.
 
-    python -m benchmarks.curves
+    python -m benchmarks.studies.curves
 
 Simulations have true curves. Real cohorts have none, so there a hidden visit must fall in the band, once that is
 widened by the noise. It takes about three minutes. Exits 1 if a target is missed.
