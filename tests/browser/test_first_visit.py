@@ -22,6 +22,7 @@ PAGES = {
     "/train": "Train",
     "/inspect": "Inspect",
     "/sweeps": "Sweeps",
+    "/plan": "Plan",
     "/in-context": "In-context regression",
 }
 

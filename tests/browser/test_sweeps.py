@@ -14,26 +14,25 @@ def test_start_a_sweep_see_points_arrive_stop_and_resume(tab, server):
         return {path: path.stat().st_mtime_ns for path in fits}
 
     tab.open("/sweeps")
-    tab.shows("Precomputed by")
+    tab.shows("Adds 15 fits of IDAT")
     tab.page.get_by_test_id("stMultiSelect").filter(has_text="Methods").get_by_label("Clear all").click()
     tab.settle()
     for method in ("Summary", "PACE + network"):
         tab.choose("Methods", method)
-    tab.choose("And also", "Nothing else")
-    tab.shows("30 fits: about")
+    tab.shows("Adds 15 fits of PACE + network")
+    tab.shows("the log MSE of Summary is")
 
     tab.button("Run the sweep").click()
-    tab.shows("Results so far")
-    expect(tab.page.locator(".scatterlayer .point").first).to_be_visible()
+    expect(tab.page.get_by_role("figure", name="Results so far")).to_contain_text("PACE + network")
     tab.button("Stop").click()
-    tab.shows("Resume computes only the rest")
+    tab.shows("Run computes only the rest")
     before = stored()
-    assert 0 < len(before) < 30
+    assert 15 < len(before) < 30
     tab.page.reload()
-    tab.shows(f"{len(before)} of 30 results are in")
+    tab.shows(f"Adds {30 - len(before)} fit")
 
-    tab.button("Resume").click()
-    tab.shows("30 fits, of which 30 are stored")
+    tab.button("Run the sweep").click()
+    tab.shows("Every method is on the chart")
     tab.shows("PACE + network is clearly the best")
     tab.settle()
     assert len(stored()) == 30
@@ -45,7 +44,7 @@ def test_start_a_sweep_see_points_arrive_stop_and_resume(tab, server):
 def test_another_precomputed_sweep_clears_the_choice_of_methods_on_the_screen(tab):
     tab.open("/sweeps?precomputed=Sparsity,+Case+I&show=linear,idat&at=observed_0.1,noise_0.3")
     tab.shows("At observed fraction 10%")
-    tab.choose("Precomputed sweep", "Sparsity, Case II")
+    tab.choose("Preset", "Sparsity, Case II")
     tab.shows("On average")
     expect(tab.page.get_by_role("combobox", name="Compare at")).to_have_value("all settings")
     expect(tab.page.get_by_test_id("stMain").get_by_test_id("stMultiSelect")).not_to_contain_text("Linear")

@@ -57,4 +57,16 @@ def test_pages_keep_their_paths(release):
 def test_links_still_set_every_control(root, page, query):
     offered, warnings = surface.follow_link(root, page, query)
     assert warnings == []
-    assert set(parse_qsl(query, keep_blank_values=True)) <= set(parse_qsl(offered, keep_blank_values=True))
+    assert meant_by(query).items() <= dict(parse_qsl(offered, keep_blank_values=True)).items()
+
+
+def meant_by(query):
+    """The controls that a link is about. In release 1, one to Sweeps had both a sidebar and a precomputed chart."""
+    parameters = dict(parse_qsl(query, keep_blank_values=True))
+    preset = parameters.pop("precomputed", None)
+    if preset == "Sparsity, Case II":  # its sender chose the chart, and left the sidebar alone
+        view = {name: parameters[name] for name in ("show", "at", "heatmap", "heatmap_of", "heatmap_minus")}
+        return view | {"sweep_case": "II", "sweep_n": "500", "sweep_tested": "2000"}
+    if preset is not None:  # its sender set the sidebar, and left the chart alone
+        return {name: value for name, value in parameters.items() if name not in ("show", "at", "heatmap")}
+    return parameters

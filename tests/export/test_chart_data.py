@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from scipy.stats import ttest_1samp
 
-from core.charts import attention, results, scoreboard, sweeps
+from core.charts import attention, results
+from core.charts.studies import scoreboard, sweeps
 from core.charts.style import GREY, band, interval_rows, new_figure
 from core.cohort.outcomes import Numeric
 from core.export.chart_data import chart_table

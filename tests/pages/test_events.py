@@ -70,7 +70,7 @@ def test_the_weighted_sum_of_the_pretrained_model_is_the_subjects_risk(lab, rdat
 
 def test_a_sweep_varies_the_landmark(lab, rdata, drawn):
     liver(lab).open("sweeps").set("Data", "The Data page's cohort").set("What if we change", "landmark")
-    lab.set("Methods", ["summary", "mean"]).press("Run the sweep").wait_for("Each landmark has its own subjects")
+    lab.set("Methods", ["summary", "mean"]).wait_for("Each landmark has its own subjects")
     assert lab.charts[0] == "brier-score-against-landmark"
     assert "--vary landmark=2,3,4" in lab.expand("sweep_command").test.main.code[-1].value
 

@@ -34,9 +34,12 @@ def test_a_link_to_data_names_the_whole_simulation_and_outranks_what_was_set(lab
         ("train", {"Model": "fine-tuned", "Also compare with": ["idat"], "Test subjects": 30}),
         ("sweeps", {"Fine-tune the pretrained IDAT": True}),
         ("sweeps", {"What if we change": "grid", "Values of mesh size": ["6", "11"], "IDAT epochs": None, "Seeds": 2}),
-        ("sweeps", {"Data": "The Data page's cohort", "Precomputed sweep": "Mesh, the same visits"}),
-        ("sweeps", {"As a heatmap": True, "Heatmap of": "linear", "Minus": "idat"}),
-        ("sweeps", {"Show only": ["idat", "linear"], "Compare at": "observed_0.2,noise_0.3"}),
+        ("sweeps", {"Data": "The Data page's cohort", "Methods": ["summary", "mean"]}),
+        ("sweeps", {"Preset": "Sparsity, Case I", "As a heatmap": True, "Heatmap of": "linear", "Minus": "idat"}),
+        (
+            "sweeps",
+            {"Preset": "Sparsity, Case II", "Show only": ["idat", "linear"], "Compare at": "observed_0.2,noise_0.3"},
+        ),
         ("in_context", {"Examples, n": 32, "Seed": 4, "Bandwidth, h": 0.3, "Query: x": 0.2, "Degree": 1}),
         ("in_context", {"Section": "Rates", "Covariates, d": 2}),
         ("in_context", {"Section": "Train your own", "Pretraining prompts, Γ": 16, "Examples, n": 20}),
@@ -48,6 +51,8 @@ def test_a_link_reproduces_its_page_for_another_visitor(lab, another, page, chan
         lab.set(label, value)
     if page == "train":
         lab.wait_for("Cross-validated error")
+    if page == "sweeps":
+        lab.wait_for("t intervals")
     other = another().follow(page, lab.link)
     assert {label: other.control(label).value for label in changes} == changes
     assert not other.test.warning
@@ -113,9 +118,14 @@ def test_another_precomputed_sweep_shows_all_its_methods_unless_a_link_says_othe
     lab.follow("sweeps", "precomputed=Sparsity,+Case+II&show=linear&at=observed_0.2,noise_0.3")
     assert lab.control("Show only").value == ["linear"]
     assert not lab.test.warning
-    lab.set("Precomputed sweep", "Sparsity, Case III")
+    lab.set("Preset", "Sparsity, Case III")
     assert lab.control("Show only").value == []
     assert lab.control("Compare at").value == "all"
+
+
+@pytest.mark.slow
+def test_a_link_from_before_the_number_tested_was_a_control_still_tests_2000(lab):
+    assert lab.follow("sweeps", "sweep_case=II&methods=mean").control("Subjects to test").value == 2_000
 
 
 @pytest.mark.slow

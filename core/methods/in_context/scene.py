@@ -27,7 +27,7 @@ _GRID_SIZE = {1: 193, 2: 25}
 The constructed transformer is slow, so it is run only at every k-th point, and k is called the stride. The numbers of
 intervals, 192 and 24, have many divisors, so many strides keep both ends of an axis.
 """
-_MIN_STRIDE = {1: 4, 2: 1}
+_MIN_STRIDE = {1: 8, 2: 1}
 """The smallest stride, by the number of axes. On a line the estimates are drawn as rings, which must not touch."""
 _CONSTRUCTED_WORK_BUDGET = 50_000
 """The work, in prompt rows × basis terms, that the constructed transformer does in a tenth of a second."""

@@ -1,8 +1,8 @@
 """How many subjects: a method's error against the number that it is fitted to, measured and then extrapolated.
 
 The error is measured by cross-validation, with fits to nested samples of each fold's training subjects. The mean loss
-is then taken to fall as a + b n⁻ᶜ. The exponent c is 1 for a regression with few coefficients, and less for a flexible
-one. A pilot can seldom tell which, so the band allows for any c from ½ to 1.
+is then taken to fall as a + b n⁻ᶜ. The exponent c is about 1 for a regression with few coefficients, and less for a
+flexible one. A pilot says little about it, so it is kept between ½ and 1½.
 """
 
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ _SMALLEST_SHARE = 1 / 8
 _SUBJECTS_TO_TEST = 600
 """A smaller pilot is cross-validated again, up to three times, since fits to few subjects vary much."""
 _MOST_REPEATS = 3
-_EXPONENTS = (0.5, 1.0)
+_EXPONENTS = (0.5, 0.75, 1.0, 1.25, 1.5)
 _RESAMPLES = 400
 
 
@@ -150,16 +150,19 @@ def _laws(sizes: np.ndarray, of_subjects: np.ndarray, of_fits: np.ndarray) -> np
     """
     rng = np.random.default_rng(0)
     rises = of_fits - of_fits[:, [-1]]
-    laws = [_law(sizes, of_subjects.mean(axis=0), float(np.mean(_EXPONENTS)))]
+    laws = [_law(sizes, of_subjects.mean(axis=0))]
     for _ in range(_RESAMPLES):
         level = rng.choice(of_subjects[:, -1], len(of_subjects)).mean()
         rise = rng.choice(rises, len(rises)).mean(axis=0)
-        laws.append(_law(sizes, level + rise, rng.uniform(*_EXPONENTS)))
+        laws.append(_law(sizes, level + rise))
     return np.array(laws)
 
 
-def _law(sizes: np.ndarray, losses: np.ndarray, exponent: float) -> list[float]:
-    """a, b and c. Fits to more subjects vary less, and are nearer to what is wanted, so they weigh more."""
-    design = np.column_stack([np.ones(len(sizes)), sizes**-exponent])
-    (floor, excess), _ = nnls(sizes[:, None] * design, sizes * losses)
-    return [floor, excess, exponent]
+def _law(sizes: np.ndarray, losses: np.ndarray) -> list[float]:
+    """a, b and c by least squares. Fits to more subjects vary less, and are nearer to the aim, so they weigh more."""
+    misfits = {}
+    for exponent in _EXPONENTS:
+        design = np.column_stack([np.ones(len(sizes)), sizes**-exponent])
+        (floor, excess), misfit = nnls(sizes[:, None] * design, sizes * losses)
+        misfits[floor, excess, exponent] = misfit
+    return list(min(misfits, key=misfits.__getitem__))

@@ -38,10 +38,10 @@ def batches(monkeypatch):
     seen = {True: [], False: []}
     prepare = Network.prepare
 
-    def record(self, tokens, reference=None):
+    def record(self, tokens, reference=None, features=None):
         if self.training or reference is not None:
             seen[self.training].append(tokens)
-        return prepare(self, tokens, reference)
+        return prepare(self, tokens, reference, features)
 
     monkeypatch.setattr(Network, "prepare", record)
     return seen
