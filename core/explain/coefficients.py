@@ -22,14 +22,17 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import eigvalsh
 from scipy.optimize import brentq
 from scipy.special import expit, stdtrit
 from sklearn.linear_model import LogisticRegression
 
 from ..cohort.cohort import Cohort
+from ..cohort.grid import unit_times
 from ..cohort.outcomes import Target
 from ..cohort.outcomes.events import risk_sets
 from ..cohort.scaling import ENOUGH_SUBJECTS, centre_and_scale, subject_scaling
+from ..cohort.splits import hold_out
 from ..cohort.wild import ordinary_times
 from ..estimator.schema import BLANK, Schema
 from ..features.cox import fit_cox
@@ -49,6 +52,8 @@ EM_ROUNDS = 3
 _VISITS_IN_A_SAMPLE = 30_000
 _FEWEST_SAMPLED = 300
 _MOST_SAMPLED = 3_000
+_SCARCEST_IN_A_SAMPLE = 30
+"""Within those limits, a sample is enlarged to hold this many of the rarest class, or this many events."""
 
 _FEWEST_SUBJECTS = 20
 _SUBJECTS_PER_TERM = 2
@@ -61,6 +66,9 @@ _SHAPES_IN_ALL = 200
 _SPLINES_IF_SPARSE = 6
 _SPLINES_IF_DENSE = 10
 _DENSE_VISITS = 8
+_FEWEST_TIMES = 3
+_LEAST_SUPPORT = 0.1
+"""Every curve of a basis must have at least this share of its mean square over the span at the visits' times."""
 _EM_TOLERANCE = 1e-3
 
 _WIDE_PRIOR = 2.5
@@ -139,8 +147,10 @@ class FunctionalRegression:
 
     def __init__(self, schema: Schema, cohort: Cohort, target: Target) -> None:
         visits_per_subject = len(cohort.times) / len(cohort)
-        n_sampled = int(np.clip(_VISITS_IN_A_SAMPLE / visits_per_subject, _FEWEST_SAMPLED, _MOST_SAMPLED))
-        sampled = np.sort(np.random.default_rng(0).permutation(len(cohort))[:n_sampled])
+        for_scarcest = _SCARCEST_IN_A_SAMPLE * len(cohort) / max(target.kind.scarcest(target.values), 1)
+        wanted = max(_VISITS_IN_A_SAMPLE / visits_per_subject, for_scarcest)
+        n_sampled = int(np.clip(wanted, _FEWEST_SAMPLED, _MOST_SAMPLED))
+        sampled = np.flatnonzero(hold_out(len(cohort), n_sampled, np.random.default_rng(0), target.strata, spare=0))
         self.schema = schema
         self.n_given = len(cohort)
         self.encoded = schema.encode(cohort[sampled])
@@ -209,7 +219,8 @@ class FunctionalRegression:
         n_informative, noun = response.informative()
         needed = max(response.fewest, _SUBJECTS_PER_TERM * n_terms)
         if n_informative < needed:
-            raise NotEstimable(f"It needs at least {needed:,} {noun}, and has {n_informative:,}.")
+            where = f" in its sample of {len(self.target):,}" if len(self.target) < self.n_given else ""
+            raise NotEstimable(f"It needs at least {needed:,} {noun}, and has {n_informative:,}{where}.")
         if response.scale == 0:
             raise NotEstimable("The outcome hardly ever varies.")
         if variable not in self._varying:
@@ -221,6 +232,8 @@ class FunctionalRegression:
                 f"{name} was measured more than once in {count(n_followed, 'subject')}, "
                 "which is too few to learn how it changes over time."
             )
+        if len(np.unique(series.times)) < _FEWEST_TIMES:
+            raise NotEstimable(f"{name} was measured at only two times, from which change cannot be told from noise.")
 
     @cached_property
     def _varying(self) -> list[int]:
@@ -286,7 +299,7 @@ class _Curves:
 
     @classmethod
     def fit(cls, cohort: Cohort, variable: int, functions: np.ndarray) -> "_Curves":
-        """The curve model on a basis of fixed size.
+        """The curve model on a basis whose size depends on the visits' times alone.
 
         AIC often chooses too few splines to show β's shape in sparse data, and too many to resample in dense data.
         """
@@ -294,10 +307,10 @@ class _Curves:
         place = np.full(len(cohort), -1)
         place[subjects] = np.arange(len(subjects))
 
-        size = _SPLINES_IF_DENSE if series.visit_counts.mean() >= _DENSE_VISITS else _SPLINES_IF_SPARSE
-        size = min(size, len(np.unique(series.times)))
+        span = np.array(ordinary_times(series.times, series.subject))
+        size = _basis_size(series, span)
         start = CurveModel(
-            span=np.array(ordinary_times(series.times, series.subject)),
+            span=span,
             scaling=np.array(centre_and_scale(series.values)),
             mean=np.zeros(size),
             covariance=0.25 + 0.25 * np.eye(size),
@@ -334,6 +347,19 @@ class _Curves:
         integrals = np.zeros((len(self.place), self.functions.shape[1]))
         integrals[self.place >= 0] = scores @ inner_products
         return integrals
+
+
+def _basis_size(series: Series, span: np.ndarray) -> int:
+    """The usual number of splines, or fewer if the visits could not show all their curves, and the noise too."""
+    usual = _SPLINES_IF_DENSE if series.visit_counts.mean() >= _DENSE_VISITS else _SPLINES_IF_SPARSE
+    most = min(usual, len(np.unique(series.times)) - 1)
+    for size in range(most, 2, -1):
+        at_visits = spline_basis(unit_times(series.times, span), size)
+        on_mesh = spline_basis(_MESH, size)
+        supports = eigvalsh(at_visits.T @ at_visits / len(at_visits), on_mesh.T @ (_TRAPEZOID[:, None] * on_mesh))
+        if supports.min() >= _LEAST_SUPPORT:
+            return size
+    return int(np.clip(most, 1, 2))
 
 
 def _by_em(start: CurveModel, series: Series, tolerance: float, most_rounds: int = 20) -> CurveModel:

@@ -23,7 +23,7 @@ from ..cohort.grid import unit_times
 from ..cohort.ragged import group_mean, offsets_of, rank_within
 from ..cohort.wild import clip_wild
 from ..support.errors import IDATLabError
-from ..support.text import quote
+from ..support.text import listing, quote
 from .curve_model import CurveModel, fit_curves
 from .mixed_model import LEAST_VARIANCE
 from .shared_fits import shared_fit
@@ -158,6 +158,14 @@ def has_curves(cohort: Cohort, variable: int) -> bool:
     subject, _, values = _measured(cohort, variable)
     n_followed = np.count_nonzero(np.bincount(subject) > 1)
     return bool(n_followed >= FEWEST_FOLLOWED and np.ptp(values) > 0)
+
+
+def notes_on_left_out(cohort: Cohort, variables: list[int]) -> list[str]:
+    """A note that names the variables that are not at these positions, for want of curves; or no note."""
+    left_out = [name for variable, name in enumerate(cohort.variables) if variable not in variables]
+    if not left_out:
+        return []
+    return [f"Left out, for too few repeated values or none that vary: {listing(left_out)}."]
 
 
 def fit_process(cohort: Cohort, variable: int) -> CurveProcess:

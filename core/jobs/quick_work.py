@@ -17,6 +17,7 @@ _THREADS = 2
 """A visitor has at most one piece of work going, so no visitor can keep both threads from the others."""
 _UNWATCHED_SECONDS = 1.0
 """A page asks several times a second. Work that nobody has asked for in this long gives way to its visitor's next."""
+_RETRY_SECONDS = 30.0
 
 
 @dataclass(eq=False)
@@ -29,6 +30,12 @@ class Working:
     share_done: float = 0.0
     is_abandoned: bool = False
     future: Future[Any] = field(init=False)
+
+    @property
+    def is_due_for_a_retry(self) -> bool:
+        """Whether it has failed, and was then left alone for so long that a passing cause may be gone."""
+        has_failed = self.future.done() and self.future.exception() is not None
+        return has_failed and time.monotonic() - self.last_asked > _RETRY_SECONDS
 
     def watch(self, progress: Progress) -> bool:
         """The work's watcher. It ends abandoned work by raising, since half a result must not be kept."""
@@ -52,7 +59,7 @@ class QuickWork:
         """The work with this key, started if it is new. It is None until the visitor's previous work has ended."""
         with self._lock:
             working = self._by_key.get(key)
-            if working is None or working.is_abandoned:
+            if working is None or working.is_abandoned or working.is_due_for_a_retry:
                 if not self._make_way(visitor):
                     return None
                 working = Working(visitor)
@@ -63,13 +70,6 @@ class QuickWork:
             if len(self._by_key) > self._most_kept:
                 self._by_key.popitem(last=False)
             return working
-
-    def answer(self, key: str, working: Working) -> Any:
-        """The result of work that has ended. Work that failed raises its error, and is not kept."""
-        if working.future.exception() is not None:
-            with self._lock:
-                self._by_key.pop(key, None)
-        return working.future.result()
 
     def forget(self) -> None:
         """Drop every result. They can hold visitors' data."""

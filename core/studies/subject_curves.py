@@ -3,8 +3,9 @@
 Within the cohort's span of time, the curve is its expectation given the subject's visits, under
 ``features.curve_process``. That includes the times after a subject's own last visit.
 
-Past the span nobody was seen, so a *forecast* assumes that curves go on as they did: the step from the span's end to
-a time h later is like the step that led there from h earlier. Times before the span are treated in the same way.
+Past the span nobody was seen, so a *forecast* assumes that curves go on as they did: a time h after the span's end
+follows from the end and from h before it, just as the end follows from h and 2h before it.
+Times before the span are treated in the same way.
 """
 
 from dataclasses import dataclass
@@ -18,15 +19,17 @@ from ..cohort.outcomes.intervals import check_level
 from ..cohort.outcomes.kind import USUAL_LEVEL
 from ..cohort.ragged import gather
 from ..cohort.wild import clip_wild
-from ..features.curve_process import CurveProcess, fit_process, has_curves, visits_in_batches
+from ..features.curve_process import CurveProcess, fit_process, has_curves, notes_on_left_out, visits_in_batches
 from ..support import limits
 from ..support.errors import IDATLabError
-from ..support.text import count, in_full, listing, on_scale, quote, range_label, rounded
+from ..support.text import count, in_full, on_scale, quote, range_label, rounded
 
 _FURTHEST_FORECAST = 0.5
 """How far outside the cohort's span a time may lie, as a share of that span."""
 _DRAWN_FORECAST = 0.1
 _DRAWN_STEPS = 100
+_SAME_VALUE = 1e-10
+"""Two anchors count as one if their difference has less than this share of their variance."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,30 +59,41 @@ class SubjectCurves:
 
 @dataclass(frozen=True, eq=False)
 class _Steps:
-    """The curve at each of some times, as a step from an *anchor*: the nearest time within the cohort's span.
+    """The curve at each of some times, as a step from two *anchors* within the cohort's span.
 
-    X(time) = mean + slope × (X(anchor) − its mean) + an independent innovation. Within the span there is no step.
+    X(time) = mean + slopes · (X(anchors) − their means) + an independent innovation. The anchors are the span's nearest
+    time, and one as far inside the span as the time is outside it. So within the span both are the time itself.
     """
 
     anchors: np.ndarray
+    """Times × 2."""
     means: np.ndarray
     slopes: np.ndarray
+    """Times × 2."""
     innovation_variances: np.ndarray
 
     @classmethod
     def to(cls, times: np.ndarray, process: CurveProcess) -> "_Steps":
-        anchors = times.clip(*process.model.span)
-        mirrored = 2 * anchors - times  # as far inside the span as the time is outside it
-        covariance = _covariance_of_pairs(process, anchors, mirrored)
-        slopes = covariance / _covariance_of_pairs(process, mirrored, mirrored)
-        innovation_variances = _covariance_of_pairs(process, anchors, anchors) - slopes * covariance
-        means = 2 * process.mean(anchors) - process.mean(mirrored)
+        nearest = times.clip(*process.model.span)
+        last_three = nearest[:, None] - (times - nearest)[:, None] * np.arange(3)  # the end, h before, and 2h before
+        covariance = process.covariance(last_three, last_three)  # times × 3 × 3
+        with_earlier = covariance[:, 0, 1:]
+        inverse = np.linalg.pinv(covariance[:, 1:, 1:], rcond=_SAME_VALUE, hermitian=True)
+        slopes = np.einsum("tab,tb->ta", inverse, with_earlier)
+        innovation_variances = covariance[:, 0, 0] - np.sum(slopes * with_earlier, axis=1)
+        anchors = last_three[:, :2]
+        means = 2 * process.mean(anchors[:, 0]) - process.mean(anchors[:, 1])
         return cls(anchors, means, slopes, innovation_variances)
 
+    def covariance_with(self, visit_times: np.ndarray, process: CurveProcess) -> np.ndarray:
+        """Subjects × visits × times: the covariance of the curve at some visits' times with that at these times."""
+        nearest, inner = (process.covariance(visit_times, anchor) for anchor in self.anchors.T)
+        return self.slopes[:, 0] * nearest + self.slopes[:, 1] * inner
 
-def _covariance_of_pairs(process: CurveProcess, times: np.ndarray, other_times: np.ndarray) -> np.ndarray:
-    """The covariance of the curve at each time with the curve at the corresponding other time."""
-    return process.covariance(times[:, None], other_times[:, None]).ravel()
+    def variances(self, process: CurveProcess) -> np.ndarray:
+        """The curve's variance at each time, for a subject of whom nothing is known."""
+        of_anchors = process.covariance(self.anchors, self.anchors)
+        return np.einsum("ta,tab,tb->t", self.slopes, of_anchors, self.slopes) + self.innovation_variances
 
 
 def reconstruct(
@@ -95,16 +109,14 @@ def reconstruct(
     positions = np.arange(len(cohort)) if subjects is None else subjects
     steps = _Steps.to(times, process)
 
-    deviations = np.zeros((len(positions), len(times)))  # at the anchors, as are the variances
-    variances = np.tile(_covariance_of_pairs(process, steps.anchors, steps.anchors), (len(positions), 1))
+    estimate = np.tile(steps.means, (len(positions), 1))
+    variances = np.tile(steps.variances(process), (len(positions), 1))
     for visits in visits_in_batches(cohort, variable, len(times), positions):
-        with_anchors = process.covariance(visits.times, steps.anchors)  # subjects × visits × times
-        weights = process.weights(visits, with_anchors)
-        deviations[visits.subjects] = process.expected_deviations(visits, weights)
-        variances[visits.subjects] -= np.sum(weights * with_anchors, axis=1)
+        with_times = steps.covariance_with(visits.times, process)
+        weights = process.weights(visits, with_times)
+        estimate[visits.subjects] += process.expected_deviations(visits, weights)
+        variances[visits.subjects] -= np.sum(weights * with_times, axis=1)
 
-    estimate = steps.means + steps.slopes * deviations
-    variances = steps.slopes**2 * variances + steps.innovation_variances
     margin = ndtri((1 + level) / 2) * np.sqrt(variances.clip(min=0))
     name = cohort.variables[variable]
     return SubjectCurves(cohort.ids[positions], name, times, estimate, estimate - margin, estimate + margin)
@@ -177,10 +189,7 @@ def all_scores(cohort: Cohort) -> pd.DataFrame:
 def notes_on_curves(cohort: Cohort, times: np.ndarray) -> list[str]:
     """What a reader of ``curves_table`` should know: what is left out, clipped, assumed or forecast."""
     variables = variables_with_curves(cohort)
-    notes = []
-    left_out = [name for variable, name in enumerate(cohort.variables) if variable not in variables]
-    if left_out:
-        notes.append(f"Left out, for too few repeated values or none that vary: {listing(left_out)}.")
+    notes = notes_on_left_out(cohort, variables)
     for variable in variables:
         notes += notes_on_variable(cohort, variable)
         process = fit_process(cohort, variable)
@@ -211,6 +220,8 @@ def notes_on_variable(cohort: Cohort, variable: int) -> list[str]:
     n_lacking = len(cohort) - len(np.unique(cohort.subject_of_visit[is_measured]))
     if n_lacking:
         notes.append(f"For {count(n_lacking, 'subject')} without {name}, the curve and band are the whole cohort's.")
+    if len(np.unique(cohort.times[is_measured])) < 3:
+        notes.append(f"With only two times, change in {name} cannot be told from noise, so its band is a guess.")
     n_clipped = int(np.sum((clip_wild(values) != values) & is_measured))
     if n_clipped:
         notes.append(f"{count(n_clipped, 'value')} of {name} far from all others counted as the nearest ordinary one.")

@@ -92,6 +92,8 @@ def _keep_pages_quick() -> None:
 
 async def _clean_up() -> None:
     """Once a minute, remove the runs that can no longer be brought back, and what idle visitors have left."""
+    from .sweeps.live import INSTANT
+
     while True:
         await asyncio.to_thread(_purge_deleted_runs, UNDO_SECONDS)
         if classroom.is_shared():
@@ -101,6 +103,7 @@ async def _clean_up() -> None:
                 st.cache_resource.clear()
                 st.cache_data.clear()
                 WORK.forget()
+                INSTANT.forget()
         await asyncio.sleep(_SECONDS_BETWEEN_CLEAN_UPS)
 
 

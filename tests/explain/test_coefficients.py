@@ -8,6 +8,7 @@ import pytest
 import statsmodels.api as sm
 
 from core import read_cohort, simulate
+from core.cohort.cohort import cohort_from_array
 from core.estimator.schema import Schema
 from core.explain.coefficients import Coefficients, FunctionalRegression, NotEstimable, Stretch, Term
 from core.simulation import cases
@@ -166,3 +167,29 @@ def test_the_stretches_and_the_table():
     assert lines[1] == "x,0.0,,,2.0,1.0,3.0"
     assert lines[-2] == "x,,,,7.0,6.0,8.0"
     assert lines[-1] == "arm,,a,b,1.0,0.0,2.0"
+
+
+def lines_seen_at(times):
+    """Straight lines, whose mean over the span is the outcome, but for noise. So ∫β is 1."""
+    rng = np.random.default_rng(0)
+    level, rise = rng.normal(size=(2, 400, 1))
+    values = level + rise * np.array(times) / max(times) + 0.2 * rng.normal(size=(400, len(times)))
+    cohort = cohort_from_array(values)
+    outcome = (level + rise / 2)[:, 0] + 0.3 * rng.normal(size=400)
+    return replace(cohort, times=np.tile(times, 400).astype(float), outcome=outcome)
+
+
+@pytest.mark.parametrize("times", [[0, 5, 10], [0, 1, 2, 4, 12, 24, 52], [0, 1, 2, 3, 100]])
+def test_an_uneven_schedule_does_not_bias_the_integral(times):
+    assert regression_of(lines_seen_at(times)).coefficients(0).integral.value == pytest.approx(1, abs=0.05)
+
+
+def test_two_times_give_no_coefficient_function():
+    with pytest.raises(NotEstimable, match="only two times"):
+        regression_of(lines_seen_at([0, 10])).coefficients(0)
+
+
+def test_a_sample_holds_enough_of_a_rare_class():
+    regression = regression_of(simulate(n=3_000, observed=1, prevalence=0.02))
+    assert regression.target.values.sum() == 30
+    assert len(regression.target) < 3_000

@@ -66,13 +66,16 @@ def test_work_that_nobody_watches_gives_way_and_starts_afresh_when_asked_for_aga
     assert quick.ask("held", held, "ann").future.result(PATIENCE) == "held"
 
 
-def test_work_that_failed_is_done_again_once_its_error_is_told(quick):
+def test_work_that_failed_is_not_repeated_at_every_click_but_is_later(quick, monkeypatch):
     def refuse(watch):
         raise IDATLabError("Too little memory is free.")
 
-    with pytest.raises(IDATLabError, match="memory"):
-        quick.answer("a", quick.ask("a", refuse, "ann"))
-    assert quick.answer("a", quick.ask("a", giving(30), "ann")) == 30
+    failed = quick.ask("a", refuse, "ann")
+    assert isinstance(failed.future.exception(PATIENCE), IDATLabError)
+    monkeypatch.setattr("core.jobs.quick_work._RETRY_SECONDS", PATIENCE)
+    assert quick.ask("a", giving(30), "ann") is failed
+    monkeypatch.setattr("core.jobs.quick_work._RETRY_SECONDS", -1)
+    assert quick.ask("a", giving(30), "ann").future.result(PATIENCE) == 30
 
 
 def test_work_that_was_forgotten_is_done_again(quick):

@@ -139,3 +139,16 @@ def test_a_link_holds_the_surface_the_block_and_the_open_sections(lab, another):
     other = another().follow("data", lab.link)
     assert other.control("Subjects drawn").value == 9
     assert "mean-curve" in other.charts
+
+
+@pytest.mark.slow
+def test_a_link_applies_its_other_parameters_to_its_preset(lab):
+    lab.follow("sweeps", "precomputed=Sparsity,+Case+III&seeds=2")
+    assert (lab.control("Case").value, lab.control("Seeds").value) == ("III", 2)
+    assert not lab.test.warning
+
+
+@pytest.mark.slow
+def test_a_link_that_sets_both_a_sidebar_and_another_chart_says_which_was_left_out(lab):
+    lab.follow("sweeps", "first=n&methods=mean&precomputed=Sparsity,+Case+III")
+    assert "could not be applied, so the result may differ: 'precomputed'" in lab.text

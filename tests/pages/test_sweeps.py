@@ -3,7 +3,9 @@
 import pytest
 
 from core.jobs.store import RunStore
+from core.jobs.sweeping import SweepJob
 from core.studies.sweeps import shipped
+from core.studies.sweeps.descriptions import setting_label
 
 pytestmark = pytest.mark.slow
 
@@ -19,7 +21,7 @@ def test_a_preset_sets_the_sidebar_and_shows_its_precomputed_results(lab, drawn,
     assert lab.control("Methods").value == preset.sweep.models
     assert "**Precomputed,**" in lab.text
     assert "times the floor" in lab.text
-    (chart,) = (table for title, table in drawn.items() if title.startswith("Log MSE"))
+    chart = drawn[f"Log MSE against {setting_label(preset.varied[0])}"]
     assert sorted(chart["log MSE"]) == pytest.approx(sorted(preset.means("log_mse")["value"]))
     assert lab.expand("sweep_cost").charts[1] == "time-to-fit"
     assert lab.expand("sweep_table").test.table[0].value.index[-1] == "Bayes floor"
@@ -63,7 +65,7 @@ def test_it_opens_on_the_instant_methods_and_a_run_adds_the_trained_one(lab, dra
 def test_a_stored_sweep_opens_whole_whatever_the_sidebar_says(lab, wait_until):
     lab.open("sweeps").set("Methods", ["summary", "mean"]).set("Case", "II").press("Run the sweep")
     lab.set("Methods", ["mixed"])
-    wait_until(lambda: not RunStore().live())
+    wait_until(lambda: not RunStore().live(SweepJob))
     lab.test.session_state["sweeps_tab"] = "Stored sweeps"
     assert "Observed fraction: Case II" in lab.run().text
     assert "The observed fraction does not change Mean" in lab.text

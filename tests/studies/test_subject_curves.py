@@ -66,13 +66,13 @@ def test_other_units_give_the_same_curves(cohort, process):
     np.testing.assert_allclose((found.upper - 50) / 1_000, expected.upper, atol=0.01)
 
 
-@pytest.mark.parametrize("time", [-2.0, 12.0])
+@pytest.mark.parametrize("time", [-4.0, 13.0])
 def test_a_forecast_carries_on_each_subjects_own_line_and_is_less_sure(time):
     cohort, intercepts, slopes = lines(200, 10)
     curves = reconstruct(fit_process(cohort, 0), cohort, 0, np.array([np.clip(time, 0, 9), time]))
     truth = (intercepts + slopes * time)[:, 0]
     held_flat = np.abs(curves.estimate[:, 0] - truth).mean()
-    assert np.abs(curves.estimate[:, 1] - truth).mean() < held_flat / 2
+    assert np.abs(curves.estimate[:, 1] - truth).mean() < held_flat / 4
     assert np.mean((curves.lower[:, 1] <= truth) & (truth <= curves.upper[:, 1])) > 0.8
     widths = curves.upper - curves.lower
     assert (widths[:, 1] > widths[:, 0]).all()

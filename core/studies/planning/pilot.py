@@ -10,18 +10,18 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from ...cohort.cohort import Cohort
-from ...cohort.grid import time_span
+from ...cohort.grid import nearest_point, time_span
 from ...cohort.outcomes import OutcomeKind, Target
 from ...cohort.scaling import subject_scaling
 from ...cohort.splits import hold_out
 from ...cohort.wild import clip_wild
 from ...estimator.schema import Schema
 from ...evaluation.splits import check_can_be_split
-from ...features.curve_process import FEWEST_FOLLOWED, fit_process, has_curves, visits_in_batches
+from ...features.curve_process import FEWEST_FOLLOWED, fit_process, has_curves, notes_on_left_out, visits_in_batches
 from ...support import limits
 from ...support.errors import IDATLabError
 from ...support.progress import Progress, Watcher
-from ...support.text import count, in_full, listing
+from ...support.text import count, in_full, quote
 
 FEWEST_SUBJECTS = 30
 MOST_SUBJECTS = 3_000
@@ -99,7 +99,13 @@ def candidate_times(cohort: Cohort) -> np.ndarray:
     round_steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(least_step))
     step = round_steps[round_steps >= least_step][0]
     multiples = np.arange(np.ceil(start / step - _SAME_TIME), np.floor(end / step + _SAME_TIME) + 1)
-    return np.array([float(in_full(time)) for time in step * multiples])  # 0.3, and not 0.30000000000000004
+    even = np.array([float(in_full(time)) for time in step * multiples])  # 0.3, and not 0.30000000000000004
+    return even[_is_near_a_visit(even, distinct)]
+
+
+def _is_near_a_visit(times: np.ndarray, visit_times: np.ndarray) -> np.ndarray:
+    """A mask of the times that are the nearest to some visit. Of any other, the pilot has no evidence."""
+    return np.isin(np.arange(len(times)), nearest_point(times, visit_times))
 
 
 def tabulate(subjects: Cohort, watch: Watcher | None = None) -> Pilot:
@@ -111,16 +117,19 @@ def tabulate(subjects: Cohort, watch: Watcher | None = None) -> Pilot:
             "This pilot shows nothing of how curves change, so no visit times can be planned. That needs values that "
             f"vary, and at least {FEWEST_FOLLOWED} subjects with two or more of them."
         )
-    notes = list(subjects.notes)
-    left_out = [name for variable, name in enumerate(subjects.variables) if variable not in variables]
-    if left_out:
-        notes.append(f"Left out, for too few repeated values or none that vary: {listing(left_out)}.")
+    notes = [*subjects.notes, *notes_on_left_out(subjects, variables)]
 
     tables = []
     for n_done, variable in enumerate(variables):
         if watch is not None:
             watch(Progress(n_done, len(variables), [], stage=f"Fitting the curves of {subjects.variables[variable]}"))
-        tables.append(_VariableTable.of(subjects, variable, times))
+        is_known = _is_near_a_visit(times, subjects.times[~np.isnan(subjects.values[:, variable])])
+        tables.append(_VariableTable.of(subjects, variable, times[is_known]).spread_over(is_known))
+        if not is_known.all():
+            notes.append(
+                f"The pilot never measured {quote(subjects.variables[variable])} near "
+                f"{count(int(np.sum(~is_known)), 'candidate time')}. A visit there is taken to tell nothing of it."
+            )
 
     target = subjects.target()
     schema = Schema.of(subjects, target)
@@ -160,6 +169,11 @@ class _VariableTable:
         total_sd = np.sqrt(deviations.var(axis=0).sum()) or 1.0
         return cls(deviations / total_sd, uncertainty=np.zeros((len(times), len(times))), measured_share=1.0)
 
+    def spread_over(self, is_known: np.ndarray) -> "_VariableTable":
+        """The table for all candidate times, of which it has those in the mask. The others get columns of zeros."""
+        placing = np.eye(len(is_known))[is_known]  # its times × all times
+        return replace(self, deviations=self.deviations @ placing, uncertainty=placing.T @ self.uncertainty @ placing)
+
     @classmethod
     def _expected(cls, cohort: Cohort, variable: int, times: np.ndarray) -> "_VariableTable":
         process = fit_process(cohort, variable)
@@ -170,7 +184,7 @@ class _VariableTable:
         explained = np.zeros_like(covariance)
         n_measured = 0
         for visits in visits_in_batches(cohort, variable, len(times), np.arange(n)):
-            is_at_time = np.abs(visits.times[..., None] - times) < _SAME_TIME * np.ptp(times)
+            is_at_time = np.abs(visits.times[..., None] - times) <= _SAME_TIME * np.ptp(times)
             shared_noise = is_at_time * process.noise_variance / visits.n_averaged[..., None]
             with_times = process.covariance(visits.times, times) + shared_noise  # subjects × visits × times
             weights = process.weights(visits, with_times)

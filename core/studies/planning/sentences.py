@@ -9,6 +9,8 @@ _MOSTLY_MEASURED = 0.9
 """Where less than this share of a pilot's table was measured, the answer is said to rest on the curve model."""
 _NEARLY_ALL = 1.03
 """A schedule does nearly as well as all visits if its error is at most this many times theirs."""
+_NEGLIGIBLE = 0.002
+"""Errors that differ by less than this share are called the same, however sure the difference is."""
 _SMALL_PILOT = 100
 
 METHOD = (
@@ -55,6 +57,8 @@ def _size(judged: Judged) -> str:
 
 def _comparison(first: Judged, second: Judged) -> str:
     difference = first.minus(second)
+    if abs(first.error.value - second.error.value) < _NEGLIGIBLE * second.error.value:
+        return "practically the same as"
     if difference.is_clearly_below(0):
         return "clearly better than"
     if difference.is_clearly_above(0):

@@ -132,13 +132,15 @@ class Planner:
         return Judged(self.pilot.times[list(schedule)].tolist(), losses, self._error(losses))
 
     def _error(self, losses: np.ndarray) -> Estimate:
-        """The error that these losses stand for. In a sparse pilot their mean can be negative, and then counts as 0."""
+        """The error that these losses stand for."""
         kind = self.pilot.kind
         # Pseudo-values vary more than the events that they stand for, by this much.
         excess = np.mean(self._outputs * (self._outputs - 1), axis=1)
         mean = mean_with_t_interval(losses - kind.pick(regression=0, classification=0, survival=excess))
-        raised = mean.transformed(lambda loss: loss - min(mean.value, 0))
-        return raised.transformed(lambda loss: kind.error_of_loss(max(loss, 0)))
+        # A sparse pilot's estimate can be negative. It then counts as 0, and keeps its margin.
+        value = max(mean.value, 0)
+        margin = mean.high - mean.value
+        return Estimate(value, max(value - margin, 0), value + margin).transformed(kind.error_of_loss)
 
     def _expected_losses(self, regression: Regression, slopes: np.ndarray, is_tested: np.ndarray) -> np.ndarray:
         """The squared errors that these slopes w would have for the tested subjects, if all their values were known.

@@ -7,9 +7,11 @@ the same data finds them.
 import threading
 import time
 from collections import OrderedDict
+from contextlib import closing
 from dataclasses import dataclass, replace
 
 from ...evaluation.report import PRETRAINED
+from ...support.process import Child
 from .plan import SIMULATION_DEFAULTS, CellResult, SweepCell
 from .workers import compute_in, local_workers, new_worker
 
@@ -18,6 +20,8 @@ _MOST_WORKERS = 2
 _MOST_KEPT = 40_000
 _UNWATCHED_SECONDS = 5.0
 """A page asks several times a second. Cells that it has not asked for in this long are not started."""
+_RETRY_SECONDS = 120.0
+"""A failure is kept for this long. Its cause, such as a lack of memory, may have passed by then."""
 _WARM_UP = SweepCell(PRETRAINED, {"device": "cpu"}, replace(SIMULATION_DEFAULTS, n=20, tested=20), seed=0)
 
 _Batch = dict[str, SweepCell]
@@ -38,12 +42,14 @@ class InstantCells:
 
     def __init__(self) -> None:
         self._results: OrderedDict[str, CellResult] = OrderedDict()
+        self._failure_times: dict[str, float] = {}
         self._started: set[str] = set()
         """The keys of the cells that a worker has taken, and not finished."""
         self._wishes: OrderedDict[str, _Wish] = OrderedDict()
         """By visitor. Whoever was served last comes last."""
         self._changed = threading.Condition()
         self._has_workers = False
+        self._times_forgotten = 0
 
     def warm_up(self) -> None:
         """Start the workers, unless they are running. They end with this process."""
@@ -56,6 +62,7 @@ class InstantCells:
     def ask(self, cells: dict[str, SweepCell], cohort_bytes: bytes | None, visitor: str) -> dict[str, CellResult]:
         """The results that these cells have so far. The others take the place of whatever the visitor asked before."""
         with self._changed:
+            self._drop_old_failures()
             known = {key: self._results[key] for key in cells if key in self._results}
             waiting = {key: cell for key, cell in cells.items() if self._is_new(key)}
             if waiting:
@@ -74,25 +81,50 @@ class InstantCells:
     def _is_new(self, key: str) -> bool:
         return key not in self._results and key not in self._started
 
-    def _work(self) -> None:
-        worker = new_worker()
-        compute_in(worker, _WARM_UP, None)
-        while True:
-            batch, cohort_bytes = self._next_batch()
-            for key, cell in batch.items():
-                result = compute_in(worker, _on_the_cpu(cell), cohort_bytes)
-                with self._changed:
-                    self._started.discard(key)
-                    self._results[key] = result
-                    if len(self._results) > _MOST_KEPT:
-                        self._results.popitem(last=False)
-                    self._changed.notify_all()
+    def forget(self) -> None:
+        """Drop every result, and replace the workers, which hold the last cohort that they were sent."""
+        with self._changed:
+            self._results.clear()
+            self._wishes.clear()
+            self._times_forgotten += 1
+            self._changed.notify_all()
 
-    def _next_batch(self) -> tuple[_Batch, bytes | None]:
+    def _drop_old_failures(self) -> None:
+        for key, failed_at in list(self._failure_times.items()):
+            if time.monotonic() - failed_at > _RETRY_SECONDS:
+                del self._failure_times[key]
+                self._results.pop(key, None)
+
+    def _work(self) -> None:
+        while True:
+            with closing(new_worker()) as worker:
+                self._keep_busy(worker, self._times_forgotten)
+
+    def _keep_busy(self, worker: Child, times_forgotten: int) -> None:
+        """Hand a worker one batch after another, until ``forget`` is next called."""
+        compute_in(worker, _WARM_UP, None)
+        while taken := self._next_batch(times_forgotten):
+            batch, cohort_bytes = taken
+            for key, cell in batch.items():
+                self._record(key, compute_in(worker, _on_the_cpu(cell), cohort_bytes))
+
+    def _record(self, key: str, result: CellResult) -> None:
+        with self._changed:
+            self._started.discard(key)
+            self._results[key] = result
+            if "error" in result:
+                self._failure_times[key] = time.monotonic()
+            if len(self._results) > _MOST_KEPT:
+                self._results.popitem(last=False)
+            self._changed.notify_all()
+
+    def _next_batch(self, times_forgotten: int) -> tuple[_Batch, bytes | None] | None:
         """Wait for cells that nobody has started, and take a batch of them. Visitors take turns."""
         with self._changed:
             while True:
-                self._changed.wait_for(lambda: self._wishes)
+                self._changed.wait_for(lambda: self._wishes or self._times_forgotten > times_forgotten)
+                if self._times_forgotten > times_forgotten:
+                    return None
                 visitor, wish = self._wishes.popitem(last=False)
                 if time.monotonic() - wish.last_asked > _UNWATCHED_SECONDS:
                     continue

@@ -28,7 +28,7 @@ def result_or_progress(key: str, work: Callable[[Watcher], Result], text: str, h
     """
     working = WORK.ask(key, work, visitor())
     if working is not None and wait([working.future], _MOMENT_SECONDS).done:
-        return WORK.answer(key, working)
+        return working.future.result()
     _show_progress(key, work, text, height)
     return None
 

@@ -44,6 +44,7 @@ class LiveSweep:
     def __init__(self, choices: SweepChoices) -> None:
         self.choices = choices
         self.planned = SweepRun(choices.sweep, choices.cohort, CellStore(jobs.store().home))
+        self.seconds_to_run = self.planned.seconds_left()  # before any instant result counts, since a run repeats them
         self.precomputed = shipped.precomputed_rows(choices.sweep) if choices.cohort is None else None
         self.order: Order[SweepJob] = SweepJob.order(choices.sweep, choices.cohort, choices.name, choices.scheduler)
         self.run = next(iter(jobs.store().find(self.order)), None)
@@ -88,7 +89,8 @@ def show_run_button(live: LiveSweep) -> None:
     if live.is_running:
         return
     if live.precomputed:
-        st.caption("**Precomputed,** on our reconstruction of the paper's cases. Run computes it here.")
+        to_run = f"Run computes it here, in about {duration(live.seconds_to_run)}." if live.seconds_to_run else ""
+        st.caption(f"**Precomputed,** on our reconstruction of the paper's cases. {to_run}")
     elif not cells:
         st.caption("Every method is on the chart. Run stores the sweep.")
     else:
@@ -99,8 +101,7 @@ def _describe_work(live: LiveSweep, cells: list[SweepCell]) -> str:
     models = {cell.model for cell in cells}
     labels = [method_label(model) for model in live.choices.sweep.models if model in models]
     methods = joined(labels) if len(labels) <= 3 else count(len(labels), "method")
-    seconds = live.planned.seconds_left()
-    sentence = f"Adds {count(len(cells), 'fit')} of {methods}: about {duration(seconds)}"
+    sentence = f"Adds {count(len(cells), 'fit')} of {methods}: about {duration(live.seconds_to_run)}"
     sentence += f" on {count(local_workers(), 'core')} here"
     if live.choices.scheduler:
         sentence += ", less on a larger cluster"

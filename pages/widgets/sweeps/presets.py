@@ -33,6 +33,8 @@ _UNTOUCHED_IN_RELEASE_1 = {
     "batch_size": "32",
 }
 """What a link of release 1 said of a sidebar that its sender had left alone."""
+_FIRST_CHART_IN_RELEASE_1 = "Sparsity, Case I"
+_UNTOUCHED_VIEW_IN_RELEASE_1 = {"show": "", "at": "all", "heatmap": "false"}
 
 
 def read_link() -> None:
@@ -44,17 +46,22 @@ def read_link() -> None:
     link = links.incoming()
     if link is None:
         return
-    of_view = {name: text for name, text in link.items() if name in _VIEW_PARAMETERS}
-    of_sidebar = {name: text for name, text in link.items() if name not in (_PRESET, *_VIEW_PARAMETERS)}
-    preset = shipped.SWEEPS.get(link.get(_PRESET, ""))
-    if preset is not None and of_sidebar in ({}, _UNTOUCHED_IN_RELEASE_1):
-        links.amend(_sidebar_of(preset) | of_view)
-        return
+    values: dict[str, Any] = dict(link)
+    name = link.get(_PRESET)
+    of_view = {parameter: text for parameter, text in link.items() if parameter in _VIEW_PARAMETERS}
+    of_sidebar = {parameter: text for parameter, text in link.items() if parameter not in (_PRESET, *of_view)}
+    describes_whole_sidebar = "first" in link and "methods" in link
 
-    amended: dict[str, Any] = dict(link) if preset is None else dict(of_sidebar)
+    if name in shipped.SWEEPS and not describes_whole_sidebar:
+        values = _sidebar_of(shipped.SWEEPS[name]) | of_sidebar | of_view
+    elif name in shipped.SWEEPS and of_sidebar == _UNTOUCHED_IN_RELEASE_1:
+        values = _sidebar_of(shipped.SWEEPS[name]) | of_view
+    elif name == _FIRST_CHART_IN_RELEASE_1 and of_view == _UNTOUCHED_VIEW_IN_RELEASE_1:
+        values = of_sidebar
+    # Otherwise the preset stays in the link, so the page says that it could not be applied.
     if "sweep_case" in link:
-        amended.setdefault("sweep_tested", SWEEP_TEST_SUBJECTS)
-    links.amend(amended)
+        values.setdefault("sweep_tested", SWEEP_TEST_SUBJECTS)
+    links.amend(values)
 
 
 def preset_control(sweep: Sweep | None) -> None:

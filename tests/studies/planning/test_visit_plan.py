@@ -169,3 +169,23 @@ def test_an_outcome_that_only_a_covariate_predicts_gets_no_schedule():
     age = rng.normal(size=400)
     with pytest.raises(IDATLabError, match="better than the covariates alone"):
         planner_of(with_outcome(values, age + 0.3 * rng.normal(size=400), covariates={"age": age}))
+
+
+def test_a_variable_counts_only_at_times_when_the_pilot_measured_it():
+    rng = np.random.default_rng(0)
+    level = rng.normal(size=(300, 1))
+    marker = np.where(np.arange(6) < 3, level + rng.normal(size=(300, 6)), np.nan)
+    cohort = with_outcome(rng.normal(size=(300, 6)), level[:, 0] + 0.1 * rng.normal(size=300))
+    both = replace(cohort, values=np.column_stack([cohort.values, marker.ravel()]), variables=("other", "marker"))
+    plan = planner_of(both).plan(3)
+    assert plan.planned.times == [0, 1, 2]
+    assert plan.all_visits.error.value == pytest.approx(np.sqrt(1 / 4 + 0.01), rel=0.1)
+    assert "never measured 'marker' near 3 candidate times" in plan.notes[0]
+
+
+def test_schedules_that_tell_the_same_are_not_ranked():
+    rng = np.random.default_rng(0)
+    level = rng.normal(size=(200, 1))
+    is_seen = rng.random((200, 20)).argsort(axis=1) < 4
+    plan = planner_of(with_outcome(np.where(is_seen, level, np.nan), level[:, 0] + rng.normal(size=200))).plan(2)
+    assert "practically the same as even spacing" in sentences.headline(plan, "time")

@@ -44,3 +44,17 @@ def test_precomputed_rows_serve_only_a_sweep_that_they_hold_whole():
     assert shipped.precomputed_rows(fewer) == [row for row in expected if row["grid"] == 11 and row["seed"] < 2]
     assert shipped.precomputed_rows(replace(fewer, seeds=4)) is None
     assert shipped.precomputed_rows(replace(fewer, fixed=fewer.fixed | {"tested": 300})) is None
+
+
+def test_a_failure_is_told_and_later_tried_again(monkeypatch):
+    answers = iter([{"error": "It died."}, {"mse": 1.0}])
+    monkeypatch.setattr(
+        "core.studies.sweeps.instant.compute_in", lambda _, cell, __: cell.model == "mean" and next(answers)
+    )
+    cells = SweepRun(Sweep({"observed": [0.1]}, ["mean"], seeds=1), None).instant_cells()
+    instant = InstantCells()
+    for retry_seconds, expected in ((1e9, {"error": "It died."}), (-1, {"mse": 1.0})):
+        monkeypatch.setattr("core.studies.sweeps.instant._RETRY_SECONDS", retry_seconds)
+        instant.ask(cells, None, "ann")
+        assert instant.wait_for(list(cells), seconds=300)
+        assert list(instant.ask(cells, None, "ann").values()) == [expected]
