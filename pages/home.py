@@ -37,7 +37,7 @@ with learn_column:
 with ask_column:
     if entry_button("Ask what if", "ssid_chart", "Fewer visits or a coarser mesh, for every method."):
         st.switch_page(page_path("sweeps"))
-with train_column:
+with train_column, st.container(gap="xxsmall"):
     train_now = st.button(
         "Train a model now",
         type="primary",
@@ -46,6 +46,7 @@ with train_column:
         help="Fits the pretrained IDAT, and opens it on the Inspect page. Unless you have chosen a cohort, "
         "it uses a simulated one with two hidden groups.",
     )
+    st.caption("On your cohort, or on two hidden groups.", text_alignment="center")
     if train_now:
         with errors_shown():
             runs.keep_pretrained(datasets.for_demo())

@@ -6,9 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from ..methods.registry import METHODS
-from ..support.errors import IDATLabError, check_choice
+from ..support.errors import check_choice, checked_numbers
 from ..support.files import write_bytes
-from ..support.text import parse_number, quote
 from .common_flags import DataFile, SeedFlag, check_destination
 from .output import StagePrinter, print_json, print_notes, print_table
 from .reading_flags import CELLS, ROLES, SUBJECTS, TASK, cohort_of, with_flags
@@ -25,7 +24,7 @@ def curves(
     """Print each subject's curve without measurement noise, with a band, at these times."""
     if scores is not None:
         check_destination(scores, "--scores", data_files=[file, reading_flags.get("join", file)])
-    numbers = _numbers(at, "--at")
+    numbers = checked_numbers(at, "--at")
 
     import numpy as np
 
@@ -55,8 +54,8 @@ def plan(
 ) -> None:
     """Print, as JSON, the best visit times for a new study, and their error beside even spacing and all visits."""
     check_choice("The model", model, METHODS)
-    own_times = _numbers(at or [], "--at")
-    study_sizes = _numbers(subjects or [], "--subjects")
+    own_times = checked_numbers(at or [], "--at")
+    study_sizes = checked_numbers(subjects or [], "--subjects")
 
     from ..studies.planning.summary import plan_study
 
@@ -64,14 +63,3 @@ def plan(
     result, notes = plan_study(cohort, visits, own_times, study_sizes, model, seed, StagePrinter())
     print_notes(notes)
     print_json(result)
-
-
-def _numbers(lists: list[str], flag: str) -> list[float]:
-    """The numbers in a flag's lists, which have commas between them."""
-    numbers = []
-    for text in ",".join(lists).split(",") if lists else []:
-        value = parse_number(text)
-        if value is None:
-            raise IDATLabError(f"{flag} takes numbers with commas between them, not {quote(text)}.")
-        numbers.append(value)
-    return numbers

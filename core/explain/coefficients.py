@@ -22,7 +22,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import eigvalsh
 from scipy.optimize import brentq
 from scipy.special import expit, stdtrit
 from sklearn.linear_model import LogisticRegression
@@ -36,7 +35,7 @@ from ..cohort.splits import hold_out
 from ..cohort.wild import ordinary_times
 from ..estimator.schema import BLANK, Schema
 from ..features.cox import fit_cox
-from ..features.curve_model import CurveModel, spline_basis
+from ..features.curve_model import CurveModel, spline_basis, supported_size
 from ..features.mixed_model import MixedModel, fit_mixed_model
 from ..methods.pretrained.series import Series
 from ..support.errors import IDATLabError
@@ -67,8 +66,6 @@ _SPLINES_IF_SPARSE = 6
 _SPLINES_IF_DENSE = 10
 _DENSE_VISITS = 8
 _FEWEST_TIMES = 3
-_LEAST_SUPPORT = 0.1
-"""Every curve of a basis must have at least this share of its mean square over the span at the visits' times."""
 _EM_TOLERANCE = 1e-3
 
 _WIDE_PRIOR = 2.5
@@ -308,7 +305,8 @@ class _Curves:
         place[subjects] = np.arange(len(subjects))
 
         span = np.array(ordinary_times(series.times, series.subject))
-        size = _basis_size(series, span)
+        usual_size = _SPLINES_IF_DENSE if series.visit_counts.mean() >= _DENSE_VISITS else _SPLINES_IF_SPARSE
+        size = supported_size(unit_times(series.times, span), usual_size)
         start = CurveModel(
             span=span,
             scaling=np.array(centre_and_scale(series.values)),
@@ -347,19 +345,6 @@ class _Curves:
         integrals = np.zeros((len(self.place), self.functions.shape[1]))
         integrals[self.place >= 0] = scores @ inner_products
         return integrals
-
-
-def _basis_size(series: Series, span: np.ndarray) -> int:
-    """The usual number of splines, or fewer if the visits could not show all their curves, and the noise too."""
-    usual = _SPLINES_IF_DENSE if series.visit_counts.mean() >= _DENSE_VISITS else _SPLINES_IF_SPARSE
-    most = min(usual, len(np.unique(series.times)) - 1)
-    for size in range(most, 2, -1):
-        at_visits = spline_basis(unit_times(series.times, span), size)
-        on_mesh = spline_basis(_MESH, size)
-        supports = eigvalsh(at_visits.T @ at_visits / len(at_visits), on_mesh.T @ (_TRAPEZOID[:, None] * on_mesh))
-        if supports.min() >= _LEAST_SUPPORT:
-            return size
-    return int(np.clip(most, 1, 2))
 
 
 def _by_em(start: CurveModel, series: Series, tolerance: float, most_rounds: int = 20) -> CurveModel:

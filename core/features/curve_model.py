@@ -21,6 +21,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.interpolate import BSpline
+from scipy.linalg import eigvalsh
 
 from ..cohort.grid import unit_times
 from ..cohort.ragged import offsets_of
@@ -38,6 +39,8 @@ _MOST_FAILURES = 2
 _COSTLY_SIZE = 10
 """The search also ends when a basis of this size fails, since the next would take longer than all the others."""
 _VISITS_PER_SPLINE = 5
+_LEAST_SUPPORT = 0.1
+"""In a supported basis, each curve's mean square at the visits is at least this share of that over the span."""
 _MOST_SUBJECTS = 3_000
 _NUMBERS_AT_ONCE = 250_000
 """About how many numbers the bases and cross products of a batch of subjects hold, when they are scored."""
@@ -197,7 +200,38 @@ def fit_curves(subject: np.ndarray, times: np.ndarray, values: np.ndarray) -> Cu
     return shared_fit(_fit_curves, subject, times, values)
 
 
-def _fit_curves(subject: np.ndarray, times: np.ndarray, values: np.ndarray) -> CurveModel:
+def fit_curves_to_draw(subject: np.ndarray, times: np.ndarray, values: np.ndarray) -> CurveModel:
+    """As ``fit_curves``, but on a basis that the visits support, so that the curves are sound between the visits too.
+
+    With nearly a spline for each time, curves fit the visits and swing wildly between them. That does no harm to a
+    prediction from the scores.
+    """
+    return shared_fit(_fit_supported_curves, subject, times, values)
+
+
+def supported_size(times: np.ndarray, most: int) -> int:
+    """The most splines, up to ``most``, whose curves and noise can be told from visits at these times on [0, 1].
+
+    There must be fewer splines than times, and no curve may be much larger over the span than at the visits.
+    """
+    distinct, n_visits = np.unique(times, return_counts=True)
+    most = min(most, len(distinct) - 1)
+    for size in range(most, 2, -1):
+        at_visits = spline_basis(distinct, size)
+        over_visits = at_visits.T @ (n_visits[:, None] * at_visits) / len(times)
+        over_span = _mesh_basis(size).T @ _mesh_basis(size) / len(_MESH)
+        if eigvalsh(over_visits, over_span).min() >= _LEAST_SUPPORT:
+            return size
+    return int(np.clip(most, 1, 2))
+
+
+def _fit_supported_curves(subject: np.ndarray, times: np.ndarray, values: np.ndarray) -> CurveModel:
+    return _fit_curves(subject, times, values, must_be_supported=True)
+
+
+def _fit_curves(
+    subject: np.ndarray, times: np.ndarray, values: np.ndarray, must_be_supported: bool = False
+) -> CurveModel:
     is_measured = ~np.isnan(values)
     is_spanned = is_measured if is_measured.any() else ~is_measured
     span = np.array(ordinary_times(times[is_spanned], subject[is_spanned]))
@@ -209,7 +243,10 @@ def _fit_curves(subject: np.ndarray, times: np.ndarray, values: np.ndarray) -> C
 
     rescaled_times = unit_times(times[is_used], span)
     standardised = (values[is_used] - centre) / scale
-    model = _fit_by_aic(renumbered, rescaled_times, standardised, _basis_sizes(rescaled_times, len(chosen)))
+    sizes = _basis_sizes(rescaled_times, len(chosen))
+    if must_be_supported:
+        sizes = sorted({supported_size(rescaled_times, size) for size in sizes})
+    model = _fit_by_aic(renumbered, rescaled_times, standardised, sizes)
     return CurveModel(span, np.array([centre, scale]), model.mean, model.covariance, np.array([model.noise]))
 
 

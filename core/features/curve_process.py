@@ -24,7 +24,7 @@ from ..cohort.ragged import group_mean, offsets_of, rank_within
 from ..cohort.wild import clip_wild
 from ..support.errors import IDATLabError
 from ..support.text import listing, quote
-from .curve_model import CurveModel, fit_curves
+from .curve_model import CurveModel, fit_curves_to_draw
 from .mixed_model import LEAST_VARIANCE
 from .shared_fits import shared_fit
 
@@ -198,7 +198,7 @@ class _Stretches:
 
 
 def _fit_process(subject: np.ndarray, times: np.ndarray, values: np.ndarray) -> CurveProcess:
-    model = fit_curves(subject, times, values)
+    model = fit_curves_to_draw(subject, times, values)
     stretches = list(_held_out_stretches(model, subject, times, values))
     n_visits = sum(part.residuals.size for part in stretches)
     gaps = np.sort(np.diff(unit_times(times, model.span))[np.diff(subject) == 0])
@@ -237,7 +237,7 @@ def _held_out_stretches(
     for fold in range(_FOLDS):
         held_out = sample[fold::_FOLDS]
         is_fitted = ~np.isin(subject, held_out)
-        of_others = fit_curves(subject[is_fitted], times[is_fitted], values[is_fitted])
+        of_others = fit_curves_to_draw(subject[is_fitted], times[is_fitted], values[is_fitted])
         rescaling = of_others.scaling[1] / model.scaling[1]
         for length in np.unique(lengths[held_out]):
             subjects = held_out[lengths[held_out] == length]

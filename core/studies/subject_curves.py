@@ -193,7 +193,7 @@ def notes_on_curves(cohort: Cohort, times: np.ndarray) -> list[str]:
     for variable in variables:
         notes += notes_on_variable(cohort, variable)
         process = fit_process(cohort, variable)
-        notes.append(describe_noise(process, cohort.variables[variable]))
+        notes.append(describe_noise(process, cohort, variable))
         start, end = process.model.span
         if times.min() < start or times.max() > end:
             notes.append(
@@ -203,11 +203,13 @@ def notes_on_curves(cohort: Cohort, times: np.ndarray) -> list[str]:
     return notes
 
 
-def describe_noise(process: CurveProcess, name: str) -> str:
-    """What the curves of the variable with this name leave out."""
+def describe_noise(process: CurveProcess, cohort: Cohort, variable: int) -> str:
+    """What the variable's curves leave out."""
+    unit = "" if cohort.time_name == "time" else f" ({cohort.time_name})"
     return (
-        f"The curves of {quote(name)} leave out noise with an sd of {rounded(np.sqrt(process.noise_variance))}. That "
-        f"includes any real change within less than {process.closest_gap:.2g}, since visits are seldom closer."
+        f"The curves of {quote(cohort.variables[variable])} leave out noise with an sd of "
+        f"{rounded(np.sqrt(process.noise_variance))}. Visits are seldom closer in time than "
+        f"{process.closest_gap:.2g}{unit}, so any faster change counts as noise."
     )
 
 

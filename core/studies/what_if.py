@@ -34,19 +34,16 @@ class WhatIf:
     outcome_sd: float
 
     def verdict(self) -> str:
-        """Which method is better, if either clearly is, and how far the better one is from the floor."""
+        """Which method is better, if either clearly is, with their errors and the floor."""
         pretrained, rival = method_label(PRETRAINED), method_label(RIVAL).lower()
+        own, rivals, floor = (rounded(self.errors[name].value) for name in (PRETRAINED, RIVAL, FLOOR))
         if self.difference.is_clearly_below(0):
-            lead = f"**{pretrained} clearly beats the {rival}.**"
+            lead = f"**{pretrained} clearly beats the {rival},** paired by subject: {own} against {rivals}."
         elif self.difference.is_clearly_above(0):
-            lead = f"**The {rival} clearly beats {pretrained}.**"
+            lead = f"**The {rival} clearly beats {pretrained},** paired by subject: {rivals} against {own}."
         else:
-            lead = f"**{pretrained} and the {rival} do about equally well.**"
-        best = min(self.errors[name].value for name in (PRETRAINED, RIVAL))
-        return (
-            f"{lead} The lower error is {rounded(best)}. The best possible from these visits, the *floor*, is "
-            f"{rounded(self.errors[FLOOR].value)}. Guessing the mean gives {rounded(self.outcome_sd)}."
-        )
+            lead = f"**{pretrained} and the {rival} do about equally well:** {own} and {rivals}."
+        return f"{lead} The *floor*, the best that these visits allow, is {floor}."
 
 
 def ask_what_if(setup: Simulation) -> WhatIf:

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
-from .text import listing
+from .text import listing, parse_value, quote
 
 FLAG_MARK = re.compile(r"\(--(?P<flag>[a-z-]+)\)")
 
@@ -115,3 +115,14 @@ def check_choice(name: str, value: Any, choices: Iterable[Any]) -> None:
     allowed = list(choices)
     if value not in allowed:
         raise IDATLabError(f"{name} cannot be {value!r}. Choose one of {listing(allowed, most=30)}.")
+
+
+def checked_numbers(lists: Iterable[str], name: str) -> list[float]:
+    """The numbers in some texts that a user typed, with commas between them. ``name`` starts the message."""
+    numbers = []
+    for text in (item for listed in lists for item in listed.split(",")):
+        value = parse_value(text.strip())
+        if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
+            raise IDATLabError(f"{name} takes numbers with commas between them, not {quote(text)}.")
+        numbers.append(value)
+    return numbers

@@ -244,13 +244,6 @@ def parse_value(text: str) -> Any:
 # Escaping
 
 
-def parse_number(text: str) -> float | None:
-    """The finite number that a user typed, as an int if it is written as one, or None for any other text."""
-    value = parse_value(text.strip())
-    is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    return value if is_number and math.isfinite(value) else None
-
-
 def for_markdown(text: str) -> str:
     """Text on one line, which Streamlit's Markdown shows as it is."""
     one_line = " ".join(text.split())

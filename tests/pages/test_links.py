@@ -152,3 +152,11 @@ def test_a_link_applies_its_other_parameters_to_its_preset(lab):
 def test_a_link_that_sets_both_a_sidebar_and_another_chart_says_which_was_left_out(lab):
     lab.follow("sweeps", "first=n&methods=mean&precomputed=Sparsity,+Case+III")
     assert "could not be applied, so the result may differ: 'precomputed'" in lab.text
+
+
+@pytest.mark.slow
+def test_choosing_a_preset_takes_the_earlier_link_out_of_the_address(lab):
+    lab.follow("sweeps", "precomputed=Sparsity,+Case+II").set("Preset", "Mesh, a fixed fraction")
+    assert not lab.test.query_params
+    lab.follow("sweeps", "precomputed=Sparsity,+Case+II")  # as a browser does that has not yet heard of the change
+    assert lab.control("Preset").value == "Mesh, a fixed fraction"

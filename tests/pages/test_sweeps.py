@@ -21,7 +21,7 @@ def test_a_preset_sets_the_sidebar_and_shows_its_precomputed_results(lab, drawn,
     assert lab.control("Methods").value == preset.sweep.models
     assert "**Precomputed,**" in lab.text
     assert "times the floor" in lab.text
-    chart = drawn[f"Log MSE against {setting_label(preset.varied[0])}"]
+    chart = drawn[f"Log MSE against {setting_label(preset.varied[0])}, in Case {preset.sweep.fixed['case']}"]
     assert sorted(chart["log MSE"]) == pytest.approx(sorted(preset.means("log_mse")["value"]))
     assert lab.expand("sweep_cost").charts[1] == "time-to-fit"
     assert lab.expand("sweep_table").test.table[0].value.index[-1] == "Bayes floor"
@@ -33,7 +33,7 @@ def test_a_sidebar_that_has_left_its_preset_shows_none_of_the_presets_results(la
     lab.wait_for("each tested on 100 fresh subjects")
     assert lab.control("Preset").value is None
     assert "Precomputed" not in lab.text
-    assert "IDAT" not in set(drawn["Log MSE against mesh size"]["series"])
+    assert "IDAT" not in set(drawn["Log MSE against mesh size, in Case I"]["series"])
 
 
 def test_the_scoreboard_keeps_the_papers_figures_apart(lab):
@@ -50,7 +50,7 @@ def test_the_scoreboard_keeps_the_papers_figures_apart(lab):
 
 
 def test_it_opens_on_the_instant_methods_and_a_run_adds_the_trained_one(lab, drawn):
-    title = "Log MSE against observed fraction"
+    title = "Log MSE against observed fraction, in Case I"
     lab.open("sweeps").set("Values of observed fraction", ["0.1", "0.2"]).set("IDAT epochs", 1).wait_for("On average")
     before = drawn[title]
     assert list(before["series"].unique()) == ["Pretrained IDAT", "Mixed model", "Bayes floor"]

@@ -25,7 +25,7 @@ def test_each_of_homes_controls_changes_the_errors_and_is_in_its_link(lab, anoth
 
 
 def test_a_subjects_curve_is_what_the_command_gives(lab, drawn):
-    lab.follow("data", "case=I&n=80&curves=true").wait_for("on the principal components")
+    lab.follow("data", "case=I&n=80&curves=true").wait_for("along each principal component")
     lab.set("Subject", "7").set("Band", 0.8)
     curve = drawn["Reconstructed curve"].query("series == 'Curve'")
     expected = curves_table(simulate(n=80), curve["time"].to_numpy(float), 0.8).query("id == '7'")

@@ -123,3 +123,10 @@ def test_one_visit_a_subject_is_refused(cohort):
     is_first = np.isin(np.arange(len(cohort.times)), cohort.offsets)
     with pytest.raises(IDATLabError, match="two or more"):
         curves_table(with_values(cohort, np.where(is_first[:, None], cohort.values, np.nan)), np.array([0.1]), 0.9)
+
+
+def test_curves_do_not_swing_between_the_times_of_a_complete_table():
+    walks = np.random.default_rng(0).normal(size=(300, 25)).cumsum(axis=1)
+    cohort = cohort_from_array(walks)
+    halfway = reconstruct(fit_process(cohort, 0), cohort, 0, np.arange(24) + 0.5).estimate
+    assert np.abs(halfway - (walks[:, :-1] + walks[:, 1:]) / 2).max() < 2.5

@@ -1,5 +1,7 @@
 """Charts of a study's plan: the schedules, their errors against the number of visits, and the learning curve."""
 
+from itertools import takewhile
+
 import numpy as np
 import plotly.graph_objects as go
 
@@ -63,7 +65,10 @@ def errors_by_visits(plan: VisitPlan) -> go.Figure:
 
 
 def _add_curve(figure: go.Figure, name: str, by_count: dict[int, Judged], colour: str) -> None:
-    errors = {n_visits: judged.error for n_visits, judged in by_count.items() if judged.is_resolved}
+    """Draw the errors up to the first that the pilot cannot estimate."""
+    errors = {
+        n_visits: judged.error for n_visits, judged in takewhile(lambda item: item[1].is_resolved, by_count.items())
+    }
     _add_line_and_band(figure, name, list(errors), list(errors.values()), colour, "solid")
     figure.data[-1].update(mode="lines+markers")
 

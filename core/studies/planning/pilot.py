@@ -1,7 +1,10 @@
 """A pilot cohort as a complete table: what each subject showed, or is expected to have shown, at each candidate time.
 
-A value that was measured at a candidate time is taken as it is. Any other is its expectation given the subject's
-visits, under ``features.curve_process``, and the table records how uncertain that leaves it.
+Where most of a variable's values at those times were measured, the table is of *measurements*. Each is taken as it is,
+and a missing one is its expectation given the subject's visits, under ``features.curve_process``.
+
+For a sparser variable the table is of expected *curves*, without noise. The outcome is then taken to depend on the
+curve, and a planned visit sees that through new noise. In both cases the table records how uncertain its entries are.
 """
 
 from dataclasses import dataclass, replace
@@ -31,8 +34,9 @@ _MOST_CANDIDATES = 101
 _MOST_COLUMNS = 600
 """The limit on variables × candidate times."""
 _MOST_EVEN_STEPS = 50
-_SAME_TIME = 1e-9
-"""Two times are the same if they differ by less than this share of the span."""
+_ROUNDING = 1e-9
+_MOSTLY_MEASURED = 0.5
+"""The share of a variable's values that must be measured for its table to be of measurements."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +50,8 @@ class Pilot:
     """Subjects × columns, scaled so that a variable's columns together vary about as much as one covariate."""
     uncertainty: np.ndarray
     """Columns × columns: the covariance of the true values about ``inputs``, averaged over the subjects."""
+    noise: np.ndarray
+    """For each column, the variance that a new visit adds to its true value. It is 0 for a measurement."""
     measured_share: float
     """The share of the variables' entries in ``inputs`` that were really measured."""
     visits_per_subject: float
@@ -98,7 +104,7 @@ def candidate_times(cohort: Cohort) -> np.ndarray:
     least_step = (end - start) / min(_MOST_EVEN_STEPS, most - 1)
     round_steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(least_step))
     step = round_steps[round_steps >= least_step][0]
-    multiples = np.arange(np.ceil(start / step - _SAME_TIME), np.floor(end / step + _SAME_TIME) + 1)
+    multiples = np.arange(np.ceil(start / step - _ROUNDING), np.floor(end / step + _ROUNDING) + 1)
     even = np.array([float(in_full(time)) for time in step * multiples])  # 0.3, and not 0.30000000000000004
     return even[_is_near_a_visit(even, distinct)]
 
@@ -140,6 +146,7 @@ def tabulate(subjects: Cohort, watch: Watcher | None = None) -> Pilot:
         n_variables=len(variables),
         inputs=np.column_stack([*(table.deviations for table in tables), covariates]),
         uncertainty=block_diag(*(table.uncertainty for table in tables), no_uncertainty),
+        noise=np.concatenate([*(table.noise for table in tables), np.zeros(covariates.shape[1])]),
         measured_share=float(np.mean([table.measured_share for table in tables])),
         visits_per_subject=float(subjects.visit_counts.mean()),
         target=target,
@@ -150,11 +157,12 @@ def tabulate(subjects: Cohort, watch: Watcher | None = None) -> Pilot:
 
 @dataclass(frozen=True, eq=False)
 class _VariableTable:
-    """One variable's part of a ``Pilot``."""
+    """One variable's part of the ``Pilot``'s fields."""
 
     deviations: np.ndarray
-    """Subjects × candidate times: each measurement's expected distance from the mean curve."""
+    """Subjects × candidate times: each value's expected distance from the mean curve."""
     uncertainty: np.ndarray
+    noise: np.ndarray
     measured_share: float
 
     @classmethod
@@ -162,39 +170,41 @@ class _VariableTable:
         """The table of the variable at this position. If everyone has it at every time, no model is needed."""
         values = cohort.values[:, variable]
         is_entry = np.isin(cohort.times, times) & ~np.isnan(values)
-        if is_entry.sum() < len(cohort) * len(times):
-            return cls._expected(cohort, variable, times)
+        measured_share = is_entry.sum() / (len(cohort) * len(times))
+        if measured_share < 1:
+            return cls._expected(cohort, variable, times, measured_share)
         measured = clip_wild(values)[is_entry].reshape(len(cohort), len(times))
         deviations = measured - measured.mean(axis=0)
         total_sd = np.sqrt(deviations.var(axis=0).sum()) or 1.0
-        return cls(deviations / total_sd, uncertainty=np.zeros((len(times), len(times))), measured_share=1.0)
+        return cls(deviations / total_sd, np.zeros((len(times), len(times))), np.zeros(len(times)), measured_share)
 
     def spread_over(self, is_known: np.ndarray) -> "_VariableTable":
         """The table for all candidate times, of which it has those in the mask. The others get columns of zeros."""
         placing = np.eye(len(is_known))[is_known]  # its times × all times
-        return replace(self, deviations=self.deviations @ placing, uncertainty=placing.T @ self.uncertainty @ placing)
+        uncertainty = placing.T @ self.uncertainty @ placing
+        return _VariableTable(self.deviations @ placing, uncertainty, self.noise @ placing, self.measured_share)
 
     @classmethod
-    def _expected(cls, cohort: Cohort, variable: int, times: np.ndarray) -> "_VariableTable":
+    def _expected(cls, cohort: Cohort, variable: int, times: np.ndarray, measured_share: float) -> "_VariableTable":
         process = fit_process(cohort, variable)
         n = len(cohort)
-        # The targets are measurements, noise included. So a visit at a candidate time leaves no doubt about that one.
-        covariance = process.covariance(times, times) + process.noise_variance * np.eye(len(times))
+        # A measurement shares its noise with a visit at that very time, which therefore leaves no doubt about it.
+        noise_in_table = process.noise_variance if measured_share >= _MOSTLY_MEASURED else 0.0
+        covariance = process.covariance(times, times) + noise_in_table * np.eye(len(times))
         deviations = np.zeros((n, len(times)))
         explained = np.zeros_like(covariance)
-        n_measured = 0
         for visits in visits_in_batches(cohort, variable, len(times), np.arange(n)):
-            is_at_time = np.abs(visits.times[..., None] - times) <= _SAME_TIME * np.ptp(times)
-            shared_noise = is_at_time * process.noise_variance / visits.n_averaged[..., None]
+            is_at_time = visits.times[..., None] == times
+            shared_noise = is_at_time * noise_in_table / visits.n_averaged[..., None]
             with_times = process.covariance(visits.times, times) + shared_noise  # subjects × visits × times
             weights = process.weights(visits, with_times)
             deviations[visits.subjects] = process.expected_deviations(visits, weights)
             explained += np.tensordot(weights, with_times, axes=([0, 1], [0, 1]))
-            n_measured += int(is_at_time.sum())
 
         total_variance = np.trace(covariance)
         uncertainty = (covariance - explained / n) / total_variance
-        return cls(deviations / np.sqrt(total_variance), uncertainty, n_measured / deviations.size)
+        new_noise = np.full(len(times), process.noise_variance - noise_in_table) / total_variance
+        return cls(deviations / np.sqrt(total_variance), uncertainty, new_noise, measured_share)
 
 
 def _standardised(covariates: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ A *schedule* is a list of positions among the candidate times.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -66,7 +67,7 @@ class Regression:
         """Columns × outputs: the best linear prediction from a schedule and the covariates. Other columns get 0."""
         used = self._columns(schedule)
         slopes = np.zeros_like(self.slopes)
-        slopes[used] = np.linalg.solve(self.covariance[np.ix_(used, used)], self.covariance[used] @ self.slopes)
+        slopes[used] = np.linalg.solve(self._of_visits[np.ix_(used, used)], self.covariance[used] @ self.slopes)
         return slopes
 
     def best_schedule(self, n_visits: int) -> list[int]:
@@ -88,16 +89,21 @@ class Regression:
     def _gains(self, schedule: Schedule) -> np.ndarray:
         """How much a further visit at each candidate time lowers the squared error, or −∞ if it is scheduled."""
         used = self._columns(schedule)
-        on_used = np.linalg.solve(self.covariance[np.ix_(used, used)], self.covariance[used])
-        partial = self.covariance - self.covariance[:, used] @ on_used  # given the columns that are used
+        on_used = np.linalg.solve(self._of_visits[np.ix_(used, used)], self.covariance[used])
+        partial = self.covariance - self.covariance[:, used] @ on_used  # of the true values, given the columns used
 
         columns = self.pilot.columns_of_times
         of_visits = partial[columns[:, :, None], columns[:, None, :]]  # times × variables × variables
-        of_visits = of_visits + _JITTER * np.eye(self.pilot.n_variables)
+        of_visits = of_visits + (self.pilot.noise[columns, None] + _JITTER) * np.eye(self.pilot.n_variables)
         with_outputs = (partial @ self.slopes)[columns]  # times × variables × outputs
         gains = np.sum(with_outputs * np.linalg.solve(of_visits, with_outputs), axis=(1, 2))
         gains[list(schedule)] = -np.inf
         return gains
+
+    @cached_property
+    def _of_visits(self) -> np.ndarray:
+        """Columns × columns: the covariance of what new visits would show."""
+        return self.covariance + np.diag(self.pilot.noise)
 
     def _columns(self, schedule: Schedule) -> np.ndarray:
         return np.concatenate([self.pilot.columns_of_times[list(schedule)].ravel(), self.pilot.covariate_columns])

@@ -1,7 +1,9 @@
 """What a plan and a learning curve show, in words."""
 
+import numpy as np
+
 from ...methods.registry import method_label
-from ...support.text import count, in_full, joined, percentage, rounded
+from ...support.text import count, in_full, joined, rounded
 from .learning_curve import LearningCurve
 from .visit_plan import FOLDS, Judged, VisitPlan
 
@@ -36,23 +38,22 @@ def headline(plan: VisitPlan, time_name: str) -> str:
 def evidence(plan: VisitPlan) -> str:
     """The errors behind the headline, that of any schedule of the user's, and how many visits are enough."""
     n_times = len(plan.pilot.times)
-    planned = plan.planned.error.describe() if plan.planned.is_resolved else _size(plan.planned)
-    sentences = [
-        f"Its expected {plan.metric} is {planned}. Even spacing gives {_size(plan.even)}, and all {n_times} times give "
-        f"{_size(plan.all_visits)}."
-    ]
+    planned = f"Its expected {plan.metric} is {plan.planned.error.describe()}."
+    if not plan.planned.is_resolved:
+        planned = f"This pilot cannot estimate its {plan.metric}."
+    sentences = [f"{planned} Even spacing gives {_size(plan.even)}, and all {n_times} times {_size(plan.all_visits)}."]
     if plan.own is not None:
         comparison = _comparison(plan.own, plan.planned)
         sentences.append(f"Your schedule gives {_size(plan.own)}, which is {comparison} the plan.")
     nearly_all = _NEARLY_ALL * plan.all_visits.error.value
     enough = [n for n, judged in plan.planned_by_count.items() if judged.error.value <= nearly_all and n < n_times]
-    if enough and plan.all_visits.is_resolved:
+    if enough and plan.pilot.measured_share >= _MOSTLY_MEASURED:  # a sparse pilot is too unsure of all times
         sentences.append(f"With {count(enough[0], 'planned visit')}, the error is within 3% of that for all.")
     return " ".join(sentences)
 
 
 def _size(judged: Judged) -> str:
-    return rounded(judged.error.value) if judged.is_resolved else "less than this pilot can measure"
+    return rounded(judged.error.value) if judged.is_resolved else "an error that this pilot cannot estimate"
 
 
 def _comparison(first: Judged, second: Judged) -> str:
@@ -71,15 +72,18 @@ def cautions(plan: VisitPlan) -> list[str]:
     pilot = plan.pilot
     sentences = []
     if pilot.measured_share < _MOSTLY_MEASURED:
-        measured = "none" if pilot.measured_share == 0 else percentage(pilot.measured_share)
         sentences.append(
-            f"The pilot is sparse: it measured {measured} of the values at the candidate times. So the answer rests "
-            f"on the curve model, whose own error is not in the intervals. Its own {pilot.visits_per_subject:.1f} "
-            f"visits a subject give a measured {plan.metric} of {rounded(plan.pilot_error.value)}."
+            f"The pilot is sparse, with {pilot.visits_per_subject:.1f} visits a subject for {len(pilot.times)} "
+            "candidate times. So the answer rests on the curve model, whose own error is not in the intervals. "
+            f"The pilot's own visits give a measured {plan.metric} of {rounded(plan.pilot_error.value)}."
         )
         n_visits = len(plan.planned.times)
         if n_visits > round(pilot.visits_per_subject):
             sentences.append(f"The error for {n_visits} visits is an extrapolation, and tends to be too low.")
+        if 1 in np.diff(np.searchsorted(pilot.times, plan.planned.times)):
+            sentences.append("Visits at neighbouring times pay only if their measurement errors are independent.")
+    if not plan.planned.minus(plan.no_visits).is_clearly_below(0):
+        sentences.append("This plan is not clearly better than no visits at all.")
     if len(pilot.target) < _SMALL_PILOT:
         sentences.append(f"With only {len(pilot.target)} subjects, another pilot could well choose other times.")
     return sentences
@@ -107,6 +111,6 @@ def how_many(curve: LearningCurve, study_size: int) -> str:
         return f"{measured} {expected}."
     gain = curve.gain(study_size)
     return (
-        f"{measured} {expected}. That is {gain.value:.1%} ({gain.low:.1%} to {gain.high:.1%}) less than with the "
-        f"pilot's {curve.pilot_size:,}."
+        f"{measured} {expected}. That is {gain.value:.1%} ({gain.low:.1%} to {gain.high:.1%}) less than the "
+        f"{rounded(curve.extended(curve.pilot_size).value)} for the pilot's {curve.pilot_size:,}."
     )

@@ -65,7 +65,7 @@ def _error_fields(error: Estimate) -> dict[str, float]:
 
 
 def schedules_table(plan: VisitPlan) -> pd.DataFrame:
-    """A row for each schedule that was judged. Its times are separated by spaces."""
+    """A row for each schedule that was judged. Its times are in one cell, such as (0, 6, 12)."""
     named = [("no visits", plan.no_visits)]
     named += [("planned", judged) for judged in plan.planned_by_count.values()]
     named += [("even", judged) for judged in plan.even_by_count.values()]
@@ -75,7 +75,7 @@ def schedules_table(plan: VisitPlan) -> pd.DataFrame:
 
     rows = []
     for name, judged in named:
-        times = " ".join(map(in_full, judged.times))
+        times = f"({', '.join(map(in_full, judged.times))})"
         labels = {"schedule": name, "visits": len(judged.times), "times": times, "metric": plan.metric}
         rows.append(labels | _error_fields(judged.error))
     return pd.DataFrame(rows)

@@ -4,7 +4,7 @@ The times that are reported are chosen on everyone. Their error is that of the w
 where each fold has its own choice. So it is not flattered by the search.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,8 +21,6 @@ from .schedules import Regression, Schedule, even_schedule, nearest_schedule, ou
 FOLDS = 5
 _USUAL_VISIT_COUNTS = 10
 """The chart of error against the number of visits goes this far, unless more are asked for."""
-_DAMPING = 0.01
-"""The share of the regression's penalty that also restrains the correction of its slopes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +79,7 @@ class Planner:
         self._of_everyone = Regression.fit(pilot, np.ones(n, dtype=bool))
         self._outputs = outputs_of(pilot.target)
         self._planned: dict[int, tuple[Judged, list[list[int]]]] = {}
-        self._losses_of_own_visits = self._losses_as_seen(range(len(pilot.times)))
+        self._losses_of_own_visits = self._losses_as_seen(lambda regression: regression.slopes)
         self._check_visits_predict()
 
     def plan(self, n_visits: int, own_times: Sequence[float] = ()) -> VisitPlan:
@@ -145,40 +143,40 @@ class Planner:
     def _expected_losses(self, regression: Regression, slopes: np.ndarray, is_tested: np.ndarray) -> np.ndarray:
         """The squared errors that these slopes w would have for the tested subjects, if all their values were known.
 
-        With ẑ a subject's row of the pilot, V its uncertainty, and b the true slopes on all columns, that is
+        With ẑ a subject's row of the pilot, V its uncertainty, N the new noise, and b the true slopes, that is
 
-            E (y − wᵀz)² = (y − wᵀẑ)² + wᵀVw − 2 wᵀVb.
+            E (y − wᵀz)² = (y − wᵀẑ)² + wᵀ(V + N)w − 2 wᵀVb.
 
-        In a complete pilot V is 0. Otherwise the regression's own b̂ would favour the times that it chose. So b is
-        b̂ + H⁻¹ẑ (y − b̂ᵀẑ), where H is the covariance of ẑ: the tested subjects correct it.
+        In a complete pilot V and N are 0. Otherwise the regression's own b̂ would favour the times that it chose.
+        So b is b̂ + H⁻¹ẑ (y − b̂ᵀẑ), where H is the covariance of ẑ: the tested subjects correct it.
         """
         inputs = self.pilot.inputs[is_tested] - regression.input_means
         outputs = self._outputs[is_tested] - regression.output_means
         spread = self.pilot.uncertainty @ slopes  # Vw, as columns × outputs
-        of_unseen = np.sum(spread * (slopes - 2 * regression.slopes), axis=0)
+        of_unseen = np.sum(spread * (slopes - 2 * regression.slopes), axis=0) + self.pilot.noise @ slopes**2
         residuals = outputs - inputs @ regression.slopes
         correction = inputs @ (self._inverse_information @ spread) * residuals
         return np.mean((outputs - inputs @ slopes) ** 2 + of_unseen - 2 * correction, axis=1)
 
     @cached_property
     def _inverse_information(self) -> np.ndarray:
-        """H⁻¹, damped in the directions that the pilot barely sees."""
+        """H⁻¹, with the regression's own penalty, or the directions that the pilot barely sees would swamp it."""
         information = self._of_everyone.covariance - self.pilot.uncertainty
-        return np.linalg.inv(information + _DAMPING * self._of_everyone.penalty)
+        return np.linalg.inv(information + self._of_everyone.penalty)
 
-    def _losses_as_seen(self, schedule: Schedule) -> np.ndarray:
-        """The cross-validated squared errors of a schedule's regression, on what the pilot knows of those times."""
+    def _losses_as_seen(self, slopes_of: Callable[[Regression], np.ndarray]) -> np.ndarray:
+        """The cross-validated squared errors of some slopes, on the pilot's table as it stands."""
         losses = np.empty(len(self._outputs))
         for fold, regression in enumerate(self._of_folds):
             is_tested = self._fold_of_subject == fold
             inputs = self.pilot.inputs[is_tested] - regression.input_means
             outputs = self._outputs[is_tested] - regression.output_means
-            losses[is_tested] = np.mean((outputs - inputs @ regression.slopes_for(schedule)) ** 2, axis=1)
+            losses[is_tested] = np.mean((outputs - inputs @ slopes_of(regression)) ** 2, axis=1)
         return losses
 
     def _check_visits_predict(self) -> None:
         """Refuse the pilot unless its own visits clearly lower the cross-validated error."""
-        gains = self._losses_as_seen([]) - self._losses_of_own_visits
+        gains = self._losses_as_seen(lambda regression: regression.slopes_for([])) - self._losses_of_own_visits
         if not mean_with_t_interval(gains).is_clearly_above(0):
             rival = "the covariates alone" if len(self.pilot.covariate_columns) else "giving everyone the mean"
             raise IDATLabError(

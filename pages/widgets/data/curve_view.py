@@ -10,7 +10,7 @@ import streamlit as st
 from core.charts import curves as charts
 from core.cohort.cohort import Cohort
 from core.cohort.wild import clip_wild
-from core.features.curve_model import VARIANCE_KEPT, CurveModel, fit_curves
+from core.features.curve_model import VARIANCE_KEPT, CurveModel, fit_curves_to_draw
 from core.support.text import count, for_markdown, rounded
 
 from ..shell.display import on_demand, show_chart
@@ -47,7 +47,7 @@ def _has_a_covariance(cohort: Cohort, variable: int) -> bool:
 @st.cache_resource(max_entries=4, show_spinner="Fitting the curves", scope="session")
 def _fit(subject_of_visit: np.ndarray, times: np.ndarray, values: np.ndarray) -> CurveModel:
     """The model of the curves. Wild values (those far from all others) are clipped first, as for any method."""
-    return fit_curves(subject_of_visit, times, clip_wild(values))
+    return fit_curves_to_draw(subject_of_visit, times, clip_wild(values))
 
 
 def _describe(model: CurveModel, variable_name: str) -> str:

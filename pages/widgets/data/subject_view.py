@@ -80,16 +80,16 @@ def _show_subject(process: CurveProcess, cohort: Cohort, variable: int, position
     curves = subject_curves.reconstruct(process, cohort, variable, times, level, np.array([position]))
     scores = subject_curves.scores(process, cohort, variable, np.array([position]))[0]
     named = ", ".join(rounded(score) for score in scores[:_SCORES_NAMED])
-    which = "scores" if len(scores) <= _SCORES_NAMED else f"first {_SCORES_NAMED} scores, of {len(scores)},"
-    st.markdown(for_markdown(f"The {which} of subject {cohort.ids[position]} on the principal components: {named}."))
+    more = ", …" if len(scores) > _SCORES_NAMED else "."
 
     caption = [
         f"The {level:.0%} band is for the curve, not for a new measurement.",
-        subject_curves.describe_noise(process, cohort.variables[variable]),
+        subject_curves.describe_noise(process, cohort, variable),
         "Past the cohort's last visit, curves are assumed to go on changing as they did.",
         *subject_curves.notes_on_variable(cohort, variable),
     ]
     show_chart(charts.subject_curve(curves, cohort[position], variable), "Reconstructed curve", " ".join(caption))
+    st.markdown(f"**Scores** say how far the curve lies from the mean along each principal component: {named}{more}")
 
 
 def _show_downloads(process: CurveProcess, dataset: Dataset, variable: int, level: float) -> None:

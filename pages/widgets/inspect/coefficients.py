@@ -29,10 +29,13 @@ def show(opened: OpenedRun) -> None:
         st.info(for_markdown(f"A linear model's coefficient function β(t) cannot be estimated here. {reason}"))
         return
 
-    overall = f"One unit more throughout goes with a change in {left_side} of {coefficients.integral.describe()}."
+    overall = (
+        f"One unit more of {quote(coefficients.variable)} throughout goes with a change in {left_side} of "
+        f"{coefficients.integral.describe()}."
+    )
     st.markdown(
-        f"{_describe_band(coefficients, cohort.time_name, left_side)} {for_markdown(overall)} These coefficients are "
-        "those of **a linear model fitted beside the transformer,** not the transformer's own."
+        f"**{for_markdown(overall)}** {_describe_band(coefficients, cohort.time_name, left_side)} These coefficients "
+        "are those of **a linear model fitted beside the transformer,** not the transformer's own."
     )
     regression = opened.functional_regression
     left, right = st.columns([3, 2], gap="medium") if coefficients.gamma else (st.container(), None)
@@ -63,7 +66,7 @@ def _describe_band(coefficients: Coefficients, time_name: str, left_side: str) -
     variable = for_markdown(quote(coefficients.variable))
     stretches = coefficients.clear_stretches()
     if not stretches:
-        return f"The band of β(t) for {variable} is **never clearly above or below zero.**"
+        return f"The band of β(t) for {variable} is never clearly above or below zero."
 
     clauses = []
     for side, direction, is_above in (("above", "higher", True), ("below", "lower", False)):
@@ -71,7 +74,7 @@ def _describe_band(coefficients: Coefficients, time_name: str, left_side: str) -
         if on_this_side:
             when = for_markdown(_when(on_this_side, coefficients.times, time_name))
             meaning = f"where higher values go with {direction} {for_markdown(left_side)}"
-            clauses.append(f"**clearly {side} zero {when}**, {meaning}")
+            clauses.append(f"clearly {side} zero {when}, {meaning}")
     return f"β(t) for {variable} is {', and '.join(clauses)}."
 
 
@@ -96,6 +99,6 @@ def _caption(coefficients: Coefficients, regression: FunctionalRegression, cohor
         subjects = f"a random {len(regression.encoded):,} of the {subjects}"
     return (
         f"The change in {left_side} for each unit of {quote(coefficients.variable)} that lasts for one unit of "
-        f"{cohort.time_name}, with any other inputs held fixed. From {subjects}. The 95% bootstrap band is widened "
+        f"{quote(cohort.time_name)}, with any other inputs held fixed. From {subjects}. The 95% bootstrap band is widened "
         "for smoothing. It is for each time alone, so a short stretch away from zero may be chance."
     )

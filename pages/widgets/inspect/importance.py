@@ -74,9 +74,10 @@ def _describe_peaks(by_time: Importance[float], time_name: str) -> str:
 def _show_times(by_time: Importance[float], cohort: Cohort, note_on_sample: str) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
-        counts = by_time.effect_subjects
+        fewest, most = by_time.effect_subjects.min(), by_time.effect_subjects.max()
+        how_many = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
         caption = (
-            f"Among the {counts.min():,} to {counts.max():,} subjects seen both in a window and elsewhere, "
+            f"Among the {how_many} subjects seen both in a window and elsewhere, "
             "with 95% bootstrap bands over them. "
             f"It is what this model uses, not what causes the outcome.{note_on_sample}"
         )

@@ -17,7 +17,7 @@ from ..shell.controls import seed_control
 from ..shell.datasets import Dataset
 from ..shell.display import csv_name, download_table, show_chart
 from ..shell.links import linked
-from ..shell.messages import show_notes
+from ..shell.messages import errors_shown, show_notes
 from ..shell.quick_work import result_or_progress
 
 _METHODS = ("mixed", PRETRAINED, "pace-linear", "summary")
@@ -59,12 +59,15 @@ def show(dataset: Dataset) -> None:
     if curve is None:
         return
     study_size = n_subjects or _USUAL_GROWTH * curve.pilot_size
-    check_study_size(study_size, curve.pilot_size)
-    st.markdown(for_markdown(sentences.how_many(curve, study_size)))
+    sizes_answered = []
+    with errors_shown():
+        check_study_size(study_size, curve.pilot_size)
+        st.markdown(for_markdown(sentences.how_many(curve, study_size)))
+        sizes_answered.append(study_size)
     show_chart(charts.learning_curve(curve), "Error against the number of subjects", _CAPTION)
     show_notes(curve.notes)
     download_table(
         "Download the learning curve",
-        lambda: learning_curve_table(curve, [study_size]),
+        lambda: learning_curve_table(curve, sizes_answered),
         csv_name(f"learning curve {dataset.label}"),
     )

@@ -7,9 +7,9 @@ from core.studies.planning import sentences
 from core.studies.planning.pilot import candidate_times, pilot_subjects, tabulate
 from core.studies.planning.summary import schedules_table
 from core.studies.planning.visit_plan import Planner, VisitPlan
-from core.support.errors import IDATLabError
+from core.support.errors import checked_numbers
 from core.support.progress import Watcher
-from core.support.text import for_markdown, in_full, parse_number, quote
+from core.support.text import for_markdown, in_full
 
 from ..shell.controls import seed_control
 from ..shell.datasets import Dataset
@@ -44,7 +44,7 @@ def show(dataset: Dataset) -> None:
 
     planner = result_or_progress(f"planner {dataset.digest} {seed}", prepare, "Studying the pilot", _HEIGHT)
     if planner is not None:
-        _show_plan(planner.plan(n_visits, [_as_time(text) for text in own_texts]), dataset)
+        _show_plan(planner.plan(n_visits, checked_numbers(own_texts, "Your own schedule")), dataset)
 
 
 def _own_schedule_control(dataset: Dataset) -> list[str]:
@@ -59,13 +59,6 @@ def _own_schedule_control(dataset: Dataset) -> list[str]:
         help="It is judged beside the plan.",
         **linked(f"plan_own_{labels[0]}_{labels[-1]}", "own", many=True),
     )
-
-
-def _as_time(text: str) -> float:
-    time = parse_number(text)
-    if time is None:
-        raise IDATLabError(f"Your own schedule takes one number at a time, not {quote(text)}. Remove it.")
-    return time
 
 
 def _show_plan(plan: VisitPlan, dataset: Dataset) -> None:

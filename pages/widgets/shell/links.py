@@ -145,7 +145,8 @@ def followed() -> Iterator[None]:
     A link is applied once. It is removed from the address bar as soon as the controls no longer match it.
     """
     query = st.query_params.to_dict()
-    if query and query != st.session_state.get(_LAST_QUERY):
+    is_new_address = bool(query) and query != st.session_state.get(_LAST_QUERY)
+    if is_new_address:
         follow(query, resets=True)
     st.session_state[_LAST_QUERY] = query
     st.session_state[_PAGE_LINK] = _PageLink()
@@ -161,9 +162,9 @@ def followed() -> Iterator[None]:
     link = st.session_state.pop(_INCOMING, None)
     if link is not None:
         _note_what_was_applied(link)
-    elif query and _differs_from_link():
+    # The browser may send the old address once more. It stays in _LAST_QUERY, so it is then not followed again.
+    if query and not is_new_address and (link is not None or _differs_from_link()):
         st.query_params.clear()
-        st.session_state[_LAST_QUERY] = {}
 
 
 def pop_trouble() -> str | None:

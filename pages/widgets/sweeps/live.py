@@ -92,7 +92,8 @@ def show_run_button(live: LiveSweep) -> None:
         to_run = f"Run computes it here, in about {duration(live.seconds_to_run)}." if live.seconds_to_run else ""
         st.caption(f"**Precomputed,** on our reconstruction of the paper's cases. {to_run}")
     elif not cells:
-        st.caption("Every method is on the chart. Run stores the sweep.")
+        is_stored = live.run is not None and live.run.is_complete
+        st.caption(f"Every method is on the chart. {'The sweep is stored.' if is_stored else 'Run stores the sweep.'}")
     else:
         st.markdown(_describe_work(live, cells))
 

@@ -195,7 +195,9 @@ def _lines(content: str, column: str, _results: SweepResults, _point: Point) -> 
 def _lines_title(results: SweepResults, metric: str) -> str:
     label = METRICS[metric]
     capitalised = label[0].upper() + label[1:]
-    return f"{capitalised} against {setting_label(results.varied[0])}"
+    title = f"{capitalised} against {setting_label(results.varied[0])}"
+    case = results.sweep.fixed.get("case")
+    return title if case is None else f"{title}, in Case {case}"
 
 
 def _describe_intervals(results: SweepResults) -> str:

@@ -10,6 +10,8 @@ from sklearn.model_selection import cross_val_predict
 
 from core import IDATLabError, simulate
 from core.cohort.cohort import cohort_from_array, with_values
+from core.reading.assembly.cohort_builder import build_cohort
+from core.reading.examples import EXAMPLES, example_table
 from core.simulation.cases import TIMES
 from core.studies.planning import sentences
 from core.studies.planning.pilot import candidate_times, pilot_subjects, tabulate
@@ -114,7 +116,7 @@ def test_a_sparse_pilot_predicts_the_error_of_a_study_that_follows_its_plan():
     visits = study.values.reshape(3_000, -1)[:, np.isin(TIMES, plan.planned.times)]
     predicted = cross_val_predict(LinearRegression(), visits, study.outcome)
     assert plan.planned.error.value == pytest.approx(np.sqrt(np.mean((predicted - study.outcome) ** 2)), rel=0.15)
-    assert "measured 10% of the values" in sentences.cautions(plan)[0]
+    assert "10.0 visits a subject for 101 candidate times" in sentences.cautions(plan)[0]
     assert "rests on the curve model" in sentences.cautions(plan)[0]
     assert "0.00" not in sentences.evidence(plan)
 
@@ -189,3 +191,14 @@ def test_schedules_that_tell_the_same_are_not_ranked():
     is_seen = rng.random((200, 20)).argsort(axis=1) < 4
     plan = planner_of(with_outcome(np.where(is_seen, level, np.nan), level[:, 0] + rng.normal(size=200))).plan(2)
     assert "practically the same as even spacing" in sentences.headline(plan, "time")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["bilirubin", "wages"])
+def test_on_irregular_real_visits_more_of_them_never_predict_much_worse(rdata, name):
+    planner = planner_of(build_cohort(example_table(name), EXAMPLES[name].recipe)[0])
+    plan = planner.plan(3)
+    schedules = [plan.no_visits, *plan.planned_by_count.values(), plan.all_visits]
+    errors = np.array([judged.error.value for judged in schedules])
+    assert (errors[1:] < 1.03 * errors[:-1]).all()
+    assert errors[-1] > 0.7 * plan.pilot_error.value
