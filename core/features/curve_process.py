@@ -160,6 +160,12 @@ def has_curves(cohort: Cohort, variable: int) -> bool:
     return bool(n_followed >= FEWEST_FOLLOWED and np.ptp(values) > 0)
 
 
+def closest_gap(subject: np.ndarray, times: np.ndarray) -> float:
+    """The time within which only a few of these visits follow the same subject's last."""
+    gaps = np.sort(np.diff(times)[np.diff(subject) == 0])
+    return float(gaps[:_CLOSE_PAIRS][-1])
+
+
 def notes_on_left_out(cohort: Cohort, variables: list[int]) -> list[str]:
     """A note that names the variables that are not at these positions, for want of curves; or no note."""
     left_out = [name for variable, name in enumerate(cohort.variables) if variable not in variables]
@@ -201,8 +207,7 @@ def _fit_process(subject: np.ndarray, times: np.ndarray, values: np.ndarray) -> 
     model = fit_curves_to_draw(subject, times, values)
     stretches = list(_held_out_stretches(model, subject, times, values))
     n_visits = sum(part.residuals.size for part in stretches)
-    gaps = np.sort(np.diff(unit_times(times, model.span))[np.diff(subject) == 0])
-    shortest_range = min(gaps[:_CLOSE_PAIRS][-1], 1.0)
+    shortest_range = min(closest_gap(subject, unit_times(times, model.span)), 1.0)
 
     def variances_of(logarithms: np.ndarray) -> Variances:
         smooth, detail, detail_range, noise = np.exp(logarithms).tolist()

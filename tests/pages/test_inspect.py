@@ -212,7 +212,7 @@ def test_a_peak_among_years_reads_as_a_year(lab, clinic_frame):
 def test_case_i_has_its_coefficient_function_beside_the_true_one(empty_store, lab, drawn):
     store_run(simulate("I", n=200, observed=0.2, seed=100), Request("idat-pretrained"))
     text = lab.open("inspection").set("Section", "What matters").text
-    assert "**clearly above zero from 0 to " in text
+    assert "clearly above zero from 0 to " in text
     assert "a linear model fitted beside the transformer" in text
     series = drawn["Coefficient function"].groupby("series")
     for name, tolerance in (("True β(t)", 1e-9), ("Estimated β(t)", 0.2)):

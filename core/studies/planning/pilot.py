@@ -20,7 +20,14 @@ from ...cohort.splits import hold_out
 from ...cohort.wild import clip_wild
 from ...estimator.schema import Schema
 from ...evaluation.splits import check_can_be_split
-from ...features.curve_process import FEWEST_FOLLOWED, fit_process, has_curves, notes_on_left_out, visits_in_batches
+from ...features.curve_process import (
+    FEWEST_FOLLOWED,
+    closest_gap,
+    fit_process,
+    has_curves,
+    notes_on_left_out,
+    visits_in_batches,
+)
 from ...support import limits
 from ...support.errors import IDATLabError
 from ...support.progress import Progress, Watcher
@@ -54,6 +61,8 @@ class Pilot:
     """For each column, the variance that a new visit adds to its true value. It is 0 for a measurement."""
     measured_share: float
     """The share of the variables' entries in ``inputs`` that were really measured."""
+    least_gap: float
+    """The time within which the pilot seldom saw a subject twice. It cannot tell what closer visits would add."""
     visits_per_subject: float
     target: Target
     tame_target: Target
@@ -148,6 +157,7 @@ def tabulate(subjects: Cohort, watch: Watcher | None = None) -> Pilot:
         uncertainty=block_diag(*(table.uncertainty for table in tables), no_uncertainty),
         noise=np.concatenate([*(table.noise for table in tables), np.zeros(covariates.shape[1])]),
         measured_share=float(np.mean([table.measured_share for table in tables])),
+        least_gap=(1 - _ROUNDING) * closest_gap(subjects.subject_of_visit, subjects.times),
         visits_per_subject=float(subjects.visit_counts.mean()),
         target=target,
         tame_target=schema.without_wild_outcomes(target),

@@ -87,7 +87,10 @@ class Regression:
         return sorted(schedule)
 
     def _gains(self, schedule: Schedule) -> np.ndarray:
-        """How much a further visit at each candidate time lowers the squared error, or −∞ if it is scheduled."""
+        """How much a further visit at each candidate time lowers the squared error.
+
+        It is −∞ for a time that is in the schedule. So it is for one too close to those, unless all others are.
+        """
         used = self._columns(schedule)
         on_used = np.linalg.solve(self._of_visits[np.ix_(used, used)], self.covariance[used])
         partial = self.covariance - self.covariance[:, used] @ on_used  # of the true values, given the columns used
@@ -98,6 +101,10 @@ class Regression:
         with_outputs = (partial @ self.slopes)[columns]  # times × variables × outputs
         gains = np.sum(with_outputs * np.linalg.solve(of_visits, with_outputs), axis=(1, 2))
         gains[list(schedule)] = -np.inf
+        gaps = np.abs(self.pilot.times[:, None] - self.pilot.times[list(schedule)])
+        is_too_close = (gaps < self.pilot.least_gap).any(axis=1)
+        if not is_too_close.all():
+            gains[is_too_close] = -np.inf
         return gains
 
     @cached_property

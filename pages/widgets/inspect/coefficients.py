@@ -99,6 +99,6 @@ def _caption(coefficients: Coefficients, regression: FunctionalRegression, cohor
         subjects = f"a random {len(regression.encoded):,} of the {subjects}"
     return (
         f"The change in {left_side} for each unit of {quote(coefficients.variable)} that lasts for one unit of "
-        f"{quote(cohort.time_name)}, with any other inputs held fixed. From {subjects}. The 95% bootstrap band is widened "
-        "for smoothing. It is for each time alone, so a short stretch away from zero may be chance."
+        f"{quote(cohort.time_name)}, with any other inputs held fixed. From {subjects}. The 95% bootstrap band "
+        "is widened for smoothing. It is for each time alone, so a short stretch away from zero may be chance."
     )

@@ -202,3 +202,14 @@ def test_on_irregular_real_visits_more_of_them_never_predict_much_worse(rdata, n
     errors = np.array([judged.error.value for judged in schedules])
     assert (errors[1:] < 1.03 * errors[:-1]).all()
     assert errors[-1] > 0.7 * plan.pilot_error.value
+
+
+def test_planned_visits_are_no_closer_than_the_pilots_were():
+    """The outcome is each line's last value, and the pilot's visits are at least 0.8 apart."""
+    rng = np.random.default_rng(0)
+    times = np.arange(5) + rng.uniform(0, 0.2, (300, 5)) + rng.uniform(0, 0.8, (300, 1))
+    level, slope = rng.normal(size=(2, 300, 1))
+    cohort = with_outcome(level + slope * times + rng.normal(size=(300, 5)), (level + 5 * slope)[:, 0])
+    planned = planner_of(replace(cohort, times=times.ravel())).plan(3).planned.times
+    assert planned[-1] > 4.5
+    assert np.diff(planned).min() >= 0.8
