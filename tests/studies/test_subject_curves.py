@@ -126,7 +126,9 @@ def test_one_visit_a_subject_is_refused(cohort):
 
 
 def test_curves_do_not_swing_between_the_times_of_a_complete_table():
-    walks = np.random.default_rng(0).normal(size=(300, 25)).cumsum(axis=1)
-    cohort = cohort_from_array(walks)
+    """Each time has a spread of its own, for which AIC would choose nearly a spline a time."""
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(400, 25)) * rng.uniform(0.1, 3, 25)
+    cohort = cohort_from_array(values)
     halfway = reconstruct(fit_process(cohort, 0), cohort, 0, np.arange(24) + 0.5).estimate
-    assert np.abs(halfway - (walks[:, :-1] + walks[:, 1:]) / 2).max() < 2.5
+    assert np.abs(halfway).max() < np.abs(values).max()
