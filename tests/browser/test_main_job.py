@@ -104,7 +104,7 @@ def test_names_with_markup_stay_text(tab, inputs, tmp_path):
 
 def test_the_app_listens_on_loopback_only(tab, server):
     tab.open("/")
-    expect(tab.page.locator(".js-plotly-plot")).to_be_visible()
+    expect(tab.page.locator(".js-plotly-plot").first).to_be_visible()
     sockets = psutil.Process(server.pid).net_connections()
     listening_on = {socket.laddr.ip for socket in sockets if socket.status == psutil.CONN_LISTEN}
     assert listening_on == {"127.0.0.1"}
