@@ -16,7 +16,7 @@ import numpy as np
 from benchmarks.harness.output import Targets, print_table, run_parts
 from core import Cohort, simulate
 from core.estimator.schema import Schema
-from core.explain.coefficients import Coefficients, FunctionalRegression
+from core.explain.coefficients.model import Coefficients, FunctionalRegression
 from core.simulation import cases
 
 SEEDS = range(400, 420)

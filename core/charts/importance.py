@@ -5,7 +5,7 @@ import plotly.graph_objects as go
 
 from ..cohort.cohort import Cohort
 from ..cohort.outcomes import Numeric
-from ..explain.coefficients import Coefficients
+from ..explain.coefficients.model import Coefficients
 from ..simulation import cases
 from ..support.estimate import Estimate
 from ..support.text import for_plotly

@@ -21,7 +21,7 @@ from ..cohort.ragged import group_mean
 from ..evaluation.report import Request
 from ..explain.attention import AttentionMaps, cohort_attention
 from ..explain.clusters import Clustering, cluster, explained_share
-from ..explain.coefficients import Coefficients, FunctionalRegression
+from ..explain.coefficients.model import Coefficients, FunctionalRegression
 from ..explain.effects import Importance, input_importance, time_importance
 from ..explain.members import Member, members_of
 from ..explain.projections import principal_components

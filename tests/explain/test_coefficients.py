@@ -10,7 +10,8 @@ import statsmodels.api as sm
 from core import read_cohort, simulate
 from core.cohort.cohort import cohort_from_array
 from core.estimator.schema import Schema
-from core.explain.coefficients import Coefficients, FunctionalRegression, NotEstimable, Stretch, Term
+from core.explain.coefficients.columns import Term
+from core.explain.coefficients.model import Coefficients, FunctionalRegression, NotEstimable, Stretch
 from core.simulation import cases
 from core.support.estimate import NORMAL_QUANTILE, Estimate
 
@@ -116,7 +117,7 @@ def test_the_band_holds_case_is_beta_and_is_narrow_enough_to_show_its_fall():
 
 
 def test_a_large_cohort_is_sampled(monkeypatch):
-    monkeypatch.setattr("core.explain.coefficients._MOST_SAMPLED", 80)
+    monkeypatch.setattr("core.explain.coefficients.model._MOST_SAMPLED", 80)
     cohort = simulate("I", n=200, seed=200)
     regression = regression_of(cohort)
     assert len(regression.encoded) == 80

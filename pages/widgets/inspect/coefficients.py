@@ -6,7 +6,7 @@ import streamlit as st
 from core.charts import importance as charts
 from core.cohort.cohort import Cohort
 from core.cohort.outcomes.classes import DecisionRule
-from core.explain.coefficients import Coefficients, FunctionalRegression, NotEstimable, Stretch
+from core.explain.coefficients.model import Coefficients, FunctionalRegression, NotEstimable, Stretch
 from core.jobs.opened_run import OpenedRun
 from core.support.text import count, for_markdown, joined, listing, on_scale, quote
 
