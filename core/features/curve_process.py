@@ -99,7 +99,8 @@ class CurveProcess:
 
     def covariance(self, times: np.ndarray, other_times: np.ndarray) -> np.ndarray:
         """K, as times × other times. Either may have an axis of subjects in front."""
-        of_splines, gaps = _splines_and_gaps(self.model, times, other_times)
+        of_splines = _spline_covariance(self.model, times, other_times)
+        gaps = _gaps(self.model, times, other_times)
         return self._scale**2 * self.variances.covariance(of_splines, gaps)
 
     def weights(self, visits: Visits, with_target: np.ndarray) -> np.ndarray:
@@ -115,11 +116,14 @@ class CurveProcess:
         return np.einsum("sv,svt->st", visits.values - self.mean(visits.times), weights)
 
 
-def _splines_and_gaps(model: CurveModel, times: np.ndarray, other_times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The two arguments of ``Variances.covariance``, as times × other times."""
-    of_splines = model.basis(times) @ model.covariance @ np.swapaxes(model.basis(other_times), -1, -2)
-    gaps = unit_times(times, model.span)[..., :, None] - unit_times(other_times, model.span)[..., None, :]
-    return of_splines, gaps
+def _spline_covariance(model: CurveModel, times: np.ndarray, other_times: np.ndarray) -> np.ndarray:
+    """B(s)ᵀΣB(t), as times × other times."""
+    return model.basis(times) @ model.covariance @ np.swapaxes(model.basis(other_times), -1, -2)
+
+
+def _gaps(model: CurveModel, times: np.ndarray, other_times: np.ndarray) -> np.ndarray:
+    """s − t as a share of the model's span, as times × other times."""
+    return unit_times(times, model.span)[..., :, None] - unit_times(other_times, model.span)[..., None, :]
 
 
 def visits_in_batches(cohort: Cohort, variable: int, n_targets: int, positions: np.ndarray) -> Iterator[Visits]:
@@ -248,7 +252,7 @@ def _held_out_stretches(
             subjects = held_out[lengths[held_out] == length]
             first_visits = offsets[subjects] + rng.integers(counts[subjects] - length + 1)
             rows = first_visits[:, None] + np.arange(length)  # subjects × visits
-            of_splines, _ = _splines_and_gaps(of_others, times[rows], times[rows])
-            _, gaps = _splines_and_gaps(model, times[rows], times[rows])
+            of_splines = _spline_covariance(of_others, times[rows], times[rows])
+            gaps = _gaps(model, times[rows], times[rows])
             residuals = of_others.residuals(times[rows], values[rows])
             yield _Stretches(rescaling**2 * of_splines, gaps, rescaling * residuals)

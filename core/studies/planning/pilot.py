@@ -42,7 +42,7 @@ _MOST_COLUMNS = 600
 """The limit on variables × candidate times."""
 _MOST_EVEN_STEPS = 50
 _ROUNDING = 1e-9
-_MOSTLY_MEASURED = 0.5
+_SHARE_FOR_MEASUREMENTS = 0.5
 """The share of a variable's values that must be measured for its table to be of measurements."""
 
 
@@ -199,7 +199,7 @@ class _VariableTable:
         process = fit_process(cohort, variable)
         n = len(cohort)
         # A measurement shares its noise with a visit at that very time, which therefore leaves no doubt about it.
-        noise_in_table = process.noise_variance if measured_share >= _MOSTLY_MEASURED else 0.0
+        noise_in_table = process.noise_variance if measured_share >= _SHARE_FOR_MEASUREMENTS else 0.0
         covariance = process.covariance(times, times) + noise_in_table * np.eye(len(times))
         deviations = np.zeros((n, len(times)))
         explained = np.zeros_like(covariance)

@@ -87,10 +87,7 @@ class Regression:
         return sorted(schedule)
 
     def _gains(self, schedule: Schedule) -> np.ndarray:
-        """How much a further visit at each candidate time lowers the squared error.
-
-        It is −∞ for a time that is in the schedule. So it is for one too close to those, unless all others are.
-        """
+        """How much a further visit at each candidate time lowers the squared error, or −∞ where none may go."""
         used = self._columns(schedule)
         on_used = np.linalg.solve(self._of_visits[np.ix_(used, used)], self.covariance[used])
         partial = self.covariance - self.covariance[:, used] @ on_used  # of the true values, given the columns used
@@ -100,12 +97,15 @@ class Regression:
         of_visits = of_visits + (self.pilot.noise[columns, None] + _JITTER) * np.eye(self.pilot.n_variables)
         with_outputs = (partial @ self.slopes)[columns]  # times × variables × outputs
         gains = np.sum(with_outputs * np.linalg.solve(of_visits, with_outputs), axis=(1, 2))
-        gains[list(schedule)] = -np.inf
-        gaps = np.abs(self.pilot.times[:, None] - self.pilot.times[list(schedule)])
-        is_too_close = (gaps < self.pilot.least_gap).any(axis=1)
-        if not is_too_close.all():
-            gains[is_too_close] = -np.inf
+        gains[self._is_barred(schedule)] = -np.inf
         return gains
+
+    def _is_barred(self, schedule: Schedule) -> np.ndarray:
+        """A mask of the times that are too close to a scheduled visit. If all are, only the scheduled ones count."""
+        gaps = np.abs(self.pilot.times[:, None] - self.pilot.times[list(schedule)])  # candidates × scheduled
+        is_too_close = (gaps < self.pilot.least_gap).any(axis=1)
+        is_scheduled = (gaps == 0).any(axis=1)
+        return np.asarray(is_scheduled if is_too_close.all() else is_too_close)
 
     @cached_property
     def _of_visits(self) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The sidebar's sweep on the page. The instant methods are drawn unasked, and *Run* adds the others to their chart.
 
-A row of results comes from the first of these that has it: the precomputed sweeps, if they hold the whole sweep; the
-visitor's latest run of it; the cells that any earlier run stored; and the instant workers.
+A row of results comes from the first of these that has it: the visitor's latest run of the sweep; the
+precomputed sweeps, if they hold all of it; the cells that any earlier run stored; and the instant workers.
 """
 
 import hashlib
