@@ -16,8 +16,9 @@ from ..cohort.conventions import Conventions
 from ..support import limits
 from ..support.text import count, listing, number_label, quote
 from .cells.column import BLANK_ROW, Column
+from .cells.date_values import date_order, day_label, read_dates
 from .cells.dates import DAY, HOUR, parse_dates
-from .cells.values import date_order, day_label, read_dates, read_labels
+from .cells.values import read_labels
 from .formats.sheet import Sheet
 from .notes import Notes
 from .table import Table

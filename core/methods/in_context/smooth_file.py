@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ...reading.cells.values import date_order, read_quantity
+from ...reading.cells.date_values import date_order
+from ...reading.cells.values import read_quantity
 from ...reading.formats.opening import open_sheet
 from ...reading.layout import arrange
 from ...reading.notes import Notes

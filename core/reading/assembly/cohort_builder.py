@@ -17,7 +17,8 @@ from ...cohort.recipe import Columns, Recipe, Task
 from ...support.errors import IDATLabError
 from ...support.text import count, folded, in_full, listing, number_label, quote, range_label
 from ..cells.column import Column
-from ..cells.values import date_order, read_labels
+from ..cells.date_values import date_order
+from ..cells.values import read_labels
 from ..cells.wide_headers import names_for
 from ..notes import Notes
 from ..role_guesses import guess_flags

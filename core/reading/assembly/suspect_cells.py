@@ -16,7 +16,7 @@ from ...cohort.wild import is_outside, is_suspect, is_wild, ordinary_times
 from ...support.errors import Undecided
 from ...support.text import count, quote
 from ..cells.column import Cell, Column
-from ..cells.values import read_dates
+from ..cells.date_values import read_dates
 from ..notes import Notes
 from .occasions import time_columns_of
 from .visits import Visits

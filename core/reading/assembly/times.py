@@ -13,8 +13,9 @@ import numpy as np
 from ...support.errors import IDATLabError
 from ...support.text import quote
 from ..cells.column import Column
+from ..cells.date_values import day_label, read_dates
 from ..cells.dates import DAY
-from ..cells.values import day_label, read_dates, read_numbers
+from ..cells.values import read_numbers
 from ..notes import Notes
 from ..table import Table
 from .subjects import Subjects

@@ -1,5 +1,5 @@
 """What text cells mean: numbers, dates, labels, or nothing.
 
 ``numbers`` and ``dates`` parse text in every way that it can be read. ``source`` keeps those results for each column of
-a sheet, ``column`` picks rows from it, and ``values`` chooses one reading, or asks the user to.
+a sheet, ``column`` picks rows from it, and ``values`` and ``date_values`` choose one reading, or ask the user to.
 """

@@ -33,7 +33,7 @@ def _read(data: bytes, file_format: str, location: TableLocation, keep_rows: boo
         return _read_parquet(data, file_format)
     from .stata_spss_sas import read_stata_spss_sas
 
-    return read_stata_spss_sas(data, file_format, location.encoding, catalog)
+    return read_stata_spss_sas(data, file_format, location, catalog)
 
 
 def _read_parquet(data: bytes, file_format: str) -> Sheet:

@@ -37,6 +37,10 @@ class Sheet:
     """The labels of coded values, as Stata, SPSS and SAS store them: column → code → label."""
     choices: list[str] = field(default_factory=list)
     """The names of the file's worksheets, data frames or zipped files, of which this is one."""
+    is_wide: bool = False
+    """Whether the file shows that a row is a curve, as a matrix does, and that the headers are its times."""
+    in_days: list[str] = field(default_factory=list)
+    """The columns whose numbers the file declares to be lengths of time in days."""
 
     def where(self, keep: np.ndarray) -> "Sheet":
         """Return the sheet with only the rows in the mask ``keep``."""

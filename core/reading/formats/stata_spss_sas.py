@@ -15,6 +15,7 @@ import pyreadstat
 
 from ...support import limits
 from ...support.text import listing
+from ..options import TableLocation
 from . import format_names
 from .cell_text import clock_text
 from .sheet import Sheet, frame_sheet, labels_as_text
@@ -33,13 +34,13 @@ _SAS_DATES_IN_DIGITS = ("DDMMYY", "MMDDYY", "YYMMDD")
 _SAS_DATES = (*_SAS_DATES_IN_DIGITS, "DATE", "MONYY", "WORDDATE", "WEEKDATE", "E8601DA", "IS8601DA", "NLDATE")
 
 
-def read_stata_spss_sas(data: bytes, file_format: str, encoding: str | None, catalog: bytes) -> Sheet:
+def read_stata_spss_sas(data: bytes, file_format: str, location: TableLocation, catalog: bytes) -> Sheet:
     """Return the table in a file of this format. ``catalog`` is SAS's separate file of value labels, if any."""
 
     def read(**options: Any) -> tuple[pd.DataFrame, Any]:
         # pyreadstat takes no encoding for an SPSS portable file.
-        if encoding is not None and file_format != format_names.SPSS_PORTABLE:
-            options["encoding"] = encoding
+        if location.encoding is not None and file_format != format_names.SPSS_PORTABLE:
+            options["encoding"] = location.encoding
         return _READERS[file_format](io.BytesIO(data), **options)
 
     if file_format == format_names.SPSS:
