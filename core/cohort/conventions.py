@@ -4,9 +4,12 @@ They are the user's answers to whatever a file leaves open, and docs/reading.md 
 cohort's recipe, so a model remembers them and reads new files in the same way.
 """
 
+import math
+import re
 from dataclasses import dataclass, fields, replace
 
 from ..support.errors import IDATLabError, check_choice
+from ..support.text import NUMBER, quote
 
 Pairs = tuple[tuple[str, str], ...]
 """Pairs of a column or variable and a setting for it, such as ``("age", "99")``. An empty name stands for all."""
@@ -18,6 +21,13 @@ CHOICES = {
     "letter_case": {"ignore": "Ignore letter case", "keep": "Keep them apart"},
 }
 """For each convention that takes one of a few values: each value, and its label on the page."""
+
+NO_TIME = "none"
+"""The time of a label whose visits, or of a header whose column, is to be left out."""
+STAYS_MISSING = "missing"
+"""The meaning of a blank that stands for no value."""
+ALONE = "none"
+"""The ``time_with`` of a time that needs no second column."""
 
 
 @dataclass(frozen=True)
@@ -39,10 +49,18 @@ class Conventions:
     """The column that holds the measurements in such a table."""
     pool: bool = False
     """Whether all rows measure the same variable, even if another column seems to name several."""
+    time_of: Pairs = ()
+    """Labels of visits, or headers of a wide table, each with the time that it stands for or ``NO_TIME``."""
+    time_with: str | None = None
+    """The column of dates that completes a time of day, or the reverse. It may be ``ALONE``."""
+    blank: Pairs = ()
+    """Columns, each with the value that its blank cells stand for or ``STAYS_MISSING``."""
 
     # The remaining fields are not options: they are detected in the training file.
     dated: bool | None = None
     """Whether times were dates."""
+    time_unit: str | None = None
+    """The unit of times that are no dates, such as "hour", if the file shows it."""
     day_zero: float | None = None
     """The earliest of a wide file's dated headers, in seconds since 1970."""
     value_labels: tuple[tuple[str, str, str], ...] = ()
@@ -57,13 +75,32 @@ class Conventions:
                 check_choice(name.replace("_", " ").capitalize(), value, choices)
         if self.values_from and not self.names_from:
             raise IDATLabError("A column of values needs the column that names its variables (--names-from).")
+        for label, time in self.time_of:
+            is_number = re.fullmatch(NUMBER, time) and math.isfinite(float(time))
+            if not label or not (is_number or time == NO_TIME):
+                raise IDATLabError(
+                    f"{quote(f'{label}={time}' if label else time)} gives no label a time. Write the label and a "
+                    f"number, such as 'Screening=-2', or 'Screening={NO_TIME}' to leave it out (--time-of)."
+                )
+        for column, value in self.blank:
+            if not column:
+                raise IDATLabError(
+                    f"Say in which column a blank means {quote(value)}, as in {quote(f'death={value}')} (--blank)."
+                )
+
+    @property
+    def is_of_a_model(self) -> bool:
+        """Whether these were detected in a training file."""
+        return self.dated is not None
 
     def with_defaults_from(self, training: "Conventions") -> "Conventions":
         """The conventions for a new file: any that is not set here is taken from the training file.
 
         The decimal mark and the order of dates are not copied, since the new file may show its own. Nor are the codes
         for missing, since those of both files apply. For these three, the reader's ``Column`` looks at the training
-        file's conventions itself.
+        file's conventions itself. The times of labels and the meanings of blanks are added to the training file's.
         """
         merged = {field.name: getattr(self, field.name) or getattr(training, field.name) for field in fields(self)}
+        merged["time_of"] = tuple(dict((*training.time_of, *self.time_of)).items())
+        merged["blank"] = tuple(dict((*training.blank, *self.blank)).items())
         return replace(Conventions(**merged), decimal=self.decimal, dates=self.dates, missing=self.missing)

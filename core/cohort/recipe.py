@@ -34,6 +34,9 @@ TIME_CONVERSIONS = {
 }
 """For each conversion: the number by which times are divided, and the unit that results."""
 
+ROW_NUMBER = "row-number"
+"""The ``id`` of a wide table that has no column for it, so that its rows are numbered."""
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -64,10 +67,14 @@ class Columns:
         names = [self.id, self.time, self.outcome, self.origin, *self.values, *self.covariates, *self.groupings, *flags]
         return [name for name in names if name]
 
+    def of_subjects(self) -> tuple[str | None, ...]:
+        """The columns that describe subjects, and so belong to no variable of a wide table."""
+        return (self.id, self.outcome, self.origin, *self.covariates, *self.groupings)
+
     def required(self) -> list[str]:
         """The named columns without which there are no visits."""
         if self.wide:
-            return [self.id or "id"]
+            return [] if self.id == ROW_NUMBER else [self.id or "id"]
         values = self.values or ("value",)
         return [self.id or "id", self.time or "time", *values]
 
@@ -211,6 +218,7 @@ class Recipe:
                 del content["task"][option]
         if not self.columns.groupings:
             del content["columns"]["groupings"]
-        if not self.conventions.statuses:
-            del content["conventions"]["statuses"]
+        for option in ("statuses", "time_of", "time_with", "blank", "time_unit"):
+            if not content["conventions"][option]:
+                del content["conventions"][option]
         return content

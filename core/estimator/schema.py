@@ -8,8 +8,9 @@ import pandas as pd
 import scipy
 
 from ..cohort.cohort import Cohort
+from ..cohort.conventions import ALONE
 from ..cohort.grid import time_span
-from ..cohort.labels import holds_labels
+from ..cohort.labels import YES_OR_NO, holds_labels
 from ..cohort.outcomes import Target
 from ..cohort.recipe import Recipe
 from ..cohort.scaling import ENOUGH_SUBJECTS
@@ -87,12 +88,16 @@ class Schema:
         columns = self.recipe.columns
         task = self.recipe.task
         names = [*columns.required(), *columns.covariates]
+        if self.recipe.conventions.time_with not in (None, ALONE):
+            names.append(str(self.recipe.conventions.time_with))
         if task.only:
             column, _value = task.only
             names.append(column)
 
         predicted = f"the risk of {self.outcome_name}" if task.rule == "event" else self.outcome_name
         sentence = f"This model predicts {predicted} from the columns {listing(names, 30)}"
+        if not names:
+            sentence = f"This model predicts {predicted} from one row a subject"
         if self.recipe.conventions.names_from:
             sentence += f", with the variables named in {quote(self.recipe.conventions.names_from)}"
         if columns.wide:
@@ -165,6 +170,8 @@ class Schema:
         categories = self.covariates[name]
         if categories is not None:
             return self._codes(cells, categories)
+        if holds_labels(cells):
+            cells = np.array([YES_OR_NO.get(str(cell).casefold(), cell) for cell in cells], dtype=object)
         try:
             return cells.astype(float)
         except ValueError:
@@ -176,9 +183,13 @@ class Schema:
         """Each cell's position among the training categories, or NaN if it is none of them."""
         labels = [_as_label(cell) for cell in cells]
         keeps_case = self.recipe.conventions.letter_case == "keep"
+        category_of_answer = {YES_OR_NO.get(category.casefold()): category for category in categories}
+        are_answers = set(category_of_answer) == {True, False} and not keeps_case
         code_of_label = {}
         for label in set(labels):
             category = label if keeps_case else match_name(label, categories)
+            if category is None and are_answers:  # one program writes TRUE for another's 1 or Yes
+                category = category_of_answer.get(YES_OR_NO.get(label.casefold()))
             code_of_label[label] = categories.index(category) if category in categories else np.nan
         return np.array([code_of_label[label] for label in labels], dtype=float)
 

@@ -17,8 +17,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..cohort.conventions import CHOICES
-from .options import as_pairs, as_tuple
+from ..cohort.conventions import ALONE, CHOICES
+from .options import as_label_times, as_pairs, as_tuple
 
 COLUMN = "COLUMN"
 """The placeholder of an option whose value is a column's name. The page offers the file's columns for it."""
@@ -75,6 +75,8 @@ class Option:
         """The value as its field holds it, from any of the forms in which users may give it."""
         if self.value_type is bool:
             return bool(given)
+        if self.name == "time_of":
+            return as_label_times(given)
         if self.takes_pairs:
             return as_pairs(given)
         if self.repeats:
@@ -88,7 +90,7 @@ def _by_name(*options: Option) -> dict[str, Option]:
 
 # The form on the Data page draws the controls of the roles and the task, since each depends on the others.
 ROLES = _by_name(
-    Option("id", "The subject. Default: the column called id.", COLUMN, control=Control("Subject")),
+    Option("id", "The subject, or row-number. Default: the column called id.", COLUMN, control=Control("Subject")),
     Option("time", "The visit's time or date. Default: the column called time.", COLUMN, control=Control("Time")),
     Option(
         "value",
@@ -136,10 +138,15 @@ ROLES = _by_name(
         "[VARIABLE=]COLUMN",
         repeats=True,
         takes_pairs=True,
-        control=Control("Flags"),
+        control=Control("Time zero and flags"),
     ),
     Option(
-        "imputed", "A flag that is set where it was not; repeats.", "[VARIABLE=]COLUMN", repeats=True, takes_pairs=True
+        "imputed",
+        "A flag that is set where it was not, such as DTYPE; repeats.",
+        "[VARIABLE=]COLUMN",
+        repeats=True,
+        takes_pairs=True,
+        control=Control("Time zero and flags"),
     ),
 )
 
@@ -193,7 +200,7 @@ TASK = _by_name(
 CELLS = _by_name(
     Option(
         "sheet",
-        "The workbook's sheet, the R file's data frame, or the zip's file.",
+        "Which table, in a workbook, R file, SAS transport file or zip.",
         "NAME",
         control=Control("Sheet", "The table to read.", unset="Found by its content"),
     ),
@@ -202,7 +209,7 @@ CELLS = _by_name(
         "The row with the column names. Default: found.",
         "ROW",
         value_type=int,
-        control=Control("Row of column names", _ROW_NUMBERS, unset="Found", position=10),
+        control=Control("Row of column names", _ROW_NUMBERS, unset="Found", position=13),
     ),
     Option(
         "skip_row",
@@ -211,20 +218,20 @@ CELLS = _by_name(
         value_type=int,
         repeats=True,
         stored_as="skip_rows",
-        control=Control("Rows to skip", f"Type their numbers. {_ROW_NUMBERS}", unset="None", position=11),
+        control=Control("Rows to skip", f"Type their numbers. {_ROW_NUMBERS}", unset="None", position=14),
     ),
     Option(
         "encoding",
         "Such as cp1250. Default: found.",
         "NAME",
-        control=Control("Text encoding", "Such as cp1250 or shift_jis.", unset="Found", position=12),
+        control=Control("Text encoding", "Such as cp1250 or shift_jis.", unset="Found", position=15),
     ),
     Option(
         "decimal",
         "Settles what 1,234 and 1.234 mean.",
         "point|comma",
         control=Control(
-            "Decimal mark", "Needed only if nothing shows what 1,234 or 1.234 means.", unset=_ASK, position=3
+            "Decimal mark", "Needed only if nothing shows what 1,234 or 1.234 means.", unset=_ASK, position=6
         ),
     ),
     Option(
@@ -235,7 +242,7 @@ CELLS = _by_name(
             "Order of dates",
             "Needed only if every date, like 01/02/2021, can be read in two ways.",
             unset=_ASK,
-            position=2,
+            position=5,
         ),
     ),
     Option(
@@ -260,12 +267,50 @@ CELLS = _by_name(
             "Beyond a detection limit",
             "What a cell such as <0.5 becomes. One such as >1000 becomes its limit, or missing too.",
             unset=_ASK,
-            position=4,
+            position=7,
         ),
     ),
 )
 
 SUBJECTS = _by_name(
+    Option(
+        "time_of",
+        "The time that a visit's label or a wide file's header stands for, or none to leave it out; repeats.",
+        "LABEL=NUMBER",
+        repeats=True,
+        takes_pairs=True,
+        control=Control(
+            "Times of labels",
+            "For a visit's label or a wide file's header. Type Screening=-2, or Unscheduled=none to leave it out.",
+            unset="The numbers in them",
+            position=2,
+        ),
+    ),
+    Option(
+        "time_with",
+        "The dates that go with a time of day, or the reverse; or none.",
+        COLUMN,
+        control=Control(
+            "Join the time with",
+            "If a visit's date and its time of day are in two columns: the one that is not the time.",
+            unset=_ASK,
+            position=3,
+            suggestions=(ALONE,),
+        ),
+    ),
+    Option(
+        "blank",
+        "What a column's blank cells stand for, such as death=N, or death=missing; repeats.",
+        "COLUMN=VALUE",
+        repeats=True,
+        takes_pairs=True,
+        control=Control(
+            "Blanks stand for",
+            "For a column that is filled only where the answer is yes. Type death=N, or death=missing.",
+            unset=_ASK,
+            position=4,
+        ),
+    ),
     Option(
         "letter_case",
         "For ids and categories that differ only in it.",
@@ -274,14 +319,14 @@ SUBJECTS = _by_name(
             "Letter case",
             "Unless you choose, Male and male are one category, and for ids you are asked.",
             unset=_ASK,
-            position=5,
+            position=8,
         ),
     ),
     Option(
         "fill_ids",
         "A blank subject is that of the row above.",
         value_type=bool,
-        control=Control("A blank subject is the one above", "For a file that writes each subject once.", position=9),
+        control=Control("A blank subject is the one above", "For a file that writes each subject once.", position=12),
     ),
     Option(
         "names_from",
@@ -291,7 +336,7 @@ SUBJECTS = _by_name(
             "Variables are named in",
             "For a table that stacks several variables: the column that says what each row measured.",
             unset="Each has its own column",
-            position=6,
+            position=9,
         ),
     ),
     Option(
@@ -299,14 +344,16 @@ SUBJECTS = _by_name(
         "The column with those measurements. Default: value.",
         COLUMN,
         control=Control(
-            "Their values are in", "The measurements.", unset="The column called value", position=7, needs="names_from"
+            "Their values are in", "The measurements.", unset="The column called value", position=10, needs="names_from"
         ),
     ),
     Option(
         "pool",
         "All rows measure the same thing, whatever other columns say.",
         value_type=bool,
-        control=Control("All rows measure the same thing", "Even if another column seems to name several.", position=8),
+        control=Control(
+            "All rows measure the same thing", "Even if another column seems to name several.", position=11
+        ),
     ),
     Option(
         "join",

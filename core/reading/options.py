@@ -68,6 +68,17 @@ def as_pairs(given: Any) -> Pairs:
     return tuple(pairs)
 
 
+def as_label_times(given: Any) -> Pairs:
+    """Pairs of a label and its time, given as for ``as_pairs``. A label may hold an equals sign, and a time be None."""
+    if isinstance(given, Mapping):
+        given = [f"{label}={time}" for label, times in given.items() for time in as_tuple(times) or [None]]
+    time_of = {}
+    for entry in as_tuple(given):
+        label, _, time = str(entry).rpartition("=")
+        time_of[label.strip()] = time.strip().lower().replace("\N{MINUS SIGN}", "-")
+    return tuple(time_of.items())
+
+
 def _as_pair(text: str) -> tuple[str, str]:
     """``age=99`` as ``("age", "99")``, and ``99`` as ``("", "99")``."""
     name, _, item = text.partition("=")

@@ -132,7 +132,8 @@ def command_line(command: str, file: str | None, keywords: Mapping[str, Any]) ->
 
 def names_that_flags_cannot_spell(keywords: Mapping[str, Any]) -> list[str]:
     """The columns whose name would end early in a flag of the form NAME=VALUE."""
-    return [name for value in keywords.values() if isinstance(value, dict) for name in value if "=" in name]
+    by_name = [value for option, value in keywords.items() if isinstance(value, dict) and option != "time_of"]
+    return [name for items in by_name for name in items if "=" in name]
 
 
 def _flag_values(name: str, value: Any) -> Iterator[str]:

@@ -16,13 +16,13 @@ from ..cohort.wild import clip_wild
 from ..support.errors import IDATLabError
 from .assembly.occasions import occasions_of, time_columns_of
 from .assembly.second_file import Second, join
-from .assembly.subjects import read_subjects
+from .assembly.subjects import read_subjects, with_row_numbers
 from .assembly.times import set_clock
 from .cells.column import Column
 from .cells.values import read_labels
-from .cells.wide_headers import measurement_columns
 from .notes import Notes
 from .table import Table
+from .wide_series import WideHeaders
 
 _MAX_LEVELS = 500
 _ROWS_SHOWN = 50
@@ -45,7 +45,7 @@ UNKNOWN_TIMES = TimeLandmarks(first=0.0, middle=0.5, last=1.0)
 def variables(table: Table, wide: bool) -> list[str]:
     """Return the columns, or in a wide table the stems of the headers, that could be measurements."""
     if wide:
-        return list(measurement_columns(table.names))
+        return WideHeaders(table).stems()
     return list(dict.fromkeys(table.names))
 
 
@@ -97,6 +97,7 @@ def _first_median_and_last_time(
 ) -> np.ndarray:
     """Return the minimum, median and maximum time, after wild times are clipped, or zeros if there is no time."""
     notes = Notes()  # never shown
+    table, roles = with_row_numbers(table, roles, is_joined=second is not None)
     id_column = roles.id or "id"
     subjects = read_subjects(table[id_column], notes)
     if second is not None:

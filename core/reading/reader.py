@@ -108,6 +108,9 @@ def read_cohort(
     missing: str | float | Sequence[str | float] | Mapping[str, Any] = (),
     detection_limit: str | None = None,
     letter_case: str | None = None,
+    time_of: str | Sequence[str] | Mapping[Any, float | None] = (),
+    time_with: str | None = None,
+    blank: str | Sequence[str] | Mapping[str, Any] = (),
     fill_ids: bool = False,
     grouping: str | Sequence[str] = (),
     convert: str | None = None,
@@ -137,7 +140,8 @@ def read_cohort(
         The table. A file may be text, Excel, OpenDocument, Parquet, Stata, SPSS, SAS or R, and may be compressed.
         Its content decides the format, not its name.
     id : str, optional
-        The column that names each row's subject. By default, the column called id.
+        The column that names each row's subject. By default, the column called id. In a wide table that has none,
+        the rows are numbered, as ``"row-number"`` also asks.
     time : str, optional
         The column with each visit's time or date. By default, the column called time. In a wide table, the stem of
         the columns that hold each visit's own time: ``"age"`` for age_1, age_2 and so on.
@@ -157,6 +161,7 @@ def read_cohort(
         Whether an outcome of just two numbers is numeric, and not two classes.
     wide : bool, default=False
         Whether the table has one row a subject, and the times in its headers, as in bmi_0 and bmi_12.
+        An R matrix is wide without saying so.
     only : str or dict, optional
         Keep only the rows in which one column has one value: ``"sex=female"`` or ``{"sex": "female"}``.
     origin : str, optional
@@ -167,6 +172,7 @@ def read_cohort(
         for all variables, and ``"CD4=FLAG"`` or ``{"CD4": "FLAG"}`` for one.
     imputed : str, list of str or dict, optional
         Columns of flags that are set where a value was not measured, and is to be left out. Given as for ``measured``.
+        A column that names the method, such as LOCF, and is otherwise blank is a flag too.
     names_from : str, optional
         For a table that stacks several variables, the column that names what each row measured.
     values_from : str, optional
@@ -180,7 +186,7 @@ def read_cohort(
     join_sheet : str, optional
         The second file's sheet, data frame or zipped file.
     sheet : str, optional
-        The workbook's sheet, the R file's data frame, or the zip's file. Needed if there are several.
+        The table to read in a workbook, an R file, a SAS transport file or a zip. Needed if there are several.
     header_row : int, optional
         The row with the column names, counted from 1 as in a spreadsheet. By default it is found.
     skip_row : int or list of int, optional
@@ -200,6 +206,15 @@ def read_cohort(
     letter_case : {"ignore", "keep"}, optional
         Whether labels that differ only in letter case are merged or kept apart. By default categories are merged,
         and ids and genotypes that differ so are refused.
+    time_of : str, list of str or dict, optional
+        The time that a visit's label or a wide table's header stands for: ``"Screening=-2"``, or
+        ``{"Screening": -2, "Unscheduled": None}``, where None leaves it out. By default, the number in the label.
+    time_with : str, optional
+        Where a visit's date and its time of day are in two columns, the one that is not ``time``. With ``"none"``,
+        ``time`` stands alone.
+    blank : str, list of str or dict, optional
+        What a column's blank cells stand for: ``"death=N"`` or ``{"death": "N"}``. With ``"death=missing"`` they
+        stay missing, which needs saying only if the column holds nothing but yes.
     fill_ids : bool, default=False
         Whether a blank subject is that of the row above, as in a file that writes each subject once.
     grouping : str or list of str, optional
@@ -279,7 +294,7 @@ def read_cohort(
         outcome=outcome or find_column("outcome", table, second),
         covariates=as_names(covariate),
         categorical=as_names(categorical),
-        wide=bool(wide),
+        wide=bool(wide) or (table.sheet.is_wide and not table.find(time or "time")),
         origin=origin,
         measured=as_pairs(measured),
         imputed=as_pairs(imputed),

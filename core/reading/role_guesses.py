@@ -12,13 +12,16 @@ import numpy as np
 import pandas as pd
 
 from ..cohort.conventions import Pairs
-from ..cohort.recipe import Columns
+from ..cohort.recipe import ROW_NUMBER, Columns
 from ..support.errors import IDATLabError
 from ..support.text import folded
 from .cells.column import Column
-from .cells.wide_headers import TIME_WORDS, measurement_columns
+from .cells.time_words import TIME_WORDS
 from .table import Table
+from .wide_series import WideHeaders
 
+IMPUTATION_COLUMN = "dtype"
+"""The column in which CDISC ADaM names the method by which a row was derived, such as LOCF."""
 _ID_WORDS = ("id", "subject", "patient", "participant", "person", "child", "pid", "subj", "usubjid", "subjid")
 _OUTCOME_WORDS = ("outcome", "y", "response", "target", "label", "class")
 _STATUS_WORDS = ("status", "event", "death", "dead", "died", "outcome")
@@ -53,7 +56,15 @@ def guess_columns(table: Table) -> Columns:
     outcome = guess_outcome([name for name in names if name != subject])
     other_names = [name for name in names if name not in (subject, outcome)]
 
-    stems = list(measurement_columns(other_names)) if _has_no_repeats(table[subject]) else []
+    unusable = set(table.names) - set(names)
+    stems = WideHeaders(table).stems(without={outcome, *unusable})
+    starts_with_a_series = table.sheet.is_wide or names[0] in WideHeaders(table).parts
+    if stems and starts_with_a_series and not has_likely_ids(table):
+        subject = ROW_NUMBER
+    elif _has_no_repeats(table[subject]) or table.sheet.is_wide:
+        stems = WideHeaders(table).stems(without={subject, outcome, *unusable})
+    else:
+        stems = []
     if not stems:
         return _guess_long_columns(table, subject, outcome, other_names)
     time = _match_name(stems, ("date", *TIME_WORDS)) if len(stems) > 1 else None
@@ -64,9 +75,19 @@ def guess_columns(table: Table) -> Columns:
 def guess_subject(table: Table) -> str:
     """Guess the column that holds each row's subject id."""
     names = _usable_names(table) or table.names
+    return _subject_by_name(names) or _subject_by_content(_sample(table), names[:_MAX_COLUMNS])
+
+
+def has_likely_ids(table: Table) -> bool:
+    """Return whether a column is named like the subjects' ids, or the first holds different text on every row."""
+    first = table.columns[0]
+    is_text = not (first.is_numeric or first.is_dates or first.is_yes_and_no)
+    return _subject_by_name(table.names) is not None or (is_text and _has_no_repeats(first))
+
+
+def _subject_by_name(names: list[str]) -> str | None:
     ending_in_id = [name for name in names if name.casefold().endswith("id")]
-    by_name = _match_name(names, _ID_WORDS) or _first(ending_in_id)
-    return by_name or _subject_by_content(_sample(table), names[:_MAX_COLUMNS])
+    return _match_name(names, _ID_WORDS) or _first(ending_in_id)
 
 
 def guess_outcome(names: list[str]) -> str | None:
@@ -110,7 +131,7 @@ def measurement_candidates(table: Table) -> list[str]:
     """Return the columns of numbers or dates that are neither ids nor row numbers."""
     sample = _sample(table)
     names = [name for name in _usable_names(table)[:_MAX_COLUMNS] if name.casefold() not in _ID_WORDS]
-    return [name for name in names if sample[name].is_numeric or sample[name].is_dates]
+    return [name for name in names if sample[name].is_numeric or sample[name].is_dates or sample[name].is_yes_and_no]
 
 
 def _guess_long_columns(table: Table, subject: str, outcome: str | None, names: list[str]) -> Columns:
@@ -126,27 +147,30 @@ def _guess_long_columns(table: Table, subject: str, outcome: str | None, names: 
     rising = [name for name in varying if _rises_within_subjects(sample[name], subject_of_row)]
     time = _guess_time(names, varying_dates, varying, rising)
 
+    imputed = tuple(("", name) for name in names if name.casefold() == IMPUTATION_COLUMN)
     stacked = [name for name in stacked_variables(table) if name in numeric]
     if stacked:
-        return Columns(id=subject, time=time, values=tuple(stacked), outcome=outcome)
+        return Columns(id=subject, time=time, values=tuple(stacked), outcome=outcome, imputed=imputed)
 
     counter = _match_name(rising, _COUNTER_WORDS)
     candidates = [name for name in varying if name not in (time, counter)]
     likely = [name for name in candidates if variation[name] > _VARIATION_OF_A_MEASUREMENT]
-    called_value = _match_name([name for name in names if name != time], ["value"])
-    likeliest_by_content = _first(likely) or _first(candidates)
+    called_value = _match_name([name for name in names if name != time], ["value", "aval"])
+    answers = [name for name in examined if sample[name].is_yes_and_no]
+    likeliest_by_content = _first(likely) or _first(candidates) or _first(answers)
     value = called_value or likeliest_by_content
     values = (value,) if value else ()
-    return Columns(id=subject, time=time, values=values, outcome=outcome, measured=guess_flags(names, candidates))
+    measured = guess_flags(names, candidates)
+    return Columns(id=subject, time=time, values=values, outcome=outcome, measured=measured, imputed=imputed)
 
 
 def _guess_time(names: list[str], varying_dates: list[str], varying: list[str], rising: list[str]) -> str | None:
     """Return the likeliest time among the names, given the dates and numbers that vary or rise within subjects."""
-    words = list(TIME_WORDS)
+    words = ["ady", *TIME_WORDS]  # ADaM's day of the study
     if varying_dates:
         words = [word for word in words if word not in _COUNTER_WORDS]
     # An age that does not vary is a covariate.
-    words_for_any_column = ["date", *(word for word in TIME_WORDS if word != "age")]
+    words_for_any_column = ["date", *(word for word in TIME_WORDS if word != "age"), "avisit", "event"]
     return (
         _match_name(varying, words)
         or _first(varying_dates)
@@ -158,7 +182,7 @@ def _guess_time(names: list[str], varying_dates: list[str], varying: list[str], 
 
 def _subject_by_content(table: Table, names: list[str]) -> str:
     """Return the column that cuts a long table's rows into the most unbroken runs. Failing that, return the first."""
-    is_wide = _has_no_repeats(table[names[0]]) and bool(measurement_columns(names))
+    is_wide = _has_no_repeats(table[names[0]]) and bool(WideHeaders(table).stems())
     if is_wide:
         return names[0]
     best = names[0]

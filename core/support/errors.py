@@ -55,6 +55,7 @@ class Choice(NamedTuple):
     option: str
     """The option's ``field`` in ``reading/option_table.py``. ``stack`` sets both names_from and values_from."""
     value: Any
+    """For ``time_of`` it is several entries, each such as ``Screening=0``."""
 
 
 class Undecided(IDATLabError):

@@ -104,3 +104,42 @@ def test_the_smoothing_page_has_the_same_reader(lab):
     assert "row 32: '<1'" in lab.errors
     assert lab.press("Half the limit").charts
     assert not lab.errors
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "question", "answer", "note"),
+    [
+        ("flag-y-or-blank.csv", "Blanks stand for", "Blank means no", "classes: 'N', 'Y'"),
+        ("two-datasets.xpt", "Sheet", "VISITS", "3 subjects with 9 visits"),
+    ],
+)
+def test_a_file_from_the_field_is_settled_by_a_button(lab, inputs, name, question, answer, note):
+    upload(lab, (inputs / name).read_bytes(), name)
+    assert question in lab.errors
+    assert note in lab.press(answer).text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "note"),
+    [
+        ("event-names.csv", "'month_12_arm_1' is 12"),
+        ("wide-no-id.csv", "numbered from 1"),
+        ("wide-wave-first.csv", "'bmi', 'sbp' at the times 1, 2, 3"),
+        ("yes-no-measure.csv", "Yes was read as 1"),
+        ("carried-forward.csv", "3 subjects with 6 visits"),
+        ("matrix-column.rds", "The headers give"),
+    ],
+)
+def test_a_file_from_the_field_opens_without_a_click(lab, inputs, name, note):
+    assert note in upload(lab, (inputs / name).read_bytes(), name).text
+
+
+@pytest.mark.slow
+def test_buttons_give_labels_their_times_and_a_clock_its_date(lab, inputs):
+    upload(lab, b"id,visit,value\n1,Screening,4\n1,Month 6,5\n1,Month 9,5\n1,Year 1,6\n").press("Count all in months")
+    assert "the time of 'Screening' is not known" in lab.errors
+    assert "'Screening' is 0, 'Month 6' is 6, 'Month 9' is 9, 'Year 1' is 12" in lab.press("is time 0").text
+    upload(lab, (inputs / "date-and-time.csv").read_bytes(), "dated.csv").set("Time", "time")
+    assert "with its time of day in 'time'" in lab.press("Join it with 'date'").text

@@ -15,10 +15,10 @@ from reading_steps import read_new_subjects, read_table
 from core import IDATLabError, read_cohort
 from core.cohort.recipe import Columns
 from core.cohort.storage import cohort_from_bytes, cohort_to_bytes
-from core.reading.cells.wide_headers import measurement_columns
 from core.reading.option_table import CELLS, OPTIONS, SUBJECTS
 from core.reading.reader import Reading
 from core.reading.role_guesses import guess_columns
+from core.reading.wide_series import WideHeaders
 from core.support import limits
 from core.support.errors import FLAG_MARK, flag_of, reword_flags
 from core.support.tables import to_csv, to_spreadsheet_csv
@@ -134,7 +134,8 @@ def test_a_wide_file_may_hold_several_variables_at_their_own_times():
     ],
 )
 def test_times_are_read_from_headers(headers, stem, times):
-    assert {name: list(found) for name, found in measurement_columns(headers).items()} == {stem: times}
+    series = WideHeaders(read_table(pd.DataFrame([range(len(headers))], columns=headers))).series()
+    assert {name: list(found) for name, found in series.items()} == {stem: times}
 
 
 @pytest.mark.parametrize(
@@ -153,7 +154,7 @@ def test_times_are_read_from_headers(headers, stem, times):
         (b"id,time,value\n1,0,1\n\n,1,2\n", {}, "row 4: the subject is blank"),
         (b"id,time,value\n1,0,inf\n", {}, "row 2: 'inf' is not a number"),
         (b"id,time,value\n1,0,1e999\n", {}, "'1e999' is not a number"),
-        (b"id,time,value\n1,spring,3\n", {}, "Time must be a number or a date"),
+        (b"id,time,value\n1,spring,3\n", {}, "the time of 'spring' is not known.*--time-of"),
         (b"id,time,value\n1,0,NA\n", {}, "No row has both"),
         (b"id,time,value,outcome\n1,0,1,2\n2,0,1,3\n3,0,1,>9\n", {}, "row 4: '>9'"),
         (b"id,time,value,outcome\n1,0,1,2\n", {"covariate": "outcome"}, "Leakage"),

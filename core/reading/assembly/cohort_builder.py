@@ -10,27 +10,28 @@ import numpy as np
 import pandas as pd
 
 from ...cohort.cohort import Cohort
-from ...cohort.conventions import Conventions
+from ...cohort.conventions import Conventions, Pairs
+from ...cohort.labels import YES_OR_NO
 from ...cohort.outcomes.follow_up import is_known
 from ...cohort.ragged import offsets_of
 from ...cohort.recipe import Columns, Recipe, Task
 from ...support.errors import IDATLabError
-from ...support.text import count, folded, in_full, listing, number_label, quote, range_label
+from ...support.text import count, folded, in_full, listing, quote, range_label
 from ..cells.column import Column
 from ..cells.date_values import date_order
 from ..cells.values import read_labels
 from ..cells.wide_headers import names_for
 from ..notes import Notes
-from ..role_guesses import guess_flags
 from ..table import Table
+from .accounting import account_for_columns
 from .events import FollowUp, note_ignored_follow_up
 from .leakage import note_numbered_columns, times_in_covariates_names, without_the_future
-from .occasions import Occasion, occasions_of, time_columns_of
+from .occasions import occasions_of, time_columns_of
 from .outcomes import make_outcome
 from .roles import find_subject, resolve
 from .second_file import Second, join
 from .subject_values import read_covariates, read_groupings
-from .subjects import Subjects, note_subjects, read_subjects
+from .subjects import Subjects, note_subjects, read_subjects, with_row_numbers
 from .suspect_cells import note_wild_visits, note_without_logarithm, refuse_without_logarithm, value_finder
 from .times import Clock, is_calendar, origin_column, set_clock
 from .visits import Visits, read_visits
@@ -53,6 +54,8 @@ def build_cohort(
     With ``to_predict`` the recipe is a fitted model's, which the user cannot change, so leakage is not checked.
     """
     # 1. Find the subjects, and the column that fills each role.
+    table, roles = with_row_numbers(table, recipe.columns, is_joined=second is not None)
+    recipe = replace(recipe, columns=roles)
     notes = Notes(table.notes)
     trained_on = recipe.conventions.statuses if to_predict else ()
     id_column = find_subject(table, recipe.columns)
@@ -70,10 +73,9 @@ def build_cohort(
     occasions = occasions_of(table, columns, variables)
     time_columns = time_columns_of(occasions)
     clock = set_clock(table, time_columns, columns.origin, subjects, notes)
-    recipe = replace(recipe, conventions=_conventions_to_remember(table, time_columns, columns.covariates))
-    if columns.wide and not time_columns:
-        _note_header_times(variables, occasions, notes)
-    _note_unused_columns(table, recipe, occasions, notes)
+    assumed_times = account_for_columns(table, recipe, variables, occasions, subjects, notes)
+    conventions = _conventions_to_remember(table, time_columns, columns.covariates, clock, assumed_times)
+    recipe = replace(recipe, conventions=conventions)
 
     # 3. Keep the group that the task asks for, and read its visits.
     counts = [SubjectCount("In the file", len(subjects.ids))]
@@ -172,7 +174,9 @@ def _variables_to_read(recipe: Recipe) -> list[str]:
     return variables
 
 
-def _conventions_to_remember(table: Table, time_columns: list[Column], covariates: tuple[str, ...]) -> Conventions:
+def _conventions_to_remember(
+    table: Table, time_columns: list[Column], covariates: tuple[str, ...], clock: Clock, assumed_times: Pairs
+) -> Conventions:
     """Return the table's conventions plus those inferred from its cells. A model reads new files by them."""
     order = table.conventions.dates
     for column in time_columns:
@@ -185,31 +189,14 @@ def _conventions_to_remember(table: Table, time_columns: list[Column], covariate
         for code, label in table[name].value_labels.items():
             value_labels.append((name, code, label))
     dated = any(is_calendar(column) for column in time_columns)
-    return replace(table.conventions, dates=order, dated=dated, value_labels=tuple(value_labels))
-
-
-def _note_header_times(variables: list[str], occasions: list[Occasion], notes: Notes) -> None:
-    """Say which times were read from a wide table's headers."""
-    times = [number_label(occasion.time) for occasion in occasions if isinstance(occasion.time, float)]
-    unquoted_times = listing(times, most=12).replace("'", "")
-    notes.add(f"The headers give {listing(variables)} at the times {unquoted_times}.")
-
-
-def _note_unused_columns(table: Table, recipe: Recipe, occasions: list[Occasion], notes: Notes) -> None:
-    """Name the columns that have no role, and point out any that looks like a variable's flag."""
-    task = recipe.task
-    used = {*recipe.columns.named(), task.variable, task.follow_up}
-    if task.only:
-        used.add(task.only[0])
-    for occasion in occasions:
-        used.update(column.name for column in occasion.columns.values())
-    unused = [name for name in table.names if name not in used]
-    if unused:
-        notes.add(f"Not used: {count(len(unused), 'column')} ({listing(unused, most=6)}).")
-    for variable, flag in guess_flags(unused, recipe.columns.values):
-        notes.add(
-            f"If {quote(flag)} marks the values of {quote(variable)} that were really measured, say so (--measured)."
-        )
+    return replace(
+        table.conventions,
+        dates=order,
+        dated=dated,
+        time_unit=None if dated else clock.unit,
+        time_of=(*table.conventions.time_of, *assumed_times),
+        value_labels=tuple(value_labels),
+    )
 
 
 def _keep_group(table: Table, subjects: Subjects, column: str, group: str, notes: Notes) -> tuple[Table, Subjects]:
@@ -238,7 +225,14 @@ def _is_row_in_group(table: Table, subjects: Subjects, column: str, group: str, 
     subject_has_other = np.bincount(subjects.of_row, weights=row_has_other) > 0
     if (subject_has_group & subject_has_other).any():
         return row_has_group
-    return subject_has_group[subjects.of_row]
+    is_kept = subject_has_group[subjects.of_row]
+    n_blank = np.count_nonzero(is_kept & ~row_has_group)
+    if n_blank and YES_OR_NO.get(group.casefold()):
+        notes.doubt(
+            f"{quote(name)} was taken to mark whole subjects, so {count(int(n_blank), 'row')} in which it is blank "
+            "stayed. If it marks single rows, as an analysis flag does, make it the measured values' flag (--measured)."
+        )
+    return is_kept
 
 
 def _with_logarithms_possible(visits: Visits, task: Task, to_predict: bool, notes: Notes) -> Visits:

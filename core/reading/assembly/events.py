@@ -18,7 +18,7 @@ from ..cells.values import read_labels
 from ..notes import Notes
 from ..role_guesses import guess_follow_up
 from ..table import Table
-from .subject_values import one_value_per_subject
+from .subject_values import one_value_per_subject, with_blanks_settled
 from .subjects import note_subjects
 from .times import Clock
 from .visits import Visits
@@ -42,7 +42,7 @@ class FollowUp:
         """Read the task's follow-up column. A negative time is refused, unless the subject was seen before it."""
         assert task.follow_up is not None
         column = table[task.follow_up]
-        of_rows = clock.elapsed(column, visits.subject_of_row, notes)
+        of_rows = clock.elapsed(column, visits.subject_of_row, notes, of_visits=False)
         since_zero = one_value_per_subject(of_rows, column, visits, _ONE_A_SUBJECT)
         time = since_zero / task.time_divisor
 
@@ -100,7 +100,9 @@ class FollowUp:
         """Return every subject's status as a label, or None where it is blank."""
         assert self.task.variable is not None
         column = table[self.task.variable]
-        return one_value_per_subject(read_labels(column, notes), column, visits, _ONE_A_SUBJECT)
+        statuses = one_value_per_subject(read_labels(column, notes), column, visits, _ONE_A_SUBJECT)
+        statuses, _question = with_blanks_settled(statuses, column, visits, notes)  # a blank is censoring, with a note
+        return statuses
 
     def outcome(
         self, status: np.ndarray, visits: Visits, is_at_risk: np.ndarray, trained_on: tuple[str, ...], notes: Notes

@@ -6,23 +6,22 @@ show that the number is a time, and ``note_numbered_columns`` only cautions wher
 """
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...cohort.recipe import Columns, Recipe, Task
 from ...support.errors import IDATLabError
-from ...support.text import in_full, listing, quote
-from ..cells.wide_headers import Header, measurement_columns, split_header
+from ...support.text import NUMBER, in_full, listing, quote
+from ..cells.wide_headers import Header, split_header
 from ..notes import Notes
 from ..table import Table
+from ..wide_series import WideHeaders
 
 _OR_RENAME = "If the number in a column's name is no time, rename it."
 _SCALES_AND_MARKERS = re.compile(r"(phq|gad|ghq|sf|eq|das|il|cd|ca|covid)[ _.-]?\d+[a-z]?", re.IGNORECASE)
 """Names such as PHQ-9 and IL-6, whose number is not a time."""
-
-Series = dict[float, str]
-"""The columns of one stem, by the numbers in their names: ``{0: "bmi_0", 12: "bmi_12"}``."""
 
 
 def without_the_future(table: Table, recipe: Recipe, notes: Notes) -> Recipe:
@@ -34,12 +33,9 @@ def without_the_future(table: Table, recipe: Recipe, notes: Notes) -> Recipe:
     _refuse_later_value_of_the_outcome(columns)
 
     # The number in the name of each input column, and of the outcome and covariates where it is a time.
-    series_by_stem = measurement_columns(table.names, columns.values)
-    input_numbers = {}
-    for stem in columns.values:
-        for number, name in series_by_stem[stem].items():
-            input_numbers[name] = number
-    numbers = input_numbers | _timed_outcome_and_covariates(columns, series_by_stem)
+    headers = WideHeaders(table, columns.values)
+    input_numbers = {name: header.number for name, header in _input_headers(headers, columns).items()}
+    numbers = input_numbers | _timed_outcome_and_covariates(columns, headers)
     if columns.time:
         _refuse_later_visit_numbers(columns, task, input_numbers, numbers)
         return recipe
@@ -62,7 +58,7 @@ def times_in_covariates_names(table: Table, recipe: Recipe) -> dict[str, float]:
     columns = recipe.columns
     if not columns.wide or columns.time:
         return {}
-    numbers = _timed_outcome_and_covariates(columns, measurement_columns(table.names, columns.values))
+    numbers = _timed_outcome_and_covariates(columns, WideHeaders(table, columns.values))
     return {name: numbers[name] / recipe.task.time_divisor for name in columns.covariates if name in numbers}
 
 
@@ -135,20 +131,15 @@ class _InputHeaders:
     """The units after the numbers, such as the m of ``bmi_12m``. A header without a unit adds the empty string."""
 
     @classmethod
-    def of(cls, stems: tuple[str, ...], series_by_stem: dict[str, Series]) -> "_InputHeaders":
-        inputs = cls(times=set(), separators=set(), units=set())
-        for stem in stems:
-            for time, name in series_by_stem[stem].items():
-                inputs.times.add(time)
-                header = split_header(name, stem)
-                if header is not None:
-                    inputs.separators.add(header.separator)
-                    inputs.units.add(header.unit)
-        return inputs
+    def of(cls, headers: Collection[Header]) -> "_InputHeaders":
+        return cls(
+            times={header.number for header in headers},
+            separators={header.separator for header in headers},
+            units={header.unit for header in headers},
+        )
 
-    def share_visits_with(self, header: Header, series: Series) -> bool:
+    def share_visits_with(self, header: Header, series_times: set[float]) -> bool:
         """Return whether the header's own series, such as sbp_0 to sbp_24, was measured along with the inputs."""
-        series_times = set(series)
         is_alike = header.separator in self.separators or series_times <= self.times
         shares_two_times = len(series_times & self.times) >= 2
         has_fitting_unit = header.unit in self.units or "" in self.units or not header.unit
@@ -162,25 +153,38 @@ class _InputHeaders:
         return is_alike and (header.number in self.times or is_between)
 
 
-def _timed_outcome_and_covariates(columns: Columns, series_by_stem: dict[str, Series]) -> dict[str, float]:
-    """Return the outcome and covariates whose numbers are times, each with that number.
+def _with_times(headers: WideHeaders, columns: Columns) -> dict[str, Header]:
+    """Return the headers' parts, with any time that was given as the number.
+
+    An outcome or covariate such as ``bmi`` is not assumed to be the baseline of ``bmi_6``.
+    """
+    not_assumed = headers.assumed.keys() & set(columns.of_subjects())
+    names = [name for name in headers.parts if name not in not_assumed]
+    return {name: headers.parts[name]._replace(number=headers.time_of(name)) for name in names}
+
+
+def _input_headers(headers: WideHeaders, columns: Columns) -> dict[str, Header]:
+    """Return the headers of the input variables, with those that are the outcome or a covariate."""
+    headers.series(without=columns.of_subjects())  # which asks for any of their times that is not known
+    return {name: header for name, header in _with_times(headers, columns).items() if header.stem in columns.values}
+
+
+def _timed_outcome_and_covariates(columns: Columns, headers: WideHeaders) -> dict[str, float]:
+    """Return the outcome and covariates whose numbers are times, or that were given one, each with that time.
 
     The numbers in ``death_5y``, and in ``PC1`` to ``PC10``, do not count as times.
     """
-    inputs = _InputHeaders.of(columns.values, series_by_stem)
-    stem_by_name = {}
-    for stem, series in series_by_stem.items():
-        for name in series.values():
-            stem_by_name[name] = stem
-
+    parts = _with_times(headers, columns)
+    inputs = _InputHeaders.of(_input_headers(headers, columns).values())
     timed = {}
     for name in _outcome_and_covariates(columns):
-        header = split_header(name, stem_by_name.get(name))
+        header = parts.get(name)
         if header is None:
             continue
-        is_measured_with_inputs = inputs.share_visits_with(header, series_by_stem.get(header.stem, {}))
-        looks_like_an_input = _header_with_possible_time(name) is not None and inputs.resemble(header)
-        if is_measured_with_inputs or looks_like_an_input:
+        series_times = {other.number for other in parts.values() if other.stem == header.stem}
+        is_given = name in headers.keys and not re.fullmatch(NUMBER, headers.keys[name])  # 4=18 says nothing of cd4
+        looks_like_an_input = not _SCALES_AND_MARKERS.fullmatch(name) and inputs.resemble(header)
+        if is_given or inputs.share_visits_with(header, series_times) or looks_like_an_input:
             timed[name] = header.number
     return timed
 

@@ -12,10 +12,10 @@ from ...cohort.ragged import group_last, group_mean
 from ...cohort.recipe import Recipe, Task
 from ...support.errors import IDATLabError
 from ...support.text import in_full, listing, number_label, quote
-from ..cells.values import read_typed
+from ..cells.values import read_numbers, read_typed
 from ..notes import Notes
 from ..table import Table
-from .subject_values import one_value_per_subject
+from .subject_values import one_value_per_subject, with_blanks_settled
 from .suspect_cells import note_wild, refuse_without_logarithm, subject_finder, value_finder
 from .visits import Visits
 
@@ -54,8 +54,14 @@ def _column_outcome(table: Table, name: str, visits: Visits, recipe: Recipe, not
     """Return the outcome that the column ``name`` holds, and the outcome's name."""
     task = recipe.task
     column = table[name]
-    values = read_typed(column, name in recipe.columns.categorical, notes)
-    outcome = one_value_per_subject(values, column, visits)
+    is_categorical = name in recipe.columns.categorical
+    if task.regression and column.is_yes_and_no and not is_categorical:
+        values = read_numbers(column, notes)
+    else:
+        values = read_typed(column, is_categorical, notes)
+    outcome, question = with_blanks_settled(one_value_per_subject(values, column, visits), column, visits, notes)
+    if question is not None:
+        raise question
     if holds_labels(outcome):
         if task.log_outcome:
             raise IDATLabError(f"{quote(name)} holds classes, which have no logarithm. Turn the log transform off.")

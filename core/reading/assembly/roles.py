@@ -8,18 +8,21 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from ...cohort.conventions import Pairs
-from ...cohort.recipe import Columns, Recipe, Task
+from ...cohort.recipe import ROW_NUMBER, Columns, Recipe, Task
 from ...support.errors import IDATLabError
 from ...support.text import folded, listing, quote
-from ..cells.wide_headers import measurement_columns, stem_of
+from ..cells.wide_headers import stem_of
 from ..role_guesses import stacked_variables
 from ..table import Table
+from ..wide_series import WideHeaders
 from .times import FIRST_VISIT
 
 
 def find_subject(table: Table, columns: Columns) -> str:
     """Return the name of the column that holds each row's subject id."""
     remedy = "Say which one holds the subject (--id) or, if those are no names, which row does (--header-row)."
+    if columns.wide:
+        remedy += f" If none does, give {quote(ROW_NUMBER)}."
     return table.require(columns.id or "id", "the subject", remedy)
 
 
@@ -33,7 +36,7 @@ def resolve(table: Table, recipe: Recipe) -> Recipe:
 
     _refuse_outcome_as_input(columns, task)
     _refuse_two_roles(columns)
-    _refuse_missing_codes_of_no_column(table)
+    _refuse_options_of_no_column(table, columns, task)
     if columns.wide and columns.origin and not columns.time:
         raise IDATLabError("The times are in the headers, so they have no other zero. Name none (--origin).")
 
@@ -88,7 +91,7 @@ def _with_subject_roles(table: Table, columns: Columns, task: Task) -> Columns:
 
 def _with_visit_roles(table: Table, columns: Columns) -> Columns:
     """Fill the roles that have one value per visit: its time, the variables and their flags."""
-    taken = (columns.id, columns.outcome, columns.origin, *columns.covariates, *columns.groupings)
+    taken = columns.of_subjects()
     visit_columns = _VisitColumns(table, columns.wide, taken)
     time = None
     if columns.time or not columns.wide:
@@ -160,21 +163,23 @@ class _VisitColumns:
         """Return the stems in the first file's headers or, for a long table, what its ``names_from`` column lists."""
         if not self.wide:
             return stacked_variables(self.table)
-        names = [column.name for column in self.table.columns if not column.cells.file.is_second]
-        stems = list(measurement_columns(name for name in names if name not in self.taken))
-        if not stems:
-            # This call is made for its error: if headers repeat a time or mix units, that is the more useful message.
-            measurement_columns(names, map(stem_of, names))
-            raise IDATLabError(
-                "No two headers carry a time, as bmi_0 and bmi_12 do. "
-                "Rename the measurement columns that way, or read the file as long, with one row a visit."
-            )
-        return stems
+        in_second_file = [column.name for column in self.table.columns if column.cells.file.is_second]
+        headers = WideHeaders(self.table)
+        stems = headers.stems(without={*self.taken, *in_second_file})
+        if stems:
+            return stems
+        for stem, labels in headers.labels(without=self.taken).items():
+            if labels.is_unsure.any():
+                raise headers.question(stem, labels)
+        untimed = [name for name in self.table.names if name not in self.taken]
+        raise IDATLabError(
+            f"No two headers carry a time, as bmi_0 and bmi_12 do. Give each of the visits' columns one"
+            f"{_example_of_time(untimed)} (--time-of), or read the file as long, with one row a visit."
+        )
 
     def _find_stem(self, wanted: str) -> str:
         """Return the stem of this name, or failing that one that differs only in letter case."""
-        available_names = [name for name in self.table.names if name not in self.taken]
-        stems = list(measurement_columns(available_names, [wanted]))
+        stems = list(WideHeaders(self.table, (wanted,)).labels(without=set(self.taken)))
         stem_by_spelling = {stem.casefold(): stem for stem in stems} | {stem: stem for stem in stems}
         for spelling in (wanted, wanted.casefold()):
             if spelling in stem_by_spelling:
@@ -189,8 +194,13 @@ class _VisitColumns:
             )
         raise IDATLabError(
             f"No header joins {quote(wanted)} with a time, as {wanted}_0 would. "
-            f"The columns are {listing(self.table.names, most=20)}. Rename them, or name another variable."
+            f"The columns are {listing(self.table.names, most=20)}. Give its columns their times (--time-of), "
+            "or name another variable."
         )
+
+
+def _example_of_time(names: list[str]) -> str:
+    return f", as in {quote(f'{names[0]}=0')}" if names else ""
 
 
 def _is_header_of(stem: str, name: str) -> bool:
@@ -217,17 +227,17 @@ def _refuse_two_roles(columns: Columns) -> None:
             raise IDATLabError(f"Column {quote(name)} is chosen twice. Give each column one role.")
 
 
-def _refuse_missing_codes_of_no_column(table: Table) -> None:
-    """Refuse a code for missing whose column is mistyped, since the code would then be read as a value."""
-    for name, code in table.conventions.missing:
-        if name and not _is_column_or_stem(table, name):
-            table.require(name, f"the missing code {quote(code)}", "Name one of those (--missing).")
-
-
-def _is_column_or_stem(table: Table, name: str) -> bool:
-    """Return whether a column has this name, in the table or in its file, or has it as its stem."""
+def _refuse_options_of_no_column(table: Table, columns: Columns, task: Task) -> None:
+    """Refuse a code for missing, or a meaning of blanks, whose column is mistyped. It would have no effect."""
+    conventions = table.conventions
+    remembered = table.columns[0].usual.blank  # a new file may lack those columns
+    options = [(name, f"the missing code {quote(code)}", "missing") for name, code in conventions.missing if name]
+    options += [(name, "its blanks", "blank") for name, value in conventions.blank if (name, value) not in remembered]
+    if not options:
+        return
+    known = {folded(name) for name in (*columns.values, task.variable or "")}
     for column in table.columns:
-        spellings = (column.name, column.cells.name, stem_of(column.name))
-        if folded(name) in map(folded, spellings):
-            return True
-    return False
+        known |= column.aliases
+    for name, role, flag in options:
+        if folded(name) not in known:
+            table.require(name, role, f"Name one of those (--{flag}).")

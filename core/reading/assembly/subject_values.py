@@ -9,8 +9,9 @@ import pandas as pd
 
 from ...cohort.labels import holds_labels
 from ...cohort.recipe import Recipe
-from ...support.errors import IDATLabError
+from ...support.errors import IDATLabError, Undecided
 from ...support.text import count, number_label, quote
+from ..cells.blanks import blank_question, blanks_as_values, is_row_blank
 from ..cells.column import Column
 from ..cells.values import read_labels, read_typed
 from ..notes import Notes
@@ -52,6 +53,20 @@ def one_value_per_subject(
     return by_subject
 
 
+def with_blanks_settled(
+    values: np.ndarray, column: Column, visits: Visits, notes: Notes
+) -> tuple[np.ndarray, Undecided | None]:
+    """Return the subjects' values with what a blank stands for, or else any question of what it does.
+
+    Only a subject whose rows are all blank counts, since a value may be written on just one of them.
+    """
+    is_blank_row = is_row_blank(column)
+    has_blank = np.bincount(visits.subject_of_row, is_blank_row, minlength=len(values)) > 0
+    has_other = np.bincount(visits.subject_of_row, ~is_blank_row, minlength=len(values)) > 0
+    is_blank = has_blank & ~has_other
+    return blanks_as_values(values, is_blank, column, notes), blank_question(column, is_blank[visits.subject_of_row])
+
+
 def read_covariates(
     table: Table, visits: Visits, recipe: Recipe, is_kept: np.ndarray, notes: Notes
 ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
@@ -61,6 +76,9 @@ def read_covariates(
     for name in recipe.columns.covariates:
         of_rows = read_typed(table[name], name in recipe.columns.categorical, notes)
         values, times = _earliest_values(of_rows, f"Covariate {quote(name)}", visits, recipe, notes)
+        values, question = with_blanks_settled(values, table[name], visits, notes)
+        if question is not None:
+            notes.doubt(f"{question} Until then, a blank is missing.", question.choices)
         covariates[name] = values[is_kept]
         covariate_times[name] = times[is_kept]
         note_subjects(f"Without a value of {quote(name)}", visits.ids[is_kept & pd.isna(values)], notes)

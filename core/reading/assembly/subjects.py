@@ -5,24 +5,33 @@ From here on a subject is a number: its position among the sorted ids.
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ...cohort.labels import label_order
+from ...cohort.recipe import ROW_NUMBER, Columns
 from ...support import limits
-from ...support.errors import Choice, Undecided
+from ...support.errors import Choice, IDATLabError, Undecided
 from ...support.text import count, listing, quote
 from ..cells.column import Column
+from ..cells.source import Cells
 from ..cells.values import merge_spellings
+from ..formats.sheet import matches
 from ..formats.splitting import skip_choice
 from ..notes import Notes
+from ..role_guesses import has_likely_ids
+from ..table import Table
 
 _SUMMARY_WORDS = {"total", "totals", "grand total", "sum", "mean", "average", "median", "overall"}
 _WHOLE_NUMBER = r"^0*(\d+)(\.0+)?$"
 _WITH_EXPONENT = r"^\d(\.\d+)?e\+(0\d|1[0-4])$"
 """A number such as 1e+05. The exponent is at most 14, so that a float still holds every whole number exactly."""
+_SCIENTIFIC = r"\d(?:[.,](?P<decimals>\d+))?(?P<e>[eE])\+(?P<exponent>\d\d)"
+_FIRST_ROUNDED_EXPONENT = 11
+"""The exponent from which a spreadsheet writes a number with only six digits, unless its column is narrow."""
 _NO_SUBJECT = -1
 
 
@@ -51,6 +60,7 @@ def read_subjects(column: Column, notes: Notes) -> Subjects:
     labels[is_used] = column.cells.text.filter(is_used).to_pylist()
     is_id = labels != ""
     _refuse_summary_rows(column, labels)
+    _refuse_rounded_ids(column)
     labels = merge_spellings(column, labels, is_id, notes, are_ids=True)
     labels[~is_id] = None
 
@@ -122,6 +132,40 @@ def _blank_id_question(column: Column, row: int, can_fill: bool) -> Undecided:
         remedies.append("or skip the row (--skip-row)")
         choices.append(skip_choice(row))
     return Undecided(f"{column.place(row)}: the subject is blank. {', '.join(remedies)}.", *choices)
+
+
+def _refuse_rounded_ids(column: Column) -> None:
+    """Refuse ids such as 2.00123E+11, whose last digits are lost. R's 1e+05 is exact, and stays."""
+    for code in np.flatnonzero(matches(column.cells.text, _SCIENTIFIC) & (column.uses > 0)):
+        number = re.fullmatch(_SCIENTIFIC, column.cells.text[code].as_py())
+        assert number is not None
+        exponent = int(number["exponent"])
+        lacks_digits = exponent > len(number["decimals"] or "")
+        is_from_a_spreadsheet = exponent >= _FIRST_ROUNDED_EXPONENT or (number["e"] == "E" and number["decimals"])
+        if lacks_digits and is_from_a_spreadsheet:
+            row = column.row((column.code == code).argmax())
+            raise IDATLabError(
+                f"{column.place(row)}: a spreadsheet has rounded the id to {quote(number[0])}, so different subjects "
+                "may now share it. Go back to the original file, and import or format the column as text."
+            )
+
+
+def with_row_numbers(table: Table, columns: Columns, is_joined: bool) -> tuple[Table, Columns]:
+    """Return a wide table that has no ids with a column that numbers its rows, and the roles with that as the id.
+
+    Unless the user asks for that, it is not done where a column looks like the ids, or a second file is joined.
+    """
+    is_unnamed = columns.wide and not columns.id and not table.find("id")
+    if columns.id != ROW_NUMBER and (not is_unnamed or is_joined or has_likely_ids(table)):
+        return table, columns
+    if table.find("id") and table.columns[0].usual.is_of_a_model:
+        return table, replace(columns, id="id")
+    numbers = pa.array(np.arange(1, len(table) + 1)).cast(pa.string())
+    first = table.columns[0]
+    column = replace(first, name=ROW_NUMBER, cells=Cells(ROW_NUMBER, numbers, first.cells.file))
+    table = replace(table, columns=(*table.columns, column))
+    note = "No column names the subjects (--id), so each row is one, and they are numbered from 1."
+    return table.with_note(note), replace(columns, id=ROW_NUMBER)
 
 
 def _refuse_summary_rows(column: Column, labels: np.ndarray) -> None:

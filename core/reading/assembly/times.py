@@ -14,8 +14,9 @@ from ...support.errors import IDATLabError
 from ...support.text import quote
 from ..cells.column import Column
 from ..cells.date_values import day_label, read_dates
-from ..cells.dates import DAY
-from ..cells.values import read_numbers
+from ..cells.dates import DAY, HOUR
+from ..cells.time_words import MINUTES_IN
+from ..cells.visit_labels import VisitLabels
 from ..notes import Notes
 from ..table import Table
 from .subjects import Subjects
@@ -23,7 +24,6 @@ from .subjects import Subjects
 FIRST_VISIT = "first-visit"
 """The origin that stands for each subject's first visit, and not for a column."""
 
-_SECONDS_IN_HOUR = 3_600
 _DATE_WORDS = "date|datum|fecha"
 _DAY_NUMBERS = (10_000, 80_000)
 """The range of the day numbers by which Excel, Stata, SAS and R store dates from about 1990 on."""
@@ -38,13 +38,15 @@ class Clock:
     zero_is_date: bool = False
     name: str | None = None
     """The label of the time axis, or None to use the name of the time column."""
+    unit: str | None = None
+    """The unit of time, such as "day", if it is known. A column that shows another is converted to it."""
 
-    def elapsed(self, column: Column, subject_of_row: np.ndarray, notes: Notes) -> np.ndarray:
+    def elapsed(self, column: Column, subject_of_row: np.ndarray, notes: Notes, of_visits: bool = True) -> np.ndarray:
         """Return each row's time since its subject's zero. Dates give days.
 
         If time zero is a date and the column holds numbers, they are assumed to count from time zero already.
         """
-        times, are_dates = _read_times(column, notes)
+        times, are_dates = _read_times(column, self.unit, notes, of_visits)
         if are_dates and not self.zero_is_date:
             raise IDATLabError(
                 f"Column {quote(column.name)} holds dates, but time zero is no date. "
@@ -71,30 +73,31 @@ def set_clock(table: Table, time_columns: list[Column], origin: str | None, subj
     are used unchanged.
     """
     in_days = any(is_calendar(column) for column in time_columns)
+    unit = "day" if in_days else _unit_of_visits(time_columns)
     zero_column = origin_column(table, origin)
     if zero_column is not None:
-        zero, zero_is_date = _zero_from_column(zero_column, subjects, notes)
+        zero, zero_is_date = _zero_from_column(zero_column, unit, subjects, notes)
         zero_name = zero_column.name
         zero_in_note = quote(zero_name)
     elif time_columns and (origin == FIRST_VISIT or in_days):
-        zero, zero_is_date = _zero_at_first_visit(time_columns, subjects, notes)
+        zero, zero_is_date = _zero_at_first_visit(time_columns, unit, subjects, notes)
         zero_name = "first visit"
         zero_in_note = zero_name
     else:
         if time_columns:
             _note_possible_dates(time_columns[0], notes)
-        return Clock()
+        return Clock(unit=unit)
 
     if zero_is_date and not in_days:  # the visits' times are numbers, which count from that date already
-        return Clock(zero, zero_is_date)
+        return Clock(zero, zero_is_date, unit=unit)
     if not in_days:
         notes.add(f"Time is counted since each subject's {zero_in_note}.")
-        return Clock(zero, zero_is_date, name=f"time since {zero_name}")
+        return Clock(zero, zero_is_date, name=f"time since {zero_name}", unit=unit)
     if time_columns[0].usual.dated is False:  # it is None unless the file is for a fitted model
         notes.add("The model was fitted to times that were numbers, not dates. Check that their unit was days.")
     span = _span_of_dates(zero) if zero_is_date else ""
     notes.add(f"Time is days since each subject's {zero_in_note}{span}.")
-    return Clock(zero, zero_is_date, name=f"days since {zero_name}")
+    return Clock(zero, zero_is_date, name=f"days since {zero_name}", unit=unit)
 
 
 def origin_column(table: Table, origin: str | None) -> Column | None:
@@ -130,20 +133,45 @@ def _note_possible_dates(column: Column, notes: Notes) -> None:
         notes.add(f"If {quote(column.name)} holds dates saved as numbers, count from the first visit (--origin).")
 
 
-def _read_times(column: Column, notes: Notes) -> tuple[np.ndarray, bool]:
-    """Return each row's time, and whether the times are dates. Dates are in seconds, and times of day in hours."""
+def _unit_of_visits(time_columns: list[Column]) -> str | None:
+    """Return the unit of a model's training file, or else the first that one of the columns shows."""
+    for column in time_columns:
+        usual = column.usual
+        unit = "day" if usual.dated else usual.time_unit or _unit_shown_by(column)
+        if unit is not None:
+            return unit
+    return None
+
+
+def _unit_shown_by(column: Column) -> str | None:
+    """Return the unit of a column of times that are no dates, if its format or its labels show one."""
+    if column.is_dates:
+        return "hour" if column.filled.any() else None
+    if column.cells.name in column.cells.file.sheet.in_days:
+        return "day"
+    return VisitLabels(column).unit
+
+
+def _read_times(column: Column, unit: str | None, notes: Notes, of_visits: bool = True) -> tuple[np.ndarray, bool]:
+    """Return each row's time, and whether the times are dates. Dates are in seconds, and other times in ``unit``."""
     if not column.is_dates:
-        return read_numbers(column, notes, "Time must be a number or a date.", zero="baseline"), False
-    seconds = read_dates(column, notes)
-    if is_calendar(column):
-        return seconds, True
-    notes.add(f"The times in {quote(column.name)} were read as hours and minutes, and are counted in hours.")
-    return seconds / _SECONDS_IN_HOUR, False
+        times = VisitLabels(column, numbers_are_labels=of_visits).read(notes)
+    elif is_calendar(column):
+        return read_dates(column, notes), True
+    else:
+        times = read_dates(column, notes) / HOUR
+        notes.add(f"The times in {quote(column.name)} were read as hours and minutes, and are counted in hours.")
+
+    own_unit = _unit_shown_by(column)
+    if unit is None or own_unit in (None, unit):
+        return times, False
+    notes.add(f"The {own_unit}s in {quote(column.name)} were converted to {unit}s, the unit of the other times.")
+    return times * MINUTES_IN[str(own_unit)] / MINUTES_IN[unit], False
 
 
-def _zero_from_column(column: Column, subjects: Subjects, notes: Notes) -> tuple[np.ndarray, bool]:
+def _zero_from_column(column: Column, unit: str | None, subjects: Subjects, notes: Notes) -> tuple[np.ndarray, bool]:
     """Return each subject's value in the origin column, and whether they are dates. A second value is refused."""
-    zero_of_row, are_dates = _read_times(column, notes)
+    zero_of_row, are_dates = _read_times(column, unit, notes, of_visits=False)
     zero = _earliest_by_subject(zero_of_row, subjects)
     disagrees = zero_of_row > zero[subjects.of_row]
     if disagrees.any():
@@ -155,12 +183,14 @@ def _zero_from_column(column: Column, subjects: Subjects, notes: Notes) -> tuple
     return zero, are_dates
 
 
-def _zero_at_first_visit(time_columns: list[Column], subjects: Subjects, notes: Notes) -> tuple[np.ndarray, bool]:
+def _zero_at_first_visit(
+    time_columns: list[Column], unit: str | None, subjects: Subjects, notes: Notes
+) -> tuple[np.ndarray, bool]:
     """Return each subject's earliest time in any of the columns, and whether any of them holds dates."""
     earliest_of_row = np.full(len(subjects.of_row), np.nan)
     any_dates = False
     for column in time_columns:
-        times, are_dates = _read_times(column, notes)
+        times, are_dates = _read_times(column, unit, notes)
         earliest_of_row = np.fmin(earliest_of_row, times)
         any_dates |= are_dates
     return _earliest_by_subject(earliest_of_row, subjects), any_dates

@@ -17,7 +17,7 @@ from ...support.text import count, in_full, quote
 from ..cells.column import Cell, Column
 from ..notes import Notes
 from ..table import Table
-from .occasions import Occasion, occasions_of
+from .occasions import Occasion, ask_about_blanks, occasions_of
 from .pooling import ask_before_pooling
 from .subjects import Subjects
 from .times import Clock
@@ -80,6 +80,7 @@ def read_visits(
     """Return the visits at which any of the variables was measured. Several values at one time are averaged."""
     roles = recipe.columns
     occasions = occasions_of(table, roles, variables)
+    ask_about_blanks(occasions, variables)
     occasion_times = []
     entries_by_occasion = []
     for occasion in occasions:

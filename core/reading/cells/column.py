@@ -35,6 +35,8 @@ _QUANTITY_UNITS = ("#", "#%", "$#", "€#", "£#", "#€", "#$")
 """The units that mark a quantity, with # for the number. With any other, as in "stage 2", a number may be a label."""
 _SAMPLE_TEXTS = 200
 """The maximum number of distinct texts that are examined one by one to detect what a column holds."""
+ANSWERS = YES_OR_NO | {"x": True, "checked": True, "unchecked": False}
+"""What each way of answering yes or no means, in lower case, with the ticks of a form."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,8 @@ class Column:
     conventions: Conventions
     usual: Conventions
     """The conventions of a model's training file, which apply where this file is ambiguous."""
+    variable: str = ""
+    """In a wide table, the variable that the column is read as: ``bmi`` for ``t1_bmi``."""
 
     @classmethod
     def empty(cls, name: str, like: "Column") -> "Column":
@@ -62,6 +66,15 @@ class Column:
             return places_then_blank[rows()]
 
         return replace(self, name=name or self.name, pick=pick)
+
+    def blank_unless(self, is_kept: np.ndarray) -> "Column":
+        """The column with blanks in the rows that are not in this mask."""
+        return self.at(lambda: np.where(is_kept, np.arange(len(is_kept)), BLANK_ROW))
+
+    @property
+    def aliases(self) -> set[str]:
+        """The folded names by which an option may refer to the column: its own, that in the file, and its stem."""
+        return {folded(name) for name in (self.name, self.cells.name, stem_of(self.name), self.variable) if name}
 
     @cached_property
     def places(self) -> np.ndarray:
@@ -95,8 +108,7 @@ class Column:
     @cached_property
     def declared(self) -> np.ndarray:
         """A mask of the texts that are a code which the user has declared missing."""
-        # A code may be declared for all columns, or for this one by its name, its name in the file, or its stem.
-        names = {"", folded(self.name), folded(self.cells.name), folded(stem_of(self.name))}
+        names = {"", *self.aliases}  # an empty name stands for all columns
         codes = [code for name, code in (*self.conventions.missing, *self.usual.missing) if folded(name) in names]
         if not codes:
             return np.zeros(len(self.uses), dtype=bool)
@@ -114,10 +126,10 @@ class Column:
         parsed_codes = parse_numbers(pa.array(codes))
         code_values = parsed_codes.values_with("point")[parsed_codes.is_plain]
         numbers = self.cells.numbers
-        cell_values = numbers.values_with(self._likely_decimal_mark())
+        cell_values = numbers.values_with(self.likely_decimal_mark())
         return np.isin(cell_values, code_values) & numbers.is_plain
 
-    def _likely_decimal_mark(self) -> str:
+    def likely_decimal_mark(self) -> str:
         """A guess at the decimal mark, without asking the user: missing codes are found before the mark is chosen."""
         if self.conventions.decimal:
             return self.conventions.decimal
@@ -160,6 +172,24 @@ class Column:
         is_mostly_numbers = 2 * self.uses[is_number].sum() >= self.uses[self.filled].sum()
         has_exact_number = (is_number & (numbers.limit == 0)).any()  # <30, 30-50 and >50 are categories
         return bool(is_mostly_numbers and has_exact_number)
+
+    @cached_property
+    def yes_or_no(self) -> np.ndarray:
+        """For each text: 1 if it is filled and says yes, 0 if it says no, and otherwise NaN."""
+        meaning = np.full(len(self.filled), np.nan)
+        if self.filled.sum() <= _SAMPLE_TEXTS:
+            written = self.cells.text.filter(self.filled).to_pylist()
+            meaning[self.filled] = [ANSWERS.get(plain_label(cell).casefold(), np.nan) for cell in written]
+        return meaning
+
+    @property
+    def is_yes_and_no(self) -> bool:
+        """Whether most filled rows say yes or no, some in words, and there are no other numbers than 1 and 0."""
+        is_answer = ~np.isnan(self.yes_or_no)
+        is_number = self.filled & self.cells.numbers.readable
+        if not (is_answer & ~is_number).any() or (is_number & ~is_answer).any():
+            return False
+        return bool(2 * self.uses[is_answer].sum() > self.uses[self.filled].sum())
 
     def _numbers_are_labels(self, is_number: np.ndarray) -> bool:
         """Whether every filled cell has a value label, or the numbers are only 1 and 0 among words for yes and no."""

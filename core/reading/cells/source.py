@@ -111,14 +111,18 @@ class File:
         return marks.pop() if len(marks) == 1 else None
 
     @cached_property
+    def with_dates(self) -> list[str]:
+        """The names of the columns whose first rows hold dates or times of day."""
+        return [cells.name for cells in self._sample if looks_like_dates(cells.text.filter(~cells.is_no_number))]
+
+    @cached_property
     def date_order(self) -> str | None:
         """The order of day, month and year that the first rows show, or None if they show none or several."""
         shown = set()
         for cells in self._sample:
-            is_present = ~cells.is_no_number
-            if not looks_like_dates(cells.text.filter(is_present)):
+            if cells.name not in self.with_dates:
                 continue
-            orders = cells.dates.best_orders(is_present)
+            orders = cells.dates.best_orders(~cells.is_no_number)
             if len(orders) == 1:
                 shown.add(orders[0])
         return shown.pop() if len(shown) == 1 else None

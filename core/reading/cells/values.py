@@ -26,6 +26,9 @@ from .labels import is_genotype, spellings
 from .numbers import BARE
 
 _USUAL_MISSING_CODES = (-99999, -9999, -999, -99, -9, 99, 999, 9999, 99999)
+_SMALL_MISSING_CODES = (-88, -77, -8, -7, -6, -5, -4, -3, -2, -1)
+"""The codes of surveys and of UK Biobank, which are also ordinary values of a change or a score."""
+_MOST_SMALL_CODES = 3
 _DWARFING_FACTOR = 30
 """The ratio to the column's other numbers above which a cell such as 1.234 is not read as thousands without asking."""
 _MAX_GROUPS_LISTED = 3
@@ -58,35 +61,35 @@ def read_quantity(column: Column, notes: Notes, remedy: str = "") -> np.ndarray:
 # Numbers
 
 
-def read_numbers(column: Column, notes: Notes, remedy: str = "", zero: str = "") -> np.ndarray:
-    """Each row's number, or NaN where it is missing.
+def read_numbers(column: Column, notes: Notes, remedy: str = "", are_times: bool = False) -> np.ndarray:
+    """Each row's number, or NaN where it is missing. Yes and no are 1 and 0, except among times.
 
-    ``remedy`` is added to the refusal of a cell that is not a number. ``zero`` is a word, in lower case, that means 0.
+    ``remedy`` is added to the refusal of a cell that is not a number.
     """
-    is_zero = _cells_meaning_zero(column, zero)
-    column.tally(notes, f"Read {quote(zero)} as 0", is_zero)
-    is_number = column.filled & ~is_zero
+    if column.is_yes_and_no and not are_times:
+        return _read_yes_and_no(column, notes)
+    is_number = column.filled
     unit = _common_unit(column, is_number, remedy)
 
     values = np.where(is_number, _settle_decimal_mark(column, is_number, notes), np.nan)
-    values[is_zero] = 0.0
     values = _settle_limits(column, values, is_number, notes)
 
     if unit != BARE:
         form = column.cells.numbers.units[unit]
         column.tally(notes, f"Read by the number alone, in the form {quote(form)}", is_number)
     column.note_declared(notes)
-    _note_labelled_codes(column, notes)
-    _note_likely_missing_codes(column, values, notes)
+    _note_labelled_codes(column, notes, are_times)
+    _note_likely_missing_codes(column, values, notes, are_times)
     return values[column.code]
 
 
-def _cells_meaning_zero(column: Column, word: str) -> np.ndarray:
-    """A mask of the filled texts that are this word, in any letter case."""
-    if not word or column.cells.numbers.readable[column.filled].all():
-        return np.zeros(len(column.filled), dtype=bool)
-    is_word = np.array([cell.casefold() == word for cell in column.cells.text.to_pylist()])
-    return column.filled & is_word
+def _read_yes_and_no(column: Column, notes: Notes) -> np.ndarray:
+    is_other = column.filled & np.isnan(column.yes_or_no)
+    if is_other.any():
+        raise column.refusal(is_other, "yes or no")
+    column.tally(notes, "Yes was read as 1, and no as 0", column.filled)
+    column.note_declared(notes)
+    return column.yes_or_no[column.code]
 
 
 def _common_unit(column: Column, texts: np.ndarray, remedy: str) -> int:
@@ -196,32 +199,38 @@ def _settle_limits(column: Column, values: np.ndarray, texts: np.ndarray, notes:
     return values * factor
 
 
-def _note_labelled_codes(column: Column, notes: Notes) -> None:
+def _note_labelled_codes(column: Column, notes: Notes, are_times: bool) -> None:
     """Point out numbers that have value labels, such as 9 = refused, since they may not be measurements."""
     labels = column.value_labels
     if not labels:
         return
     written = column.cells.text.filter(column.filled).to_pylist()
     pairs = [f"{code} = {labels[code]}" for code in written if code in labels]
-    if pairs:
-        notes.add(
-            f"Column {quote(column.name)} was read by its codes: {listing(pairs, most=4)}. "
-            "Declare any that mean missing (--missing)."
-        )
+    if not pairs:
+        return
+    finding = f"Column {quote(column.name)} was read by its codes: {listing(pairs, most=4)}."
+    if are_times:
+        notes.doubt(f"{finding} If those are not the times, give each label its own (--time-of).")
+    else:
+        notes.add(f"{finding} Declare any that mean missing (--missing).")
 
 
-def _note_likely_missing_codes(column: Column, values: np.ndarray, notes: Notes) -> None:
+def _note_likely_missing_codes(column: Column, values: np.ndarray, notes: Notes, are_times: bool) -> None:
     """Warn of numbers such as -99 that lie far from the rest, or that are negative where the rest are positive."""
     is_usual_code = np.isin(values, _USUAL_MISSING_CODES)
-    if not is_usual_code.any():
+    is_small_code = np.isin(values, _SMALL_MISSING_CODES) & (not are_times)  # a time of -1 is ordinary
+    is_code = is_usual_code | is_small_code
+    if not is_code.any():
         return
-    rest = values[~is_usual_code & ~np.isnan(values)]
+    rest = values[~is_code & ~np.isnan(values)]
     if len(rest) <= 2:
         return
     spread = np.ptp(rest)
     is_far = (values < rest.min() - spread) | (values > rest.max() + spread)
     has_other_sign = (values < 0) & (rest.min() > 0)
-    is_suspect = is_usual_code & (is_far | has_other_sign)
+    if is_small_code.sum() > _MOST_SMALL_CODES:  # as on a scale from -5 to 5
+        is_code = is_usual_code
+    is_suspect = is_code & (is_far | has_other_sign)
 
     codes = [number_label(value) for value in np.unique(values[is_suspect])]
     # For this column only, since 999 may be a real value in another.

@@ -1,79 +1,90 @@
-"""Times in the headers of a wide table, which has one row a subject.
+"""The numbers in the headers of a wide table, which has one row a subject.
 
-A header such as ``bmi_12m`` has a *stem* (bmi), a time (12) and perhaps a unit (m). The headers of one stem are a
-*series* if each has its own time and they do not mix units. ``assembly`` makes a variable of each series.
+A header such as ``bmi_12m`` has a *stem* (bmi), a number (12) and perhaps a unit (m). The number usually ends the
+header, but may also stand inside it, as in ``t1_bmi``. Which reading is meant can depend on the other headers, so
+``split_headers`` takes them all. ``wide_series`` turns its numbers into times.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from ...support.errors import IDATLabError
-from ...support.text import quote
+from .time_words import ARM, TIME_WORDS, UNIT_OF_WORD, VISIT_WORDS
 
-TIME_WORDS = (
-    "time", "t", "timestep", "timepoint",
-    "day", "days", "week", "weeks", "month", "months", "year", "years", "hour", "hours",
-    "visit", "wave", "sweep", "occasion", "age",
-)  # fmt: skip
+SEPARATORS = " _.-"
+NO_STEM = "value"
+"""The stem of a header that holds nothing but its time."""
 
-_HEADER = re.compile(
+_VISIT_WORD = "|".join(VISIT_WORDS)
+_UNIT_WORD = "|".join(UNIT_OF_WORD)
+_SPELLED_UNIT = "|".join(f"{word}s?" for word in UNIT_OF_WORD if len(word) > 1)
+
+_NUMBER_LAST = re.compile(
     r"(?P<stem>.*?)[\s_.-]*?"
     # A hyphen is a minus sign only at the start or after another separator: day_-7, but bmi-7.
     r"(?P<time>(?:(?<![^\s_.-])-)?\d+(?:[.,]\d+)?)"
     r"(?P<unit>[\s_]*[^\W\d_]*)"  # letters only
 )
-# R's reshape writes cd4.12 for cd4 at 12, which ``_HEADER`` takes for cd at 4.12.
+# R's reshape writes cd4.12 for cd4 at 12, which ``_NUMBER_LAST`` takes for cd at 4.12.
 _STEM_ENDS_IN_DIGIT = re.compile(r"(?P<stem>.*[^\W\d_][1-9]\d*)\.(?P<time>-?\d+(?:\.\d+)?)(?P<unit>)")
+_MARKED_NUMBERS = (
+    re.compile(rf"(?<![^\s_.-])(?P<word>{_VISIT_WORD})s?[\s_]?(?P<time>\d+(?:\.\d+)?)", re.IGNORECASE),  # t1, week 4
+    re.compile(rf"(?<![^\s_.-])(?P<time>\d+(?:\.\d+)?)[\s_]?(?P<word>{_UNIT_WORD})s?(?=[\s_.-])", re.IGNORECASE),  # 3m
+)
+_REPEAT = re.compile(r"[\s_.-]*(?:a|r|rep|repeat|replicate|reading|trial)[\s_]?\d+", re.IGNORECASE)
+_LATER_TIME = re.compile(rf"(?:.*[\s_.-])?(?:(?:{_VISIT_WORD})s?[\s_]?)?\d+[^\W\d_]*", re.IGNORECASE)
+"""The rest of a header, if it ends in a number that is marked as a time or stands alone."""
+_UK_BIOBANK = re.compile(r"(?P<stem>(?:f\.|X|n_|.+_f)\d\d+|\d\d+(?=-))[-._](?P<time>\d)[._]\d+")
+"""A field, its instance (the visit) and its array index (the repeat), as in ``f.4080.0.1`` and ``4080-0.1``."""
+_WORD_BEFORE_NUMBER = re.compile(rf"(?:^|[\s_.-]+)(?P<word>{_VISIT_WORD})s?$", re.IGNORECASE)
 
 
 class Header(NamedTuple):
-    """A column's name that ends in a number, such as ``bmi_12m``."""
+    """The parts of a column's name that holds a number, such as ``bmi_12m``."""
 
     stem: str
-    """The part before the number, such as ``bmi``. It is ``value`` for a name that is only a number."""
+    """The name of the variable, such as ``bmi``."""
     number: float
-    separator: str
+    separator: str = ""
     """The characters between the stem and the number."""
-    unit: str
-    """The letters after the number, in lower case and the singular. It may be empty."""
+    unit: str = ""
+    """The letters that go with the number, in lower case and the singular."""
+    may_repeat: bool = False
+    """Whether the name shows that other columns can hold the same variable at the same time."""
 
 
-def measurement_columns(names: Iterable[str], named: Iterable[str] = ()) -> dict[str, dict[float, str]]:
-    """Stem → time → column, for the stems that are ``named`` or that two headers share, as bmi_7 and bmi_11 do.
+def split_headers(names: Sequence[str], wanted: Collection[str]) -> dict[str, Header]:
+    """The parts of each name that holds a number. ``wanted`` are stems, in lower case, that the user has named."""
+    plain_names = _without_arms(names)
+    distinct = list(dict.fromkeys(plain_names.values()))
+    headers = {match.string: _as_header(match) for match in _split_together(distinct, wanted)}
+    headers |= _with_the_number_inside(distinct, headers, wanted)
+    headers |= _with_lost_minus_signs(headers)
 
-    Headers such as q1a and q1b are not a series of times, which is an error only for a stem that is named.
-    """
-    wanted = {name.casefold() for name in named}
-    by_stem: dict[str, list[tuple[str, Header]]] = defaultdict(list)
-    for match in _split_together(names, wanted):
-        header = _as_header(match)
-        by_stem[header.stem].append((match.string, header))
-
-    series = {}
-    for stem, headers in by_stem.items():
-        column_at = {header.number: name for name, header in headers}
-        units = {header.unit for _, header in headers if header.unit}
-        is_series = len(column_at) == len(headers) and len(units) <= 1
-        is_wanted = stem.casefold() in wanted
-        if is_wanted and not is_series:
-            raise IDATLabError(
-                f"The headers of {quote(stem)} repeat a time or mix units. "
-                f"Name them like {stem}_0 and {stem}_12, each with its own time in one unit."
-            )
-        if is_series and (is_wanted or len(headers) > 1):
-            series[stem] = dict(sorted(column_at.items()))
-    return series
+    by_name = {}
+    for name, plain_name in plain_names.items():
+        if plain_name in headers:
+            header = _under_wanted_root(headers[plain_name], wanted)
+            by_name[name] = header if name == plain_name else header._replace(may_repeat=True)  # once in each arm
+    return by_name
 
 
-def _split_together(names: Iterable[str], wanted: set[str]) -> list[re.Match[str]]:
+def _without_arms(names: Sequence[str]) -> dict[str, str]:
+    """Each name without REDCap's arm. In a table of ``sbp_arm_1`` and ``sbp_arm_2`` alone, that number is the time."""
+    plain_names = {name: re.sub(ARM, "", name) for name in names}
+    if any(plain != name and re.search(r"\d", plain) for name, plain in plain_names.items()):
+        return plain_names
+    return {name: name for name in names}
+
+
+def _split_together(names: Iterable[str], wanted: Collection[str]) -> list[re.Match[str]]:
     """Split the names that end in a number, with the others as a guide to those such as cd4.12.
 
     The name cd4.12 is read as cd4 at time 12, unless cd is a known stem and cd4 is not ``wanted``. A stem is known if
     another header shows it (as wt1 does for wt1.5), if it is ``wanted``, or if it is a word for time.
     """
-    matches = [match for match in map(_HEADER.fullmatch, names) if match]
+    matches = [match for match in map(_NUMBER_LAST.fullmatch, names) if match]
     certain_stems = {match["stem"] for match in matches if not _STEM_ENDS_IN_DIGIT.fullmatch(match.string)}
     known_stems = {*wanted, *TIME_WORDS, "x"}  # R puts an X before a name that starts with a digit
 
@@ -90,25 +101,122 @@ def _split_together(names: Iterable[str], wanted: set[str]) -> list[re.Match[str
     return [likelier(match) for match in matches]
 
 
-def split_header(name: str, stem: str | None = None) -> Header | None:
-    """One name's stem and number, or None if it ends in no number. cd4.12 is cd4 at 12, unless ``stem`` is cd."""
-    attempts = [_STEM_ENDS_IN_DIGIT.fullmatch(name), _HEADER.fullmatch(name)]
-    matches = [match for match in attempts if match]
-    if not matches:
-        return None
-    for match in matches:
-        if match["stem"] == stem:
-            return _as_header(match)
-    return _as_header(matches[0])
-
-
 def _as_header(match: re.Match[str]) -> Header:
     return Header(
-        stem=match["stem"] or "value",
+        stem=match["stem"] or NO_STEM,
         number=float(match["time"].replace(",", ".")),
         separator=match.string[match.end("stem") : match.start("time")],
         unit=match["unit"].strip(" _").casefold().removesuffix("s"),
     )
+
+
+def split_inside(name: str) -> Header | None:
+    """The parts of a name whose time comes before a variable or a repeat, as in ``t1_bmi`` and ``sbp_i0_a1``."""
+    field = _UK_BIOBANK.fullmatch(name)
+    if field:
+        return Header(field["stem"], float(field["time"]), may_repeat=True)
+    for pattern in _MARKED_NUMBERS:
+        match = pattern.search(name)
+        if match is None:
+            continue
+        before = name[: match.start()].strip(SEPARATORS)
+        after = name[match.end() :].strip(SEPARATORS)
+        timed = Header(before, float(match["time"]), unit=match["word"].casefold())
+        if before and _REPEAT.fullmatch(after):
+            return timed._replace(may_repeat=True)
+        is_variable = re.search(r"[^\W\d_]", after) and not re.fullmatch(_SPELLED_UNIT, after, re.IGNORECASE)
+        if is_variable and not _LATER_TIME.fullmatch(after):
+            return timed._replace(stem=f"{before}_{after}" if before else after)
+    return None
+
+
+def _with_the_number_inside(names: list[str], last: dict[str, Header], wanted: Collection[str]) -> dict[str, Header]:
+    """The names whose time is inside them, and not their ``last`` number, with their parts.
+
+    The last number stays the time where it gives a series, unless it counts repeats. But if one name needs a mark such
+    as the t of ``t1_bmi``, that mark holds for all.
+    """
+    inside = {name: header for name in names if (header := split_inside(name))}
+    in_a_series = {name for headers in by_stem(last).values() if _is_series(headers) for name in headers}
+    needed_marks = set()
+    for stem, headers in by_stem(inside).items():
+        varies = len({(header.number, header.unit) for header in headers.values()}) > 1
+        for name, header in headers.items():
+            if stem.casefold() in wanted or (varies and (header.may_repeat or name not in in_a_series)):
+                needed_marks.add(header.unit)
+
+    chosen = {}
+    for name, header in inside.items():
+        other_stem = last[name].stem if name in last else header.stem
+        is_other_wanted = other_stem != header.stem and other_stem.casefold() in wanted
+        if header.unit in needed_marks and not is_other_wanted:
+            chosen[name] = header
+    return chosen
+
+
+def _is_series(headers: dict[str, Header]) -> bool:
+    """Whether two or more headers each have a number of their own, in one unit."""
+    numbers = {header.number for header in headers.values()}
+    units = {header.unit for header in headers.values() if header.unit}
+    return 1 < len(numbers) == len(headers) and len(units) <= 1
+
+
+def _with_lost_minus_signs(headers: dict[str, Header]) -> dict[str, Header]:
+    """The headers whose minus sign looks like a separator, as in R's ``X.6, X.3, X0`` and in ``day-7, day0``.
+
+    They have one character more before the number than the others do, come first, and count down.
+    """
+    negative = {}
+    for stem, of_stem in by_stem(headers).items():
+        separators = [header.separator for header in of_stem.values()]
+        plain = "" if stem == "X" else separators[-1]
+        has_sign = [separator[:-1] == plain != separator for separator in separators]
+        n_signed = sum(has_sign)
+        if n_signed == 0 or not all(has_sign[:n_signed]):
+            continue
+        numbers = [header.number for header in of_stem.values()]
+        signed = [-number for number in numbers[:n_signed]] + numbers[n_signed:]
+        is_in_order_already = stem != "X" and numbers == sorted(set(numbers))
+        if signed == sorted(set(signed)) and min(numbers[:n_signed]) > 0 and not is_in_order_already:
+            for name, number in zip(of_stem, signed[:n_signed], strict=False):
+                negative[name] = of_stem[name]._replace(number=number)
+    return negative
+
+
+def _under_wanted_root(header: Header, wanted: Collection[str]) -> Header:
+    """The header of ``bmi_m6`` with the stem ``bmi``, if the user has named that and not ``bmi_m``."""
+    root, word = root_of(header.stem)
+    if root.casefold() in wanted and header.stem.casefold() not in wanted:
+        return header._replace(stem=root, unit=word or header.unit)
+    return header
+
+
+def root_of(stem: str) -> tuple[str, str]:
+    """A stem without the word that marks its numbers, and that word: ``bmi`` and ``m`` for ``bmi_m``.
+
+    The root is ``NO_STEM`` where the stem names no variable, as with ``week`` and R's ``X``.
+    """
+    if stem == "X":
+        return NO_STEM, ""
+    match = _WORD_BEFORE_NUMBER.search(stem)
+    is_a_letter_alone = len(stem) == 1 and stem.casefold() not in TIME_WORDS  # y_0 and y_6 measure y
+    if match is None or is_a_letter_alone:
+        return stem, ""
+    return stem[: match.start()] or NO_STEM, match["word"].casefold()
+
+
+def by_stem(headers: dict[str, Header]) -> dict[str, dict[str, Header]]:
+    """The headers of each stem, in their order."""
+    groups: dict[str, dict[str, Header]] = defaultdict(dict)
+    for name, header in headers.items():
+        groups[header.stem][name] = header
+    return dict(groups)
+
+
+def split_header(name: str) -> Header | None:
+    """One name's stem and last number, or None if it ends in no number. cd4.12 is cd4 at 12."""
+    match = _STEM_ENDS_IN_DIGIT.fullmatch(name) or _NUMBER_LAST.fullmatch(name)
+    return None if match is None else _as_header(match)
 
 
 def stem_of(name: str) -> str:
@@ -120,5 +228,5 @@ def stem_of(name: str) -> str:
 def names_for(stems: tuple[str, ...]) -> tuple[str, tuple[str, ...]]:
     """The name of time, and those of the variables. In day_0 and day_14 the stem names the time, not a variable."""
     if len(stems) == 1 and stems[0].casefold() in TIME_WORDS:
-        return stems[0], ("value",)
+        return stems[0], (NO_STEM,)
     return "time", stems

@@ -18,7 +18,7 @@ from core.reading.formats.opening import open_sheet
 from core.reading.formats.sheet import Sheet
 from core.reading.layout import arrange
 from core.reading.option_table import COLUMN, OPTIONS, SUBJECTS, Option
-from core.reading.options import LOCATION_FIELDS, TableLocation
+from core.reading.options import LOCATION_FIELDS, TableLocation, as_label_times
 from core.reading.origin import Keywords, Origin, free_name
 from core.reading.reader import Reading
 from core.reading.role_guesses import guess_subject
@@ -126,6 +126,9 @@ class Reader:
             names_from, values_from = choice.value
             remember(self._key("names_from"), names_from)
             remember(self._key("values_from"), values_from)
+        elif choice.option == "time_of":
+            times = as_label_times([*(self._kept_value("time_of") or []), *choice.value])  # each label once
+            remember(self._key("time_of"), [f"{label}={time}" for label, time in times])
         elif choice.option in _LIST_FIELDS:
             earlier = self._kept_value(choice.option) or []
             remember(self._key(choice.option), [*earlier, str(choice.value)])
@@ -175,7 +178,7 @@ class Reader:
         if option.choices:
             return self._select(option, option.choices)
         if option.placeholder == COLUMN:
-            return self._select_name(option, column_names)
+            return self._select_name(option, [*column_names, *option.control.suggestions])
         control = option.control
         common = {"help": control.help, **kept(self._key(option.field))}
         if option.value_type is bool:

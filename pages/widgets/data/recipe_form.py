@@ -9,7 +9,7 @@ from typing import Any
 
 import streamlit as st
 
-from core.cohort.recipe import OUTCOME_RULES, TIME_CONVERSIONS, Columns, Recipe, Task, Window
+from core.cohort.recipe import OUTCOME_RULES, ROW_NUMBER, TIME_CONVERSIONS, Columns, Recipe, Task, Window
 from core.reading import preview
 from core.reading.assembly.second_file import Second
 from core.reading.assembly.times import FIRST_VISIT
@@ -18,11 +18,14 @@ from core.reading.table import Table
 from core.support.errors import IDATLabError
 from core.support.text import for_markdown, range_label
 
+from ..shell.messages import Answer
 from .table_form import TableForm
+from .time_editor import time_editor
 
 _LONG = "Long: one row a visit"
 _WIDE = "Wide: one row a subject"
 _FROM_FIRST_VISIT = "(first visit)"
+_NUMBERED_ROWS = "(number the rows)"
 # The names of two controls whose values are also needed before they are drawn.
 _RULE = "rule"
 _OUTCOME_VARIABLE = "Outcome variable"
@@ -42,10 +45,11 @@ class _Inputs:
     """The default for the outcome's window."""
 
 
-def recipe_form(table: Table, second: Second | None, start: Recipe, key: str) -> Recipe:
+def recipe_form(table: Table, second: Second | None, start: Recipe, key: str, answer: Answer | None = None) -> Recipe:
     """Draw the task builder, and return the recipe that its controls describe.
 
-    Every control is drawn before anything is checked, so that a refusal leaves them all in place.
+    Every control is drawn before anything is checked, so that a refusal leaves them all in place. With ``answer``,
+    which sets an upload's reading options, the times of its labels can be edited too.
     """
     form = TableForm(table, second, start, key)
     columns_panel, inputs_panel, outcome_panel = st.columns(3, gap="medium")
@@ -65,6 +69,8 @@ def recipe_form(table: Table, second: Second | None, start: Recipe, key: str) ->
             outcome_fields = _event_controls(form, inputs)
         else:
             outcome_fields = _later_outcome_controls(form, columns, rule, inputs)
+    if answer is not None:
+        time_editor(table, columns, answer)
     with st.popover("Preview the file", icon=":material/table_rows:"):
         st.dataframe(preview.first_rows(table), height=260)
 
@@ -72,7 +78,8 @@ def recipe_form(table: Table, second: Second | None, start: Recipe, key: str) ->
         raise IDATLabError("Choose the subject column, under Columns.")
     if not (columns.wide or columns.time):
         raise IDATLabError("Choose the time column, under Columns.")
-    if not columns.values:
+    has_no_series = columns.wide and not preview.variables(table, wide=True)  # of which the reader says more
+    if not columns.values and not has_no_series:
         raise IDATLabError("Choose the measured column, under Columns.")
     return Recipe(columns, Task(rule=rule, **inputs.task_fields, **outcome_fields))
 
@@ -85,7 +92,12 @@ def _column_controls(form: TableForm) -> Columns:
     )
     wide = layout == _WIDE
     first_file_names = preview.variables(form.table, wide=False)
-    subject = form.choose_one("Subject", first_file_names, start=start.id, help="The column that says whose row it is.")
+    subject = form.choose_one(
+        "Subject",
+        [*first_file_names, _NUMBERED_ROWS] if wide else first_file_names,
+        start=_NUMBERED_ROWS if start.id == ROW_NUMBER else start.id,
+        help="The column that says whose row it is.",
+    )
 
     variables = preview.variables(form.table, wide)
     if wide:
@@ -103,7 +115,7 @@ def _column_controls(form: TableForm) -> Columns:
         variables,
         start=start.values,
         help="What is measured at visits.",
-        name=f"Measured variables_{wide}",  # each layout has its own options
+        name=f"Measured variables_{variables if wide else ''}",  # the stems change as headers are given times
     )
 
     covariates = form.choose_several(
@@ -129,7 +141,7 @@ def _column_controls(form: TableForm) -> Columns:
         )
 
     columns = Columns(
-        id=subject,
+        id=ROW_NUMBER if subject == _NUMBERED_ROWS else subject,
         time=time,
         values=values,
         covariates=covariates,
@@ -163,7 +175,8 @@ def _flag_controls(form: TableForm, columns: Columns, variables: list[str]) -> C
     # The outcome's variable is chosen further down, and need not be an input.
     if form.recall(_RULE) not in ("column", "event"):
         in_use.append(form.recall(_OUTCOME_VARIABLE))
-    start_flags = dict(form.start.columns.measured)
+    start = form.start.columns
+    start_flags = dict(start.measured or start.imputed)
     explanation = (
         "A column of 1 and 0, or yes and no, that says which values were really measured. The others are left out."
     )
@@ -172,10 +185,12 @@ def _flag_controls(form: TableForm, columns: Columns, variables: list[str]) -> C
         if variable not in in_use:
             continue
         label = f"Flag of {for_markdown(variable)}"
-        flag = form.choose_one_or_none(label, variables, start=start_flags.get(variable), help=explanation, none="none")
+        start_flag = start_flags.get(variable, start_flags.get(""))
+        flag = form.choose_one_or_none(label, variables, start=start_flag, help=explanation, none="none")
         if flag:
             pairs.append((variable, flag))
-    if pairs and st.checkbox("Flags mark the imputed values instead", **form.kept("imputed")):
+    are_imputed = bool(start.imputed and not start.measured)
+    if pairs and st.checkbox("Flags mark the imputed values instead", value=are_imputed, **form.kept("imputed")):
         return replace(columns, imputed=tuple(pairs))
     return replace(columns, measured=tuple(pairs))
 

@@ -54,6 +54,8 @@ Upload a file in the sidebar: {FORMATS} {WHERE_IT_STAYS} Two layouts are read:
 - **Long:** one row a visit, with columns for the subject, the time and one or more measurements.
 - **Wide:** one row a subject, with the times in the headers, such as `bmi_7`, `bmi_11`, `bmi_16`.
 
+A visit's label or a header, such as `Screening` or `bmi_post`, can be given any time.
+
 The file needs no outcome column: you can define the outcome from later visits."""
 
 
@@ -146,13 +148,14 @@ def _from_table(label: str, source: _Source, start: Recipe, reader: Reader | Non
     table = source.table
     second = source.second
     is_upload = reader is not None
+    answer = None if reader is None else reader.answer
     # An upload's settings follow its headers, so that they stay when a corrected file replaces it.
     form_key = _key_of_headers(table, second) if is_upload else source.key
     # Drawn first, so that these controls stay on the page when the task is refused.
     with st.sidebar:
         thinning = _thinning_controls(form_key)
     with st.expander("Columns and task", expanded=is_upload, key=f"form_{form_key}"):
-        recipe = recipe_form(table, second, start, form_key)
+        recipe = recipe_form(table, second, start, form_key, answer)
 
     cohort, steps = _built_cohort(source.key, recipe, table, second)
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -170,7 +173,6 @@ def _from_table(label: str, source: _Source, start: Recipe, reader: Reader | Non
         dataset = _thinned_dataset(label, cohort, thinning)
         keywords |= {"thin": thinning.fraction, "thin_mechanism": thinning.mechanism, "thin_seed": thinning.seed}
     dataset = replace(dataset, origin=source.origin(keywords, steps))
-    answer = None if reader is None else reader.answer
     show_notes(dataset.cohort.notes, answer)
     if cohort.has_outcome.any():
         st.markdown(f"**The task:** {for_markdown(describe_task(cohort))}.")

@@ -178,8 +178,8 @@ def test_dates_saved_as_numbers():
         (["01/02/2021", "13/01/2021"], {"dates": "month-first"}, "row 3: '13/01/2021' is not a month-first date"),
         (["2021-01-01", "2021-01-02", "2021-02-30"], {}, "row 4: '2021-02-30' is not a date"),
         (["2021-01-01", "2021-01-02", "44211"], {}, "row 4: '44211' is not a date"),
-        (["Week 1", "Week 2", "Month 3"], {}, "row 4: 'Month 3' is not a number written like 'Week 1'"),
-        (["visit-1", "visit-2"], {}, "row 2: 'visit-1' is not a number"),
+        (["Week 1", "Week 2", "Month 3"], {}, "row 4: the time of 'Month 3' is not known, since the labels mix units"),
+        (["visit-1", "visit-2"], {}, "row 2: the time of 'visit-1' is not known"),
     ],
 )
 def test_doubtful_times_are_refused(cells, options, message):
