@@ -140,6 +140,6 @@ def test_a_file_from_the_field_opens_without_a_click(lab, inputs, name, note):
 def test_buttons_give_labels_their_times_and_a_clock_its_date(lab, inputs):
     upload(lab, b"id,visit,value\n1,Screening,4\n1,Month 6,5\n1,Month 9,5\n1,Year 1,6\n").press("Count all in months")
     assert "the time of 'Screening' is not known" in lab.errors
-    assert "'Screening' is 0, 'Month 6' is 6, 'Month 9' is 9, 'Year 1' is 12" in lab.press("is time 0").text
+    assert "'Screening' is 0, 'Month 6' is 6, 'Month 9' is 9, 'Year 1' is 12" in lab.press("'Screening' is time 0").text
     upload(lab, (inputs / "date-and-time.csv").read_bytes(), "dated.csv").set("Time", "time")
     assert "with its time of day in 'time'" in lab.press("Join it with 'date'").text

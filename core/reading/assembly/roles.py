@@ -11,6 +11,7 @@ from ...cohort.conventions import Pairs
 from ...cohort.recipe import ROW_NUMBER, Columns, Recipe, Task
 from ...support.errors import IDATLabError
 from ...support.text import folded, listing, quote
+from ..cells.column import Column
 from ..cells.wide_headers import stem_of
 from ..role_guesses import stacked_variables
 from ..table import Table
@@ -171,7 +172,7 @@ class _VisitColumns:
         for stem, labels in headers.labels(without=self.taken).items():
             if labels.is_unsure.any():
                 raise headers.question(stem, labels)
-        untimed = [name for name in self.table.names if name not in self.taken]
+        untimed = [column for column in self.table.columns if column.name not in self.taken]
         raise IDATLabError(
             f"No two headers carry a time, as bmi_0 and bmi_12 do. Give each of the visits' columns one"
             f"{_example_of_time(untimed)} (--time-of), or read the file as long, with one row a visit."
@@ -199,8 +200,9 @@ class _VisitColumns:
         )
 
 
-def _example_of_time(names: list[str]) -> str:
-    return f", as in {quote(f'{names[0]}=0')}" if names else ""
+def _example_of_time(columns: list[Column]) -> str:
+    name = next((column.name for column in columns if column.is_numeric), None)
+    return "" if name is None else f", as in {quote(f'{name}=0')}"
 
 
 def _is_header_of(stem: str, name: str) -> bool:

@@ -52,6 +52,7 @@ def recipe_form(table: Table, second: Second | None, start: Recipe, key: str, an
     which sets an upload's reading options, the times of its labels can be edited too.
     """
     form = TableForm(table, second, start, key)
+    top = st.container()
     columns_panel, inputs_panel, outcome_panel = st.columns(3, gap="medium")
     with columns_panel:
         st.markdown("**1. Columns**")
@@ -70,7 +71,7 @@ def recipe_form(table: Table, second: Second | None, start: Recipe, key: str, an
         else:
             outcome_fields = _later_outcome_controls(form, columns, rule, inputs)
     if answer is not None:
-        time_editor(table, columns, answer)
+        time_editor(table, columns, answer, below_questions=top)
     with st.popover("Preview the file", icon=":material/table_rows:"):
         st.dataframe(preview.first_rows(table), height=260)
 

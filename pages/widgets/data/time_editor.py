@@ -8,15 +8,19 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from core.cohort.recipe import Columns
+from core.reading.option_table import OPTIONS
 from core.reading.options import as_label_times
 from core.reading.table import Table
 from core.reading.time_table import NEEDS_A_TIME, entries_for, time_rows
 from core.support.errors import Choice
 
+from ..shell.memory import recall, remember
 from ..shell.messages import Answer
 
+_ASKED = "labels_asked_about"
 _ROWS_IN_VIEW = 8
 _PIXELS_PER_ROW = 35
 
@@ -31,8 +35,8 @@ class _Editor:
     key: str = field(default_factory=lambda: f"times_{uuid.uuid4().hex}")
 
 
-def time_editor(table: Table, columns: Columns, answer: Answer) -> None:
-    """Draw the table, if the file has labels. It starts open where the user is asked, or has answered."""
+def time_editor(table: Table, columns: Columns, answer: Answer, below_questions: DeltaGenerator) -> None:
+    """Draw the table, if the file has labels. Once the user has been asked for a time, it stays ``below_questions``."""
     rows = time_rows(table, columns)
     if not rows:
         return
@@ -48,9 +52,12 @@ def time_editor(table: Table, columns: Columns, answer: Answer) -> None:
         editor.time_of |= dict(as_label_times(entries))
         answer(Choice("", "time_of", entries))
 
-    is_asked = any(row.source == NEEDS_A_TIME for row in rows) or (columns.wide and not columns.values)
+    if any(row.source == NEEDS_A_TIME for row in rows) or (columns.wide and not columns.values):
+        remember(_ASKED, labels)
+    was_asked = recall(_ASKED) == labels
+    place = below_questions if was_asked else st.container()
     noun = "header" if columns.wide else "label"
-    with st.expander(f"The time of each {noun}", expanded=is_asked or bool(time_of), icon=":material/schedule:"):
+    with place.expander(OPTIONS["time_of"].control.label, expanded=was_asked, icon=":material/schedule:"):
         st.caption(f"Type each time, all in one unit. Delete one to leave its {noun} out. A model remembers them.")
         st.data_editor(
             pd.DataFrame(rows),
