@@ -26,7 +26,7 @@ def _read(data: bytes, file_format: str, location: TableLocation, keep_rows: boo
 
         return read_workbook(data, location, keep_rows)
     if file_format == format_names.R:
-        from .r import read_r
+        from .r.tables import read_r
 
         return read_r(data, location.sheet, location.encoding)
     if file_format == format_names.PARQUET:
@@ -67,6 +67,10 @@ def _answer(encoded_request: bytes, data: bytes, catalog: bytes) -> Sequence[byt
         return _refusal(f"Reading {file_format} needs the package {error.name}. Install IDAT Lab's requirements again.")
     except UnicodeError:
         return _refusal("The file's text is not in the encoding that it claims. Name the right one (--encoding).")
+    except (MemoryError, RecursionError):
+        return _refusal("The file is too large or too deeply nested to read here. Save the table alone, or as CSV.")
+    except pa.ArrowNotImplementedError:
+        return _refusal(f"This is {file_format}, but with a feature that cannot be read. Save it as CSV.")
     except BaseException:  # a panic in Rust is not an Exception
         return [b"{}"]
     finally:

@@ -103,7 +103,7 @@ def test_rs_kinds_of_column(packages):
     assert coded == arm
     assert smokes == ["FALSE", None, "TRUE"]
     np.testing.assert_allclose([count[:2], scaled[:2]], [[np.nan, 5], [1.9, 3.45]])
-    assert "lists or matrices: the columns 'nested'" in " ".join(cohort.notes)
+    assert "lists or other R objects: the columns 'nested'" in " ".join(cohort.notes)
 
 
 def test_an_rdata_file_offers_its_data_frames(packages, is_clean):
