@@ -41,7 +41,7 @@ def read_bytes(source: Source) -> bytes:
     if len(data) > limits.FILE_BYTES:
         raise IDATLabError(
             f"The file is larger than the limit of {limits.FILE_BYTES // 2**20} MB. "
-            "Keep only the columns and subjects that you need."
+            "Keep only the columns and rows that you need."
         )
     return data
 

@@ -31,9 +31,9 @@ FEWEST_TO_FINE_TUNE = 100
 
 def check_table(rows: int, columns: int) -> None:
     """Refuse a table with too many rows, columns or cells."""
-    check_size(rows, ROWS, "rows", "Keep only the subjects that you need.")
+    check_size(rows, ROWS, "rows", "Keep only the rows that you need.")
     check_size(columns, COLUMNS, "columns", "Keep only the columns that you need.")
-    check_size(rows * columns, CELLS, "cells", "Keep only the columns and subjects that you need.")
+    check_size(rows * columns, CELLS, "cells", "Keep only the columns and rows that you need.")
 
 
 def check_size(count: int, limit: int, noun: str, remedy: str) -> None:

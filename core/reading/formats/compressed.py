@@ -21,6 +21,7 @@ _OPENERS: dict[bytes, Callable[[io.BytesIO], Any]] = {
     rb"BZh[1-9]1AY": bz2.open,
 }
 """The function that opens each kind of compressed file, by the pattern of the file's first bytes."""
+_ENCRYPTED_FLAG = 0x1
 
 
 def decompressed(data: bytes) -> bytes:
@@ -46,6 +47,11 @@ def zip_members(data: bytes) -> list[str]:
 def zip_member(data: bytes, name: str) -> bytes:
     """Return the content of one file in a zip."""
     with _refuse_if_damaged(), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        member = archive.getinfo(name)
+        if member.flag_bits & _ENCRYPTED_FLAG:
+            raise IDATLabError("The zip is protected by a password. Unpack it, and choose the file with the table.")
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise IDATLabError("The zip is packed in an unusual way. Unpack it, and choose the file with the table.")
         return read_member(archive, name)
 
 
@@ -54,7 +60,7 @@ def check_unpacked(n_bytes: int) -> None:
     if n_bytes > limits.FILE_BYTES:
         raise IDATLabError(
             f"The file unpacks to more than the limit of {limits.FILE_BYTES // 2**20} MB. "
-            "Keep only the columns and subjects that you need."
+            "Keep only the columns and rows that you need."
         )
 
 

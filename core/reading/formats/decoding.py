@@ -11,6 +11,24 @@ from ...support.text import quote
 FORMATS = "CSV, Excel, Parquet, Stata, SPSS, SAS or R"
 """What a refusal tells the user to save the file as."""
 
+_OTHER_FORMATS = {
+    "a PDF file": rb"\s*%PDF",
+    "an RTF document": rb"\s*\{\\rtf",
+    "a web page (HTML)": rb"(?i)\s*<(html|!doctype|table)",
+    "an XML file": rb"(?i)\s*<\?xml",
+    "a JSON file": rb"\s*(\[?\s*\{\s*\"|\[\s*\[)",
+    "an OpenDocument text or presentation": rb"PK\x03\x04.{26}mimetype[a-z./]+opendocument\.(text|presentation)",
+    "an image": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a",
+    "a 7z, RAR or Zstandard archive": rb"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd",
+    "an HDF5 or MATLAB file": rb"\x89HDF|MATLAB \d\.\d MAT-file",
+    "an Arrow or Feather file": rb"ARROW1\0|FEA1\0",
+    "a SQLite database": rb"SQLite format 3\0",
+    "a SAS catalogue of value labels": rb"\0{12}\xc2\xea\x81\x63",
+    "a SAS file made by PROC CPORT": rb"\*\*COMPRESSED\*\*",
+    "an encrypted SPSS or Parquet file": rb".{8}ENCRYPTEDSAV|PARE[\x00-\x1f]",
+}
+"""The pattern of the first bytes of each kind of file that is chosen by mistake."""
+
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
 # A table has few letters to judge by, so each further candidate is also a further way to misread Windows-1252, the
 # commonest. Thai's cp874 and DOS's cp850 are left to --encoding for that reason: "°C" and "µg/L" would match them.
@@ -64,6 +82,20 @@ def _words_of(data: bytes) -> bytes:
     return b"\n".join([*header_words, *different_cells, b""])
 
 
-def not_a_table() -> IDATLabError:
-    """Return the refusal of a file that is in none of the formats."""
-    return IDATLabError(f"This is not a table in a format that can be read, or it is damaged. Save it as {FORMATS}.")
+def refuse_other_format(data: bytes) -> None:
+    """Refuse a file whose first bytes show a format that cannot be read, and name that format."""
+    for description, signature in _OTHER_FORMATS.items():
+        if re.match(signature, data[:200], re.DOTALL):
+            raise not_a_table(description)
+
+
+def not_a_table(description: str | None = None) -> IDATLabError:
+    """Return the refusal of a file that is in none of the formats. ``description`` says what it is, if known."""
+    if description is None:
+        return IDATLabError(
+            "This is not a table in a format that can be read: it is not text, and has no known format's first bytes. "
+            f"Save the table as {FORMATS}."
+        )
+    return IDATLabError(
+        f"This is {description}, not a table in a format that can be read. Save the table as {FORMATS}."
+    )

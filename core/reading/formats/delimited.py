@@ -5,7 +5,7 @@ import re
 from ...support import limits
 from ...support.errors import IDATLabError
 from ..options import TableLocation
-from .decoding import FORMATS, decode, not_a_table
+from .decoding import FORMATS, decode, not_a_table, refuse_other_format
 from .sheet import Sheet
 from .table_rows import SAMPLE_BYTES, SAMPLE_ROWS, find_table
 
@@ -13,15 +13,14 @@ _SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars",
 _BYTES_FOR_SEPARATOR = 2**13
 _END_PADDING = "\0\x1a"
 """The characters that old programs leave after the last line."""
-_OTHER_DOCUMENT = re.compile(rb"\s*(%PDF|\{\\rtf|<(\?xml|html|!doctype|table)|\[?\s*\{\s*\")", re.IGNORECASE)
-"""The start of a PDF, RTF, XML, HTML or JSON file."""
 
 
 def read_delimited(data: bytes, location: TableLocation, keep_rows: bool) -> Sheet:
     """Return the table in a text file. ``keep_rows`` is as in ``open_sheet``."""
     notes: list[str] = []
     data = _plain_utf8(decode(data, location.encoding, notes))
-    if b"\0" in data or _OTHER_DOCUMENT.match(data[:200]):
+    refuse_other_format(data)  # such as HTML in UTF-16, which shows only once it is decoded
+    if b"\0" in data:
         raise not_a_table()
     _check_size(data)
     # A semicolon splits nothing in a single column, and makes a comma a decimal mark.
@@ -43,8 +42,8 @@ def _plain_utf8(text: str) -> bytes:
 def _check_size(data: bytes) -> None:
     """Refuse text that is empty, has too many rows, or has a row too long to sample."""
     if not data:
-        raise IDATLabError("The file is empty. Choose one with column names and one row a visit.")
-    limits.check_size(data.count(b"\n"), limits.ROWS, "rows", "Keep only the subjects that you need.")
+        raise IDATLabError("The file is empty. Choose one with column names and rows of data.")
+    limits.check_size(data.count(b"\n"), limits.ROWS, "rows", "Keep only the rows that you need.")
     for end in range(SAMPLE_BYTES, len(data), SAMPLE_BYTES):
         if data.find(b"\n", end - SAMPLE_BYTES, end) < 0:
             raise IDATLabError(

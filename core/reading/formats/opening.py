@@ -12,6 +12,7 @@ from ...support.text import count, quote
 from ..options import TableLocation
 from . import format_names
 from .compressed import decompressed, zip_member, zip_members
+from .decoding import not_a_table, refuse_other_format
 from .delimited import read_delimited
 from .reader_process import read_binary
 from .sheet import Sheet, choose_table, frame_sheet
@@ -33,6 +34,7 @@ _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 """The members that show a zip to be an xlsx, xlsb or OpenDocument file."""
 _OFFICE_MEMBER = "[Content_Types].xml"
 """The member by which Word and PowerPoint files, which are zips too, are recognised."""
+_OFFICE_DOCUMENT = "a Word or PowerPoint file"
 _MAX_ROWS_LISTED = 20
 
 
@@ -59,17 +61,31 @@ def _read_file(
     data: bytes, location: TableLocation, keep_rows: bool, *, catalog: bytes = b"", is_in_zip: bool = False
 ) -> Sheet:
     """Read the bytes in the format whose signature they have, or as text. ``catalog`` holds SAS's value labels."""
+    refuse_other_format(data)
     if data.startswith(_ZIP_SIGNATURES):
         members = zip_members(data)
         if _WORKBOOK_MEMBERS.intersection(members):
             return read_binary(data, format_names.WORKBOOK, location, keep_rows)
+        if _OFFICE_MEMBER in members and not any(name.startswith("xl/") for name in members):
+            raise not_a_table(_OFFICE_DOCUMENT)
         if is_in_zip or not members or _OFFICE_MEMBER in members:
             raise IDATLabError("This zip holds no table. Unpack it, and choose the file with the table.")
         return _read_zip(data, members, location, keep_rows)
+    if re.match(_SIGNATURES[format_names.WORKBOOK], data) and _is_old_office_document(data):
+        raise not_a_table(_OFFICE_DOCUMENT)
     for file_format, signature in _SIGNATURES.items():
         if re.match(signature, data[:_SIGNATURE_BYTES], re.DOTALL):
             return read_binary(data, file_format, location, keep_rows, catalog)
     return read_delimited(data, location, keep_rows)
+
+
+def _is_old_office_document(data: bytes) -> bool:
+    """Return whether it is a .doc or .ppt file. These start as an .xls file does, but name their parts differently."""
+
+    def has_part(name: str) -> bool:
+        return f"{name}\0".encode("utf-16-le") in data
+
+    return (has_part("WordDocument") or has_part("PowerPoint Document")) and not has_part("Workbook")
 
 
 def _read_zip(data: bytes, members: list[str], location: TableLocation, keep_rows: bool) -> Sheet:

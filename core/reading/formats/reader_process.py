@@ -9,13 +9,14 @@ import contextlib
 import json
 import os
 import threading
+import time
 from dataclasses import asdict
 
 import psutil
 
 from ...support.errors import Choice, IDATLabError, Undecided
 from ...support.process import Child
-from ...support.text import size_label
+from ...support.text import duration, size_label
 from ..options import TableLocation
 from .sheet import Sheet
 
@@ -34,17 +35,14 @@ def read_binary(data: bytes, file_format: str, location: TableLocation, keep_row
     request = {"file_format": file_format, "location": asdict(location), "keep_rows": keep_rows, "seconds": seconds}
     encoded_request = json.dumps(request, default=int).encode()  # a row's number may be one of NumPy's integers
     reader = _readers.setdefault(os.getpid(), _ReaderProcess())
-    answer = reader.ask(encoded_request, data, catalog)
+    answer = reader.ask(encoded_request, data, catalog, seconds=seconds)
 
     # The child answers with a sheet in two parts or a refusal in one, or dies.
     if answer is not None and len(answer) == 2:
         return Sheet.from_bytes(*answer)
     refusal = json.loads(answer[0]) if answer else {}
     if not refusal:
-        raise Undecided(
-            f"This looks like {file_format}, but it is damaged, cut short or too large to read. "
-            "Save it again, or as CSV."
-        )
+        raise Undecided(f"This looks like {file_format}, but it is damaged or cut short. Save it again, or as CSV.")
     choices = [Choice(*choice) for choice in refusal["choices"]]
     raise Undecided(refusal["message"], *choices)
 
@@ -57,8 +55,11 @@ class _ReaderProcess:
         self._child: Child | None = None
         self._idle_timer: threading.Timer | None = None
 
-    def ask(self, *request: bytes) -> list[bytes] | None:
-        """Return the child's answer, or None if it died. A file for which it takes too much memory is refused."""
+    def ask(self, *request: bytes, seconds: float) -> list[bytes] | None:
+        """Return the child's answer, or None if it died. A file that takes too much memory or time is refused.
+
+        ``seconds`` is the time after which the child ends itself, as the request tells it to.
+        """
         finished = threading.Event()
         out_of_memory = threading.Event()
         with self._lock:
@@ -69,6 +70,7 @@ class _ReaderProcess:
             pid = self._child.start().pid
             threading.Thread(target=_watch_memory, args=(pid, finished, out_of_memory), daemon=True).start()
             answer = None
+            start = time.monotonic()
             try:
                 answer = self._child.exchange(*request)
             finally:
@@ -81,7 +83,12 @@ class _ReaderProcess:
         if out_of_memory.is_set():
             raise IDATLabError(
                 f"The file unpacks to more than the limit of {size_label(MOST_MEMORY)} of memory. Keep only the "
-                "columns and subjects that you need and, in a workbook, delete stray cells far from the table."
+                "columns and rows that you need and, in a workbook, delete stray cells far from the table."
+            )
+        if answer is None and time.monotonic() - start >= seconds:
+            raise IDATLabError(
+                f"Reading the file took longer than the limit of {duration(seconds)}. "
+                "Save the table alone, or as CSV or Parquet, which are quicker to read."
             )
         return answer
 

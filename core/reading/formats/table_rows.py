@@ -60,7 +60,7 @@ def find_table(
         is_footnote = _footnotes(sheet, filled_cells)
         is_data = (filled_cells > 0) & ~is_repeat & ~is_footnote
     if not is_data.any():
-        raise IDATLabError("The file has column names but no rows of data. Choose a file with one row a visit.")
+        raise IDATLabError("The file has column names but no rows of data. Choose a file with data below the names.")
     return sheet.where(is_data)
 
 

@@ -254,6 +254,7 @@ def test_the_stored_samples_hold_the_clean_table(samples, clean, kind):
 
 CAUSES_OF_REFUSAL = (
     "damaged",
+    "not a table in a format",  # text with zero bytes in it cannot be told from an unknown format
     r"[Rr]ows? \d",  # it points at the row
     "encoding",
     "quotation mark",
