@@ -17,6 +17,7 @@ def smooth(
     x: Annotated[list[str], typer.Option("--x", metavar="COLUMN", help="A covariate; repeat for up to three.")],
     y: Annotated[str, typer.Option("--y", metavar="COLUMN", help="The response.")],
     at: Annotated[Path, typer.Option(metavar="FILE", help="A file with the --x columns: where to estimate.")],
+    at_sheet: Annotated[str | None, typer.Option(metavar="NAME", help="Its table, if it holds several.")] = None,
     method: Annotated[str, typer.Option(help="exact, constructed or trained.")] = "exact",
     alpha: Annotated[float, typer.Option(help="The smoothness assumed, up to 3.")] = 2.0,
     bandwidth: Annotated[
@@ -32,6 +33,7 @@ def smooth(
     from ..reading.reader import Reading
 
     settings = SmootherSettings(alpha, degree, parse_value(bandwidth))
-    estimates, notes = smooth_file(file, x, y, at, method, settings, weights, Reading.of(**reading_flags))
+    reading = Reading.of(**reading_flags)
+    estimates, notes = smooth_file(file, x, y, at, method, settings, weights, reading, at_sheet)
     print_notes(notes)
     print_table(estimates)

@@ -1,5 +1,8 @@
 """The In-context regression page, without a browser."""
 
+import io
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -129,3 +132,67 @@ def test_edited_points_are_fitted_as_the_same_points_in_a_file_are(lab, another,
     assert bandwidth == other.control("Bandwidth, h").value
     assert bandwidth < 0.5
     assert tiles(lab.set("Query: x", 0.4))["Exact"] == tiles(other.set("Query: x", 0.4))["Exact"]
+
+
+# Ambiguous and faulty files of points
+
+POINTS = "x,y\n" + "".join(f"{x},{2 + x % 5 / 2}\n" for x in range(1, 31))
+
+
+def two_sheets():
+    buffer = io.BytesIO()
+    with pd.ExcelWriter(buffer) as book:
+        for name in ("First", "Second"):
+            pd.read_csv(io.StringIO(POINTS)).to_excel(book, sheet_name=name, index=False)
+    return buffer.getvalue()
+
+
+def upload(lab, data):
+    content = data.encode() if isinstance(data, str) else data
+    return lab.open("in_context").set("Data", "Upload").upload("Data file", content)
+
+
+def speaks_of_cohorts(text):
+    return re.search(r"\b(visit|subject)s?\b", text) is not None
+
+
+REFUSALS = {
+    "Second": two_sheets(),
+    "Day first": "x,y\n01/02/2021,1\n03/04/2021,2\n05/06/2021,4\n",
+    "Read 'abc' as missing": POINTS + "31,abc\n",
+    "Read 'high' as missing": "x,y\n1,high\n2,high\n3,high\n4,1\n5,2\n",
+    "Skip row 32": POINTS + "1,2,3\n",
+}
+
+
+@pytest.mark.parametrize("button", REFUSALS)
+def test_a_refusal_is_settled_by_its_button(lab, button):
+    upload(lab, REFUSALS[button])
+    assert lab.errors
+    assert not speaks_of_cohorts(lab.errors)
+    assert "(--" not in lab.errors
+    assert lab.press(button).charts
+    assert not lab.errors
+
+
+@pytest.mark.parametrize("section", ["Fit", "Step through the layers"])
+@pytest.mark.parametrize(("value", "label"), [(-99, "-99"), (4100, "'4100'")])
+def test_a_doubt_is_settled_by_its_button(lab, section, value, label):
+    upload(lab, f"{POINTS}31,{value}\n").set("Section", section)
+    assert len(lab.test.warning) == 1
+    lab.press(f"Read {label} in 'y' as missing")
+    assert not lab.test.warning
+    assert "Left out for a missing value: 1 row of 31" in lab.set("Section", "Fit").text
+
+
+@pytest.mark.parametrize("data", ["\n", "x,y\n", "%PDF-1.7"])
+def test_a_file_without_points_is_refused_in_words_that_suit_points(lab, data):
+    assert upload(lab, data).errors
+    assert not speaks_of_cohorts(lab.errors)
+
+
+def test_a_matrix_from_r_is_asked_about_after_it_is_chosen(lab, root):
+    upload(lab, (root / "tests/fixtures/packages/functional/matrices.RData").read_bytes()).set("Sheet", "heights")
+    assert "its curves may be its columns" in lab.errors
+    lab.press("Each row is a curve")
+    assert lab.control("Response").value == "heights_boy2"

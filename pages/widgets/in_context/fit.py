@@ -58,7 +58,7 @@ def show() -> None:
         else:
             _show_surfaces(setup, scene, fit, action)
         _show_tiles(smoother, scene, fit)
-        show_notes([*_chart_notes(smoother, fit), *fit.notes, *scene.notes])
+        show_notes([*_chart_notes(smoother, fit), *fit.notes, *setup.reading_notes, *scene.notes])
     _show_editable_table(setup)
     make_table = partial(charts.curve_table, smoother, scene, setup.query)
     download_table("Download the curves", make_table, file="in-context-curves.csv")

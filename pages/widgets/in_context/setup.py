@@ -4,7 +4,7 @@
 holds the points, the degree and the bandwidth, and runs all three estimators.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -18,6 +18,7 @@ from core.methods.in_context.smoother import ROOM, Smoother, SmootherSettings
 from core.methods.in_context.trained.pretrained import Pretrained, load_pretrained
 from core.reading.role_guesses import measurement_candidates
 from core.reading.table import Table
+from core.support.errors import Doubt
 from core.support.text import for_markdown
 
 from ..data.file_reader import FORMATS, Reader
@@ -25,6 +26,7 @@ from ..shell import jobs
 from ..shell.controls import seed_control
 from ..shell.links import incoming, linked, withhold
 from ..shell.memory import forget, kept, recall, remember
+from ..shell.messages import Answer, show_doubts
 from ..shell.uploads import WHERE_IT_STAYS, kept_upload
 from . import edits, problem_controls
 
@@ -62,6 +64,8 @@ class Setup:
     """The trained transformer. None stands for the shipped one."""
     cache_key: str
     """A string that identifies the points, the settings and the weights. It leaves out the query."""
+    reading_notes: list[str]
+    """The notes on how the points were read, without the doubts, which ``controls`` has shown."""
 
     def move_query(self, values: dict[int, float]) -> None:
         """Set the query's controls to these values, which are keyed by the covariate's index."""
@@ -70,7 +74,7 @@ class Setup:
 
 
 def controls() -> Setup | None:
-    """Draw the sidebar, and return what it sets up, or None while an upload is awaited."""
+    """Draw the sidebar and any doubts about the file. Return what they set up, or None while an upload is awaited."""
     # The controls must be computed in a different order from that on screen, so the three areas are laid out first.
     with st.sidebar:
         source = st.selectbox("Data", [_SIMULATED, _EXAMPLE, _UPLOAD], **linked("icl_source", parameter="data"))
@@ -87,11 +91,13 @@ def controls() -> Setup | None:
     if source == _UPLOAD or transformer != _SHIPPED:
         withhold("A link holds only simulated and example data, and the shipped transformer.")
     with data_area:
-        points = _points_controls(source, alpha, advanced_area)
+        points, answer = _points_controls(source, alpha, advanced_area)
 
     if points is None:
         st.info("Upload a file in the sidebar, with one row a point: one to three covariates and a response.")
         return None
+    with st.container():  # so that what follows keeps its position when a doubt is settled
+        show_doubts(points.notes, answer)
     if transformer == _FROM_FILE and model_file is None:
         st.info(f"Upload a transformer file under Advanced in the sidebar, or choose *{_SHIPPED}* there.")
         return None
@@ -110,6 +116,7 @@ def controls() -> Setup | None:
         query=_kept_query(points, smoother),
         pretrained=None if model_file is None else _load_transformer(model_file),
         cache_key=repr((points.digest, smoother.points.digest, settings, hash(model_file))),
+        reading_notes=[note for note in points.notes if not isinstance(note, Doubt)],
     )
 
 
@@ -127,13 +134,16 @@ def _link_bandwidth_and_query(points: Points) -> None:
 # The points
 
 
-def _points_controls(source: str, alpha: float, advanced_area: DeltaGenerator) -> Points | None:
-    """Draw this source's controls, and return its points, or None while an upload is awaited."""
+def _points_controls(source: str, alpha: float, advanced_area: DeltaGenerator) -> tuple[Points | None, Answer | None]:
+    """Draw this source's controls. Return its points, and for a file the callback of the buttons under its doubts.
+
+    The points are None while an upload is awaited.
+    """
     if source == _SIMULATED:
-        return _simulation_controls(alpha, advanced_area)
+        return _simulation_controls(alpha, advanced_area), None
     if source == _UPLOAD:
         return _upload_controls()
-    return _example_control()
+    return _example_control(), None
 
 
 def _simulation_controls(alpha: float, advanced_area: DeltaGenerator) -> Points:
@@ -159,22 +169,24 @@ def _example_control() -> Points:
     return _example_points(name)
 
 
-def _upload_controls() -> Points | None:
+def _upload_controls() -> tuple[Points | None, Answer | None]:
     upload = kept_upload("Data file", "icl_file", help=f"{FORMATS} {WHERE_IT_STAYS}")
     if upload is None:
-        return None
+        return None, None
     reader = Reader("icl", upload)
     with reader.asking():
         columns_area = st.container()  # above the reading options, which opening the file draws
         table = reader.open(of_subjects=False).table
         with columns_area:
-            return _column_controls(table)
+            return _column_controls(table), reader.answer
 
 
 def _column_controls(table: Table) -> Points:
     """Draw the choice of the covariates and the response, and return those columns as points."""
     names = list(dict.fromkeys(table.names))  # each once, in order
-    numeric = measurement_candidates(table) or names
+    numeric = measurement_candidates(table)
+    if len(numeric) < 2:
+        numeric = names  # a refusal then points at the cell that is not a number, and offers what to do with it
     prefix = f"icl_{hash(tuple(table.names))}"  # so that a file with other columns has its own choices
     covariates = st.multiselect(
         "Covariates", names, default=numeric[:1], help="One to three numeric columns.", **kept(f"{prefix}_x")
@@ -244,8 +256,11 @@ def _rule_name(source: str) -> str:
 
 @st.cache_resource(scope="session", max_entries=4, show_spinner="Choosing the bandwidth")
 def _smoother(digest: str, settings: SmootherSettings, _points: Points) -> Smoother:
-    """The points' smoother. In the cache's key, ``digest`` stands for ``_points``, which is not hashed."""
-    return Smoother(_points, settings, room=ROOM)
+    """The points' smoother. In the cache's key, ``digest`` stands for ``_points``, which is not hashed.
+
+    It gets none of their notes, which can change while the digest does not.
+    """
+    return Smoother(replace(_points, notes=()), settings, room=ROOM)
 
 
 # The trained transformer

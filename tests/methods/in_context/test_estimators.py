@@ -228,6 +228,8 @@ def test_query_files_are_read_as_saved(smooth, queries):
         ("dose\n1\n", "--x=y", "chosen twice"),
         ("other\n1\n", "", "queries (--at): There is no column 'Dose'"),
         ("dose\nhigh\n", "", "row 2: 'high' is not a number"),
+        ("dose\nhigh\n", "", "--skip-row is only for the points"),
+        ("dose\n1\n", "--at-sheet=A", "Name none (--at-sheet)"),
         ("dose\n1\n", "--alpha=4", "from 0.01 to 3"),
         ("dose\n1\n", "--bandwidth=0", "bandwidth must be a number"),
         ("dose\n1\n", "--bandwidth=wide", "'cv'"),
@@ -239,6 +241,25 @@ def test_bad_input_exits_2_with_its_cause(smooth, queries, flags, message):
     assert status == 2
     assert out == ""
     assert message in err
+
+
+def test_the_points_and_the_queries_may_be_sheets_of_one_workbook(idatlab, tmp_path):
+    book = tmp_path / "book.xlsx"
+    with pd.ExcelWriter(book) as writer:
+        pd.DataFrame({"x": range(20), "y": range(0, 40, 2)}).to_excel(writer, sheet_name="points", index=False)
+        pd.DataFrame({"x": [7.5]}).to_excel(writer, sheet_name="queries", index=False)
+    command = ("smooth", book, "--sheet=points", "--x=x", "--y=y", "--at", book)
+    assert "Choose one (--at-sheet)" in idatlab(*command)[2]
+    out = idatlab(*command, "--at-sheet=queries")[1]
+    np.testing.assert_allclose(pd.read_csv(io.StringIO(out)), [[7.5, 15]])
+
+
+def test_the_stated_order_of_dates_holds_for_the_queries(idatlab, tmp_path):
+    (tmp_path / "data.csv").write_text("x,y\n" + "".join(f"2021-02-{day:02},{day}\n" for day in range(1, 21)))
+    (tmp_path / "at.csv").write_text("x\n07/02/2021\n")
+    command = ("smooth", tmp_path / "data.csv", "--x=x", "--y=y", "--at", tmp_path / "at.csv")
+    out = idatlab(*command, "--dates=day-first")[1]
+    assert pd.read_csv(io.StringIO(out))["prediction"][0] == pytest.approx(7, abs=1e-4)
 
 
 def test_a_model_of_the_other_kind_is_told_where_it_belongs(smooth, idatlab, root, inputs):
