@@ -180,6 +180,7 @@ def test_a_refusal_is_settled_by_its_button(lab, button):
 def test_a_doubt_is_settled_by_its_button(lab, section, value, label):
     upload(lab, f"{POINTS}31,{value}\n").set("Section", section)
     assert len(lab.test.warning) == 1
+    assert "(--" not in lab.text
     lab.press(f"Read {label} in 'y' as missing")
     assert not lab.test.warning
     assert "Left out for a missing value: 1 row of 31" in lab.set("Section", "Fit").text

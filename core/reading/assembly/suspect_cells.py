@@ -145,7 +145,7 @@ def _note_far(positions: np.ndarray, find_cells: Finder, plural: str, notes: Not
     if new_choices:
         notes.doubt(
             f"Far from all other {plural}, and perhaps a slip: {description}. "
-            f"If so, correct the file, or read it as missing (--missing {quote(choices[0].value)}).",
+            f"If so, correct the file, or read it as missing by the code {quote(choices[0].value)} (--missing).",
             choices,
         )
 
