@@ -49,15 +49,10 @@ def _other_half(table: Table) -> Column | None:
     return table[table.require(name, "the rest of the time", f"Name one of those, or {ALONE} (--time-with).")]
 
 
-def _is_clock(column: Column) -> bool:
-    """Return whether a column holds times of day."""
-    return column.is_dates and bool(column.cells.dates.is_clock[column.filled].all())
-
-
 def _as_day_and_clock(time: Column, other: Column) -> tuple[Column, Column]:
-    day, clock = (other, time) if _is_clock(time) or not time.filled.any() else (time, other)
-    has_clock = _is_clock(clock) or not clock.filled.any()
-    if not has_clock or not day.is_dates or _is_clock(day):
+    day, clock = (other, time) if time.is_clock or not time.filled.any() else (time, other)
+    has_clock = clock.is_clock or not clock.filled.any()
+    if not has_clock or not day.is_dates or day.is_clock:
         raise IDATLabError(
             f"{quote(time.name)} and {quote(other.name)} are not a date and a time of day, so they cannot be joined "
             "(--time-with)."
@@ -78,12 +73,12 @@ def account_for_dates(table: Table, time_name: str, unused: list[str], subjects:
     candidates = set(unused).intersection(time.cells.file.with_dates)
     dated = [column for column in table.columns if column.name in candidates and column.is_dates]
     varying = [column for column in dated if _varies_within(subjects.of_row, column)]
-    days = [column for column in varying if not _is_clock(column)]
-    clocks = [column for column in varying if _is_clock(column)]
-    if days and _is_clock(time) and np.nanmax(read_dates(time, Notes())) <= DAY:
+    days = [column for column in varying if not column.is_clock]
+    clocks = [column for column in varying if column.is_clock]
+    if days and time.is_clock and np.nanmax(read_dates(time, Notes())) <= DAY:
         raise _question_of_days(time, days, subjects)
 
-    if time.is_dates and not _is_clock(time):
+    if time.is_dates and not time.is_clock:
         visit_of_row = subjects.of_row * len(time.uses) + time.code
         for clock in clocks:
             if _varies_within(visit_of_row, clock):

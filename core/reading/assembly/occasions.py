@@ -15,7 +15,7 @@ from ...support.errors import IDATLabError
 from ...support.text import listing, quote
 from ..cells.blanks import blank_question, blanks_as_numbers, is_row_blank
 from ..cells.column import Column
-from ..cells.values import read_numbers
+from ..cells.values import read_numbers, read_quantity
 from ..notes import Notes
 from ..table import Table
 from ..wide_series import WideHeaders
@@ -40,7 +40,8 @@ class Occasion:
         for flagged, flag in roles.imputed:
             if flagged in ("", variable):
                 column = _blanked_unless(~_is_row_imputed(self._flag(flag, column), column, notes), column, notes)
-        return blanks_as_numbers(read_numbers(column, notes), is_row_blank(column), column, notes)
+        numbers = read_quantity(column, notes) if column.is_clock else read_numbers(column, notes)
+        return blanks_as_numbers(numbers, is_row_blank(column), column, notes)
 
     def _flag(self, flag: str, flagged: Column) -> Column:
         """Return the column of a flag. A wide table must have the flag at this time too."""

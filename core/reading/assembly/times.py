@@ -113,8 +113,7 @@ def is_calendar(column: Column) -> bool:
     Day numbers count only if the column's name has a word for "date", or if a model's training file had dates.
     """
     if column.is_dates:
-        are_times_of_day = column.cells.dates.is_clock[column.filled].all()
-        return not are_times_of_day
+        return not column.is_clock
     should_be_dates = column.usual.dated or re.search(_DATE_WORDS, column.name.casefold()) is not None
     return should_be_dates and _could_be_day_numbers(column)
 

@@ -159,6 +159,11 @@ class Column:
         sample = np.flatnonzero(self.filled)[:_SAMPLE_TEXTS]
         return looks_like_dates(self.cells.text.take(sample))
 
+    @property
+    def is_clock(self) -> bool:
+        """Whether the cells are times of day or lengths of time, such as 08:30, and have no day."""
+        return self.is_dates and bool(self.cells.dates.is_clock[self.filled].all())
+
     @cached_property
     def is_numeric(self) -> bool:
         """Whether most filled rows are numbers, so that the others are more likely typing errors than categories."""

@@ -51,7 +51,7 @@ def read_quantity(column: Column, notes: Notes, remedy: str = "") -> np.ndarray:
     if column.is_numeric or not column.is_dates:
         return read_numbers(column, notes, remedy)
     seconds = read_dates(column, notes)
-    if column.cells.dates.is_clock[column.filled].all():
+    if column.is_clock:
         notes.add(f"The times in {quote(column.name)} were read as hours.")
         return seconds / HOUR
     notes.add(f"The dates in {quote(column.name)} were read as years, such as 1987.5.")

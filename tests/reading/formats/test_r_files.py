@@ -3,6 +3,7 @@
 import gzip
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from core import IDATLabError, read_cohort
@@ -198,7 +199,7 @@ def test_clock_times_are_read_as_from_csv(inputs):
         (["hms", "itime", "mins", "clock_period", "chron_times"], [0, 6, 12]),
         (["before"], [-0.5, 5.5, 11.5]),
         (["yearmon", "yearqtr"], [0, 181, 365]),
-        (["idate", "chron", "period", "duration", "berlin"], [0, 60, 120]),
+        (["idate", "chron", "period", "duration"], [0, 60, 120]),
     ],
 )
 def test_rs_classes_of_time(files, columns, times):
@@ -212,10 +213,10 @@ def test_a_length_of_time_can_be_the_measurement(files):
     assert cohort.values[:3, 0].tolist() == [0, 6, 12]
 
 
-def test_times_in_a_zone_are_read_as_r_writes_them_over_a_clock_change(files):
-    from_r, from_csv = (read_cohort(files / name, time="berlin") for name in ("classes.rds", "berlin.csv"))
-    assert rows(from_r) == rows(from_csv)
-    assert "clock change" in notes(from_r)
+def test_a_span_over_a_clock_change_is_the_time_that_passed(files):
+    as_r_writes_it = pd.read_csv(files / "berlin.csv", parse_dates=["berlin"])
+    with_zone = as_r_writes_it.assign(berlin=as_r_writes_it["berlin"].dt.tz_localize("Europe/Berlin"))
+    assert rows(read_cohort(files / "classes.rds", time="berlin")) == rows(read_cohort(with_zone, time="berlin"))
 
 
 def test_a_class_that_is_not_known_or_not_as_promised_is_noted(files):

@@ -6,7 +6,6 @@ is a heading, after which a note lists the columns that it concerns.
 
 from collections.abc import Callable
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -55,20 +54,9 @@ def _date(vector: Value, _: list[str]) -> pd.Index:
     return _since_1970(vector.floats() * _DAY)
 
 
-def _posixct(vector: Value, remarks: list[str]) -> pd.Index:
-    """Return the dates and times that the clocks showed in the vector's time zone, as R prints and writes them."""
-    in_utc = _since_1970(vector.floats())
-    try:
-        zone = ZoneInfo(vector.texts_of("tzone")[0])
-        local = in_utc.tz_localize("UTC").tz_convert(zone).tz_localize(None)
-    except (LookupError, ValueError, OSError, OverflowError):  # R then uses the zone of whichever computer it runs on
-        remarks.append("For want of a known time zone, times were read in UTC in")
-        return in_utc
-    offsets = (local - in_utc).dropna()
-    has_clock_times = (local != local.normalize())[local.notna()].any()
-    if has_clock_times and offsets.nunique() > 1:
-        remarks.append("Times were read as local clocks showed them, so a span over a clock change is an hour off, in")
-    return local
+def _posixct(vector: Value, _: list[str]) -> pd.Index:
+    """Return the moments in UTC, as for every format with time zones, so that a span over a clock change is true."""
+    return _since_1970(vector.floats())
 
 
 def _posixlt(vector: Value, _: list[str]) -> pd.Index:
