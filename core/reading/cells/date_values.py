@@ -3,10 +3,13 @@
 import numpy as np
 
 from ...support.errors import Undecided
-from ...support.text import quote
+from ...support.text import count, quote
 from ..notes import Notes
-from .column import Column
+from .column import Cell, Column
 from .dates import DAY
+
+_MAX_CELLS_LISTED = 5
+"""The maximum number of partial dates that a warning lists, and offers to read as missing."""
 
 
 def read_dates(column: Column, notes: Notes) -> np.ndarray:
@@ -17,6 +20,7 @@ def read_dates(column: Column, notes: Notes) -> np.ndarray:
     _check_dates(column, seconds, order)
 
     column.note_declared(notes)
+    _warn_of_partial_dates(column, seconds, notes)
     if order:
         notes.add(f"Dates were read {order.replace('-', ' ')}.")
         if (column.filled & dates.is_certain).any():
@@ -44,6 +48,29 @@ def _check_dates(column: Column, seconds: np.ndarray, order: str | None) -> None
     if order and dates.readable[first_wrong]:
         raise column.refusal(is_wrong, f"a {order} date")
     raise column.refusal(is_wrong, "a date")
+
+
+def _warn_of_partial_dates(column: Column, seconds: np.ndarray, notes: Notes) -> None:
+    """Warn of months and other periods among full dates. Their day is not known, and may change the order of rows."""
+    is_period = column.cells.dates.is_period
+    is_partial = column.filled & is_period
+    has_full_dates = (column.filled & ~is_period).any()
+    if not is_partial.any() or not has_full_dates:
+        return
+    positions = np.flatnonzero(is_partial[column.code])
+    _, once_each = np.unique(column.places[positions], return_index=True)  # a second file's cell can be on many rows
+    cells = [Cell(column, position) for position in positions[once_each[:_MAX_CELLS_LISTED]]]
+
+    listed = ", ".join(f"{quote(cell.text)} in {column.row_label(column.row(cell.position))}" for cell in cells)
+    if len(once_each) > len(cells):
+        listed += f" and {len(once_each) - len(cells):,} more"
+    assumed_day = day_label(seconds[column.code[cells[0].position]])
+    notes.doubt(
+        f"Column {quote(column.cells.name)} has {count(len(once_each), 'date')} without a day, among full dates: "
+        f"{listed}. The first possible day was assumed, so {quote(cells[0].text)} is {assumed_day}. "
+        "Complete such dates, or read them as missing (--missing).",
+        [cell.as_missing() for cell in cells],
+    )
 
 
 def date_order(column: Column) -> str | None:
