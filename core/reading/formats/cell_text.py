@@ -6,10 +6,12 @@ from it give the same cohort and the same notes. The price is time: for 500,000 
 printing and parsing take 0.9 of the 2 seconds in which the data frame is read.
 """
 
+import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pandas.core.arrays.arrow.extension_types  # without it, Arrow reads a Parquet file's periods as integers
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -19,6 +21,8 @@ PADDING = " \t\n\r\v\f\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
 """The spaces, visible or not, that are trimmed from cells and names."""
 _LARGEST_WHOLE = 1e18
 """The bound below which a whole number fits in a 64-bit integer."""
+_SECONDS_IN_HOUR = 3_600
+_MOST_DAYS_AS_CLOCK = 7
 
 
 def trimmed(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -30,14 +34,18 @@ def trimmed(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def column_text(cells: Any) -> pa.Array:
-    """Return a column as text: numbers so that they read back exactly, dates as in ISO 8601, and durations in days."""
-    column = _as_arrow(cells)
+    """Return a column as text: numbers so that they read back exactly, and dates as in ISO 8601.
+
+    Lengths of time are written in days or as a clock, as ``is_in_days`` decides.
+    """
+    column = as_arrow(cells)
     if pa.types.is_dictionary(column.type):
         categories = column_text(column.dictionary)
         return categories.take(column.indices).fill_null("")
+    if is_in_days(column):
+        return _number_text(pa.array(_lengths(column, "D"), from_pandas=True))
     if pa.types.is_duration(column.type):
-        days = column.to_pandas() / pd.Timedelta(days=1)
-        return _number_text(pa.array(days, from_pandas=True))
+        return clock_column_text(_lengths(column, "s"))
     if pa.types.is_floating(column.type) or pa.types.is_decimal(column.type):
         return _number_text(column)
     if pa.types.is_boolean(column.type):
@@ -65,14 +73,46 @@ def cell_text(cell: Any) -> str:
     return text
 
 
+def is_in_days(column: pa.Array) -> bool:
+    """Return whether a column holds lengths of time that are written in days.
+
+    Such a column has no unit of its own. If all are under a week, and not all are whole days, they are written as a
+    clock instead, and so are read in hours, as 04:00 is in a text file.
+    """
+    if pa.types.is_dictionary(column.type):
+        return is_in_days(column.dictionary)
+    if not pa.types.is_duration(column.type):
+        return False
+    days = _lengths(column.drop_null(), "D")
+    return bool((days % 1 == 0).all() or np.abs(days).max() >= _MOST_DAYS_AS_CLOCK)
+
+
+def _lengths(column: pa.Array, unit: str) -> np.ndarray:
+    """Return lengths of time as numbers of this unit of pandas', with NaN where they are missing."""
+    return np.asarray(column.to_pandas() / pd.Timedelta(1, unit), dtype=float)
+
+
 def clock_text(seconds: float) -> str:
-    """Return a length of time as hours, minutes and seconds, such as ``36:30:00.000``."""
-    minutes, seconds = divmod(round(seconds, 3), 60)
+    """Return a length of time as hours, minutes and seconds, such as ``36:30:00.000`` or ``-0:30:00.000``."""
+    sign = "-" if round(seconds, 3) < 0 else ""
+    minutes, seconds = divmod(round(abs(seconds), 3), 60)
     hours, minutes = divmod(minutes, 60)
-    return f"{hours:.0f}:{minutes:02.0f}:{seconds:06.3f}"
+    return f"{sign}{hours:.0f}:{minutes:02.0f}:{seconds:06.3f}"
 
 
-def _as_arrow(cells: Any) -> pa.Array:
+def clock_column_text(seconds: np.ndarray) -> pa.Array:
+    """Return lengths of time as ``clock_text`` does, but a column at once, and with any microseconds. NaN is empty."""
+    is_known = np.isfinite(seconds)
+    length = np.abs(np.where(is_known, seconds, 0)).round(6)
+    hours, rest = np.divmod(length, _SECONDS_IN_HOUR)
+    within_hour = pa.array((rest * 1e6).round().astype(np.int64), pa.time64("us")).cast(pa.string())
+    after_hours = pc.replace_substring_regex(within_hour, r"^00(.{10})(?:000$)?", r"\1")  # 00:30:00.000000
+    sign = pc.if_else((seconds < 0) & (length > 0), "-", "")
+    text = pc.binary_join_element_wise(sign, pa.array(hours.astype(np.int64)).cast(pa.string()), after_hours, "")
+    return pc.if_else(is_known, text, "")
+
+
+def as_arrow(cells: Any) -> pa.Array:
     """Return a column that Arrow, pandas, NumPy or a list holds as one Arrow array."""
     if not isinstance(cells, pa.Array | pa.ChunkedArray):
         try:
@@ -102,5 +142,8 @@ def _number_text(column: pa.Array) -> pa.Array:
 
 def _printed(column: pa.Array) -> pa.Array:
     """Return each cell as Python prints it."""
-    text = ["" if cell is None else str(cell) for cell in column.to_pandas()]
+    cells = column.to_pandas()
+    if re.fullmatch(r"period\[\d*Q-(?!DEC).*", str(cells.dtype)):  # a fiscal year's 2020Q1 does not start in January
+        cells = cells.dt.asfreq("M", how="start")
+    text = ["" if cell is None else str(cell) for cell in cells]
     return trimmed(pa.array(text, pa.string()))

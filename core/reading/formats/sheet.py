@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from ...support import limits
 from ...support.errors import Choice, IDATLabError, Undecided
 from ...support.text import count, listing, quote
-from .cell_text import PADDING, column_text
+from .cell_text import PADDING, as_arrow, column_text, is_in_days
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Sheet:
     value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
     """The labels of coded values, as Stata, SPSS and SAS store them: column → code → label."""
     choices: list[str] = field(default_factory=list)
-    """The names of the file's worksheets, data frames or zipped files, of which this is one."""
+    """The names of the file's worksheets, data frames, data sets or zipped files, of which this is one."""
     is_wide: bool = False
     """Whether the file shows that a row is a curve, as a matrix does, and that the headers are its times."""
     in_days: list[str] = field(default_factory=list)
@@ -81,20 +81,17 @@ def frame_sheet(frame: pd.DataFrame, file_format: str = "a data frame") -> Sheet
 
 def typed_sheet(names: Sequence[Any], columns: Sequence[Any], file_format: str) -> Sheet:
     """Return a sheet of columns of numbers, dates or text, as Arrow, pandas or NumPy holds them."""
-    text = [column_text(column) for column in columns]
-    if not text or len(text[0]) == 0:
-        raise IDATLabError("The table is empty. Choose one with column names and one row a visit.")
+    arrays = [as_arrow(column) for column in columns]
+    if not arrays or len(arrays[0]) == 0:
+        raise IDATLabError("The table is empty. Choose one with column names and at least one row.")
+    headers = column_names(names)
     notes = []
-    durations = [name for name, column in zip(names, columns, strict=True) if _is_duration(column)]
-    if durations:
-        notes.append(f"The lengths of time in {listing(durations)} were read as days.")
+    in_days = [name for name, array in zip(headers, arrays, strict=True) if is_in_days(array)]
+    if in_days:
+        notes.append(f"The lengths of time in {listing(in_days)} were read as days.")
+    text = [column_text(array) for array in arrays]
     rows = np.arange(1, len(text[0]) + 1, dtype=np.int64)
-    return Sheet(column_names(names), text, rows, file_format, notes)
-
-
-def _is_duration(column: Any) -> bool:
-    cell_type = column.type if isinstance(column, pa.Array | pa.ChunkedArray) else column.dtype
-    return str(cell_type).startswith(("timedelta", "duration"))
+    return Sheet(headers, text, rows, file_format, notes, in_days=in_days)
 
 
 def column_names(headers: Iterable[Any]) -> list[str]:

@@ -71,7 +71,7 @@ def _visible_tables(book: CalamineWorkbook, fewest_columns: int) -> dict[str, Ca
             if worksheet.height > 1 and worksheet.width >= fewest_columns:
                 tables[worksheet.name] = worksheet
     if not tables:
-        raise IDATLabError("No sheet of the workbook holds a table. Choose a file with one row a visit.")
+        raise IDATLabError("No sheet of the workbook holds a table. Choose a file with column names and rows of data.")
     return tables
 
 

@@ -244,7 +244,7 @@ def test_a_data_frame_may_hold_any_type():
     )
     assert read_cohort(frame).to_frame().to_numpy().tolist() == [
         [str(2**60 + 1), 0, 1.234, "TRUE"],
-        [str(2**60 + 1), 1.5, 2.5, "TRUE"],
+        [str(2**60 + 1), 36, 2.5, "TRUE"],
     ]
     assert list(read_cohort(frame, time="seen").times) == [0, 47 / 24]
     assert list(read_cohort(frame, time="month").times) == [0, 31]
