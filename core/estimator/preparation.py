@@ -97,7 +97,7 @@ def read_for(schema: Schema, kind: OutcomeKind, source: Source, reading: Reading
     table = reading.table(source, recipe.conventions)
     download = read_as_download(table, schema)
     if download is None:
-        return _read_raw(table, reading.second(recipe.conventions), recipe, kind)
+        return _read_raw(table, reading.second(recipe.conventions), schema.recipe_for_new_files, kind)
     prepared = prepare(download, schema, kind)
     note = "This file was taken for the download of a prepared cohort, so the model's transforms were not repeated."
     return replace(prepared.cohort, notes=(*download.notes, note, *prepared.notes), recipe=recipe)

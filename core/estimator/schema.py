@@ -83,6 +83,14 @@ class Schema:
         """The variables and covariates that the training subjects had too little of."""
         return self.safeguards.scarce if self.safeguards else []
 
+    @property
+    def recipe_for_new_files(self) -> Recipe:
+        """The recipe, in which a covariate that had categories stays labels, though they look like dates."""
+        columns = self.recipe.columns
+        with_labels = [name for name in columns.covariates if self.covariates.get(name) is not None]
+        categorical = tuple(dict.fromkeys([*columns.categorical, *with_labels]))
+        return replace(self.recipe, columns=replace(columns, categorical=categorical))
+
     def describe(self) -> str:
         """What the model predicts, and what a new file must hold."""
         columns = self.recipe.columns

@@ -233,7 +233,7 @@ def _recipe_with_outcome(
     model: Model, table: Table, second: Second | None, by: Sequence[str], categorical: Sequence[str]
 ) -> Recipe:
     """The training file's recipe, with the outcome's kind fixed, and with those groupings that this file has."""
-    recipe = model.schema.recipe
+    recipe = model.schema.recipe_for_new_files
     columns = replace(recipe.columns, categorical=(*recipe.columns.categorical, *categorical))
     is_classes = isinstance(model.kind, Classes)
     if recipe.task.rule == "column":

@@ -28,6 +28,7 @@ _STATUS_WORDS = ("status", "event", "death", "dead", "died", "outcome")
 _FOLLOW_UP_NAME = re.compile(r"(follow.?up|fu|surv(ival)?).?(time|days|months|years)?|time.?to.?(event|death)")
 _COUNTER_WORDS = ("visit", "wave", "sweep", "occasion")
 """The names of columns that number the visits. A date is a better time, since it also shows the gaps between them."""
+_VISIT_LABEL_NAMES = ("redcap_event_name", "event name", "avisit")
 _ROW_NUMBER_NAMES = ("rownames", "column 1", "unnamed: 0", "index", "__index_level_0__")
 _FLAG_NAME = re.compile(
     r"(?:measured|observed)[ _.]*(?P<after_prefix>.+)"
@@ -170,10 +171,11 @@ def _guess_time(names: list[str], varying_dates: list[str], varying: list[str], 
     if varying_dates:
         words = [word for word in words if word not in _COUNTER_WORDS]
     # An age that does not vary is a covariate.
-    words_for_any_column = ["date", *(word for word in TIME_WORDS if word != "age"), "avisit", "event"]
+    words_for_any_column = ["date", *(word for word in TIME_WORDS if word != "age")]
     return (
         _match_name(varying, words)
         or _first(varying_dates)
+        or _first([name for name in names if name.casefold() in _VISIT_LABEL_NAMES])
         or _match_name(names, words_for_any_column)
         or _first(rising)
         or _first(varying)

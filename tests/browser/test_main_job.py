@@ -118,3 +118,16 @@ def test_a_click_in_one_tab_does_not_undo_anothers_choices(tab):
     tab.click("Stored runs")
     other.open("/train")
     other.shows("for 77 subjects")
+
+
+def test_times_are_typed_down_the_table_of_labels_and_survive_a_reload(tab, tmp_path):
+    rows = [f"{subject},{label},{subject + 5}" for subject in range(3) for label in ("Before", "During", "After")]
+    (tmp_path / "visits.csv").write_text("\n".join(["id,visit,value", *rows]))
+    tab.open("/data")
+    tab.click("Upload")
+    tab.upload("Cohort file", tmp_path / "visits.csv")
+    tab.shows("the time of 'Before' is not known")
+    tab.type_down_the_table(-1, 2.5, 12)
+    tab.shows("'Before' is -1, 'During' is 2.5, 'After' is 12")
+    tab.page.reload()
+    tab.shows("'Before' is -1, 'During' is 2.5, 'After' is 12")

@@ -19,7 +19,7 @@ def first_subject(cohort):
 @pytest.mark.parametrize(
     ("name", "options", "size", "visits", "note"),
     [
-        ("two-datasets.xpt", {"sheet": "VISITS"}, (3, 9), [(0, 5.1), (6, 5.5), (12, 6.2)], "VISITS"),
+        ("two-datasets.xpt", {"sheet": "VISITS"}, (3, 9), [(0, 5.1), (6, 5.5), (12, 6.2)], "SAS transport"),
         (
             "date-and-time.csv",
             {"time_with": "date"},
@@ -72,13 +72,14 @@ def test_an_ambiguous_file_gets_a_question_whose_every_button_settles_it(inputs,
     ("name", "twin", "options"),
     [
         ("clock.rds", "clock.csv", {}),
-        ("months.dta", "months.csv", {}),
+        ("months.dta", "months.csv", {"regression": True}),
         ("text-missing-code.rds", "text-missing-code.sav", {"covariate": "sex"}),
     ],
 )
 def test_the_same_data_give_the_same_cohort_in_two_formats(inputs, name, twin, options):
     cohort, expected = (read_cohort(inputs / each, **options).to_frame() for each in (name, twin))
-    pd.testing.assert_frame_equal(cohort[: len(expected)], expected)
+    in_both = cohort.merge(expected[["id", "time"]])  # months.csv has only some of the visits
+    pd.testing.assert_frame_equal(in_both, expected)
 
 
 @pytest.mark.parametrize("rounded", ["2.00123E+11", "2,00123E+11", "2E+11", "2.00123e+11", "1.2E+07"])

@@ -11,6 +11,7 @@ from ...support import limits
 from ...support.errors import Choice, Undecided
 from ...support.text import folded, listing, quote
 from ..cells.column import Column
+from ..role_guesses import IMPUTATION_COLUMN
 from ..table import Table
 
 _NAMING_WORDS = ("variable", "test", "param", "paramcd", "parameter", "measure", "analyte", "marker", "lbtestcd")
@@ -36,6 +37,9 @@ def ask_before_pooling(
     for column in table.columns:
         has_usual_name = folded(column.name) in _NAMING_WORDS
         if not (rows_share_visits or has_usual_name) or column.name in roles.named():
+            continue
+        # A value that is carried forward has one time, but a second visit's name and a mark of its own.
+        if "visit" in folded(column.name) or folded(column.name) == IMPUTATION_COLUMN:
             continue
         code = column.code[rows]
         n_labels = len(np.unique(code))

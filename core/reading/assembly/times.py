@@ -17,6 +17,8 @@ from ..cells.date_values import day_label, read_dates
 from ..cells.dates import DAY, HOUR
 from ..cells.time_words import MINUTES_IN
 from ..cells.visit_labels import VisitLabels
+from ..formats.cell_text import are_best_in_days
+from ..formats.sheet import matches
 from ..notes import Notes
 from ..table import Table
 from .subjects import Subjects
@@ -136,10 +138,20 @@ def _unit_of_visits(time_columns: list[Column]) -> str | None:
     """Return the unit of a model's training file, or else the first that one of the columns shows."""
     for column in time_columns:
         usual = column.usual
-        unit = "day" if usual.dated else usual.time_unit or _unit_shown_by(column)
+        if usual.dated or (not usual.time_unit and _is_printed_with_days(column)):
+            return "day"
+        unit = usual.time_unit or _unit_shown_by(column)
         if unit is not None:
             return unit
     return None
+
+
+def _is_printed_with_days(column: Column) -> bool:
+    """Return whether cells such as ``10 days 04:00:00`` were saved from lengths of time that are read in days."""
+    if not column.is_clock or not matches(column.cells.text.filter(column.filled), ".*day.*").any():
+        return False
+    seconds = read_dates(column, Notes())
+    return are_best_in_days(seconds[~np.isnan(seconds)] / DAY)
 
 
 def _unit_shown_by(column: Column) -> str | None:
@@ -159,12 +171,13 @@ def _read_times(column: Column, unit: str | None, notes: Notes, of_visits: bool 
         return read_dates(column, notes), True
     else:
         times = read_dates(column, notes) / HOUR
-        notes.add(f"The times in {quote(column.name)} were read as hours and minutes, and are counted in hours.")
+        if unit in (None, "hour"):
+            notes.add(f"The times in {quote(column.name)} were read as hours and minutes, and are counted in hours.")
 
     own_unit = _unit_shown_by(column)
     if unit is None or own_unit in (None, unit):
         return times, False
-    notes.add(f"The {own_unit}s in {quote(column.name)} were converted to {unit}s, the unit of the other times.")
+    notes.add(f"The {own_unit}s in {quote(column.name)} were converted to {unit}s, the cohort's unit of time.")
     return times * MINUTES_IN[str(own_unit)] / MINUTES_IN[unit], False
 
 

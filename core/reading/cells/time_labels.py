@@ -115,6 +115,8 @@ class TimeLabels:
             Choice(f"{quote(first)} is time 0", "time_of", (f"{first}=0",)),
             leaving_out([first]),
         ]
+        if others:
+            choices.append(leaving_out([first, *others])._replace(label=f"Leave out all {1 + len(others):,}"))
         return Undecided(
             f"{problem}. Give each label a time, as in {quote(f'{first}=0')}, or leave it out with "
             f"{quote(f'{first}={NO_TIME}')} (--time-of).",

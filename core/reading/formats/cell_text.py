@@ -83,7 +83,11 @@ def is_in_days(column: pa.Array) -> bool:
         return is_in_days(column.dictionary)
     if not pa.types.is_duration(column.type):
         return False
-    days = _lengths(column.drop_null(), "D")
+    return are_best_in_days(_lengths(column.drop_null(), "D"))
+
+
+def are_best_in_days(days: np.ndarray) -> bool:
+    """Return whether these lengths of time, in days, are all whole, or reach a week."""
     return bool((days % 1 == 0).all() or np.abs(days).max() >= _MOST_DAYS_AS_CLOCK)
 
 

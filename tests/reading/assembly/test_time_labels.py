@@ -185,3 +185,10 @@ def test_a_blank_clock_is_the_start_of_its_day():
 def test_only_a_date_and_a_clock_can_be_joined():
     with pytest.raises(IDATLabError, match="not a date and a time of day"):
         read_cohort(visits(1, 2, 3, date=DAYS), time_with="date")
+
+
+@pytest.mark.parametrize(("hours", "times"), [([0, 4, 36], [0, 4, 36]), ([0, 36, 252], [0, 1.5, 10.5])])
+def test_lengths_of_time_are_in_one_unit_in_a_data_frame_and_in_its_csv(hours, times):
+    frame = visits(*pd.to_timedelta(hours, unit="h"))
+    assert read_cohort(frame).times.tolist() == times
+    assert read_cohort(frame.to_csv(index=False).encode()).times.tolist() == times

@@ -127,7 +127,7 @@ def test_a_header_that_shares_a_stem_is_never_passed_over(sibling):
 
 @pytest.mark.parametrize("role", ["outcome", "covariate"])
 def test_a_bare_name_with_another_role_is_no_baseline(role):
-    assert series(read("bmi,bmi_6,bmi_12", value="bmi", **{role: "bmi"})) == {"bmi": {6: 1, 12: 2}}
+    assert series(read("bmi,bmi_m6,bmi_m12", **{role: "bmi"})) == {"bmi_m": {6: 1, 12: 2}}
 
 
 def test_a_model_remembers_a_baseline_and_a_minus_sign_but_assumes_no_new_baseline():

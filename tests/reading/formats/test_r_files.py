@@ -183,10 +183,8 @@ def test_labels_and_missing_codes_of_text_are_read_as_from_spss(inputs):
 
 
 def test_a_tagged_na_is_missing_whatever_its_label(files):
-    assert list(read_cohort(files / "classes.rds", time="hms", covariate="tagged").covariates["tagged"]) == [
-        "yes",
-        None,
-    ]
+    cohort = read_cohort(files / "classes.rds", time="idate", covariate="tagged")
+    assert list(cohort.covariates["tagged"]) == ["yes", None]
 
 
 def test_clock_times_are_read_as_from_csv(inputs):
@@ -204,7 +202,7 @@ def test_clock_times_are_read_as_from_csv(inputs):
 )
 def test_rs_classes_of_time(files, columns, times):
     for column in columns:
-        cohort = read_cohort(files / "classes.rds", time=column)
+        cohort = read_cohort(files / "classes.rds", time=column, time_with="none")
         np.testing.assert_allclose([row[1] for row in rows(cohort)], times * 2, err_msg=column)
 
 

@@ -1,8 +1,4 @@
-"""The cells of a vector as its class means them: the levels of a factor, dates, clock times and lengths of time.
-
-Each function in ``CONVERTERS`` takes the vector, and a list to which it adds what the user should know. An entry there
-is a heading, after which a note lists the columns that it concerns.
-"""
+"""The cells of a vector as its class means them: the levels of a factor, dates, clock times and lengths of time."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..cell_text import clock_text
+from ..cell_text import clock_column_text
 from .objects import Value
 
 _MINUTE = 60
@@ -31,35 +27,30 @@ def _since_1970(seconds: np.ndarray) -> pd.Index:
     return pd.Index(milliseconds.astype("datetime64[ms]")).where(is_known)
 
 
-def _as_hours(seconds: np.ndarray, remarks: list[str]) -> np.ndarray:
-    remarks.append("Lengths of time were read as hours in")
-    return seconds / _HOUR
+def _as_clock(seconds: np.ndarray) -> Any:
+    """Return times as a clock shows them, which are read in hours. Any that no clock can show make them all days."""
+    if (np.abs(seconds) > _MAX_CLOCK_SECONDS).any():
+        return pd.to_timedelta(seconds, unit="s")
+    return clock_column_text(seconds).to_numpy(zero_copy_only=False)
 
 
-def _as_clock(seconds: np.ndarray, remarks: list[str]) -> np.ndarray:
-    """Return times as a clock shows them, which are read in hours. If no clock can show one, all become hours."""
-    if ((seconds < 0) | (seconds > _MAX_CLOCK_SECONDS)).any():
-        return _as_hours(seconds, remarks)
-    return np.array([None if np.isnan(time) else clock_text(time) for time in seconds.tolist()], dtype=object)
-
-
-def _factor(vector: Value, _: list[str]) -> np.ndarray:
+def _factor(vector: Value) -> np.ndarray:
     """Return each cell's level, or None. The codes count the levels from 1."""
     levels = np.array([*vector.attributes["levels"].cells(), None], dtype=object)
     positions = np.nan_to_num(vector.floats()).astype(int) - 1  # NA becomes -1, the None at the end
     return levels[positions]
 
 
-def _date(vector: Value, _: list[str]) -> pd.Index:
+def _date(vector: Value) -> pd.Index:
     return _since_1970(vector.floats() * _DAY)
 
 
-def _posixct(vector: Value, _: list[str]) -> pd.Index:
+def _posixct(vector: Value) -> pd.Index:
     """Return the moments in UTC, as for every format with time zones, so that a span over a clock change is true."""
     return _since_1970(vector.floats())
 
 
-def _posixlt(vector: Value, _: list[str]) -> pd.Index:
+def _posixlt(vector: Value) -> pd.Index:
     """Return the dates and times in a list of fields, whose years count from 1900 and months from 0."""
     fields = {name: field.floats() for name, field in vector.elements if field.is_numbers}
     calendar = {"year": fields["year"] + 1900, "month": fields["mon"] + 1, "day": fields["mday"]}
@@ -68,13 +59,13 @@ def _posixlt(vector: Value, _: list[str]) -> pd.Index:
     return pd.Index(days + pd.to_timedelta(seconds, unit="s"))
 
 
-def _year_and_fraction(vector: Value, _: list[str]) -> pd.Index:
+def _year_and_fraction(vector: Value) -> pd.Index:
     """Return the first day of each month or quarter, which zoo holds as a year such as 2021.25."""
     months = np.round((vector.floats() - 1970) * 12)
     return pd.Index(months.astype("datetime64[M]").astype("datetime64[ms]"))
 
 
-def _chron(vector: Value, _: list[str]) -> pd.Index:
+def _chron(vector: Value) -> pd.Index:
     """Return the dates and times that chron holds as days since an origin, which is a month, a day and a year."""
     origin = pd.Timestamp(1970, 1, 1)
     if "origin" in vector.attributes:
@@ -84,44 +75,44 @@ def _chron(vector: Value, _: list[str]) -> pd.Index:
     return _since_1970(origin.timestamp() + vector.floats() * _DAY)
 
 
-def _clock_in_seconds(vector: Value, remarks: list[str]) -> np.ndarray:
-    return _as_clock(vector.floats(), remarks)
+def _clock_in_seconds(vector: Value) -> Any:
+    return _as_clock(vector.floats())
 
 
-def _clock_in_days(vector: Value, remarks: list[str]) -> np.ndarray:
-    return _as_clock(vector.floats() * _DAY, remarks)
+def _clock_in_days(vector: Value) -> Any:
+    return _as_clock(vector.floats() * _DAY)
 
 
-def _difftime(vector: Value, remarks: list[str]) -> Any:
-    """Return minutes and hours as hours, as clock times are read. Unlike those, numbers can be measurements too."""
+def _difftime(vector: Value) -> Any:
+    """Return minutes and hours as clock times. Seconds are what R picks wherever a length is 0, and so say nothing."""
     unit = vector.texts_of("units")[0]
     seconds = vector.floats() * _SECONDS_IN[unit]
     if unit in ("mins", "hours"):
-        return _as_hours(seconds, remarks)
+        return _as_clock(seconds)
     return pd.to_timedelta(seconds, unit="s")
 
 
-def _duration(vector: Value, _: list[str]) -> pd.Index:
+def _duration(vector: Value) -> pd.Index:
     return pd.to_timedelta(vector.floats(), unit="s")
 
 
-def _period(vector: Value, remarks: list[str]) -> Any:
+def _period(vector: Value) -> Any:
     """Return lubridate's periods, whose cells are only their seconds. Those without days or more are clock times."""
     parts = {name: vector.attributes[name].floats() for name in ("year", "month", "day", "hour", "minute")}
     clock = _HOUR * parts["hour"] + _MINUTE * parts["minute"] + vector.floats()
     calendar = _YEAR * (parts["year"] + parts["month"] / 12) + _DAY * parts["day"]
     if not np.nan_to_num(calendar).any():
-        return _as_clock(clock, remarks)
+        return _as_clock(clock)
     return pd.to_timedelta(calendar + clock, unit="s")
 
 
-def _integer64(vector: Value, _: list[str]) -> np.ndarray:
+def _integer64(vector: Value) -> np.ndarray:
     """Return the integers that bit64 keeps in the bits of doubles. The lowest stands for NA."""
     integers = np.asarray(vector.cells(), dtype=np.float64).view(np.int64)
     return np.ma.masked_equal(integers, np.iinfo(np.int64).min)
 
 
-CONVERTERS: dict[str, Callable[[Value, list[str]], Any]] = {
+CONVERTERS: dict[str, Callable[[Value], Any]] = {
     "factor": _factor,
     "Date": _date,  # data.table's IDate is one too
     "POSIXct": _posixct,

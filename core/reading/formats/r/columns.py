@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ....support import limits
 from ....support.errors import IDATLabError
 from ....support.text import listing
+from .. import format_names
+from ..display_formats import time_text
 from ..sheet import Sheet, labels_as_text, typed_sheet
 from .classes import CONVERTERS
 from .objects import Value
@@ -17,8 +20,6 @@ from .objects import Value
 _LABELLED_CLASSES = {"haven_labelled", "haven_labelled_spss", "labelled", "labelled_spss"}
 _PLAIN_CLASSES = {*_LABELLED_CLASSES, "vctrs_vctr", "numeric", "double", "integer", "logical", "matrix", "array"}
 """The classes that leave numbers meaning what they say."""
-_STATA_CALENDARS = ("%tw", "%tm", "%tq", "%th", "%tb")
-"""The starts of Stata's formats for weeks, months and the like, whose numbers haven does not convert."""
 _MISSING_CODES = "The file's own missing-value codes were applied to"
 NOT_READ = "Not read, being lists or other R objects: the columns"
 
@@ -81,13 +82,16 @@ class Columns:
     def _cells_by_class(self, name: str, vector: Value, remarks: list[str]) -> Any:
         for class_name in vector.classes:
             if class_name in CONVERTERS:
-                return CONVERTERS[class_name](vector, remarks)
+                return CONVERTERS[class_name](vector)
         if vector.is_s4 or not vector.is_atomic:
             return None
         if vector.is_numbers and not _PLAIN_CLASSES.issuperset(vector.classes):
             remarks.append(f"Read as plain numbers, without the R class {listing(vector.classes[:1])}:")
-        if "".join(vector.texts_of("format.stata")).startswith(_STATA_CALENDARS):
-            remarks.append("Read as plain numbers, though Stata counts weeks, months or quarters since 1960 in")
+        stata_format = "".join(vector.texts_of("format.stata"))  # haven leaves months and quarters as numbers
+        if vector.is_numbers and stata_format:
+            times = time_text(pa.array(vector.floats()), stata_format, format_names.STATA)
+            if times is not None:
+                return times.to_numpy(zero_copy_only=False)
         if not _LABELLED_CLASSES.intersection(vector.classes):
             return vector.cells()
         self._labels[name] = _value_labels(vector, remarks)
