@@ -1,5 +1,6 @@
 """``idatlab smooth``: nonparametric regression on a table of points, by a local polynomial or by a transformer."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,10 +9,12 @@ import typer
 from ..support.text import parse_value
 from .common_flags import DataFile
 from .output import print_notes, print_table
-from .reading_flags import CELLS, with_flags
+from .reading_flags import CELLS, SUBJECTS, with_flags
+
+_TIME_OF = replace(SUBJECTS["time_of"], help="The number that a label in a covariate stands for; repeats.")
 
 
-@with_flags(CELLS)
+@with_flags(CELLS, {"time_of": _TIME_OF})
 def smooth(
     file: DataFile,
     x: Annotated[list[str], typer.Option("--x", metavar="COLUMN", help="A covariate; repeat for up to three.")],

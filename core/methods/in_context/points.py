@@ -13,7 +13,9 @@ import numpy as np
 import pandas as pd
 
 from ...reading.assembly.suspect_cells import note_wild, row_finder
+from ...reading.cells.column import Column
 from ...reading.cells.values import read_quantity
+from ...reading.cells.visit_labels import VisitLabels
 from ...reading.examples import load_table
 from ...reading.notes import Notes
 from ...reading.table import Table
@@ -102,10 +104,18 @@ def table_points(table: Table, x: Sequence[str], y: str) -> Points:
         raise IDATLabError(f"Column {quote(repeated)} is chosen twice. Give each column one role.")
 
     notes = Notes(table.notes)
-    values = np.stack([read_quantity(table[name], notes) for name in names], axis=1)  # (rows, covariates + 1)
+    covariates = [read_covariate(table[name], notes) for name in x_names]
+    values = np.stack([*covariates, read_quantity(table[y_name], notes)], axis=1)  # (rows, covariates + 1)
     for name, column in zip(names, values.T, strict=True):
         note_wild(column, row_finder(table[name]), "values", notes)
     return complete_points(values[:, :-1], values[:, -1], x_names, y_name, tuple(notes))
+
+
+def read_covariate(column: Column, notes: Notes) -> np.ndarray:
+    """Read a covariate's numbers, dates or, if the user has given them times, labels."""
+    if column.conventions.time_of and not column.is_dates and not column.is_yes_and_no:
+        return VisitLabels(column, numbers_are_labels=False).read(notes)
+    return read_quantity(column, notes)
 
 
 def simulated_points(problem: Problem, seed: int) -> Points:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from ...reading.cells.date_values import date_order
-from ...reading.cells.values import read_quantity
 from ...reading.formats.opening import open_sheet
 from ...reading.layout import arrange
 from ...reading.notes import Notes
@@ -17,7 +16,7 @@ from ...reading.table import Table
 from ...support.errors import IDATLabError, check_choice, flag_of, reword_flags
 from ...support.files import Source
 from .exact.gaps import notes_on_flags
-from .points import table_points
+from .points import read_covariate, table_points
 from .smoother import METHODS, FlaggedValues, Smoother, SmootherSettings
 
 _PREDICTION = "prediction"
@@ -93,7 +92,7 @@ def _read_queries(source: Source, sheet_name: str | None, x_names: Sequence[str]
         table = arrange(sheet, usual=conventions)
         notes = Notes(table.notes)
         columns = [table[table.require(name, "a covariate")] for name in x_names]
-        x = np.stack([read_quantity(column, notes) for column in columns], axis=1)
+        x = np.stack([read_covariate(column, notes) for column in columns], axis=1)
     except IDATLabError as error:
         message = reword_flags(str(error), _FLAGS_FOR_QUERIES)
         raise IDATLabError(f"In the file of queries (--at): {message}") from None

@@ -13,7 +13,7 @@ from ...support.errors import Choice
 from ...support.text import count, folded, in_full, listing, number_label, quote
 from ..cells.time_labels import label_key, leaving_out
 from ..cells.visit_labels import VisitLabels, keys_of
-from ..cells.wide_headers import NO_STEM, Header, root_of, split_header
+from ..cells.wide_headers import NO_STEM, Header, by_stem, root_of, split_header, with_possible_minus
 from ..notes import Notes
 from ..role_guesses import IMPUTATION_COLUMN, guess_flags
 from ..table import Table
@@ -54,6 +54,7 @@ def account_for_columns(
         to_remember += _times_from_context(headers, used, notes)
         _note_siblings(headers, variables, [name for name in unused if name not in headers.given], notes)
         _note_split_variables(headers, used, notes)
+        _note_possible_signs(headers, used, notes)
         used_keys |= set(headers.keys.values())
     else:
         account_for_dates(table, str(roles.time), unused, subjects, notes)
@@ -134,6 +135,20 @@ def _has_lost_its_sign(name: str, header: Header) -> bool:
     return alone is not None and header.number < 0 < alone.number
 
 
+def _note_possible_signs(headers: WideHeaders, used: dict[str, Header], notes: Notes) -> None:
+    """Warn of headers such as ``day-7`` beside ``day14``, where nothing showed that the hyphen is a minus sign."""
+    numbered = {name: header for name, header in used.items() if name in headers.numbered}
+    for of_stem in by_stem(numbered).values():
+        names = [name for name in with_possible_minus(of_stem) if used[name].number > 0 and name not in headers.given]
+        if names and not headers.table.columns[0].usual.is_of_a_model:
+            as_negative = tuple(f"{name}={in_full(-used[name].number)}" for name in names)
+            notes.doubt(
+                f"Read as positive times, though a minus sign may be hidden in them: {listing(names, most=4)}. If so, "
+                f"give their times, as in {quote(as_negative[0])} (--time-of).",
+                [Choice("They are negative", "time_of", as_negative)],
+            )
+
+
 def _note_siblings(headers: WideHeaders, variables: list[str], unused: list[str], notes: Notes) -> None:
     """Warn of the unused columns that share a variable's stem, as ``bmi_final`` does."""
     variable_of_root = {folded(root_of(variable)[0]): variable for variable in variables}
@@ -154,7 +169,7 @@ def _note_siblings(headers: WideHeaders, variables: list[str], unused: list[str]
         notes.doubt(
             f"Not used, though named {named_like}: {listing(names, most=6)}. To make a visit of one, give it a time, "
             f"as in {quote(f'{names[0]}=0')} (--time-of).",
-            [leaving_out(names)],
+            [Choice(f"{quote(names[0])} is time 0", "time_of", (f"{names[0]}=0",)), leaving_out(names)],
         )
 
 

@@ -161,26 +161,32 @@ def _is_series(headers: dict[str, Header]) -> bool:
     return 1 < len(numbers) == len(headers) and len(units) <= 1
 
 
+def with_possible_minus(of_stem: dict[str, Header]) -> list[str]:
+    """Those of a stem's headers that have one character more before their number than the others, as ``day-7`` has."""
+    plain = min((header.separator for header in of_stem.values()), key=len)
+    if next(iter(of_stem.values())).stem == "X":  # R writes X6 for 6, and X.6 for -6
+        plain = ""
+    return [name for name, header in of_stem.items() if header.separator[:-1] == plain != header.separator]
+
+
 def _with_lost_minus_signs(headers: dict[str, Header]) -> dict[str, Header]:
     """The headers whose minus sign looks like a separator, as in R's ``X.6, X.3, X0`` and in ``day-7, day0``.
 
-    They have one character more before the number than the others do, come first, and count down.
+    R's are known by their form. Others must put the headers in order when they are negative, and not otherwise.
     """
     negative = {}
     for stem, of_stem in by_stem(headers).items():
-        separators = [header.separator for header in of_stem.values()]
-        plain = "" if stem == "X" else separators[-1]
-        has_sign = [separator[:-1] == plain != separator for separator in separators]
-        n_signed = sum(has_sign)
-        if n_signed == 0 or not all(has_sign[:n_signed]):
-            continue
-        numbers = [header.number for header in of_stem.values()]
-        signed = [-number for number in numbers[:n_signed]] + numbers[n_signed:]
-        is_in_order_already = stem != "X" and numbers == sorted(set(numbers))
-        if signed == sorted(set(signed)) and min(numbers[:n_signed]) > 0 and not is_in_order_already:
-            for name, number in zip(of_stem, signed[:n_signed], strict=False):
-                negative[name] = of_stem[name]._replace(number=number)
+        signed = [name for name in with_possible_minus(of_stem) if of_stem[name].number > 0]
+        as_written = [header.number for header in of_stem.values()]
+        with_signs = [-header.number if name in signed else header.number for name, header in of_stem.items()]
+        is_from_r = stem == "X" and len(signed) < len(of_stem)
+        if is_from_r or (_rises(with_signs) and not _rises(as_written)):
+            negative |= {name: of_stem[name]._replace(number=-of_stem[name].number) for name in signed}
     return negative
+
+
+def _rises(numbers: list[float]) -> bool:
+    return numbers == sorted(set(numbers))
 
 
 def _under_wanted_root(header: Header, wanted: Collection[str]) -> Header:

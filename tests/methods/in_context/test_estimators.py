@@ -284,3 +284,12 @@ def test_a_transformer_that_cannot_follow_the_data_says_so(data):
         InContextRegressor("trained").fit(column(months), np.sin(2 * np.pi * months / 12))
     with pytest.warns(UserWarning, match="has not converged"):
         InContextRegressor(solver="gradient-descent", depth=5).fit(*data[:2]).predict([[0.3]])
+
+
+def test_labels_can_be_a_covariate_and_yes_or_no_the_response(idatlab, tmp_path):
+    (tmp_path / "points.csv").write_text("x,y\nearly,no\nearly,no\nlate,yes\nlate,no\n")
+    (tmp_path / "queries.csv").write_text("x\nlate\n")
+    times = ["--time-of", "early=0", "--time-of", "late=8"]
+    settings = ["--x", "x", "--y", "y", "--degree", 0, "--bandwidth", 0.5]
+    _, output, _ = idatlab("smooth", tmp_path / "points.csv", "--at", tmp_path / "queries.csv", *times, *settings)
+    assert [float(cell) for cell in output.split()[1].split(",")] == pytest.approx([8, 0.5])

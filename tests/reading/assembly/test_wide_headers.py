@@ -46,6 +46,7 @@ def doubt_about(cohort, words):
         ("X,X6,X12", {"X": {6: 1, 12: 2}}),
         ("day-7,day0,day7", {"value": {-7: 0, 0: 1, 7: 2}}),
         ("bmi_.6,bmi_0,bmi_6", {"bmi": {-6: 0, 0: 1, 6: 2}}),
+        ("X12,X0,X.3", {"X": {12: 0, 0: 1, -3: 2}}),
         ("X.6,X.3", {"X": {-6: 0, -3: 1}}),
         ("bmi.1,bmi2,bmi3", {"bmi": {1: 0, 2: 1, 3: 2}}),
         ("f.4080.0.0,f.4080.0.1,f.4080.2.0,f.31.0.0", {"f.4080": {0: 0.5, 2: 2}}),
@@ -108,10 +109,11 @@ def test_a_named_stem_keeps_its_last_number_as_the_time():
     [
         ("sbp_1_1,sbp_1_2,sbp_2_1,sbp_2_2", "hold two numbers", {"sbp": {1: 0.5, 2: 2.5}}),
         ("w1_phq1,w1_phq2,w2_phq1,w2_phq2", "hold two", {"phq1": {1: 0, 2: 2}, "phq2": {1: 1, 2: 3}}),
+        ("day14,day-7", "minus sign", {"value": {14: 0, -7: 1}}),
         ("bmi_m3,bmi_m6,bmi_y1,bmi_y2", "different units", {"bmi": {3: 0, 6: 1, 12: 2, 24: 3}}),
     ],
 )
-def test_variables_that_may_be_one_get_a_warning_whose_button_joins_them(headers, words, expected):
+def test_headers_with_a_second_reading_get_a_warning_whose_button_takes_it(headers, words, expected):
     choice = doubt_about(read(headers), words).choices[0]
     assert series(read(headers, time_of=choice.value)) == expected
 
@@ -120,7 +122,7 @@ def test_variables_that_may_be_one_get_a_warning_whose_button_joins_them(headers
 def test_a_header_that_shares_a_stem_is_never_passed_over(sibling):
     headers = f"bmi_6,bmi_12,{sibling}"
     doubt = doubt_about(read(headers), f"columns of 'bmi': '{sibling}'")
-    cohort = read(headers, time_of=doubt.choices[0].value)
+    cohort = read(headers, time_of=doubt.choices[-1].value)
     assert f"Not used: 1 column ('{sibling}')." in cohort.notes
     assert not any(isinstance(note, Doubt) for note in cohort.notes)
 
