@@ -22,7 +22,7 @@ from .cells.column import Column
 from .cells.values import read_labels
 from .notes import Notes
 from .table import Table
-from .wide_series import WideHeaders
+from .wide.series import WideHeaders
 
 _MAX_LEVELS = 500
 _ROWS_SHOWN = 50

@@ -18,7 +18,7 @@ from ..support.text import folded
 from .cells.column import Column
 from .cells.time_words import TIME_WORDS
 from .table import Table
-from .wide_series import WideHeaders
+from .wide.series import WideHeaders
 
 IMPUTATION_COLUMN = "dtype"
 """The column in which CDISC ADaM names the method by which a row was derived, such as LOCF."""

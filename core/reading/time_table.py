@@ -11,7 +11,7 @@ from ..support.text import in_full
 from .cells.time_labels import TimeLabels
 from .cells.visit_labels import BARE_FORM, VisitLabels
 from .table import Table
-from .wide_series import WideHeaders
+from .wide.series import WideHeaders
 
 NEEDS_A_TIME = "Needs a time"
 _PROPOSED = "Proposed"
@@ -51,15 +51,18 @@ def time_rows(table: Table, columns: Columns) -> list[TimeRow]:
 
 
 def _header_rows(table: Table, columns: Columns) -> list[TimeRow]:
-    """A row for each column that does not describe subjects, under its name in the file."""
+    """A row for each column but the ids, under its name in the file. An outcome's time says which inputs precede it."""
     headers = WideHeaders(table, columns.values)
     rows = {}
     for stem, labels in headers.labels(without=columns.of_subjects()).items():
         for position, name in enumerate(labels.labels):
             if stem in columns.values or labels.is_given[position]:
                 rows[name] = _row(labels, position, stem, is_assumed=name in headers.assumed)
+    roles = dict.fromkeys(columns.covariates, "Covariate") | {columns.outcome: "Outcome"}
     for name in table.names:
-        if name not in rows and name not in columns.of_subjects():
+        if name in roles:
+            rows[name] = TimeRow(name, headers.given[name].time if name in headers.given else np.nan, roles[name])
+        elif name not in rows and name not in columns.of_subjects():
             rows[name] = TimeRow(name, np.nan, "Left out" if name in headers.given else "Not used")
     return [replace(rows[column.name], label=column.cells.name) for column in table.columns if column.name in rows]
 

@@ -18,7 +18,7 @@ from core.cohort.storage import cohort_from_bytes, cohort_to_bytes
 from core.reading.option_table import CELLS, OPTIONS, SUBJECTS
 from core.reading.reader import Reading
 from core.reading.role_guesses import guess_columns
-from core.reading.wide_series import WideHeaders
+from core.reading.wide.series import WideHeaders
 from core.support import limits
 from core.support.errors import FLAG_MARK, flag_of, reword_flags
 from core.support.tables import to_csv, to_spreadsheet_csv

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ...cohort.cohort import Cohort
-from ...cohort.conventions import Conventions, Pairs
+from ...cohort.conventions import Conventions
 from ...cohort.labels import YES_OR_NO
 from ...cohort.outcomes.follow_up import is_known
 from ...cohort.ragged import offsets_of
@@ -23,7 +23,7 @@ from ..cells.values import read_labels
 from ..cells.wide_headers import names_for
 from ..notes import Notes
 from ..table import Table
-from .accounting import account_for_columns
+from .accounting import account_for_columns, with_times_as_read
 from .events import FollowUp, note_ignored_follow_up
 from .leakage import note_numbered_columns, times_in_covariates_names, without_the_future
 from .occasions import occasions_of, time_columns_of
@@ -73,9 +73,9 @@ def build_cohort(
     occasions = occasions_of(table, columns, variables)
     time_columns = time_columns_of(occasions)
     clock = set_clock(table, time_columns, columns.origin, subjects, notes)
-    assumed_times = account_for_columns(table, recipe, variables, occasions, subjects, notes)
-    conventions = _conventions_to_remember(table, time_columns, columns.covariates, clock, assumed_times)
-    recipe = replace(recipe, conventions=conventions)
+    account_for_columns(table, recipe, variables, occasions, subjects, notes)
+    conventions = _conventions_to_remember(table, time_columns, columns.covariates, clock)
+    recipe = replace(recipe, conventions=with_times_as_read(conventions, table, columns, variables, occasions))
 
     # 3. Keep the group that the task asks for, and read its visits.
     counts = [SubjectCount("In the file", len(subjects.ids))]
@@ -175,7 +175,7 @@ def _variables_to_read(recipe: Recipe) -> list[str]:
 
 
 def _conventions_to_remember(
-    table: Table, time_columns: list[Column], covariates: tuple[str, ...], clock: Clock, assumed_times: Pairs
+    table: Table, time_columns: list[Column], covariates: tuple[str, ...], clock: Clock
 ) -> Conventions:
     """Return the table's conventions plus those inferred from its cells. A model reads new files by them."""
     order = table.conventions.dates
@@ -194,7 +194,6 @@ def _conventions_to_remember(
         dates=order,
         dated=dated,
         time_unit=None if dated else clock.unit,
-        time_of=(*table.conventions.time_of, *assumed_times),
         value_labels=tuple(value_labels),
     )
 

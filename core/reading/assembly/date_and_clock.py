@@ -28,7 +28,10 @@ def whole_time(table: Table, time: Column) -> Column:
     if other is None:
         return time
     day, clock = _as_day_and_clock(time, other)
-    start_of_day = np.floor(read_dates(day, Notes()) / DAY) * DAY
+    moments_of_day = read_dates(day, Notes())
+    # Dates that were stored as midnight in a time zone have one time of day in UTC, or two with summer time.
+    are_midnights = len(np.unique(moments_of_day[day.is_row_filled] % DAY)) <= 2
+    start_of_day = DAY * (np.round if are_midnights else np.floor)(moments_of_day / DAY)
     seconds = start_of_day + np.nan_to_num(read_dates(clock, Notes()))
     is_known = ~np.isnan(seconds)
 

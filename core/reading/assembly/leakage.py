@@ -17,7 +17,7 @@ from ...support.text import NUMBER, in_full, listing, quote
 from ..cells.wide_headers import Header, split_header
 from ..notes import Notes
 from ..table import Table
-from ..wide_series import WideHeaders
+from ..wide.series import WideHeaders
 
 _OR_RENAME = "If the number in a column's name is no time, rename it."
 _SCALES_AND_MARKERS = re.compile(r"(phq|gad|ghq|sf|eq|das|il|cd|ca|covid)[ _.-]?\d+[a-z]?", re.IGNORECASE)
@@ -34,7 +34,7 @@ def without_the_future(table: Table, recipe: Recipe, notes: Notes) -> Recipe:
 
     # The number in the name of each input column, and of the outcome and covariates where it is a time.
     headers = WideHeaders(table, columns.values)
-    input_numbers = {name: header.number for name, header in _input_headers(headers, columns).items()}
+    input_numbers = _input_times(headers, columns)
     numbers = input_numbers | _timed_outcome_and_covariates(columns, headers)
     if columns.time:
         _refuse_later_visit_numbers(columns, task, input_numbers, numbers)
@@ -153,20 +153,10 @@ class _InputHeaders:
         return is_alike and (header.number in self.times or is_between)
 
 
-def _with_times(headers: WideHeaders, columns: Columns) -> dict[str, Header]:
-    """Return the headers' parts, with any time that was given as the number.
-
-    An outcome or covariate such as ``bmi`` is not assumed to be the baseline of ``bmi_6``.
-    """
-    not_assumed = headers.assumed.keys() & set(columns.of_subjects())
-    names = [name for name in headers.parts if name not in not_assumed]
-    return {name: headers.parts[name]._replace(number=headers.time_of(name)) for name in names}
-
-
-def _input_headers(headers: WideHeaders, columns: Columns) -> dict[str, Header]:
-    """Return the headers of the input variables, with those that are the outcome or a covariate."""
-    headers.series(without=columns.of_subjects())  # which asks for any of their times that is not known
-    return {name: header for name, header in _with_times(headers, columns).items() if header.stem in columns.values}
+def _input_times(headers: WideHeaders, columns: Columns) -> dict[str, float]:
+    """Return the time of each of the input variables' columns. The user is asked for any that is not known."""
+    series = headers.series(without=set(columns.of_subjects()))
+    return {name: time for stem in columns.values for time, names in series[stem].items() for name in names}
 
 
 def _timed_outcome_and_covariates(columns: Columns, headers: WideHeaders) -> dict[str, float]:
@@ -174,19 +164,46 @@ def _timed_outcome_and_covariates(columns: Columns, headers: WideHeaders) -> dic
 
     The numbers in ``death_5y``, and in ``PC1`` to ``PC10``, do not count as times.
     """
-    parts = _with_times(headers, columns)
-    inputs = _InputHeaders.of(_input_headers(headers, columns).values())
+    numbered = headers.numbered
+    input_times = _input_times(headers, columns)
+    inputs = {name: numbered[name] for name in input_times if name in numbered}
+    style = _InputHeaders.of(inputs.values())
+    input_stems = {header.stem for header in inputs.values()}
     timed = {}
     for name in _outcome_and_covariates(columns):
-        header = parts.get(name)
-        if header is None:
+        given = headers.given.get(name)
+        has_time = given is not None and not np.isnan(given.time)
+        if given is not None and (given.is_whole or (has_time and not re.fullmatch(NUMBER, given.key))):
+            if has_time:
+                timed[name] = given.time
             continue
-        series_times = {other.number for other in parts.values() if other.stem == header.stem}
-        is_given = name in headers.keys and not re.fullmatch(NUMBER, headers.keys[name])  # 4=18 says nothing of cd4
-        looks_like_an_input = not _SCALES_AND_MARKERS.fullmatch(name) and inputs.resemble(header)
-        if is_given or inputs.share_visits_with(header, series_times) or looks_like_an_input:
-            timed[name] = header.number
+        header = numbered.get(name)
+        if header is None or not inputs:
+            continue
+        series_times = {other.number for other in numbered.values() if other.stem == header.stem}
+        looks_like_an_input = not _SCALES_AND_MARKERS.fullmatch(name) and style.resemble(header)
+        if header.stem in input_stems or looks_like_an_input or style.share_visits_with(header, series_times):
+            timed[name] = given.time if given and has_time else _on_the_inputs_scale(name, inputs, input_times, headers)
     return timed
+
+
+def _on_the_inputs_scale(
+    name: str, inputs: dict[str, Header], input_times: dict[str, float], headers: WideHeaders
+) -> float:
+    """Return the time that a header's number stands for. If the inputs' numbers are no times, it may be asked for."""
+    header = headers.numbered[name]
+    for input_name, twin in inputs.items():
+        if (twin.number, twin.unit) == (header.number, header.unit):
+            return input_times[input_name]
+    first_stem = next(iter(inputs.values())).stem
+    stem = header.stem if any(each.stem == header.stem for each in inputs.values()) else first_stem
+    beside = {input_name: each for input_name, each in inputs.items() if each.stem == stem}
+    is_rescaled = any(input_times[input_name] != each.number for input_name, each in beside.items())
+    if is_rescaled or stem == header.stem:
+        labels = headers.as_labels(beside | {name: header._replace(may_repeat=True)})
+        if labels.is_unsure[-1]:
+            raise labels.question("To tell which inputs precede it", np.arange(len(labels.labels)) == len(beside))
+    return header.number
 
 
 def _with_inputs_ended_before(

@@ -18,7 +18,7 @@ from ..cells.column import Column
 from ..cells.values import read_numbers, read_quantity
 from ..notes import Notes
 from ..table import Table
-from ..wide_series import WideHeaders
+from ..wide.series import WideHeaders
 from .date_and_clock import whole_time
 
 

@@ -6,6 +6,7 @@ time zero. The user may leave some unnamed, or name them in another letter case.
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from ...cohort.conventions import Pairs
 from ...cohort.recipe import ROW_NUMBER, Columns, Recipe, Task
@@ -15,7 +16,7 @@ from ..cells.column import Column
 from ..cells.wide_headers import stem_of
 from ..role_guesses import stacked_variables
 from ..table import Table
-from ..wide_series import WideHeaders
+from ..wide.series import WideHeaders
 from .times import FIRST_VISIT
 
 
@@ -178,8 +179,15 @@ class _VisitColumns:
             f"{_example_of_time(untimed)} (--time-of), or read the file as long, with one row a visit."
         )
 
+    @cached_property
+    def _plain_stems(self) -> set[str]:
+        """The stems that the headers have if none is named."""
+        return {header.stem for name, header in WideHeaders(self.table).parts.items() if name not in self.taken}
+
     def _find_stem(self, wanted: str) -> str:
         """Return the stem of this name, or failing that one that differs only in letter case."""
+        if wanted in self._plain_stems:  # which spares reading the headers again for each of many variables
+            return wanted
         stems = list(WideHeaders(self.table, (wanted,)).labels(without=set(self.taken)))
         stem_by_spelling = {stem.casefold(): stem for stem in stems} | {stem: stem for stem in stems}
         for spelling in (wanted, wanted.casefold()):
@@ -235,6 +243,8 @@ def _refuse_options_of_no_column(table: Table, columns: Columns, task: Task) -> 
     remembered = table.columns[0].usual.blank  # a new file may lack those columns
     options = [(name, f"the missing code {quote(code)}", "missing") for name, code in conventions.missing if name]
     options += [(name, "its blanks", "blank") for name, value in conventions.blank if (name, value) not in remembered]
+    if any(folded(name) in (folded(columns.id or ""), folded(columns.time or "")) for name, _ in conventions.blank):
+        raise IDATLabError("A blank subject or time cannot stand for a value (--blank). Write it in the file.")
     if not options:
         return
     known = {folded(name) for name in (*columns.values, task.variable or "")}

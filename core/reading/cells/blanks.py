@@ -29,7 +29,7 @@ def blanks_as_numbers(numbers: np.ndarray, is_blank: np.ndarray, column: Column,
     if value is None:
         return numbers
     number = ANSWERS.get(value.casefold(), parse_value(value))
-    if not isinstance(number, int | float):
+    if not isinstance(number, int | float) or not np.isfinite(number):
         raise IDATLabError(f"Column {quote(column.name)} holds numbers, so a blank cannot be {quote(value)} (--blank).")
     return np.where(is_blank, float(number), numbers)
 

@@ -7,6 +7,7 @@ The number in a label, such as the 4 of ``Week 4``, is its *proposed* time. The 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +28,16 @@ def label_key(label: str) -> str:
 
 def given_times(conventions: Conventions) -> dict[str, float]:
     """The user's time for each label's key, or NaN for a label to leave out. Of two for one label, the later holds."""
-    return {label_key(label): np.nan if time == NO_TIME else float(time) for label, time in conventions.time_of}
+    return {label_key(label): as_time(time) for label, time in conventions.time_of}
+
+
+def as_time(given: str) -> float:
+    return np.nan if given == NO_TIME else float(given)
+
+
+def is_changed(number: Any, time: Any) -> Any:
+    """Whether a label's time is another than its number, and not merely of the other sign. Both may be arrays."""
+    return np.abs(np.abs(time) - np.abs(number)) > 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +59,7 @@ class TimeLabels:
 
     @cached_property
     def _is_changed(self) -> np.ndarray:
-        """Whether the user has replaced the label's number by another, and not merely its sign."""
-        return np.abs(np.abs(self.given) - np.abs(self.number)) > 0
+        return np.asarray(is_changed(self.number, self.given))
 
     @cached_property
     def usual_form(self) -> str:

@@ -17,7 +17,7 @@ from ..formats.sheet import matches
 from ..notes import Notes
 from .column import Column
 from .numbers import parse_numbers
-from .time_labels import TimeLabels, given_times, label_key
+from .time_labels import TimeLabels, as_time, given_times, is_changed, label_key
 from .time_words import ARM, BASELINE_WORDS, unit_named_in
 from .values import read_numbers
 
@@ -152,6 +152,5 @@ def _forms_changed_in(time_of: Pairs) -> tuple[str, ...]:
     """The form of each of a training file's labels whose time is not its number. A new file may lack those labels."""
     labels = pa.array([re.sub(ARM, "", label) for label, _ in time_of], pa.string())
     numbers = parse_numbers(labels)
-    times = parse_numbers(pa.array([time for _, time in time_of], pa.string())).point
-    is_changed = np.abs(numbers.values_with("point") - times) > 0
-    return tuple(numbers.units[unit] for unit in numbers.unit[is_changed])
+    times = np.array([as_time(time) for _, time in time_of])
+    return tuple(numbers.units[unit] for unit in numbers.unit[is_changed(numbers.values_with("point"), times)])

@@ -2,7 +2,7 @@
 
 A header such as ``bmi_12m`` has a *stem* (bmi), a number (12) and perhaps a unit (m). The number usually ends the
 header, but may also stand inside it, as in ``t1_bmi``. Which reading is meant can depend on the other headers, so
-``split_headers`` takes them all. ``wide_series`` turns its numbers into times.
+``split_headers`` takes them all. ``wide.series`` turns its numbers into times.
 """
 
 import re
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from .time_words import ARM, TIME_WORDS, UNIT_OF_WORD, VISIT_WORDS
 
-SEPARATORS = " _.-"
+_SEPARATORS = " _.-"
 NO_STEM = "value"
 """The stem of a header that holds nothing but its time."""
 
@@ -62,10 +62,11 @@ def split_headers(names: Sequence[str], wanted: Collection[str]) -> dict[str, He
     headers |= _with_the_number_inside(distinct, headers, wanted)
     headers |= _with_lost_minus_signs(headers)
 
+    not_found = set(wanted) - {header.stem.casefold() for header in headers.values()}
     by_name = {}
     for name, plain_name in plain_names.items():
         if plain_name in headers:
-            header = _under_wanted_root(headers[plain_name], wanted)
+            header = _under_wanted_root(headers[plain_name], wanted, not_found)
             by_name[name] = header if name == plain_name else header._replace(may_repeat=True)  # once in each arm
     return by_name
 
@@ -119,8 +120,8 @@ def split_inside(name: str) -> Header | None:
         match = pattern.search(name)
         if match is None:
             continue
-        before = name[: match.start()].strip(SEPARATORS)
-        after = name[match.end() :].strip(SEPARATORS)
+        before = name[: match.start()].strip(_SEPARATORS)
+        after = name[match.end() :].strip(_SEPARATORS)
         timed = Header(before, float(match["time"]), unit=match["word"].casefold())
         if before and _REPEAT.fullmatch(after):
             return timed._replace(may_repeat=True)
@@ -133,16 +134,22 @@ def split_inside(name: str) -> Header | None:
 def _with_the_number_inside(names: list[str], last: dict[str, Header], wanted: Collection[str]) -> dict[str, Header]:
     """The names whose time is inside them, and not their ``last`` number, with their parts.
 
-    The last number stays the time where it gives a series, unless it counts repeats. But if one name needs a mark such
-    as the t of ``t1_bmi``, that mark holds for all.
+    The last number stays the time where it gives a series, unless it counts repeats. Beside such a series, a number
+    inside counts only if it is one of that series' times, unlike the 24 of ``sbp_24h_mean``. But if one name needs a
+    mark such as the t of ``t1_bmi``, that mark holds for all.
     """
     inside = {name: header for name in names if (header := split_inside(name))}
-    in_a_series = {name for headers in by_stem(last).values() if _is_series(headers) for name in headers}
+    in_a_series = {name for headers in by_stem(last).values() if is_series(headers) for name in headers}
+    other_stems = {header.stem for name, header in last.items() if name not in inside}
+    other_times = {last[name].number for name in in_a_series if name not in inside}
+    inside = {name: header for name, header in inside.items() if header.stem not in other_stems}
+
     needed_marks = set()
     for stem, headers in by_stem(inside).items():
         varies = len({(header.number, header.unit) for header in headers.values()}) > 1
         for name, header in headers.items():
-            if stem.casefold() in wanted or (varies and (header.may_repeat or name not in in_a_series)):
+            is_unexplained = name not in in_a_series and (not other_times or header.number in other_times)
+            if stem.casefold() in wanted or (varies and (header.may_repeat or is_unexplained)):
                 needed_marks.add(header.unit)
 
     chosen = {}
@@ -154,7 +161,7 @@ def _with_the_number_inside(names: list[str], last: dict[str, Header], wanted: C
     return chosen
 
 
-def _is_series(headers: dict[str, Header]) -> bool:
+def is_series(headers: dict[str, Header]) -> bool:
     """Whether two or more headers each have a number of their own, in one unit."""
     numbers = {header.number for header in headers.values()}
     units = {header.unit for header in headers.values() if header.unit}
@@ -162,11 +169,11 @@ def _is_series(headers: dict[str, Header]) -> bool:
 
 
 def with_possible_minus(of_stem: dict[str, Header]) -> list[str]:
-    """Those of a stem's headers that have one character more before their number than the others, as ``day-7`` has."""
+    """Those of a stem's headers that have a point or hyphen more before the number than the others, as ``day-7`` has."""
     plain = min((header.separator for header in of_stem.values()), key=len)
     if next(iter(of_stem.values())).stem == "X":  # R writes X6 for 6, and X.6 for -6
         plain = ""
-    return [name for name, header in of_stem.items() if header.separator[:-1] == plain != header.separator]
+    return [name for name, header in of_stem.items() if header.separator in (f"{plain}.", f"{plain}-")]
 
 
 def _with_lost_minus_signs(headers: dict[str, Header]) -> dict[str, Header]:
@@ -174,7 +181,7 @@ def _with_lost_minus_signs(headers: dict[str, Header]) -> dict[str, Header]:
 
     R's are known by their form. Others must put the headers in order when they are negative, and not otherwise.
     """
-    negative = {}
+    negative: dict[str, Header] = {}
     for stem, of_stem in by_stem(headers).items():
         signed = [name for name in with_possible_minus(of_stem) if of_stem[name].number > 0]
         as_written = [header.number for header in of_stem.values()]
@@ -189,10 +196,10 @@ def _rises(numbers: list[float]) -> bool:
     return numbers == sorted(set(numbers))
 
 
-def _under_wanted_root(header: Header, wanted: Collection[str]) -> Header:
-    """The header of ``bmi_m6`` with the stem ``bmi``, if the user has named that and not ``bmi_m``."""
+def _under_wanted_root(header: Header, wanted: Collection[str], not_found: Collection[str]) -> Header:
+    """The header of ``bmi_m6`` with the stem ``bmi``, if the user has named that, and no header has it as its stem."""
     root, word = root_of(header.stem)
-    if root.casefold() in wanted and header.stem.casefold() not in wanted:
+    if root.casefold() in not_found and header.stem.casefold() not in wanted:
         return header._replace(stem=root, unit=word or header.unit)
     return header
 

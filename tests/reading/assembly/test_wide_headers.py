@@ -173,3 +173,48 @@ def test_the_table_of_times_lists_every_header_and_keeps_the_others_as_one_is_ed
     assert [row.source for row in rows] == ["Assumed", "Proposed", "Proposed", "Not used", "Proposed", "Proposed"]
     assert entries_for(rows, {2: 6.0}) == ("bmi_1=1", "bmi_2=6")
     assert entries_for(rows, {0: None, 3: 24.0}) == ("bmi=none", "bmi_end=24")
+
+
+@pytest.mark.parametrize(
+    ("headers", "options", "expected"),
+    [
+        ("hb_1,hb_2,hba1c_1,hba1c_2", {"value": "hb", "time_of": {1: 0, 2: 9}}, {"hb": {0: 0, 9: 1}}),
+        ("hb_pre,hb_post,hb_sd_pre", {"value": "hb", "time_of": {"pre": 0, "post": 9}}, {"hb": {0: 0, 9: 1}}),
+        ("cd4_pre,cd4_post", {"time_of": {"pre": 0, "post": 9}}, {"cd4": {0: 0, 9: 1}}),
+        ("sbp_1,sbp_2,sbp_min_1,sbp_min_2,t1_sbp", {"value": "sbp"}, {"sbp": {1: 0, 2: 1}}),
+        ("a_m_1,a_m_2,a_d_1,a_d_2", {"time_of": {"a_m_1": 0}}, {"a_m": {0: 0, 2: 1}, "a_d": {1: 2, 2: 3}}),
+        ("week_4,week_8,age_baseline", {"time_of": {"baseline": 0}}, {"value": {4: 0, 8: 1}}),
+        ("bmi_0,bmi_6,sbp_24h_mean,sbp_48h_mean", {}, {"bmi": {0: 0, 6: 1}}),
+        ("weight,weight_2010,weight_2012", {}, {"weight": {2010: 1, 2012: 2}}),
+        ("bmi_12,bmi0,bmi6", {}, {"bmi": {12: 0, 0: 1, 6: 2}}),
+        ("sbp_v01,sbp_v02", {"time_of": {"v01": 0, "v02": 9}}, {"sbp_v": {0: 0, 9: 1}}),
+    ],
+)
+def test_no_variable_takes_in_the_columns_of_another(headers, options, expected):
+    assert series(read(headers, **options)) == expected
+
+
+def test_an_outcome_among_rescaled_headers_is_on_their_scale():
+    headers = "bmi_1,bmi_2,bmi_3,bmi_4,sbp_3"
+    time_of = {"bmi_1": 0, "bmi_2": 0.5, "bmi_4": 2}
+    with pytest.raises(Undecided, match="the time of 'bmi_3' is not known"):
+        read(headers, outcome="bmi_3", time_of=time_of)
+    for outcome in ("bmi_3", "sbp_3"):
+        assert read(headers, outcome=outcome, time_of=time_of | {"bmi_3": 1}).times.tolist() == [0, 0.5]
+
+
+def test_an_outcome_ends_the_inputs_though_its_visit_is_left_out():
+    assert read("bmi_0,bmi_3,bmi_6,bmi_12", outcome="bmi_6", time_of={6: None}).times.tolist() == [0, 3]
+
+
+@pytest.mark.parametrize(
+    ("training", "time_of", "new", "message"),
+    [
+        ("bmi_1,bmi_2", {1: 0, 2: 6}, "bmi_4,bmi_5", "the time of 'bmi_4' is not known"),
+        ("bmi_1,bmi_2", {"bmi_1": 0, "bmi_2": 6}, "bmi_4", "the time of 'bmi_4' is not known"),
+        ("bmi_0m,bmi_6m", {}, "bmi_1y", "counts time in months.*'bmi_1y=12'"),
+    ],
+)
+def test_a_model_asks_about_new_headers_whose_numbers_are_not_its_times(training, time_of, new, message):
+    with pytest.raises(Undecided, match=message):
+        read_new_subjects(wide(new), read(training, time_of=time_of).recipe)

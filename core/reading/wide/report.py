@@ -1,0 +1,157 @@
+"""The notes on a wide table's headers: which times they were read as, and which may have a second reading."""
+
+import re
+from collections import defaultdict
+
+from ...cohort.conventions import Pairs
+from ...support.errors import Choice, Undecided
+from ...support.text import folded, in_full, listing, number_label, quote
+from ..cells.time_labels import leaving_out
+from ..cells.time_words import MINUTES_IN, unit_named_in
+from ..cells.wide_headers import NO_STEM, Header, by_stem, root_of, split_header, with_possible_minus
+from ..notes import Notes
+from .given import in_several_units, parts_of
+from .series import WideHeaders
+
+_NUMBERED_STEMS = (
+    re.compile(r"(?P<root>.*[^\W\d_].*?)[\s_.-]+[^\W\d_]{0,5}(?P<number>\d+)[\s_.-]*[^\W\d_]*"),
+    re.compile(r"[^\W\d_]{1,5}(?P<number>\d+)[\s_.-]+(?P<root>[^\W\d_]{2}.*)"),
+)
+"""Stems that hold a number apart from the variable's name, such as ``sbp_v1`` and ``w1_phq``, but not ``cd4``."""
+
+
+def note_doubtful_headers(
+    headers: WideHeaders, variables: list[str], used: dict[str, Header], unused: list[str], notes: Notes
+) -> None:
+    """Warn of the headers, used or not, that may have been meant in another way."""
+    _note_times_from_context(headers, used, notes)
+    _note_siblings(headers, variables, [name for name in unused if name not in headers.given], notes)
+    if not headers.table.columns[0].usual.is_of_a_model:
+        _note_stems_in_several_units(headers, used, notes)
+        _note_stems_with_a_number(used, notes)
+        _note_possible_signs(headers, used, notes)
+
+
+def times_from_context(headers: WideHeaders, used: dict[str, Header]) -> Pairs:
+    """Return the times that a header alone does not show, for a model to remember: a baseline's, and negative ones."""
+    names = [name for name in used if name in headers.assumed or _has_lost_its_sign(headers, name)]
+    return tuple((name, in_full(used[name].number)) for name in names)
+
+
+def unit_of_headers(headers: WideHeaders, used: dict[str, Header]) -> str | None:
+    """Return the unit of time that the headers show, if they do. In a model's new file, another is refused."""
+    unit_of = {name: unit_named_in(header.unit, by_letter=True) for name, header in used.items()}
+    shown = {name: unit for name, unit in unit_of.items() if unit and name not in headers.given}
+    usual = headers.table.columns[0].usual.time_unit
+    in_another = [name for name, unit in shown.items() if unit != usual]
+    if usual and in_another:
+        times = {name: used[name].number * MINUTES_IN[shown[name]] / MINUTES_IN[usual] for name in in_another}
+        entries = tuple(f"{name}={in_full(time)}" for name, time in times.items())
+        raise Undecided(
+            f"The model counts time in {usual}s, but {listing(in_another, most=3)} seem to be in another unit. Give "
+            f"their times, as in {quote(entries[0])} (--time-of).",
+            Choice(f"Count all in {usual}s", "time_of", entries),
+        )
+    return usual or next(iter(shown.values()), None)
+
+
+def note_header_times(headers: WideHeaders, variables: list[str], used: dict[str, Header], notes: Notes) -> None:
+    """Say which times were read from the headers and, where the user gave some, which header has which."""
+    times = sorted({headers.time_of(name) for name in used})
+    unquoted_times = listing(map(number_label, times), most=12).replace("'", "")
+    notes.add(f"The headers give {listing(variables)} at the times {unquoted_times}.")
+    for stem, labels in headers.labels(without=headers.parts.keys() - used.keys()).items():
+        if labels.is_given.any():
+            labels.note(notes, f"The times of the headers of {quote(stem)}")
+
+
+def _note_times_from_context(headers: WideHeaders, used: dict[str, Header], notes: Notes) -> None:
+    baselines = [name for name in used if name in headers.assumed]
+    if baselines:
+        notes.doubt(
+            f"Read as the baseline, at time 0: {listing(baselines, most=4)}. If that is wrong, give another time or "
+            "none (--time-of).",
+            [Choice("That is right", "time_of", tuple(f"{name}=0" for name in baselines)), leaving_out(baselines)],
+        )
+    negative = [name for name in used if _has_lost_its_sign(headers, name)]
+    if negative:
+        first = negative[0]
+        notes.add(
+            f"Read as negative times, whose sign R changed or a hyphen hides: {listing(negative, most=4)}. "
+            f"So {quote(first)} is {in_full(used[first].number)} (--time-of)."
+        )
+
+
+def _has_lost_its_sign(headers: WideHeaders, name: str) -> bool:
+    alone = split_header(name)
+    return alone is not None and name not in headers.given and headers.parts[name].number < 0 < alone.number
+
+
+def _note_possible_signs(headers: WideHeaders, used: dict[str, Header], notes: Notes) -> None:
+    """Warn of headers such as ``day-7`` beside ``day14``, where nothing showed that the hyphen is a minus sign."""
+    numbered = {name: header for name, header in used.items() if name in headers.numbered}
+    for of_stem in by_stem(numbered).values():
+        names = [name for name in with_possible_minus(of_stem) if used[name].number > 0 and name not in headers.given]
+        if names:
+            as_negative = tuple(f"{name}={in_full(-used[name].number)}" for name in names)
+            notes.doubt(
+                f"Read as positive times, though a minus sign may be hidden in them: {listing(names, most=4)}. If so, "
+                f"give their times, as in {quote(as_negative[0])} (--time-of).",
+                [Choice("They are negative", "time_of", as_negative)],
+            )
+
+
+def _note_siblings(headers: WideHeaders, variables: list[str], unused: list[str], notes: Notes) -> None:
+    """Warn of the unused columns that share a variable's stem, as ``bmi_final`` does."""
+    variable_of_root = {folded(root_of(variable)[0]): variable for variable in variables}
+    other_variables = set(headers.stems())
+    siblings = defaultdict(list)
+    for name in unused:
+        header = headers.parts.get(name)
+        stems = [root_of(header.stem)[0]] if header else []
+        if header is None or header.stem not in other_variables:
+            stems += [name, *(stem for stem, _ in parts_of(name))]
+        roots = [folded(stem) for stem in stems if folded(stem) in variable_of_root]
+        if roots:
+            siblings[variable_of_root[roots[0]]].append(name)
+    for variable, names in siblings.items():
+        named_like = (
+            "like the visits' headers" if root_of(variable)[0] == NO_STEM else f"like the columns of {quote(variable)}"
+        )
+        notes.doubt(
+            f"Not used, though named {named_like}: {listing(names, most=6)}. To make a visit of one, give it a time, "
+            f"as in {quote(f'{names[0]}=0')} (--time-of).",
+            [Choice(f"{quote(names[0])} is time 0", "time_of", (f"{names[0]}=0",)), leaving_out(names)],
+        )
+
+
+def _note_stems_in_several_units(headers: WideHeaders, used: dict[str, Header], notes: Notes) -> None:
+    """Warn of variables such as ``bmi_w`` and ``bmi_m``, which may be one in two units of time."""
+    for of_root, merged in in_several_units(used):
+        conversions = headers.as_labels(merged).conversions()
+        if conversions:
+            notes.doubt(
+                f"{listing(of_root, word='and')} were read as different variables. If they are one, in different "
+                "units of time, give their headers times in one unit (--time-of).",
+                conversions,
+            )
+
+
+def _note_stems_with_a_number(used: dict[str, Header], notes: Notes) -> None:
+    """Warn of variables such as ``sbp_1`` and ``sbp_2``, which may be the visits of one."""
+    groups = by_stem(used)
+    numbered_stems: dict[str, dict[str, str]] = defaultdict(dict)  # root → stem → the number in it
+    for stem in groups:
+        match = _NUMBERED_STEMS[0].fullmatch(stem) or _NUMBERED_STEMS[1].fullmatch(stem)
+        if match and not root_of(stem)[1]:  # in sbp_1_week, the next number is marked as the time
+            numbered_stems[match["root"]][stem] = match["number"]
+    for number_of_stem in numbered_stems.values():
+        if len(set(number_of_stem.values())) < 2:
+            continue
+        names = [name for stem in number_of_stem for name in groups[stem]]
+        by_first_number = tuple(f"{name}={number_of_stem[used[name].stem]}" for name in names)
+        notes.doubt(
+            f"Headers such as {quote(names[0])} hold two numbers, and the last was read as the time, so that "
+            f"{listing(number_of_stem, most=3)} are variables. If the first is the time, say so (--time-of).",
+            [Choice("The first number is the time", "time_of", by_first_number)],
+        )
