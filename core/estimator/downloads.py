@@ -5,15 +5,18 @@ Nothing marks such a file, so it is detected by its column names and, if a raw f
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ..cohort.cohort import Cohort
+from ..cohort.conventions import ALONE, Conventions
 from ..cohort.grid import time_span
 from ..cohort.outcomes import Numeric
 from ..cohort.recipe import Columns, Recipe, Task, downloaded_event_task
 from ..cohort.wild import is_outside
 from ..reading.assembly.cohort_builder import build_cohort
+from ..reading.cells.time_labels import given_times, label_key
 from ..reading.table import Table
 from ..support.errors import IDATLabError
 from ..support.text import folded, match_name
@@ -42,7 +45,7 @@ def read_as_download(table: Table, schema: Schema, categorical: Sequence[str] = 
     if own_task.rule == "event":
         raw_names += [str(task.variable), str(task.follow_up)]
     is_renamed = raw_columns.wide or not all(table.find(name) for name in raw_names)
-    if not is_rescaled and not is_renamed:  # it reads as a raw file does
+    if not is_rescaled and not is_renamed and not _has_times_for_labels(table, schema):  # it reads as a raw file does
         return None
 
     with_labels = [name for name, categories in schema.covariates.items() if categories is not None]
@@ -57,12 +60,36 @@ def read_as_download(table: Table, schema: Schema, categorical: Sequence[str] = 
         groupings=tuple(groupings),
     )
     try:
-        cohort, _ = build_cohort(table, Recipe(columns, own_task), to_predict=True)
+        cohort, _ = build_cohort(_with_times_as_they_stand(table), Recipe(columns, own_task), to_predict=True)
     except IDATLabError:  # a download always reads, and a raw file gets its message from the model's own recipe
         return None
     if is_rescaled and not is_download(cohort, schema):
         return None
     return cohort
+
+
+def _has_times_for_labels(table: Table, schema: Schema) -> bool:
+    """Whether the times are plain numbers, where the training file had labels, or a date and a clock."""
+    conventions = schema.recipe.conventions
+    column = table["time"]
+    if column.is_dates or not column.cells.numbers.is_plain[column.filled].all() or not column.is_numeric:
+        return False
+    if conventions.time_with not in (None, ALONE):
+        return True
+    written = {label_key(text) for text in column.cells.text.filter(column.filled).to_pylist()}
+    time_of_label = given_times(conventions)
+    are_given_times = np.isin(column.cells.numbers.point[column.filled], list(time_of_label.values())).all()
+    return bool(are_given_times) and not written <= time_of_label.keys()
+
+
+def _with_times_as_they_stand(table: Table) -> Table:
+    def plain(conventions: Conventions) -> Conventions:
+        return replace(conventions, time_of=(), time_with=None)
+
+    conventions = plain(table.conventions)
+    usual = plain(table.columns[0].usual)
+    columns = tuple(replace(column, conventions=conventions, usual=usual) for column in table.columns)
+    return replace(table, columns=columns)
 
 
 def is_download(cohort: Cohort, schema: Schema) -> bool:

@@ -12,10 +12,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..cohort.conventions import Pairs
+from ..cohort.conventions import NO_TIME, Pairs
 from ..cohort.recipe import Recipe
 from ..support.errors import flag_of
-from ..support.text import number_label
+from ..support.text import number_label, parse_value
 from .assembly.cohort_builder import SubjectCount
 from .option_table import CELLS, OPTIONS, SUBJECTS
 from .reader import Reading
@@ -103,6 +103,8 @@ def _is_set(value: Any) -> bool:
 
 
 def _plain(name: str, value: Any) -> Any:
+    if name == "time_of":
+        return {label: parse_value(time) for label, time in value}
     if OPTIONS[name].takes_pairs:
         return _by_name(value)
     return list(value) if isinstance(value, tuple) else value
@@ -140,6 +142,8 @@ def _flag_values(name: str, value: Any) -> Iterator[str]:
     """The text that follows the flag, each time that it is given."""
     if name in WINDOWS:
         yield ":".join(map(number_label, value))
+    elif name == "time_of":
+        yield from (f"{label}={NO_TIME if time is None else time}" for label, time in value.items())
     elif isinstance(value, dict):
         for key, items in value.items():
             yield from (f"{key}={item}" if key else item for item in items)

@@ -45,8 +45,10 @@ def time_rows(table: Table, columns: Columns) -> list[TimeRow]:
     is_shown = labels.is_given | (labels.form != BARE_FORM)
     if np.count_nonzero(~is_shown) <= _MAX_PLAIN_NUMBERS:
         is_shown[:] = True
-    # In the order of their own numbers, so that a row stays in its place as it is edited.
-    positions = [position for position in np.argsort(labels.number, kind="stable") if is_shown[position]]
+    # By their form and their own number, so that a row stays in its place as it is edited.
+    positions = [
+        position for position in np.lexsort((labels.number, labels.form, np.isnan(labels.number))) if is_shown[position]
+    ]
     return [_row(labels, position) for position in positions[:_MAX_ROWS]]
 
 

@@ -4,7 +4,6 @@ An unused column gets a note of its own where it looks as if it were meant to be
 or a header that shares the stem of a wide variable. What was read as which time is kept for a model.
 """
 
-
 from dataclasses import replace
 
 from ...cohort.conventions import Conventions
@@ -45,7 +44,7 @@ def account_for_columns(
         note_doubtful_headers(headers, variables, used, unused, notes)
         used_keys |= {given.key for given in headers.given.values()}
     else:
-        account_for_dates(table, str(roles.time), unused, subjects, notes)
+        account_for_dates(table, str(roles.time), set(unused), subjects, notes)
     _note_times_of_no_label(table, used_keys, notes)
 
 

@@ -4,6 +4,7 @@ A time of day alone would put March before January, and a date alone merges a da
 the hours since a dose, which need no date. So the two are joined only when the user says so, with ``time_with``.
 """
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -15,11 +16,18 @@ from ...support.errors import Choice, IDATLabError, Undecided
 from ...support.text import listing, quote
 from ..cells.column import Column
 from ..cells.date_values import read_dates
-from ..cells.dates import DAY
+from ..cells.dates import DAY, HOUR, MINUTE
 from ..cells.source import Cells
+from ..cells.values import read_numbers
+from ..formats.cell_text import clock_column_text
+from ..formats.sheet import matches
 from ..notes import Notes
 from ..table import Table
 from .subjects import Subjects
+
+_DAY_NUMBER_NAME = re.compile(r"(?:(?:study|visit)[ _.]?)?day|ady", re.IGNORECASE)
+_CLOCK_IN_DIGITS = r"(?:[01]?\d|2[0-4])?[0-5]?\d"
+"""A time of day without its colon, such as 0830, from which a spreadsheet may have taken the leading zeros."""
 
 
 def whole_time(table: Table, time: Column) -> Column:
@@ -28,20 +36,17 @@ def whole_time(table: Table, time: Column) -> Column:
     if other is None:
         return time
     day, clock = _as_day_and_clock(time, other)
-    moments_of_day = read_dates(day, Notes())
-    # Dates that were stored as midnight in a time zone have one time of day in UTC, or two with summer time.
-    are_midnights = len(np.unique(moments_of_day[day.is_row_filled] % DAY)) <= 2
-    start_of_day = DAY * (np.round if are_midnights else np.floor)(moments_of_day / DAY)
-    seconds = start_of_day + np.nan_to_num(read_dates(clock, Notes()))
-    is_known = ~np.isnan(seconds)
+    seconds = _start_of_day(day, Notes()) + np.nan_to_num(_seconds_of_day(clock, Notes()))
 
     # The result stands in the sheet's rows, so that messages can cite them.
-    milliseconds = np.zeros(len(time.cells.written), dtype=np.int64)
-    is_written = np.zeros(len(milliseconds), dtype=bool)
-    milliseconds[time.places[is_known]] = np.round(1_000 * seconds[is_known])
-    is_written[time.places[is_known]] = True
-    moments = pa.array(milliseconds, pa.timestamp("ms"), mask=~is_written).cast(pa.string())
-    written = pc.replace_substring_regex(moments, r"\.000$", "").fill_null("")
+    in_sheet = np.full(len(time.cells.written), np.nan)
+    in_sheet[time.places] = seconds
+    if day.is_dates:
+        moments = pa.array(np.nan_to_num(1_000 * in_sheet).round().astype(np.int64), mask=np.isnan(in_sheet))
+        written = moments.cast(pa.timestamp("ms")).cast(pa.string()).fill_null("")
+    else:
+        written = clock_column_text(in_sheet)
+    written = pc.replace_substring_regex(written, r"\.000$", "")
     return replace(time, cells=Cells(time.cells.name, written, time.cells.file))
 
 
@@ -52,19 +57,56 @@ def _other_half(table: Table) -> Column | None:
     return table[table.require(name, "the rest of the time", f"Name one of those, or {ALONE} (--time-with).")]
 
 
+def _is_day(column: Column) -> bool:
+    return column.is_dates and not column.is_clock
+
+
+def _are_all(column: Column, pattern: str) -> bool:
+    return bool(matches(column.cells.text.filter(column.filled), pattern).all())
+
+
 def _as_day_and_clock(time: Column, other: Column) -> tuple[Column, Column]:
-    day, clock = (other, time) if time.is_clock or not time.filled.any() else (time, other)
-    has_clock = clock.is_clock or not clock.filled.any()
-    if not has_clock or not day.is_dates or day.is_clock:
-        raise IDATLabError(
-            f"{quote(time.name)} and {quote(other.name)} are not a date and a time of day, so they cannot be joined "
-            "(--time-with)."
-        )
-    return day, clock
+    """Return the column of dates or numbered days, and that of the time of day."""
+    for day, clock in ((other, time), (time, other)):
+        has_clock = clock.is_clock or not clock.filled.any()
+        if _is_day(day) and (has_clock or _are_all(clock, _CLOCK_IN_DIGITS)):
+            return day, clock
+        if has_clock and _are_all(day, r"-?\d+(?:\.0+)?"):
+            return day, clock
+    raise IDATLabError(
+        f"{quote(time.name)} and {quote(other.name)} are not a day and a time of day, so they cannot be joined "
+        "(--time-with)."
+    )
 
 
-def account_for_dates(table: Table, time_name: str, unused: list[str], subjects: Subjects, notes: Notes) -> None:
-    """Say how a date and a clock were joined, or else point out the unused dates and clocks that could be the time."""
+def _start_of_day(day: Column, notes: Notes) -> np.ndarray:
+    """Return the start of each row's day, in seconds."""
+    if not day.is_dates:
+        return DAY * read_numbers(day, notes, are_times=True)
+    seconds = read_dates(day, notes)
+    # Dates that were stored as midnight in a time zone have one time of day in UTC, or two with summer time.
+    are_midnights = len(np.unique(seconds[day.is_row_filled] % DAY)) <= 2
+    whole_days = np.round(seconds / DAY) if are_midnights else np.floor(seconds / DAY)
+    return np.asarray(DAY * whole_days)
+
+
+def _seconds_of_day(clock: Column, notes: Notes) -> np.ndarray:
+    if clock.is_clock:
+        return read_dates(clock, notes)
+    hours, minutes = np.divmod(read_numbers(clock, notes, are_times=True), 100)
+    return np.asarray(HOUR * hours + MINUTE * minutes)
+
+
+def _is_time_of_day(column: Column) -> bool:
+    """Return whether a column holds a clock's times within one day, perhaps as four digits such as 0830."""
+    if column.is_clock:
+        return bool(np.nanmax(read_dates(column, Notes()), initial=0) <= DAY)
+    has_leading_zero = pc.any(pc.starts_with(column.cells.text, "0")).as_py()
+    return bool(has_leading_zero) and _are_all(column, r"(?:[01]\d|2[0-4])[0-5]\d")
+
+
+def account_for_dates(table: Table, time_name: str, unused: set[str], subjects: Subjects, notes: Notes) -> None:
+    """Say how a day and a clock were joined, or else point out the unused days and clocks that could be the time."""
     time = table[time_name]
     other = _other_half(table)
     if other is not None:
@@ -73,18 +115,20 @@ def account_for_dates(table: Table, time_name: str, unused: list[str], subjects:
     if table.conventions.time_with or time.usual.is_of_a_model:
         return
 
-    candidates = set(unused).intersection(time.cells.file.with_dates)
-    dated = [column for column in table.columns if column.name in candidates and column.is_dates]
-    varying = [column for column in dated if _varies_within(subjects.of_row, column)]
-    days = [column for column in varying if not column.is_clock]
-    clocks = [column for column in varying if column.is_clock]
-    if days and time.is_clock and np.nanmax(read_dates(time, Notes())) <= DAY:
-        raise _question_of_days(time, days, subjects)
+    candidates = [column for column in table.columns if column.name in unused]
+    dated = [column for column in candidates if column.name in time.cells.file.with_dates and column.is_dates]
+    days = [column for column in dated if _is_day(column) and _varies_within(subjects.of_row, column)]
+    if _is_time_of_day(time):
+        numbered = [column for column in candidates if time.is_clock and _DAY_NUMBER_NAME.fullmatch(column.name)]
+        days += [column for column in numbered if _varies_within(subjects.of_row, column)]
+        if days:
+            raise _question_of_days(time, days, subjects)
+        _note_midnight(time, subjects, notes)
 
-    if time.is_dates and not time.is_clock:
+    if _is_day(time) or _DAY_NUMBER_NAME.fullmatch(time.name):
         visit_of_row = subjects.of_row * len(time.uses) + time.code
-        for clock in clocks:
-            if _varies_within(visit_of_row, clock):
+        for clock in dated:
+            if clock.is_clock and _varies_within(visit_of_row, clock):
                 notes.doubt(
                     f"{quote(clock.name)} tells apart rows of the same date, which are otherwise one visit. If it is "
                     "their time of day, join it to the date (--time-with).",
@@ -97,9 +141,21 @@ def account_for_dates(table: Table, time_name: str, unused: list[str], subjects:
         )
 
 
+def _note_midnight(clock: Column, subjects: Subjects, notes: Notes) -> None:
+    """Warn if a subject's rows go from the evening to the early morning, which is then read as the earlier time."""
+    falls = np.diff(_seconds_of_day(clock, Notes())) < -DAY / 2
+    passes_midnight = falls & (np.diff(subjects.of_row) == 0)
+    if passes_midnight.any():
+        position = passes_midnight.argmax() + 1
+        notes.doubt(
+            f"{clock.place(clock.row(position))}: {quote(clock.written(position))} was read as earlier than the row "
+            "above. If it is on the next day, add a column of days, and join it to the time (--time-with)."
+        )
+
+
 def _note_joining(day: Column, clock: Column, notes: Notes) -> None:
-    read_dates(day, notes)  # for its notes
-    read_dates(clock, notes)
+    _start_of_day(day, notes)  # for its notes
+    _seconds_of_day(clock, notes)
     notes.add(f"Each visit's time is its date in {quote(day.name)} with its time of day in {quote(clock.name)}.")
     lacks_clock = np.flatnonzero(day.is_row_filled & ~clock.is_row_filled)
     if len(lacks_clock):

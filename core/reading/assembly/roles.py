@@ -169,7 +169,13 @@ class _VisitColumns:
         headers = WideHeaders(self.table)
         stems = headers.stems(without={*self.taken, *in_second_file})
         if stems:
-            return stems
+            return [stem for stem in stems if stem not in headers.stems_of_dates]
+        repeated = [name for name, n_columns in Counter(self.table.names).items() if n_columns > 1]
+        if repeated:
+            raise IDATLabError(
+                f"Several columns are called {listing(repeated, most=3)}. If their times stand in another row, write "
+                f"both in one row of headers, as in {quote(f'{repeated[0]}_0')}."
+            )
         for stem, labels in headers.labels(without=self.taken).items():
             if labels.is_unsure.any():
                 raise headers.question(stem, labels)

@@ -165,20 +165,18 @@ def _unit_shown_by(column: Column) -> str | None:
 
 def _read_times(column: Column, unit: str | None, notes: Notes, of_visits: bool = True) -> tuple[np.ndarray, bool]:
     """Return each row's time, and whether the times are dates. Dates are in seconds, and other times in ``unit``."""
-    if not column.is_dates:
-        times = VisitLabels(column, numbers_are_labels=of_visits).read(notes)
-    elif is_calendar(column):
+    if column.is_dates and is_calendar(column):
         return read_dates(column, notes), True
-    else:
-        times = read_dates(column, notes) / HOUR
-        if unit in (None, "hour"):
-            notes.add(f"The times in {quote(column.name)} were read as hours and minutes, and are counted in hours.")
-
+    factor = 1.0
     own_unit = _unit_shown_by(column)
-    if unit is None or own_unit in (None, unit):
-        return times, False
-    notes.add(f"The {own_unit}s in {quote(column.name)} were converted to {unit}s, the cohort's unit of time.")
-    return times * MINUTES_IN[str(own_unit)] / MINUTES_IN[unit], False
+    if unit is not None and own_unit is not None and own_unit != unit:
+        factor = MINUTES_IN[own_unit] / MINUTES_IN[unit]
+        notes.add(f"The {own_unit}s in {quote(column.name)} were converted to {unit}s, the cohort's unit of time.")
+    if not column.is_dates:
+        return VisitLabels(column, numbers_are_labels=of_visits).read(notes, factor), False
+    if factor == 1:
+        notes.add(f"The times in {quote(column.name)} were read as hours and minutes, and are counted in hours.")
+    return read_dates(column, notes) / (HOUR / factor), False
 
 
 def _zero_from_column(column: Column, unit: str | None, subjects: Subjects, notes: Notes) -> tuple[np.ndarray, bool]:

@@ -9,6 +9,7 @@ each row. ``mask[column.code]`` turns one into a mask of rows.
 A *position* counts this column's rows from 0, while a *row* is the number that the user sees.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -157,7 +158,15 @@ class Column:
     def is_dates(self) -> bool:
         """Whether most of the first filled cells are dates or times of day."""
         sample = np.flatnonzero(self.filled)[:_SAMPLE_TEXTS]
-        return looks_like_dates(self.cells.text.take(sample))
+        texts = self.cells.text.take(sample)
+        return looks_like_dates(texts) and not self._are_labels(texts.to_pylist())
+
+    def _are_labels(self, texts: list[str]) -> bool:
+        """Whether texts that look like dates are school years such as 2008-09, or one was given a time."""
+        spans = [re.fullmatch(r"\d\d(\d\d)[-/](\d\d)", text) for text in texts]
+        are_school_years = len(spans) > 1 and all(span and int(span[2]) == (int(span[1]) + 1) % 100 for span in spans)
+        given = {folded(label) for label, _ in self.conventions.time_of}
+        return are_school_years or not given.isdisjoint(map(folded, texts))
 
     @property
     def is_clock(self) -> bool:

@@ -4,7 +4,7 @@ The number in a label, such as the 4 of ``Week 4``, is its *proposed* time. The 
 ``time_of``. Where neither settles it, the label is *unsure*, and the user is asked.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -54,8 +54,8 @@ class TimeLabels:
     """The time that the user gave, or NaN."""
     weight: np.ndarray
     """How many cells have the label."""
-    changed_elsewhere: tuple[str, ...] = ()
-    """The form of each label that was given another time in a model's training file."""
+    rescaled_in_training: Collection[str] = ()
+    """The forms whose numbers were no times in a model's training file."""
 
     @cached_property
     def _is_changed(self) -> np.ndarray:
@@ -75,7 +75,7 @@ class TimeLabels:
     def is_rescaled(self) -> bool:
         """Whether two labels of the usual form were changed. The numbers of the others are then no times either."""
         n_changed = np.count_nonzero(self._is_changed & (self.form == self.usual_form))
-        return max(int(n_changed), self.changed_elsewhere.count(self.usual_form)) > 1
+        return bool(n_changed > 1) or self.usual_form in self.rescaled_in_training
 
     @cached_property
     def is_unsure(self) -> np.ndarray:
@@ -116,7 +116,8 @@ class TimeLabels:
             problem += f", nor that of {listing(others, most=5, word='or')}"
         conversions = self.conversions()
         if conversions:
-            problem += ", since the labels mix units"
+            has_number = not np.isnan(self.number[is_asked][0])
+            problem += ", since the labels mix units" if has_number else ". Also, the labels mix units"
         elif self.is_rescaled:
             problem += ", since labels like it were given other times than their numbers"
         choices = [

@@ -28,7 +28,22 @@ _SPELLINGS = {
 }
 UNIT_OF_WORD = {word: unit for unit, words in _SPELLINGS.items() for word in words}
 
-VISIT_WORDS = (*UNIT_OF_WORD, "timepoint", "time", "visit", "wave", "sweep", "round", "tp", "fu", "t", "v", "i", "r")
+VISIT_WORDS = (
+    *UNIT_OF_WORD,
+    "timepoint",
+    "time",
+    "visit",
+    "wave",
+    "sweep",
+    "round",
+    "instance",
+    "tp",
+    "fu",
+    "t",
+    "v",
+    "i",
+    "r",
+)
 """The words and letters that mark the number after them as a time, as in ``t1_bmi`` and ``sbp_i0``."""
 
 

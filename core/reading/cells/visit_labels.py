@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...cohort.conventions import Pairs
+from ...cohort.conventions import NO_TIME, Pairs
 from ...support.text import in_full, quote
 from ..formats.sheet import matches
 from ..notes import Notes
@@ -23,6 +23,7 @@ from .values import read_numbers
 
 BARE_FORM = "#"
 """The form of a number that has no word beside it."""
+_MAX_REMEMBERED = 200
 _REMEDY = "Time must be a number or a date, or else a label that is given a time (--time-of)."
 
 
@@ -44,9 +45,13 @@ class VisitLabels:
         return bool((numbers.readable & numbers.is_plain)[column.filled].all())
 
     @cached_property
+    def _written(self) -> list[str]:
+        return list(self.column.cells.text.filter(self.column.filled).to_pylist())
+
+    @cached_property
     def of_cells(self) -> TimeLabels:
         """The labels, in the order of the column's distinct texts. Value labels stand for their codes if they can."""
-        written = self.column.cells.text.filter(self.column.filled).to_pylist()
+        written = self._written
         as_written = self._time_labels(written)
         value_labels = self.column.value_labels
         if not value_labels or not all(code in value_labels for code in written):
@@ -60,37 +65,47 @@ class VisitLabels:
 
     @property
     def uses_value_labels(self) -> bool:
-        return self.of_cells.labels != self.column.cells.text.filter(self.column.filled).to_pylist()
+        return self.of_cells.labels != self._written
 
     @property
     def unit(self) -> str | None:
         """The unit of time that the labels name, such as "week", if their numbers are the times."""
         if self.are_plain_numbers or self.of_cells.is_rescaled:
             return None
-        return unit_named_in(self.of_cells.usual_form)
+        return unit_named_in(self.of_cells.usual_form, by_letter=self.column.usual.time_unit is not None)
 
     def to_remember(self) -> Pairs:
-        """The times of any value labels, so that a model reads new files by those labels too."""
-        if self.are_plain_numbers or not self.uses_value_labels:
+        """The times that a model must know to read new files alike, beside those that were given.
+
+        If value labels were read, those are theirs and their codes'. If the user changed some numbers, they are the
+        numbers that were kept.
+        """
+        if self.are_plain_numbers:
             return ()
         labels = self.of_cells
-        proposed = np.flatnonzero(~labels.is_given)
-        return tuple((labels.labels[position], in_full(labels.number[position])) for position in proposed)
+        times = [NO_TIME if np.isnan(time) else in_full(time) for time in labels.times[:_MAX_REMEMBERED]]
+        proposed = [(labels.labels[each], time) for each, time in enumerate(times) if not labels.is_given[each]]
+        if self.uses_value_labels:
+            return (*proposed, *zip(self._written, times, strict=False))
+        return tuple(proposed) if is_changed(labels.number, labels.given).any() else ()
 
-    def read(self, notes: Notes) -> np.ndarray:
-        """Each row's time, or NaN where it is missing or left out. A label without a time is refused."""
+    def read(self, notes: Notes, factor: float = 1.0) -> np.ndarray:
+        """Each row's time, or NaN where it is missing or left out. A label without a time is refused.
+
+        ``factor`` converts the labels' own numbers to the unit in which times are given.
+        """
         column = self.column
         if self.are_plain_numbers:
-            return read_numbers(column, notes, _REMEDY, are_times=True)
-        labels = self.of_cells
+            return factor * read_numbers(column, notes, _REMEDY, are_times=True)
         self._refuse_unsure_labels()
-        times = self._by_text(labels.times, others=np.nan)[column.code]
+        labels = self.of_cells
+        times = self._by_text(np.where(labels.is_given, 1, factor) * labels.times, others=np.nan)[column.code]
 
         # Plain numbers among the labels may need a decimal mark, or be a code for missing.
         is_plain = (labels.form == BARE_FORM) & ~labels.is_given & (not self.uses_value_labels)
         is_row_plain = self._by_text(is_plain, others=False)[column.code]
         plain_times = read_numbers(column.blank_unless(is_row_plain), notes, _REMEDY, are_times=True)
-        times[is_row_plain] = plain_times[is_row_plain]
+        times[is_row_plain] = factor * plain_times[is_row_plain]
 
         column.note_declared(notes)
         is_left_out = self._by_text(labels.is_given & np.isnan(labels.given), others=False)
@@ -101,10 +116,11 @@ class VisitLabels:
 
     def _time_labels(self, labels: list[str]) -> TimeLabels:
         """These labels, one for each filled text, with the numbers in them and the times that they were given."""
-        without_arms = pc.replace_substring_regex(pa.array(labels, pa.string()), ARM, "")
+        without_arms = _plain(labels)
         numbers = parse_numbers(without_arms)
         number = np.where(numbers.limit == 0, numbers.values_with(self.column.likely_decimal_mark()), np.nan)
         form = np.array(numbers.units)[numbers.unit]
+        number[matches(without_arms, r".*\d.*(before|prior)\b.*", ignore_case=True) & (number > 0)] *= -1
         is_baseline = matches(without_arms, "|".join(BASELINE_WORDS), ignore_case=True)
         number[is_baseline] = 0
         form[is_baseline | np.isnan(number)] = ""
@@ -122,7 +138,7 @@ class VisitLabels:
         own = TimeLabels(labels, number, form, is_given, given, weight=self.column.uses[self.column.filled])
         if not self.numbers_are_labels:
             return own
-        return replace(own, changed_elsewhere=_forms_changed_in(self.column.usual.time_of))
+        return replace(own, rescaled_in_training=_rescaled_forms(numbers.units, self.column.usual.time_of))
 
     def _refuse_unsure_labels(self) -> None:
         column = self.column
@@ -148,9 +164,22 @@ def keys_of(label: str) -> list[str]:
     return [label_key(label), label_key(re.sub(ARM, "", label))]
 
 
-def _forms_changed_in(time_of: Pairs) -> tuple[str, ...]:
-    """The form of each of a training file's labels whose time is not its number. A new file may lack those labels."""
-    labels = pa.array([re.sub(ARM, "", label) for label, _ in time_of], pa.string())
-    numbers = parse_numbers(labels)
-    times = np.array([as_time(time) for _, time in time_of])
-    return tuple(numbers.units[unit] for unit in numbers.unit[is_changed(numbers.values_with("point"), times)])
+def _plain(labels: list[str]) -> pa.Array:
+    """The labels without REDCap's arm, and without the hyphen of ``3-month``."""
+    without_arms = pc.replace_substring_regex(pa.array(labels, pa.string()), ARM, "")
+    return pc.replace_substring_regex(without_arms, r"(\d)-(\pL)", r"\1 \2")
+
+
+def _rescaled_forms(forms: list[str], training: Pairs) -> set[str]:
+    """Those forms whose numbers a model cannot take for times, given the times of its training file's labels.
+
+    If two labels had other times than their numbers, that is any form but one which kept its numbers.
+    """
+    numbers = parse_numbers(_plain([label for label, _ in training]))
+    number = numbers.values_with("point")
+    time = np.array([as_time(given) for _, given in training])
+    form = np.array(numbers.units)[numbers.unit]
+    changed = form[is_changed(number, time)].tolist()
+    if len(changed) < 2:
+        return set()
+    return {each for each in forms if changed.count(each) > 1 or each not in form[number == time]}

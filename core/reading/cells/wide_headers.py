@@ -6,13 +6,13 @@ header, but may also stand inside it, as in ``t1_bmi``. Which reading is meant c
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from .time_words import ARM, TIME_WORDS, UNIT_OF_WORD, VISIT_WORDS
 
-_SEPARATORS = " _.-"
+_SEPARATORS = " _.-|"
 NO_STEM = "value"
 """The stem of a header that holds nothing but its time."""
 
@@ -32,7 +32,7 @@ _MARKED_NUMBERS = (
     re.compile(rf"(?<![^\s_.-])(?P<word>{_VISIT_WORD})s?[\s_]?(?P<time>\d+(?:\.\d+)?)", re.IGNORECASE),  # t1, week 4
     re.compile(rf"(?<![^\s_.-])(?P<time>\d+(?:\.\d+)?)[\s_]?(?P<word>{_UNIT_WORD})s?(?=[\s_.-])", re.IGNORECASE),  # 3m
 )
-_REPEAT = re.compile(r"[\s_.-]*(?:a|r|rep|repeat|replicate|reading|trial)[\s_]?\d+", re.IGNORECASE)
+_REPEAT = re.compile(r"[\s_.-]*(?:a|array|r|rep|repeat|replicate|reading|trial)[\s_]?\d+", re.IGNORECASE)
 _LATER_TIME = re.compile(rf"(?:.*[\s_.-])?(?:(?:{_VISIT_WORD})s?[\s_]?)?\d+[^\W\d_]*", re.IGNORECASE)
 """The rest of a header, if it ends in a number that is marked as a time or stands alone."""
 _UK_BIOBANK = re.compile(r"(?P<stem>(?:f\.|X|n_|.+_f)\d\d+|\d\d+(?=-))[-._](?P<time>\d)[._]\d+")
@@ -59,6 +59,7 @@ def split_headers(names: Sequence[str], wanted: Collection[str]) -> dict[str, He
     plain_names = _without_arms(names)
     distinct = list(dict.fromkeys(plain_names.values()))
     headers = {match.string: _as_header(match) for match in _split_together(distinct, wanted)}
+    headers |= _with_a_word_for_the_variable(headers)
     headers |= _with_the_number_inside(distinct, headers, wanted)
     headers |= _with_lost_minus_signs(headers)
 
@@ -109,6 +110,22 @@ def _as_header(match: re.Match[str]) -> Header:
         separator=match.string[match.end("stem") : match.start("time")],
         unit=match["unit"].strip(" _").casefold().removesuffix("s"),
     )
+
+
+def _with_a_word_for_the_variable(headers: dict[str, Header]) -> dict[str, Header]:
+    """The headers whose last word is no unit, but tells them from another at their time: ``bp_1_sys``, ``bmi_6_z``."""
+    renamed = {}
+    for stem, of_stem in by_stem(headers).items():
+        root, mark = root_of(stem)
+        n_with_number = Counter(header.number for header in of_stem.values())
+        words = {header.unit for header in of_stem.values() if n_with_number[header.number] > 1}
+        if root == NO_STEM or len(stem) == 1 or all(word in UNIT_OF_WORD for word in words):
+            continue
+        for name, header in of_stem.items():
+            word = re.search(r"\d[\s_]+(\D+)$", name)
+            if word and header.unit in words:
+                renamed[name] = header._replace(stem=f"{root}_{word[1]}", unit=mark)
+    return renamed
 
 
 def split_inside(name: str) -> Header | None:
@@ -169,7 +186,7 @@ def is_series(headers: dict[str, Header]) -> bool:
 
 
 def with_possible_minus(of_stem: dict[str, Header]) -> list[str]:
-    """Those of a stem's headers that have a point or hyphen more before the number than the others, as ``day-7`` has."""
+    """A stem's headers that have a point or hyphen more before the number than the others, as ``day-7`` has."""
     plain = min((header.separator for header in of_stem.values()), key=len)
     if next(iter(of_stem.values())).stem == "X":  # R writes X6 for 6, and X.6 for -6
         plain = ""

@@ -68,7 +68,7 @@ def given_headers(table: Table, numbered: dict[str, Header], wanted: Collection[
 
 
 def _labels_of_number(name: str, number: float) -> list[str]:
-    """The parts of a header that hold its number, such as ``month_3`` and ``t1``, the longest first, and that number."""
+    """The parts of a header that hold its number, such as ``month_3``, the longest first, and that number."""
     plain_name = re.sub(ARM, "", name)
     parts = {part for _, part in parts_of(name) + parts_of(plain_name)} | set(JOINT.split(plain_name))
     written = number_label(number)
@@ -107,6 +107,13 @@ def with_given(numbered: dict[str, Header], given: dict[str, Given], wanted: Col
             headers[name] = numbered.get(name, Header("", np.nan))._replace(stem=shared[0])
         else:
             lone[name] = whole[name]
+
+    # A named variable also gets w_neg2 or y_0, which have stems of their own, if it has no column at their time.
+    taken = {(header.stem, given[name].time if name in given else header.number) for name, header in headers.items()}
+    for name in whole.keys() - lone.keys():
+        named = [stem for stem in possible_stems[name] if stem.casefold() in wanted]
+        if named and (named[0], whole[name]) not in taken:
+            headers[name] = headers[name]._replace(stem=named[0])
     headers |= _adopted(lone, headers, numbered, wanted)
     return headers | _in_one_unit(headers, whole, wanted)
 
@@ -117,7 +124,7 @@ def _possible_stems(name: str, numbered: dict[str, Header], stem_of_root: dict[s
     plain_name = re.sub(ARM, "", name)
     parts = [plain_name, *(stem for stem, _ in parts_of(plain_name))]
     words = [part for part in parts if re.search(r"[^\W\d_]", part)]
-    return [*own, *(stem_of_root.get(folded(word), word) for word in words)]
+    return [*own, *(stem_of_root.get(folded(word), word) for word in words)] or [name]
 
 
 def _adopted(

@@ -1,13 +1,13 @@
 """The notes on a wide table's headers: which times they were read as, and which may have a second reading."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from ...cohort.conventions import Pairs
 from ...support.errors import Choice, Undecided
 from ...support.text import folded, in_full, listing, number_label, quote
-from ..cells.time_labels import leaving_out
-from ..cells.time_words import MINUTES_IN, unit_named_in
+from ..cells.time_labels import is_changed, leaving_out
+from ..cells.time_words import MINUTES_IN, VISIT_WORDS, unit_named_in
 from ..cells.wide_headers import NO_STEM, Header, by_stem, root_of, split_header, with_possible_minus
 from ..notes import Notes
 from .given import in_several_units, parts_of
@@ -26,10 +26,14 @@ def note_doubtful_headers(
     """Warn of the headers, used or not, that may have been meant in another way."""
     _note_times_from_context(headers, used, notes)
     _note_siblings(headers, variables, [name for name in unused if name not in headers.given], notes)
+    _note_unused_series(headers, [name for name in unused if name in headers.parts], notes)
     if not headers.table.columns[0].usual.is_of_a_model:
         _note_stems_in_several_units(headers, used, notes)
         _note_stems_with_a_number(used, notes)
         _note_possible_signs(headers, used, notes)
+        _note_short_years(headers, used, notes)
+        _note_odd_ones_out(headers, used, notes)
+        _note_twins_left_behind(headers, used, notes)
 
 
 def times_from_context(headers: WideHeaders, used: dict[str, Header]) -> Pairs:
@@ -143,7 +147,8 @@ def _note_stems_with_a_number(used: dict[str, Header], notes: Notes) -> None:
     numbered_stems: dict[str, dict[str, str]] = defaultdict(dict)  # root → stem → the number in it
     for stem in groups:
         match = _NUMBERED_STEMS[0].fullmatch(stem) or _NUMBERED_STEMS[1].fullmatch(stem)
-        if match and not root_of(stem)[1]:  # in sbp_1_week, the next number is marked as the time
+        # In sbp_1_week the next number is marked as the time, and UK Biobank's n_4080 is a field.
+        if match and not root_of(stem)[1] and not any(header.may_repeat for header in groups[stem].values()):
             numbered_stems[match["root"]][stem] = match["number"]
     for number_of_stem in numbered_stems.values():
         if len(set(number_of_stem.values())) < 2:
@@ -154,4 +159,70 @@ def _note_stems_with_a_number(used: dict[str, Header], notes: Notes) -> None:
             f"Headers such as {quote(names[0])} hold two numbers, and the last was read as the time, so that "
             f"{listing(number_of_stem, most=3)} are variables. If the first is the time, say so (--time-of).",
             [Choice("The first number is the time", "time_of", by_first_number)],
+        )
+
+
+def _note_unused_series(headers: WideHeaders, unused: list[str], notes: Notes) -> None:
+    """Point out the headers with times that are not used, if they were given those by name, or hold dates."""
+    in_vain = [name for name in unused if name in headers.given and headers.given[name].is_whole]
+    if in_vain:
+        notes.doubt(
+            f"Given a time, but not used, since {quote(headers.parts[in_vain[0]].stem)} is no measured variable: "
+            f"{listing(in_vain, most=4)}. Name the variable that is meant (--value)."
+        )
+    dated_stems = [headers.parts[name].stem for name in unused]
+    for stem in sorted(headers.stems_of_dates.intersection(dated_stems)):
+        notes.add(f"The columns of {quote(stem)} hold dates. If those are the visits', make them the time (--time).")
+
+
+def _note_short_years(headers: WideHeaders, used: dict[str, Header], notes: Notes) -> None:
+    """Warn of headers such as ``bmi98``, ``bmi00`` and ``bmi02``, which are in order only as years."""
+    for of_stem in by_stem({name: header for name, header in used.items() if name not in headers.given}).values():
+        numbers = [header.number for header in of_stem.values()]
+        years = [number + (1900 if number >= 50 else 2000) for number in numbers]
+        have_two_digits = all(re.search(r"(?<!\d)\d\d(?!\d)", name) for name in of_stem)
+        if have_two_digits and years == sorted(years) and numbers != sorted(numbers):
+            entries = tuple(f"{name}={in_full(year)}" for name, year in zip(of_stem, years, strict=True))
+            notes.doubt(
+                f"{quote(next(iter(of_stem)))} was read as the time {in_full(numbers[0])}. If the numbers are years, "
+                f"give them in full, as in {quote(entries[0])} (--time-of).",
+                [Choice("They are years", "time_of", entries)],
+            )
+
+
+def _note_odd_ones_out(headers: WideHeaders, used: dict[str, Header], notes: Notes) -> None:
+    """Warn of a variable that shares no time with the others, and of a header that alone ends in a word."""
+    groups = by_stem(used)
+    times_of = {stem: {headers.time_of(name) for name in of_stem} for stem, of_stem in groups.items()}
+    n_stems_at = Counter(time for times in times_of.values() for time in times)
+    apart = [stem for stem, times in times_of.items() if all(n_stems_at[time] == 1 for time in times)]
+    if apart and len(groups) > 1:
+        notes.doubt(
+            f"No other variable is measured at the times of {listing(apart, most=4, word='or')}. If the numbers in "
+            "some headers are no times, name the variables that are meant (--value)."
+        )
+    for stem, of_stem in groups.items():
+        with_word = [name for name, header in of_stem.items() if header.unit and name not in headers.given]
+        if len(with_word) == 1 < len(of_stem) and of_stem[with_word[0]].unit not in VISIT_WORDS:
+            notes.doubt(
+                f"{quote(with_word[0])} was read as {quote(stem)}. If it is something else, leave it out (--time-of).",
+                [leaving_out(with_word)],
+            )
+
+
+def _note_twins_left_behind(headers: WideHeaders, used: dict[str, Header], notes: Notes) -> None:
+    """Warn if ``bmi_2`` was given another time, while ``sbp_2`` keeps its number."""
+    changed = [name for name, header in used.items() if is_changed(header.number, headers.time_of(name))]
+    time_of_number = {(used[name].number, used[name].unit): headers.time_of(name) for name in changed}
+    stems_changed = {used[name].stem for name in changed}
+    twins = {}
+    for name, header in used.items():
+        is_left_behind = name not in headers.given and header.stem not in stems_changed
+        if is_left_behind and (header.number, header.unit) in time_of_number:
+            twins[name] = time_of_number[header.number, header.unit]
+    if twins:
+        notes.doubt(
+            f"{quote(changed[0])} was given another time, but the same numbers are still the times of "
+            f"{listing(twins, most=4)}. If those were measured at the same visits, give them too (--time-of).",
+            [Choice("They are the same visits", "time_of", tuple(f"{name}={in_full(twins[name])}" for name in twins))],
         )

@@ -110,21 +110,24 @@ class WideHeaders:
         """Some headers as the labels of one variable. A number that two share unexplained is no time of the second."""
         number = np.array([header.number for header in headers.values()])
         is_given = np.array([name in self.given for name in headers])
-        seen = set()
-        for position, header in enumerate(headers.values()):
-            if (header.number, header.unit) in seen and not header.may_repeat and not is_given[position]:
-                number[position] = np.nan
-            seen.add((header.number, header.unit))
 
         # A header without a unit is in that of the others.
         units = Counter(header.unit for header in headers.values() if header.unit)
         usual_unit = max(units, key=units.__getitem__, default="")
+        seen = set()
+        for position, header in enumerate(headers.values()):
+            time = (header.number, header.unit or usual_unit)
+            if time in seen and not header.may_repeat and not is_given[position]:
+                number[position] = np.nan
+            seen.add(time)
+
         forms = ["" if name in self.assumed else f"#{header.unit or usual_unit}" for name, header in headers.items()]
         given = np.array([self.given[name].time if name in self.given else np.nan for name in headers])
         stem = next(iter(headers.values())).stem
         changed_units = [unit for each in {stem, NO_STEM} for unit in self._changed_in_training[each]]
-        changed_forms = tuple(f"#{unit or usual_unit}" for unit in changed_units)
-        return TimeLabels(list(headers), number, np.array(forms), is_given, given, np.ones(len(headers)), changed_forms)
+        changed_forms = [f"#{unit or usual_unit}" for unit in changed_units]
+        rescaled = {form for form in changed_forms if changed_forms.count(form) > 1}
+        return TimeLabels(list(headers), number, np.array(forms), is_given, given, np.ones(len(headers)), rescaled)
 
     @cached_property
     def _changed_in_training(self) -> dict[str, list[str]]:
@@ -163,9 +166,17 @@ class WideHeaders:
         for stem, labels in self.labels(without).items():
             is_series = not labels.is_unsure.any() and len(set(labels.times)) > 1
             is_unfinished = labels.is_unsure.any() and labels.is_given.any()
-            if is_series or is_unfinished:
+            are_checkboxes = all("___" in name for name in labels.labels)  # REDCap's race___1 and race___2
+            if (is_series and not are_checkboxes) or is_unfinished:
                 stems.append(stem)
         return stems
+
+    @cached_property
+    def stems_of_dates(self) -> set[str]:
+        """The stems with a column of days of the calendar, which are no measurements."""
+        columns = [column for column in self.table.columns if column.name in self.parts]
+        dated = [column for column in columns if column.cells.name in column.cells.file.with_dates]
+        return {self.parts[column.name].stem for column in dated if not column.is_clock and not column.is_numeric}
 
     def question(self, stem: str, labels: TimeLabels) -> Undecided:
         """The refusal that asks for the times of a stem's unsure headers."""

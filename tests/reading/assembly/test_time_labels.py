@@ -6,8 +6,10 @@ import pyreadstat
 import pytest
 from reading_steps import read_new_subjects
 
-from core import IDATLabError, read_cohort
+from core import IDATLabError, make_estimator, read_cohort
 from core.cohort.recipe import Recipe
+from core.estimator.predictions import predict_file
+from core.methods.loading import load_cohort_model
 from core.reading.reader import Reading
 from core.support.errors import Doubt, Undecided
 from core.support.records import from_json
@@ -183,8 +185,8 @@ def test_a_blank_clock_is_the_start_of_its_day():
 
 
 def test_only_a_date_and_a_clock_can_be_joined():
-    with pytest.raises(IDATLabError, match="not a date and a time of day"):
-        read_cohort(visits(1, 2, 3, date=DAYS), time_with="date")
+    with pytest.raises(IDATLabError, match="not a day and a time of day"):
+        read_cohort(visits(1, 2, 3.5, date=DAYS), time_with="date")
 
 
 @pytest.mark.parametrize(("hours", "times"), [([0, 4, 36], [0, 4, 36]), ([0, 36, 252], [0, 1.5, 10.5])])
@@ -192,3 +194,68 @@ def test_lengths_of_time_are_in_one_unit_in_a_data_frame_and_in_its_csv(hours, t
     frame = visits(*pd.to_timedelta(hours, unit="h"))
     assert read_cohort(frame).times.tolist() == times
     assert read_cohort(frame.to_csv(index=False).encode()).times.tolist() == times
+
+
+@pytest.mark.parametrize(
+    ("labels", "time_of", "times"),
+    [
+        (["6 weeks before", "2 weeks before", "Baseline"], {}, [-6, -2, 0]),
+        (["Baseline", "3-month follow-up"], {}, [0, 3]),
+        (["2008-09", "2009-10"], {"2008-09": 0, "2009-10": 1}, [0, 1]),
+        (["23:00", "00:30"], {"23:00": 23, "00:30": 24.5}, [23, 24.5]),
+    ],
+)
+def test_labels_that_look_like_something_else(labels, time_of, times):
+    assert read_cohort(visits(*labels), time_of=time_of).times.tolist() == times
+
+
+def test_school_years_are_no_months():
+    with pytest.raises(Undecided, match="the time of '2008-09' is not known"):
+        read_cohort(visits("2008-09", "2009-10"))
+
+
+def test_a_clock_that_passes_midnight_is_pointed_out():
+    assert "row 2: '00:30' was read as earlier" in doubts(read_cohort(visits("23:00", "00:30")))
+
+
+@pytest.mark.parametrize(
+    ("clocks", "days", "times"), [(CLOCKS, [1, 1, 3], [30, 42, 72]), (["0600", "1800", "0000"], DAYS, [0, 0.5, 1.75])]
+)
+def test_a_numbered_day_or_a_clock_without_its_colon_is_joined_too(clocks, days, times):
+    with pytest.raises(Undecided, match="--time-with"):
+        read_cohort(visits(*clocks, day=days))
+    assert read_cohort(visits(*clocks, day=days), time_with="day").times.tolist() == times
+
+
+def test_a_model_converts_only_the_times_that_were_not_given():
+    recipe = stored_recipe(visits("Screening", "Week 4"), time_of="Screening=-2")
+    assert read_new_subjects(visits("Screening", "D28"), recipe).times.tolist() == [-2, 4]
+
+
+@pytest.mark.parametrize("label", ["Visit 2", "2", "Month 3"])
+def test_a_model_whose_numbers_were_no_times_asks_about_any_new_label(label):
+    recipe = stored_recipe(visits("V1", "V2"), time_of={"V1": 0, "V2": 6})
+    with pytest.raises(Undecided, match=f"the time of '{label}' is not known"):
+        read_new_subjects(visits(label), recipe)
+
+
+def test_a_model_still_takes_the_numbers_of_a_form_that_kept_them():
+    recipe = stored_recipe(visits("Week 2", "Month 3", "Month 6"), time_of=["Month 3=13", "Month 6=26"])
+    assert read_new_subjects(visits("Week 8", "Month 3"), recipe).times.tolist() == [8, 13]
+
+
+def test_a_model_that_read_value_labels_knows_their_codes(coded):
+    recipe = stored_recipe(coded("Baseline", "Month 6", "Month 24"))
+    assert read_new_subjects(visits(1, 2, 3), recipe).times.tolist() == [0, 6, 24]
+
+
+@pytest.mark.parametrize("time_column", ["time", "visit"])
+def test_a_model_predicts_its_cohorts_download_as_it_does_the_file(time_column, tmp_path):
+    values = np.random.default_rng(0).normal(size=(30, 3))
+    rows = [(i, visit + 1, values[i, visit], values[i, 0]) for i in range(30) for visit in range(3)]
+    frame = pd.DataFrame(rows, columns=["id", time_column, "value", "outcome"])
+    cohort = read_cohort(frame, time=time_column, time_of={1: 0, 2: 1, 3: 6})
+    make_estimator("linear").fit(cohort).save(tmp_path / "model.idat")
+    model = load_cohort_model(tmp_path / "model.idat", "cpu")
+    from_file, from_download = (predict_file(model, each)[0] for each in (frame, cohort.to_frame()))
+    pd.testing.assert_frame_equal(from_download, from_file)

@@ -218,3 +218,40 @@ def test_an_outcome_ends_the_inputs_though_its_visit_is_left_out():
 def test_a_model_asks_about_new_headers_whose_numbers_are_not_its_times(training, time_of, new, message):
     with pytest.raises(Undecided, match=message):
         read_new_subjects(wide(new), read(training, time_of=time_of).recipe)
+
+
+@pytest.mark.parametrize(
+    ("headers", "options", "expected"),
+    [
+        ("bmi_0,bmi_6,bmi_6_imputed", {"value": "bmi"}, {"bmi": {0: 0, 6: 1}}),
+        ("bp_1_sys,bp_1_dia,bp_2_sys,bp_2_dia", {}, {"bp_sys": {1: 0, 2: 2}, "bp_dia": {1: 1, 2: 3}}),
+        ("BP | Instance 0 | Array 0,BP | Instance 0 | Array 1,BP | Instance 1 | Array 0", {}, {"BP": {0: 0.5, 1: 2}}),
+        ("bmi_1,bmi_2,race___1,race___2", {}, {"bmi": {1: 0, 2: 1}}),
+        ("w_neg2,w_neg1,w_0", {"value": "w", "time_of": {"w_neg2": -2, "w_neg1": -1}}, {"w": {-2: 0, -1: 1, 0: 2}}),
+    ],
+)
+def test_a_word_in_a_header_is_read_for_what_it_names(headers, options, expected):
+    assert series(read(headers, **options)) == expected
+
+
+@pytest.mark.parametrize(
+    ("headers", "time_of", "words", "expected"),
+    [
+        ("bmi98,bmi00", (), "If the numbers are years", {"bmi": {1998: 0, 2000: 1}}),
+        ("bmi_0,bmi_6,bmi_12_change", (), "something else", {"bmi": {0: 0, 6: 1}}),
+        ("a_1,a_2,b_1,b_2", ("a_2=6",), "still the times of 'b_2'", {"a": {1: 0, 6: 1}, "b": {1: 2, 6: 3}}),
+    ],
+)
+def test_an_odd_header_gets_a_warning_whose_button_mends_it(headers, time_of, words, expected):
+    choice = doubt_about(read(headers, time_of=time_of), words).choices[0]
+    assert series(read(headers, time_of=time_of + choice.value)) == expected
+
+
+def test_numbered_fields_that_share_no_time_with_the_rest_are_pointed_out():
+    assert "'p'" in doubt_about(read("p21_i0,p21_i1,p31,p34"), "No other variable is measured")
+
+
+def test_columns_of_dates_are_offered_as_the_time():
+    data = b"id,sbp_v1,sbp_v1_date,sbp_v2,sbp_v2_date\n1,120,2020-01-01,130,2020-01-31\n"
+    assert "'sbp_date' hold dates" in " ".join(read_cohort(data, wide=True).notes)
+    assert read_cohort(data, wide=True, time="sbp_date").times.tolist() == [0, 30]

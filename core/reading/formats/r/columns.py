@@ -33,6 +33,7 @@ class Columns:
         self.is_wide = False
         self.neighbours_used: set[str] = set()
         """The names of the objects beside the table that have become part of it."""
+        self._in_days: list[str] = []
         self._cells: list[Any] = []
         self._labels: dict[str, dict[Any, str]] = {}
         self._columns_by_remark: dict[str, list[str]] = defaultdict(list)
@@ -77,9 +78,14 @@ class Columns:
         sheet = typed_sheet(self.names, self._cells, file_format)
         remarks = [f"{heading} {listing(names)}." for heading, names in self._columns_by_remark.items()]
         notes = [*sheet.notes, *self.notes, *remarks]
+        sheet = replace(sheet, in_days=[*sheet.in_days, *self._in_days])
         return replace(sheet, notes=notes, value_labels=labels_as_text(self._labels), is_wide=self.is_wide)
 
     def _cells_by_class(self, name: str, vector: Value, remarks: list[str]) -> Any:
+        if "difftime" in vector.classes and vector.texts_of("units")[0] in ("days", "weeks"):
+            remarks.append("Lengths of time were read as days in")
+            self._in_days.append(name)
+            return np.asarray(CONVERTERS["difftime"](vector) / pd.Timedelta(days=1))
         for class_name in vector.classes:
             if class_name in CONVERTERS:
                 return CONVERTERS[class_name](vector)

@@ -112,7 +112,8 @@ def read_r(data: bytes, wanted: str | None, encoding: str | None) -> Sheet:
         if not tables:
             found = f", only {listing(contents.others)}" if contents.others else ""
             raise IDATLabError(
-                f"The R file holds no data frame, matrix or lists Ly and Lt{found}. Save one of those by saveRDS."
+                f"The R file holds no data frame, matrix or lists Ly and Lt{found}. Save one of those by saveRDS. "
+                "Of an array of three dimensions, save one slice."
             )
         is_lone_frame = "data.frame" in content.classes and len(tables) == 1  # it has no name to be chosen by
         name = _choose(tables, None if is_lone_frame else wanted)
