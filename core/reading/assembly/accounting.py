@@ -15,7 +15,7 @@ from ..cells.wide_headers import Header
 from ..notes import Notes
 from ..role_guesses import IMPUTATION_COLUMN, guess_flags
 from ..table import Table
-from ..wide.report import note_doubtful_headers, note_header_times, times_from_context, unit_of_headers
+from ..wide.report import note_doubtful_headers, note_header_times, times_to_remember, unit_of_headers
 from ..wide.series import WideHeaders
 from .date_and_clock import account_for_dates
 from .occasions import Occasion, stems_read, time_columns_of
@@ -59,7 +59,7 @@ def with_times_as_read(
         return replace(conventions, time_of=time_of)
     headers, used = _headers_read(table, roles, variables, occasions)
     unit = conventions.time_unit if roles.time else unit_of_headers(headers, used)
-    return replace(conventions, time_of=time_of + times_from_context(headers, used), time_unit=unit)
+    return replace(conventions, time_of=time_of + times_to_remember(headers, used), time_unit=unit)
 
 
 def _columns_read(occasions: list[Occasion]) -> set[str]:

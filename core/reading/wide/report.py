@@ -13,6 +13,7 @@ from ..notes import Notes
 from .given import in_several_units, parts_of
 from .series import WideHeaders
 
+_MAX_VARIABLES_LISTED = 5
 _NUMBERED_STEMS = (
     re.compile(r"(?P<root>.*[^\W\d_].*?)[\s_.-]+[^\W\d_]{0,5}(?P<number>\d+)[\s_.-]*[^\W\d_]*"),
     re.compile(r"[^\W\d_]{1,5}(?P<number>\d+)[\s_.-]+(?P<root>[^\W\d_]{2}.*)"),
@@ -36,16 +37,26 @@ def note_doubtful_headers(
         _note_twins_left_behind(headers, used, notes)
 
 
-def times_from_context(headers: WideHeaders, used: dict[str, Header]) -> Pairs:
-    """Return the times that a header alone does not show, for a model to remember: a baseline's, and negative ones."""
-    names = [name for name in used if name in headers.assumed or _has_lost_its_sign(headers, name)]
+def times_to_remember(headers: WideHeaders, used: dict[str, Header]) -> Pairs:
+    """Return the times that a model could not tell from a header alone.
+
+    Those are a baseline's and negative ones. If the user gave any times, they are also the numbers that were kept.
+    """
+    names = [name for name in used if name not in headers.given]
+    if not headers.table.conventions.time_of:
+        names = [name for name in names if name in headers.assumed or _has_lost_its_sign(headers, name)]
     return tuple((name, in_full(used[name].number)) for name in names)
+
+
+def _units_shown(headers: WideHeaders, used: dict[str, Header]) -> dict[str, str]:
+    """Return the unit of time of each header that names one, and whose number is its time."""
+    unit_of = {name: unit_named_in(header.unit, by_letter=True) for name, header in used.items()}
+    return {name: unit for name, unit in unit_of.items() if unit and name not in headers.given}
 
 
 def unit_of_headers(headers: WideHeaders, used: dict[str, Header]) -> str | None:
     """Return the unit of time that the headers show, if they do. In a model's new file, another is refused."""
-    unit_of = {name: unit_named_in(header.unit, by_letter=True) for name, header in used.items()}
-    shown = {name: unit for name, unit in unit_of.items() if unit and name not in headers.given}
+    shown = _units_shown(headers, used)
     usual = headers.table.columns[0].usual.time_unit
     in_another = [name for name, unit in shown.items() if unit != usual]
     if usual and in_another:
@@ -56,7 +67,8 @@ def unit_of_headers(headers: WideHeaders, used: dict[str, Header]) -> str | None
             f"their times, as in {quote(entries[0])} (--time-of).",
             Choice(f"Count all in {usual}s", "time_of", entries),
         )
-    return usual or next(iter(shown.values()), None)
+    units = set(shown.values())
+    return units.pop() if len(units) == 1 else usual
 
 
 def note_header_times(headers: WideHeaders, variables: list[str], used: dict[str, Header], notes: Notes) -> None:
@@ -64,9 +76,10 @@ def note_header_times(headers: WideHeaders, variables: list[str], used: dict[str
     times = sorted({headers.time_of(name) for name in used})
     unquoted_times = listing(map(number_label, times), most=12).replace("'", "")
     notes.add(f"The headers give {listing(variables)} at the times {unquoted_times}.")
-    for stem, labels in headers.labels(without=headers.parts.keys() - used.keys()).items():
-        if labels.is_given.any():
-            labels.note(notes, f"The times of the headers of {quote(stem)}")
+    all_labels = headers.labels(without=headers.parts.keys() - used.keys())
+    with_given_times = [stem for stem, labels in all_labels.items() if labels.is_given.any()]
+    for stem in with_given_times[:_MAX_VARIABLES_LISTED]:
+        all_labels[stem].note(notes, f"The times of the headers of {quote(stem)}")
 
 
 def _note_times_from_context(headers: WideHeaders, used: dict[str, Header], notes: Notes) -> None:
@@ -131,6 +144,13 @@ def _note_siblings(headers: WideHeaders, variables: list[str], unused: list[str]
 
 def _note_stems_in_several_units(headers: WideHeaders, used: dict[str, Header], notes: Notes) -> None:
     """Warn of variables such as ``bmi_w`` and ``bmi_m``, which may be one in two units of time."""
+    header_in_unit = {unit: name for name, unit in _units_shown(headers, used).items()}
+    if len(header_in_unit) > 1:
+        notes.doubt(
+            f"All variables share one axis of time, but {listing(header_in_unit.values(), word='and')} seem to be in "
+            "different units. If so, give the headers times in one (--time-of).",
+            headers.as_labels(used).conversions(),
+        )
     for of_root, merged in in_several_units(used):
         conversions = headers.as_labels(merged).conversions()
         if conversions:

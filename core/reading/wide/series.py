@@ -71,11 +71,13 @@ class WideHeaders:
         by_words = {_in_words(name): name for name in free_names}
         baselines = {}
         # Of two stems that could claim a baseline, the one with more headers comes later, and gets it.
-        for stem, headers in sorted(by_stem(self._settled).items(), key=lambda item: len(item[1])):
+        groups = by_stem(self._settled)
+        for stem, headers in sorted(groups.items(), key=lambda item: len(item[1])):
             times = [self._time(name, header) for name, header in headers.items()]
             is_separated = any(header.separator or header.unit for header in headers.values())
             may_be_visits = len(headers) > 1 or is_separated or root_of(stem)[1]  # il is no baseline of il6
-            if 0 in times or min(times) >= _FIRST_YEAR or not may_be_visits:
+            has_plainer_stem = root_of(stem)[0] != stem and root_of(stem)[0] in groups  # bmi, beside bmi_w
+            if has_plainer_stem or 0 in times or min(times) >= _FIRST_YEAR or not may_be_visits:
                 continue
             root = _in_words(root_of(stem)[0])
             spellings = [spelling for word in BASELINE_WORDS for spelling in (f"{root} {word}", f"{word} {root}")]

@@ -237,6 +237,7 @@ def test_a_word_in_a_header_is_read_for_what_it_names(headers, options, expected
 @pytest.mark.parametrize(
     ("headers", "time_of", "words", "expected"),
     [
+        ("a_0m,a_6m,b_0y,b_1y", (), "different units", {"a": {0: 0, 6: 1}, "b": {0: 2, 12: 3}}),
         ("bmi98,bmi00", (), "If the numbers are years", {"bmi": {1998: 0, 2000: 1}}),
         ("bmi_0,bmi_6,bmi_12_change", (), "something else", {"bmi": {0: 0, 6: 1}}),
         ("a_1,a_2,b_1,b_2", ("a_2=6",), "still the times of 'b_2'", {"a": {1: 0, 6: 1}, "b": {1: 2, 6: 3}}),
@@ -255,3 +256,12 @@ def test_columns_of_dates_are_offered_as_the_time():
     data = b"id,sbp_v1,sbp_v1_date,sbp_v2,sbp_v2_date\n1,120,2020-01-01,130,2020-01-31\n"
     assert "'sbp_date' hold dates" in " ".join(read_cohort(data, wide=True).notes)
     assert read_cohort(data, wide=True, time="sbp_date").times.tolist() == [0, 30]
+
+
+@pytest.mark.parametrize(
+    ("headers", "time_of"),
+    [("a_1,a_2,b_3,b_6", {"a_1": 0, 3: 9}), ("a_0m,a_6m,b_0y,b_1y", {}), ("y,y_1,y_2,y_w3,y_w9", {})],
+)
+def test_a_model_reads_its_training_file_as_it_was_read(headers, time_of):
+    cohort = read(headers, time_of=time_of)
+    assert series(read_new_subjects(wide(headers), cohort.recipe)) == series(cohort)
