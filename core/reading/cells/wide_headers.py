@@ -18,6 +18,7 @@ NO_STEM = "value"
 
 _VISIT_WORD = "|".join(VISIT_WORDS)
 _UNIT_WORD = "|".join(UNIT_OF_WORD)
+_UNITS_BUT_WAVE = UNIT_OF_WORD.keys() - {"w"}
 _SPELLED_UNIT = "|".join(f"{word}s?" for word in UNIT_OF_WORD if len(word) > 1)
 
 _NUMBER_LAST = re.compile(
@@ -143,7 +144,8 @@ def split_inside(name: str) -> Header | None:
         if before and _REPEAT.fullmatch(after):
             return timed._replace(may_repeat=True)
         is_variable = re.search(r"[^\W\d_]", after) and not re.fullmatch(_SPELLED_UNIT, after, re.IGNORECASE)
-        if is_variable and not _LATER_TIME.fullmatch(after):
+        is_unit = name[match.end() :].casefold() in UNIT_OF_WORD  # the m of dose_y_1m
+        if is_variable and not is_unit and not _LATER_TIME.fullmatch(after):
             return timed._replace(stem=f"{before}_{after}" if before else after)
     return None
 
@@ -152,20 +154,21 @@ def _with_the_number_inside(names: list[str], last: dict[str, Header], wanted: C
     """The names whose time is inside them, and not their ``last`` number, with their parts.
 
     The last number stays the time where it gives a series, unless it counts repeats. Beside such a series, a number
-    inside counts only if it is one of that series' times, unlike the 24 of ``sbp_24h_mean``. But if one name needs a
+    inside counts only if it numbers the same visits, unlike the 1 of ``glucose_1h_mean``. But if one name needs a
     mark such as the t of ``t1_bmi``, that mark holds for all.
     """
     inside = {name: header for name in names if (header := split_inside(name))}
     in_a_series = {name for headers in by_stem(last).values() if is_series(headers) for name in headers}
     other_stems = {header.stem for name, header in last.items() if name not in inside}
-    other_times = {last[name].number for name in in_a_series if name not in inside}
+    other_times = {last[name].number for name in in_a_series}
     inside = {name: header for name, header in inside.items() if header.stem not in other_stems}
 
     needed_marks = set()
     for stem, headers in by_stem(inside).items():
         varies = len({(header.number, header.unit) for header in headers.values()}) > 1
         for name, header in headers.items():
-            is_unexplained = name not in in_a_series and (not other_times or header.number in other_times)
+            numbers_the_visits = header.number in other_times and header.unit not in _UNITS_BUT_WAVE
+            is_unexplained = name not in in_a_series and (not other_times or numbers_the_visits)
             if stem.casefold() in wanted or (varies and (header.may_repeat or is_unexplained)):
                 needed_marks.add(header.unit)
 
@@ -188,7 +191,8 @@ def is_series(headers: dict[str, Header]) -> bool:
 def with_possible_minus(of_stem: dict[str, Header]) -> list[str]:
     """A stem's headers that have a point or hyphen more before the number than the others, as ``day-7`` has."""
     plain = min((header.separator for header in of_stem.values()), key=len)
-    if next(iter(of_stem.values())).stem == "X":  # R writes X6 for 6, and X.6 for -6
+    has_zero = any(header.number == 0 for header in of_stem.values())
+    if next(iter(of_stem.values())).stem == "X" and not has_zero:  # R writes X6 for 6, and X.6 for -6
         plain = ""
     return [name for name, header in of_stem.items() if header.separator in (f"{plain}.", f"{plain}-")]
 
@@ -203,7 +207,7 @@ def _with_lost_minus_signs(headers: dict[str, Header]) -> dict[str, Header]:
         signed = [name for name in with_possible_minus(of_stem) if of_stem[name].number > 0]
         as_written = [header.number for header in of_stem.values()]
         with_signs = [-header.number if name in signed else header.number for name, header in of_stem.items()]
-        is_from_r = stem == "X" and len(signed) < len(of_stem)
+        is_from_r = stem == "X" and any(header.separator == "" for header in of_stem.values())
         if is_from_r or (_rises(with_signs) and not _rises(as_written)):
             negative |= {name: of_stem[name]._replace(number=-of_stem[name].number) for name in signed}
     return negative
