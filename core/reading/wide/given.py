@@ -92,30 +92,53 @@ def with_given(numbered: dict[str, Header], given: dict[str, Given], wanted: Col
         else:
             headers[name] = numbered[name]
 
-    times_by_stem = defaultdict(set)
-    for name, header in headers.items():
-        times_by_stem[folded(header.stem)].add(given[name].time if name in given else header.number)
+    times = {name: given[name].time if name in given else header.number for name, header in headers.items()} | whole
     possible_stems = {name: _possible_stems(name, numbered, stem_of_root) for name in whole}
+    for name, stem in _shared_stems(possible_stems, headers, times, wanted).items():
+        headers[name] = numbered.get(name, Header("", np.nan))._replace(stem=stem)
+    headers |= _under_named_stems(possible_stems, headers, times, wanted)
+    lone = {name: time for name, time in whole.items() if name not in headers}
+    headers |= _adopted(lone, headers, numbered, wanted)
+    return headers | _in_one_unit(headers, whole, wanted)
+
+
+def _shared_stems(
+    possible_stems: dict[str, list[str]], others: dict[str, Header], times: dict[str, float], wanted: Collection[str]
+) -> dict[str, str]:
+    """For each header that has one, the first of its possible stems that is named, or would have two times."""
+    times_by_stem = defaultdict(set)
+    for name, header in others.items():
+        times_by_stem[folded(header.stem)].add(times[name])
     for name, stems in possible_stems.items():
         for stem in stems:
-            times_by_stem[folded(stem)].add(whole[name])
+            times_by_stem[folded(stem)].add(times[name])
 
-    lone = {}
+    stem_of_name = {}
     for name, stems in possible_stems.items():
         shared = [stem for stem in stems if stem.casefold() in wanted or len(times_by_stem[folded(stem)]) > 1]
         if shared:
-            headers[name] = numbered.get(name, Header("", np.nan))._replace(stem=shared[0])
-        else:
-            lone[name] = whole[name]
+            stem_of_name[name] = shared[0]
+    return stem_of_name
 
-    # A named variable also gets w_neg2 or y_0, which have stems of their own, if it has no column at their time.
-    taken = {(header.stem, given[name].time if name in given else header.number) for name, header in headers.items()}
-    for name in whole.keys() - lone.keys():
-        named = [stem for stem in possible_stems[name] if stem.casefold() in wanted]
-        if named and (named[0], whole[name]) not in taken:
-            headers[name] = headers[name]._replace(stem=named[0])
-    headers |= _adopted(lone, headers, numbered, wanted)
-    return headers | _in_one_unit(headers, whole, wanted)
+
+def _under_named_stems(
+    possible_stems: dict[str, list[str]], headers: dict[str, Header], times: dict[str, float], wanted: Collection[str]
+) -> dict[str, Header]:
+    """The headers such as ``w_neg2`` that leave a stem of their own for a named one, which lacks their time.
+
+    A stem with just the named one's numbers, as ``sbp_sd`` may have those of ``sbp``, is another variable.
+    """
+    groups = by_stem(headers)
+    numbers = {stem: {header.number for header in of_stem.values()} for stem, of_stem in groups.items()}
+    taken = {(header.stem, times[name]) for name, header in headers.items()}
+    moved = {}
+    for name, stems in possible_stems.items():
+        named = next((stem for stem in stems if stem.casefold() in wanted), None)
+        if named is None or name not in headers or (named, times[name]) in taken:
+            continue
+        if numbers[headers[name].stem] != numbers.get(named):
+            moved[name] = headers[name]._replace(stem=named)
+    return moved
 
 
 def _possible_stems(name: str, numbered: dict[str, Header], stem_of_root: dict[str, str]) -> list[str]:

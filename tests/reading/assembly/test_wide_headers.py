@@ -182,6 +182,7 @@ def test_the_table_of_times_lists_every_header_and_keeps_the_others_as_one_is_ed
     [
         ("hb_1,hb_2,hba1c_1,hba1c_2", {"value": "hb", "time_of": {1: 0, 2: 9}}, {"hb": {0: 0, 9: 1}}),
         ("hb_pre,hb_post,hb_sd_pre", {"value": "hb", "time_of": {"pre": 0, "post": 9}}, {"hb": {0: 0, 9: 1}}),
+        ("a_1,a_2,a_sd_1,a_sd_2", {"value": "a", "time_of": {"a_sd_1": 0, "a_sd_2": 9}}, {"a": {1: 0, 2: 1}}),
         ("cd4_pre,cd4_post", {"time_of": {"pre": 0, "post": 9}}, {"cd4": {0: 0, 9: 1}}),
         ("sbp_1,sbp_2,sbp_min_1,sbp_min_2,t1_sbp", {"value": "sbp"}, {"sbp": {1: 0, 2: 1}}),
         ("a_m_1,a_m_2,a_d_1,a_d_2", {"time_of": {"a_m_1": 0}}, {"a_m": {0: 0, 2: 1}, "a_d": {1: 2, 2: 3}}),
