@@ -89,6 +89,13 @@ class Conventions:
                 )
 
     @property
+    def joined_column(self) -> str | None:
+        """The column that completes the time, or None if the time stands alone."""
+        if self.time_with is None or self.time_with.casefold() == ALONE:
+            return None
+        return self.time_with
+
+    @property
     def is_of_a_model(self) -> bool:
         """Whether these were detected in a training file."""
         return self.dated is not None

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..cohort.cohort import Cohort
-from ..cohort.conventions import ALONE, Conventions
+from ..cohort.conventions import Conventions
 from ..cohort.grid import time_span
 from ..cohort.outcomes import Numeric
 from ..cohort.recipe import Columns, Recipe, Task, downloaded_event_task
@@ -74,7 +74,7 @@ def _has_times_for_labels(table: Table, schema: Schema) -> bool:
     column = table["time"]
     if column.is_dates or not column.cells.numbers.is_plain[column.filled].all() or not column.is_numeric:
         return False
-    if conventions.time_with not in (None, ALONE):
+    if conventions.joined_column:
         return True
     written = {label_key(text) for text in column.cells.text.filter(column.filled).to_pylist()}
     time_of_label = given_times(conventions)
@@ -87,7 +87,7 @@ def _with_times_as_they_stand(table: Table) -> Table:
         return replace(conventions, time_of=(), time_with=None)
 
     conventions = plain(table.conventions)
-    usual = plain(table.columns[0].usual)
+    usual = plain(table.usual)
     columns = tuple(replace(column, conventions=conventions, usual=usual) for column in table.columns)
     return replace(table, columns=columns)
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..cohort.cohort import Cohort, with_values
-from ..cohort.conventions import ALONE
 from ..cohort.labels import as_classes, holds_labels
 from ..cohort.outcomes import Classes, Numeric, OutcomeKind, TimeToEvent
 from ..cohort.outcomes.follow_up import follow_up_records, holds_follow_up
@@ -302,7 +301,7 @@ def _options_on_rows(recipe: Recipe) -> list[str]:
         "imputed": recipe.columns.imputed,
         "only": recipe.task.only,
         "time_of": recipe.conventions.time_of,
-        "time_with": recipe.conventions.time_with not in (None, ALONE),
+        "time_with": recipe.conventions.joined_column,
         "blank": recipe.conventions.blank,
     }
     return [name for name, value in options.items() if value]

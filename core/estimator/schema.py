@@ -8,7 +8,6 @@ import pandas as pd
 import scipy
 
 from ..cohort.cohort import Cohort
-from ..cohort.conventions import ALONE
 from ..cohort.grid import time_span
 from ..cohort.labels import YES_OR_NO, holds_labels
 from ..cohort.outcomes import Target
@@ -96,8 +95,8 @@ class Schema:
         columns = self.recipe.columns
         task = self.recipe.task
         names = [*columns.required(), *columns.covariates]
-        if self.recipe.conventions.time_with not in (None, ALONE):
-            names.append(str(self.recipe.conventions.time_with))
+        if self.recipe.conventions.joined_column:
+            names.append(self.recipe.conventions.joined_column)
         if task.only:
             column, _value = task.only
             names.append(column)

@@ -130,4 +130,4 @@ def _as_column(dates: list[str], table: Table) -> Column:
     header_rows = np.full(len(dates), table.sheet.rows[0] - 1)
     no_format = ""
     sheet = Sheet(["column names"], [pa.array(dates, pa.string())], header_rows, no_format)
-    return Table.of(sheet, table.conventions, table.columns[0].usual).columns[0]
+    return Table.of(sheet, table.conventions, table.usual).columns[0]

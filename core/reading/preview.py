@@ -45,7 +45,7 @@ UNKNOWN_TIMES = TimeLandmarks(first=0.0, middle=0.5, last=1.0)
 def variables(table: Table, wide: bool) -> list[str]:
     """Return the columns, or in a wide table the stems of the headers, that could be measurements."""
     if wide:
-        return WideHeaders(table).stems()
+        return WideHeaders.of(table).stems()
     return list(dict.fromkeys(table.names))
 
 

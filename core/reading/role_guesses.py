@@ -58,12 +58,13 @@ def guess_columns(table: Table) -> Columns:
     other_names = [name for name in names if name not in (subject, outcome)]
 
     unusable = set(table.names) - set(names)
-    stems = WideHeaders(table).stems(without={outcome, *unusable})
-    starts_with_a_series = table.sheet.is_wide or names[0] in WideHeaders(table).parts
+    headers = WideHeaders.of(table)
+    stems = headers.stems(without={outcome, *unusable})
+    starts_with_a_series = table.sheet.is_wide or names[0] in headers.parts
     if stems and starts_with_a_series and not has_likely_ids(table):
         subject = ROW_NUMBER
     elif _has_no_repeats(table[subject]) or table.sheet.is_wide:
-        stems = WideHeaders(table).stems(without={subject, outcome, *unusable})
+        stems = headers.stems(without={subject, outcome, *unusable})
     else:
         stems = []
     if not stems:
@@ -82,8 +83,7 @@ def guess_subject(table: Table) -> str:
 def has_likely_ids(table: Table) -> bool:
     """Return whether a column is named like the subjects' ids, or the first holds different text on every row."""
     first = table.columns[0]
-    is_text = not (first.is_numeric or first.is_dates or first.is_yes_and_no)
-    return _subject_by_name(table.names) is not None or (is_text and _has_no_repeats(first))
+    return _subject_by_name(table.names) is not None or (not first.holds_quantities and _has_no_repeats(first))
 
 
 def _subject_by_name(names: list[str]) -> str | None:
@@ -132,7 +132,7 @@ def measurement_candidates(table: Table) -> list[str]:
     """Return the columns of numbers or dates that are neither ids nor row numbers."""
     sample = _sample(table)
     names = [name for name in _usable_names(table)[:_MAX_COLUMNS] if name.casefold() not in _ID_WORDS]
-    return [name for name in names if sample[name].is_numeric or sample[name].is_dates or sample[name].is_yes_and_no]
+    return [name for name in names if sample[name].holds_quantities]
 
 
 def _guess_long_columns(table: Table, subject: str, outcome: str | None, names: list[str]) -> Columns:
@@ -184,7 +184,7 @@ def _guess_time(names: list[str], varying_dates: list[str], varying: list[str], 
 
 def _subject_by_content(table: Table, names: list[str]) -> str:
     """Return the column that cuts a long table's rows into the most unbroken runs. Failing that, return the first."""
-    is_wide = _has_no_repeats(table[names[0]]) and bool(WideHeaders(table).stems())
+    is_wide = _has_no_repeats(table[names[0]]) and bool(WideHeaders.of(table).stems())
     if is_wide:
         return names[0]
     best = names[0]
@@ -212,7 +212,7 @@ def _sample(table: Table) -> Table:
     is_rearranged = table.names != table.sheet.names
     if len(table) <= n_rows or is_rearranged:
         return table
-    return Table.of(table.sheet.head(n_rows), table.conventions, table.columns[0].usual)
+    return Table.of(table.sheet.head(n_rows), table.conventions, table.usual)
 
 
 def _match_name(names: list[str], words: Sequence[str]) -> str | None:

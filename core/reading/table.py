@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
@@ -47,6 +48,16 @@ class Table:
     @property
     def conventions(self) -> Conventions:
         return self.columns[0].conventions
+
+    @property
+    def usual(self) -> Conventions:
+        """The conventions of a model's training file."""
+        return self.columns[0].usual
+
+    @cached_property
+    def header_readings(self) -> dict[frozenset[str], Any]:
+        """The ``WideHeaders`` that have been made of this table, by the stems that were named."""
+        return {}
 
     def rows_where(self, mask: np.ndarray) -> "Table":
         """The table of the rows where ``mask`` is set."""

@@ -54,7 +54,7 @@ def time_rows(table: Table, columns: Columns) -> list[TimeRow]:
 
 def _header_rows(table: Table, columns: Columns) -> list[TimeRow]:
     """A row for each column but the ids, under its name in the file. An outcome's time says which inputs precede it."""
-    headers = WideHeaders(table, columns.values)
+    headers = WideHeaders.of(table, columns.values)
     rows = {}
     for stem, labels in headers.labels(without=columns.of_subjects()).items():
         for position, name in enumerate(labels.labels):

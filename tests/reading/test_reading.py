@@ -134,7 +134,7 @@ def test_a_wide_file_may_hold_several_variables_at_their_own_times():
     ],
 )
 def test_times_are_read_from_headers(headers, stem, times):
-    series = WideHeaders(read_table(pd.DataFrame([range(len(headers))], columns=headers))).series()
+    series = WideHeaders.of(read_table(pd.DataFrame([range(len(headers))], columns=headers))).series()
     assert {name: list(found) for name, found in series.items()} == {stem: times}
 
 

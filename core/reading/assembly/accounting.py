@@ -74,7 +74,7 @@ def _headers_read(
     table: Table, roles: Columns, variables: list[str], occasions: list[Occasion]
 ) -> tuple[WideHeaders, dict[str, Header]]:
     """Return a wide table's headers, and the parts of those that are read."""
-    headers = WideHeaders(table, stems_read(roles, variables))
+    headers = WideHeaders.of(table, stems_read(roles, variables))
     read = _columns_read(occasions)
     return headers, {name: header for name, header in headers.parts.items() if name in read}
 
@@ -108,7 +108,7 @@ def _note_likely_flags(table: Table, unused: list[str], variables: tuple[str, ..
 
 def _note_times_of_no_label(table: Table, used_keys: set[str], notes: Notes) -> None:
     """Warn of a time whose label is not in the file, and so may be mistyped. A new file may lack a model's labels."""
-    remembered = table.columns[0].usual.time_of
+    remembered = table.usual.time_of
     own_labels = [label for label, time in table.conventions.time_of if (label, time) not in remembered]
     unmatched = [label for label in own_labels if label_key(label) not in used_keys]
     if unmatched:

@@ -51,14 +51,10 @@ def whole_time(table: Table, time: Column) -> Column:
 
 
 def _other_half(table: Table) -> Column | None:
-    name = table.conventions.time_with
-    if name is None or name.casefold() == ALONE:
+    name = table.conventions.joined_column
+    if name is None:
         return None
     return table[table.require(name, "the rest of the time", f"Name one of those, or {ALONE} (--time-with).")]
-
-
-def _is_day(column: Column) -> bool:
-    return column.is_dates and not column.is_clock
 
 
 def _are_all(column: Column, pattern: str) -> bool:
@@ -69,7 +65,7 @@ def _as_day_and_clock(time: Column, other: Column) -> tuple[Column, Column]:
     """Return the column of dates or numbered days, and that of the time of day."""
     for day, clock in ((other, time), (time, other)):
         has_clock = clock.is_clock or not clock.filled.any()
-        if _is_day(day) and (has_clock or _are_all(clock, _CLOCK_IN_DIGITS)):
+        if day.is_days and (has_clock or _are_all(clock, _CLOCK_IN_DIGITS)):
             return day, clock
         if has_clock and _are_all(day, r"-?\d+(?:\.0+)?"):
             return day, clock
@@ -117,7 +113,7 @@ def account_for_dates(table: Table, time_name: str, unused: set[str], subjects: 
 
     candidates = [column for column in table.columns if column.name in unused]
     dated = [column for column in candidates if column.name in time.cells.file.with_dates and column.is_dates]
-    days = [column for column in dated if _is_day(column) and _varies_within(subjects.of_row, column)]
+    days = [column for column in dated if column.is_days and _varies_within(subjects.of_row, column)]
     if _is_time_of_day(time):
         numbered = [column for column in candidates if time.is_clock and _DAY_NUMBER_NAME.fullmatch(column.name)]
         days += [column for column in numbered if _varies_within(subjects.of_row, column)]
@@ -125,7 +121,7 @@ def account_for_dates(table: Table, time_name: str, unused: set[str], subjects: 
             raise _question_of_days(time, days, subjects)
         _note_midnight(time, subjects, notes)
 
-    if _is_day(time) or _DAY_NUMBER_NAME.fullmatch(time.name):
+    if time.is_days or _DAY_NUMBER_NAME.fullmatch(time.name):
         visit_of_row = subjects.of_row * len(time.uses) + time.code
         for clock in dated:
             if clock.is_clock and _varies_within(visit_of_row, clock):

@@ -33,7 +33,7 @@ def without_the_future(table: Table, recipe: Recipe, notes: Notes) -> Recipe:
     _refuse_later_value_of_the_outcome(columns)
 
     # The number in the name of each input column, and of the outcome and covariates where it is a time.
-    headers = WideHeaders(table, columns.values)
+    headers = WideHeaders.of(table, columns.values)
     input_numbers = _input_times(headers, columns)
     numbers = input_numbers | _timed_outcome_and_covariates(columns, headers)
     if columns.time:
@@ -58,7 +58,7 @@ def times_in_covariates_names(table: Table, recipe: Recipe) -> dict[str, float]:
     columns = recipe.columns
     if not columns.wide or columns.time:
         return {}
-    numbers = _timed_outcome_and_covariates(columns, WideHeaders(table, columns.values))
+    numbers = _timed_outcome_and_covariates(columns, WideHeaders.of(table, columns.values))
     return {name: numbers[name] / recipe.task.time_divisor for name in columns.covariates if name in numbers}
 
 

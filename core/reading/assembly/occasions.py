@@ -75,7 +75,7 @@ def stems_read(roles: Columns, variables: list[str]) -> tuple[str, ...]:
 def _wide_occasions(table: Table, roles: Columns, variables: list[str]) -> list[Occasion]:
     """Return the occasions of each time that a variable's headers carry."""
     stems = stems_read(roles, variables)
-    headers = WideHeaders(table, stems)
+    headers = WideHeaders.of(table, stems)
     series = headers.series(without=roles.of_subjects())
     for stem in stems:
         if stem not in series:

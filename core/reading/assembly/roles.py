@@ -166,7 +166,7 @@ class _VisitColumns:
         if not self.wide:
             return stacked_variables(self.table)
         in_second_file = [column.name for column in self.table.columns if column.cells.file.is_second]
-        headers = WideHeaders(self.table)
+        headers = WideHeaders.of(self.table)
         stems = headers.stems(without={*self.taken, *in_second_file})
         if stems:
             return [stem for stem in stems if stem not in headers.stems_of_dates]
@@ -188,13 +188,13 @@ class _VisitColumns:
     @cached_property
     def _plain_stems(self) -> set[str]:
         """The stems that the headers have if none is named."""
-        return {header.stem for name, header in WideHeaders(self.table).parts.items() if name not in self.taken}
+        return {header.stem for name, header in WideHeaders.of(self.table).parts.items() if name not in self.taken}
 
     def _find_stem(self, wanted: str) -> str:
         """Return the stem of this name, or failing that one that differs only in letter case."""
         if wanted in self._plain_stems:  # which spares reading the headers again for each of many variables
             return wanted
-        stems = list(WideHeaders(self.table, (wanted,)).labels(without=set(self.taken)))
+        stems = list(WideHeaders.of(self.table, (wanted,)).labels(without=set(self.taken)))
         stem_by_spelling = {stem.casefold(): stem for stem in stems} | {stem: stem for stem in stems}
         for spelling in (wanted, wanted.casefold()):
             if spelling in stem_by_spelling:
@@ -246,7 +246,7 @@ def _refuse_two_roles(columns: Columns) -> None:
 def _refuse_options_of_no_column(table: Table, columns: Columns, task: Task) -> None:
     """Refuse a code for missing, or a meaning of blanks, whose column is mistyped. It would have no effect."""
     conventions = table.conventions
-    remembered = table.columns[0].usual.blank  # a new file may lack those columns
+    remembered = table.usual.blank  # a new file may lack those columns
     options = [(name, f"the missing code {quote(code)}", "missing") for name, code in conventions.missing if name]
     options += [(name, "its blanks", "blank") for name, value in conventions.blank if (name, value) not in remembered]
     if any(folded(name) in (folded(columns.id or ""), folded(columns.time or "")) for name, _ in conventions.blank):

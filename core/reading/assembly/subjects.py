@@ -158,7 +158,7 @@ def with_row_numbers(table: Table, columns: Columns, is_joined: bool) -> tuple[T
     is_unnamed = columns.wide and not columns.id and not table.find("id")
     if columns.id != ROW_NUMBER and (not is_unnamed or is_joined or has_likely_ids(table)):
         return table, columns
-    if table.find("id") and table.columns[0].usual.is_of_a_model:
+    if table.find("id") and table.usual.is_of_a_model:
         return table, replace(columns, id="id")
     numbers = pa.array(np.arange(1, len(table) + 1)).cast(pa.string())
     first = table.columns[0]

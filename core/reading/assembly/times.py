@@ -165,7 +165,7 @@ def _unit_shown_by(column: Column) -> str | None:
 
 def _read_times(column: Column, unit: str | None, notes: Notes, of_visits: bool = True) -> tuple[np.ndarray, bool]:
     """Return each row's time, and whether the times are dates. Dates are in seconds, and other times in ``unit``."""
-    if column.is_dates and is_calendar(column):
+    if column.is_days:
         return read_dates(column, notes), True
     factor = 1.0
     own_unit = _unit_shown_by(column)

@@ -173,6 +173,16 @@ class Column:
         """Whether the cells are times of day or lengths of time, such as 08:30, and have no day."""
         return self.is_dates and bool(self.cells.dates.is_clock[self.filled].all())
 
+    @property
+    def is_days(self) -> bool:
+        """Whether the cells are written as days of the calendar."""
+        return self.is_dates and not self.is_clock
+
+    @property
+    def holds_quantities(self) -> bool:
+        """Whether the cells can be read as numbers: they are numbers, dates, or yes and no."""
+        return self.is_numeric or self.is_dates or self.is_yes_and_no
+
     @cached_property
     def is_numeric(self) -> bool:
         """Whether most filled rows are numbers, so that the others are more likely typing errors than categories."""

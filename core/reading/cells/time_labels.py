@@ -4,7 +4,7 @@ The number in a label, such as the 4 of ``Week 4``, is its *proposed* time. The 
 ``time_of``. Where neither settles it, the label is *unsure*, and the user is asked.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -32,6 +32,7 @@ def given_times(conventions: Conventions) -> dict[str, float]:
 
 
 def as_time(given: str) -> float:
+    """The number in a value of ``time_of``, or NaN for a label to leave out."""
     return np.nan if given == NO_TIME else float(given)
 
 
@@ -83,7 +84,7 @@ class TimeLabels:
         is_proposed = ~np.isnan(self.number) & (is_usual | (self.form == ""))
         return np.asarray(~self.is_given & ~is_proposed)
 
-    @property
+    @cached_property
     def times(self) -> np.ndarray:
         """Each label's time. It is NaN for one that is unsure or left out."""
         proposed = np.where(self.is_unsure, np.nan, self.number)
@@ -122,7 +123,7 @@ class TimeLabels:
             problem += ", since labels like it were given other times than their numbers"
         choices = [
             *conversions,
-            Choice(f"{quote(first)} is time 0", "time_of", (f"{first}=0",)),
+            at_time_zero(first),
             leaving_out([first]),
         ]
         if others:
@@ -145,15 +146,23 @@ class TimeLabels:
             return []
         choices = []
         for common_unit in units:
-            entries = []
+            times = {}
             for position, unit in unit_of_label.items():
-                time = self.number[position] * MINUTES_IN[unit] / MINUTES_IN[common_unit]
-                entries.append(f"{self.labels[position]}={in_full(time)}")
-            choices.append(Choice(f"Count all in {common_unit}s", "time_of", tuple(entries)))
+                times[self.labels[position]] = self.number[position] * MINUTES_IN[unit] / MINUTES_IN[common_unit]
+            choices.append(giving(f"Count all in {common_unit}s", times))
         return choices
 
     def _labels_where(self, mask: np.ndarray) -> list[str]:
         return [self.labels[position] for position in np.flatnonzero(mask)]
+
+
+def giving(button: str, times: Mapping[str, float]) -> Choice:
+    """The choice that gives each of these labels its time. ``button`` is its text."""
+    return Choice(button, "time_of", tuple(f"{label}={in_full(time)}" for label, time in times.items()))
+
+
+def at_time_zero(label: str) -> Choice:
+    return giving(f"{quote(label)} is time 0", {label: 0})
 
 
 def leaving_out(labels: Sequence[str]) -> Choice:

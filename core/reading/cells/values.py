@@ -66,7 +66,7 @@ def read_numbers(column: Column, notes: Notes, remedy: str = "", are_times: bool
 
     ``remedy`` is added to the refusal of a cell that is not a number.
     """
-    if column.is_yes_and_no and not are_times:
+    if not are_times and column.is_yes_and_no:
         return _read_yes_and_no(column, notes)
     is_number = column.filled
     unit = _common_unit(column, is_number, remedy)

@@ -158,7 +158,7 @@ def _with_the_number_inside(names: list[str], last: dict[str, Header], wanted: C
     mark such as the t of ``t1_bmi``, that mark holds for all.
     """
     inside = {name: header for name in names if (header := split_inside(name))}
-    in_a_series = {name for headers in by_stem(last).values() if is_series(headers) for name in headers}
+    in_a_series = names_in_a_series(last)
     other_stems = {header.stem for name, header in last.items() if name not in inside}
     other_times = {last[name].number for name in in_a_series}
     inside = {name: header for name, header in inside.items() if header.stem not in other_stems}
@@ -181,7 +181,12 @@ def _with_the_number_inside(names: list[str], last: dict[str, Header], wanted: C
     return chosen
 
 
-def is_series(headers: dict[str, Header]) -> bool:
+def names_in_a_series(headers: dict[str, Header]) -> set[str]:
+    """The names of the headers whose stem is a series."""
+    return {name for of_stem in by_stem(headers).values() if _is_series(of_stem) for name in of_stem}
+
+
+def _is_series(headers: dict[str, Header]) -> bool:
     """Whether two or more headers each have a number of their own, in one unit."""
     numbers = {header.number for header in headers.values()}
     units = {header.unit for header in headers.values() if header.unit}

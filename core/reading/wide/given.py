@@ -14,7 +14,7 @@ import numpy as np
 from ...support.text import NUMBER, folded, number_label
 from ..cells.time_labels import given_times, label_key
 from ..cells.time_words import ARM
-from ..cells.wide_headers import NO_STEM, Header, by_stem, is_series, root_of, split_inside
+from ..cells.wide_headers import NO_STEM, Header, by_stem, names_in_a_series, root_of, split_inside
 from ..table import Table
 
 JOINT = re.compile(r"[\s_.-]+|(?<=[a-z])(?=[A-Z])")
@@ -46,7 +46,7 @@ def given_headers(table: Table, numbered: dict[str, Header], wanted: Collection[
     time_of_key = given_times(table.conventions)
     if not time_of_key:
         return {}
-    in_a_series = {name for headers in by_stem(numbered).values() if is_series(headers) for name in headers}
+    in_a_series = names_in_a_series(numbered)
     # The label bmi stands for the column bmi, and is no part of bmi_final.
     no_parts = {label_key(name) for name in (*table.names, *wanted, *(root_of(stem)[0] for stem in wanted))}
 

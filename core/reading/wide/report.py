@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from ...cohort.conventions import Pairs
 from ...support.errors import Choice, Undecided
 from ...support.text import folded, in_full, listing, number_label, quote
-from ..cells.time_labels import is_changed, leaving_out
+from ..cells.time_labels import at_time_zero, giving, is_changed, leaving_out
 from ..cells.time_words import MINUTES_IN, VISIT_WORDS, unit_named_in
 from ..cells.wide_headers import NO_STEM, Header, by_stem, root_of, split_header, with_possible_minus
 from ..notes import Notes
@@ -28,12 +28,14 @@ def note_doubtful_headers(
     _note_times_from_context(headers, used, notes)
     _note_siblings(headers, variables, [name for name in unused if name not in headers.given], notes)
     _note_unused_series(headers, [name for name in unused if name in headers.parts], notes)
-    if not headers.table.columns[0].usual.is_of_a_model:
+    if not headers.table.usual.is_of_a_model:
+        _note_mixed_units(headers, used, notes)
         _note_stems_in_several_units(headers, used, notes)
         _note_stems_with_a_number(used, notes)
         _note_possible_signs(headers, used, notes)
         _note_short_years(headers, used, notes)
-        _note_odd_ones_out(headers, used, notes)
+        _note_variables_apart(headers, used, notes)
+        _note_lone_words(headers, used, notes)
         _note_twins_left_behind(headers, used, notes)
 
 
@@ -57,15 +59,15 @@ def _units_shown(headers: WideHeaders, used: dict[str, Header]) -> dict[str, str
 def unit_of_headers(headers: WideHeaders, used: dict[str, Header]) -> str | None:
     """Return the unit of time that the headers show, if they do. In a model's new file, another is refused."""
     shown = _units_shown(headers, used)
-    usual = headers.table.columns[0].usual.time_unit
+    usual = headers.table.usual.time_unit
     in_another = [name for name, unit in shown.items() if unit != usual]
     if usual and in_another:
         times = {name: used[name].number * MINUTES_IN[shown[name]] / MINUTES_IN[usual] for name in in_another}
-        entries = tuple(f"{name}={in_full(time)}" for name, time in times.items())
+        conversion = giving(f"Count all in {usual}s", times)
         raise Undecided(
             f"The model counts time in {usual}s, but {listing(in_another, most=3)} seem to be in another unit. Give "
-            f"their times, as in {quote(entries[0])} (--time-of).",
-            Choice(f"Count all in {usual}s", "time_of", entries),
+            f"their times, as in {quote(conversion.value[0])} (--time-of).",
+            conversion,
         )
     units = set(shown.values())
     return units.pop() if len(units) == 1 else usual
@@ -88,7 +90,7 @@ def _note_times_from_context(headers: WideHeaders, used: dict[str, Header], note
         notes.doubt(
             f"Read as the baseline, at time 0: {listing(baselines, most=4)}. If that is wrong, give another time or "
             "none (--time-of).",
-            [Choice("That is right", "time_of", tuple(f"{name}=0" for name in baselines)), leaving_out(baselines)],
+            [giving("That is right", dict.fromkeys(baselines, 0)), leaving_out(baselines)],
         )
     negative = [name for name in used if _has_lost_its_sign(headers, name)]
     if negative:
@@ -110,11 +112,11 @@ def _note_possible_signs(headers: WideHeaders, used: dict[str, Header], notes: N
     for of_stem in by_stem(numbered).values():
         names = [name for name in with_possible_minus(of_stem) if used[name].number > 0 and name not in headers.given]
         if names:
-            as_negative = tuple(f"{name}={in_full(-used[name].number)}" for name in names)
+            as_negative = giving("They are negative", {name: -used[name].number for name in names})
             notes.doubt(
                 f"Read as positive times, though a minus sign may be hidden in them: {listing(names, most=4)}. If so, "
-                f"give their times, as in {quote(as_negative[0])} (--time-of).",
-                [Choice("They are negative", "time_of", as_negative)],
+                f"give their times, as in {quote(as_negative.value[0])} (--time-of).",
+                [as_negative],
             )
 
 
@@ -138,12 +140,12 @@ def _note_siblings(headers: WideHeaders, variables: list[str], unused: list[str]
         notes.doubt(
             f"Not used, though named {named_like}: {listing(names, most=6)}. To make a visit of one, give it a time, "
             f"as in {quote(f'{names[0]}=0')} (--time-of).",
-            [Choice(f"{quote(names[0])} is time 0", "time_of", (f"{names[0]}=0",)), leaving_out(names)],
+            [at_time_zero(names[0]), leaving_out(names)],
         )
 
 
-def _note_stems_in_several_units(headers: WideHeaders, used: dict[str, Header], notes: Notes) -> None:
-    """Warn of variables such as ``bmi_w`` and ``bmi_m``, which may be one in two units of time."""
+def _note_mixed_units(headers: WideHeaders, used: dict[str, Header], notes: Notes) -> None:
+    """Warn of variables whose times are in different units, as those of ``bmi_6m`` and ``sbp_1y`` are."""
     header_in_unit = {unit: name for name, unit in _units_shown(headers, used).items()}
     if len(header_in_unit) > 1:
         notes.doubt(
@@ -151,6 +153,10 @@ def _note_stems_in_several_units(headers: WideHeaders, used: dict[str, Header], 
             "different units. If so, give the headers times in one (--time-of).",
             headers.as_labels(used).conversions(),
         )
+
+
+def _note_stems_in_several_units(headers: WideHeaders, used: dict[str, Header], notes: Notes) -> None:
+    """Warn of variables such as ``bmi_w`` and ``bmi_m``, which may be one in two units of time."""
     for of_root, merged in in_several_units(used):
         conversions = headers.as_labels(merged).conversions()
         if conversions:
@@ -202,16 +208,16 @@ def _note_short_years(headers: WideHeaders, used: dict[str, Header], notes: Note
         years = [number + (1900 if number >= 50 else 2000) for number in numbers]
         have_two_digits = all(re.search(r"(?<!\d)\d\d(?!\d)", name) for name in of_stem)
         if have_two_digits and years == sorted(years) and numbers != sorted(numbers):
-            entries = tuple(f"{name}={in_full(year)}" for name, year in zip(of_stem, years, strict=True))
+            as_years = giving("They are years", dict(zip(of_stem, years, strict=True)))
             notes.doubt(
                 f"{quote(next(iter(of_stem)))} was read as the time {in_full(numbers[0])}. If the numbers are years, "
-                f"give them in full, as in {quote(entries[0])} (--time-of).",
-                [Choice("They are years", "time_of", entries)],
+                f"give them in full, as in {quote(as_years.value[0])} (--time-of).",
+                [as_years],
             )
 
 
-def _note_odd_ones_out(headers: WideHeaders, used: dict[str, Header], notes: Notes) -> None:
-    """Warn of a variable that shares no time with the others, and of a header that alone ends in a word."""
+def _note_variables_apart(headers: WideHeaders, used: dict[str, Header], notes: Notes) -> None:
+    """Warn of a variable that shares no time with the others, as the fields ``p31`` and ``p34`` would be."""
     groups = by_stem(used)
     times_of = {stem: {headers.time_of(name) for name in of_stem} for stem, of_stem in groups.items()}
     n_stems_at = Counter(time for times in times_of.values() for time in times)
@@ -221,7 +227,11 @@ def _note_odd_ones_out(headers: WideHeaders, used: dict[str, Header], notes: Not
             f"No other variable is measured at the times of {listing(apart, most=4, word='or')}. If the numbers in "
             "some headers are no times, name the variables that are meant (--value)."
         )
-    for stem, of_stem in groups.items():
+
+
+def _note_lone_words(headers: WideHeaders, used: dict[str, Header], notes: Notes) -> None:
+    """Warn of the only header of its variable that ends in a word, such as ``bmi_12_change``."""
+    for stem, of_stem in by_stem(used).items():
         with_word = [name for name, header in of_stem.items() if header.unit and name not in headers.given]
         if len(with_word) == 1 < len(of_stem) and of_stem[with_word[0]].unit not in VISIT_WORDS:
             notes.doubt(
@@ -244,5 +254,5 @@ def _note_twins_left_behind(headers: WideHeaders, used: dict[str, Header], notes
         notes.doubt(
             f"{quote(changed[0])} was given another time, but the same numbers are still the times of "
             f"{listing(twins, most=4)}. If those were measured at the same visits, give them too (--time-of).",
-            [Choice("They are the same visits", "time_of", tuple(f"{name}={in_full(twins[name])}" for name in twins))],
+            [giving("They are the same visits", twins)],
         )

@@ -14,7 +14,6 @@ import numpy as np
 
 from ...support.errors import Undecided
 from ...support.text import folded, quote
-from ..cells.column import Column
 from ..cells.time_labels import TimeLabels, as_time, is_changed
 from ..cells.time_words import ARM, BASELINE_WORDS, TIME_WORDS
 from ..cells.wide_headers import NO_STEM, Header, by_stem, root_of, split_header, split_headers, split_inside
@@ -27,6 +26,7 @@ Series = dict[float, list[str]]
 _FIRST_YEAR = 1_000
 """The number from which a header's is a year of the calendar, before which no baseline lies at 0."""
 _MOST_SPANS_TO_BASELINE = 3
+"""How late a series may start, in lengths of itself, for a bare name before it to be at time 0."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +34,16 @@ class WideHeaders:
     """A table's headers, read as a variable and a time each."""
 
     table: Table
-    named: tuple[str, ...] = ()
-    """The stems that the user has named. They decide where a header can be split in two ways."""
+    _wanted: frozenset[str]
+    """The stems that the user has named, in lower case. They decide where a header can be split in two ways."""
 
-    @cached_property
-    def _wanted(self) -> set[str]:
-        return {stem.casefold() for stem in self.named}
+    @classmethod
+    def of(cls, table: Table, named: Collection[str] = ()) -> "WideHeaders":
+        """The table's headers, given these named stems. Many steps ask for them, and they are read only once."""
+        wanted = frozenset(stem.casefold() for stem in named)
+        if wanted not in table.header_readings:
+            table.header_readings[wanted] = cls(table, wanted)
+        return table.header_readings[wanted]
 
     @cached_property
     def numbered(self) -> dict[str, Header]:
@@ -64,34 +68,57 @@ class WideHeaders:
 
         A model assumes none in a new file. It remembers those of its training file as given.
         """
-        if self.table.columns[0].usual.is_of_a_model:
+        if self.table.usual.is_of_a_model:
             return {}
-        position_of = {name: position for position, name in enumerate(self.table.names)}
         free_names = [name for name in self.table.names if name not in self._settled and name not in self.given]
-        by_words = {_in_words(name): name for name in free_names}
+        name_of_words = {_in_words(name): name for name in free_names}
+        groups = by_stem(self._settled)
         baselines = {}
         # Of two stems that could claim a baseline, the one with more headers comes later, and gets it.
-        groups = by_stem(self._settled)
-        for stem, headers in sorted(groups.items(), key=lambda item: len(item[1])):
-            times = [self._time(name, header) for name, header in headers.items()]
-            is_separated = any(header.separator or header.unit for header in headers.values())
-            may_be_visits = len(headers) > 1 or is_separated or root_of(stem)[1]  # il is no baseline of il6
-            has_plainer_stem = root_of(stem)[0] != stem and root_of(stem)[0] in groups  # bmi, beside bmi_w
-            if has_plainer_stem or 0 in times or min(times) >= _FIRST_YEAR or not may_be_visits:
+        for stem in sorted(groups, key=lambda stem: len(groups[stem])):
+            root, _ = root_of(stem)
+            has_plainer_stem = root != stem and root in groups  # bmi, beside bmi_w
+            if has_plainer_stem or not self._lacks_baseline(stem, groups[stem]):
                 continue
-            root = _in_words(root_of(stem)[0])
-            spellings = [spelling for word in BASELINE_WORDS for spelling in (f"{root} {word}", f"{word} {root}")]
-            if root == NO_STEM:
-                spellings += BASELINE_WORDS
-            # A bare name after the series is as likely its mean or its last value, and age beside age_2 is no visit.
-            is_first = position_of.get(by_words.get(root, ""), np.inf) < min(map(position_of.__getitem__, headers))
-            follows_zero = 0 < min(times) <= _MOST_SPANS_TO_BASELINE * (np.ptp(times) or np.inf)
-            if is_first and follows_zero and (root not in TIME_WORDS or root in self._wanted):
-                spellings.append(root)
-            name = next((by_words[spelling] for spelling in spellings if spelling in by_words), None)
-            if name is not None and _holds_measurements(self.table.columns[position_of[name]]):
+            name = self._find_baseline(_in_words(root), groups[stem], name_of_words)
+            if name is not None and self.table.columns[self._position_of[name]].holds_quantities:
                 baselines[name] = Header(stem, 0.0)
         return baselines
+
+    @cached_property
+    def _position_of(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.table.names)}
+
+    def _times(self, headers: dict[str, Header]) -> list[float]:
+        return [self._time(name, header) for name, header in headers.items()]
+
+    def _lacks_baseline(self, stem: str, headers: dict[str, Header]) -> bool:
+        """Whether a stem's headers look like visits that count from a time 0 which none of them has."""
+        _, time_word = root_of(stem)
+        is_separated = any(header.separator or header.unit for header in headers.values())
+        may_be_visits = len(headers) > 1 or is_separated or bool(time_word)  # il is no baseline of il6
+        times = self._times(headers)
+        return may_be_visits and 0 not in times and min(times) < _FIRST_YEAR
+
+    def _find_baseline(self, root: str, headers: dict[str, Header], name_of_words: dict[str, str]) -> str | None:
+        """The column that is called the baseline of these headers or, failing that, has just their ``root``."""
+        spellings = [spelling for word in BASELINE_WORDS for spelling in (f"{root} {word}", f"{word} {root}")]
+        if root == NO_STEM:
+            spellings += BASELINE_WORDS
+        for spelling in spellings:
+            if spelling in name_of_words:
+                return name_of_words[spelling]
+
+        bare_name = name_of_words.get(root)
+        is_a_covariate = root in TIME_WORDS and root not in self._wanted  # as age is, beside age_2
+        if bare_name is None or is_a_covariate:
+            return None
+        # After the series, a bare name is as likely its mean or its last value.
+        comes_first = all(self._position_of[bare_name] < self._position_of[name] for name in headers)
+        times = self._times(headers)
+        span = np.ptp(times) or np.inf
+        starts_soon_after_zero = 0 < min(times) <= _MOST_SPANS_TO_BASELINE * span
+        return bare_name if comes_first and starts_soon_after_zero else None
 
     @cached_property
     def parts(self) -> dict[str, Header]:
@@ -135,7 +162,7 @@ class WideHeaders:
     def _changed_in_training(self) -> dict[str, list[str]]:
         """By stem, the unit of each of a model's labels whose time is not its number. A new file may lack those."""
         units = defaultdict(list)
-        for label, time in self.table.columns[0].usual.time_of:
+        for label, time in self.table.usual.time_of:
             header = split_inside(label) or split_header(label)
             if header is not None and is_changed(header.number, as_time(time)):
                 names_no_variable = len(header.stem) == 1 or root_of(header.stem)[0] == NO_STEM
@@ -187,7 +214,3 @@ class WideHeaders:
 
 def _in_words(name: str) -> str:
     return folded(" ".join(JOINT.split(re.sub(ARM, "", name))))
-
-
-def _holds_measurements(column: Column) -> bool:
-    return column.is_numeric or column.is_dates or column.is_yes_and_no

@@ -17,7 +17,7 @@ _SECONDS_IN = {"secs": 1, "mins": _MINUTE, "hours": _HOUR, "days": _DAY, "weeks"
 _MAX_SECONDS = 1e11
 """The maximum distance of a date from 1970, about 3,000 years. A date beyond it is read as missing."""
 _MAX_CLOCK_SECONDS = 9_999 * _HOUR
-"""The longest time that can be written as a clock's, whose hours have at most four digits."""
+"""The longest time that is written as a clock's, which is over a year."""
 
 
 def _since_1970(seconds: np.ndarray) -> pd.Index:
