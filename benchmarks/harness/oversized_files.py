@@ -70,12 +70,15 @@ def _parquet_of_repeated_text(path: Path) -> None:
 
 
 def _rds_of_a_long_sequence(path: Path) -> None:
-    """The bytes that ``saveRDS(1:2e9)`` writes, uncompressed. R stores a sequence as its length, start and step."""
+    """A data frame whose one column is ``1:2e9``, uncompressed. R stores a sequence as its length, start and step."""
     # The codes of R's serialisation, from its serialize.c.
     symbol_code = 1
     pair_list_code = 2
     integer_code = 13
     real_code = 14
+    text_code = 16
+    list_with_class_code = 0x313
+    named_pair_code = 0x402
     compact_object_code = 238
     null_code = 254
     ascii_text_code = 0x40009
@@ -86,14 +89,21 @@ def _rds_of_a_long_sequence(path: Path) -> None:
     def symbol(name: bytes) -> bytes:
         return integers(pair_list_code, symbol_code, ascii_text_code, len(name)) + name
 
+    def text(word: bytes) -> bytes:
+        return integers(ascii_text_code, len(word)) + word
+
+    def attribute(name: bytes, value: bytes) -> bytes:
+        return integers(named_pair_code, symbol_code) + text(name) + integers(text_code, 1) + text(value)
+
     # Format 3, written by R 4.2.0 for R 3.5.0 and later.
     header = b"X\n" + integers(3, 0x40200, 0x30500, len(b"UTF-8")) + b"UTF-8"
     r_class = symbol(b"compact_intseq") + symbol(b"base")
     element_type = integers(pair_list_code, integer_code, 1, integer_code, null_code)
     length_start_and_step = integers(real_code, 3) + struct.pack(">3d", 2e9, 1, 1)
-    no_attributes = integers(null_code)
-    sequence = integers(compact_object_code) + r_class + element_type + length_start_and_step + no_attributes
-    path.write_bytes(header + sequence)
+    no_more_attributes = integers(null_code)
+    sequence = integers(compact_object_code) + r_class + element_type + length_start_and_step + no_more_attributes
+    attributes = attribute(b"names", b"value") + attribute(b"class", b"data.frame") + no_more_attributes
+    path.write_bytes(header + integers(list_with_class_code, 1) + sequence + attributes)
 
 
 WRITERS: dict[str, Callable[[Path], None]] = {
