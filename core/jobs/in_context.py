@@ -12,7 +12,7 @@ from ..methods.in_context.risk import validation_prompts
 from ..methods.in_context.trained.plan import PretrainingPlan
 from ..methods.in_context.trained.pretraining import pretrain_on
 from ..studies.rates import RateSettings, Row, run_study
-from ..support.device import choose_device
+from ..support.device import check_device
 from ..support.progress import Watcher
 from ..support.records import from_json
 from .job import Job, Order
@@ -29,7 +29,7 @@ class Pretraining(Job):
     @classmethod
     def order(cls, plan: PretrainingPlan) -> Order["Pretraining"]:
         """Return the order for a run that carries out this plan."""
-        choose_device(plan.device)  # refuses a device that this machine lacks, before the run is queued
+        check_device(plan.device)  # before the run is queued
         architecture = plan.architecture
         description = (
             f"{architecture.blocks} blocks of {architecture.attention} attention, width {architecture.width}, "

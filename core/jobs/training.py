@@ -130,14 +130,14 @@ class Run(Job):
 def _check(cohort: Cohort, request: Request) -> None:
     """Refuse an unsuitable design, any method's bad settings, and a model too large for the memory."""
     from ..methods.factory import make_method
-    from ..support.device import choose_device
+    from ..support.device import available_devices
 
     request.design.apply(cohort, request.seed).check_level(request.level, cohort)
     for rival, settings in request.rivals.items():
         make_method(rival, request.seed, settings, cohort.outcome_kind.name)
     method = make_method(request.model, request.seed, request.settings, cohort.outcome_kind.name)
-    # Asking a GPU for its free memory would claim some for the app. So the worker checks a GPU, before it trains.
-    if choose_device(method.device_name).type == "cpu":
+    # Asking a GPU for its free memory would claim some for the app. So the worker checks a fit that may use one.
+    if method.device_name == "cpu" or available_devices() == ["cpu"]:
         method.check_memory(cohort[cohort.has_outcome])
 
 

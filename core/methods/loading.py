@@ -25,7 +25,7 @@ def load_model(source: Source, *, device: str = "auto") -> Any:
     source : str, path-like, bytes or file-like
         The model file.
     device : {"auto", "cuda", "mps", "cpu"}, default="auto"
-        Where the model predicts, wherever it was trained.
+        Where the model predicts, wherever it was trained. "auto" is the CPU, since prediction is light work.
 
     Returns
     -------

@@ -1,20 +1,36 @@
 """Where and how torch computes: the device, its threads, its seed and its memory.
 
-This module imports torch, so whatever must start quickly imports it late.
+The *size of a step* is about how many numbers one layer of a network puts out for one batch: tokens × width. It
+decides both the automatic device and the number of threads.
+
+This module imports torch, so whatever must start quickly imports it late. Run as a module, it is the child process
+of ``try_cuda_in_a_child``.
 """
 
 import gc
+import logging
 import re
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import cache
 
 import torch
 
 from .errors import IDATLabError, check_choice
 from .memory import free_memory
+from .process import Child, serve
 from .text import listing
 
 DEVICES = ("auto", "cuda", "mps", "cpu")
+LEAST_STEP_SIZE = {"cuda": 250_000, "mps": 2_000_000}
+"""The size of a step from which "auto" takes each GPU, best first. The sizes are reasoned, and not measured.
+
+A small step waits for its hundreds of kernels to be launched. MPS also compiles a graph for each new tensor shape,
+and ragged batches bring new shapes at every step.
+"""
+_FAULTY_HEAD_SIZE = 64
+_LONGEST_QUOTED_ERROR = 160
 _NUMBERS_PER_THREAD = 100_000
 """The number of tensor elements that make one thread worthwhile."""
 
@@ -24,26 +40,157 @@ _OUT_OF_MEMORY_TEXT = re.compile("out of memory|allocate memory|ALLOC_FAILED")
 _GPU_TEXT = re.compile("CUDA|CUBLAS|MPS")
 
 
-def available_devices() -> list[str]:
-    """The devices of this machine, best first."""
-    devices = []
-    if torch.cuda.is_available():
-        devices.append("cuda")
-    if torch.backends.mps.is_available():
-        devices.append("mps")
-    devices.append("cpu")
-    return devices
+_faults: dict[str, str | None] = {}
+"""Why each GPU that has been tried cannot be used, or None if it works."""
 
 
-def choose_device(name: str) -> torch.device:
-    """The device of this name, or the best one for "auto". One that the machine lacks is refused."""
+# Choosing a device
+
+
+def choose_device(name: str, step_size: float = 0) -> torch.device:
+    """The device of this name. "auto" is a GPU that works and pays for steps of this size, or else the CPU.
+
+    Prediction and work that is always small need give no size.
+    """
+    check_device(name)
+    if name != "auto":
+        return torch.device(name)
+    for gpu in _working_gpus():
+        if step_size >= LEAST_STEP_SIZE[gpu]:
+            return torch.device(gpu)
+    if step_size >= LEAST_STEP_SIZE["cuda"] and (cause := _why_cuda_is_not_found()):
+        _note_once(cause)
+    return torch.device("cpu")
+
+
+def check_device(name: str) -> None:
+    """Refuse a device that is unknown, absent or faulty. For "auto", a faulty GPU only gets a note."""
     check_choice("device", name, DEVICES)
-    available = available_devices()
+    if name == "cpu":
+        return
     if name == "auto":
-        return torch.device(available[0])
-    if name not in available:
-        raise IDATLabError(f"This machine has no {name.upper()} device. Choose {listing(['auto', *available])}.")
-    return torch.device(name)
+        for fault in _faults_of_found_gpus():
+            _note_once(fault)
+        return
+    available = available_devices()
+    if name in available:
+        return
+    cause = _faults.get(name)
+    if cause is None and name == "cuda":
+        cause = _why_cuda_is_not_found()
+    if cause is None:
+        cause = f"This machine has no {name.upper()} device."
+    raise IDATLabError(f"{cause} Choose {listing(['auto', *available])}.")
+
+
+def available_devices() -> list[str]:
+    """The devices of this machine that work, best first."""
+    return [*_working_gpus(), "cpu"]
+
+
+def device_notes() -> list[str]:
+    """For each GPU of this machine that cannot be used: the cause and the remedy, and that the CPU takes its place."""
+    causes = _faults_of_found_gpus()
+    if cause := _why_cuda_is_not_found():
+        causes.append(cause)
+    return [_as_note(cause) for cause in causes]
+
+
+def _as_note(cause: str) -> str:
+    return f"{cause} Until then, the CPU is used."
+
+
+@cache
+def _note_once(cause: str) -> None:
+    """Log a note. It goes to standard error, unless the program that calls this has set up logging of its own."""
+    logging.getLogger("idatlab").warning("Note: %s", _as_note(cause))
+
+
+# Which GPUs work
+
+
+def _found_gpus() -> list[str]:
+    """The GPUs that torch reports, best first. It reports a card that is too old for its kernels as well."""
+    is_found = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    return [gpu for gpu in LEAST_STEP_SIZE if is_found[gpu]]
+
+
+def _working_gpus() -> list[str]:
+    return [gpu for gpu in _found_gpus() if _fault_of(gpu) is None]
+
+
+def _faults_of_found_gpus() -> list[str]:
+    return [fault for gpu in _found_gpus() if (fault := _fault_of(gpu))]
+
+
+def _fault_of(gpu: str) -> str | None:
+    """Why this GPU cannot be used, or None if it works. A process tries it once."""
+    if gpu not in _faults:
+        _faults[gpu] = _try_gpu(gpu)
+    return _faults[gpu]
+
+
+def _try_gpu(gpu: str) -> str | None:
+    """Multiply two tiny matrices on a GPU, and return what went wrong, or None."""
+    try:
+        ones = torch.ones(2, 2, device=gpu)
+        total = (ones @ ones).sum().item()
+    except Exception as error:  # torch raises several types here, AssertionError among them
+        first_line = str(error).strip().partition("\n")[0]
+        return _failed_test(gpu, first_line[:_LONGEST_QUOTED_ERROR].rstrip("."))
+    if total != 8:
+        return _failed_test(gpu, "the answer was wrong")
+    return None
+
+
+def _failed_test(gpu: str, how: str) -> str:
+    if gpu == "cuda":
+        remedy = "If the card is old or very new, install a build of torch that supports it, from pytorch.org."
+    else:
+        remedy = "Updating macOS may cure that."
+    return f"The {gpu.upper()} device failed a tiny test calculation ({how}). {remedy}"
+
+
+def _why_cuda_is_not_found() -> str | None:
+    """The cause and the remedy, if this machine has NVIDIA's driver and torch finds no GPU. Otherwise None."""
+    if torch.cuda.is_available() or shutil.which("nvidia-smi") is None:
+        return None
+    if torch.version.cuda is None:
+        return (
+            "This machine has NVIDIA's driver, but its torch was built without CUDA, as pip's default for Windows is. "
+            "To use the GPU, uninstall torch, and install it with the command that pytorch.org gives for CUDA."
+        )
+    return (
+        f"This machine has NVIDIA's driver, but torch, built for CUDA {torch.version.cuda}, finds no GPU. "
+        "Update the driver, and check that CUDA_VISIBLE_DEVICES does not hide the card."
+    )
+
+
+def try_cuda_in_a_child() -> None:
+    """Learn from another process whether CUDA works. A process that has used it holds GPU memory until it ends."""
+    if not torch.cuda.is_available():
+        return
+    with closing(Child("support.device")) as child:
+        answer = child.ask("cuda")
+    _faults["cuda"] = _failed_test("cuda", "the process crashed") if answer is None else answer["fault"]
+
+
+def can_fuse_attention(query: torch.Tensor) -> bool:
+    """Whether torch's fused attention can be trusted with these queries, whose last axis is a head's size.
+
+    In torch 2.11 and 2.12, MPS's kernel for large heads misreads transposed inputs and broadcast masks.
+    """
+    return query.device.type != "mps" or query.shape[-1] < _FAULTY_HEAD_SIZE
+
+
+# Threads, seeds and memory
+
+
+@contextmanager
+def training_on(device: torch.device, seed: int, step_size: float) -> Iterator[None]:
+    """The setting of one fit: seeded, with suitable threads, a guard on memory, and a GPU's memory released after."""
+    with releasing(device), seeded(seed, device), threads_for(step_size), memory_guard():
+        yield
 
 
 @contextmanager
@@ -90,11 +237,29 @@ def free_on(device: torch.device) -> float:
     return free_memory()
 
 
+@contextmanager
+def releasing(device: torch.device) -> Iterator[None]:
+    """If the device is a GPU, give back its unused memory when the block ends, however it ends."""
+    try:
+        yield
+    finally:
+        if device.type != "cpu":
+            release_memory()
+
+
 def release_memory() -> None:
     """Give back unused memory, so that a process which waits for its next run does not keep the GPU from others."""
     gc.collect()
     if torch.cuda.is_initialized():
         torch.cuda.empty_cache()
+    if "mps" in _faults and _faults["mps"] is None:
+        empty_mps_cache()
+
+
+def empty_mps_cache() -> None:
+    """Drop MPS's unused buffers and, from torch 2.13, the graphs that it has compiled: one for each tensor shape."""
+    torch.mps.synchronize()
+    torch.mps.empty_cache()
 
 
 @contextmanager
@@ -117,3 +282,7 @@ def _out_of_memory(on_gpu: bool) -> IDATLabError:
     if on_gpu:
         return IDATLabError(f"The model ran out of memory on the GPU. {remedy}, or choose the device cpu.")
     return IDATLabError(f"The model ran out of memory. {remedy}.")
+
+
+if __name__ == "__main__":
+    serve(lambda gpu: {"fault": _try_gpu(gpu)})

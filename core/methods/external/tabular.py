@@ -6,6 +6,8 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
+
 from ...support.errors import Range
 from .library import Library, TrainedModel, TrainingTables, as_frame
 
@@ -16,7 +18,7 @@ _TARGET_STEPS = 1_200
 _PATIENCE_STEPS = 120
 """The approximate number of steps without a lower validation loss after which training stops."""
 _TYPICAL_WIDTH = 32
-"""The typical length of a column's token vector, for choosing the number of threads."""
+"""The typical length of a column's token vector, for choosing the device and the number of threads."""
 
 
 @dataclass(frozen=True)
@@ -56,21 +58,21 @@ class TabularNetwork(Library):
         """As ``train``, on the device "cpu", "cuda" or "mps". Torch has been seeded."""
 
     def check_settings(self) -> None:
-        from ...support.device import choose_device  # imports torch
+        from ...support.device import check_device  # imports torch
 
         super().check_settings()
-        choose_device(self.device)
+        check_device(self.device)
         if self.max_epochs is not None:
             Range(1, 100_000, whole=True).check("max_epochs", self.max_epochs)
 
     def train(self, tables: TrainingTables) -> TrainedModel:
-        from ...support.device import choose_device, memory_guard, seeded, threads_for  # imports torch
+        from ...support.device import choose_device, training_on  # imports torch
 
-        device = choose_device(self.device)
         n_subjects, n_inputs = tables.x.shape
         schedule = TrainingSchedule.for_subjects(n_subjects, self.max_epochs)
-        numbers_in_a_batch = schedule.batch_size * n_inputs * _TYPICAL_WIDTH
-        with seeded(self.seed, device), threads_for(numbers_in_a_batch), memory_guard():
+        step_size = schedule.batch_size * n_inputs * _TYPICAL_WIDTH
+        device = choose_device(self.device, step_size)
+        with training_on(device, self.seed, step_size):
             return self.train_network(tables, schedule, device.type)
 
 
@@ -202,9 +204,11 @@ class TabNet(TabularNetwork):
             verbose=0,
         )
         y_shape = self.kind.pick(regression=(-1, 1), classification=(-1,))  # its regressor takes a column
+        # It sends the outcomes to the device before it rounds them to single precision, and MPS has no double.
+        y_type = self.kind.pick(regression=np.float32, classification=np.int64)
         model.fit(
             tables.x,
-            tables.y.reshape(y_shape),
+            tables.y.astype(y_type).reshape(y_shape),
             eval_set=[(tables.x_validation, tables.y_validation.reshape(y_shape))],
             eval_metric=[self.kind.pick(regression="mse", classification="logloss")],
             max_epochs=schedule.epochs,

@@ -66,7 +66,7 @@ _PARAMETERS = """Parameters
         For two classes only: the probability from which the positive one is predicted. In the default preset, the
         validation subjects choose it if a class is rare. The paper presets have 0.5.
     device : {"auto", "cuda", "mps", "cpu"}, default="auto"
-        Where the network runs. "auto" takes the first of CUDA, MPS and the CPU that this computer has.
+        Where the network runs. "auto" takes a GPU that works if the batches are large, and else the CPU.
     random_state : int, RandomState instance or None, default=0
         The seed of the split, the initial weights and the batches. On one computer's CPU, with the same number of
         threads, the same int gives the same model.

@@ -29,8 +29,7 @@ _COPIES_OF_FEATURES = 5
 
 def check_footprint(cohort: Cohort, settings: IDATSettings, device: torch.device) -> None:
     """Refuse a fit that would need more memory than is free, naming a batch size, grid or depth that would fit."""
-    stride = max(len(cohort) // _SAMPLED_SUBJECTS, 1)
-    sample = cohort[::stride]
+    sample = _sample_of(cohort)
 
     @cache
     def slot_shares(grid_points: int) -> np.ndarray:
@@ -47,6 +46,17 @@ def check_footprint(cohort: Cohort, settings: IDATSettings, device: torch.device
     check_memory(network_bytes, may_be_lowered, free_on(device))
     if settings.linear_path:  # on the host, whatever the device, and before the network is built
         check_memory(lambda: _linear_path_bytes(cohort), {})
+
+
+def step_size(cohort: Cohort, settings: IDATSettings) -> float:
+    """About how many numbers the state of a training batch will hold, which decides whether a GPU pays."""
+    slot_shares = _slot_shares(_sample_of(cohort), make_grid(cohort, settings.grid), settings)
+    return float(min(settings.batch_size, len(cohort)) * slot_shares.sum() * settings.width)
+
+
+def _sample_of(cohort: Cohort) -> Cohort:
+    stride = max(len(cohort) // _SAMPLED_SUBJECTS, 1)
+    return cohort[::stride]
 
 
 def _network_bytes(

@@ -16,11 +16,11 @@ from ...estimator.network_weights import load_weights, weights_of
 from ...features.curve_features import BY_VARIANCE
 from ...features.network_loss import network_loss, training_values
 from ...support.archive import Arrays, damaged
-from ...support.device import choose_device, memory_guard, seeded, threads_for
+from ...support.device import check_device, choose_device, memory_guard, seeded, training_on
 from ...support.errors import SEEDS
 from ...support.progress import Watcher
 from ...support.records import from_json
-from .footprint import check_footprint
+from .footprint import check_footprint, step_size
 from .imbalance import Imbalance
 from .inference import infer
 from .linear_path import LinearPath, PathFeatures, fit_path, share_to_keep, without_residuals
@@ -56,12 +56,13 @@ class IDAT(IDATParameters, Method):
 
     def check_settings(self) -> None:
         resolve_settings(self.settings())
-        choose_device(self.device)
+        check_device(self.device)
         if self.random_state is not None and not isinstance(self.random_state, np.random.RandomState):
             SEEDS.check("The seed (random_state)", self.random_state)
 
     def check_memory(self, cohort: Cohort) -> None:
-        check_footprint(cohort, resolve_settings(self.settings()), choose_device(self.device))
+        settings = resolve_settings(self.settings())
+        check_footprint(cohort, settings, choose_device(self.device, step_size(cohort, settings)))
 
     # The fit
 
@@ -72,7 +73,7 @@ class IDAT(IDATParameters, Method):
         are then returned instead, since they cover every subject.
         """
         settings = resolve_settings(self.settings())
-        device = choose_device(self.device)
+        device = choose_device(self.device, step_size(cohort, settings))
         rng = _random_generator(self.random_state)
 
         tokenizer = Tokenizer.fit(cohort, target, self.schema, settings.grid)
@@ -107,7 +108,7 @@ class IDAT(IDATParameters, Method):
 
         share = 1.0
         torch_seed = int(rng.integers(2**63))
-        with seeded(torch_seed, device), threads_for(_numbers_in_a_batch(settings, tokenizer, tokens)), memory_guard():
+        with training_on(device, torch_seed, _numbers_in_a_batch(settings, tokenizer, tokens)):
             self.network = _untrained_network(settings, tokenizer, start, imbalance).to(device)
             self.history = train(self.network, training, validation, self.reference, imbalance, rng, watch)
             if path is not None and not is_classes:

@@ -17,6 +17,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ...support.device import can_fuse_attention
 from .batches import AttentionWeights, Batch, Record, Reference
 from .linear_path import PathFeatures
 from .packing import Packing
@@ -68,7 +69,7 @@ class Attention(nn.Module):
                 weights = _softmax(torch.cat([to_self, to_reference], dim=-1), head_size=query.shape[-1])
                 mixed = weights[..., :1] * value + weights[..., 1:] @ reference_value
                 weights_by_bucket.append(weights)
-            elif record is not None:
+            elif record is not None or not can_fuse_attention(query):
                 weights = _softmax(_masked_products(query, key, bucket.real_keys), head_size=query.shape[-1])
                 mixed = weights @ value
                 weights_by_bucket.append(weights)

@@ -2,15 +2,18 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.utils import clip_grads_with_norm_
 from torch.optim import AdamW
 
 from ...features.network_loss import network_loss
+from ...support.device import empty_mps_cache
 from ...support.errors import IDATLabError
 from ...support.progress import Progress, Watcher
 from .batches import Batch
@@ -27,6 +30,8 @@ _STEPS_AHEAD = 16
 """The number of batches that a GPU is sent at once. It then runs their steps without the host."""
 _HALF_PRECISION_WIDTH = 128
 """The least width at which half precision is used. Below it, launching GPU kernels dominates, and casts add to that."""
+_KERNELS_FOR_RAGGED_BATCHES = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+"""The attention kernels without cuDNN's, which half precision would allow. That plans anew for each tensor shape."""
 _EXPLODED_LOSS = 100.0
 """The training loss above which an epoch counts as exploded. A constant prediction has a loss of about 1."""
 _MOST_EXPLODED_EPOCHS = 3
@@ -79,6 +84,8 @@ def train(
             learning_rate = _learning_rate(settings, step, steps)
             losses.append(take_step(network, optimiser, batch, truth, offsets, learning_rate))
             step += 1
+            if network.device.type == "mps" and step % _STEPS_AHEAD == 0:
+                empty_mps_cache()  # each batch has shapes of its own, whose graphs would pile up
             if watch is not None and watch(Progress(step, steps, log.history)):
                 stopped = True
                 break
@@ -121,11 +128,15 @@ def take_step(
     return loss.detach()
 
 
-def _precision(network: Network) -> torch.autocast:
+@contextmanager
+def _precision(network: Network) -> Iterator[None]:
     """A context that computes in bfloat16 for a wide network on a CUDA device that has it, and else does nothing."""
     may_be_faster = network.device.type == "cuda" and network.settings.width >= _HALF_PRECISION_WIDTH
-    enabled = may_be_faster and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast("cuda", dtype=torch.bfloat16, enabled=enabled)
+    if may_be_faster and torch.cuda.is_bf16_supported(including_emulation=False):
+        with torch.autocast("cuda", dtype=torch.bfloat16), sdpa_kernel(_KERNELS_FOR_RAGGED_BATCHES):
+            yield
+    else:
+        yield
 
 
 def _learning_rate(settings: IDATSettings, step: int, steps: int) -> float:

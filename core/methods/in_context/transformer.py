@@ -11,6 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ...support.device import can_fuse_attention
+
 HEADS = {"linear": 1, "relu": 2, "softmax": 1}
 """The number of heads in each kind of attention. Two ReLU heads can make a linear one: t = ReLU(t) − ReLU(−t)."""
 
@@ -55,7 +57,10 @@ class InContextBlock(nn.Module):
         key = self._split_heads(attended @ self.K)
         value = self._split_heads(attended @ self.V)
         if self.attention == "softmax":
-            by_head = F.scaled_dot_product_attention(query, key, value, scale=1.0)
+            if can_fuse_attention(query):
+                by_head = F.scaled_dot_product_attention(query, key, value, scale=1.0)
+            else:
+                by_head = (query @ key.mT).softmax(dim=-1) @ value
             return z + by_head[:, 0]
         by_head = F.relu(query @ key.mT) @ value  # prompts × heads × rows × width
         return z + by_head.sum(dim=1) / divisor

@@ -19,7 +19,7 @@ from ...cohort.outcomes import HeldOut, Target
 from ...features.head import HeadFit, validation_mask
 from ...features.network_loss import network_loss, training_values
 from ...support.archive import Arrays
-from ...support.device import choose_device, memory_guard, seeded, threads_for
+from ...support.device import choose_device, training_on
 from ...support.errors import Range
 from ..classical.gridded import Gridded
 from .training import check_training_settings, count_weights, float_tensor, train, trained_network
@@ -69,7 +69,7 @@ class AdaFNN(Gridded):
             scores = network(inputs[subjects], bases, weights)
             return network_loss(self.kind, scores, truth[subjects]) + penalty
 
-        with seeded(self.seed, device), threads_for(0), memory_guard():
+        with training_on(device, self.seed, step_size=0):
             network = self._make_network(n_inputs=x.shape[1]).to(device)
             arrays = train(network, loss, is_validation, self.steps, _LEARNING_RATE, self.seed)
         arrays["outcome"] = np.array(target.scaling)

@@ -17,7 +17,7 @@ from ...cohort.scaling import centre_and_scale
 from ...cohort.splits import hold_out
 from ...features.network_head import NetworkHead
 from ...support.archive import Arrays
-from ...support.device import choose_device, memory_guard, seeded, threads_for
+from ...support.device import choose_device, threads_for, training_on
 from ..classical.pipeline import ColumnGroup, Pipeline
 from .curve_transformers import PaddedVisits, SandTransformer, VanillaTransformer
 from .training import check_training_settings, count_weights, float_tensor, train, trained_network
@@ -60,7 +60,7 @@ class FilledCurves(Pipeline):
             visits, is_scored = _with_some_hidden(_padded_visits(table[subjects]), rng)
             return transformer.loss(times, visits.to(device), is_scored.to(device))
 
-        with seeded(self.seed, device), threads_for(0), memory_guard():
+        with training_on(device, self.seed, step_size=0):
             transformer = self.transformer_class(len(cohort.variables)).to(device)
             weights = train(transformer, loss, is_validation, self.steps, _LEARNING_RATE, self.seed)
         return {"grid": grid, "scaling": scaling, **weights}

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from ...estimator.network_weights import load_weights, weights_of
 from ...support.archive import Arrays
-from ...support.device import choose_device
+from ...support.device import check_device
 from ...support.errors import SEEDS, IDATLabError, Range
 
 BatchLoss = Callable[[np.ndarray, np.random.Generator], Tensor]
@@ -32,7 +32,7 @@ def check_training_settings(steps: int, device: str, seed: int) -> None:
     """Refuse a bad value of the three settings that every neural baseline has."""
     Range(1, 1_000_000, whole=True).check("steps", steps)
     SEEDS.check("The seed", seed)
-    choose_device(device)
+    check_device(device)
 
 
 def train(

@@ -10,7 +10,7 @@ from ...cohort.outcomes import HeldOut, Target
 from ...estimator.method import Method, State
 from ...estimator.network_weights import weights_of
 from ...support.archive import Arrays
-from ...support.device import choose_device, memory_guard, threads_for
+from ...support.device import check_device, choose_device, memory_guard, releasing, threads_for
 from ...support.errors import SEEDS, check_choice
 from ...support.limits import FEWEST_TO_FINE_TUNE
 from ...support.memory import check_memory
@@ -53,7 +53,7 @@ class PretrainedIDAT(Method):
     def check_settings(self) -> None:
         check_choice("tune", self.tune, (True, False))
         check_choice("curve_scores", self.curve_scores, (True, False))
-        choose_device(self.device)
+        check_device(self.device)
         SEEDS.check("The seed", self.random_state)
 
     def check_memory(self, cohort: Cohort) -> None:
@@ -75,7 +75,7 @@ class PretrainedIDAT(Method):
         def fit_to(subjects: Cohort, outcomes: Target, network: Network) -> tuple[Fitted, HeldOut]:
             return Fitted.to(subjects, outcomes, network, self.schema, self.curve_scores)
 
-        with threads_for(_NUMBERS_IN_A_PASS), memory_guard():
+        with releasing(network.device), threads_for(_NUMBERS_IN_A_PASS), memory_guard():
             tuning = None
             if self.tune and len(cohort) < FEWEST_TO_FINE_TUNE:
                 self.fit_facts["too_few_to_tune"] = True

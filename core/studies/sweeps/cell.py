@@ -5,6 +5,7 @@ Run as a module, this is a local worker, which computes the cells that its paren
 
 import contextlib
 import json
+import math
 import sys
 import threading
 import traceback
@@ -158,11 +159,13 @@ def held_out_of(result: CellResult, kind: OutcomeKind) -> HeldOut:
 
 
 def _uses_gpu(method: Method) -> bool:
+    """Whether a fitted method ran on a GPU. One that does not say so is taken to have used any that it could."""
     if method.device_name == "cpu":
         return False
     from ...support.device import choose_device  # imports torch
 
-    return choose_device(method.device_name).type != "cpu"
+    device = method.facts().get("device", method.device_name)
+    return choose_device(device, step_size=math.inf).type != "cpu"
 
 
 @cache

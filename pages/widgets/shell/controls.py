@@ -14,8 +14,9 @@ import streamlit as st
 from core.simulation import parameters
 from core.simulation.parameters import ControlRange
 from core.simulation.sparsity import MECHANISMS
-from core.support.device import available_devices
+from core.support.device import available_devices, device_notes
 from core.support.errors import SEEDS
+from core.support.text import for_markdown
 
 from .links import linked
 from .memory import kept, remember
@@ -133,7 +134,8 @@ def censoring_control(name: str, disabled: bool, parameter: str | None = None) -
 
 
 def best_device() -> str:
-    return available_devices()[0]
+    """The device setting that "Automatic" stands for. With a GPU it is "auto", which leaves the choice to each fit."""
+    return "auto" if has_accelerator() else "cpu"
 
 
 def has_accelerator() -> bool:
@@ -141,18 +143,21 @@ def has_accelerator() -> bool:
 
 
 def device_control() -> str:
-    """A choice among this machine's devices. Gives the name of a real one, also for "Automatic"."""
+    """A choice among this machine's devices, with a note on any GPU that cannot be used. Gives a device setting."""
     chosen = st.selectbox(
         "Device",
         ["auto", *available_devices()],
         format_func=_device_label,
-        help="CUDA if there is one, then Apple's MPS, then the CPU.",
+        help="Automatic puts a large fit on a GPU, if one works. A small fit is likely to be quicker on the CPU.",
         **kept("device"),
     )
+    for note in device_notes():
+        st.caption(for_markdown(note))
     return best_device() if chosen == "auto" else chosen
 
 
 def _device_label(name: str) -> str:
-    if name == "auto":
-        return f"Automatic: {best_device().upper()}"
-    return name.upper()
+    if name != "auto":
+        return name.upper()
+    candidates = " or ".join(device.upper() for device in available_devices())
+    return f"Automatic: {candidates}"

@@ -18,7 +18,6 @@ from core.methods.factory import make_method
 from core.methods.idat import inference
 from core.methods.idat.network import Network
 from core.methods.idat.settings import resolve_settings
-from core.support.device import available_devices, choose_device
 
 
 def as_array(cohort):
@@ -202,32 +201,6 @@ def test_faults_in_training_are_explained(cohort, monkeypatch, fault, message):
 def test_a_loss_that_explodes_but_stays_finite_gives_no_model(cohort):
     with pytest.raises(IDATLabError, match=r"diverged in epoch \d.*learning rate from 1,"):
         IDATRegressor(learning_rate=1, weight_decay=0, schedule="constant", epochs=9, device="cpu").fit(cohort)
-
-
-@pytest.mark.parametrize(("cuda", "mps", "chosen"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")])
-def test_the_best_device_is_chosen_unless_overridden(monkeypatch, cuda, mps, chosen):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert choose_device("auto").type == chosen
-    assert choose_device("cpu").type == "cpu"
-    if not cuda:
-        with pytest.raises(IDATLabError, match="no CUDA device"):
-            choose_device("cuda")
-
-
-@pytest.mark.parametrize(
-    "settings", [{}, {"pooling": "attention", "unobserved": "zero", "grid": 8}, {"width": 128}], ids=str
-)
-@pytest.mark.parametrize("device", ["cuda", "mps"])
-def test_a_gpu_learns_and_agrees_with_the_cpu(clinic, tmp_path, device, settings):
-    if device not in available_devices():
-        pytest.skip(f"this machine has no {device.upper()} device")
-    fitting = clinic()[:180]
-    test = clinic()[180:]
-    model = IDATRegressor(device=device, **settings).fit(fitting)
-    model.save(tmp_path / "m")
-    assert model.score(test) > 0.7
-    np.testing.assert_allclose(load_model(tmp_path / "m", device="cpu").predict(test), model.predict(test), atol=1e-3)
 
 
 def test_a_shuffled_frame_keeps_its_rows_with_their_outcomes():

@@ -108,6 +108,17 @@ def test_a_step_in_half_precision_is_near_the_full_one(clinic, monkeypatch):
     np.testing.assert_allclose(half_losses, full_losses, rtol=0.01)
 
 
+@pytest.mark.filterwarnings("ignore:.*CUDA is not available")
+@pytest.mark.parametrize(("width", "allows_cudnn"), [(64, True), (128, False)])
+def test_half_precision_on_cuda_leaves_out_cudnns_attention(monkeypatch, width, allows_cudnn):
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation=True: True)
+    network = Mock(device=torch.device("cuda"), settings=Mock(width=width))
+    with training._precision(network):
+        assert torch.backends.cuda.cudnn_sdp_enabled() == allows_cudnn
+        assert torch.backends.cuda.mem_efficient_sdp_enabled()
+    assert torch.backends.cuda.cudnn_sdp_enabled()
+
+
 @pytest.mark.parametrize("device", ["cuda", "mps"])
 def test_steps_on_a_gpu_are_the_cpus_and_do_not_wait(clinic, device):
     if device not in available_devices():

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ....support.device import choose_device, free_on, memory_guard, seeded, threads_for
+from ....support.device import choose_device, free_on, training_on
 from ....support.errors import IDATLabError
 from ....support.memory import check_memory
 from ....support.progress import Progress, Watcher
@@ -55,13 +55,13 @@ def pretrain_on(
     The ``validation`` prompts are scored for the history and choose nothing, so that overfitting to a small Γ shows.
     ``watch`` is called after every step, and stops the training by returning true.
     """
-    device = choose_device(plan.device)
+    # The broad prior's prompts vary in size, and are trained as small ones are.
+    step_size = 0 if plan.broad else BATCH * (plan.problem.n + plan.queries) * plan.architecture.width
+    device = choose_device(plan.device, step_size)
     rng = np.random.default_rng([plan.seed, 0])
     _check_fits_in_memory(plan, device)
     learner = Learner(plan.problem.d, plan.architecture)
-    # The broad prior's prompts vary in size, and are trained on one thread.
-    activations_per_batch = 0 if plan.broad else BATCH * (plan.problem.n + plan.queries) * plan.architecture.width
-    with seeded(plan.seed, device), threads_for(activations_per_batch), memory_guard():
+    with training_on(device, plan.seed, step_size):
         start_at_random(learner)
         if plan.broad:
             start_as_smoother(learner)

@@ -2,7 +2,7 @@
 
     python -m core.methods.pretrained.training.pretraining
 
-It takes over an hour on one core, and uses a GPU if there is one. It saves a checkpoint every few minutes, and the
+It takes over an hour on one core, and --device can name a GPU. It saves a checkpoint every few minutes, and the
 same command carries on from there. Each step depends only on its number, so an interruption changes nothing.
 """
 
