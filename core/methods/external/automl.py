@@ -16,6 +16,8 @@ from .library import Library, TrainedModel, TrainingTables, as_frame
 _HUB = "hub"
 _MOST_CONTEXT_SUBJECTS = 10_000
 """The maximum size of TabPFN's *context*: the training subjects that it reads to predict, in place of training."""
+_TABPFN_WIDTH = 192
+"""The length of the vector that TabPFN makes of a table's cell, for choosing the device."""
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -61,7 +63,7 @@ class AutoGluon(Library):
                 "XT": {},
                 "RF": {},
             },
-            num_cpus=1 if tables.threads == 1 else "auto",
+            num_cpus=1 if tables.openmp_threads == 1 else "auto",
             num_gpus=0,
         )
         # AutoGluon does not count its ensemble's parameters.
@@ -92,7 +94,10 @@ class TabPFN(Library):
     device: str = "auto"
 
     def check_settings(self) -> None:
+        from ...support.device import check_device  # imports torch
+
         super().check_settings()
+        check_device(self.device)
         if self.weights is None:
             raise IDATLabError(
                 "TabPFN needs pretrained weights, and none are downloaded unasked. Set weights to the path of a "
@@ -105,14 +110,18 @@ class TabPFN(Library):
         import tabpfn
         from tabpfn.constants import ModelVersion
 
+        from ...support.device import choose_device, releasing
+
+        context = np.random.default_rng(self.seed).permutation(len(tables.y))[:_MOST_CONTEXT_SUBJECTS]
+        device = choose_device(self.device, step_size=tables.x[context].size * _TABPFN_WIDTH)
         model_class = self.kind.pick(regression=tabpfn.TabPFNRegressor, classification=tabpfn.TabPFNClassifier)
-        options = {"device": self.device, "random_state": self.seed, "ignore_pretraining_limits": True}
+        options = {"device": device.type, "random_state": self.seed, "ignore_pretraining_limits": True}
         if self.weights == _HUB:  # the library's default is a later version, whose licence forbids commercial use
             model = model_class.create_default_for_version(ModelVersion.V2, **options)
         else:
             model = model_class(model_path=str(Path(str(self.weights)).resolve()), **options)
 
-        context = np.random.default_rng(self.seed).permutation(len(tables.y))[:_MOST_CONTEXT_SUBJECTS]
-        model.fit(tables.x[context], tables.y[context])
+        with releasing(device):
+            model.fit(tables.x[context], tables.y[context])
         n_weights = sum(weights.numel() for network in model.models_ for weights in network.parameters())
         return TrainedModel(self.kind.predictor(model), n_weights)

@@ -48,7 +48,7 @@ class XGBoost(_Booster):
             subsample=_SHARE_OF_SUBJECTS,
             colsample_bynode=_SHARE_OF_COLUMNS,
             max_bin=_BINS,
-            n_jobs=tables.threads,
+            n_jobs=tables.openmp_threads,
             random_state=self.seed,
         )
         model.fit(tables.x, tables.y, eval_set=[(tables.x_validation, tables.y_validation)], verbose=False)
@@ -75,7 +75,7 @@ class LightGBM(_Booster):
             subsample_freq=1,
             colsample_bynode=_SHARE_OF_COLUMNS,
             max_bin=_BINS,
-            n_jobs=tables.threads,
+            n_jobs=tables.openmp_threads,
             random_state=self.seed % 2**31,  # its seed is a signed 32-bit integer
             verbose=-1,
         )

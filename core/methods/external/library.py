@@ -20,10 +20,12 @@ import contextlib
 import io
 import logging
 import random
+import sys
 import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any, NoReturn
 
 import numpy as np
@@ -34,7 +36,7 @@ from ...cohort.outcomes import HeldOut, Target
 from ...features.head import HeadFit, validation_mask
 from ...support.errors import IDATLabError
 from ..classical.gridded import ChosenGrid
-from ..registry import METHODS
+from ..registry import METHODS, Entry
 
 _MANY_CELLS = 2_000_000
 _LEAST_SD = 1e-9
@@ -58,6 +60,11 @@ class TrainingTables:
     def threads(self) -> int:
         """The number of threads, or −1 for all. Several gain nothing on a small table, and slow a busy machine."""
         return 1 if self.x.size < _MANY_CELLS else -1
+
+    @property
+    def openmp_threads(self) -> int:
+        """``threads``, for a library that uses OpenMP. On a Mac its runtime is not torch's, and several can crash."""
+        return 1 if sys.platform == "darwin" else self.threads
 
 
 @dataclass(frozen=True)
@@ -90,6 +97,8 @@ class Library(ChosenGrid):
         else:
             table = self._table(x)
             tables = TrainingTables(table[~is_validation], y[~is_validation], table[is_validation], y[is_validation])
+            if sys.platform == "darwin":
+                import_module("torch")  # it can crash later if a library has loaded another OpenMP runtime first
             with _quietly(), _explaining_errors(self.name):
                 self._model = self.train(tables)
         return HeadFit(arrays={}, held_out=HeldOut(target[is_validation], self._outputs(x[is_validation])))
@@ -168,5 +177,16 @@ def _explaining_errors(method_name: str) -> Iterator[None]:
         entry = METHODS[method_name]
         one_line = " ".join(str(error).split())
         message = one_line[:_LONGEST_QUOTED_ERROR].rstrip(".")
-        remedy = f"Install it again: {entry.install}" if isinstance(error, ImportError) else "Try another method."
+        remedy = _remedy(error, entry)
         raise IDATLabError(f"{entry.label} failed ({type(error).__name__}: {message}). {remedy}") from error
+
+
+def _remedy(error: Exception, entry: Entry) -> str:
+    """What to do about a library's error. A missing OpenMP runtime shows only in the text, of an OSError or another."""
+    if sys.platform == "darwin" and "libomp" in str(error):
+        return "It needs the OpenMP runtime. Install Homebrew, and run: brew install libomp"
+    if sys.platform == "linux" and "libgomp" in str(error):
+        return "It needs the OpenMP runtime. Install the system's package libgomp1, or libgomp."
+    if isinstance(error, ImportError):
+        return f"Install it again: {entry.install}"
+    return "Try another method."

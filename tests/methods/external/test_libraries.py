@@ -3,11 +3,13 @@
 import random
 import sys
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 from core import IDATLabError, simulate
+from core.methods.external import library
 from core.methods.external.boosters import XGBoost
 from core.methods.external.library import TrainedModel
 from core.methods.factory import make_estimator
@@ -59,6 +61,37 @@ def test_a_librarys_own_error_becomes_ours(monkeypatch):
     monkeypatch.setitem(sys.modules, "xgboost", None)
     with pytest.raises(IDATLabError, match=r"XGBoost failed \(ModuleNotFoundError.*\[baselines\]"):
         make_estimator("xgboost").fit(simulate(n=20))
+
+
+@pytest.mark.parametrize(
+    ("platform", "loaders_words", "remedy"),
+    [
+        ("darwin", "dlopen(lib_lightgbm.dylib): Library not loaded: @rpath/libomp.dylib", "brew install libomp$"),
+        ("linux", "libgomp.so.1: cannot open shared object file", "package libgomp1"),
+        ("darwin", "Permission denied", "Try another method"),
+    ],
+)
+def test_a_missing_openmp_runtime_is_named_with_its_remedy(monkeypatch, tmp_path, platform, loaders_words, remedy):
+    (tmp_path / "lightgbm.py").write_text(f"raise OSError({loaders_words!r})")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "lightgbm", raising=False)
+    monkeypatch.setattr(library, "sys", SimpleNamespace(platform=platform))
+    with pytest.raises(IDATLabError, match=remedy):
+        make_estimator("lightgbm").fit(simulate(n=20))
+
+
+@pytest.mark.parametrize(("platform", "threads"), [("darwin", 1), ("linux", -1)])
+@pytest.mark.parametrize(("name", "model_class"), [("lightgbm", "LGBMRegressor"), ("xgboost", "XGBRegressor")])
+def test_on_a_mac_a_second_openmp_runtime_gets_one_thread(monkeypatch, name, model_class, platform, threads):
+    package = Mock()
+    constructor = getattr(package, model_class)
+    constructor.side_effect = RuntimeError("far enough")
+    monkeypatch.setitem(sys.modules, name, package)
+    monkeypatch.setattr(library, "sys", SimpleNamespace(platform=platform))
+    monkeypatch.setattr(library, "_MANY_CELLS", 0)
+    with pytest.raises(IDATLabError, match="far enough"):
+        make_estimator(name).fit(simulate(n=20))
+    assert constructor.call_args.kwargs["n_jobs"] == threads
 
 
 def test_tabpfn_downloads_only_when_asked(monkeypatch, tmp_path):
