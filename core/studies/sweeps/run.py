@@ -14,9 +14,10 @@ from ...evaluation.splits import choose_test_subjects
 from ...methods.registry import METHODS
 from ...support.progress import Progress, Watcher
 from .cell_store import CellStore, cell_keys
+from .placement import placed
 from .plan import CellResult, ResultRow, Sweep, SweepCell, plan_cells
 from .timing import expected_seconds
-from .workers import local_workers, run_locally, run_on_cluster
+from .workers import local_workers, names_a_gpu, run_locally, run_on_cluster
 
 _START_UP_SECONDS = 4.0
 """The time that a worker takes to import what it needs."""
@@ -41,6 +42,9 @@ class CellSet:
 
     def __init__(self, cells: list[SweepCell], cohort: Cohort | None, store: CellStore) -> None:
         self._store = store
+        self._cohort = cohort
+        self.used_a_gpu = False
+        """Whether ``compute`` has put any cell on a GPU."""
         self.cohort_bytes = None if cohort is None else cohort_to_bytes(cohort)
         self.keys = cell_keys(cells, self.cohort_bytes)
         """The key of each cell, in the order given. Equal cells have the same key, and are computed once."""
@@ -63,7 +67,8 @@ class CellSet:
         self._store.prepare()
         if not keys:
             return
-        cells = {key: self.cells[key] for key in keys}
+        cells = {key: placed(self.cells[key], self._cohort, is_local=not scheduler) for key in keys}
+        self.used_a_gpu |= any(names_a_gpu(cell) for cell in cells.values())
         if scheduler:
             finished_cells = run_on_cluster(cells, self.cohort_bytes, scheduler)
         else:
@@ -176,7 +181,8 @@ class SweepRun:
                     return rows
 
         any_failed = any("error" in row for row in rows)
-        if is_local and expected > _SIZEABLE_SECONDS and not any_failed:
+        ran_on_these_cores = is_local and not self._cells.used_a_gpu
+        if ran_on_these_cores and expected > _SIZEABLE_SECONDS and not any_failed:
             elapsed = time.monotonic() - start
             self._store.set_slowness(self._store.slowness() * elapsed / expected)
         return rows

@@ -6,7 +6,7 @@ it for this computer.
 
 from ...cohort.cohort import Cohort
 from ...evaluation.report import PRETRAINED
-from ...methods.idat.settings import resolve_settings
+from ...methods.idat.settings import IDATSettings, resolve_settings
 from ...methods.pretrained.tokens import MOST_TOKENS
 from ...methods.registry import METHODS
 from ...support.limits import FEWEST_TO_FINE_TUNE
@@ -76,17 +76,27 @@ def _pretrained_seconds(cell: SweepCell, cohort: Cohort | None, n_fitted: int) -
     return _SECONDS_PER_CELL + n_variables * seconds
 
 
+def idat_step_size(cell: SweepCell, cohort: Cohort | None) -> float:
+    """About how many numbers the state of a training batch holds, in a cell of IDAT."""
+    settings = resolve_settings(METHODS[cell.model].settings | cell.settings)
+    n_fitted = fitted_subjects(cell.data, cell.folds, cohort)
+    _, possible_visits = _test_size_and_visits(cell, cohort, n_fitted)
+    return min(settings.batch_size, n_fitted) * _tokens_per_subject(cell, settings, possible_visits) * settings.width
+
+
+def _tokens_per_subject(cell: SweepCell, settings: IDATSettings, possible_visits: float) -> float:
+    if settings.unobserved == "zero":  # every time of the grid is a token
+        data_grid_size = cell.data.mesh or _USUAL_GRID
+        return settings.grid or data_grid_size
+    visits = max(1, cell.data.observed * possible_visits)
+    visit_tokens = min(visits, settings.grid or possible_visits)
+    return visit_tokens + 1  # the outcome has a token too
+
+
 def _idat_seconds(cell: SweepCell, cohort: Cohort | None, n_fitted: int) -> float:
     settings = resolve_settings(METHODS[cell.model].settings | cell.settings)
     n_tested, possible_visits = _test_size_and_visits(cell, cohort, n_fitted)
-
-    if settings.unobserved == "zero":  # every time of the grid is a token
-        data_grid_size = cell.data.mesh or _USUAL_GRID
-        tokens_per_subject: float = settings.grid or data_grid_size
-    else:
-        visits = max(1, cell.data.observed * possible_visits)
-        visit_tokens = min(visits, settings.grid or possible_visits)
-        tokens_per_subject = visit_tokens + 1  # the outcome has a token too
+    tokens_per_subject = _tokens_per_subject(cell, settings, possible_visits)
 
     n_validation = settings.validation_size(n_fitted)
     n_training = n_fitted - n_validation

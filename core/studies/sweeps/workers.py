@@ -70,12 +70,22 @@ def compute_in(worker: Child, cell: SweepCell, cohort_bytes: bytes | None) -> Ce
     return {"error": WORKER_DIED} if answer is None else json.loads(answer[0])
 
 
+def names_a_gpu(cell: SweepCell) -> bool:
+    """Whether the cell's settings put it on a GPU."""
+    return cell.settings.get("device") in ("cuda", "mps")
+
+
 def run_locally(cells: dict[str, SweepCell], cohort_bytes: bytes | None, workers: int) -> FinishedCells:
-    """Compute the cells in child processes. If one dies, its cell fails and another process takes its place."""
-    waiting_keys = list(reversed(cells))  # reversed, because pop() takes from the end
+    """Compute the cells in child processes. If one dies, its cell fails and another process takes its place.
+
+    The first process takes all the cells for a GPU, and then helps with the others.
+    """
+    # The keys are reversed, because pop() takes from the end.
+    gpu_keys = [key for key in reversed(cells) if names_a_gpu(cells[key])]
+    cpu_keys = [key for key in reversed(cells) if not names_a_gpu(cells[key])]
     finished: queue.Queue[FinishedCell] = queue.Queue()
 
-    def feed(child: Child) -> None:
+    def feed(child: Child, waiting_keys: list[str]) -> None:
         while True:
             try:
                 key = waiting_keys.pop()
@@ -83,10 +93,16 @@ def run_locally(cells: dict[str, SweepCell], cohort_bytes: bytes | None, workers
                 return
             finished.put(FinishedCell(key, compute_in(child, cells[key], cohort_bytes)))
 
-    children = [new_worker() for _ in range(min(workers, len(cells)))]
+    def keep_busy(child: Child) -> None:
+        if child is children[0]:
+            feed(child, gpu_keys)
+        feed(child, cpu_keys)
+
+    useful_workers = len(cpu_keys) + (1 if gpu_keys else 0)
+    children = [new_worker() for _ in range(min(workers, useful_workers))]
     try:
         for child in children:
-            threading.Thread(target=feed, args=(child,), daemon=True).start()
+            threading.Thread(target=keep_busy, args=(child,), daemon=True).start()
         n_left = len(cells)
         while n_left:
             try:
@@ -97,7 +113,8 @@ def run_locally(cells: dict[str, SweepCell], cohort_bytes: bytes | None, workers
                 n_left -= 1
                 yield finished_cell
     finally:
-        waiting_keys.clear()
+        gpu_keys.clear()
+        cpu_keys.clear()
         for child in children:
             child.close()
 
