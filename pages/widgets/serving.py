@@ -3,13 +3,15 @@
 import asyncio
 import gc
 import pkgutil
+import sys
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib import import_module
 from pathlib import Path
 
 import streamlit as st
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from core.jobs import classroom
 from core.jobs.store import UNDO_SECONDS
@@ -28,6 +30,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     jobs.runner().warm_up()
     _import_every_widget()
     _load_what_pages_open_with()
+    _try_the_gpu()
     _keep_pages_quick()
     cleaning = asyncio.create_task(_clean_up())
     warming = asyncio.create_task(_warm_up_sweeps())
@@ -77,14 +80,38 @@ async def _warm_up_sweeps() -> None:
     INSTANT.warm_up()
 
 
+def _try_the_gpu() -> None:
+    """Learn whether CUDA works before a page asks, in a way that leaves the server no memory on the GPU."""
+    from core.support.device import try_cuda_in_a_child
+
+    try_cuda_in_a_child()
+
+
 def _keep_pages_quick() -> None:
     import torch
 
     # Pages compute little at a time, and threads that wait for a core that a job is using would slow them.
     torch.set_num_threads(1)
-    threadpool_limits(1)
+    _limit_every_thread()
     # Streamlit collects garbage after every rerun. Freezing spares it from scanning all that is loaded by now.
     gc.freeze()
+
+
+def _limit_every_thread() -> None:
+    """Let the numerical libraries that are loaded use one core, from this thread and from any that starts later.
+
+    OpenMP's limit belongs to the thread that sets it, and Streamlit starts a thread for each rerun. A profile
+    function is Python's way to run code as any thread starts.
+    """
+    libraries = ThreadpoolController()
+    libraries.limit(limits=1)
+    openmp = libraries.select(user_api="openmp")
+
+    def limit_this_thread(*_: object) -> None:
+        sys.setprofile(None)  # once is enough
+        openmp.limit(limits=1)
+
+    threading.setprofile(limit_this_thread)
 
 
 # Cleaning up
