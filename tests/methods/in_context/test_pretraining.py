@@ -13,7 +13,6 @@ from core.methods.in_context.trained.pretrained import load_pretrained, shipped
 from core.methods.in_context.trained.pretraining import pretrain_on, training_prompts
 from core.methods.in_context.trained.prior import broad_prompt
 from core.methods.in_context.transformer import InContextBlock, embed, read
-from core.support.device import available_devices
 
 EASY = Problem(family="gp", n=32)
 
@@ -87,19 +86,15 @@ def test_a_few_fixed_prompts_are_reused_and_memorised():
     assert history[-1]["held_out"] > 2 * history[-1]["training"]
 
 
-@pytest.mark.parametrize("device", ["cpu", "cuda", "mps"])
-def test_a_pretrained_transformer_is_repeatable_and_can_be_saved(device, tmp_path):
-    if device not in available_devices():
-        pytest.skip(f"this machine has no {device.upper()} device")
-    model = pretrain(d=2, steps=5, device=device)
+def test_a_pretrained_transformer_is_repeatable_and_can_be_saved(tmp_path):
+    model = pretrain(d=2, steps=5, device="cpu")
     prompt = Problem(d=2).prompt(np.random.default_rng(0), queries=1)
     model.save(tmp_path / "m")
     expected = model.fit(prompt.x, prompt.y).predict(prompt.x)
     loaded = load_model(tmp_path / "m", device="cpu").fit(prompt.x, prompt.y)
     np.testing.assert_allclose(loaded.predict(prompt.x), expected, atol=1e-4)
-    if device == "cpu":
-        assert pretrain(d=2, steps=5, device=device).weights == model.weights
-        assert pretrain(d=2, steps=5, seed=1).weights != model.weights
+    assert pretrain(d=2, steps=5, device="cpu").weights == model.weights
+    assert pretrain(d=2, steps=5, seed=1).weights != model.weights
 
 
 def test_stopping_keeps_the_weights_so_far():

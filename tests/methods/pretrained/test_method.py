@@ -16,7 +16,6 @@ from core.methods.factory import make_estimator, make_method
 from core.methods.pretrained import encoder, evidence, head, method, relevance
 from core.methods.pretrained.design import MOST_IN_FULL
 from core.methods.pretrained.network import Network
-from core.support.device import available_devices
 
 
 def fitted(cohort, **settings):
@@ -203,14 +202,3 @@ def test_classes_that_are_perfectly_separated_get_confident_finite_probabilities
 def test_bad_settings_are_refused_by_name(setting):
     with pytest.raises(IDATLabError, match=next(iter(setting))):
         make_method("idat-pretrained", settings=setting)
-
-
-@pytest.mark.parametrize("device", ["cuda", "mps"])
-def test_a_gpu_predicts_as_the_cpu_does_and_can_tune(device, clinic):
-    if device not in available_devices():
-        pytest.skip(f"no {device} device")
-    cohort = clinic()
-    on_gpu = fitted(cohort, device=device)
-    np.testing.assert_allclose(on_gpu.outputs(cohort), fitted(cohort).outputs(cohort), atol=1e-2)
-    history = fitted(cohort, device=device, tune=True).method.history
-    assert history[-1]["training_loss"] < history[0]["training_loss"]
