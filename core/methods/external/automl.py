@@ -94,10 +94,11 @@ class TabPFN(Library):
     device: str = "auto"
 
     def check_settings(self) -> None:
-        from ...support.device import check_device  # imports torch
+        from ...support.device import DEVICES, check_device  # imports torch
 
         super().check_settings()
-        check_device(self.device)
+        if self.device in DEVICES:  # any other, such as cuda:1, goes to TabPFN as it is
+            check_device(self.device)
         if self.weights is None:
             raise IDATLabError(
                 "TabPFN needs pretrained weights, and none are downloaded unasked. Set weights to the path of a "
@@ -108,14 +109,16 @@ class TabPFN(Library):
 
     def train(self, tables: TrainingTables) -> TrainedModel:
         import tabpfn
+        import torch
         from tabpfn.constants import ModelVersion
 
-        from ...support.device import choose_device, releasing
+        from ...support.device import DEVICES, choose_device, releasing
 
         context = np.random.default_rng(self.seed).permutation(len(tables.y))[:_MOST_CONTEXT_SUBJECTS]
-        device = choose_device(self.device, step_size=tables.x[context].size * _TABPFN_WIDTH)
+        step_size = tables.x[context].size * _TABPFN_WIDTH
+        device = choose_device(self.device, step_size) if self.device in DEVICES else torch.device(self.device)
         model_class = self.kind.pick(regression=tabpfn.TabPFNRegressor, classification=tabpfn.TabPFNClassifier)
-        options = {"device": device.type, "random_state": self.seed, "ignore_pretraining_limits": True}
+        options = {"device": str(device), "random_state": self.seed, "ignore_pretraining_limits": True}
         if self.weights == _HUB:  # the library's default is a later version, whose licence forbids commercial use
             model = model_class.create_default_for_version(ModelVersion.V2, **options)
         else:

@@ -165,7 +165,9 @@ def _uses_gpu(method: Method) -> bool:
     from ...support.device import choose_device  # imports torch
 
     device = method.facts().get("device", method.device_name)
-    return choose_device(device, step_size=math.inf).type != "cpu"
+    if device == "auto":
+        device = choose_device(device, step_size=math.inf).type
+    return device != "cpu"
 
 
 @cache
