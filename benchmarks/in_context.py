@@ -80,7 +80,7 @@ def training() -> Targets:
 def real_data() -> Targets:
     """Compare the shipped transformer with a tuned local linear estimator, by repeated cross-validation."""
     transformer = InContextRegressor("trained", device="cpu")
-    local_linear = LocalPolynomialRegressor(degree=1, bandwidth="cv")
+    local_linear = LocalPolynomialRegressor(degree=1, bandwidth="cv-each")
     rows = []
     ratios = {}
     for name, example in EXAMPLES.items():

@@ -24,7 +24,10 @@ def smooth(
     method: Annotated[str, typer.Option(help="exact, constructed or trained.")] = "exact",
     alpha: Annotated[float, typer.Option(help="The smoothness assumed, up to 3.")] = 2.0,
     bandwidth: Annotated[
-        str, typer.Option(help="A number, where each x runs from 0 to 1; theorem; or cv, for cross-validation.")
+        str,
+        typer.Option(
+            help="A number, where each x runs from 0 to 1; theorem; cv, to cross-validate; or cv-each, for each x."
+        ),
     ] = "theorem",
     degree: Annotated[int | None, typer.Option(help="0 to 3. Default: alpha, rounded up.")] = None,
     weights: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own trained transformer.")] = None,

@@ -107,6 +107,8 @@ class _SmoothingRegressor(RegressorMixin, BaseEstimator):
         header["parameters"] = {name: value for name, value in parameters.items() if name not in ("weights", "device")}
         if is_fitted:
             header["fit"] = {"degree": self.degree_, "bandwidth": self.bandwidth_}
+            if not self._smoother.has_one_bandwidth:
+                header["fit"]["widening"] = self._smoother.widening.tolist()
             header["array_names"] = list(getattr(self, "feature_names_in_", []))
             arrays["points.x"] = self._smoother.points.x
             arrays["points.y"] = self._smoother.points.y
@@ -151,17 +153,18 @@ class LocalPolynomialRegressor(_SmoothingRegressor):
         decides the default degree and the theorem's bandwidth.
     degree : int or None, default=None
         The degree of the polynomial, from 0 to 3. None is ``alpha``, rounded up.
-    bandwidth : {"theorem", "cv"} or float, default="theorem"
+    bandwidth : {"theorem", "cv", "cv-each"} or float, default="theorem"
         The half-width of the kernel, on the scale where every covariate runs from 0 to 1. "theorem" is
         n^(−1/(2·alpha + d)) for n points and d covariates, which has the right rate but no useful constant. "cv"
-        chooses by leave-one-out cross-validation, and suits real data better. A number is from 0.0001 to 100.
+        chooses by leave-one-out cross-validation, and suits real data better. "cv-each" does so for each covariate.
+        A number is from 0.0001 to 100.
 
     Attributes
     ----------
     degree_ : int
         The degree in use.
     bandwidth_ : float
-        The bandwidth in use.
+        The bandwidth in use. Under "cv-each", the narrowest.
     n_features_in_ : int
         The number of covariates seen in ``fit``.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -198,9 +201,10 @@ class InContextRegressor(_SmoothingRegressor):
         For "constructed": the smoothness assumed of the regression function, from 0.01 to 3.
     degree : int or None, default=None
         For "constructed": the degree of the polynomial, from 0 to 3. None is ``alpha``, rounded up.
-    bandwidth : {"theorem", "cv"} or float, default="theorem"
+    bandwidth : {"theorem", "cv", "cv-each"} or float, default="theorem"
         For "constructed": the half-width of the kernel, where every covariate runs from 0 to 1. "theorem" is
-        n^(−1/(2·alpha + d)), and "cv" chooses by leave-one-out cross-validation. A number is from 0.0001 to 100.
+        n^(−1/(2·alpha + d)), and "cv" chooses by leave-one-out cross-validation. "cv-each" does so for each
+        covariate. A number is from 0.0001 to 100.
     solver : {"whitening", "gradient-descent"}, default="whitening"
         For "constructed": how the blocks solve the least-squares problem. Whitening needs about twenty. Gradient
         descent, the paper's solver, can need millions, and ``predict`` warns where it has not converged.
@@ -217,7 +221,7 @@ class InContextRegressor(_SmoothingRegressor):
     degree_ : int
         The degree of the constructed transformer's polynomial. A trained transformer does not use it.
     bandwidth_ : float
-        The constructed transformer's bandwidth. A trained transformer does not use it.
+        The constructed transformer's bandwidth, or its narrowest. A trained transformer does not use it.
     n_features_in_ : int
         The number of covariates seen in ``fit``.
     feature_names_in_ : ndarray of shape (n_features_in_,)

@@ -14,7 +14,7 @@ import pandas as pd
 
 from ...reading.assembly.suspect_cells import note_wild, row_finder
 from ...reading.cells.column import Column
-from ...reading.cells.values import read_quantity
+from ...reading.cells.values import holds_days, read_quantity
 from ...reading.cells.visit_labels import VisitLabels
 from ...reading.examples import load_table
 from ...reading.notes import Notes
@@ -41,6 +41,8 @@ class Points:
     """The messages for the user about how the points were read."""
     truth: Function | None = None
     """The regression function, which only simulations know. Their covariates run from 0 to 1."""
+    date_names: tuple[str, ...] = ()
+    """The covariates that were dates in their file. They are held as years, such as 1987.5."""
 
     @cached_property
     def digest(self) -> str:
@@ -59,7 +61,7 @@ class Points:
     def with_rows(self, rows: np.ndarray) -> "Points":
         """Return other points with the same names and true function. Each row holds the covariates, then y."""
         points = complete_points(rows[:, :-1], rows[:, -1], self.x_names, self.y_name)
-        return replace(points, truth=self.truth)
+        return replace(points, truth=self.truth, date_names=self.date_names)
 
 
 def check_covariates(d: int) -> None:
@@ -108,7 +110,8 @@ def table_points(table: Table, x: Sequence[str], y: str) -> Points:
     values = np.stack([*covariates, read_quantity(table[y_name], notes)], axis=1)  # (rows, covariates + 1)
     for name, column in zip(names, values.T, strict=True):
         note_wild(column, row_finder(table[name]), "values", notes)
-    return complete_points(values[:, :-1], values[:, -1], x_names, y_name, tuple(notes))
+    points = complete_points(values[:, :-1], values[:, -1], x_names, y_name, tuple(notes))
+    return replace(points, date_names=tuple(name for name in x_names if holds_days(table[name])))
 
 
 def read_covariate(column: Column, notes: Notes) -> np.ndarray:

@@ -14,7 +14,6 @@ from ...support.errors import IDATLabError
 from ...support.text import roughly, rounded
 from .exact.gaps import EstimateFlag, is_gap, notes_on_flags
 from .exact.polynomial import basis, exponents, solve_at
-from .exact.windows import root_kernel
 from .risk import LABELS
 from .smoother import BOUND, FlaggedValues, Smoother
 from .trained.pretrained import Pretrained
@@ -150,7 +149,7 @@ def _thinned(values: np.ndarray, stride: int) -> np.ndarray:
 def _affordable_stride(smoother: Smoother, n_axes: int) -> int:
     """Return the smallest stride at which the constructed transformer is fast enough, or the largest if none is."""
     # The window is an L1 ball, and a prompt holds only the points inside it.
-    window_volume = (2 * smoother.bandwidth) ** smoother.d / math.factorial(smoother.d)
+    window_volume = np.prod(2 * smoother.bandwidths) / math.factorial(smoother.d)
     prompt_rows = len(smoother.x) * min(1.0, window_volume)
     basis_terms = len(exponents(smoother.d, smoother.degree))
     work_per_query = prompt_rows * (2 + basis_terms)
@@ -194,9 +193,10 @@ def local_fit(smoother: Smoother, query: np.ndarray, pretrained: Pretrained | No
     if smoother.points.truth is not None:
         estimates["truth"] = float(smoother.points.truth(queries)[0])
 
-    root_weights = root_kernel(smoother.x, smoother.scaled(queries), smoother.bandwidth)[0]  # (points,)
+    root_weights = smoother.root_weights(query)  # (points,)
     ranges = smoother.high - smoother.low
-    reach = smoother.bandwidth * ranges[drawn_columns(smoother)]
+    columns = drawn_columns(smoother)
+    reach = smoother.bandwidths[: len(columns)] * ranges[columns]  # those drawn are the first that vary
     axes = _window_axes(smoother, query, reach)
     values = _polynomial_values(smoother, query, root_weights, grid_points(smoother, axes, query))
     if is_gap(exact.flags)[0]:
@@ -217,13 +217,18 @@ def _window_axes(smoother: Smoother, query: np.ndarray, reach: np.ndarray) -> li
 
 def _polynomial_values(smoother: Smoother, query: np.ndarray, root_weights: np.ndarray, grid: np.ndarray) -> np.ndarray:
     """Evaluate the query's local polynomial at each row of ``grid``: NaN outside the window, and past the bound."""
-    scaled_query = smoother.scaled(query[None])
+    narrowed_query = smoother.narrowed(query[None])
     # The solver needs a row even for an empty window. That row has no weight.
     rows = np.flatnonzero(root_weights) if root_weights.any() else [0]
     solution = solve_at(
-        smoother.x[rows], smoother.y[rows], scaled_query, smoother.degree, smoother.bandwidth, smoother.capacity
+        smoother.narrowed_x[rows],
+        smoother.y[rows],
+        narrowed_query,
+        smoother.degree,
+        smoother.bandwidth,
+        smoother.capacity,
     )
-    offsets = (smoother.scaled(grid) - scaled_query) / smoother.bandwidth  # (nodes, d)
+    offsets = (smoother.narrowed(grid) - narrowed_query) / smoother.bandwidth  # (nodes, d)
     fitted = basis(offsets, smoother.degree) @ solution.coefficients[0]
 
     is_outside_window = np.abs(offsets).sum(axis=1) > 1 + _ROUNDING_TOLERANCE

@@ -69,7 +69,7 @@ def smooth_file(
             method_notes.append("A trained transformer has no alpha, degree or bandwidth, so those were not used.")
     else:
         estimates = smoother.exact(queries.x) if method == "exact" else smoother.constructed(queries.x)
-        method_notes = [f"Degree {smoother.degree}, bandwidth {smoother.bandwidth:.6g}."]
+        method_notes = [smoother.describe_window(digits=6)]
 
     # A covariate may itself be called "prediction".
     x_names = [f"{name}_" if name == _PREDICTION else name for name in points.x_names]

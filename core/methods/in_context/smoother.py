@@ -7,6 +7,7 @@ estimate. Python's estimators, the command line and the app all go through it.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -16,10 +17,11 @@ from scipy.spatial import KDTree
 
 from ...support import limits
 from ...support.errors import IDATLabError, Range, check_choice
-from ...support.text import listing
-from .exact.bandwidth import cross_validated_bandwidth, theorem_bandwidth
+from ...support.text import joined, listing
+from .exact.bandwidth import cross_validated_bandwidth, cross_validated_bandwidths, theorem_bandwidth
 from .exact.gaps import EstimateFlag, is_gap
 from .exact.polynomial import local_polynomial
+from .exact.windows import root_kernel
 from .points import Points
 from .problems import ALPHAS
 from .trained.prior import REACH, SIZES, standardisation
@@ -35,6 +37,8 @@ BOUND = 3.0
 ROOM = 50
 """The number of points that a user can add before the constructed weights must be rebuilt for a larger n."""
 BANDWIDTHS = Range(1e-4, 100)
+BANDWIDTH_RULES = ("theorem", "cv", "cv-each")
+"""The theorem's bandwidth, one that is cross-validated for all covariates, or one for each."""
 _DEGREES = Range(0, 3, whole=True)
 
 _DIVERGENCE_LIMIT = 2 * BOUND
@@ -69,14 +73,16 @@ class SmootherSettings:
     degree: int | None = None
     """The degree of the polynomial. None means α, rounded up."""
     bandwidth: float | str = "theorem"
-    """A rule, "theorem" or "cv", or a number on the scale where every covariate runs from 0 to 1."""
+    """One of the ``BANDWIDTH_RULES``, or a number on the scale where every covariate runs from 0 to 1."""
+    widening: Sequence[float] | None = None
+    """With a number, the factor by which each varying covariate's bandwidth exceeds it. None means 1 for all."""
 
     def __post_init__(self) -> None:
         ALPHAS.check("alpha", self.alpha)
         if self.degree is not None:
             _DEGREES.check("The degree", self.degree)
         if isinstance(self.bandwidth, str):
-            check_choice("Unless it is a number, the bandwidth", self.bandwidth, ("theorem", "cv"))
+            check_choice("Unless it is a number, the bandwidth", self.bandwidth, BANDWIDTH_RULES)
         else:
             BANDWIDTHS.check("The bandwidth", self.bandwidth)
 
@@ -94,7 +100,9 @@ class Smoother:
     varying : a mask of the covariates that are not constant. The others are set aside.
     centre, scale : the middle of y's range, and half of that range.
     x, y : the scaled points, of shapes (n, d) and (n,), where ``d`` counts the varying covariates.
-    degree, bandwidth : those of the local polynomial.
+    degree, bandwidth : those of the local polynomial. Where covariates differ in bandwidth, this is the narrowest.
+    widening : each varying covariate's bandwidth ÷ the narrowest.
+    narrowed_x : ``x`` ÷ ``widening``, on which the one bandwidth gives those windows. The local polynomial sees this.
     capacity : the most points that the constructed weights can take.
     notes : what the user should be told about the points.
     """
@@ -123,16 +131,41 @@ class Smoother:
         n, self.d = self.x.shape
         self.degree = math.ceil(settings.alpha) if settings.degree is None else int(settings.degree)
         self.capacity: int = n + room if like is None else max(n, like.capacity)
-        self.bandwidth: float = self._choose_bandwidth(settings, like)
+        bandwidth, widening = self._choose_bandwidth(settings, like)
+        self.bandwidth: float = bandwidth
+        self.widening: np.ndarray = widening
+        self.narrowed_x = self.x / widening
 
-    def _choose_bandwidth(self, settings: SmootherSettings, like: "Smoother | None") -> float:
+    def _choose_bandwidth(self, settings: SmootherSettings, like: "Smoother | None") -> tuple[float, np.ndarray]:
+        """Return the narrowest bandwidth, and each covariate's widening."""
+        if settings.bandwidth == "cv-each":
+            bandwidths = cross_validated_bandwidths(self.x, self.y, self.degree, BOUND)
+            return float(bandwidths.min()), bandwidths / bandwidths.min()
+        widening = np.ones(self.d) if settings.widening is None else np.array(settings.widening, dtype=float)
         if settings.bandwidth == "cv":
-            return cross_validated_bandwidth(self.x, self.y, self.degree, BOUND)
+            return cross_validated_bandwidth(self.x, self.y, self.degree, BOUND), widening
         if like is not None:
-            return like.bandwidth
+            return like.bandwidth, widening
         if settings.bandwidth == "theorem":
-            return theorem_bandwidth(len(self.x), self.d, settings.alpha)
-        return float(settings.bandwidth)
+            return theorem_bandwidth(len(self.x), self.d, settings.alpha), widening
+        return float(settings.bandwidth), widening
+
+    @property
+    def bandwidths(self) -> np.ndarray:
+        """Each varying covariate's bandwidth."""
+        return self.bandwidth * self.widening
+
+    @property
+    def has_one_bandwidth(self) -> bool:
+        return bool(np.all(self.widening == 1))
+
+    def describe_window(self, digits: int) -> str:
+        """A sentence that gives the degree, and the bandwidths to this many significant digits."""
+        if self.has_one_bandwidth:
+            return f"Degree {self.degree}, bandwidth {self.bandwidth:.{digits}g}."
+        names = np.array(self.points.x_names)[self.varying]
+        each = [f"{bandwidth:.{digits}g} for {name}" for name, bandwidth in zip(names, self.bandwidths, strict=True)]
+        return f"Degree {self.degree}, bandwidths {joined(each)}."
 
     def scaled(self, x: np.ndarray) -> np.ndarray:
         """Return the varying covariates, scaled so that the points run from 0 to 1. If none varies, a column of 0."""
@@ -140,6 +173,14 @@ class Smoother:
             return np.zeros((len(x), 1))
         ranges = self.high - self.low
         return (x - self.low)[:, self.varying] / ranges[self.varying]
+
+    def narrowed(self, x: np.ndarray) -> np.ndarray:
+        """Return the varying covariates on the scale of ``narrowed_x``."""
+        return self.scaled(x) / self.widening
+
+    def root_weights(self, query: np.ndarray) -> np.ndarray:
+        """Return the square root of each point's kernel weight at one query, which is in the data's units."""
+        return root_kernel(self.narrowed_x, self.narrowed(query[None]), self.bandwidth)[0]
 
     def in_units(self, y: np.ndarray) -> np.ndarray:
         """Bring scaled responses back to the data's units."""
@@ -170,15 +211,14 @@ class Smoother:
 
     def _local_polynomial(self, queries: np.ndarray, construction: "Construction | None") -> FlaggedValues:
         """Estimate by the given construction, or directly if there is none."""
-        scaled_queries = self.scaled(queries)
-        flags = self._position_flags(queries, scaled_queries, reach=self.bandwidth)
+        flags = self._position_flags(queries, self.scaled(queries), reach=self.bandwidths)
         is_usable = ~is_gap(flags)
-        usable_queries = scaled_queries[is_usable]
+        usable_queries = self.narrowed(queries)[is_usable]
 
         exact, window_flags = local_polynomial(
-            self.x, self.y, usable_queries, self.degree, self.bandwidth, n=self.capacity
+            self.narrowed_x, self.y, usable_queries, self.degree, self.bandwidth, n=self.capacity
         )
-        estimates = exact if construction is None else construction.predict(self.x, self.y, usable_queries)
+        estimates = exact if construction is None else construction.predict(self.narrowed_x, self.y, usable_queries)
         distance_from_exact = np.abs(estimates.clip(-BOUND, BOUND) - exact.clip(-BOUND, BOUND))
         solver_flags = np.where(
             distance_from_exact > _CONVERGENCE_TOLERANCE, EstimateFlag.UNFINISHED, EstimateFlag.FINE
@@ -275,15 +315,15 @@ class Smoother:
 
     # Flags, for all three estimators
 
-    def _position_flags(self, queries: np.ndarray, scaled_queries: np.ndarray, reach: float) -> np.ndarray:
+    def _position_flags(self, queries: np.ndarray, scaled_queries: np.ndarray, reach: float | np.ndarray) -> np.ndarray:
         """Flag each query by where it lies. ``reach`` is how far the estimator may extrapolate, when scaled."""
         is_missing = np.isnan(queries).any(axis=1)
-        distance_outside = np.maximum(-scaled_queries, scaled_queries - 1).max(axis=1)
+        distance_outside = np.maximum(-scaled_queries, scaled_queries - 1)  # (queries, d)
         # A constant covariate has no scale to extrapolate by, so any other value of it is too far.
         equals_low = np.isclose(queries, self.low, rtol=1e-12, atol=0)
         keeps_constants = equals_low[:, ~self.varying].all(axis=1)
-        is_too_far = ~keeps_constants | (distance_outside > reach)
-        is_outside = distance_outside > _ROUNDING_TOLERANCE
+        is_too_far = ~keeps_constants | (distance_outside > reach).any(axis=1)
+        is_outside = (distance_outside > _ROUNDING_TOLERANCE).any(axis=1)
         flags = np.select(
             [is_missing, is_too_far, is_outside],
             [EstimateFlag.MISSING, EstimateFlag.TOO_FAR, EstimateFlag.OUTSIDE],

@@ -16,7 +16,6 @@ from ...support.device import threads_for
 from .constructed import solver_blocks
 from .constructed.construction import Construction
 from .constructed.layout import QUERY, WEIGHTED_Y, ExplainedBlock, Y
-from .exact.windows import root_kernel
 from .scene import MOST_CONSTRUCTED_POINTS, drawn_columns
 from .smoother import Smoother
 from .trained import learner
@@ -76,10 +75,12 @@ class _Recording:
 def constructed_trace(smoother: Smoother, query: np.ndarray, solver: str, depth: int) -> LayerTrace:
     """Trace the constructed transformer. Of gradient descent's ``depth`` blocks, only a few get a frame."""
     construction = _construction_for(smoother, solver, depth)
-    scaled_query = smoother.scaled(query[None])
-    shown, in_window = _choose_shown_rows(smoother, scaled_query)
+    narrowed_query = smoother.narrowed(query[None])
+    shown, in_window = _choose_shown_rows(smoother, query)
     rows = _with_shown_first(shown, in_window)  # the other rows would only become zeros
-    recording = _record(construction.steps, smoother.x[rows], smoother.y[rows], scaled_query, n_shown=len(shown))
+    recording = _record(
+        construction.steps, smoother.narrowed_x[rows], smoother.y[rows], narrowed_query, n_shown=len(shown)
+    )
     estimates = smoother.in_units(_running_estimates(construction, recording))
 
     frames = [_prompt_frame(recording)]
@@ -105,7 +106,7 @@ def _construction_for(smoother: Smoother, solver: str, depth: int) -> Constructi
     """Build the constructed transformer. Gradient descent can take longer steps on a simulation's uniform design."""
     if solver == "whitening":
         return smoother.construction()
-    is_uniform = smoother.points.truth is not None
+    is_uniform = smoother.points.truth is not None and smoother.has_one_bandwidth  # on the whole unit cube
     step_size = solver_blocks.safe_step_size(smoother.capacity, smoother.d, smoother.bandwidth, is_uniform)
     return smoother.construction(solver, depth, step_size)
 
@@ -124,7 +125,7 @@ def trained_trace(smoother: Smoother, query: np.ndarray, pretrained: Pretrained)
     """Trace a trained transformer with linear attention, in the form of the paper's Definition 2.3."""
     scaled_query = smoother.scaled(query[None])
     centre, scale = smoother.scaling_for(pretrained)
-    shown, _in_window = _choose_shown_rows(smoother, scaled_query)
+    shown, _in_window = _choose_shown_rows(smoother, query)
     rows = _with_shown_first(shown, np.arange(len(smoother.x)))
     steps = _explain_trained_blocks(pretrained, n=len(rows))
     standardised_y = (smoother.y[rows] - centre) / scale
@@ -174,11 +175,11 @@ def _label_trained_columns(d: int, width: int) -> list[str]:
     return [*covariates, Y, *unnamed, "scale", QUERY]
 
 
-def _choose_shown_rows(smoother: Smoother, scaled_query: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _choose_shown_rows(smoother: Smoother, query: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the examples to show, and all those in the query's window, both in order of the first covariate."""
     limits.check_size(len(smoother.x), MOST_CONSTRUCTED_POINTS, "points", "Step through a sample of them.")
     order = np.argsort(smoother.x[:, 0], kind="stable")
-    is_inside = root_kernel(smoother.x[order], scaled_query, smoother.bandwidth)[0] > 0
+    is_inside = smoother.root_weights(query)[order] > 0
     ranks_inside = _evenly_spaced(np.flatnonzero(is_inside), _MAX_SHOWN_INSIDE)
     ranks_outside = _evenly_spaced(np.flatnonzero(~is_inside), _MAX_SHOWN_OUTSIDE)
     shown_ranks = np.sort(np.concatenate([ranks_inside, ranks_outside]))

@@ -13,6 +13,8 @@ The work is done on a column's distinct texts (see ``source``), and an argument 
 Each ``read_`` function ends by giving every row the value of its text.
 """
 
+from datetime import datetime, timedelta
+
 import numpy as np
 
 from ...cohort.labels import plain_label
@@ -56,6 +58,21 @@ def read_quantity(column: Column, notes: Notes, remedy: str = "") -> np.ndarray:
         return seconds / HOUR
     notes.add(f"The dates in {quote(column.name)} were read as years, such as 1987.5.")
     return 1970 + seconds / (365.25 * DAY)
+
+
+def holds_days(column: Column) -> bool:
+    """Whether ``read_quantity`` reads the column's cells as dates, and so gives years."""
+    return not column.is_numeric and column.is_dates and not column.is_clock
+
+
+def date_of_year(year: float) -> datetime:
+    """The moment, to the second, that ``read_quantity`` gives as this year."""
+    return datetime(1970, 1, 1) + timedelta(seconds=round((year - 1970) * 365.25 * DAY))
+
+
+def year_of_date(moment: datetime) -> float:
+    """The year that ``read_quantity`` gives for this moment."""
+    return 1970 + (moment - datetime(1970, 1, 1)).total_seconds() / (365.25 * DAY)
 
 
 # Numbers
