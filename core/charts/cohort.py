@@ -32,7 +32,7 @@ def trajectories(cohort: Cohort, variable: int = 0, subjects: int = 5) -> go.Fig
     """One variable at the first subjects' visits: over their true curves if simulated, and otherwise joined up."""
     shown = cohort[:subjects]
     dot_size = 8 if len(shown.times) < _CROWDED_VISITS else 5
-    figure = new_figure(cohort.time_name, cohort.variables[variable], height=380)
+    figure = new_figure(cohort.time_name, cohort.variables[variable], height=340)
     for number, subject_id in enumerate(shown.ids):
         name = f"Subject {for_plotly(subject_id)}"
         subject_style = {"name": name, "legendgroup": name, "line": {"color": colour(number), "width": 1.3}}

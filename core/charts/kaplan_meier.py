@@ -103,7 +103,6 @@ def _add_numbers_at_risk(figure: go.Figure, group: Group, row: int, ticks: np.nd
         yaxis="y2",
         mode="text",
         name=f"{for_plotly(group.label)}, number at risk",
-        textfont={"color": group.colour},
         showlegend=False,
         hoverinfo="skip",
         meta=NUMBERS_AS_TEXT,

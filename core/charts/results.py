@@ -41,7 +41,7 @@ def comparison(report: Report) -> TitledChart:
     """Each method's test error with its interval, best first."""
     errors = {method: report.headline(method) for method in report.scores}
     tested = "test" if report.design.folds is None else "cross-validated"
-    figure = _errors(errors, f"{tested} {report.kind.headline_in_words}", height=max(320, 70 + 22 * len(errors)))
+    figure = _errors(errors, f"{tested} {report.kind.headline_in_words}", height=max(280, 70 + 22 * len(errors)))
     return TitledChart("Test error", figure, _describe_rivals(report))
 
 
@@ -116,7 +116,7 @@ def fitting(report: Report) -> TitledChart:
     if report.model == PRETRAINED:
         # The mean is so far behind that it would squeeze the others together.
         rivals = {name: difference for name, difference in report.differences.items() if name not in ("mean", FLOOR)}
-        figure = _differences(rivals, report.kind, height=max(320, 70 + 22 * len(rivals)))
+        figure = _differences(rivals, report.kind, height=max(280, 70 + 22 * len(rivals)))
         return TitledChart("Paired differences", figure, _DIFFERENCES_CAPTION)
 
     caption = of_which + "Training loss is measured with some inputs hidden, so it can lie above validation loss."

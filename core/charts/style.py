@@ -6,6 +6,7 @@ have other colours.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import plotly.graph_objects as go
@@ -28,22 +29,15 @@ PALETTE = (BLUE, ORANGE, GREEN, VERMILION, SKY, PURPLE, YELLOW)
 
 GUIDE = {"color": GREY, "dash": "dash", "width": 1.5}
 """The style of a line that marks a reference value, such as zero or chance."""
-LOG_AXIS = {
-    "type": "log",
-    "tickvals": [float(f"{digit}e{power}") for power in range(-9, 10) for digit in (1, 2, 5)],
-    "tickformat": "~g",
-}
-"""A logarithmic axis with ticks at 1, 2, 5, 10, 20, 50 and so on."""
 CLICK_TARGETS = "click targets"
 """The ``meta`` of a trace that only catches clicks, and is left out of the chart's data."""
 
 NUMBERS_AS_TEXT = {"is_text": True}
 """The ``meta`` of a trace whose text is its data, and whose y only places that text."""
 
-_NO_THOUSANDS_SEPARATOR = {"separatethousands": False}
-"""The format of an axis's numbers. They may be years, and 2020 must not be written 2,020."""
 _BAND_OPACITY = 0.17
 _POWERS_OF_TEN = [10.0**power for power in range(-30, 31)]
+_ONE_TWO_FIVE = [float(f"{digit}e{power}") for power in range(-9, 10) for digit in (1, 2, 5)]
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "triangle-down", "cross", "star", "hourglass", "bowtie")
 _METHOD_COLOURS = {
@@ -142,7 +136,7 @@ def faint(solid_colour: str, opacity: float = _BAND_OPACITY) -> str:
 
 def colour_bar(title: str) -> dict[str, object]:
     """Plotly's options for the bar that explains a colour scale. The title is escaped, so it may be a user's text."""
-    return {"title": {"text": for_plotly(title), "side": "right"}, "thickness": 12, **_NO_THOUSANDS_SEPARATOR}
+    return {"title": {"text": for_plotly(title), "side": "right"}, "thickness": 12}
 
 
 # The frame and its axes
@@ -154,16 +148,17 @@ def new_figure(x: str, y: str, height: int = 320) -> go.Figure:
         layout={
             "height": height,
             "margin": {"l": 10, "r": 10, "t": 10, "b": 10},
-            "xaxis": _axis(x),
+            "xaxis": _axis(x) | {"title_standoff": 8},
             "yaxis": _axis(y),
             "legend": {"orientation": "h", "yanchor": "bottom", "y": 1.0, "x": 0, "title": {"text": ""}},
             "hovermode": "closest",
+            "separators": ".",  # none for thousands, since a number may be a year, and 2020.5 must not read 2,020.5
         }
     )
 
 
 def _axis(title: str) -> dict[str, object]:
-    return {"title": {"text": for_plotly(title)}, "automargin": True, "zeroline": False, **_NO_THOUSANDS_SEPARATOR}
+    return {"title": {"text": for_plotly(title)}, "automargin": True, "zeroline": False}
 
 
 def range_with_margin(values: np.ndarray, share: float) -> list[float]:
@@ -172,6 +167,17 @@ def range_with_margin(values: np.ndarray, share: float) -> list[float]:
     if margin == 0:
         margin = 1.0
     return [float(values.min() - margin), float(values.max() + margin)]
+
+
+def log_axis(figure: go.Figure, axis: Literal["x", "y"]) -> dict[str, object]:
+    """Plotly's options that make an axis logarithmic, with ticks that suit the range of what is drawn on it."""
+    drawn = np.concatenate([[], *(np.asarray(trace[axis], dtype=float) for trace in figure.data)])
+    positive = drawn[drawn > 0]
+    decades = np.ptp(np.log10(positive)) if len(positive) else 0
+    options: dict[str, object] = {"type": "log", "tickformat": "~g"}
+    if decades < 0.7:  # too narrow for two of 1, 2 and 5. Plotly's own ticks are then evenly spaced numbers.
+        return options | {"nticks": 3}
+    return options | {"tickvals": _ONE_TWO_FIVE if decades < 3 else _POWERS_OF_TEN}
 
 
 def log_axes(figure: go.Figure, ticks: list[int] | None = None, decades: bool = False) -> go.Figure:
@@ -183,7 +189,7 @@ def log_axes(figure: go.Figure, ticks: list[int] | None = None, decades: bool = 
     figure.update_xaxes(type="log", tickvals=ticks, dtick=None if ticks else 1)
     if decades:
         return figure.update_yaxes(type="log", exponentformat="power", tickvals=_POWERS_OF_TEN)
-    return figure.update_yaxes(LOG_AXIS)
+    return figure.update_yaxes(log_axis(figure, "y"))
 
 
 def chart_config(title: str) -> dict[str, object]:

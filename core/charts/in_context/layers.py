@@ -33,7 +33,7 @@ def matrix(trace: LayerTrace, position: int) -> go.Figure:
     previous_z = trace.frames[max(position - 1, 0)].z
     column_scales = np.maximum(np.abs(z).max(axis=0), 1)  # a column with entries beyond ±1 is shrunk to fit
 
-    figure = new_figure("column", f"rows, by {trace.row_name}", height=350)
+    figure = new_figure("column", f"rows, by {trace.row_name}", height=330)
     _add_signed_heatmap(figure, z, column_scales, column_names=trace.columns, row_names=trace.rows)
     is_changed = (np.abs(z - previous_z) > _ROUNDING_TOLERANCE).any(axis=0)
     for start, stop in _true_stretches(is_changed):
@@ -55,7 +55,7 @@ def attention(trace: LayerTrace, frame: Frame) -> go.Figure:
     scores = np.zeros((n_rows, n_rows)) if frame.scores is None else frame.scores
     scale = np.abs(scores).max() or 1.0
 
-    figure = new_figure("attends to this row", "this row", height=350)
+    figure = new_figure("attends to this row", "this row", height=330)
     _add_signed_heatmap(figure, scores, scale, column_names=trace.rows, row_names=trace.rows)
     if frame.scores is None:
         figure.update_traces(xgap=0, ygap=0, hoverinfo="skip", hovertemplate=None)

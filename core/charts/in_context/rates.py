@@ -14,7 +14,7 @@ from ...methods.in_context.constructed.construction import SOLVERS
 from ...methods.in_context.risk import LABELS
 from ...studies.rates import RateSettings, Row, rows_of_part, slope
 from ...support.estimate import Estimate
-from ..style import GREY, GUIDE, LOG_AXIS, add_guide, band, interval_rows, log_axes, method_colour, new_figure
+from ..style import GREY, GUIDE, add_guide, band, interval_rows, log_axes, log_axis, method_colour, new_figure
 
 _RISK_AXIS = "excess risk"
 _SIZE_AXIS = "examples in the prompt, n"
@@ -47,7 +47,7 @@ def learning(history: list[dict[str, float]], baselines: dict[str, float], steps
         add_curve("held_out", "Yours, on new prompts", "solid")
         add_curve("training", "On its own prompts", "dot")
     figure.update_xaxes(type="linear")
-    return figure.update_yaxes(LOG_AXIS)
+    return figure.update_yaxes(log_axis(figure, "y"))
 
 
 def comparison(risks: dict[str, Estimate]) -> go.Figure:
@@ -56,7 +56,7 @@ def comparison(risks: dict[str, Estimate]) -> go.Figure:
     rows = [(LABELS[name], risks[name], method_colour(name)) for name in ranked]
     figure = new_figure(f"{_RISK_AXIS} with 95% CI (lower is better)", "", height=260)
     interval_rows(figure, rows)
-    return figure.update_xaxes(LOG_AXIS, showgrid=True)
+    return figure.update_xaxes(log_axis(figure, "x"), showgrid=True)
 
 
 # A study's risks

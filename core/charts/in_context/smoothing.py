@@ -20,6 +20,7 @@ from ...methods.in_context.scene import Curve, LocalFit, Scene, drawn_columns, g
 from ...methods.in_context.smoother import Smoother
 from ...support.text import for_plotly
 from ..style import CLICK_TARGETS, GREY, GUIDE, VERMILION, colour_bar, method_colour, new_figure, range_with_margin
+from .dates import date_ticks
 
 Action = Literal["query", "add", "remove"]
 """What a click does: it moves the query, adds a point or removes one."""
@@ -28,6 +29,7 @@ MOST_POINTS = 2_000
 """The maximum number of points that are drawn. Larger data are sampled."""
 _MANY_POINTS = 400
 """The number of points at which the markers become smaller."""
+_HEIGHT = 300
 _TARGETS_PER_AXIS = 31
 _RESPONSE_MARGIN = 0.12
 _WINDOW_COLOUR = "rgba(213, 94, 0, 0.09)"
@@ -43,6 +45,14 @@ def drawn_rows(smoother: Smoother) -> np.ndarray:
     return np.random.default_rng(0).choice(n_points, MOST_POINTS, replace=False)
 
 
+def _ticks(smoother: Smoother, covariate: int) -> dict[str, Any]:
+    """The options that mark a covariate's axis with dates, if it holds them."""
+    points = smoother.points
+    if points.x_names[covariate] not in points.date_names:
+        return {}
+    return date_ticks(smoother.low[covariate], smoother.high[covariate])
+
+
 # One covariate
 
 
@@ -54,7 +64,7 @@ def curves(smoother: Smoother, scene: Scene, fit: LocalFit, action: Action) -> g
     query = fit.query[covariate]
     half_width = fit.reach[0]  # of the window
 
-    figure = new_figure(points.x_names[covariate], points.y_name, height=320)
+    figure = new_figure(points.x_names[covariate], points.y_name, height=_HEIGHT)
     # Plotly's add_vrect and add_vline would take as long as the rest of the figure.
     full_height = {"yref": "y domain", "y0": 0, "y1": 1}
     window = {"x0": query - half_width, "x1": query + half_width, "fillcolor": _WINDOW_COLOUR, "layer": "below"}
@@ -78,7 +88,7 @@ def curves(smoother: Smoother, scene: Scene, fit: LocalFit, action: Action) -> g
         figure.update_layout(hovermode="x", hoverdistance=-1)
     elif action == "add":
         _add_click_targets(figure, grid[::3], np.linspace(y_low, y_high, _TARGETS_PER_AXIS))
-    figure.update_xaxes(range=range_with_margin(grid, 0.02), fixedrange=True)
+    figure.update_xaxes(_ticks(smoother, covariate), range=range_with_margin(grid, 0.02), fixedrange=True)
     figure.update_yaxes(range=[y_low, y_high], fixedrange=True)
     return figure
 
@@ -140,7 +150,7 @@ def window_map(smoother: Smoother, fit: LocalFit, action: Action) -> go.Figure:
     rows = drawn_rows(smoother)
     x_covariate, y_covariate = drawn_columns(smoother)  # the indices of the covariates on the two axes
 
-    figure = new_figure(points.x_names[x_covariate], points.x_names[y_covariate], height=380)
+    figure = new_figure(points.x_names[x_covariate], points.x_names[y_covariate], height=_HEIGHT)
     corners = fit.query[[x_covariate, y_covariate]] + fit.reach * _UNIT_DIAMOND  # (5, 2)
     figure.add_scatter(
         x=corners[:, 0],
@@ -170,8 +180,8 @@ def window_map(smoother: Smoother, fit: LocalFit, action: Action) -> go.Figure:
     y_grid = np.linspace(smoother.low[y_covariate], smoother.high[y_covariate], _TARGETS_PER_AXIS)
     if action != "remove":
         _add_click_targets(figure, x_grid, y_grid)
-    figure.update_xaxes(range=range_with_margin(x_grid, 0.04), fixedrange=True)
-    figure.update_yaxes(range=range_with_margin(y_grid, 0.04), fixedrange=True)
+    figure.update_xaxes(_ticks(smoother, x_covariate), range=range_with_margin(x_grid, 0.04), fixedrange=True)
+    figure.update_yaxes(_ticks(smoother, y_covariate), range=range_with_margin(y_grid, 0.04), fixedrange=True)
     figure.update_layout(showlegend=False)
     return figure
 
@@ -182,7 +192,7 @@ def surface(smoother: Smoother, curve: Curve, fit: LocalFit | None) -> go.Figure
     rows = drawn_rows(smoother)
     first, second = drawn_columns(smoother)
 
-    figure = new_figure("", "", height=330)
+    figure = new_figure("", "", height=_HEIGHT)
     figure.add_surface(
         x=curve.axes[0],
         y=curve.axes[1],
@@ -213,8 +223,8 @@ def surface(smoother: Smoother, curve: Curve, fit: LocalFit | None) -> go.Figure
         )
 
     view = {
-        "xaxis": _axis_3d(points.x_names[first]),
-        "yaxis": _axis_3d(points.x_names[second]),
+        "xaxis": _axis_3d(points.x_names[first]) | _ticks(smoother, first),
+        "yaxis": _axis_3d(points.x_names[second]) | _ticks(smoother, second),
         "zaxis": _axis_3d(points.y_name) | {"range": range_with_margin(points.y, _RESPONSE_MARGIN)},
         "camera": {"eye": {"x": -1.3, "y": -1.55, "z": 1.0}, "center": {"z": -0.2}},
         "aspectratio": {"x": 1, "y": 1, "z": 0.7},

@@ -13,7 +13,7 @@ from ...studies.sweeps.descriptions import setting_label, value_label
 from ...studies.sweeps.plan import Point
 from ...studies.sweeps.results import HIGHER_IS_BETTER, METRICS, SweepResults
 from ...support.estimate import Estimate
-from ..style import GUIDE, LOG_AXIS, band, method_colour, method_symbol, new_figure
+from ..style import GUIDE, band, log_axis, method_colour, method_symbol, new_figure
 
 _LOGARITHMIC_SETTINGS = ("grid", "batch_size", "n", "learning_rate", "width", "epochs")
 _PANELS_PER_ROW = 3
@@ -49,7 +49,7 @@ def lines(results: SweepResults, column: str, marked: Point | None = None) -> go
     is_cost = column not in METRICS
     means = results.means(column)
     panels = _panels(results)
-    figure = _panel_grid(panels, row_height=230 if is_cost else 290)
+    figure = _panel_grid(panels, row_height=230 if is_cost else 270)
 
     x_setting = results.varied[0]
     is_numeric = results.is_numeric(x_setting)
@@ -81,7 +81,7 @@ def lines(results: SweepResults, column: str, marked: Point | None = None) -> go
     _set_x_axes(figure, x_setting, positions, is_numeric)
     _set_y_axes(figure, column, means)
     legend = {"orientation": "v", "x": 1.01, "y": 1, "yanchor": "top", "tracegroupgap": 0}
-    figure.update_layout(legend=legend, showlegend=True, margin_t=30)
+    figure.update_layout(legend=legend, showlegend=True, margin_t=10 if panels[0].title is None else 30)
     return figure.update_annotations(font_size=14)
 
 
@@ -189,7 +189,7 @@ def _set_y_axes(figure: go.Figure, column: str, means: pd.DataFrame) -> None:
     figure.update_yaxes(title_text=METRICS.get(column, "seconds a fit"), col=1)
     figure.update_yaxes(zeroline=False)
     if column not in METRICS:
-        figure.update_yaxes(LOG_AXIS, tickvals=[10.0**exponent for exponent in range(-4, 6)])
+        figure.update_yaxes(log_axis(figure, "y"))
     elif (means["replicates"] == 2).any():
         # An interval from two seeds can be huge. The means set the scale.
         values = means["value"]
