@@ -26,8 +26,7 @@ from core.explain.summary import explain_file
 from core.jobs.store import RunStore
 from core.jobs.training import Run
 from core.methods.factory import make_method
-from core.reading.assembly.cohort_builder import build_cohort
-from core.reading.examples import EXAMPLES, example_table
+from core.reading.examples import cohort_of_visits_alone
 from core.support.tables import to_csv
 
 SEEDS = range(5)
@@ -90,7 +89,7 @@ def _listed(values: list[Any], number_format: str) -> str:
 
 def large_cohort() -> Targets:
     """Store a run on the cholesterol example, and time the Inspect page on it, in a new process."""
-    cohort, _ = build_cohort(example_table("cholesterol"), EXAMPLES["cholesterol"].recipe)
+    cohort = cohort_of_visits_alone("cholesterol")
     with tempfile.TemporaryDirectory() as home:
         order = Run.order(cohort, Request(settings={"device": "cpu"}), "HDL")
         run, _ = RunStore(Path(home)).find_or_create(order)

@@ -13,7 +13,7 @@ import numpy as np
 from core.cohort.cohort import Cohort, cohort_from_array, with_values
 from core.cohort.recipe import Columns, Recipe, Task, Window
 from core.reading.assembly.cohort_builder import build_cohort
-from core.reading.examples import EXAMPLES, example_table, load_table
+from core.reading.examples import cohort_of_visits_alone, load_table
 
 MOST_SUBJECTS = 1_000
 
@@ -147,5 +147,5 @@ def meats() -> Cohort:
 @cache
 def hdl_cohort() -> Cohort:
     """All subjects of the cholesterol example who have an outcome."""
-    cohort, _ = build_cohort(example_table("cholesterol"), EXAMPLES["cholesterol"].recipe)
+    cohort = cohort_of_visits_alone("cholesterol")
     return cohort[cohort.has_outcome]

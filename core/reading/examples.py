@@ -6,13 +6,15 @@ and from there an example is built like any other cohort. To add one, add an ent
 
 import contextlib
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from ..cohort.cohort import Cohort
 from ..cohort.conventions import Conventions
 from ..cohort.recipe import Columns, Recipe, Task
 from ..support.errors import IDATLabError
+from .assembly.cohort_builder import build_cohort
 from .formats.sheet import frame_sheet
 from .layout import arrange
 from .table import Table
@@ -32,9 +34,16 @@ class Example:
     """A sentence on where the data come from."""
     caveat: str
     """What a reader of the results should bear in mind."""
+    baseline_item: str | None = None
+    """The name of another data set in that package, with a row a subject, if the covariates are there."""
+
+    @property
+    def baseline_columns(self) -> list[str]:
+        """The columns that are taken from that other data set."""
+        return [str(self.recipe.columns.id), *self.recipe.columns.covariates]
 
 
-_PBC_COLUMNS = Columns(id="id", time="day", values=("bilirubin",))
+_PBC_COLUMNS = Columns(id="id", time="day", values=("bilirubin",), covariates=("age", "sex"))
 _PBC_SOURCE = "The Mayo Clinic trial in primary biliary cholangitis: pbcseq in the R package survival."
 
 NAMES_IN_WORDS = {
@@ -43,6 +52,7 @@ NAMES_IN_WORDS = {
     "value": "test result",
     "exper": "years of experience",
     "lnw": "log wage",
+    "hgc": "highest grade",
 }
 """Plain names for the columns that the tasks use, since their names label the charts."""
 
@@ -91,7 +101,7 @@ EXAMPLES = {
         package="survival",
         item="nafld2",
         recipe=Recipe(
-            Columns(id="id", time="days", values=("test result",)),
+            Columns(id="id", time="days", values=("test result",), covariates=("age", "male")),
             Task(
                 only=("test", "hdl"),
                 time_conversion="days to years",
@@ -101,18 +111,19 @@ EXAMPLES = {
                 later=(1, 3),
             ),
         ),
-        source="A population study of non-alcoholic fatty liver disease: nafld2 in the R package survival.",
+        source="A population study of non-alcoholic fatty liver disease: nafld1 and nafld2 in the R package survival.",
         caveat=(
             "Only people who were tested again in years 1 to 3 have an outcome. "
             "In this copy of the data the test chol repeats hdl, and dbp repeats sbp."
         ),
+        baseline_item="nafld1",
     ),
     "wages": Example(
         label="Wages: later log wage",
         package="HLMdiag",
         item="wages",
         recipe=Recipe(
-            Columns(id="id", time="years of experience", values=("log wage",)),
+            Columns(id="id", time="years of experience", values=("log wage",), covariates=("highest grade",)),
             Task(window=(0, 4), rule="mean", variable="log wage", later=(5, 8)),
         ),
         source=(
@@ -132,7 +143,19 @@ def example_table(name: str) -> Table:
 def example_frame(name: str) -> pd.DataFrame:
     """Return that table as a data frame, which a user can download."""
     example = EXAMPLES[name]
-    return load_frame(example.package, example.item).rename(columns=NAMES_IN_WORDS)
+    frame = load_frame(example.package, example.item)
+    if example.baseline_item is not None:
+        baseline = load_frame(example.package, example.baseline_item)
+        frame = frame.merge(baseline[example.baseline_columns], how="left")
+    return frame.rename(columns=NAMES_IN_WORDS)
+
+
+def cohort_of_visits_alone(name: str) -> Cohort:
+    """Return the cohort of one of the ``EXAMPLES`` without its covariates, on which methods are compared."""
+    recipe = EXAMPLES[name].recipe
+    without_covariates = replace(recipe, columns=replace(recipe.columns, covariates=()))
+    cohort, _counts = build_cohort(example_table(name), without_covariates)
+    return cohort
 
 
 def load_table(package: str, item: str) -> Table:

@@ -6,8 +6,7 @@ from typing import Any
 
 from ...cohort.cohort import Cohort
 from ...methods.factory import settings_of
-from ...reading.assembly.cohort_builder import build_cohort
-from ...reading.examples import EXAMPLES, example_table
+from ...reading.examples import EXAMPLES, cohort_of_visits_alone
 from ..sweeps.plan import (
     COHORT_DEFAULTS,
     SIMULATION_DEFAULTS,
@@ -64,7 +63,7 @@ def cohort_of(name: str) -> Cohort | None:
     """The cohort of a real task, or None for a simulated one."""
     if TASKS[name].is_simulated:
         return None
-    return build_cohort(example_table(name), EXAMPLES[name].recipe)[0]
+    return cohort_of_visits_alone(name)
 
 
 def cells_of(name: str, model: str, given_settings: dict[str, Any]) -> list[SweepCell]:
