@@ -37,7 +37,7 @@ def main() -> None:
 
     status_area = st.container(key="status")
     with st.container():
-        lessons.show_card()
+        lesson_buttons = lessons.show_card()
     with links.followed():
         datasets.follow_link()
         page.run()
@@ -45,7 +45,7 @@ def main() -> None:
     # The status line is at the top but is filled last, since the page may have changed the cohort or the run.
     names_by_title = {title: name for name, (title, _) in PAGES.items()}
     with status_area:
-        show_status(names_by_title[page.title])
+        show_status(names_by_title[page.title], lesson_buttons)
     memory.synchronise()  # and this records what the page has changed
 
 

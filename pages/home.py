@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from core.support.text import for_markdown
 from pages.widgets.home.live import show_what_if
 from pages.widgets.shell import datasets, lessons
 from pages.widgets.shell.display import page_path
@@ -19,10 +20,11 @@ def entry_button(label: str, icon: str, caption: str) -> bool:
 
 
 st.title("Predict an outcome from a few irregular visits", anchor=False)
-st.markdown(
-    "IDAT is a dual-attention transformer for sparse longitudinal data. Pretrained, it reads a cohort at once. "
-    "Move a slider, and it is fitted again."
-)
+if not lessons.is_open():
+    st.markdown(
+        "IDAT is a transformer for sparse longitudinal data. Here it meets a mixed model on a simulated cohort. "
+        "Move a slider, and both are fitted again."
+    )
 with errors_shown():
     show_what_if()
 
@@ -46,7 +48,8 @@ with train_column, st.container(gap="xxsmall"):
         help="Fits the pretrained IDAT, and opens it on the Inspect page. Unless you have chosen a cohort, "
         "it uses a simulated one with two hidden groups.",
     )
-    st.caption("On your cohort, or on two hidden groups.", text_alignment="center")
+    own = datasets.chosen()
+    st.caption("On two hidden groups." if own is None else f"On {for_markdown(own.label)}.", text_alignment="center")
     if train_now:
         with errors_shown():
             runs.keep_pretrained(datasets.for_demo())

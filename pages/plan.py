@@ -27,7 +27,7 @@ dataset = datasets.current()
 datasets.put_in_link(dataset)
 with st.sidebar:
     if dataset is not None:
-        st.caption(f"The pilot is **{for_markdown(dataset.label)}**: {for_markdown(describe_task(dataset.cohort))}.")
+        st.caption(f"The current cohort is the pilot. Its task: {for_markdown(describe_task(dataset.cohort))}.")
     link("data", "Choose a pilot on the Data page", ":material/table_chart:")
 
 if dataset is None or not dataset.cohort.has_outcome.any():

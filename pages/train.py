@@ -29,7 +29,7 @@ with st.container(horizontal=True, wrap=False, vertical_alignment="center", gap=
     elif not can_train:
         st.markdown(f"**{for_markdown(dataset.label)}** has no subject with an outcome yet.")
     else:
-        st.markdown(f"**{for_markdown(dataset.label)}**: {for_markdown(describe_task(dataset.cohort))}.")
+        st.markdown(f"**The task:** {for_markdown(describe_task(dataset.cohort))}.")
     if not can_train:
         link("data", "Set it up on the Data page", ":material/table_chart:")
 with st.container(), errors_shown():

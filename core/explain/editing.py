@@ -1,4 +1,4 @@
-"""One subject, with visits that the user has changed."""
+"""One subject, with visits or covariates that the user has changed."""
 
 from dataclasses import replace
 
@@ -7,6 +7,9 @@ import pandas as pd
 
 from ..cohort.cohort import Cohort
 from ..support.errors import IDATLabError
+
+Covariate = float | str | None
+"""One subject's value of a covariate: a number, a category, or None for unknown."""
 
 
 def with_visits(subject: Cohort, rows: np.ndarray) -> Cohort:
@@ -30,3 +33,19 @@ def with_visits(subject: Cohort, rows: np.ndarray) -> Cohort:
         offsets=np.array([0, len(visits)]),
         bayes=None,  # a simulated subject's best possible prediction was for its own visits
     )
+
+
+def covariate_of(subject: Cohort, name: str) -> Covariate:
+    """The value of this covariate in a cohort of one subject."""
+    (value,) = subject.covariates[name].tolist()
+    return None if pd.isna(value) else value
+
+
+def with_covariates(subject: Cohort, values: dict[str, Covariate]) -> Cohort:
+    """A cohort of one subject, with these covariates in place of its own. None makes one unknown."""
+    covariates = dict(subject.covariates)
+    for name, value in values.items():
+        covariates[name] = np.array([value], dtype=subject.covariates[name].dtype)  # as a float, None is NaN
+    # A model ignores a covariate that was recorded after its window, but one that is typed in is meant to count.
+    recorded_at = {name: times for name, times in subject.covariate_times.items() if name not in values}
+    return replace(subject, covariates=covariates, covariate_times=recorded_at, bayes=None)

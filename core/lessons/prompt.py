@@ -73,9 +73,9 @@ def _effect_of_new_cohort(_before: Controls, after: Controls) -> Answer:
     rmse = _rmse(fit.test.outputs, outcomes)
     rmse_of_mean = _rmse(np.asarray(fit.training.outcome).mean(), outcomes)
     words = (
-        f"One pass turns the visits of {len(fit.training)} subjects into features, and least squares does the rest. "
-        f"On new subjects the RMSE is {rounded(rmse)}, against {rounded(rmse_of_mean)} for predicting the mean. The "
-        f"network's checksum was {old_checksum} before, and is {new_checksum} after."
+        "One pass makes features of the visits, and least squares does the rest: on new subjects the RMSE is "
+        f"{rounded(rmse)}, against {rounded(rmse_of_mean)} for the mean. The network's checksum was {old_checksum}, "
+        f"and is {new_checksum}."
     )
     right_option = _UNCHANGED if new_checksum == old_checksum else _TRAINED_AGAIN
     return Answer(_NETWORK_OPTIONS.index(right_option), words)

@@ -41,7 +41,9 @@ def evidence(plan: VisitPlan) -> str:
     planned = f"Its expected {plan.metric} is {plan.planned.error.describe()}."
     if not plan.planned.is_resolved:
         planned = f"This pilot cannot estimate its {plan.metric}."
-    sentences = [f"{planned} Even spacing gives {_size(plan.even)}, and all {n_times} times {_size(plan.all_visits)}."]
+    sentences = [planned, f"Even spacing gives {_size(plan.even)}."]
+    if plan.all_visits.is_resolved:
+        sentences.append(f"All {n_times} times give {_size(plan.all_visits)}.")
     if plan.own is not None:
         comparison = _comparison(plan.own, plan.planned)
         sentences.append(f"Your schedule gives {_size(plan.own)}, which is {comparison} the plan.")

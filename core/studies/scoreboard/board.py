@@ -1,6 +1,7 @@
 """The scoreboard's precomputed results, and the tables and the sentence that are made from them."""
 
 import json
+from collections import Counter
 from dataclasses import asdict, dataclass
 
 import pandas as pd
@@ -13,7 +14,6 @@ from ...support.text import joined, rounded
 from . import paper
 from .tasks import TASKS
 
-COMMAND = "python -m core.studies.scoreboard.make"
 PATH = ROOT / "assets/scoreboard.json"
 
 IDAT = "idat"
@@ -89,6 +89,12 @@ class Board:
             f"IDAT is number {place} of {len(ranked)}. "
             f"{capitalised} {verb} clearly better, and {n_worse} are clearly worse."
         )
+
+    def winners(self) -> str:
+        """A sentence on which methods have the lowest error, and on how many tasks each."""
+        best = [next(model for model in self.of(task) if model != FLOOR) for task in TASKS]
+        wins = [f"{method_label(model)} on {n_tasks}" for model, n_tasks in Counter(best).most_common()]
+        return f"Of the {len(TASKS)} tasks, the lowest error is that of {joined(wins)}."
 
     def unmeasured(self) -> list[str]:
         """The labels of the IDAT paper's baselines that have no results on the scoreboard."""

@@ -129,6 +129,7 @@ COHORT_DEFAULTS = CohortData(observed=1.0, noise=0.0, mechanism=parameters.THINN
 
 # The fields that a sweep can vary or fix by name. The mesh is not one of them: it follows the setting ``grid``.
 SIMULATION_SETTINGS = frozenset(vars(SIMULATION_DEFAULTS)) - {"mesh"}
+_FEWEST_SUGGESTED = 15
 METHODS_OWN_SETTINGS = {"grid": "mesh", "batch_size": "batch size"}
 """The usual settings to vary that only some methods have, each with the noun for what the others lack."""
 _COHORT_SETTINGS = frozenset(vars(COHORT_DEFAULTS)) - {"mesh"}
@@ -161,6 +162,15 @@ def fitted_subjects(data: SimulatedData | CohortData, folds: int | None, cohort:
         return int(data.n)
     assert cohort is not None  # a simulation always has its n
     return _untested_subjects(cohort, folds)
+
+
+def sizes_within(cohort: Cohort, wanted: list[int]) -> list[int]:
+    """These sample sizes or, if the cohort is too small for the last, the most that it allows and its halvings."""
+    most = _untested_subjects(cohort[cohort.has_outcome], folds=None)
+    if most >= wanted[-1]:
+        return wanted
+    halvings = [most // 2**times for times in reversed(range(len(wanted)))]
+    return [size for size in halvings if size >= _FEWEST_SUGGESTED] or [most]
 
 
 def tested_folds(folds: int | None) -> list[int | None]:

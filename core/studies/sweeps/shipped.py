@@ -21,7 +21,6 @@ from .plan import CellResult, ResultRow, Sweep, SweepCell, plan_cells
 from .results import SweepResults
 from .run import SweepRun
 
-COMMAND = "python -m core.studies.sweeps.shipped"
 PATH = ROOT / "assets/sweeps.json"
 
 

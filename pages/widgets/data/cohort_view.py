@@ -1,4 +1,4 @@
-"""The lower part of the Data page: a sentence on the cohort, its charts, and its download."""
+"""The lower part of the Data page: a sentence on the cohort, its charts, how it was read, and its download."""
 
 import numpy as np
 import streamlit as st
@@ -6,16 +6,18 @@ import streamlit as st
 from core.charts import cohort as charts
 from core.charts.style import TitledChart
 from core.cohort.cohort import Cohort
-from core.cohort.descriptions import describe_cohort
+from core.cohort.descriptions import describe_cohort, describe_task
 from core.cohort.download import simulation_frame
 from core.cohort.outcomes import TimeToEvent
 from core.simulation.sparsity import MECHANISMS
-from core.support.text import for_markdown
+from core.support.errors import Doubt
+from core.support.text import count, for_markdown
 
 from ..shell.datasets import Dataset
 from ..shell.display import csv_name, download_table, show_chart
 from ..shell.links import linked
 from ..shell.memory import kept
+from ..shell.messages import show_notes
 from .curve_view import show_curves
 from .subject_view import show_subject_curves
 
@@ -25,10 +27,13 @@ def show_cohort(dataset: Dataset) -> None:
     everyone = dataset.cohort
     shown = everyone[everyone.has_outcome] if everyone.has_outcome.any() else everyone
     if everyone.outcome is None:
-        st.info("There is no outcome yet. To train a model, choose or define one under Outcome, above.")
+        st.info("There is no outcome yet. To train a model, choose or define one under Columns and task, above.")
     elif not everyone.has_outcome.any():
         st.warning("No subject has an outcome. Check the outcome's column, or its window and the unit of time.")
-    st.markdown(for_markdown(describe_cohort(shown)))
+    sentence = for_markdown(describe_cohort(shown))
+    if dataset.origin is not None and everyone.has_outcome.any():
+        sentence = f"**The task:** {for_markdown(describe_task(everyone))}.  \n{sentence}"
+    st.markdown(sentence)
 
     if isinstance(shown.outcome_kind, TimeToEvent):
         caption = (
@@ -41,6 +46,7 @@ def show_cohort(dataset: Dataset) -> None:
         variable = _variable_control(shown)
     with chart_column:
         _show_trajectories(shown, variable, n_drawn)
+    _show_how_it_was_read(dataset)
     _show_grid(_summary_charts(shown, dataset))
     show_subject_curves(dataset, variable)
     show_curves(shown, variable)
@@ -50,6 +56,16 @@ def show_cohort(dataset: Dataset) -> None:
         csv_name(dataset.label),
         help="As understood, one row a visit.",
     )
+
+
+def _show_how_it_was_read(dataset: Dataset) -> None:
+    """For a file, draw how many subjects each step of the task has kept, and the notes that are not doubts."""
+    if dataset.origin is None:
+        return
+    with st.container(horizontal=True):
+        for step in dataset.origin.counts:
+            st.metric(for_markdown(step.description), count(step.subjects, "subject"), width="content", border=True)
+    show_notes([note for note in dataset.cohort.notes if not isinstance(note, Doubt)])
 
 
 def _subjects_control() -> int:

@@ -12,7 +12,6 @@ from functools import partial
 import streamlit as st
 
 from core.cohort.cohort import Cohort
-from core.cohort.descriptions import describe_task
 from core.cohort.grid import time_span
 from core.cohort.positive import classes_of, positive_label, with_positive
 from core.cohort.recipe import Recipe
@@ -27,7 +26,7 @@ from core.simulation import parameters
 from core.simulation.cases import CASES
 from core.simulation.parameters import DEFAULTS, Simulation
 from core.simulation.sparsity import MECHANISMS, thin
-from core.support.text import count, for_markdown
+from core.support.errors import Doubt, IDATLabError
 
 from ..shell.controls import (
     MECHANISM_HELP,
@@ -40,8 +39,8 @@ from ..shell.controls import (
 )
 from ..shell.datasets import Dataset, default_dataset, simulated_dataset, subjects_offered
 from ..shell.display import download_table
-from ..shell.memory import kept
-from ..shell.messages import show_notes
+from ..shell.memory import kept, recall, remember
+from ..shell.messages import show_doubts
 from ..shell.uploads import WHERE_IT_STAYS, kept_upload
 from .file_reader import FORMATS, Opened, Reader
 from .recipe_form import recipe_form
@@ -98,11 +97,11 @@ def simulated() -> Dataset:
         noise = noise_slider(
             "Measurement noise", start=DEFAULTS.noise, state=kept("noise"), help="Its sd. The curves' own is about 1."
         )
-        with st.container(horizontal=True, wrap=False):
-            n = subjects_box("Subjects", subjects_offered(), start=DEFAULTS.n, state=kept("n"), help="The sample size.")
+        n = subjects_box("Subjects", subjects_offered(), start=DEFAULTS.n, state=kept("n"), help="The sample size.")
+        with st.expander("Kind of outcome, and seed"):
+            prevalence = prevalence_control("prevalence")
+            censored = censoring_control("censored", disabled=prevalence is not None)
             seed = seed_control("simulation_seed", help="One seed gives the same subjects under every sparsity.")
-        prevalence = prevalence_control("prevalence")
-        censored = censoring_control("censored", disabled=prevalence is not None)
         st.caption("The cases are our reconstruction. The IDAT paper does not give its curves or outcomes.")
     return simulated_dataset(Simulation(case, n, observed, noise, mechanism, seed, prevalence, censored))
 
@@ -154,13 +153,13 @@ def _from_table(label: str, source: _Source, start: Recipe, reader: Reader | Non
     # Drawn first, so that these controls stay on the page when the task is refused.
     with st.sidebar:
         thinning = _thinning_controls(form_key)
-    with st.expander("Columns and task", expanded=is_upload, key=f"form_{form_key}"):
+    form = st.expander(
+        "Columns and task", expanded=is_upload and _needs_the_form(source, start, form_key), key=f"form_{form_key}"
+    )
+    with form:
         recipe = recipe_form(table, second, start, form_key, answer)
-
     cohort, steps = _built_cohort(source.key, recipe, table, second)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        for step in steps:
-            st.metric(for_markdown(step.description), count(step.subjects, "subject"), width="content", border=True)
+    with form:
         cohort = _with_chosen_positive(cohort, form_key)
 
     if recipe != start and not is_upload:
@@ -173,10 +172,19 @@ def _from_table(label: str, source: _Source, start: Recipe, reader: Reader | Non
         dataset = _thinned_dataset(label, cohort, thinning)
         keywords |= {"thin": thinning.fraction, "thin_mechanism": thinning.mechanism, "thin_seed": thinning.seed}
     dataset = replace(dataset, origin=source.origin(keywords, steps))
-    show_notes(dataset.cohort.notes, answer)
-    if cohort.has_outcome.any():
-        st.markdown(f"**The task:** {for_markdown(describe_task(cohort))}.")
+    show_doubts(dataset.cohort.notes, answer)
     return dataset
+
+
+def _needs_the_form(source: _Source, guess: Recipe, form_key: str) -> bool:
+    """Whether an upload's form starts open: if the guess is refused, has no outcome or raises a doubt.
+
+    It then stays open while the user mends that.
+    """
+    name = f"needs_form_{form_key}"
+    if not recall(name):
+        remember(name, _is_incomplete(source.key, guess, source))
+    return recall(name)
 
 
 def _key_of_headers(table: Table, second: Second | None) -> str:
@@ -252,6 +260,18 @@ def _guessed_recipe(table_key: str, _opened: Opened) -> Recipe:
         joined_names = [column.name for column in _opened.second.columns_for(_opened.table)]
     outcome = columns.outcome or guess_outcome(joined_names)
     return Recipe(replace(columns, outcome=outcome))
+
+
+@st.cache_resource(scope="session", max_entries=1, show_spinner=False)
+def _is_incomplete(table_key: str, guess: Recipe, _source: _Source) -> bool:
+    columns = guess.columns
+    if not (columns.id and columns.values and columns.outcome and (columns.time or columns.wide)):
+        return True
+    try:
+        cohort, _steps = _built_cohort(table_key, guess, _source.table, _source.second)
+    except IDATLabError:
+        return True
+    return not cohort.has_outcome.any() or any(isinstance(note, Doubt) for note in cohort.notes)
 
 
 @st.cache_resource(show_spinner="Loading the example")

@@ -32,15 +32,16 @@ _CLICK_ACTIONS: dict[charts.Action, str] = {
     "remove": "Removes a point",
 }
 _INTRODUCTION = (
-    "A transformer reads the points as its prompt, and estimates the curve with no weight changed. **Exact** is local "
-    "polynomial regression, **constructed** has weights set by hand to compute it, and **trained** learned its own."
+    "**Exact** is local polynomial regression. **Constructed** is a transformer with weights set by hand to compute "
+    "it from the points, its prompt. **Trained** learned its weights."
 )
+_TILE_WIDTH = 150
 _MAX_EDITABLE_POINTS = 5_000
 
 
 def show() -> None:
     """Draw the section and its sidebar."""
-    setup = controls()
+    setup = controls(st.sidebar.container())
     if setup is None:
         return
     smoother = setup.smoother
@@ -50,15 +51,19 @@ def show() -> None:
 
     introduction = "" if lessons.is_open() else _INTRODUCTION
     st.markdown(f"{introduction} {for_markdown(scene.sentence)}")
-    action = _toolbar(setup)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        action = _toolbar(setup)
+        surface = "exact" if _draws_curves(smoother) else _surface_control(scene)
     with st.container():  # so that the table below keeps its position and focus when this content changes
-        if _draws_curves(smoother):
-            figure = charts.curves(smoother, scene, fit, action)
-            show_chart(figure, "The fit, and the query's window", on_click=partial(_on_click, setup, action))
-        else:
-            _show_surfaces(setup, scene, fit, action)
-        _show_tiles(smoother, scene, fit)
-        show_notes([*_chart_notes(smoother, fit), *fit.notes, *setup.reading_notes, *scene.notes])
+        with st.container(horizontal=True, wrap=False, gap="medium"):
+            with st.container():
+                if _draws_curves(smoother):
+                    figure = charts.curves(smoother, scene, fit, action)
+                    show_chart(figure, "The fit, and the query's window", on_click=partial(_on_click, setup, action))
+                else:
+                    _show_surfaces(setup, scene, fit, action, surface)
+            _show_tiles(smoother, scene, fit)
+        show_notes([*fit.notes, *scene.notes, *_chart_notes(smoother, fit), *setup.reading_notes])
     _show_editable_table(setup)
     make_table = partial(charts.curve_table, smoother, scene, setup.query)
     download_table("Download the curves", make_table, file="in-context-curves.csv")
@@ -79,66 +84,67 @@ def _draws_curves(smoother: Smoother) -> bool:
 
 
 def _toolbar(setup: Setup) -> charts.Action:
-    """Draw the row of controls above the chart, and return what a click on the chart does."""
+    """Draw the controls that move the query and edit the points, and return what a click on the chart does."""
     original = setup.unedited.points
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        action = st.segmented_control(
-            "A click on the chart",
-            list(_CLICK_ACTIONS),
-            default="query",
-            format_func=lambda action: _CLICK_ACTIONS[action],
-            required=True,
-            **kept("icl_action"),
+    action = st.segmented_control(
+        "A click on the chart",
+        list(_CLICK_ACTIONS),
+        default="query",
+        format_func=lambda action: _CLICK_ACTIONS[action],
+        required=True,
+        **kept("icl_action"),
+    )
+    query_controls(setup)
+    if action == "add" and not _draws_curves(setup.smoother):  # a click on the map gives no response
+        st.number_input(
+            f"New point's {for_markdown(setup.smoother.points.y_name)}",
+            value=float(original.y.max()),
+            width=NUMBER_WIDTH,
+            **kept(_new_response_control_name(setup)),
         )
-        query_controls(setup)
-        if action == "add" and not _draws_curves(setup.smoother):  # a click on the map gives no response
-            st.number_input(
-                f"New point's {for_markdown(setup.smoother.points.y_name)}",
-                value=float(original.y.max()),
-                width=NUMBER_WIDTH,
-                **kept(_new_response_control_name(setup)),
-            )
-        if edits.is_edited(original):
-            st.button("Undo my edits", icon=":material/undo:", on_click=edits.undo, args=(original,))
+    if edits.is_edited(original):
+        st.button("Undo my edits", icon=":material/undo:", on_click=edits.undo, args=(original,))
     return action
 
 
-def _show_surfaces(setup: Setup, scene: Scene, fit: LocalFit, action: charts.Action) -> None:
+def _surface_control(scene: Scene) -> str:
+    names = list(scene.curves)
+    return st.selectbox(
+        "Surface",
+        names,
+        index=names.index("exact"),
+        format_func=lambda name: LABELS[name],
+        width=_TILE_WIDTH,
+        **linked("icl_surface", parameter="surface"),
+    )
+
+
+def _show_surfaces(setup: Setup, scene: Scene, fit: LocalFit, action: charts.Action, estimator: str) -> None:
     """Draw the map of the points, which takes clicks, beside the surface of the chosen estimator."""
-    left, right = st.columns([4, 5], gap="medium")
+    left, right = st.columns(2)
     with left:
         figure = charts.window_map(setup.smoother, fit, action)
-        show_chart(figure, "The points, and the query's window", on_click=partial(_on_click, setup, action))
+        show_chart(figure, "The points, and the window", on_click=partial(_on_click, setup, action))
     with right:
-        estimator = st.segmented_control(
-            "Surface",
-            list(scene.curves),
-            default="exact",
-            format_func=lambda name: LABELS[name],
-            required=True,
-            label_visibility="collapsed",
-            **linked("icl_surface", parameter="surface"),
-        )
         curve = scene.curves[estimator]
         if estimator in ("exact", "constructed"):
-            title = f"{LABELS[estimator]}, with the local polynomial in red"
-            show_chart(charts.surface(setup.smoother, curve, fit), title)
+            show_chart(charts.surface(setup.smoother, curve, fit), f"{LABELS[estimator]}; local fit in red")
         else:
             show_chart(charts.surface(setup.smoother, curve, fit=None), LABELS[estimator])
 
 
 def _show_tiles(smoother: Smoother, scene: Scene, fit: LocalFit) -> None:
-    """Draw each estimate at the query, and the checksum of the constructed transformer's weights."""
-    with st.container(horizontal=True):
+    """Draw a column of each estimate at the query, and the checksum of the constructed transformer's weights."""
+    with st.container(width=_TILE_WIDTH, gap="xxsmall", key="tiles"):
         for name, estimate in fit.estimates.items():
-            st.metric(LABELS[name], "none" if np.isnan(estimate) else five_digits(estimate), border=True)
+            st.metric(LABELS[name], "none" if np.isnan(estimate) else five_digits(estimate))
         if "constructed" in scene.curves:
             explanation = (
                 "A checksum of every weight. The weights follow n, d, the degree and h, and never the points: "
                 f"these serve any prompt of up to {smoother.capacity:,}. Edit the points, and it stays, unless CV "
                 "then chooses another h."
             )
-            st.metric("Constructed weights", smoother.construction().fingerprint, help=explanation, border=True)
+            st.metric("Constructed weights", smoother.construction().fingerprint, help=explanation)
 
 
 def _chart_notes(smoother: Smoother, fit: LocalFit) -> list[str]:
@@ -146,9 +152,9 @@ def _chart_notes(smoother: Smoother, fit: LocalFit) -> list[str]:
     n_points = len(smoother.x)
     n_in_window = np.count_nonzero(fit.weights)
     notes = [
-        f"The tiles hold the estimates at the query. Its window has {n_in_window:,} of "
+        f"Beside the chart are the estimates at the query. Its window has {n_in_window:,} of "
         f"{count(n_points, 'point')}, drawn larger the more they weigh. "
-        f"Degree {smoother.degree}, bandwidth {smoother.bandwidth:.3g}."
+        f"{smoother.describe_window(digits=3)}"
     ]
     if smoother.d > 2:
         notes.append("The surfaces hold the third covariate at the query's value.")

@@ -19,6 +19,7 @@ from core.methods.in_context.trace import Frame, LayerTrace, constructed_trace, 
 from core.support.errors import IDATLabError
 from core.support.text import for_markdown, roughly
 
+from ..shell import lessons
 from ..shell.display import show_chart
 from ..shell.links import linked, withhold
 from ..shell.memory import recall, remember
@@ -54,7 +55,7 @@ class _Playback:
 def show() -> None:
     """Draw the section and its sidebar."""
     top_of_sidebar = st.sidebar.container()
-    setup = controls()
+    setup = controls(st.sidebar.expander("Data and bandwidth"))
     if setup is None:
         return
     with top_of_sidebar:
@@ -143,10 +144,13 @@ def _show_player(playback: _Playback) -> None:
         st.rerun()
 
     frame = trace.frames[position]
-    _show_explanation(trace, frame)
-    _show_matrices(playback, position)
+    upper, lower = st.container(), st.container()
+    with lower if lessons.is_open() else upper:  # a lesson is about how the estimate converges
+        _show_explanation(trace, frame)
+        _show_matrices(playback, position)
     if playback.solver_traces:
-        _show_convergence(playback, frame)
+        with upper if lessons.is_open() else lower:
+            _show_convergence(playback, frame)
 
 
 def _is_playing() -> bool:

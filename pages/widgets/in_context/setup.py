@@ -1,6 +1,6 @@
 """The controls that the sections "Fit" and "Step through the layers" share: the data, the settings and the query.
 
-``controls`` draws the sidebar and returns a ``Setup``, from which either section draws its charts. Its *smoother*
+``controls`` draws them and returns a ``Setup``, from which either section draws its charts. Its *smoother*
 holds the points, the degree and the bandwidth, and runs all three estimators.
 """
 
@@ -37,7 +37,12 @@ _UPLOAD = "Upload"
 _SHIPPED = "The shipped one"
 _FROM_FILE = "From a model file"
 
-_BANDWIDTH_RULES = {"theorem": "Theorem", "cv": "CV", "mine": "Mine"}
+_BANDWIDTH_RULES = {
+    "theorem": "The theorem's",
+    "cv": "Cross-validated",
+    "cv-each": "CV for each covariate",
+    "mine": "Mine",
+}
 _BANDWIDTH = "icl_bandwidth"
 """The name under which the slider's bandwidth is kept."""
 _DEFAULT_BANDWIDTH = 0.2
@@ -46,7 +51,7 @@ _MAX_LINKED_BANDWIDTH = 100
 
 _QUERY_STEPS = 50
 """The number of presses of + that take the query across a covariate's range."""
-NUMBER_WIDTH = 190
+NUMBER_WIDTH = 180
 """The width in pixels of a number's control, in the row above the chart."""
 
 
@@ -73,19 +78,17 @@ class Setup:
             remember(_query_name(self.unedited.points, covariate), float(value))
 
 
-def controls() -> Setup | None:
-    """Draw the sidebar and any doubts about the file. Return what they set up, or None while an upload is awaited."""
+def controls(place: DeltaGenerator) -> Setup | None:
+    """Draw the controls in ``place``, and any doubts. Return the setup, or None while an upload is awaited."""
     # The controls must be computed in a different order from that on screen, so the three areas are laid out first.
-    with st.sidebar:
+    with place:
         source = st.selectbox("Data", [_SIMULATED, _EXAMPLE, _UPLOAD], **linked("icl_source", parameter="data"))
         data_area = st.container()
-        smoothing_area = st.container()
+        smoothing_area = st.container(gap="xsmall")
         advanced_area = st.expander("Advanced")
 
-    with smoothing_area:
-        alpha = _smoothness_control(source)
-        rule = _bandwidth_rule_control(source)
     with advanced_area:
+        alpha = _smoothness_control(source)
         degree = _degree_control()
         transformer, model_file = _transformer_control()
     if source == _UPLOAD or transformer != _SHIPPED:
@@ -102,13 +105,15 @@ def controls() -> Setup | None:
         st.info(f"Upload a transformer file under Advanced in the sidebar, or choose *{_SHIPPED}* there.")
         return None
 
+    with smoothing_area:
+        rule = _bandwidth_rule_control(source, points)
     _link_bandwidth_and_query(points)
     bandwidth = recall(_BANDWIDTH, _DEFAULT_BANDWIDTH) if rule == "mine" else rule
     settings = SmootherSettings(alpha=alpha, degree=degree, bandwidth=bandwidth)
     unedited = _smoother(points.digest, settings, points)
     smoother = edits.apply_to(unedited, settings)
     with smoothing_area:
-        _bandwidth_slider(smoother.bandwidth, source)
+        _bandwidth_slider(smoother.bandwidth, _rule_name(source, points))
 
     return Setup(
         unedited=unedited,
@@ -222,19 +227,26 @@ def _degree_control() -> int | None:
     return degree if isinstance(degree, int) else None
 
 
-def _bandwidth_rule_control(source: str) -> str:
-    return st.segmented_control(
+def _bandwidth_rule_control(source: str, points: Points) -> str:
+    rules = list(_BANDWIDTH_RULES)
+    start = "cv-each"
+    if len(points.x_names) == 1:
+        rules.remove("cv-each")
+        start = "cv"
+    if source == _SIMULATED:
+        start = "theorem"
+    return st.selectbox(
         "Bandwidth",
-        list(_BANDWIDTH_RULES),
-        default="theorem" if source == _SIMULATED else "cv",
+        rules,
+        index=rules.index(start),
         format_func=lambda rule: _BANDWIDTH_RULES[rule],
-        required=True,
-        help="The theorem's is n^(−1/(2α+d)). CV is leave-one-out cross-validation. Each x is scaled to [0, 1].",
-        **linked(_rule_name(source), parameter="rule"),
+        help="The theorem's is n^(−1/(2α+d)), where each x is scaled to [0, 1]. Cross-validation (CV) leaves one point "
+        "out. The slider shows the narrowest bandwidth, and moving it sets one for all covariates.",
+        **linked(_rule_name(source, points), parameter="rule"),
     )
 
 
-def _bandwidth_slider(bandwidth: float, source: str) -> None:
+def _bandwidth_slider(bandwidth: float, rule_name: str) -> None:
     """Draw the slider at the bandwidth in use, whichever rule chose it. Moving it changes the rule to Mine."""
     remember(_BANDWIDTH, bandwidth)
     st.slider(
@@ -245,13 +257,14 @@ def _bandwidth_slider(bandwidth: float, source: str) -> None:
         format="h = %.3f",
         label_visibility="collapsed",
         on_change=remember,
-        args=(_rule_name(source), "mine"),
+        args=(rule_name, "mine"),
         **kept(_BANDWIDTH),
     )
 
 
-def _rule_name(source: str) -> str:
-    return f"icl_rule_{source}"
+def _rule_name(source: str, points: Points) -> str:
+    """The name under which the rule is kept. One covariate and several differ in the rules that they offer."""
+    return f"icl_rule_{source}" if len(points.x_names) == 1 else f"icl_rule_{source}_several"
 
 
 @st.cache_resource(scope="session", max_entries=4, show_spinner="Choosing the bandwidth")
@@ -314,7 +327,7 @@ def query_controls(setup: Setup, width: int | Literal["stretch"] = NUMBER_WIDTH)
         high = float(smoother.high[covariate])
         step = (high - low) / _QUERY_STEPS
         st.number_input(
-            f"Query: {for_markdown(name)}",
+            f"Query: {for_markdown(name)}{', as a year' if name in smoother.points.date_names else ''}",
             min_value=low,
             max_value=high,
             step=step if step > 0 else 1.0,

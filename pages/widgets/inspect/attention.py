@@ -17,7 +17,7 @@ from .controls import head_controls, sample_note, subject_control, variable_cont
 from .shares import share_of_pretrained
 
 _COHORT = "The cohort"
-_ONE_SUBJECT = "One subject"
+_ONE_SUBJECT = "A subject"
 
 
 def show(opened: OpenedRun) -> None:

@@ -38,9 +38,8 @@ def choose_run() -> OpenedRun | None:
         show_run(run, None)
         return None
 
-    with st.sidebar:
-        jobs.show_description(run, with_name=True)
-        st.caption(_describe_opened_model(run.id, run))
+    about = f"{for_markdown(run.name)}. {_describe_opened_model(run.id, run)}"
+    st.sidebar.caption(about, help=for_markdown(f"Its task and settings: {run.description}."))
     try:
         members = open_run(run.id, run)
     except NoTransformer as refusal:

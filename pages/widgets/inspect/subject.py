@@ -1,4 +1,4 @@
-"""The "One subject" section: change a subject's visits, and see its prediction move."""
+"""The "One subject" section: change a subject's visits or covariates, and see its prediction move."""
 
 import numpy as np
 import pandas as pd
@@ -12,19 +12,21 @@ from core.cohort.descriptions import describe_ending
 from core.cohort.outcomes import TimeToEvent
 from core.cohort.outcomes.events import RiskCurves
 from core.estimator.predictions import prediction_notes, prediction_table
-from core.explain.editing import with_visits
+from core.estimator.schema import Schema
+from core.explain.editing import Covariate, covariate_of, with_covariates, with_visits
 from core.jobs.opened_run import OpenedRun
 from core.support.estimate import Estimate
 from core.support.text import for_markdown, in_full, rounded
 
 from ..shell.display import edit_numbers, show_chart
-from ..shell.memory import recall, remember
+from ..shell.memory import kept, recall, remember
 from ..shell.messages import errors_shown, show_notes
 from .controls import subject_control, variable_control
 
 _RECORDED = "As recorded"
 _EDITED = "As edited"
-_INTERVAL_CAPTION = "The interval's width can follow the visits and the prediction."
+_MOST_COVARIATES_OPEN = 3
+_CURVE_HEIGHT = 240
 
 
 def show(opened: OpenedRun) -> None:
@@ -38,18 +40,23 @@ def show(opened: OpenedRun) -> None:
         st.caption("This section gives the prediction of Auto as a whole.")
     has_risk_curve = isinstance(model.calibration, RiskCurves)
     left, right = st.columns([1, 2] if has_risk_curve else [2, 3], gap="medium")
+    name = f"visits_{opened.run.id}_{position}"
+    changed_covariates = _edit_covariates(subject, model.schema, name)
     with left:
-        edited_rows = _edit_visits(subject, name=f"visits_{opened.run.id}_{position}")
+        edited_rows = _edit_visits(subject, name)
+        is_edited = edited_rows is not None or bool(changed_covariates)
+        st.button("Undo my edits", icon=":material/undo:", disabled=not is_edited, on_click=_undo, args=(subject, name))
 
     edited = None
     predictions = {_RECORDED: prediction_table(model, subject)}
     with errors_shown(headline):  # if the edits are refused, the charts still show the subject as recorded
-        if edited_rows is not None:
-            edited = with_visits(subject, edited_rows)
+        if is_edited:
+            revisited = subject if edited_rows is None else with_visits(subject, edited_rows)
+            edited = with_covariates(revisited, changed_covariates)
             predictions[_EDITED] = prediction_table(model, edited)
         headline.markdown(for_markdown(_describe(predictions, subject)))
 
-    visits_chart = charts.edited(subject, edited, variable)
+    visits_chart = charts.edited(subject, None if edited_rows is None else edited, variable)
     with right:
         if isinstance(model.calibration, RiskCurves):
             risks = {label: table["prediction"].iloc[0] for label, table in predictions.items()}
@@ -59,9 +66,8 @@ def show(opened: OpenedRun) -> None:
             with after:
                 show_chart(risk_curve(model.calibration, risks, subject), "Its risk curve")
         else:
-            caption = model.kind.pick(regression=_INTERVAL_CAPTION, classification="")
-            show_chart(predictions_chart(predictions, subject), "The prediction", caption)
-            show_chart(visits_chart, "The curve")
+            show_chart(predictions_chart(predictions, subject), "The prediction")
+            show_chart(visits_chart.update_layout(height=_CURVE_HEIGHT), "The curve")
     latest = predictions.get(_EDITED, predictions[_RECORDED])
     latest_subject = subject if edited is None else edited
     show_notes(prediction_notes(model, latest_subject, latest["prediction"].to_numpy()))
@@ -86,8 +92,41 @@ def _edit_visits(subject: Cohort, name: str) -> np.ndarray | None:
     if window:
         instructions += f" Only visits{window} count."
     st.caption(for_markdown(instructions))
-    st.button("Undo my edits", icon=":material/undo:", disabled=stored is None, on_click=remember, args=(name, None))
     return None if stored is None else rows
+
+
+def _edit_covariates(subject: Cohort, schema: Schema, name: str) -> dict[str, Covariate]:
+    """Draw a control for each of the model's covariates, and return the values that differ from the subject's."""
+    used = [covariate for covariate in schema.covariates if covariate not in schema.unused]
+    if not used:
+        return {}
+    changed = {}
+    with st.sidebar.expander("Its covariates", expanded=len(used) <= _MOST_COVARIATES_OPEN):
+        for covariate in used:
+            recorded = covariate_of(subject, covariate)
+            value = _covariate_control(covariate, schema.covariates[covariate], recorded, f"{name}_{covariate}")
+            if value != recorded:
+                changed[covariate] = value
+    return changed
+
+
+def _covariate_control(covariate: str, categories: list[str] | None, recorded: Covariate, name: str) -> Covariate:
+    """Draw a box for a number, or a list of the categories. It starts at ``recorded``, and gives None when emptied."""
+    state = kept(name)
+    # Streamlit lets a control be emptied only if its own default is None, so the start is set in the session's state.
+    if state["key"] not in st.session_state:
+        remember(name, recorded)
+    label = for_markdown(covariate)
+    if categories is None:
+        return st.number_input(label, value=None, step=1.0, format="%.6g", placeholder="unknown", **state)
+    options = [category for category in dict.fromkeys([*categories, recorded]) if category]
+    return st.selectbox(label, options, index=None, placeholder="unknown", **state)
+
+
+def _undo(subject: Cohort, name: str) -> None:
+    remember(name, None)
+    for covariate in subject.covariates:
+        remember(f"{name}_{covariate}", covariate_of(subject, covariate))
 
 
 def _describe(predictions: dict[str, pd.DataFrame], subject: Cohort) -> str:

@@ -152,7 +152,7 @@ def device_control() -> str:
         **kept("device"),
     )
     for note in device_notes():
-        st.caption(for_markdown(note))
+        st.sidebar.caption(for_markdown(note))  # outside the closed panel that holds the control
     return best_device() if chosen == "auto" else chosen
 
 

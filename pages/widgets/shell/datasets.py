@@ -121,14 +121,23 @@ def follow_link() -> None:
     _make_current(setup)
 
 
+def chosen() -> Dataset | None:
+    """The current dataset, if the visitor has chosen it and it has outcomes."""
+    dataset = current()
+    if dataset is None or not dataset.cohort.has_outcome.any() or _is_default(dataset):
+        return None
+    return dataset
+
+
 def for_demo() -> Dataset:
     """The cohort of the one-click demo: the visitor's own choice if that is ready, and otherwise ``DEMO``."""
-    dataset = current()
-    if dataset is None or not dataset.cohort.has_outcome.any():
-        return simulated_dataset(DEMO)  # whatever waits on the Data page stays there
-    if dataset.simulation == default_dataset().simulation:
+    if _is_default(current()):
         return _make_current(DEMO)
-    return dataset
+    return chosen() or simulated_dataset(DEMO)  # whatever waits on the Data page stays there
+
+
+def _is_default(dataset: Dataset | None) -> bool:
+    return dataset is not None and dataset.simulation == default_dataset().simulation
 
 
 def _make_current(setup: Simulation) -> Dataset:

@@ -26,6 +26,11 @@ from .links import linked_section
 
 _DOWNLOAD_ICON = ":material/download:"
 
+_CHARTS_ARE_SHORT = "charts_are_short"  # a key of the session's state
+_SHORT_HEIGHT = 240
+_TALLEST_SHORTENED = 400
+"""A taller chart has a row for each of many things, which need their room."""
+
 Click = dict[str, Any]
 """Plotly's description of a clicked point: ``x``, ``y``, ``point_index`` and more."""
 
@@ -71,6 +76,18 @@ def on_demand(label: str, key: str, parameter: str | None = None) -> DeltaGenera
 # Charts
 
 
+def keep_charts_short(are_short: bool) -> None:
+    """Say whether this rerun's charts must leave room for a lesson's card, on a screen 720 pixels high."""
+    st.session_state[_CHARTS_ARE_SHORT] = are_short
+
+
+def _height_of(figure: go.Figure) -> int:
+    height = figure.layout.height
+    if st.session_state.get(_CHARTS_ARE_SHORT) and height <= _TALLEST_SHORTENED:
+        return min(height, _SHORT_HEIGHT)
+    return height
+
+
 def show_chart(
     figure: go.Figure,
     title: str,
@@ -99,6 +116,7 @@ def show_chart(
         download_table("CSV", lambda: chart_table(figure), csv_name(title), type="tertiary", key=f"csv_{key}")
     frame.plotly_chart(
         figure,
+        height=_height_of(figure),
         config=chart_config(title),
         key=key,
         alt=title,

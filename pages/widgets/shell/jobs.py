@@ -123,24 +123,13 @@ def _unfinished_run(job_type: type[J]) -> J | None:
 
 
 def show_heading(run: Job) -> None:
-    """Draw the run's name, above its description."""
-    with st.container(gap=None):
-        st.subheader(for_markdown(run.name), anchor=False)
-        show_description(run)
-        if classroom.is_shared() and run.state == "stopped":
-            st.caption(f"This server also stops any job after {duration(classroom.JOB_SECONDS)}.")
-
-
-def show_description(run: Job, with_name: bool = False) -> None:
-    """Draw the run's description as a sentence, unless it has none or has failed."""
-    if run.state == "failed":
-        return
-    description = run.description
-    if not description:
-        return
-    capitalised = description[0].upper() + description[1:]
-    sentence = f"{run.name}: {description}." if with_name else f"{capitalised}."
-    st.caption(for_markdown(sentence))
+    """Draw the run's name, and after it the description of its data and settings, unless it has none or has failed."""
+    line = f"**{for_markdown(run.name)}**"
+    if run.state != "failed" and run.description:
+        line += f": {for_markdown(run.description)}."
+    if classroom.is_shared() and run.state == "stopped":
+        line += f" This server also stops any job after {duration(classroom.JOB_SECONDS)}."
+    st.caption(line)
 
 
 def show_unfinished(

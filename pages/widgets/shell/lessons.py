@@ -9,18 +9,21 @@ from dataclasses import asdict
 from typing import NamedTuple
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from core.jobs.training import Run
 from core.lessons import LESSONS
 from core.lessons.steps import Answer, Controls, Lesson, LessonStep, PageSetup, run_of
 
 from . import datasets, jobs, links
-from .display import page_path
+from .display import keep_charts_short, page_path
 from .memory import forget, recall, remember
 from .messages import guarded
 
 _BOOKMARK = "lesson"
 """The name under which the open lesson's ``_Bookmark`` is kept."""
+_OWN_COHORT = "cohort_before_lesson"
+"""The name under which an upload or a real example, and its source, are kept while a lesson shows simulations."""
 _NEXT_PAGE = "lesson_page"
 """The key, in the session's state, of the page that a button has asked for."""
 
@@ -32,6 +35,8 @@ class _Bookmark(NamedTuple):
     step_index: int
     guess: int | None
     """The index of the option that the visitor chose, or None while the question is open."""
+    is_at_recap: bool = False
+    """Whether the visitor has gone on from the last answer to the lesson's recap."""
 
     @property
     def lesson(self) -> Lesson:
@@ -62,7 +67,7 @@ def show_choices() -> None:
     for column, (name, lesson) in zip(columns, LESSONS.items(), strict=True):
         start = _Bookmark(name, step_index=0, guess=None)
         with column.container(gap="xxsmall"):
-            st.button(lesson.title, key=f"lesson_{name}", width="stretch", wrap=True, on_click=_go_to, args=(start,))
+            st.button(lesson.title, key=f"lesson_{name}", width="stretch", wrap=True, on_click=_begin, args=(start,))
             st.caption(lesson.summary, text_alignment="center")
 
 
@@ -72,31 +77,36 @@ def switch_page_if_asked() -> None:
         st.switch_page(page_path(page))
 
 
-def show_card() -> None:
-    """Draw the open lesson's question or answer, with its buttons. Without a lesson, draw nothing."""
+def show_card() -> DeltaGenerator | None:
+    """Draw the open lesson's question or answer, and return its row of buttons. Without a lesson, draw nothing."""
     bookmark = recall(_BOOKMARK)
+    keep_charts_short(bookmark is not None)
     if bookmark is None:
-        return
+        return None
     with st.container(border=True, gap="xsmall", key="lesson_card"):
         st.markdown("  \n".join(_card_lines(bookmark)))
-        with st.container(horizontal=True, gap="xsmall"):
-            _show_guess_or_next_buttons(bookmark)
-            st.space("stretch")
-            st.button(
-                "Restore",
-                help="Put the controls back as the lesson set them.",
-                type="tertiary",
-                icon=":material/undo:",
-                on_click=_set_up_page,
-                args=(bookmark.page_setup,),
-            )
-            st.button("Leave the lesson", type="tertiary", icon=":material/close:", on_click=forget, args=(_BOOKMARK,))
+        buttons = st.container(horizontal=True, gap="xsmall", vertical_alignment="center")
+    with buttons:
+        _show_guess_or_next_buttons(bookmark)
+        st.space("stretch")
+        st.button(
+            "Restore",
+            help="Put the controls back as the lesson set them.",
+            type="tertiary",
+            icon=":material/undo:",
+            on_click=_set_up_page,
+            args=(bookmark.page_setup,),
+        )
+        st.button("Leave the lesson", type="tertiary", icon=":material/close:", on_click=_leave)
+    return buttons
 
 
 def _card_lines(bookmark: _Bookmark) -> list[str]:
-    """The card's text, in Markdown: the question or, after a guess, the answer."""
+    """The card's text, in Markdown: the question, its answer after a guess, or the recap."""
     lesson = bookmark.lesson
     step = bookmark.step
+    if bookmark.is_at_recap:
+        return [f":primary[**{lesson.title}, in short.**]", lesson.recap]
     heading = f":primary[**{lesson.title}, {bookmark.step_index + 1} of {len(lesson.steps)}.**]"
     if bookmark.guess is None:
         return [f"{heading} {step.lead_in}", f"**{step.question}**"]
@@ -106,10 +116,7 @@ def _card_lines(bookmark: _Bookmark) -> list[str]:
         verdict = ":green[**Yes:**]"
     else:
         verdict = f":orange[**You chose “{step.options[bookmark.guess]}”.**] The answer:"
-    lines = [f"{heading} {step.question}", f"{verdict} **{step.options[answer.option]}.** {answer.words}"]
-    if bookmark.is_last_step:
-        lines.append(f":primary[**In short.**] {lesson.recap}")
-    return lines
+    return [f"{heading} {step.question}", f"{verdict} **{step.options[answer.option]}.** {answer.words}"]
 
 
 def _show_guess_or_next_buttons(bookmark: _Bookmark) -> None:
@@ -118,11 +125,21 @@ def _show_guess_or_next_buttons(bookmark: _Bookmark) -> None:
         for option, label in enumerate(bookmark.step.options):
             guessed = _Bookmark(bookmark.lesson_name, bookmark.step_index, guess=option)
             st.button(label, on_click=_go_to, args=(guessed,))
-    elif bookmark.is_last_step:
+    elif bookmark.is_at_recap:
         st.button("Finish", type="primary", on_click=_finish)
+    elif bookmark.is_last_step:
+        st.button("Sum it up", type="primary", on_click=remember, args=(_BOOKMARK, bookmark._replace(is_at_recap=True)))
     else:
         next_question = _Bookmark(bookmark.lesson_name, bookmark.step_index + 1, guess=None)
         st.button("Next question", type="primary", on_click=_go_to, args=(next_question,))
+
+
+def _begin(start: _Bookmark) -> None:
+    """Start a lesson. Its simulations will replace the current cohort, so one that was read from a file is kept."""
+    dataset = datasets.current()
+    if dataset is not None and dataset.simulation is None:
+        remember(_OWN_COHORT, (dataset, recall("source")))
+    _go_to(start)
 
 
 def _go_to(bookmark: _Bookmark) -> None:
@@ -148,8 +165,20 @@ def _open_run(controls: Controls) -> None:
     remember("inspect_section", controls["section"])
 
 
-def _finish() -> None:
+def _leave() -> None:
+    """Close the card, and bring back the visitor's own cohort if a simulation has taken its place."""
     forget(_BOOKMARK)
+    own_cohort = recall(_OWN_COHORT)
+    forget(_OWN_COHORT)
+    current = datasets.current()
+    if own_cohort is not None and current is not None and current.simulation is not None:
+        dataset, source = own_cohort
+        datasets.set_current(dataset)
+        remember("source", source)
+
+
+def _finish() -> None:
+    _leave()
     st.session_state[_NEXT_PAGE] = "home"
 
 

@@ -18,7 +18,7 @@ IMPUTATION_HELP = "How methods on the grid fill in unobserved times. In place of
 def method_control(label: str, names: Sequence[str], start: Sequence[str], help: str, key: str, kind: str) -> list[str]:
     """A multiple choice among these methods, with ``start`` as its default.
 
-    Those that are not installed, or do not suit the ``kind`` of outcome with this name, are listed under it.
+    Those that are not installed are listed under it. Its help names those that do not suit this ``kind`` of outcome.
     """
     unsuited = [name for name in names if not METHODS[name].suits(kind)]
     names = [name for name in names if name not in unsuited]
@@ -34,6 +34,9 @@ def method_control(label: str, names: Sequence[str], start: Sequence[str], help:
     descriptions = "\n".join(
         f"- **{METHODS[name].label}.** {METHODS[name].description_for(kind)}" for name in installed
     )
+    if unsuited:
+        labels = [method_label(name) for name in unsuited if METHODS[name].is_installed]
+        help += f" Not for a time to an event, since they have {NOT_FOR_EVENTS}: {joined(labels)}."
     chosen = st.multiselect(
         label,
         options=installed,
@@ -43,9 +46,6 @@ def method_control(label: str, names: Sequence[str], start: Sequence[str], help:
         placeholder="Choose methods",
         **linked(key, "methods", many=True),
     )
-    if unsuited:
-        labels = [method_label(name) for name in unsuited if METHODS[name].is_installed]
-        st.caption(f"Not for a time to an event, since they have {NOT_FOR_EVENTS}: {joined(labels)}.")
     if missing:
         _show_how_to_install(missing)
     return chosen

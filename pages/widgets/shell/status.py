@@ -1,4 +1,4 @@
-"""The line at the top of every page: the current cohort and run, the next step, the link, and other jobs.
+"""The line at the top of every page: the cohort and run that it uses, the next step, the link, and other jobs.
 
 app.py fills it after the page's script has finished, so that it reports what the page has just changed.
 """
@@ -7,16 +7,24 @@ import re
 from typing import NamedTuple
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from core.jobs.training import Run
 from core.support.text import for_markdown
 
-from . import datasets, jobs, lessons, links
+from . import datasets, jobs, links
 from .datasets import Dataset
 from .display import link
 from .messages import show_refusal
 
 _LONGEST_LABEL = 58
+_QUESTIONS = {
+    "home": "How well can a few visits predict an outcome, and does it take a transformer?",
+    "inspection": "What has the model learned, and what moves its predictions?",
+    "sweeps": "What would fewer visits, fewer subjects or other settings cost?",
+    "in_context": "How can a transformer fit a curve without changing a weight?",
+}
+"""What stands on the line of a page that does not follow the Data page's cohort."""
 
 
 class _NextStep(NamedTuple):
@@ -37,22 +45,36 @@ _USUAL_STEP_AFTER = {
 }
 
 
-def show_status(page: str) -> None:
-    """Draw the status line of the page with this name, and under it any warnings and the jobs in progress."""
-    dataset = datasets.current()
-    run = jobs.current(Run)
-    cohort_label = "none yet" if dataset is None else _shortened(dataset.label)
-    run_label = "none yet" if run is None else _run_label(run, dataset)
-    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
-        st.caption(f"**Cohort:** {cohort_label} &emsp; **Run:** {run_label}", width="stretch")
-        if not lessons.is_open():  # a lesson's card has the next step
-            _show_next_step(_next_step(page, dataset, run), page)
-        links.show_link()
+def show_status(page: str, lesson_buttons: DeltaGenerator | None) -> None:
+    """Draw the status line of the page with this name, and under it any warnings and the jobs in progress.
+
+    An open lesson's card takes the line's place, and the link then joins the ``lesson_buttons``.
+    """
+    if lesson_buttons is None:
+        _show_line(page)
+    else:
+        with lesson_buttons:
+            links.show_link()
 
     if trouble := links.pop_trouble():
         st.warning(for_markdown(trouble), icon=":material/link_off:")
     show_refusal()
     jobs.show_other_jobs()
+
+
+def _show_line(page: str) -> None:
+    dataset = datasets.current()
+    run = jobs.current(Run)
+    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+        st.caption(_QUESTIONS[page] if page in _QUESTIONS else _cohort_and_run(dataset, run), width="stretch")
+        _show_next_step(_next_step(page, dataset, run), page)
+        links.show_link()
+
+
+def _cohort_and_run(dataset: Dataset | None, run: Run | None) -> str:
+    cohort_label = "none yet" if dataset is None else _shortened(dataset.label)
+    run_label = "none yet" if run is None else _run_label(run, dataset)
+    return f"**Cohort:** {cohort_label} &emsp; **Run:** {run_label}"
 
 
 def _run_label(run: Run, dataset: Dataset | None) -> str:

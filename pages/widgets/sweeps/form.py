@@ -1,6 +1,7 @@
 """The Sweeps page's sidebar, in which the user sets up a sweep."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -24,14 +25,15 @@ from core.studies.sweeps.plan import (
     SEED_COUNTS,
     SIMULATION_DEFAULTS,
     Sweep,
+    sizes_within,
 )
 from core.studies.sweeps.shipped import FIRST_SWEEP, PANEL_VALUES, USUAL_VALUES
 from core.support.errors import IDATLabError
-from core.support.text import parse_value
+from core.support.text import for_markdown, parse_value
 
 from ..shell import controls, datasets
 from ..shell.links import linked
-from ..shell.memory import kept
+from ..shell.memory import kept, recall, remember
 from ..shell.method_controls import IMPUTATION_HELP, method_control, weights_control
 
 SIMULATIONS = "Fresh simulations"
@@ -64,37 +66,33 @@ def sweep_form(place: DeltaGenerator) -> SweepChoices:
         if simulated:
             fixed["case"] = _case_control()
         on_data_page = None if simulated else datasets.current()
-        landmarks = [] if on_data_page is None else usual_landmarks(on_data_page.cohort)
-        typed_values = _varied_controls(simulated, landmarks)
+        cohort = None if on_data_page is None else on_data_page.cohort
+        if on_data_page is not None:
+            st.caption(for_markdown(on_data_page.label))
+        main_area = st.container()
+        advanced_area = st.expander("Advanced")
+        typed_values = _varied_controls(simulated, cohort, main_area, advanced_area)
         varied_names = list(typed_values)
-        mesh = Sweep.mesh
-        if "grid" in varied_names:
-            mesh = _labelled_selectbox("The mesh changes", MESH_MODE_LABELS, _MESH_HELP, parameter="mesh")
-        batch = Sweep.batch
-        if "batch_size" in varied_names:
-            batch = _labelled_selectbox("Batches are compared at", BATCH_MODE_LABELS, _BATCH_HELP, parameter="batch")
-        above_advanced = st.container()  # for the methods, which depend on a simulation's outcome
-        with st.expander("Advanced"):
+        with advanced_area:
+            mesh = Sweep.mesh
+            if "grid" in varied_names:
+                mesh = _labelled_selectbox("The mesh changes", MESH_MODE_LABELS, _MESH_HELP, parameter="mesh")
+            batch = Sweep.batch
+            if "batch_size" in varied_names:
+                batch = _labelled_selectbox(
+                    "Batches are compared at", BATCH_MODE_LABELS, _BATCH_HELP, parameter="batch"
+                )
             seeds = _seeds_control()
             folds = None if simulated else _folds_control()
             fixed |= _data_controls(simulated, varied_names)
             method_settings = _method_setting_controls(simulated, varied_names)
             scheduler = None if classroom.is_shared() else _scheduler_control()
         kind = simulated_kind(fixed.get("prevalence"), fixed.get("censored"))
-        with above_advanced:
-            models = _methods_control(
-                simulated, kind if on_data_page is None else on_data_page.cohort.outcome_kind.name
-            )
+        with main_area:  # last, since the methods depend on a simulation's outcome
+            models = _methods_control(simulated, kind if cohort is None else cohort.outcome_kind.name)
             method_settings["weights"] = weights_control(models)
 
-    if simulated:
-        cohort = None
-        data_label = f"Case {fixed['case']}"
-    else:
-        dataset = _dataset_from_data_page()
-        cohort = dataset.cohort
-        data_label = dataset.label
-
+    data_label = f"Case {fixed['case']}" if simulated else _dataset_from_data_page().label
     fixed |= _used_by(models, method_settings)
     fixed = {name: value for name, value in fixed.items() if value is not None}
     vary = {name: _parsed(texts) for name, texts in typed_values.items()}
@@ -156,30 +154,43 @@ def _case_control() -> str:
     )
 
 
-def _varied_controls(simulated: bool, landmarks: list[float]) -> dict[str, list[str]]:
-    """The one or two settings to vary, and their values as text. The landmark is among them if any are suggested."""
-    usual = USUAL_VALUES | ({"landmark": landmarks} if landmarks else {})
-    first = st.selectbox(
-        "What if we change",
-        list(usual),
-        format_func=_capitalised_label,
-        help="The chart's x axis.",
-        **linked("sweep_first", parameter="first"),
-    )
-    typed_values = {first: _values_control(first, usual[first], usual[first], role="first")}
+def _varied_controls(
+    simulated: bool, cohort: Cohort | None, first_area: DeltaGenerator, second_area: DeltaGenerator
+) -> dict[str, list[str]]:
+    """The one or two settings to vary, each drawn in its area, and their values as text."""
+    usual = _suited_to(cohort, USUAL_VALUES)
+    with first_area.container(gap="xsmall"):
+        first = st.selectbox(
+            "What if we change",
+            list(usual),
+            format_func=_capitalised_label,
+            help="The chart's x axis. A second setting is under Advanced.",
+            **linked("sweep_first", parameter="first"),
+        )
+        typed_values = {first: _values_control(first, usual[first], usual[first], role="first")}
 
-    options = [NO_SECOND_SETTING, *(name for name in usual if name != first)]
-    second = st.selectbox(
-        "And also",
-        options,
-        format_func=_capitalised_label,
-        help="A second setting gives panels side by side, or a heatmap.",
-        **linked(f"sweep_second_{first}_{simulated}", "second"),
-    )
-    if second in usual:
-        start_values = PANEL_VALUES.get(second, usual[second])
-        typed_values[second] = _values_control(second, usual[second], start_values, role="second")
+    with second_area.container(gap="xsmall"):
+        second = st.selectbox(
+            "And also",
+            [NO_SECOND_SETTING, *(name for name in usual if name != first)],
+            format_func=_capitalised_label,
+            help="A second setting gives panels side by side, or a heatmap.",
+            **linked(f"sweep_second_{first}_{simulated}", "second"),
+        )
+        if second in usual:
+            start_values = _suited_to(cohort, PANEL_VALUES).get(second, usual[second])
+            typed_values[second] = _values_control(second, usual[second], start_values, role="second")
     return typed_values
+
+
+def _suited_to(cohort: Cohort | None, values: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    """Each setting's suggested values, with sample sizes that the cohort has enough subjects for, and its landmarks."""
+    if cohort is None:
+        return values
+    suited = values | {"n": sizes_within(cohort, values["n"])}
+    if landmarks := usual_landmarks(cohort):
+        suited["landmark"] = landmarks
+    return suited
 
 
 def _capitalised_label(name: str) -> str:
@@ -188,18 +199,37 @@ def _capitalised_label(name: str) -> str:
 
 def _values_control(name: str, usual: list[Any], start: list[Any], role: str) -> list[str]:
     """One setting's values. They are text, since the user can type others than those offered."""
-    labels = {str(value): value_label(name, value) for value in [*usual, *start]}
-    own_key = f"_{usual}" if name == "landmark" else ""  # another cohort's landmarks would be in another unit
+    own_key = f"_{start}" if name in ("landmark", "n") else ""  # another cohort's values might not suit this one
+    kept_name = f"sweep_{role}_{name}{own_key}"
+    state = linked(kept_name, f"{role}_values", many=True)
+    offered = [str(value) for value in [*usual, *start]]
+    if name != "mechanism":
+        offered += recall(kept_name, [])  # only an option gets a label, so what was typed becomes one
     return st.multiselect(
         f"Values of {setting_label(name)}",
-        list(labels),
+        list(dict.fromkeys(offered)),
         default=[str(value) for value in start],
-        format_func=lambda text: labels.get(text, text),
+        format_func=partial(_label_of_text, name),
         accept_new_options=name != "mechanism",
         label_visibility="collapsed",
         placeholder="Choose or type values",
-        **linked(f"sweep_{role}_{name}{own_key}", f"{role}_values", many=True),
+        on_change=_tidy_values,
+        args=(kept_name,),
+        **state,
     )
+
+
+def _label_of_text(name: str, text: str) -> str:
+    """The label of a value that was chosen or typed. Text that is no value stays as it is, to be refused later."""
+    value = parse_value(text)
+    is_value = name == "mechanism" or isinstance(value, int | float)
+    return value_label(name, value) if is_value else text
+
+
+def _tidy_values(kept_name: str) -> None:
+    """Keep each of a control's values once, however it was typed: 0.3 and 30% are the same."""
+    texts_by_value = {parse_value(text): text for text in reversed(recall(kept_name))}
+    remember(kept_name, [text for text in recall(kept_name) if text in texts_by_value.values()])
 
 
 def _methods_control(simulated: bool, kind: str) -> list[str]:

@@ -17,7 +17,6 @@ from core.studies.sweeps.plan import Point, Sweep
 from core.studies.sweeps.results import METRICS, SweepResults
 from core.support.text import count, for_markdown
 
-from ..shell import lessons
 from ..shell.display import download_table, on_demand, show_chart, show_table
 from ..shell.links import linked
 from ..shell.memory import kept, recall
@@ -91,7 +90,7 @@ def show_so_far(results: SweepResults) -> None:
 
 
 def show_answer(results: SweepResults, view: View, cohort: Cohort | None) -> None:
-    """Draw the sentence and the chart. While a lesson's card takes the room, the chart comes first."""
+    """Draw the sentence and the chart."""
     _show_failures(results)
     shown = results.only(view.models)
     if shown.scored.empty:
@@ -102,21 +101,19 @@ def show_answer(results: SweepResults, view: View, cohort: Cohort | None) -> Non
             st.warning(for_markdown(caution))
 
     metric = _choose_metric(results, view.memory)
-    first, second = st.container(), st.container()
     summary = sentences.verdict(shown, metric, view.point)
     if not view.point:
         summary += f" {sentences.effect(shown, metric)}"
-    (second if lessons.is_open() else first).markdown(for_markdown(summary))
+    st.markdown(for_markdown(summary))
 
     caption = " ".join([*sentences.reach(shown.sweep), *sentences.repeats(shown), _describe_intervals(results)])
     heatmap = view.heatmap
-    with first if lessons.is_open() else second:
-        if heatmap is None:
-            show_chart(_cached_lines(shown, metric, view.point), _lines_title(results, metric), caption)
-        elif set(heatmap.models) <= set(results.scored["model"]):
-            show_chart(charts.heatmap(results, metric, heatmap.model, heatmap.minus), heatmap.title, caption)
-        else:
-            st.info(f"There are no results for {heatmap.title} yet.")
+    if heatmap is None:
+        show_chart(_cached_lines(shown, metric, view.point), _lines_title(results, metric), caption)
+    elif set(heatmap.models) <= set(results.scored["model"]):
+        show_chart(charts.heatmap(results, metric, heatmap.model, heatmap.minus), heatmap.title, caption)
+    else:
+        st.info(f"There are no results for {heatmap.title} yet.")
 
 
 def show_details(

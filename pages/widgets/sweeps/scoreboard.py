@@ -6,7 +6,7 @@ from core.charts.studies import scoreboard as charts
 from core.methods.registry import method_label
 from core.simulation.parameters import SWEEP_DEFAULTS, SWEEP_TEST_SUBJECTS
 from core.studies.scoreboard import paper
-from core.studies.scoreboard.board import COMMAND, Board, load, paper_table
+from core.studies.scoreboard.board import Board, load, paper_table
 from core.studies.scoreboard.claims import judge_claims
 from core.studies.scoreboard.tasks import OBSERVED, REAL_TASKS, SIMULATED_TASKS, STARRED_NOISE, TASKS
 from core.support.text import for_markdown, joined
@@ -31,7 +31,7 @@ def show_scoreboard() -> None:
             label_visibility="collapsed",
             **linked("scoreboard_view", "scoreboard"),
         )
-        caption = f"**Precomputed** by `{COMMAND}` on {board.machine}, with default settings and one seed."
+        caption = f"**Precomputed** on {board.machine}, with default settings and one seed."
         unmeasured = board.unmeasured()
         if unmeasured:
             caption += f" Not run: {joined(unmeasured)}."
@@ -41,6 +41,7 @@ def show_scoreboard() -> None:
 
 
 def _show_all_tasks(board: Board) -> None:
+    st.markdown(f"{for_markdown(board.winners())} *One task* has the intervals.")
     show_chart(
         charts.errors(board.overview(SIMULATED_TASKS)),
         f"Measured here: MSE at {OBSERVED:.0%} observed",

@@ -27,7 +27,7 @@ from .validation_controls import with_validation
 Rivals = dict[str, dict[str, Any]]
 """Each rival's settings, by its name."""
 
-HOW_MODELS_DIFFER = (
+_HOW_MODELS_DIFFER = (
     "The pretrained model has learned from made-up cohorts and reads yours at once, fine-tuning adapts it to yours, "
     "IDAT from scratch learns from yours alone, and Auto, the slowest, mixes several methods."
 )
@@ -98,7 +98,7 @@ def training_request(cohort: Cohort | None) -> Request:
             "Model",
             list(_MODEL_LABELS),
             format_func=lambda name: _MODEL_LABELS[name],
-            help=HOW_MODELS_DIFFER,
+            help=_HOW_MODELS_DIFFER,
             **linked("model", parameter="model"),
         )
         kind = Numeric() if cohort is None else cohort.outcome_kind
@@ -116,8 +116,9 @@ def _pretrained_request(kind: OutcomeKind, tune: bool) -> Request:
         st.caption(f"Fine-tuning needs {FEWEST_TO_FINE_TUNE} subjects besides those that a fit is tested on.")
     offered = [name for name in METHODS if name not in (PRETRAINED, "idat-paper")]
     rivals = _rivals_control(offered, start=[], key="pretrained_rivals", kind=kind)
-    seed = _seed_control()
-    device = device_control()
+    with st.expander("Advanced"):
+        seed = _seed_control()
+        device = device_control()
     settings = {"tune": tune, "device": device}
     return Request(PRETRAINED, settings, seed, rivals=_with_setting(rivals, "device", device))
 
@@ -125,8 +126,9 @@ def _pretrained_request(kind: OutcomeKind, tune: bool) -> Request:
 def _auto_request(kind: OutcomeKind) -> Request:
     offered = [name for name in METHODS if name not in ("auto", "idat-paper")]
     rivals = _rivals_control(offered, start=["idat"], key="auto_rivals", kind=kind)
-    seed = _seed_control()
-    device = device_control()
+    with st.expander("Advanced"):
+        seed = _seed_control()
+        device = device_control()
     return Request("auto", {"device": device}, seed, rivals=_with_setting(rivals, "device", device))
 
 
@@ -146,9 +148,9 @@ def _idat_request(kind: OutcomeKind) -> Request:
     )
     offered = [name for name, entry in METHODS.items() if not entry.is_idat]
     rivals = _rivals_control(offered, start=[], key="rivals", kind=kind)
-    seed = _seed_control()
-    device = device_control()
     with st.expander("Advanced"):
+        seed = _seed_control()
+        device = device_control()
         changed_settings = _advanced_settings(preset, kind)
 
     model = "idat" if inter_sample else "idat-time-only"

@@ -16,7 +16,6 @@ from ..shell.datasets import Dataset
 from ..shell.messages import guarded, show_doubts
 from ..shell.quick_work import result_or_progress
 from . import runs
-from .controls import HOW_MODELS_DIFFER
 from .outcome_views import show_in_pairs
 
 _ANSWER_HEIGHT = 320
@@ -38,7 +37,7 @@ def show_first_look(dataset: Dataset) -> None:
             help="Stores it as a run, to download it, predict new subjects and inspect it.",
             on_click=guarded(runs.keep_pretrained, dataset),
         )
-        st.caption(f"Or choose a model in the sidebar, and press Train. {HOW_MODELS_DIFFER}")
+        st.caption("Or choose another model in the sidebar, and press Train.")
 
 
 def _plan_for(dataset: Dataset) -> Plan:

@@ -34,9 +34,7 @@ def show_run(run: Run, dataset: Dataset | None, scored: ScoredFile | None = None
     """
     show_heading(run)
     if dataset is not None and dataset.stored != run.cohort_bytes():
-        st.info(
-            "This run is of other data, or another task, than the one named beside Train.", icon=":material/history:"
-        )
+        st.info("This run is of other data, or another task, than the current cohort.", icon=":material/history:")
     if run.has_result:
         _show_result(run, scored)
     else:
