@@ -43,8 +43,11 @@ MODELS = {
     "adafnn-three": ("adafnn", {"steps": 30}),
     "vt-nn-two": ("vt-nn", {"steps": 20, "grid": 8}),
     "sand-nn-outcome": ("sand-nn", {"steps": 20, "grid": 8}),
+    "mixed-two": ("mixed", {}),
+    "pretrained-outcome": ("idat-pretrained", {}),
+    "pretrained-three": ("idat-pretrained", {}),
+    "idat-event": ("idat", SMALL),
     "summary-event": ("summary", {}),
-    "auto-event": ("auto", {"epochs": 2}),
 }
 """By file name, which ends in the outcome."""
 
@@ -78,9 +81,16 @@ def smoothers(folder):
         table[name] = model.predict(table[["dose"]])
     table.to_csv(folder / "smoothed.csv", index=False)
 
+    two_covariates = pd.DataFrame(np.random.default_rng(0).random((60, 2)), columns=["dose", "age"])
+    model = LocalPolynomialRegressor(alpha=1, bandwidth="cv-each")
+    model.fit(two_covariates, np.sin(9 * two_covariates["dose"]) + two_covariates["age"]).save(folder / "surface.idat")
+    queries = two_covariates[:5] * 0.9
+    queries.assign(surface=model.predict(queries)).to_csv(folder / "surface.csv", index=False)
+
 
 def runs(folder, visits):
     request = Request(settings=SMALL | {"device": "cpu"})
+    cross_validated = Request("idat-pretrained", {"device": "cpu"}, folds=3, repeats=2)
     simulation = {"case": "II", "n": 60}
     rare = read_cohort(visits, outcome="rare", **COLUMNS)
     with tempfile.TemporaryDirectory() as home:
@@ -88,7 +98,7 @@ def runs(folder, visits):
         for order in (
             Run.order(simulate(**simulation), request, "numbers", simulation),
             Run.order(rare, request, "classes"),
-            Run.order(cohort_with("event", visits), request, "events"),
+            Run.order(cohort_with("event", visits), cross_validated, "events"),
             SweepJob.order(Sweep({"observed": [0.5, 1.0]}, ["summary", "mean"], 2), rare, "sweep", None),
             Pretraining.order(PretrainingPlan(architecture=Architecture(blocks=2), steps=5, device="cpu")),
             RateStudy.order(RateSettings(repetitions=10)),

@@ -63,6 +63,12 @@ LINKS = [
         "section=Train+your+own&d=2&family=gp&n=20&prompts=16&attention=softmax&width=12&hidden=16&blocks=3&steps=50"
         "&learning_rate=0.01&seed=2",
     ),
+    ("home", "home_observed=20&home_noise=0.5&home_n=100&home_case=II&home_mechanism=dropout"),
+    ("data", f"{SIMULATION}&censored=0.4&drawn=7&pace=true&curves=true&curve_level=0.8"),
+    ("train", f"{SIMULATION}&model=fine-tuned&validation=cross-validation&folds=3&repeats=2&level=80"),
+    ("sweeps", "methods=mixed&seeds=2&sweep_tested=100&sweep_censored_on=true&sweep_censored=40&tune=true"),
+    ("plan", f"{SIMULATION}&visits=2&own=0.1,0.5&plan_seed=3"),
+    ("plan", f"{SIMULATION}&question=How+many&subjects=300&method=summary"),
     ("in_context", "section=Rates&d=2&prompts=60&seed=5"),
 ]
 
