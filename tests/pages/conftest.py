@@ -1,16 +1,22 @@
 """Pages are tested through Streamlit's ``AppTest``, which runs the whole app without a browser."""
 
 import time
+from contextlib import contextmanager
+from functools import cache
 from urllib.parse import parse_qsl
 
 import pytest
 import streamlit as st
+from streamlit.components.v2 import manifest_scanner
 from streamlit.delta_generator import DeltaGenerator
 from streamlit.testing.v1 import AppTest
 
+from core.explain.projections import BackgroundUMAP
 from core.export.chart_data import chart_table
 from core.jobs.job import Job
 from core.jobs.store import RunStore
+from pages.widgets.shell.quick_work import WORK
+from pages.widgets.sweeps.live import INSTANT
 
 _CONTROL_TYPES = (
     "selectbox",
@@ -28,6 +34,11 @@ _CONTROL_TYPES = (
 )
 _TEXT_TYPES = ("title", "subheader", "markdown", "caption", "info", "warning", "metric")
 _PATIENCE_SECONDS = 300
+_REDRAW_SECONDS = 0.3
+_LIVE_RUN_REDRAW_SECONDS = 1.5
+
+# Each AppTest would read the metadata of every installed package again, which takes longer than drawing four pages.
+manifest_scanner.scan_component_manifests = cache(manifest_scanner.scan_component_manifests)
 
 
 def _script():
@@ -36,11 +47,50 @@ def _script():
     app.main()
 
 
+class UnaskedWork:
+    """Holds back first looks and instant sweeps until a test waits for the page.
+
+    Train and Sweeps start seconds of work after each change, and most tests pass on without looking at it. To the page,
+    work that is held back has not had its turn yet, as on a busy server.
+    """
+
+    def __init__(self):
+        self._is_allowed = False
+        self._started_keys = set()
+        self._ask_for_quick_work = WORK.ask
+        self._ask_for_cells = INSTANT.ask
+
+    @contextmanager
+    def allowed(self):
+        self._is_allowed = True
+        try:
+            yield
+        finally:
+            self._is_allowed = False
+
+    def ask_for_quick_work(self, key, work, visitor):
+        if key.startswith("first look") and not self._admit(key):
+            return None
+        return self._ask_for_quick_work(key, work, visitor)
+
+    def ask_for_cells(self, cells, cohort_bytes, visitor):
+        # The page also looks for results by itself, and would rerun for ever if a finished cell were held back.
+        admitted = {key: cell for key, cell in cells.items() if self._admit(key) or INSTANT.wait_for([key], seconds=0)}
+        return self._ask_for_cells(admitted, cohort_bytes, visitor)
+
+    def _admit(self, key):
+        """Whether the work with this key may be asked for. Once started, it always may."""
+        if self._is_allowed:
+            self._started_keys.add(key)
+        return key in self._started_keys
+
+
 class Lab:
     """One visitor's app. Controls are found by their labels, and each action returns the app, so actions chain."""
 
-    def __init__(self, root):
+    def __init__(self, root, unasked_work):
         self.root = root
+        self._unasked_work = unasked_work
         self.test = AppTest.from_function(_script, default_timeout=_PATIENCE_SECONDS)
         self.run()
 
@@ -105,15 +155,24 @@ class Lab:
     def wait_for(self, text):
         """Draw the page again and again, until it has this text."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
-        while text not in self.run().text:
-            assert not self.errors
-            assert time.monotonic() < deadline, f"gave up waiting for {text!r}"
-            time.sleep(0.2)
+        with self._unasked_work.allowed():
+            while text not in self.run().text:
+                assert not self.errors
+                assert time.monotonic() < deadline, f"gave up waiting for {text!r}"
+                _pause_between_drawings()
         return self
 
     def _elements(self, types):
         for element_type in types:
             yield from getattr(self.test, element_type)
+
+
+def _pause_between_drawings():
+    """Sleep for a moment, and for longer while a run is live, since drawing takes the processor from the run."""
+    latest = time.monotonic() + _LIVE_RUN_REDRAW_SECONDS
+    time.sleep(_REDRAW_SECONDS)
+    while RunStore().live(Job) and time.monotonic() < latest:
+        time.sleep(0.05)
 
 
 def _plain(markdown):
@@ -127,6 +186,7 @@ def home(tmp_path_factory):
     folder = tmp_path_factory.mktemp("home")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("IDATLAB_HOME", str(folder))
+        patch.setenv("LOKY_MAX_CPU_COUNT", "1")  # a sweep starts a process on each core, and each imports torch
         yield folder
         st.cache_resource.clear()
         for run in RunStore().runs(Job):
@@ -151,12 +211,26 @@ def drawn(monkeypatch):
     return tables
 
 
-@pytest.fixture
-def lab(root, home):
-    return Lab(root)
+@pytest.fixture(autouse=True)
+def umap_is_never_ready(monkeypatch):
+    """Compiling UMAP takes most of a minute. A browser test waits for the real one."""
+    monkeypatch.setattr(BackgroundUMAP, "project", lambda *_: None)
 
 
 @pytest.fixture
-def another(root, home):
+def unasked_work(monkeypatch):
+    held_back = UnaskedWork()
+    monkeypatch.setattr(WORK, "ask", held_back.ask_for_quick_work)
+    monkeypatch.setattr(INSTANT, "ask", held_back.ask_for_cells)
+    return held_back
+
+
+@pytest.fixture
+def lab(root, home, unasked_work):
+    return Lab(root, unasked_work)
+
+
+@pytest.fixture
+def another(root, home, unasked_work):
     """A function that opens the app for a further visitor."""
-    return lambda: Lab(root)
+    return lambda: Lab(root, unasked_work)

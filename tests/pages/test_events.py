@@ -39,7 +39,7 @@ def test_other_methods_are_greyed_with_the_reason(lab, rdata):
     assert re.search("Not for a time to an event, since .* censoring: Linear, Boosting", lab.text)
 
 
-@pytest.mark.parametrize("model", ["idat", "idat-pretrained"])
+@pytest.mark.parametrize("model", ["idat&epochs=3", "idat-pretrained"])
 def test_a_simulation_goes_from_its_link_through_a_run_to_every_section_of_inspect(lab, model, tmp_path, monkeypatch):
     lab.follow("train", f"case=III&n=150&censored=0.4&folds=2&model={model}")
     lab.press("Train").wait_for("Kaplan–Meier's is")

@@ -7,7 +7,6 @@ import pytest
 
 from core import read_cohort, simulate
 from core.evaluation.report import Request
-from core.explain.projections import BackgroundUMAP
 from core.jobs.store import RunStore
 from core.jobs.training import Run
 from core.methods.auto import MEMBERS
@@ -18,12 +17,6 @@ from core.support.text import rounded
 pytestmark = pytest.mark.slow  # each test trains a model in the worker process
 
 WHAT_MATTERS = ["measured-effect", "attention-received", "coefficient-function"]
-
-
-@pytest.fixture(autouse=True)
-def umap_is_never_ready(monkeypatch):
-    """The browser test waits for the real one."""
-    monkeypatch.setattr(BackgroundUMAP, "project", lambda *_: None)
 
 
 def upload(lab, content):
@@ -80,7 +73,7 @@ def test_classes_with_covariates_and_the_twin(lab, clinic_frame):
     upload(lab, clinic_frame.to_csv(index=False).encode())
     lab.set("Outcome column", "three").set("Measured variables", ["weight", "pressure"])
     lab.set("Baseline covariates", ["age", "arm"])
-    lab.open("train").set("Epochs", 3).press("Train").wait_for("log loss")
+    lab.open("train").set("Epochs", 3).set("Folds", 2).press("Train").wait_for("log loss")
 
     lab.open("inspection").set("Variable", "pressure").set("Attention of", "One subject")
     assert len(lab.set("Section", "What matters").charts) == 6

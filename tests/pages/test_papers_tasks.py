@@ -46,7 +46,7 @@ def upload(lab, file, name):
 
 def trained_cohort(lab, verdict):
     """Train until the page shows this verdict, and return the cohort that the run stored."""
-    lab.open("train").set("Epochs", 1).press("Train").wait_for(verdict)
+    lab.open("train").set("Epochs", 1).set("Design", "split").press("Train").wait_for(verdict)
     return RunStore().runs(Run)[0].cohort()
 
 

@@ -41,7 +41,7 @@ def test_classes_get_a_roc_and_a_confusion_matrix_and_new_files_are_predicted(la
     data = clinic_frame.to_csv(index=False).encode()
     lab.open("data").set("Source", "Upload").upload("Cohort file", data).set("Outcome column", "three")
     lab.set("Baseline covariates", ["age", "arm"]).open("train").set("Epochs", 3).set("Inter-sample attention", False)
-    lab.press("Train").wait_for("the log loss of IDAT (time only)")
+    lab.set("Folds", 2).press("Train").wait_for("the log loss of IDAT (time only)")
     assert lab.charts[:6] == [
         "test-error",
         "learning",
@@ -191,7 +191,7 @@ def test_the_positive_class_is_chosen_on_the_data_page(lab, clinic_frame):
     study = clinic_frame.assign(outcome=clinic_frame["two"].map({"high": "case", "low": "control"}))
     lab.open("data").set("Source", "Upload").upload("Cohort file", study.to_csv(index=False).encode())
     assert lab.control("Positive class").value == "case"
-    lab.set("Positive class", "control").open("train").set("Epochs", 1).press("Train")
+    lab.set("Positive class", "control").open("train").set("Epochs", 1).set("Folds", 2).press("Train")
     lab.wait_for("The positive class is control")
 
 
