@@ -33,10 +33,12 @@ def test_the_data_page_shows_kaplan_meier_with_the_numbers_at_risk(lab, rdata, d
     assert "If one of them is a competing event" in lab.set("Statuses that are events", ["2"]).text
 
 
-def test_other_methods_are_greyed_with_the_reason(lab, rdata):
+def test_other_methods_are_left_out_with_the_reason(lab, rdata):
     liver(lab).open("train")
     assert "Boosting" not in lab.control("Also compare with").options
-    assert re.search("Not for a time to an event, since .* censoring: Linear, Boosting", lab.text)
+    assert re.search(
+        "Not for a time to an event, since .* censoring: Linear, Boosting", lab.control("Also compare with").help
+    )
 
 
 @pytest.mark.parametrize("model", ["idat&epochs=3", "idat-pretrained"])

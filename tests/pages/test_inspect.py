@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from core import read_cohort, simulate
+from core import load_model, read_cohort, simulate
 from core.evaluation.report import Request
 from core.jobs.store import RunStore
 from core.jobs.training import Run
@@ -69,13 +69,31 @@ def test_the_demo_opens_every_section(empty_store, lab, monkeypatch):
     assert lab.set("Section", "What matters").charts == WHAT_MATTERS
 
 
+def test_one_subjects_prediction_follows_its_edited_covariates(lab, clinic, clinic_frame):
+    run = store_run(clinic(), Request("idat-pretrained", folds=2))
+    lab.open("inspection").set("Section", "One subject")
+    subject = lab.control("Subject").value
+    recorded = {name: lab.control(name).value for name in ("age", "arm")}
+    other_arm = next(arm for arm in lab.control("arm").options if arm != recorded["arm"])
+    lab.set("age", 44.5).set("arm", other_arm)
+
+    edited_rows = clinic_frame[clinic_frame["id"] == subject].assign(age=44.5, arm=other_arm)
+    (expected,) = load_model(run.model_bytes()).predict(clinic(frame=edited_rows))
+    shown = re.search(r"As edited, the prediction is (-?[\d.]+)", lab.text)[1]
+    assert shown == f"{expected:.{len(shown.partition('.')[2])}f}"
+
+    assert "As edited" not in lab.press("Undo my edits").text
+    assert {name: lab.control(name).value for name in recorded} == recorded
+    assert "As edited" in lab.set("age", None).text
+
+
 def test_classes_with_covariates_and_the_twin(lab, clinic_frame):
     upload(lab, clinic_frame.to_csv(index=False).encode())
     lab.set("Outcome column", "three").set("Measured variables", ["weight", "pressure"])
     lab.set("Baseline covariates", ["age", "arm"])
     lab.open("train").set("Epochs", 3).set("Folds", 2).press("Train").wait_for("log loss")
 
-    lab.open("inspection").set("Variable", "pressure").set("Attention of", "One subject")
+    lab.open("inspection").set("Variable", "pressure").set("Attention of", "A subject")
     assert len(lab.set("Section", "What matters").charts) == 6
     assert len(lab.set("Section", "Borrowing").charts) == 3
     assert "with probability" in lab.set("Section", "One subject").text
@@ -97,7 +115,7 @@ def test_one_click_opens_the_pretrained_idat_on_the_current_cohort(empty_store, 
     lab.open("inspection").press("Inspect the pretrained IDAT").wait_for("is most sensitive to visits near")
     assert lab.charts == ["the-weight-on-each-visit", "the-mean-weight", "every-block-and-head", "in-focus"]
     assert re.search(r"blocks carry \*\*.*\d%\*\* of the predictions", lab.text)
-    assert lab.set("Attention of", "One subject").charts[1] == "its-visits"
+    assert lab.set("Attention of", "A subject").charts[1] == "its-visits"
 
     (run,) = RunStore().runs(Run)
     prediction = run.predictions()["prediction"].iloc[0]
@@ -137,7 +155,7 @@ def test_the_pretrained_idat_opens_subjects_with_1_to_1000_visits(lab):
     frame = pd.DataFrame({"id": subject, "time": rng.random(len(subject)), "outcome": levels[subject]})
     frame["value"] = frame["outcome"] + rng.normal(size=len(frame))
     store_run(read_cohort(frame), Request("idat-pretrained"))
-    lab.open("inspection").set("Attention of", "One subject")
+    lab.open("inspection").set("Attention of", "A subject")
     for section in ("Attention", "Borrowing", "One subject"):
         for chosen in ("0", "29"):
             assert lab.set("Section", section).set("Subject", chosen).charts

@@ -47,11 +47,24 @@ def test_a_lesson_sets_the_controls_and_asks_before_it_answers(lab, name):
         if negative_weights:
             assert f"For subject {negative_weights[1]}," in lab.text
             assert f" {negative_weights[2]} of them fall below zero." in lab.text
-        assert (lesson.recap in lab.text) == is_last
+        assert lesson.recap not in lab.text
 
-        lab.open(step.after.page).press("Finish" if is_last else "Next question")
+        lab.open(step.after.page).press("Sum it up" if is_last else "Next question")
+    assert lesson.recap in lab.text
+    lab.press("Finish")
     assert "Five-minute lessons" in lab.text
     assert lesson.steps[-1].question not in lab.text
+
+
+def test_an_upload_comes_back_after_a_lesson_on_simulations(lab):
+    lab.open("data").set("Source", "Upload").upload(
+        "Cohort file", b"id,time,value,outcome\n1,0,1,2\n2,0,3,5\n3,1,2,9\n"
+    )
+    lab.open("home").test.button(key="lesson_sparsity").click()
+    assert "1,000 subjects with 50 visits each" in lab.run().text
+    lab.open("data").press("Leave the lesson")
+    assert "**Cohort:** cohort.csv" in lab.text
+    assert "3 subjects with 1 visit each" in lab.text
 
 
 @pytest.mark.parametrize(

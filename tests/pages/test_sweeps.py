@@ -84,7 +84,9 @@ def test_a_heatmap_over_two_settings(lab):
 def test_classes_of_the_data_pages_cohort(lab, rdata):
     lab.open("data").set("Source", "Real examples").set("The outcome is", "above").set("Threshold", 2.0)
     lab.open("sweeps").set("Data", "The Data page's cohort").set("Methods", ["summary", "mean"]).set(ASK, "n")
-    assert "from 5 to 132" in lab.errors
+    assert lab.control("Values of sample size").value == ["16", "33", "66", "132"]
+    assert not lab.errors
+    assert "from 5 to 132" in lab.set("Values of sample size", ["50", "200"]).errors
     lab.set("Values of sample size", ["50", "100"]).wait_for("splits share subjects")
     assert lab.set("Metric", "auc").charts[0] == "auc-against-sample-size"
     command = lab.expand("sweep_command").test.main.code[-1].value
@@ -111,3 +113,10 @@ def test_a_filter_stays_with_its_own_sweep(lab):
 def test_the_page_says_beforehand_which_methods_the_batch_size_does_not_reach(lab):
     lab.open("sweeps").set("Methods", ["idat", "idat-pretrained"]).set(ASK, "batch_size")
     lab.wait_for("The batch size does not change Pretrained IDAT, which has no batch size to set")
+
+
+def test_a_typed_fraction_is_labelled_like_the_others_and_kept_once(lab):
+    lab.open("sweeps").set("Values of observed fraction", ["0.1", "0.3", "10%"])
+    values = lab.control("Values of observed fraction")
+    assert values.value == ["0.1", "0.3"]
+    assert "30%" in values.options

@@ -148,15 +148,19 @@ def test_the_pretrained_model_is_offered_as_a_rival(lab):
     assert "Pretrained IDAT" in lab.open("train").control("Also compare with").options
 
 
-def test_one_click_at_home_stores_the_pretrained_model_and_every_page_then_names_it(lab):
-    assert "**Cohort:** Case I (10% observed" in lab.text
-    lab.open("data").set("Subjects", 30).open("home").press("Train a model now")
+def test_one_click_at_home_stores_the_pretrained_model_and_the_cohorts_pages_then_name_it(lab):
+    assert "On two hidden groups." in lab.text
+    lab.open("data").set("Subjects", 30).open("home")
+    assert "On Case I (10% observed" in lab.text
+    lab.press("Train a model now")
     assert lab.test.title[0].value == "Inspect"
     lab.open("train").wait_for("Over 30 subjects")
     lab.set("Model", "idat-pretrained").press("Train")
     assert "already stored" in lab.test.toast[0].value
-    for page in ("home", "data", "sweeps"):
+    for page in ("data", "train"):
         assert "**Run:** Pretrained IDAT, finished" in lab.open(page).text
+    for page in ("home", "sweeps", "in_context"):  # which do not use the cohort
+        assert "**Cohort:**" not in lab.open(page).text
     lab.open("data").set("Seed", 1)
     assert "**Run:** Pretrained IDAT on another simulation, finished" in lab.text
 
@@ -165,7 +169,7 @@ def test_one_click_at_home_stores_the_pretrained_model_and_every_page_then_names
 def test_a_newcomers_one_click_ends_on_attention_and_clusters_that_matter(lab):
     lab.open("inspection").set("Section", "One subject")
     lab.open("home").press("Train a model now").wait_for("is most sensitive to visits near")
-    assert "**Cohort:** Case III" in lab.text
+    assert "Pretrained IDAT on Case III" in lab.text
     (opened,) = open_members(RunStore().runs(Run)[0])
     assert opened.attention_share > 0.5
     assert "**2 clusters**" in lab.set("Section", "Clusters").text
