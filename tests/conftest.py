@@ -108,6 +108,31 @@ def damage():
 
 
 @pytest.fixture
+def without_cross_fitting(monkeypatch):
+    """For a test that looks at no interval. It saves up to four fits in five, and changes no prediction."""
+    monkeypatch.setattr("core.estimator.model.calibrating_folds", lambda *_: [])
+
+
+@pytest.fixture
+def few_trees(monkeypatch):
+    """For a test that does not judge Boosting's accuracy. It tries 30 rounds in place of 400."""
+    monkeypatch.setattr("core.features.trees._MOST_ROUNDS", 30)
+
+
+@pytest.fixture
+def brief_tuning(monkeypatch):
+    """Fine-tuning takes 6 steps in place of 160."""
+    monkeypatch.setattr("core.methods.pretrained.training.tuning._EPOCHS", 2)
+    monkeypatch.setattr("core.methods.pretrained.training.tuning._STEPS_PER_EPOCH", 3)
+
+
+@pytest.fixture
+def any_tuning_is_kept(brief_tuning, monkeypatch):
+    """Fine-tuning is brief, and its network is kept however small the gain."""
+    monkeypatch.setattr("core.methods.pretrained.training.tuning._STANDARD_ERRORS", 0)
+
+
+@pytest.fixture
 def idatlab(monkeypatch, capsys):
     """Run the command line in this process, and return its exit status, output and notes."""
 

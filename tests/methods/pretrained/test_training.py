@@ -29,12 +29,6 @@ def fitted(cohort, watch=None, **settings):
     return fit_model(make_method("idat-pretrained", settings={"device": "cpu"} | settings), cohort, watch)
 
 
-@pytest.fixture
-def brief_tuning(monkeypatch):
-    monkeypatch.setattr(tuning, "_EPOCHS", 2)
-    monkeypatch.setattr(tuning, "_STEPS_PER_EPOCH", 3)
-
-
 def test_the_loss_is_half_the_log_of_the_error_from_refitting_without_each_subject(monkeypatch):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(25, 4))
@@ -127,7 +121,7 @@ def test_tuning_to_pure_noise_is_rejected_and_leaves_the_pretrained_model(brief_
 
 
 @pytest.mark.slow
-def test_tuning_learns_hidden_groups_and_its_model_is_saved_whole():
+def test_tuning_learns_hidden_groups_and_its_model_is_saved_whole(without_cross_fitting):
     cohort = simulate("III", n=1_700, observed=0.1, seed=7)
     new = cohort[700:]
     tuned = fitted(cohort[:700], tune=True)
