@@ -11,14 +11,29 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from core.jobs.job import Job
+from core.jobs.job import DELETED, Job
 
 PATIENCE = 240
 """Seconds. Only a broken app waits this long."""
 expect.set_options(timeout=1000 * PATIENCE)
+
+_CHROMIUM_NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+"""In order of preference. The shell is the same engine without a window's controls, which take time to draw."""
+_CHROMIUM_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    # No other host can be reached. Playwright's routes would do that too, but they turn off the cache.
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--no-proxy-server",
+    # A page lives for seconds, which repays neither the slowest of V8's compilers nor frequent garbage collection.
+    "--js-flags=--max-opt=2 --min-semi-space-size=64 --initial-old-space-size=512",
+]
+
+_VIEWPORT = {"width": 1280, "height": 900}
 
 
 @dataclass
@@ -27,31 +42,45 @@ class Server:
     pid: int
     home: Path
 
+    @contextmanager
+    def worker_paused(self):
+        """Hold the running job where it is, so that neither it nor its live chart takes the processor meanwhile."""
+        children = psutil.Process(self.pid).children()
+        (worker,) = (child for child in children if "core.jobs.worker" in child.cmdline())
+        worker.suspend()
+        try:
+            yield
+        finally:
+            worker.resume()
 
-@pytest.fixture(scope="session")
+
+@pytest.fixture(scope="package")
 def browser(unavailable):
-    names = (os.environ.get("IDATLAB_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    names = (os.environ.get("IDATLAB_CHROMIUM", ""), *_CHROMIUM_NAMES)
     installed = [name for name in names if shutil.which(name)]
     if not installed:
         unavailable("no Chromium on PATH: install it, or set IDATLAB_CHROMIUM to its path")
     with sync_playwright() as playwright:
         path = shutil.which(installed[0])
-        browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
+        browser = playwright.chromium.launch(executable_path=path, args=_CHROMIUM_FLAGS)
         yield browser
         browser.close()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def serve(browser, root, tmp_path_factory):
-    """A context manager that starts the app on a free port, with an empty home folder, and ends it afterwards."""
+    """A context manager that starts the app on a free port, with an empty home folder, and ends it afterwards.
+
+    The app starts a process for sweeps on each core that it sees, and each imports torch. So it is shown only one.
+    """
 
     @contextmanager
-    def start(*flags, program=(sys.executable, "-m", "core.cli"), folder=root, **environment):
+    def start(*flags, program=(sys.executable, "-m", "core.cli"), folder=root, cores=1, **environment):
         home = tmp_path_factory.mktemp("app")
         with socket.create_server(("127.0.0.1", 0)) as spare:
             port = spare.getsockname()[1]
         command = [*program, "app", "--port", str(port), "--no-browser", *flags]
-        environment = os.environ | environment | {"IDATLAB_HOME": str(home)}
+        environment = os.environ | environment | {"IDATLAB_HOME": str(home), "LOKY_MAX_CPU_COUNT": str(cores)}
         with subprocess.Popen(command, cwd=folder, env=environment) as process:
             try:
                 deadline = time.monotonic() + PATIENCE
@@ -66,10 +95,20 @@ def serve(browser, root, tmp_path_factory):
     return start
 
 
-@pytest.fixture(scope="module")
-def server(serve):
-    with serve() as started:
+@pytest.fixture(scope="package")
+def lasting_server(serve):
+    """One app for all the tests that need no new one, since starting it takes longer than most of them."""
+    with serve(cores=2) as started:
         yield started
+
+
+@pytest.fixture
+def server(lasting_server, wait_until):
+    """The app, with no run and no sweep's fit in its home folder."""
+    wait_until(lambda: not _live_runs(lasting_server))
+    for name in ("runs", DELETED, "cells"):
+        shutil.rmtree(lasting_server.home / name, ignore_errors=True)
+    return lasting_server
 
 
 def _answers(port):
@@ -83,7 +122,6 @@ class Tab:
     def __init__(self, page, url):
         self.page = page
         self.url = url
-        page.add_init_script(path=Path(__file__).with_name("settling.js"))
 
     def settle(self):
         """Wait until the server has replied, the script has run and not started again, and the charts are drawn."""
@@ -204,41 +242,74 @@ class Tab:
         expect(self.page.get_by_text(text).filter(visible=True).first).to_be_visible()
 
 
+class Window:
+    """A browser window with cookies of its own. Visitors take turns at it, to save compiling scripts again."""
+
+    def __init__(self, browser):
+        context = browser.new_context(viewport=_VIEWPORT)
+        context.set_default_timeout(1000 * PATIENCE)
+        for script in ("settling.js", "stillness.js"):
+            context.add_init_script(path=Path(__file__).with_name(script))
+        self.requested_urls = []
+        context.on("request", lambda request: self.requested_urls.append(request.url))
+        self.page = context.new_page()
+
+    def count_faults(self):
+        """The number of tracebacks and reports of a fault that the page shows."""
+        return self.page.get_by_test_id("stException").count() + self.page.get_by_text("a fault of its own").count()
+
+    def forget_visitor(self):
+        """Leave the app, and keep nothing of the visit but the cached files."""
+        context = self.page.context
+        for other_tab in context.pages[1:]:
+            other_tab.close()
+        self.page.evaluate("localStorage.clear(), sessionStorage.clear()")
+        self.page.goto("about:blank")
+        self.page.set_viewport_size(_VIEWPORT)
+        self.page.mouse.move(0, 0)
+        context.clear_cookies()
+        context.set_offline(False)
+        self.requested_urls.clear()
+
+
+@pytest.fixture(scope="package")
+def free_windows(browser):
+    """The windows that earlier tests have finished with."""
+    return []
+
+
 @pytest.fixture
-def visit(browser):
+def visit(browser, free_windows):
     """A function that opens a tab as a new visitor. Nothing may be asked of another host, and no traceback shown."""
     opened = []
-    foreign_urls = []
-
-    def refuse(route):
-        foreign_urls.append(route.request.url)
-        route.abort()
 
     def new_tab(server):
-        context = browser.new_context(viewport={"width": 1280, "height": 900})
-        context.set_default_timeout(1000 * PATIENCE)
-        context.route(lambda url: not url.startswith((server.url, "file:")), refuse)
-        page = context.new_page()
-        opened.append((page, server))
-        return Tab(page, server.url)
+        window = free_windows.pop() if free_windows else Window(browser)
+        opened.append((window, server))
+        return Tab(window.page, server.url)
 
     yield new_tab
     faults = 0
-    for page, server in opened:
-        faults += page.get_by_test_id("stException").count()
-        faults += page.get_by_text("a fault of its own").count()
-        page.context.close()
-        _stop_live_runs(server)
+    foreign_urls = []
+    for window, server in opened:
+        faults += window.count_faults()
+        own = (server.url, f"blob:{server.url}", "file:")
+        foreign_urls += [url for url in window.requested_urls if not url.startswith(own)]
+        if window.page.url.startswith(server.url):
+            window.forget_visitor()
+            free_windows.append(window)
+        else:  # what the app has stored in the browser cannot be cleared from another page
+            window.page.context.close()
+        for run in _live_runs(server):  # one that a failed test left going would hold up the next test
+            run.request_stop()
     assert foreign_urls == []
     assert faults == 0
 
 
-def _stop_live_runs(server):
-    """A run that a failed test left going would hold up the next test."""
-    for record in server.home.glob("**/runs/*/run.json"):
-        run = Job(record.parent)
-        if run.is_live:
-            run.request_stop()
+def _live_runs(server):
+    """Every visitor's runs that are waiting or running."""
+    runs = [Job(record.parent) for record in server.home.glob("**/runs/*/run.json")]
+    return [run for run in runs if run.is_live]
 
 
 @pytest.fixture

@@ -29,22 +29,24 @@ def test_two_visitors_share_the_queue_and_nothing_else(server, visit, clinic_fra
     first.shows("Loss so far")
     (theirs,) = map(Run, server.home.glob("workspaces/*/runs/*-*"))
 
-    for path in ("/data", "/inspect", "/sweeps", f"/train?run={theirs.id}&run_training={theirs.id}"):
-        second.open(path)
-        second.shows("Run: none yet")
-        assert "private" not in second.page.locator("body").inner_text().replace("private workspace", "")
-        assert second.page.get_by_role("button", name="Stop").count() == 0
-        assert second.page.get_by_text("Dask scheduler").count() == 0
-    second.click("Stored runs")
-    second.shows("Every run is stored")
-    second.open("/train?case=I&n=40&epochs=2")
-    second.button("Train").click()
-    second.shows("Waiting, number 1 in the queue")
-    (key,) = (cookie["value"] for cookie in second.page.context.cookies() if cookie["name"] == "idatlab_visitor")
-    assert key not in second.copy_link()
-    assert key not in second.page.url
-    assert key not in second.page.evaluate("document.cookie")
+    with server.worker_paused():
+        for path in ("/data", "/inspect", "/sweeps", f"/train?run={theirs.id}&run_training={theirs.id}"):
+            second.open(path)
+            second.shows("Run: none yet")
+            assert "private" not in second.page.locator("body").inner_text().replace("private workspace", "")
+            assert second.page.get_by_role("button", name="Stop").count() == 0
+            assert second.page.get_by_text("Dask scheduler").count() == 0
+        second.click("Stored runs")
+        second.shows("Every run is stored")
+        second.open("/train?case=I&n=40&epochs=2")
+        second.button("Train").click()
+        second.shows("Waiting, number 1 in the queue")
+        (key,) = (cookie["value"] for cookie in second.page.context.cookies() if cookie["name"] == "idatlab_visitor")
+        assert key not in second.copy_link()
+        assert key not in second.page.url
+        assert key not in second.page.evaluate("document.cookie")
     assert theirs.state == "running"
+    assert not theirs.stop_requested
 
     first.button("Stop").click()
     second.shows("Over 40 subjects")
@@ -69,17 +71,18 @@ def test_a_visitor_with_two_jobs_can_stop_the_running_one_and_is_told_of_the_cap
     tab.open("/train?case=I&n=40&epochs=100000")
     tab.button("Train").click()
     tab.shows("Loss so far")
-    tab.type("Seed", 1)
-    tab.button("Train").click()
-    tab.shows("Waiting, number 1 in the queue")
-    runs = sorted(map(Run, server.home.glob("workspaces/*/runs/*-*")), key=lambda run: run.created)
-    running, waiting = runs[-2:]
-    expect(tab.page.get_by_role("button", name="Stop").filter(visible=True)).to_have_count(2, timeout=20_000)
+    with server.worker_paused():
+        tab.type("Seed", 1)
+        tab.button("Train").click()
+        tab.shows("Waiting, number 1 in the queue")
+        runs = sorted(map(Run, server.home.glob("workspaces/*/runs/*-*")), key=lambda run: run.created)
+        running, waiting = runs[-2:]
+        expect(tab.page.get_by_role("button", name="Stop").filter(visible=True)).to_have_count(2, timeout=20_000)
 
-    tab.open("/in-context?section=Rates&alpha=1.5")
-    tab.button("Compute").click()
-    tab.shows("You have 2 jobs going")
-    tab.shows("These settings have not been computed in full")
+        tab.open("/in-context?section=Rates&alpha=1.5")
+        tab.button("Compute").click()
+        tab.shows("You have 2 jobs going")
+        tab.shows("These settings have not been computed in full")
 
     tab.page.locator(f".st-key-going_{waiting.id} button").click()
     expect(tab.page.locator(f".st-key-going_{waiting.id}")).to_have_count(0)

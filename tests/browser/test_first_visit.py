@@ -27,17 +27,21 @@ PAGES = {
 }
 
 
-@pytest.mark.parametrize("path", PAGES)
+def assert_opens(tab, path):
+    tab.open(path)
+    expect(tab.page.locator("h1")).to_have_text([PAGES[path]])
+    tab.shows("Cohort: Case I")
+    tab.shows("Next:")
+    if path != "/inspect":
+        expect(tab.page.locator(".js-plotly-plot .scatterlayer .trace").first).to_be_attached()
+    assert tab.page.get_by_test_id("stAlertContentError").count() == 0
+
+
+@pytest.mark.parametrize("path", [path for path in PAGES if path != "/"])
 def test_a_page_is_the_first_that_a_new_server_shows(serve, visit, path):
+    """Home is the first that an installed app shows, in a test below."""
     with serve() as server:
-        tab = visit(server)
-        tab.open(path)
-        expect(tab.page.locator("h1")).to_have_text([PAGES[path]])
-        tab.shows("Cohort: Case I")
-        tab.shows("Next:")
-        if path != "/inspect":
-            expect(tab.page.locator(".js-plotly-plot .scatterlayer .trace").first).to_be_attached()
-        assert tab.page.get_by_test_id("stAlertContentError").count() == 0
+        assert_opens(visit(server), path)
 
 
 def verdict(tab):
@@ -47,22 +51,22 @@ def verdict(tab):
     return sentence.inner_text()
 
 
-def test_train_opens_on_an_answer_and_then_on_the_run_until_the_cohort_changes(serve, visit):
-    with serve() as server:
-        tab = visit(server)
-        tab.open("/train?case=I&n=100")
-        tab.shows("In 5-fold cross-validation of 100 subjects")
-        tab.double_click("Keep the pretrained model", pause=120)
-        found = verdict(tab)
-        assert len(RunStore(server.home).runs(Run)) == 1
-        tab.page.reload()
-        assert verdict(tab) == found
-        tab.go("Data")
-        tab.type("Subjects", 110)
-        tab.go("Train")
-        tab.shows("In 5-fold cross-validation of 110 subjects")
-        tab.click("Result")
-        tab.shows("This run is of other data")
+def test_train_opens_on_an_answer_and_then_on_the_run_until_the_cohort_changes(tab, server):
+    tab.open("/train?case=I&n=100")
+    tab.shows("In 5-fold cross-validation of 100 subjects")
+    expect(tab.page.locator(".js-plotly-plot .cartesianlayer")).to_have_count(2)  # these push the button down
+    tab.settle()
+    tab.double_click("Keep the pretrained model", pause=120)
+    found = verdict(tab)
+    assert len(RunStore(server.home).runs(Run)) == 1
+    tab.page.reload()
+    assert verdict(tab) == found
+    tab.go("Data")
+    tab.type("Subjects", 110)
+    tab.go("Train")
+    tab.shows("In 5-fold cross-validation of 110 subjects")
+    tab.click("Result")
+    tab.shows("This run is of other data")
 
 
 def test_a_link_a_script_and_a_report_each_reproduce_a_run(tab, serve, visit, installed, tmp_path):
@@ -72,6 +76,8 @@ def test_a_link_a_script_and_a_report_each_reproduce_a_run(tab, serve, visit, in
     tab.type("Seed", 5)
     tab.go("Train")
     tab.type("Seed", 2)
+    tab.click("Advanced")
+    tab.type("Epochs", 3)
     tab.button("Train").click()
     found = verdict(tab)
     link = tab.copy_link()
@@ -133,13 +139,22 @@ def from_git(installed):
     return site
 
 
-@pytest.mark.parametrize("site", ["installed", "from_git"])
-def test_one_click_trains_a_model_in_an_installed_app(request, serve, visit, tmp_path, site):
-    site = request.getfixturevalue(site)
-    with serve(program=[site / "bin/idatlab"], folder=tmp_path, PYTHONPATH=str(site)) as server:
-        assert str(site / "idatlab/app.py") in psutil.Process(server.pid).cmdline()
+def program_files(site):
+    """The content of each file of the package and of its command, by its path in this folder of an install."""
+    paths = [site / "bin/idatlab", *(site / "idatlab").rglob("*")]
+    sources = [path for path in paths if path.is_file() and path.suffix != ".pyc"]
+    return {path.relative_to(site): path.read_bytes() for path in sources}
+
+
+def test_an_install_from_git_is_the_same_program_as_the_wheels(installed, from_git):
+    assert program_files(from_git) == program_files(installed)
+
+
+def test_one_click_trains_a_model_in_an_installed_app(serve, visit, installed, tmp_path):
+    with serve(program=[installed / "bin/idatlab"], folder=tmp_path, PYTHONPATH=str(installed)) as server:
+        assert str(installed / "idatlab/app.py") in psutil.Process(server.pid).cmdline()
         tab = visit(server)
-        tab.open("/")
+        assert_opens(tab, "/")
         tab.button("Train a model now").click()
         expect(tab.page.locator("h1")).to_have_text(["Inspect"])
         expect(tab.page.locator(".js-plotly-plot .heatmaplayer image").first).to_be_attached()

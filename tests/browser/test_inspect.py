@@ -11,8 +11,8 @@ pytestmark = pytest.mark.slow
 
 
 def test_get_a_real_umap_select_points_see_their_curves_and_edit_a_visit(tab):
-    tab.open("/inspect")
-    tab.button("in under a minute").click()
+    tab.open("/")
+    tab.button("Train a model now").click()
     tab.shows("In focus")
     tab.click("Clusters")
     tab.shows("Embeddings, by PCA")
@@ -52,19 +52,17 @@ def test_get_a_real_umap_select_points_see_their_curves_and_edit_a_visit(tab):
     tab.shows("outside its training range")
 
 
-def test_one_click_opens_the_pretrained_idat_whose_downloaded_weights_give_the_prediction(serve, visit):
-    with serve() as server:
-        tab = visit(server)
-        tab.open("/inspect")
-        tab.button("Inspect the pretrained IDAT").click()
-        tab.shows("The weight on each visit")
-        tab.click("Borrowing")
-        sentence = tab.page.get_by_text(re.compile("exactly the sum of weight × outcome"))
-        prediction = float(re.search(r"the prediction is (\S+):", sentence.inner_text())[1])
-        table = pd.read_csv(tab.download("Download all weights"))
-        assert len(table) == 1_000
-        assert table["weight"].sum() == pytest.approx(1)
-        assert table["weight"] @ table["outcome"] == pytest.approx(prediction, rel=0.005)
+def test_one_click_opens_the_pretrained_idat_whose_downloaded_weights_give_the_prediction(tab):
+    tab.open("/inspect")
+    tab.button("Inspect the pretrained IDAT").click()
+    tab.shows("The weight on each visit")
+    tab.click("Borrowing")
+    sentence = tab.page.get_by_text(re.compile("exactly the sum of weight × outcome"))
+    prediction = float(re.search(r"the prediction is (\S+):", sentence.inner_text())[1])
+    table = pd.read_csv(tab.download("Download all weights"))
+    assert len(table) == 1_000
+    assert table["weight"].sum() == pytest.approx(1)
+    assert table["weight"] @ table["outcome"] == pytest.approx(prediction, rel=0.005)
 
 
 def test_the_lesson_on_prompts_opens_a_run_of_its_own(tab):

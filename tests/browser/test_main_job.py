@@ -83,6 +83,8 @@ def test_names_with_markup_stay_text(tab, inputs, tmp_path):
     expect(tab.page.locator(".ytitle").first).to_have_text(value)
     tab.go("Train")
     tab.shows(f"predict {outcome} from {value}")
+    tab.click("Advanced")
+    tab.type("Epochs", 2)
     tab.button("Train").click()
     tab.shows("too few subjects to tell the methods apart")
     main = tab.page.get_by_test_id("stMainBlockContainer")

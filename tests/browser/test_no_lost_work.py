@@ -15,11 +15,9 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
-def store(server):
+def store(server, without_cross_fitting):
     """Three finished runs, and no others."""
     store = RunStore(server.home)
-    for run in store.runs(Run):
-        run.delete()
     for seed, name in enumerate(["oldest", "middle", "newest"]):
         order = Run.order(simulate(n=30), Request(settings={"epochs": 1, "device": "cpu"}, seed=seed), name)
         run, _ = store.find_or_create(order)
