@@ -145,7 +145,15 @@ class Tab:
         self.page.get_by_text(text, exact=True).filter(visible=True).first.click()
         self.settle()
 
+    def _open_panel_of(self, label):
+        """Open the expander that holds the control with this label, if it is in one that is closed."""
+        closed = self.page.locator("details:not([open])").filter(has=self.page.get_by_label(label, exact=True))
+        if closed.count():
+            closed.locator("summary").first.click()
+            self.settle()
+
     def choose(self, label, option):
+        self._open_panel_of(label)
         box = self.page.get_by_role("combobox", name=label, exact=True)
         box.scroll_into_view_if_needed()
         self.settle()  # a list closes when the page scrolls
@@ -156,6 +164,7 @@ class Tab:
         self.settle()
 
     def type(self, label, number):
+        self._open_panel_of(label)
         field = self.page.get_by_role("spinbutton", name=label, exact=True)
         field.fill(str(number))
         field.press("Enter")
@@ -266,6 +275,7 @@ class Window:
         self.page.evaluate("localStorage.clear(), sessionStorage.clear()")
         self.page.goto("about:blank")
         self.page.set_viewport_size(_VIEWPORT)
+        self.page.emulate_media(color_scheme="light")
         self.page.mouse.move(0, 0)
         context.clear_cookies()
         context.set_offline(False)

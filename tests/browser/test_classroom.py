@@ -30,9 +30,15 @@ def test_two_visitors_share_the_queue_and_nothing_else(server, visit, clinic_fra
     (theirs,) = map(Run, server.home.glob("workspaces/*/runs/*-*"))
 
     with server.worker_paused():
-        for path in ("/data", "/inspect", "/sweeps", f"/train?run={theirs.id}&run_training={theirs.id}"):
+        signs_of_no_run = {
+            "/data": "Run: none yet",
+            "/inspect": "There is no run to inspect yet",
+            "/sweeps": "Run the sweep",
+            f"/train?run={theirs.id}&run_training={theirs.id}": "Run: none yet",
+        }
+        for path, sign in signs_of_no_run.items():
             second.open(path)
-            second.shows("Run: none yet")
+            second.shows(sign)
             assert "private" not in second.page.locator("body").inner_text().replace("private workspace", "")
             assert second.page.get_by_role("button", name="Stop").count() == 0
             assert second.page.get_by_text("Dask scheduler").count() == 0

@@ -30,7 +30,8 @@ PAGES = {
 def assert_opens(tab, path):
     tab.open(path)
     expect(tab.page.locator("h1")).to_have_text([PAGES[path]])
-    tab.shows("Cohort: Case I")
+    if path in ("/data", "/train", "/plan"):
+        tab.shows("Cohort: Case I")
     tab.shows("Next:")
     if path != "/inspect":
         expect(tab.page.locator(".js-plotly-plot .scatterlayer .trace").first).to_be_attached()
@@ -76,7 +77,6 @@ def test_a_link_a_script_and_a_report_each_reproduce_a_run(tab, serve, visit, in
     tab.type("Seed", 5)
     tab.go("Train")
     tab.type("Seed", 2)
-    tab.click("Advanced")
     tab.type("Epochs", 3)
     tab.button("Train").click()
     found = verdict(tab)

@@ -56,7 +56,7 @@ def test_the_choice_stays_on_a_renamed_run(store, tab):
         tab.click("Save the name")
         assert names(store) == ["newest", "middle", name]
     tab.click("Open")
-    expect(tab.page.get_by_role("heading", name="second try")).to_be_visible()
+    tab.shows("second try: predict")
 
 
 def test_a_subjects_table_takes_one_edit_after_another(store, tab):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from core import simulate
 from core.lessons import LESSONS
 
 pytestmark = pytest.mark.slow
@@ -22,6 +23,7 @@ VIEWS = [
     ("Inspect", "Attention", "The weight on each visit", "most sensitive to visits"),
     ("Inspect", "Borrowing", "Whom it borrows from", "exactly the sum of"),
     ("Inspect", "What matters", "Measured effect", "Attention to a visit is not an effect"),
+    ("Inspect", "Clusters", "Embeddings, by", "Clusters are found in"),
     ("Inspect", "With and without", "Where the network helps", "The network changes"),
     ("Inspect", "One subject", "The prediction", "As recorded, the prediction is"),
     ("Sweeps", None, "Log MSE against", "times the floor"),
@@ -50,8 +52,8 @@ WATCHED = {
 def projector(tab, theme):
     tab.page.set_viewport_size({"width": WIDTH, "height": HEIGHT})
     tab.page.emulate_media(color_scheme=theme)
-    tab.page.add_init_script(path=Path(__file__).with_name("projector.js"))
     tab.open("/")
+    tab.page.add_script_tag(path=Path(__file__).with_name("projector.js"))
     return tab
 
 
@@ -106,13 +108,20 @@ def faults_of_setup(tab, setup):
     return faults(tab, *WATCHED[setup.controls.get("section", setup.page)])
 
 
-def test_every_page_shows_its_answer(tab):
+def test_every_page_shows_its_answer(tab, tmp_path):
     projector(tab, "light").click("Train a model now")
     tab.shows("most sensitive to visits")
     found = faults_of_every_view(tab)
     go(tab, IN_CONTEXT)
     tab.click("Step through the layers")
     found += faults(tab, "The matrix Z", "The prompt is a matrix")
+    go(tab, "Data")
+    tab.choose("Real example", "Liver: death or transplant")
+    found += faults(tab, "Kaplan–Meier", "had the event")
+    simulate(n=50).to_frame().to_csv(tmp_path / "cohort.csv", index=False)
+    tab.click("Upload")
+    tab.upload("Cohort file", tmp_path / "cohort.csv")
+    found += faults(tab, "Trajectories", "50 subjects with")
     assert found == []
 
 
