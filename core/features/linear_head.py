@@ -1,8 +1,9 @@
 """The linear head: ridge regression for numbers, logistic for classes and Cox's for events, with a tuned penalty."""
 
 import numpy as np
+from sklearn import config_context
 from sklearn.linear_model import LogisticRegression, RidgeCV
-from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_predict
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 from ..cohort.outcomes import HeldOut, Target, TimeToEvent
 from ..cohort.outcomes.positive_class import has_rare_class
@@ -107,8 +108,8 @@ def _fit_logistic(x: np.ndarray, target: Target, inverse_penalties: np.ndarray) 
     y = target.values
     class_sizes = np.bincount(y)
     folds = StratifiedKFold(min(_MOST_FOLDS, class_sizes.min()), shuffle=True, random_state=0)
-    search = GridSearchCV(LogisticRegression(max_iter=1000), {"C": inverse_penalties}, scoring="neg_log_loss", cv=folds)
-    best = search.fit(x, y).best_estimator_
+    losses = _cross_validated_log_losses(x, y, folds, inverse_penalties)
+    best = _logistic_regression(inverse_penalties[losses.argmin()]).fit(x, y)
 
     arrays = {"slopes": best.coef_, "intercepts": best.intercept_}
     if len(best.classes_) == 2:
@@ -119,3 +120,26 @@ def _fit_logistic(x: np.ndarray, target: Target, inverse_penalties: np.ndarray) 
         return HeadFit(arrays, HeldOut.of_nobody(target))
     probabilities = cross_val_predict(best, x, y, cv=folds, method="predict_proba")
     return HeadFit(arrays, HeldOut(target, probabilities))
+
+
+def _logistic_regression(inverse_penalty: float) -> LogisticRegression:
+    return LogisticRegression(C=inverse_penalty, max_iter=1000)
+
+
+def _cross_validated_log_losses(
+    x: np.ndarray, y: np.ndarray, folds: StratifiedKFold, inverse_penalties: np.ndarray
+) -> np.ndarray:
+    """Each penalty's log loss, averaged over the folds.
+
+    ``GridSearchCV`` gives the same, but on a few hundred subjects its checks take as long as the fits.
+    """
+    losses = np.empty((folds.n_splits, len(inverse_penalties)))
+    with config_context(skip_parameter_validation=True):
+        for fold, (fitted, held) in enumerate(folds.split(x, y)):
+            for position, inverse_penalty in enumerate(inverse_penalties):
+                regression = _logistic_regression(inverse_penalty).fit(x[fitted], y[fitted])
+                probabilities = regression.predict_proba(x[held])
+                of_true_class = probabilities[np.arange(len(held)), y[held]]
+                least = np.finfo(probabilities.dtype).eps  # as in scikit-learn's log_loss
+                losses[fold, position] = -np.log(of_true_class.clip(least, 1 - least)).mean()
+    return losses.mean(axis=0)
