@@ -7,6 +7,8 @@ from urllib.parse import parse_qsl
 import pytest
 from compatibility import surface
 
+from core.studies.sweeps.instant import InstantCells
+
 RECORDS = sorted(Path(__file__).parents[1].glob("fixtures/release-*/surface.json"))
 RELEASES = {path.parent.name: json.loads(path.read_bytes()) for path in RECORDS}
 NO_DEFAULT = "<class 'inspect._empty'>"
@@ -54,7 +56,8 @@ def test_pages_keep_their_paths(release):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("page", "query"), [link for release in RELEASES.values() for link in release["links"]])
-def test_links_still_set_every_control(root, page, query):
+def test_links_still_set_every_control(root, page, query, monkeypatch):
+    monkeypatch.setattr(InstantCells, "ask", lambda *_: {})  # the links' sweeps need not be computed
     offered, warnings = surface.follow_link(root, page, query)
     assert warnings == []
     assert meant_by(query).items() <= dict(parse_qsl(offered, keep_blank_values=True)).items()

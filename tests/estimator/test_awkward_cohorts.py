@@ -1,6 +1,7 @@
 """No method is wrecked by a scarce input, a rare or unknown category, or one wild cell."""
 
 import warnings
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -61,7 +62,7 @@ def with_lab(frame, subjects, spread, rng):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", QUICK)
-def test_a_variable_measured_in_two_subjects_costs_nothing(name):
+def test_a_variable_measured_in_two_subjects_costs_nothing(name, without_cross_fitting):
     rng = np.random.default_rng(0)
     training = visits(80, 0)
     new = visits(60, 1)
@@ -139,7 +140,7 @@ def with_diabetes(frame, share, blank=0.0):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", SINGLE)
 @pytest.mark.parametrize("share", [0.06, 0.4])
-def test_an_unknown_category_is_the_mix_of_the_known_ones(name, share):
+def test_an_unknown_category_is_the_mix_of_the_known_ones(name, share, without_cross_fitting):
     model = fitted(name, with_diabetes(visits(100, 0), share), covariate="diabetes")
     new = visits(10, 1)
 
@@ -165,7 +166,7 @@ def test_two_unknown_categories_mix_the_probabilities_and_leave_other_subjects_a
 
 
 @pytest.mark.parametrize("name", ["idat", "summary"])
-def test_a_blank_that_training_often_had_is_a_category_of_its_own(name):
+def test_a_blank_that_training_often_had_is_a_category_of_its_own(name, without_cross_fitting):
     training = with_diabetes(visits(200, 0), 0.0, blank=0.25)
     training["outcome"] += 4 * training["diabetes"].isna()
     model = fitted(name, training, covariate="diabetes")
@@ -192,7 +193,7 @@ def test_a_dozen_blanks_that_say_nothing_are_still_the_mix():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("linear_path", [True, False])
-def test_a_category_has_the_same_effect_as_words_and_as_numbers(linear_path):
+def test_a_category_has_the_same_effect_as_words_and_as_numbers(linear_path, without_cross_fitting):
     words = with_diabetes(visits(300, 0), 0.06)
     effects = []
     for frame in (words, words.assign(diabetes=1 * (words["diabetes"] == "yes"))):
@@ -203,28 +204,33 @@ def test_a_category_has_the_same_effect_as_words_and_as_numbers(linear_path):
     np.testing.assert_allclose(effects, 6 * 2 * 0.06 * 0.94, atol=0.3)
 
 
+def with_age_and_trend(n, seed):
+    frame = visits(n, seed)
+    age = np.random.default_rng(seed + 9).normal(50, 8, n)[frame["id"]]
+    # A trend, so that it matters when a visit was.
+    return frame.assign(value=frame["value"] + frame["time"] / 30, age=age, outcome=frame["outcome"] + age / 4)
+
+
+@cache
+def error_without_a_wild_cell(name):
+    model = fitted(name, with_age_and_trend(100, 0), covariate="age")
+    return rmse(model, with_age_and_trend(100, 1), covariate="age")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", SINGLE)
 @pytest.mark.parametrize("column", ["time", "value", "age"])
-def test_one_wild_cell_costs_next_to_nothing(name, column):
-    def cohort(n, seed):
-        frame = visits(n, seed)
-        age = np.random.default_rng(seed + 9).normal(50, 8, n)[frame["id"]]
-        # A trend, so that it matters when a visit was.
-        return frame.assign(value=frame["value"] + frame["time"] / 30, age=age, outcome=frame["outcome"] + age / 4)
-
-    clean = cohort(100, 0)
-    new = cohort(100, 1)
-    slipped = clean.copy()
+def test_one_wild_cell_costs_next_to_nothing(name, column, without_cross_fitting):
+    slipped = with_age_and_trend(100, 0)
     slipped.loc[slipped["id"] == 3 if column == "age" else 17, column] *= 100
     model = fitted(name, slipped, covariate="age")
-    assert rmse(model, new, covariate="age") < 1.25 * rmse(fitted(name, clean, covariate="age"), new, covariate="age")
+    assert rmse(model, with_age_and_trend(100, 1), covariate="age") < 1.25 * error_without_a_wild_cell(name)
     assert "wild" in fitted_model(model).notes[0]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", SINGLE)
-def test_a_wild_outcome_is_fitted_as_the_highest_of_the_others(name):
+def test_a_wild_outcome_is_fitted_as_the_highest_of_the_others(name, without_cross_fitting):
     clean = visits(100, 0)
     new = read_cohort(visits(20, 1))
     is_slip = clean["id"] == 3
@@ -278,7 +284,7 @@ def test_a_wild_outcome_among_the_test_subjects_is_named_beside_the_result():
     assert f"The outcome of 1 test subject ('{tested}') is far from all training outcomes" in " ".join(warnings)
 
 
-def test_an_input_that_is_not_used_is_left_out_of_the_effects():
+def test_an_input_that_is_not_used_is_left_out_of_the_effects(without_cross_fitting):
     frame = with_diabetes(with_lab(visits(100, 0), 2, 12, np.random.default_rng(0)), 0.4)
     model = fitted("idat", frame, value=["value", "lab"], covariate="diabetes")
     effects = explain_file(fitted_model(model), frame)[0]["input_effect"]

@@ -39,7 +39,7 @@ def test_the_predictions_are_scikit_learns_on_the_same_folds(name):
 @pytest.mark.filterwarnings("ignore:.* is far ")
 @pytest.mark.parametrize("group", [None, "centre"])
 @pytest.mark.parametrize("models", ["mixed", "idat-pretrained", {"idat": {"epochs": 2}}, "boosting"], ids=str)
-def test_changing_a_folds_outcomes_changes_none_of_its_predictions_or_intervals(models, group):
+def test_changing_a_folds_outcomes_changes_none_of_its_predictions_or_intervals(models, group, few_trees):
     cohort = in_centres(simulate("II", n=60, observed=0.05), 20)
     before = predictions_of(cohort, models, folds=2, group=group)
     in_fold = (before["fold"] == 2).to_numpy()

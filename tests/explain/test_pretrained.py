@@ -59,11 +59,12 @@ def dense():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("tune", [False, True])
-def test_in_a_stored_run_weights_times_outcomes_give_every_prediction(tmp_path, tune):
-    cohort = simulate("II", n=150, seed=100)[::-1]
+def test_in_a_stored_run_weights_times_outcomes_give_every_prediction(tmp_path, any_tuning_is_kept, tune):
+    cohort = simulate("III", n=150, seed=100)[::-1]
     request = Request("idat-pretrained", {"device": "cpu", "tune": tune})
     run, _ = RunStore(tmp_path).find_or_create(Run.order(cohort, request, "a run"))
     run.finish(run.execute(lambda progress: False), stopped=False)
+    assert run.report().facts.get("tuned", False) == tune
 
     (opened,) = open_members(run)
     sums = CohortPrompt(opened.everyone, opened.training).weighted_sums(opened.everyone)

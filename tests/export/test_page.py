@@ -25,7 +25,7 @@ def test_the_report_has_its_parts_and_keeps_users_text_as_text(clinic, finished_
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("tune", "chart"), [(False, "Paired differences"), (True, "Fine-tuning")])
-def test_the_report_of_the_pretrained_model_says_whether_it_was_fine_tuned(finished_run, tune, chart):
+def test_the_report_of_the_pretrained_model_says_whether_it_was_fine_tuned(finished_run, brief_tuning, tune, chart):
     request = Request("idat-pretrained", {"tune": tune, "device": "cpu"})
     _, _, body = run_page(finished_run(simulate(n=125, observed=0.03), request=request)).decode().partition("<body>")
     assert f"<figcaption>{chart}</figcaption>" in body

@@ -69,7 +69,7 @@ def test_the_script_of_a_simulation_reproduces_every_score(finished_run):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", COHORTS)
-def test_the_script_reproduces_every_score_from_its_data_file(clinic, finished_run, name):
+def test_the_script_reproduces_every_score_from_its_data_file(clinic, finished_run, without_cross_fitting, name):
     run = finished_run(COHORTS[name](clinic))
     Path(data_file_name(run)).write_bytes(parquet_of(run))
     assert scores_of_script(run) == pytest.approx(stored_scores(run), rel=1e-6)
@@ -103,9 +103,10 @@ def test_compare_refuses_the_model_as_its_own_rival():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("tune", [False, True])
-def test_the_script_repeats_a_run_of_the_pretrained_model(finished_run, tune):
+def test_the_script_repeats_a_run_of_the_pretrained_model(finished_run, any_tuning_is_kept, tune):
     simulation = {"case": "II", "n": 125, "observed": 0.03}
     request = Request("idat-pretrained", {"tune": tune, "device": "cpu"}, seed=2)
     run = finished_run(simulate(**simulation), simulation, request=request)
+    assert run.report().facts.get("tuned", False) == tune
     assert f"'tune': {tune}" in script_of(run)
     assert scores_of_script(run) == pytest.approx(stored_scores(run))

@@ -66,6 +66,15 @@ def case(name, settings, outcome):
     return pytest.param((name, settings, outcome), marks=marks_of(name), id=f"{name}-{outcome}-{len(settings)}")
 
 
+@pytest.fixture(scope="module", autouse=True)
+def shorter_fits():
+    """Intervals, which are only compared with each other, take one further fit. Auto fine-tunes for one epoch."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("core.estimator.calibrating._ENOUGH_ERRORS", 1)
+        patch.setattr("core.methods.pretrained.training.tuning._EPOCHS", 1)
+        yield
+
+
 @pytest.fixture(scope="module", params=[case(*parts) for parts in CASES])
 def fitted(request, clinic):
     """A method's name, its fitted estimator, the subjects that it was fitted to, and the others."""

@@ -14,6 +14,7 @@ from statsmodels.duration.survfunc import SurvfuncRight
 
 from core import IDATLabError, IDATRegressor, load_model, make_estimator, read_cohort, simulate
 from core.methods.pretrained.head import link_of
+from core.methods.pretrained.training import tuning
 from core.methods.registry import METHODS
 
 SETTINGS = {"idat": {"epochs": 3}, "idat-time-only": {"epochs": 3}, "idat-paper": {"epochs": 15}, "auto": {"epochs": 2}}
@@ -31,7 +32,9 @@ def kaplan_meier(cohort, times):
     scope="module", params=[pytest.param(name, marks=[pytest.mark.slow] * (name in SETTINGS)) for name in SUITED]
 )
 def fitted(request, events):
-    return make_estimator(request.param, kind="survival", **SETTINGS.get(request.param, {})).fit(events)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tuning, "_EPOCHS", 1)  # Auto fine-tunes in each of five folds
+        return make_estimator(request.param, kind="survival", **SETTINGS.get(request.param, {})).fit(events)
 
 
 def test_risk_curves_rise_from_zero_to_the_prediction_and_average_about_kaplan_meiers(fitted, events):
@@ -80,7 +83,8 @@ def test_risks_are_near_the_truth_where_censoring_depends_on_the_inputs(name):
 
 
 @pytest.mark.slow
-def test_fine_tuning_judges_its_epochs_by_the_brier_score():
+def test_fine_tuning_judges_its_epochs_by_the_brier_score(monkeypatch):
+    monkeypatch.setattr(tuning, "_STEPS_PER_EPOCH", 2)
     cohort = simulate("II", n=200, censored=0.3)
     model = make_estimator("idat-pretrained", kind="survival", tune=True).fit(cohort)
     losses = [epoch["validation_loss"] for epoch in model._model.method.loss_history()]

@@ -26,7 +26,7 @@ def test_linear_is_as_good_as_least_squares_on_complete_linear_data():
 
 
 @pytest.mark.slow
-def test_boosting_coarsens_its_grid_where_visits_are_few(clinic):
+def test_boosting_coarsens_its_grid_where_visits_are_few(clinic, without_cross_fitting):
     fitting = clinic()[:180]
     test = clinic()[180:]
     chosen = make_estimator("boosting").fit(fitting)
@@ -35,7 +35,7 @@ def test_boosting_coarsens_its_grid_where_visits_are_few(clinic):
 
 
 @pytest.mark.slow
-def test_choosing_a_grid_leaves_the_setting_as_it_was():
+def test_choosing_a_grid_leaves_the_setting_as_it_was(few_trees):
     method = make_method("boosting")
     fit_model(method, simulate(n=20))
     assert method.settings()["grid"] is None

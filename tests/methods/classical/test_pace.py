@@ -10,7 +10,7 @@ from core.methods.factory import make_estimator
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["pace-kernel", "pace-nn"])
-def test_the_nonlinear_heads_find_what_the_linear_one_cannot(name):
+def test_the_nonlinear_heads_find_what_the_linear_one_cannot(name, without_cross_fitting):
     cohort = simulate("II", n=1300, observed=0.2, seed=5)
 
     def unexplained_share(method):
@@ -33,7 +33,7 @@ def levels_and_slopes():
 
 @pytest.mark.parametrize("name", ["pace-linear", "pace-kernel", pytest.param("pace-nn", marks=pytest.mark.slow)])
 @pytest.mark.filterwarnings("ignore:The prediction")
-def test_prediction_error_keeps_a_small_component_that_99_percent_drops(levels_and_slopes, name):
+def test_prediction_error_keeps_a_small_component_that_99_percent_drops(levels_and_slopes, name, without_cross_fitting):
     cohort, _, slope = levels_and_slopes
 
     def r_squared(**settings):
