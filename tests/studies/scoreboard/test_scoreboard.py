@@ -54,6 +54,7 @@ def test_every_shipped_row_is_paired_with_the_idat_that_is_shown(task):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("task", ["II*", "liver-event"])
+@pytest.mark.usefixtures("cells_in_this_process")
 def test_shipped_rows_are_what_the_command_computes(rdata, task):
     results = make.results_of(task, ["mean", "summary"], {}, workers=1)
     found = make.summarise(task, "summary", results["summary"], results["mean"])  # Mean stands in for IDAT

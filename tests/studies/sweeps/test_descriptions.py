@@ -22,6 +22,7 @@ def test_a_description_names_only_the_readings_that_matter():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("outcome", "folds"), [(None, None), ("outcome", None), ("three", 2)])
+@pytest.mark.usefixtures("cells_in_this_process")
 def test_the_shown_command_repeats_the_sweep(idatlab, clinic, tmp_path, monkeypatch, outcome, folds):
     fixed = {"imputation": "locf", "observed": 0.5}
     if outcome is None:

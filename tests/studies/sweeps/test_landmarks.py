@@ -76,6 +76,7 @@ def test_a_covariate_that_was_recorded_after_the_first_landmark_is_no_input(even
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("cells_in_this_process")
 def test_the_command_of_a_sweep_of_landmarks_repeats_it(events, idatlab, tmp_path, monkeypatch):
     sweep = Sweep({"landmark": [150, 250]}, ["summary", "mean"], seeds=1)
     rows = pd.DataFrame(SweepRun(sweep, events).run(workers=1))

@@ -70,6 +70,7 @@ def test_bad_input_exits_2_with_its_cause(idatlab, inputs, flags, message):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("cells_in_this_process")
 def test_batches_larger_than_the_cohort_are_one_fit(idatlab):
     flags = "--n=20 --seeds=1 --workers=1 --model=idat --set=epochs=1 --set=device=cpu --vary=batch_size=4,32,64"
     _, _, notes = idatlab("sweep", *flags.split())

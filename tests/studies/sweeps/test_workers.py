@@ -74,7 +74,7 @@ def test_a_dead_worker_or_a_refused_fit_fails_one_cell_and_is_tried_again(clinic
 def test_a_cluster_gives_the_local_numbers(dask, idatlab, root, installed, tmp_path, where):
     words = ["sweep", "--n=40", "--vary=observed=0.03,0.06", "--model=idat", "--model=pace-linear", "--seeds=1"]
     words += ["--set=epochs=3", "--set=device=cpu"]
-    local = pd.read_csv(io.StringIO(idatlab(*words)[1]))
+    local = pd.read_csv(io.StringIO(idatlab(*words, "--workers=1")[1]))
     environment = os.environ | {"IDATLAB_HOME": str(tmp_path / "empty")}
     folder = root
     command = [sys.executable, "-m", "core.cli"]
