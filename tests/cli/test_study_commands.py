@@ -33,6 +33,7 @@ def test_curves_are_in_the_converted_unit_and_follow_each_subject(idatlab, pilot
     assert abs(np.corrcoef(pd.read_csv(scores)["score_1"], walks[:, :8].mean(axis=1))[0, 1]) > 0.97
 
 
+@pytest.mark.slow
 def test_plan_finds_the_last_week(idatlab, pilot):
     status, out, _ = idatlab("plan", pilot[0], *TASK, "--visits", 1, "--at", 0, "--subjects", 600, "--model", "summary")
     plan = json.loads(out)

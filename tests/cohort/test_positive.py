@@ -40,6 +40,7 @@ def study(clinic_frame):
     return clinic_frame.assign(outcome=clinic_frame["rare"].map({"event": "case", "none": "control"}))
 
 
+@pytest.mark.slow
 def test_the_choice_decides_whose_f1_is_given_and_changes_no_prediction(study):
     called = {}
     for chosen, positive in ((None, "case"), ("Control", "control")):
@@ -51,6 +52,7 @@ def test_the_choice_decides_whose_f1_is_given_and_changes_no_prediction(study):
     assert called["case"] == called["control"]
 
 
+@pytest.mark.slow
 def test_a_barely_rare_class_stays_positive_in_every_split(study):
     ids = study["id"].unique()[:106]
     frame = study[study["id"].isin(ids)]

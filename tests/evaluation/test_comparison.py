@@ -78,6 +78,7 @@ def test_a_stop_while_calibrating_is_no_stop_in_training(cohort):
     assert not report.stopped
 
 
+@pytest.mark.slow
 def test_progress_goes_on_while_intervals_are_calibrated(cohort):
     reports = []
     evaluate(cohort, Request(settings={"epochs": 1, "linear_path": False, "device": "cpu"}), reports.append)

@@ -100,6 +100,7 @@ def in_families(founders, size):
     return replace(founders[family], ids=ids, groupings={"family": family.astype(float)})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("prevalence", "metrics"), [(None, ["mse", "r2"]), (0.4, ["log_loss", "auc", "accuracy", "f1"])]
 )

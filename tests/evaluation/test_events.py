@@ -126,6 +126,7 @@ def test_statuses_that_differ_from_the_training_files_are_named(
     assert message in notes
 
 
+@pytest.mark.slow
 def test_the_calibration_chart_names_a_group_that_has_no_dot():
     cohort = simulate(n=200, censored=0.3)
     request = Request("summary", folds=3)
@@ -158,6 +159,7 @@ def test_net_benefit_is_what_it_would_be_without_censoring(large):
     np.testing.assert_allclose(net_benefit(pseudo_values, large.bayes, thresholds), expected, atol=0.01)
 
 
+@pytest.mark.slow
 def test_the_verdict_says_when_uneven_censoring_explains_a_gap_from_kaplan_meier():
     request = Request("summary", folds=3)
     cohort = simulate(n=500, censored=0.3)

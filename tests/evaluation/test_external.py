@@ -57,6 +57,7 @@ def test_the_models_own_task_defines_the_outcome_also_in_python_and_in_a_downloa
     pd.testing.assert_frame_equal(score(prepared.to_frame(), outcome=None, **task)[1], scores)
 
 
+@pytest.mark.slow
 def test_a_download_with_a_grouping_of_its_own_is_still_a_download(halves, score):
     task = {"convert": "days-to-years"}
     other = halves[1].assign(centre=halves[1]["id"].astype(int) % 15)
@@ -67,6 +68,7 @@ def test_a_download_with_a_grouping_of_its_own_is_still_a_download(halves, score
     assert "no column 'ward' for subgroups" in score(download, "--by=ward", **task)[2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("in_months", "own_task"),
     [(False, {"log": "weight"}), (False, {"convert": "days-to-years"}), (True, {"convert": "months-to-years"})],
@@ -91,6 +93,7 @@ def test_an_outcome_from_another_rule_is_refused(halves):
         validate(other, model)
 
 
+@pytest.mark.slow
 def test_classes_may_differ_in_letter_case_and_one_may_be_absent(halves, score):
     _, expected, _ = score(halves[1], outcome="two")
     pd.testing.assert_frame_equal(score(halves[1].assign(two=halves[1]["two"].str.upper()), outcome="two")[1], expected)
@@ -99,6 +102,7 @@ def test_classes_may_differ_in_letter_case_and_one_may_be_absent(halves, score):
     assert "log_loss" in set(of_one_class["metric"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "outcome", "message"),
     [
@@ -121,6 +125,7 @@ def test_a_file_without_usable_outcomes_is_refused(halves, score, change, outcom
     assert message in notes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("column", "factor", "name"),
     [

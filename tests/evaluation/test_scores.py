@@ -34,6 +34,7 @@ def line_of(regression, clusters):
     return np.column_stack([fit.params, fit.params - margins, fit.params + margins])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("design", "clusters"),
     [({}, np.arange(N)), ({"repeats": 2}, np.tile(np.arange(N), 2)), ({"group": "family"}, FAMILIES)],

@@ -54,6 +54,7 @@ def read(visits, outcome="number", value="weight", **task):
     return read_cohort(visits, id="id", time="time", value=value, covariate=["age", "arm"], outcome=outcome, **task)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["number", "class", "event"])
 def test_the_coefficients_are_those_of_statsmodels_in_the_datas_units(subjects, visits, kind):
     x = np.column_stack([subjects["level"], subjects["age"], subjects["arm"] == "a", subjects["arm"] == "c"])

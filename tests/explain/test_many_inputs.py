@@ -51,6 +51,7 @@ def wide(wide_frame):
     return inspect("idat", read_cohort(wide_frame, value=list(wide_frame.filter(like="value"))), epochs=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "settings"), [("idat-pretrained", {}), ("idat", {"epochs": 2})])
 @pytest.mark.parametrize("outcome", ["outcome", "three"])
 def test_every_inputs_effect_is_the_change_on_blanking_it(clinic, name, settings, outcome):
@@ -82,6 +83,7 @@ def test_idats_received_attention_is_the_mean_over_every_pair_of_tokens(clinic, 
     np.testing.assert_allclose(inspected.attention_received(from_pairs.windows), from_pairs.received, rtol=1e-4)
 
 
+@pytest.mark.slow
 def test_idat_hides_many_inputs_in_fewer_subjects_and_says_so(wide, wide_frame, monkeypatch):
     tokens_per_subject = 3 * 14 + 1
     monkeypatch.setattr("core.explain.idat._TOKENS_FOR_ALL_INPUTS", 25 * 14 * tokens_per_subject)

@@ -93,6 +93,7 @@ def test_the_sum_is_exact_with_covariates_an_unknown_category_and_a_wild_outcome
     np.testing.assert_allclose(totals, expected, rtol=0, atol=1e-6 * clinic().outcome.std())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("outcome", ["two", "three"])
 def test_for_classes_the_sums_are_the_log_odds_behind_the_probabilities(clinic, outcome):
     cohort = clinic(outcome)

@@ -82,6 +82,7 @@ def test_the_penalty_keeps_a_signal_and_shrinks_noise():
     assert np.abs(fit_cox_by_evidence(x, target_of(time, is_event)).arrays["slopes"]).max() < 0.05
 
 
+@pytest.mark.slow
 def test_a_feature_that_orders_the_events_perfectly_gives_finite_risks():
     time = np.linspace(0.1, 2, 40)
     target = target_of(time, time < 1.5)

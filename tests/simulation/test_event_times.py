@@ -5,6 +5,7 @@ from statsmodels.duration.survfunc import SurvfuncRight
 from core import IDATLabError, simulate
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("case", "censored"), [("I", 0.2), ("II", 0.5), ("III", 0.7)])
 def test_the_chosen_share_is_censored_and_the_true_risks_come_true(case, censored):
     cohort = simulate(case, n=12_000, censored=censored)

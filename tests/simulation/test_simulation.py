@@ -151,6 +151,7 @@ def test_thinning_a_real_cohort_keeps_subjects_outcomes_and_a_subset_of_visits(c
     assert len(thinned.to_frame().merge(cohort.to_frame())) == len(thinned.times)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mechanism", MECHANISMS)
 @pytest.mark.parametrize("fraction", [0.35, 0.6, 0.9])
 def test_thinning_meets_its_share_though_subjects_have_few_visits(clinic, mechanism, fraction):

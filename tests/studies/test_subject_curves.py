@@ -58,6 +58,7 @@ def test_the_band_holds_curves_that_are_rougher_than_the_splines(cohort, process
     assert process.model.noise[0] * process.model.scaling[1] ** 2 > 2 * process.noise_variance
 
 
+@pytest.mark.slow
 def test_other_units_give_the_same_curves(cohort, process):
     other = replace(cohort, times=2000 + 365 * cohort.times, values=50 + 1_000 * cohort.values)
     times = np.array([0.2, 1.1])

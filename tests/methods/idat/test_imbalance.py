@@ -50,6 +50,7 @@ def test_a_network_that_knows_only_its_batches_shares_predicts_the_real_ones(set
     np.testing.assert_allclose(softmax(best_logits + remedy.prediction_offsets), [0.94, 0.06])
 
 
+@pytest.mark.slow
 def test_calibration_undoes_overconfidence_and_a_shift(calibrated):
     truth, log_odds = calibrated
     codes = truth.astype(int)
@@ -84,6 +85,7 @@ def test_scores_at_a_threshold_and_calibration_bins(calibrated):
     assert np.mean([share.low <= predicted <= share.high for predicted, share, _ in bins]) > 0.8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", ["I", "II", "III"])
 def test_a_simulated_event_has_its_prevalence_and_calibrated_bayes_probabilities(case):
     cohort = simulate(case, n=10_000, observed=0.04, prevalence=0.06)

@@ -99,6 +99,7 @@ def assert_same_outputs_and_gradients(network, tokens):
 VARIANTS = [{}, {"inter_sample": False}, {"pooling": "attention"}, {"unobserved": "zero"}, {"heads": 4, "blocks": 3}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bucket_cost", [0, 10**9], ids=["many buckets", "one bucket"])
 @pytest.mark.parametrize("settings", VARIANTS, ids=str)
 @pytest.mark.parametrize("kind", ["regression", "classification"])

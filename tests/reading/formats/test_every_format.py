@@ -235,6 +235,7 @@ CASES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "name"), CASES)
 def test_every_format_gives_the_same_cohort(tmp_path, kind, name):
     study = random_study(kind, SEED)

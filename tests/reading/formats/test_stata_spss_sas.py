@@ -78,6 +78,7 @@ def encoded(tmp_path):
     return write
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", WRITERS)
 @pytest.mark.parametrize(
     ("word", "names"),

@@ -29,6 +29,7 @@ def least_squares_rmse(n):
     return np.sqrt((1 + 1 / n) * (1 + n_slopes / (n - n_slopes - 2)))
 
 
+@pytest.mark.slow
 def test_the_curve_and_its_extension_follow_the_closed_form():
     curve = measure_learning_curve(regression_cohort(300), "summary")
     assert curve.sizes.tolist() == [30, 50, 85, 143, 240]
@@ -52,6 +53,7 @@ def test_other_kinds_of_outcome_have_their_own_metric(outcome, metric):
     assert curve.measured[-1].value < curve.measured[0].value
 
 
+@pytest.mark.slow
 def test_a_pilot_that_shows_no_prediction_has_no_curve():
     with pytest.raises(IDATLabError, match="cannot say how many"):
         measure_learning_curve(regression_cohort(100, signal=0), "summary")

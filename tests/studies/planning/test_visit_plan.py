@@ -56,6 +56,7 @@ def test_the_times_that_decide_the_outcome_are_found_and_judged_as_scikit_learn_
     assert sentences.cautions(plan) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_the_search_comes_close_to_the_best_of_all_schedules(seed):
     values, rng = walks(seed=seed)
@@ -69,6 +70,7 @@ def test_the_search_comes_close_to_the_best_of_all_schedules(seed):
     assert explained(regression.best_schedule(3)) > 0.97 * best
 
 
+@pytest.mark.slow
 def test_the_search_does_not_flatter_the_error():
     """Among 60 useless times, some fit the pilot's noise. Judged on other subjects, they must not help."""
     rng = np.random.default_rng(0)
@@ -110,6 +112,7 @@ def test_an_events_brier_score_is_not_inflated_by_censoring():
     assert planner_of(cohort).plan(2).no_visits.error.value == pytest.approx(risk * (1 - risk), rel=0.04)
 
 
+@pytest.mark.slow
 def test_a_sparse_pilot_predicts_the_error_of_a_study_that_follows_its_plan():
     plan = planner_of(simulate(n=600, seed=3)).plan(3)
     study = simulate(n=3_000, observed=1, seed=4)
