@@ -24,6 +24,7 @@ from typing import IO, Any
 
 from .files import ROOT
 
+_STDIN = 0
 _STDOUT = 1
 _STDERR = 2
 
@@ -128,29 +129,42 @@ def serve_bytes(answer: Callable[..., Sequence[bytes]], *warm_ups: Callable[[], 
     """
     # Ctrl-C reaches the whole process group; a child exits when its parent does, not before.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # Whatever a library prints, from C too, must not be taken for an answer. So it goes to standard error.
-    to_parent = os.fdopen(os.dup(_STDOUT), "wb")
-    os.dup2(_STDERR, _STDOUT)
+    from_parent = _take_standard_input()
+    to_parent = _take_standard_output()
     messages: queue.Queue[list[bytes]] = queue.Queue()
 
     def listen() -> None:
-        while message := _receive(sys.stdin.buffer):
+        while message := _receive(from_parent):
             messages.put(message)
         os._exit(0)  # the pipe closes when the parent ends, however it ends
 
-    def warm_up() -> None:
-        for number, step in enumerate(warm_ups):
-            if number == 0 or messages.empty():
-                step()
-
-    listener = threading.Thread(target=listen, daemon=True)
-    if os.name == "nt":
-        # On Windows, loading some DLLs blocks while another thread is reading standard input.
-        warm_up()
-        listener.start()
-    else:
-        listener.start()
-        warm_up()
+    threading.Thread(target=listen, daemon=True).start()
+    for number, warm_up in enumerate(warm_ups):
+        if number == 0 or messages.empty():
+            warm_up()
     while True:
         parts = messages.get()
         _send(to_parent, answer(*parts))
+
+
+def _take_standard_input() -> IO[bytes]:
+    """The pipe from the parent, under a descriptor of its own. Standard input becomes the null device.
+
+    On Windows, some DLLs, such as scipy's, examine standard input as they load. If a thread is reading that pipe, they
+    wait until the next message comes, which is never, since the parent waits for an answer.
+    """
+    pipe = os.fdopen(os.dup(_STDIN), "rb")
+    null = os.open(os.devnull, os.O_RDONLY)
+    os.dup2(null, _STDIN)
+    os.close(null)
+    return pipe
+
+
+def _take_standard_output() -> IO[bytes]:
+    """The pipe to the parent, under a descriptor of its own. Standard output then goes to standard error.
+
+    So whatever a library prints, from C too, is not taken for an answer.
+    """
+    pipe = os.fdopen(os.dup(_STDOUT), "wb")
+    os.dup2(_STDERR, _STDOUT)
+    return pipe
