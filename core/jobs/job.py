@@ -23,7 +23,7 @@ from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeVar
 
 from ..support.archive import newer_format
 from ..support.errors import IDATLabError
-from ..support.files import write_bytes
+from ..support.files import when_free, write_bytes
 from ..support.progress import Watcher
 from ..support.text import for_file_name
 from .run_record import FORMAT_VERSION, RunRecord
@@ -213,7 +213,7 @@ class Job:
         try:
             destination.parent.mkdir(exist_ok=True, mode=0o700)
             os.utime(self.folder)  # records the time of deletion
-            self.folder.rename(destination)
+            when_free(self.folder.rename, destination)
         except FileNotFoundError:  # already deleted, by a second click or in another tab
             pass
         except OSError as error:
@@ -275,7 +275,7 @@ class Job:
 
     def _bytes(self, name: str) -> bytes:
         try:
-            return (self.folder / name).read_bytes()
+            return when_free((self.folder / name).read_bytes)
         except OSError:
             raise self._damaged(name) from None
 

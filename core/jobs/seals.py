@@ -13,7 +13,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from ..support.files import write_json
+from ..support.files import when_free, write_json
 
 Stamp = tuple[str, int, int, int]
 """A file's path, inode, size and time of modification. Replacing the file, or writing to it, gives it a new stamp."""
@@ -69,4 +69,5 @@ def _json_checksum(content: dict[str, Any]) -> int:
 def _file_checksum(stamp: Stamp) -> int:
     """The checksum of the file that has this stamp."""
     path, *_ = stamp
-    return zlib.crc32(Path(path).read_bytes())
+    content = when_free(Path(path).read_bytes)
+    return zlib.crc32(content)

@@ -20,7 +20,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from ..support.errors import IDATLabError
-from ..support.files import home_folder
+from ..support.files import home_folder, when_free
 from ..support.version import code_version
 from .job import DELETED, J, Job, Order
 from .run_record import FORMAT_VERSION, Owner, RunRecord
@@ -114,7 +114,7 @@ class RunStore:
         draft.mkdir()
         try:
             Job(draft).begin(record, order.files)
-            folder = draft.rename(self.folder / run_id)
+            folder = when_free(draft.rename, self.folder / run_id)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
         return order.job_type(folder)
@@ -133,7 +133,7 @@ class RunStore:
         if destination.exists():  # already restored, by a second click or in another tab
             return
         try:
-            deleted.folder.rename(destination)
+            when_free(deleted.folder.rename, destination)
         except OSError:
             raise IDATLabError("This run has been removed from the disk, and cannot be brought back.") from None
 

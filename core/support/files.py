@@ -2,10 +2,12 @@
 
 import json
 import os
+import sys
 import time
 import uuid
+from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import platformdirs
 
@@ -18,8 +20,10 @@ Source = str | os.PathLike[str] | bytes | IO[bytes]
 ROOT = Path(__file__).resolve().parents[2]
 """The folder that holds app.py, core/ and assets/."""
 
-_REPLACE_RETRIES = 10
+_RETRIES = 100
 _RETRY_SECONDS = 0.02
+
+T = TypeVar("T")
 
 
 def home_folder(given: Path | None = None) -> Path:
@@ -69,7 +73,8 @@ def write_bytes(path: str | os.PathLike[str], data: bytes) -> None:
         _write_through_draft(target, data)
     except OSError as error:
         raise IDATLabError(
-            f"Cannot write '{target}': {error.strerror}. Check that the folder exists, is writable and has room."
+            f"Cannot write '{target}': {error.strerror}. Check that the folder exists, is writable and has room, "
+            "and that no other program has the file open."
         ) from None
 
 
@@ -85,18 +90,21 @@ def _write_through_draft(target: Path, data: bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        _replace(draft, target)
+        when_free(draft.replace, target)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def _replace(draft: Path, target: Path) -> None:
-    # Windows refuses to replace a file while another process is reading it.
-    for _ in range(_REPLACE_RETRIES):
-        try:
-            draft.replace(target)
-        except PermissionError:
-            time.sleep(_RETRY_SECONDS)
-        else:
-            return
-    draft.replace(target)
+def when_free(action: Callable[..., T], *arguments: Any) -> T:
+    """Call an action that reads, replaces or renames a path. On Windows, wait a little if the path is in use.
+
+    Windows refuses to replace an open file, to rename its folder, and to open a file that is being replaced. The app
+    and its worker use the same files, and a virus scanner opens each new one, but none of them for long.
+    """
+    if sys.platform == "win32":
+        for _ in range(_RETRIES):
+            try:
+                return action(*arguments)
+            except PermissionError:
+                time.sleep(_RETRY_SECONDS)
+    return action(*arguments)
