@@ -6,6 +6,7 @@ The worker records the end of each run. The runner does so only if the worker di
 import contextlib
 import signal
 import subprocess
+import sys
 import threading
 
 from ..support.errors import IDATLabError
@@ -15,13 +16,11 @@ from .job import Job
 
 _GRACE = 0.1
 """The extra time that an overdue run gets to stop by itself, as a fraction of the time limit."""
-_CLOSED_FROM_OUTSIDE = {-signal.SIGTERM}
-"""The worker's exit statuses when its terminal is closed or the computer shuts down.
-
-These signals reach the worker before they reach the app.
-"""
-if hasattr(signal, "SIGHUP"):  # Windows has none
-    _CLOSED_FROM_OUTSIDE.add(-signal.SIGHUP)
+# The worker's exit statuses when its terminal is closed or the computer shuts down, which it learns before the app.
+if sys.platform == "win32":
+    _CLOSED_FROM_OUTSIDE = {0xC000013A}  # STATUS_CONTROL_C_EXIT
+else:
+    _CLOSED_FROM_OUTSIDE = {-signal.SIGTERM, -signal.SIGHUP}
 _WORKER_DIED = (
     "The worker process ended unexpectedly, perhaps for lack of memory. "
     "Start the run again, with smaller settings if it recurs."

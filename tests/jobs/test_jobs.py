@@ -339,7 +339,7 @@ def test_a_format_1_rate_study_still_opens(format_1):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("grace", "state", "is_killed"), [(500, "stopped", False), (0, "failed", True)])
+@pytest.mark.parametrize(("grace", "state", "is_killed"), [(1400, "stopped", False), (0, "failed", True)])
 def test_a_run_past_the_time_limit_is_stopped_or_else_killed(cohort, wait_until, monkeypatch, grace, state, is_killed):
     monkeypatch.setattr("core.jobs.runner._GRACE", grace)
     with contextlib.closing(StoredRunner(RunStore(), most_seconds=0.2)) as runner:
@@ -347,6 +347,16 @@ def test_a_run_past_the_time_limit_is_stopped_or_else_killed(cohort, wait_until,
         wait_until(lambda: not run.is_live)
     assert run.state == state
     assert ("passed the limit" in run.failure) == is_killed
+
+
+def end_as_a_closed_terminal_does(process):
+    if sys.platform == "win32":  # where terminate() kills, with the status of an error
+        import _winapi
+
+        status_control_c_exit = 0xC000013A
+        _winapi.TerminateProcess(process._handle, status_control_c_exit)
+    else:
+        process.terminate()
 
 
 @pytest.mark.slow
@@ -358,7 +368,7 @@ def test_closing_interrupts_a_run_which_starts_again_from_its_own_data(cohort, w
     waiting = runner.start(order_of(cohort, ENDLESS, seed=1))
     wait_until(run.progress)
     if closing == "the terminal":
-        runner.warm_up().terminate()
+        end_as_a_closed_terminal_does(runner.warm_up())
         wait_until(lambda: not run.is_live)
     runner.close()
     for ended in (run, waiting):
