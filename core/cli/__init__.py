@@ -5,7 +5,9 @@ command imports what it needs inside its own body, so that ``--help`` waits for 
 """
 
 import errno
+import os
 import sys
+from pathlib import Path
 from typing import NoReturn
 
 from ..support.errors import IDATLabError
@@ -19,7 +21,7 @@ def main() -> None:
     """Run the ``idatlab`` command. An error that the user can fix ends it with one line, and no traceback."""
     prepare_output()
     try:
-        cli(prog_name="idatlab")
+        cli(_arguments(), prog_name="idatlab")
     except IDATLabError as error:
         _exit_with_error(str(error))
     except OSError as error:
@@ -29,6 +31,19 @@ def main() -> None:
         _exit_with_error(str(abandon_output(error)))
     except MemoryError:
         _exit_with_error("The computer ran out of memory. Close other programs, or use fewer subjects.")
+
+
+def _arguments() -> list[str]:
+    """The command's arguments. A leading ~/ is the user's folder, even where the shell has not replaced it.
+
+    On Windows, Typer would also expand variables and wildcards, even quoted ones. So the code for a missing value in
+    ``--missing "*"`` would become the names of the folder's files.
+    """
+    arguments = []
+    for argument in sys.argv[1:]:
+        is_in_home = argument.startswith(("~/", f"~{os.sep}"))
+        arguments.append(str(Path(argument).expanduser()) if is_in_home else argument)
+    return arguments
 
 
 def _exit_with_error(message: str) -> NoReturn:

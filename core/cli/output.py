@@ -1,6 +1,7 @@
 """How commands print: results to standard output, as CSV or JSON, and notes and progress to standard error."""
 
 import csv
+import errno
 import io
 import json
 import os
@@ -14,6 +15,9 @@ from ..support.text import rounded
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_CLOSED_PIPE = (errno.EPIPE, errno.EINVAL)
+"""The errors of a write to a pipe that its reader has closed. Windows gives the second."""
 
 
 # Results
@@ -52,10 +56,11 @@ def _write(text: str) -> None:
     try:
         sys.stdout.write(text)
         sys.stdout.flush()
-    except BrokenPipeError:
-        raise  # The reader has closed the pipe, as after "| head". Typer then ends quietly.
     except OSError as error:
-        raise abandon_output(error) from None
+        failure = abandon_output(error)
+        if error.errno in _CLOSED_PIPE:  # as after "| head", where the user wants no more, and no message
+            raise SystemExit(1) from None
+        raise failure from None
 
 
 def abandon_output(error: OSError) -> IDATLabError:

@@ -144,6 +144,22 @@ def test_output_to_a_full_disk_is_an_error(root, inputs, flags):
     assert done.stderr.splitlines()[-1].startswith("Error: Cannot write the output: No space")
 
 
+def test_output_that_nobody_reads_ends_quietly(root):
+    command = [sys.executable, "-m", "core.cli", "models"]
+    with subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+def test_a_wildcard_is_left_as_typed_and_a_tilde_is_the_users_folder(idatlab, tmp_path, monkeypatch):
+    (tmp_path / "f.csv").write_text("id,time,value\n1,0,5\n1,1,*\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    _, out, _ = idatlab("read", "~/f.csv", "--missing", "*")
+    assert out == "id,time,value,outcome\n1,0,5,\n"
+
+
 def test_a_model_that_cannot_be_saved_leaves_the_old_one(idatlab, inputs, tmp_path, monkeypatch):
     def full(_):
         raise OSError(errno.ENOSPC, "No space left on device")
