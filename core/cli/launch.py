@@ -6,6 +6,7 @@ Run as a script with a port, this module waits for the server and then opens a b
 import ipaddress
 import os
 import re
+import runpy
 import socket
 import subprocess
 import sys
@@ -32,15 +33,20 @@ def launch(port: int | None, open_browser: bool, shared: bool, address: str | No
     flags = server_flags(shared, address, hosts)
     address = address or _LOOPBACK
     port = _free_port(address, port)
-    command = [sys.executable, "-m", "streamlit", "run", str(ROOT / "app.py"), *flags, f"--server.port={port}"]
     os.environ[classroom.SWITCH] = "1" if shared else "0"
     if open_browser and address == _LOOPBACK:
         opener = [sys.executable, "-m", "core.cli.launch", str(port)]
         subprocess.Popen(opener, cwd=ROOT, stdin=subprocess.DEVNULL)
-    if os.name == "nt":  # Windows cannot replace a process with exec
-        raise SystemExit(subprocess.call(command))
-    # exec replaces this process with the server, so there is no parent whose death could orphan the server.
-    os.execv(sys.executable, command)
+    _become_streamlit(["run", str(ROOT / "app.py"), *flags, f"--server.port={port}"])
+
+
+def _become_streamlit(arguments: list[str]) -> None:
+    """Turn this process into ``python -m streamlit``, so that there is no parent whose death could orphan it."""
+    if sys.platform == "win32":  # where exec starts a second process
+        sys.argv[1:] = arguments
+        runpy.run_module("streamlit", run_name="__main__")
+    else:
+        os.execv(sys.executable, [sys.executable, "-m", "streamlit", *arguments])
 
 
 def server_flags(shared: bool, address: str | None, hosts: list[str]) -> list[str]:
