@@ -5,9 +5,6 @@ from the original file.
 """
 
 import hashlib
-import shlex
-import subprocess
-import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -15,6 +12,7 @@ from typing import Any
 from ..cohort.conventions import NO_TIME, Pairs
 from ..cohort.recipe import Recipe
 from ..support.errors import flag_of
+from ..support.shell import shell_command
 from ..support.text import number_label, parse_value
 from .assembly.cohort_builder import SubjectCount
 from .option_table import CELLS, OPTIONS, SUBJECTS
@@ -119,7 +117,7 @@ def _by_name(pairs: Pairs) -> dict[str, list[str]] | list[str]:
 
 
 def command_line(command: str, file: str | None, keywords: Mapping[str, Any]) -> str:
-    """The ``idatlab`` command with these keywords as its flags, quoted for this system's shell."""
+    """The ``idatlab`` command with these keywords as its flags, quoted for the user's shell."""
     words = ["idatlab", command]
     if file is not None:
         words.append(f"./{file}" if file.startswith("-") else file)
@@ -129,7 +127,7 @@ def command_line(command: str, file: str | None, keywords: Mapping[str, Any]) ->
             continue
         for text in _flag_values(name, value):
             words += [flag_of(name), text]
-    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+    return shell_command(words)
 
 
 def names_that_flags_cannot_spell(keywords: Mapping[str, Any]) -> list[str]:

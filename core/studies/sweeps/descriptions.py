@@ -1,7 +1,6 @@
 """A sweep's settings as text: the labels of charts and sentences, and the command that repeats the sweep."""
 
 import hashlib
-import shlex
 from typing import Any
 
 import pandas as pd
@@ -12,6 +11,7 @@ from ...cohort.storage import cohort_to_bytes
 from ...reading.options import as_tuple
 from ...reading.origin import WINDOWS
 from ...simulation.sparsity import MECHANISMS
+from ...support.shell import shell_command
 from ...support.text import count, number_label, setting_in_words
 from .plan import BATCH_MODE_LABELS, MESH_MODE_LABELS, SIMULATION_SETTINGS, Point, Sweep
 
@@ -92,7 +92,7 @@ def sweep_command(sweep: Sweep, cohort: Cohort | None, scheduler: str | None = N
         words += ["--folds", str(sweep.folds)]
     if scheduler:
         words += ["--scheduler", scheduler]
-    return shlex.join(words)
+    return shell_command(words)
 
 
 def cohort_table(cohort: Cohort) -> pd.DataFrame:
