@@ -74,7 +74,7 @@ def test_a_sweep_varies_the_landmark(lab, rdata, drawn):
     liver(lab).open("sweeps").set("Data", "The Data page's cohort").set("What if we change", "landmark")
     lab.set("Methods", ["summary", "mean"]).wait_for("Each landmark has its own subjects")
     assert lab.charts[0] == "brier-score-against-landmark"
-    assert "--vary landmark=2,3,4" in lab.expand("sweep_command").test.main.code[-1].value
+    assert '--vary "landmark=2,3,4"' in lab.expand("sweep_command").test.main.code[-1].value
 
 
 def test_a_run_of_release_1_opens_with_a_caution(root, tmp_path, monkeypatch, another):
