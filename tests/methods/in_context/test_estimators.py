@@ -195,7 +195,7 @@ def smooth(idatlab, data, tmp_path):
     frame.to_csv(tmp_path / "data.csv", index=False)
 
     def run(queries, *flags):
-        (tmp_path / "at.csv").write_text(queries)
+        (tmp_path / "at.csv").write_bytes(queries.encode())
         return idatlab("smooth", tmp_path / "data.csv", "--x=dose", "--y=y", "--at", tmp_path / "at.csv", *flags)
 
     return run
