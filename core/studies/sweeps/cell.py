@@ -127,7 +127,7 @@ def _split(cohort: Cohort, cell: SweepCell) -> tuple[Cohort, Cohort]:
 
 def _result(cell: SweepCell, fitting: Cohort, test: Cohort) -> CellResult:
     method = make_method(cell.model, cell.seed, cell.settings)
-    _warm_up(cell.model)
+    _warm_up(cell.model, may_train=not METHODS[cell.model].is_instant or bool(cell.settings.get("tune")))
     with threadpool_limits(1):  # so that the numbers do not depend on the number of cores
         fold = fit_and_test(method, fitting, test)
 
@@ -171,13 +171,13 @@ def _uses_gpu(method: Method) -> bool:
 
 
 @cache
-def _warm_up(model: str) -> None:
-    """Import the method's library and use torch's optimiser once. Each takes seconds that must not be timed."""
+def _warm_up(model: str, may_train: bool) -> None:
+    """Import the method's library and, if it may train, use torch's optimiser once. Their seconds must not be timed."""
     package = METHODS[model].package
     if package is not None:
         with contextlib.suppress(Exception):  # the fit will say what is wrong
             import_module("deeptab.models" if package == "deeptab" else package)
-    if "torch" in sys.modules:
+    if may_train and "torch" in sys.modules:
         import torch
 
         torch.optim.AdamW([torch.zeros(1, requires_grad=True)], fused=True).step()
