@@ -29,6 +29,7 @@ LEAST_STEP_SIZE = {"cuda": 250_000, "mps": 2_000_000}
 A small step waits for its hundreds of kernels to be launched. MPS also compiles a graph for each new tensor shape,
 and ragged batches bring new shapes at every step.
 """
+_FULL = "The GPU's memory is full. Close the programs that use it."
 _FAULTY_HEAD_SIZE = 64
 _LONGEST_QUOTED_ERROR = 160
 _NUMBERS_PER_THREAD = 100_000
@@ -55,27 +56,27 @@ def choose_device(name: str, step_size: float = 0) -> torch.device:
     check_device(name)
     if name != "auto":
         return torch.device(name)
-    for gpu in _working_gpus():
+    # A GPU is tried only if it would pay, since a process that has tried CUDA holds memory there until it ends.
+    for gpu in _found_gpus():
         if step_size >= LEAST_STEP_SIZE[gpu]:
-            return torch.device(gpu)
+            fault = _fault_of(gpu)
+            if fault is None:
+                return torch.device(gpu)
+            _note_once(fault)
     if step_size >= LEAST_STEP_SIZE["cuda"] and (cause := _why_cuda_is_not_found()):
         _note_once(cause)
     return torch.device("cpu")
 
 
 def check_device(name: str) -> None:
-    """Refuse a device that is unknown, absent or faulty. For "auto", a faulty GPU only gets a note."""
+    """Refuse a device that is unknown, absent or faulty."""
     check_choice("device", name, DEVICES)
-    if name == "cpu":
-        return
-    if name == "auto":
-        for fault in _faults_of_found_gpus():
-            _note_once(fault)
+    if name in ("auto", "cpu"):
         return
     available = available_devices()
     if name in available:
         return
-    cause = _faults.get(name)
+    cause = _fault_of(name) if name in _found_gpus() else None
     if cause is None and name == "cuda":
         cause = _why_cuda_is_not_found()
     if cause is None:
@@ -124,8 +125,8 @@ def _faults_of_found_gpus() -> list[str]:
 
 
 def _fault_of(gpu: str) -> str | None:
-    """Why this GPU cannot be used, or None if it works. A process tries it once."""
-    if gpu not in _faults:
+    """Why this GPU cannot be used, or None if it works. A process tries it once, unless it was only full."""
+    if gpu not in _faults or _faults[gpu] == _FULL:
         _faults[gpu] = _try_gpu(gpu)
     return _faults[gpu]
 
@@ -136,6 +137,8 @@ def _try_gpu(gpu: str) -> str | None:
         ones = torch.ones(2, 2, device=gpu)
         total = (ones @ ones).sum().item()
     except Exception as error:  # torch raises several types here, AssertionError among them
+        if _OUT_OF_MEMORY_TEXT.search(str(error)):
+            return _FULL
         first_line = str(error).strip().partition("\n")[0]
         return _failed_test(gpu, first_line[:_LONGEST_QUOTED_ERROR].rstrip("."))
     if total != 8:
@@ -172,7 +175,8 @@ def try_cuda_in_a_child() -> None:
         return
     with closing(Child("support.device")) as child:
         answer = child.ask("cuda")
-    _faults["cuda"] = _failed_test("cuda", "the process crashed") if answer is None else answer["fault"]
+    fault = _failed_test("cuda", "the process crashed") if answer is None else answer["fault"]
+    _faults["cuda"] = None if fault == _FULL else fault  # each fit's own process sees whether it is still full
 
 
 def can_fuse_attention(query: torch.Tensor) -> bool:

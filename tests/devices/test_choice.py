@@ -112,6 +112,22 @@ def test_a_faulty_gpu_that_is_named_is_refused_with_the_cause(old_card):
         make_method("idat", settings={"device": "cuda"})
 
 
+def test_a_small_fit_does_not_touch_the_gpu(nothing_tried, monkeypatch):
+    monkeypatch.setattr(device, "_found_gpus", lambda: ["cuda"])
+    monkeypatch.setattr(device, "_try_gpu", Mock(return_value=None))
+    fit_model(make_method("idat", settings={"epochs": 1}), simulate(n=20), for_intervals=False)
+    device._try_gpu.assert_not_called()
+
+
+def test_a_gpu_that_was_full_is_used_once_it_has_room(nothing_tried, monkeypatch, caplog):
+    monkeypatch.setattr(device, "_found_gpus", lambda: ["cuda"])
+    full_and_then_free = [torch.OutOfMemoryError("CUDA error: out of memory"), torch.ones(2, 2)]
+    monkeypatch.setattr(torch, "ones", Mock(side_effect=full_and_then_free))
+    assert choose_device("auto", LARGE).type == "cpu"
+    assert "memory is full" in caplog.text
+    assert choose_device("auto", LARGE).type == "cuda"
+
+
 def test_a_gpu_that_answers_wrongly_is_not_used(nothing_tried, monkeypatch):
     monkeypatch.setattr("torch.backends.mps.is_available", lambda: True)
     monkeypatch.setattr(torch, "ones", lambda *shape, device: torch.zeros(shape))

@@ -72,7 +72,7 @@ def compute_in(worker: Child, cell: SweepCell, cohort_bytes: bytes | None) -> Ce
 
 def names_a_gpu(cell: SweepCell) -> bool:
     """Whether the cell's settings put it on a GPU."""
-    return cell.settings.get("device") in ("cuda", "mps")
+    return str(cell.settings.get("device")).startswith(("cuda", "mps"))  # TabPFN also takes cuda:1
 
 
 def run_locally(cells: dict[str, SweepCell], cohort_bytes: bytes | None, workers: int) -> FinishedCells:
