@@ -36,9 +36,13 @@ def with_visits(subject: Cohort, rows: np.ndarray) -> Cohort:
 
 
 def covariate_of(subject: Cohort, name: str) -> Covariate:
-    """The value of this covariate in a cohort of one subject."""
+    """This covariate in a cohort of one subject. As for a model, it is unknown if recorded after the inputs' window."""
     (value,) = subject.covariates[name].tolist()
-    return None if pd.isna(value) else value
+    window = subject.recipe.task.window
+    is_too_late = (
+        window is not None and name in subject.covariate_times and subject.covariate_times[name][0] > window[1]
+    )
+    return None if is_too_late or pd.isna(value) else value
 
 
 def with_covariates(subject: Cohort, values: dict[str, Covariate]) -> Cohort:

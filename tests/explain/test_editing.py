@@ -31,3 +31,10 @@ def test_edited_covariates_equal_the_same_cells_in_a_file(age, sex, cells):
     edited = with_covariates(first_subject(b"61,f"), {"age": age, "sex": sex})
     assert edited.to_frame().equals(first_subject(cells).to_frame())
     assert (covariate_of(edited, "age"), covariate_of(edited, "sex")) == (age, sex)
+
+
+def test_a_covariate_that_was_recorded_after_the_window_is_unknown_until_it_is_typed_in():
+    file = b"id,time,a,age\n1,0,5,\n1,9,6,60\n2,0,6,50\n"
+    subject = read_cohort(file, value="a", covariate="age", inputs=(0, 1))[0]
+    assert covariate_of(subject, "age") is None
+    assert covariate_of(with_covariates(subject, {"age": 60.0}), "age") == 60

@@ -120,3 +120,5 @@ def test_a_typed_fraction_is_labelled_like_the_others_and_kept_once(lab):
     values = lab.control("Values of observed fraction")
     assert values.value == ["0.1", "0.3"]
     assert "30%" in values.options
+    assert lab.set("Values of observed fraction", ["0.1", "30"]).errors
+    assert "30" in lab.control("Values of observed fraction").options

@@ -17,6 +17,8 @@ _STEPS = {"YS": "%Y", "QS": "%b %Y", "MS": "%b %Y", "D": "%d %b %Y", "h": "%d %b
 
 def date_ticks(first_year: float, last_year: float) -> dict[str, Any]:
     """Plotly's options that mark an axis from one year to the other with round dates."""
+    if first_year <= pd.Timestamp.min.year + 1 or last_year >= pd.Timestamp.max.year:
+        return {}
     if last_year - first_year >= _YEARS_FOR_PLAIN_TICKS:
         return {"tickformat": "d", "nticks": _MOST_TICKS}
     moments, label_format = _round_moments(date_of_year(first_year), date_of_year(last_year))

@@ -142,13 +142,18 @@ class Smoother:
             bandwidths = cross_validated_bandwidths(self.x, self.y, self.degree, BOUND)
             return float(bandwidths.min()), bandwidths / bandwidths.min()
         widening = np.ones(self.d) if settings.widening is None else np.array(settings.widening, dtype=float)
+        if widening.shape != (self.d,) or not np.all(np.isfinite(widening) & (widening >= 1)):
+            raise IDATLabError("Each covariate that varies needs a widening of at least 1.")
+        return self._common_bandwidth(settings, like), widening
+
+    def _common_bandwidth(self, settings: SmootherSettings, like: "Smoother | None") -> float:
         if settings.bandwidth == "cv":
-            return cross_validated_bandwidth(self.x, self.y, self.degree, BOUND), widening
+            return cross_validated_bandwidth(self.x, self.y, self.degree, BOUND)
         if like is not None:
-            return like.bandwidth, widening
+            return like.bandwidth
         if settings.bandwidth == "theorem":
-            return theorem_bandwidth(len(self.x), self.d, settings.alpha), widening
-        return float(settings.bandwidth), widening
+            return theorem_bandwidth(len(self.x), self.d, settings.alpha)
+        return float(settings.bandwidth)
 
     @property
     def bandwidths(self) -> np.ndarray:

@@ -167,7 +167,7 @@ def fitted_subjects(data: SimulatedData | CohortData, folds: int | None, cohort:
 def sizes_within(cohort: Cohort, wanted: list[int]) -> list[int]:
     """These sample sizes or, if the cohort is too small for the last, the most that it allows and its halvings."""
     most = _untested_subjects(cohort[cohort.has_outcome], folds=None)
-    if most >= wanted[-1]:
+    if most == 0 or most >= wanted[-1]:
         return wanted
     halvings = [most // 2**times for times in reversed(range(len(wanted)))]
     return [size for size in halvings if size >= _FEWEST_SUGGESTED] or [most]

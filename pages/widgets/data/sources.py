@@ -153,14 +153,11 @@ def _from_table(label: str, source: _Source, start: Recipe, reader: Reader | Non
     # Drawn first, so that these controls stay on the page when the task is refused.
     with st.sidebar:
         thinning = _thinning_controls(form_key)
-    form = st.expander(
-        "Columns and task", expanded=is_upload and _needs_the_form(source, start, form_key), key=f"form_{form_key}"
-    )
-    with form:
+    starts_open = is_upload and _needs_the_form(source, start, form_key)
+    with st.expander("Columns and task", expanded=starts_open, key=f"form_{form_key}"):
         recipe = recipe_form(table, second, start, form_key, answer)
     cohort, steps = _built_cohort(source.key, recipe, table, second)
-    with form:
-        cohort = _with_chosen_positive(cohort, form_key)
+    cohort = _with_chosen_positive(cohort, form_key)
 
     if recipe != start and not is_upload:
         label += ", edited"
@@ -182,9 +179,9 @@ def _needs_the_form(source: _Source, guess: Recipe, form_key: str) -> bool:
     It then stays open while the user mends that.
     """
     name = f"needs_form_{form_key}"
-    if not recall(name):
-        remember(name, _is_incomplete(source.key, guess, source))
-    return recall(name)
+    is_needed = recall(name) or _is_incomplete(source.key, guess, source)
+    remember(name, is_needed)
+    return is_needed
 
 
 def _key_of_headers(table: Table, second: Second | None) -> str:
@@ -200,12 +197,11 @@ def _with_chosen_positive(cohort: Cohort, form_key: str) -> Cohort:
     if default is None:
         return cohort
     classes = classes_of(cohort)[0]
-    chosen = st.selectbox(
+    chosen = st.sidebar.selectbox(
         "Positive class",
         classes,
         index=classes.index(default),
         help="Precision, recall, F1 and the threshold refer to this class.",
-        width=200,
         **kept(f"{form_key}_positive_{classes}"),
     )
     return cohort if chosen == default else with_positive(cohort, chosen)

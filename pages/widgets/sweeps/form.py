@@ -223,6 +223,8 @@ def _label_of_text(name: str, text: str) -> str:
     """The label of a value that was chosen or typed. Text that is no value stays as it is, to be refused later."""
     value = parse_value(text)
     is_value = name == "mechanism" or isinstance(value, int | float)
+    if name == "observed":
+        is_value = is_value and 0 < value <= 1
     return value_label(name, value) if is_value else text
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression
 
-from core import InContextRegressor, LocalPolynomialRegressor, load_model
+from core import IDATLabError, InContextRegressor, LocalPolynomialRegressor, load_model
 from core.methods.in_context.exact.gaps import EstimateFlag
 from core.methods.in_context.points import EXAMPLES, complete_points
 from core.methods.in_context.scene import local_fit, make_scene
@@ -66,6 +66,12 @@ def test_a_saved_model_keeps_each_bandwidth(estimator, smoother, tmp_path):
     estimator(degree=1, bandwidth="cv-each").fit(X, Y).save(tmp_path / "model.idat")
     estimates = load_model(tmp_path / "model.idat").predict(QUERIES)
     np.testing.assert_allclose(estimates, smoother.exact(QUERIES).values, atol=1e-5)
+
+
+@pytest.mark.parametrize("widening", [[2], [1, 0], [1, np.inf], [1, 2, 3]])
+def test_a_stored_widening_that_cannot_be_right_is_refused(smoother, widening):
+    with pytest.raises(IDATLabError, match="widening"):
+        Smoother(smoother.points, SmootherSettings(bandwidth=0.2, widening=widening))
 
 
 def test_the_engine_example_has_no_holes(rdata):
