@@ -12,7 +12,7 @@ from collections.abc import Iterable
 
 _PLAIN_WORD = re.compile(r"(--|-(?=\d))?\w[\w./:=+-]*")
 """A word that needs no quotes, such as --vary, -0.5 or noise=0.3. PowerShell would cut -a.b, and alter 1,007."""
-_SPECIAL_IN_DOUBLE_QUOTES = re.compile(r'["“”„$`\\!\n]|%.*%')
+_SPECIAL_IN_DOUBLE_QUOTES = re.compile(r'["“”„$`!\n]|%.*%|\\\\|\\\Z')
 """What some shell acts on even between double quotes. PowerShell takes curly quotes for straight ones."""
 _SINGLE_QUOTES_OF_POWERSHELL = re.compile("['‘’‚‛]")
 

@@ -23,7 +23,8 @@ FOR_EVERY_SHELL = [
     "größe",
     "^",
 ]
-FOR_ONE_SHELL = ["growth$hgtm", '5" tall', "%PATH%", "`a`", "wow!", "end \\", "“it’s”", ""]
+FOR_EVERY_SHELL += ["C:\\Users\\O'Neil\\visits.csv"]
+FOR_ONE_SHELL = ["growth$hgtm", '5" tall', "%PATH%", "`a`", "wow!", "\\\\server", "end \\", "“it’s”", ""]
 
 
 def received(words):
