@@ -63,12 +63,12 @@ def set_up_the_task(page: Page, file: Path) -> None:
 
 def validate(page: Page) -> None:
     click(page, "Next: train")
-    quote(page, "cross-validation of")
+    quote(page, "Against it")
     save(page, "first-look")
 
     click(page, "Pretrained, as it is")
     page.get_by_role("button", name="Train").last.click()
-    quote(page, "of Pretrained IDAT is")
+    quote(page, "Over 245 subjects")
     save(page, "calibration", top=text(page, "Kaplan–Meier by predicted risk"))
     quote(page, "The calibration slope")
 
