@@ -247,17 +247,20 @@ def test_no_worker_outlives_a_killed_app(root, wait_until):
     with subprocess.Popen([sys.executable, "-c", APP], cwd=root) as app:
         try:
             wait_until(lambda: [run.state for run in RunStore().runs(Run)] == ["running"])
-            (child,) = psutil.Process(app.pid).children()
+            # On Windows, a virtual environment's python only launches the real one.
+            descendants = psutil.Process(app.pid).children(recursive=True)
+            workers = [process for process in descendants if "core.jobs.worker" in process.cmdline()]
         finally:
             app.kill()
 
-    def has_ended():
+    def has_ended(process):
         try:
-            return child.status() == psutil.STATUS_ZOMBIE
+            return process.status() == psutil.STATUS_ZOMBIE
         except psutil.NoSuchProcess:
             return True
 
-    wait_until(has_ended)
+    assert workers != []
+    wait_until(lambda: all(map(has_ended, workers)))
     assert "The app was closed" in RunStore().runs(Run)[0].failure
 
 
