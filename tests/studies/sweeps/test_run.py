@@ -22,7 +22,10 @@ def test_a_sweep_killed_halfway_resumes_without_recomputing_or_losing_a_cell(ida
 
     with subprocess.Popen([sys.executable, "-m", "core.cli", *words, "--workers=2"], cwd=root) as first:
         wait_until(lambda: len(stored()) >= 6)
-        workers = psutil.Process(first.pid).children()
+        command = psutil.Process(first.pid)
+        while len(command.children()) == 1:  # on Windows, a virtual environment's python only launches the real one
+            (command,) = command.children()
+        workers = command.children()
         first.kill()
     wait_until(lambda: not any(w.is_running() and w.status() != psutil.STATUS_ZOMBIE for w in workers))
     before = stored()
