@@ -90,7 +90,8 @@ def test_classes_of_the_data_pages_cohort(lab, rdata):
     lab.set("Values of sample size", ["50", "100"]).wait_for("splits share subjects")
     assert lab.set("Metric", "auc").charts[0] == "auc-against-sample-size"
     command = lab.expand("sweep_command").test.main.code[-1].value
-    assert ".csv '--value=log bilirubin' --categorical=outcome" in command
+    assert '.csv "--value=log bilirubin" --covariate=age --covariate=sex' in command
+    assert "--categorical=outcome" in command
 
 
 def test_baselines_join_the_train_page_and_pace_the_data_page(lab):
@@ -116,9 +117,8 @@ def test_the_page_says_beforehand_which_methods_the_batch_size_does_not_reach(la
 
 
 def test_a_typed_fraction_is_labelled_like_the_others_and_kept_once(lab):
-    lab.open("sweeps").set("Values of observed fraction", ["0.1", "0.3", "10%"])
-    values = lab.control("Values of observed fraction")
-    assert values.value == ["0.1", "0.3"]
-    assert "30%" in values.options
-    assert lab.set("Values of observed fraction", ["0.1", "30"]).errors
-    assert "30" in lab.control("Values of observed fraction").options
+    label = "Values of observed fraction"
+    lab.follow("sweeps", "first_values=0.1,0.3,30")
+    assert lab.control(label).options[-2:] == ["30%", "30"]
+    assert lab.errors, "30 is no fraction"
+    assert lab.set(label, ["0.1", "0.3", "10%"]).control(label).value == ["0.1", "0.3"]

@@ -230,8 +230,10 @@ def _label_of_text(name: str, text: str) -> str:
 
 def _tidy_values(kept_name: str) -> None:
     """Keep each of a control's values once, however it was typed: 0.3 and 30% are the same."""
-    texts_by_value = {parse_value(text): text for text in reversed(recall(kept_name))}
-    remember(kept_name, [text for text in recall(kept_name) if text in texts_by_value.values()])
+    first_text_by_value: dict[Any, str] = {}
+    for text in recall(kept_name):
+        first_text_by_value.setdefault(parse_value(text), text)
+    remember(kept_name, list(first_text_by_value.values()))
 
 
 def _methods_control(simulated: bool, kind: str) -> list[str]:
