@@ -27,6 +27,7 @@ from .dates import DAY, HOUR
 from .labels import is_genotype, spellings
 from .numbers import BARE
 
+_YEAR = 365.25 * DAY
 _USUAL_MISSING_CODES = (-99999, -9999, -999, -99, -9, 99, 999, 9999, 99999)
 _SMALL_MISSING_CODES = (-88, -77, -8, -7, -6, -5, -4, -3, -2, -1)
 """The codes of surveys and of UK Biobank, which are also ordinary values of a change or a score."""
@@ -57,22 +58,22 @@ def read_quantity(column: Column, notes: Notes, remedy: str = "") -> np.ndarray:
         notes.add(f"The times in {quote(column.name)} were read as hours.")
         return seconds / HOUR
     notes.add(f"The dates in {quote(column.name)} were read as years, such as 1987.5.")
-    return 1970 + seconds / (365.25 * DAY)
+    return 1970 + seconds / _YEAR
 
 
 def holds_days(column: Column) -> bool:
     """Whether ``read_quantity`` reads the column's cells as dates, and so gives years."""
-    return not column.is_numeric and column.is_dates and not column.is_clock
+    return column.is_days and not column.is_numeric
 
 
 def date_of_year(year: float) -> datetime:
     """The moment, to the second, that ``read_quantity`` gives as this year."""
-    return datetime(1970, 1, 1) + timedelta(seconds=round((year - 1970) * 365.25 * DAY))
+    return datetime(1970, 1, 1) + timedelta(seconds=round((year - 1970) * _YEAR))
 
 
 def year_of_date(moment: datetime) -> float:
     """The year that ``read_quantity`` gives for this moment."""
-    return 1970 + (moment - datetime(1970, 1, 1)).total_seconds() / (365.25 * DAY)
+    return 1970 + (moment - datetime(1970, 1, 1)).total_seconds() / _YEAR
 
 
 # Numbers

@@ -161,12 +161,12 @@ def fitted_subjects(data: SimulatedData | CohortData, folds: int | None, cohort:
     if data.n is not None:
         return int(data.n)
     assert cohort is not None  # a simulation always has its n
-    return _untested_subjects(cohort, folds)
+    return _untested_subjects(len(cohort), folds)
 
 
 def sizes_within(cohort: Cohort, wanted: list[int]) -> list[int]:
     """These sample sizes or, if the cohort is too small for the last, the most that it allows and its halvings."""
-    most = _untested_subjects(cohort[cohort.has_outcome], folds=None)
+    most = _untested_subjects(int(cohort.has_outcome.sum()), folds=None)
     if most == 0 or most >= wanted[-1]:
         return wanted
     halvings = [most // 2**times for times in reversed(range(len(wanted)))]
@@ -178,8 +178,8 @@ def tested_folds(folds: int | None) -> list[int | None]:
     return list(range(folds)) if folds else [None]
 
 
-def _untested_subjects(cohort: Cohort, folds: int | None) -> int:
-    return round(len(cohort) * (1 - tested_share(folds)))
+def _untested_subjects(n_subjects: int, folds: int | None) -> int:
+    return round(n_subjects * (1 - tested_share(folds)))
 
 
 # From a sweep to its cells
@@ -246,7 +246,7 @@ def _cohort_data(sweep: Sweep, chosen: dict[str, Any], cohort: Cohort) -> Cohort
         except IDATLabError as error:
             raise IDATLabError(f"At the landmark {in_full(landmark)}: {error}") from None
     if data.n is not None:
-        possible_counts = replace(parameters.FITTED_SUBJECT_COUNTS, high=_untested_subjects(cohort, sweep.folds))
+        possible_counts = replace(parameters.FITTED_SUBJECT_COUNTS, high=_untested_subjects(len(cohort), sweep.folds))
         possible_counts.check("The number of subjects to fit, n,", data.n)
     parameters.OBSERVED_FRACTIONS.check("The observed fraction", data.observed)
     parameters.NOISE_LEVELS.check("The added noise", data.noise)

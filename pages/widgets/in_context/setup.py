@@ -326,8 +326,9 @@ def query_controls(setup: Setup, width: int | Literal["stretch"] = NUMBER_WIDTH)
         low = float(smoother.low[covariate])
         high = float(smoother.high[covariate])
         step = (high - low) / _QUERY_STEPS
+        unit = ", as a year" if name in smoother.points.date_names else ""
         st.number_input(
-            f"Query: {for_markdown(name)}{', as a year' if name in smoother.points.date_names else ''}",
+            f"Query: {for_markdown(name)}{unit}",
             min_value=low,
             max_value=high,
             step=step if step > 0 else 1.0,

@@ -19,7 +19,7 @@ from core.support.estimate import Estimate
 from core.support.text import for_markdown, in_full, rounded
 
 from ..shell.display import edit_numbers, show_chart
-from ..shell.memory import kept, recall, remember
+from ..shell.memory import kept, recall, remember, start_at
 from ..shell.messages import errors_shown, show_notes
 from .controls import subject_control, variable_control
 
@@ -113,9 +113,7 @@ def _edit_covariates(subject: Cohort, schema: Schema, name: str) -> dict[str, Co
 def _covariate_control(covariate: str, categories: list[str] | None, recorded: Covariate, name: str) -> Covariate:
     """Draw a box for a number, or a list of the categories. It starts at ``recorded``, and gives None when emptied."""
     state = kept(name)
-    # Streamlit lets a control be emptied only if its own default is None, so the start is set in the session's state.
-    if state["key"] not in st.session_state:
-        remember(name, recorded)
+    start_at(name, recorded)
     label = for_markdown(covariate)
     if categories is None:
         return st.number_input(label, value=None, step=1.0, format="%.6g", placeholder="unknown", **state)

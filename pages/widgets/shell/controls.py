@@ -19,7 +19,7 @@ from core.support.errors import SEEDS
 from core.support.text import for_markdown
 
 from .links import linked
-from .memory import kept, remember
+from .memory import kept, start_at
 
 MECHANISM_HELP = "\n".join(f"- **{mechanism.label}.** {mechanism.description}" for mechanism in MECHANISMS.values())
 
@@ -39,9 +39,7 @@ def seed_control(name: str, help: str, parameter: str | None = None) -> int:
 def optional_number(label: str, most: int, start: int | None, help: str, name: str, parameter: str) -> int | None:
     """A box for a whole number from 1 to ``most``. It starts at ``start``, and gives None when it is emptied."""
     state = linked(name, parameter)
-    # Streamlit lets a box be emptied only if its own default is None, so ``start`` is set in the session's state.
-    if state["key"] not in st.session_state:
-        remember(name, start)
+    start_at(name, start)
     return st.number_input(label, min_value=1, max_value=most, value=None, placeholder="automatic", help=help, **state)
 
 

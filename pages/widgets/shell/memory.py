@@ -1,6 +1,6 @@
 """State that survives a page switch and a browser refresh.
 
-Pages use four functions: ``kept`` makes a control keep its value under a name, and ``recall``, ``remember`` and
+``kept`` makes a control keep its value under a name, and ``recall``, ``remember`` and
 ``forget`` read, set and drop the value of a name.
 
 Those values live in Streamlit's session, but a refresh starts a new session. So a cookie gives each browser, or
@@ -62,6 +62,12 @@ def remember(name: str, value: Any) -> None:
     key = _PREFIX + name
     st.session_state[key] = value
     _record({key: value})
+
+
+def start_at(name: str, value: Any) -> None:
+    """Keep this value unless the name has one. It starts a control that can be emptied, whose default must be None."""
+    if _PREFIX + name not in st.session_state:
+        remember(name, value)
 
 
 def forget(name: str) -> None:
