@@ -147,7 +147,9 @@ class Tab:
 
     def _open_panel_of(self, label):
         """Open the expander that holds the control with this label, if it is in one that is closed."""
-        closed = self.page.locator("details:not([open])").filter(has=self.page.get_by_label(label, exact=True))
+        control = self.page.get_by_label(label, exact=True)
+        control.first.wait_for(state="attached")  # the browser may still be fetching the code that draws it
+        closed = self.page.locator("details:not([open])").filter(has=control)
         if closed.count():
             closed.locator("summary").first.click()
             self.settle()
