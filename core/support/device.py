@@ -171,7 +171,7 @@ def _why_cuda_is_not_found() -> str | None:
 
 def try_cuda_in_a_child() -> None:
     """Learn from another process whether CUDA works. A process that has used it holds GPU memory until it ends."""
-    if not torch.cuda.is_available():
+    if "cuda" in _faults or not torch.cuda.is_available():
         return
     with closing(Child("support.device")) as child:
         answer = child.ask("cuda")

@@ -8,6 +8,7 @@ import pytest
 from core.studies.sweeps import run, workers
 from core.studies.sweeps.plan import Sweep
 from core.studies.sweeps.run import SweepRun
+from core.support import device
 
 SPARSE_AND_DENSE = {"observed": [0.1, 1.0]}  # batches of 128 × 11 × 32 numbers, and of 128 × 102 × 32
 
@@ -53,6 +54,16 @@ def test_large_fits_share_one_process_on_the_gpu_and_the_others_use_the_cores(wi
     }
     assert len({worker for cell, worker in sent if cell.settings.get("device") == "cuda"}) == 1
     assert len({worker for _, worker in sent}) == 3
+
+
+def test_the_sweep_itself_leaves_the_gpu_untouched(nothing_tried, sent, monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr(device, "_try_gpu", Mock(side_effect=AssertionError("the sweep has claimed the GPU")))
+    child = Mock(**{"ask.return_value": {"fault": None}})
+    monkeypatch.setattr(device, "Child", lambda _: child)
+    SweepRun(Sweep({"observed": [1.0]}, ["idat"], seeds=2, fixed={"n": 500}), None).run(workers=1)
+    assert [cell.settings["device"] for cell, _ in sent] == ["cuda", "cuda"]
+    assert child.ask.call_count == 1
 
 
 def test_a_sweep_on_a_named_gpu_starts_one_process(with_gpus, sent):

@@ -10,7 +10,7 @@ from dataclasses import replace
 from ...cohort.cohort import Cohort
 from ...methods.factory import settings_of
 from ...methods.registry import METHODS
-from ...support.device import LEAST_STEP_SIZE, choose_device
+from ...support.device import LEAST_STEP_SIZE, choose_device, try_cuda_in_a_child
 from .plan import SweepCell
 from .timing import idat_step_size
 
@@ -23,6 +23,7 @@ def placed(cell: SweepCell, cohort: Cohort | None, is_local: bool) -> SweepCell:
     if step_size < min(LEAST_STEP_SIZE.values()):
         device = "cpu"
     elif is_local:
+        try_cuda_in_a_child()
         device = choose_device("auto", step_size).type
     else:
         return cell
