@@ -163,6 +163,11 @@ class Task:
         start, end = self.window or (-math.inf, math.inf)
         return (times >= start) & (times <= end)
 
+    def after_window(self, times: np.ndarray) -> np.ndarray:
+        """A mask of the times, in the converted unit, that are too late for a covariate to count as known."""
+        _start, end = self.window or (-math.inf, math.inf)
+        return times > end
+
     @property
     def window_label(self) -> str:
         """The inputs' window, such as `` in [0, 2.5]``, to follow a noun. Empty where every visit is an input."""

@@ -268,16 +268,15 @@ def _positive_only(values: np.ndarray) -> np.ndarray:
 
 def _baseline_covariates(cohort: Cohort, schema: Schema) -> dict[str, np.ndarray]:
     """The covariates, blank where they hold a code for missing or were first recorded after the model's window."""
-    window = schema.recipe.task.window
+    task = schema.recipe.task
     covariates = {}
     for name, cells in cohort.covariates.items():
         if not holds_labels(cells):
             cells = _without_missing_codes(cells, name, schema)
-        if window and name in cohort.covariate_times:
-            _start, end = window
+        if task.window and name in cohort.covariate_times:
             recorded = _in_models_unit(cohort.covariate_times[name], cohort, schema)
             cells = cells.copy()
-            cells[recorded > end] = None
+            cells[task.after_window(recorded)] = None
         covariates[name] = cells
     return covariates
 

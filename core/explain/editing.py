@@ -38,10 +38,8 @@ def with_visits(subject: Cohort, rows: np.ndarray) -> Cohort:
 def covariate_of(subject: Cohort, name: str) -> Covariate:
     """This covariate in a cohort of one subject. As for a model, it is unknown if recorded after the inputs' window."""
     (value,) = subject.covariates[name].tolist()
-    window = subject.recipe.task.window
-    is_too_late = (
-        window is not None and name in subject.covariate_times and subject.covariate_times[name][0] > window[1]
-    )
+    recorded = subject.covariate_times.get(name)
+    is_too_late = recorded is not None and subject.recipe.task.after_window(recorded)[0]
     return None if is_too_late or pd.isna(value) else value
 
 
