@@ -107,7 +107,7 @@ def test_transformers_have_their_stored_numbers_and_a_missing_file_draws_none(la
         (number,) = stored.index[stored["Details"].str.contains(steps)]
         assert [option.split(".")[0] for option in options if steps in option] == [number]
     lab.set("Trained transformer", "From a model file")
-    assert "Upload a transformer file" in lab.text
+    assert "upload a transformer file" in lab.text
     assert lab.charts == []
 
 

@@ -27,6 +27,7 @@ from ..shell.messages import show_notes
 from .setup import Setup, controls, query_controls
 
 _NETWORKS = {"whitening": "Constructed, whitening", "gradient-descent": "Constructed, descent", "trained": "Trained"}
+_DATA_PANEL = "Data and bandwidth"
 
 _SECONDS_PER_FRAME = 1.2
 _MIN_SECONDS_PER_FRAME = 0.7 * _SECONDS_PER_FRAME
@@ -55,7 +56,7 @@ class _Playback:
 def show() -> None:
     """Draw the section and its sidebar."""
     top_of_sidebar = st.sidebar.container()
-    setup = controls(st.sidebar.expander("Data and bandwidth"))
+    setup = controls(st.sidebar.expander(_DATA_PANEL), where=f"under *{_DATA_PANEL}* in the sidebar")
     if setup is None:
         return
     with top_of_sidebar:

@@ -78,8 +78,11 @@ class Setup:
             remember(_query_name(self.unedited.points, covariate), float(value))
 
 
-def controls(place: DeltaGenerator) -> Setup | None:
-    """Draw the controls in ``place``, and any doubts. Return the setup, or None while an upload is awaited."""
+def controls(place: DeltaGenerator, where: str = "in the sidebar") -> Setup | None:
+    """Draw the controls in ``place``, and any doubts. Return the setup, or None while an upload is awaited.
+
+    ``where`` tells the visitor where that place is.
+    """
     # The controls must be computed in a different order from that on screen, so the three areas are laid out first.
     with place:
         source = st.selectbox("Data", [_SIMULATED, _EXAMPLE, _UPLOAD], **linked("icl_source", parameter="data"))
@@ -97,12 +100,12 @@ def controls(place: DeltaGenerator) -> Setup | None:
         points, answer = _points_controls(source, alpha, advanced_area)
 
     if points is None:
-        st.info("Upload a file in the sidebar, with one row a point: one to three covariates and a response.")
+        st.info(f"Upload a file {where}, with one row a point: one to three covariates and a response.")
         return None
     with st.container():  # so that what follows keeps its position when a doubt is settled
         show_doubts(points.notes, answer)
     if transformer == _FROM_FILE and model_file is None:
-        st.info(f"Upload a transformer file under Advanced in the sidebar, or choose *{_SHIPPED}* there.")
+        st.info(f"Open *Advanced* {where}, and upload a transformer file or choose *{_SHIPPED}*.")
         return None
 
     with smoothing_area:
