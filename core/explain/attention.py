@@ -12,7 +12,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .inspected import MOST_IN_A_HEATMAP, Inspected, Windows
+from .inspected import MOST_IN_A_HEATMAP, AttentionHead, Inspected, Windows
+from .peaks import highest_window
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,15 @@ class AttentionMaps:
     """The share that a subject's tokens receive from its visits, over all blocks and heads: subjects × key columns."""
     is_across_inputs: bool
     """Whether visits attend to other variables and to the covariates too."""
+
+    def most_attended(self, head: AttentionHead, variable: int) -> int:
+        """The window of this variable to which its own visits attend most, on average over the attending windows."""
+        columns = self.windows.of_variable(variable)
+        among_visits = self.matrices[head][columns, columns]
+        n_attending = np.sum(~np.isnan(among_visits), axis=0)
+        means = np.nansum(among_visits, axis=0) / n_attending.clip(min=1)
+        n_subjects = np.sum(~np.isnan(self.received[:, columns]), axis=0)
+        return highest_window(means, n_subjects)
 
 
 def cohort_attention(inspected: Inspected, most_windows: int = MOST_IN_A_HEATMAP) -> AttentionMaps:

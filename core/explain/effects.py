@@ -80,20 +80,6 @@ def input_importance(inspected: Inspected, watch: Watcher | None = None) -> Impo
     return _importance(inspected, windows, names, masks, inspected.subjects_per_input(len(names)))
 
 
-def clear_peak(estimates: list[Estimate]) -> int | None:
-    """The position of the highest estimate, if at least half of the others are clearly below its whole interval.
-
-    Only estimates that have an interval count.
-    """
-    candidates = [position for position, estimate in enumerate(estimates) if estimate.has_interval]
-    n_others = len(candidates) - 1
-    if n_others < 1:
-        return None
-    peak = max(candidates, key=lambda position: estimates[position].value)
-    n_below = sum(estimate.is_clearly_below(estimates[peak].low) for estimate in estimates)
-    return peak if n_below >= n_others / 2 else None
-
-
 def mean_of_known(values: np.ndarray) -> Estimate:
     """The mean of the values that are not NaN, with a percentile bootstrap interval if they are five or more."""
     known = values[~np.isnan(values)]

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..cohort.grid import nearest_point
 from .inspected import MOST_IN_A_HEATMAP
+from .peaks import highest_window
 from .pretrained import InspectedPretrained
 
 _STEP = 1e-3
@@ -36,7 +37,7 @@ class VisitWeights:
     def heaviest_window(self) -> int:
         """The window in which the weights are largest on average, whatever their sign."""
         total_sizes = np.nansum(np.abs(self.weights), axis=0)
-        return int(np.argmax(total_sizes / self.n_subjects.clip(min=1)))
+        return highest_window(total_sizes / self.n_subjects.clip(min=1), self.n_subjects)
 
 
 def visit_weights(inspected: InspectedPretrained, variable: int, class_code: int | None = None) -> VisitWeights:

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from core import simulate
-from core.explain.effects import clear_peak, input_importance, mean_of_known, time_importance
+from core.explain.effects import input_importance, mean_of_known, time_importance
 from core.simulation import cases
-from core.support.estimate import Estimate
 
 
 @pytest.fixture(scope="module")
@@ -53,13 +52,6 @@ def test_the_bootstrap_band_is_near_the_normal_one():
     margin = 1.96 * values.std() / np.sqrt(len(values))
     estimate = mean_of_known(np.append(values, np.nan))
     np.testing.assert_allclose(astuple(estimate), [mean, mean - margin, mean + margin], atol=0.008)
-
-
-@pytest.mark.parametrize(("margin", "peak"), [(0.1, 1), (0.6, None)])
-def test_a_peak_is_named_only_where_the_bands_support_it(margin, peak):
-    with_bands = [Estimate(mean, mean - margin, mean + margin) for mean in (1, 2, 1.1)]
-    of_one_subject = mean_of_known(np.array([9.0]))
-    assert clear_peak([*with_bands, of_one_subject]) == peak
 
 
 def test_the_true_beta_of_case_ii_is_the_outcomes_numerical_derivative():

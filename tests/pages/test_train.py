@@ -168,7 +168,7 @@ def test_one_click_at_home_stores_the_pretrained_model_and_the_cohorts_pages_the
 @pytest.mark.slow
 def test_a_newcomers_one_click_ends_on_attention_and_clusters_that_matter(lab):
     lab.open("inspection").set("Section", "One subject")
-    lab.open("home").press("Train a model now").wait_for("is most sensitive to visits near")
+    lab.open("home").press("Train a model now").wait_for("is most sensitive to visits")
     assert "Pretrained IDAT on Case III" in lab.text
     (opened,) = open_members(RunStore().runs(Run)[0])
     assert opened.attention_share > 0.5

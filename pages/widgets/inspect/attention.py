@@ -6,9 +6,10 @@ import streamlit as st
 from core.charts import attention as charts
 from core.explain.attention import AttentionMaps, subject_attention
 from core.explain.inspected import AttentionHead
+from core.explain.peaks import when_seen
 from core.explain.pretrained import InspectedPretrained
 from core.jobs.opened_run import OpenedRun
-from core.support.text import for_markdown, moment
+from core.support.text import for_markdown
 
 from ..shell.display import show_chart
 from ..shell.memory import kept
@@ -36,18 +37,19 @@ def show(opened: OpenedRun) -> None:
     if isinstance(opened.everyone, InspectedPretrained):
         visit_weights.show(opened, opened.everyone, position, variable)
         st.markdown(f"**Inside the network.** {share_of_pretrained(opened)}")
-    _show_maps(opened, attention, head, variable, is_one_subject=position is not None)
+    _show_maps(opened, attention, head, variable, position)
 
 
 def _show_maps(
-    opened: OpenedRun, attention: AttentionMaps, head: AttentionHead, variable: int, is_one_subject: bool
+    opened: OpenedRun, attention: AttentionMaps, head: AttentionHead, variable: int, position: int | None
 ) -> None:
+    """Draw the attention of the subject at this position or, if that is None, of the cohort."""
+    is_one_subject = position is not None
     cohort = opened.shown.cohort
-    columns = attention.windows.of_variable(variable)
-    among_visits = attention.matrices[head][columns, columns]  # attending times × attended times
-    peak = _most_attended(among_visits, attention.windows.times, cohort.time_name)
+    seen = cohort if position is None else opened.everyone.cohort[position]
+    peak = when_seen(seen, attention.windows.times, attention.most_attended(head, variable))
     st.markdown(
-        f"In block {head.block + 1}, head {head.number + 1}, visits attend most to those near "
+        f"In block {head.block + 1}, head {head.number + 1}, visits attend most to those "
         f"**{for_markdown(peak)}**. Attention is not an effect: see *What matters*."
     )
     left, right = st.columns([2, 3], gap="medium")
@@ -56,13 +58,6 @@ def _show_maps(
     with right:
         figure = charts.focus(attention, cohort, variable, head, is_one_subject)
         show_chart(figure, "In focus", _focus_caption(opened, is_one_subject))
-
-
-def _most_attended(among_visits: np.ndarray, times: np.ndarray, time_name: str) -> str:
-    """The time whose column has the highest mean, in words. An empty column counts as 0."""
-    n_attending = np.sum(~np.isnan(among_visits), axis=0)
-    means = np.nansum(among_visits, axis=0) / np.maximum(n_attending, 1)
-    return moment(times[means.argmax()], np.ptp(times), time_name)
 
 
 def _focus_caption(opened: OpenedRun, is_one_subject: bool) -> str:

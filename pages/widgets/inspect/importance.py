@@ -6,11 +6,12 @@ import streamlit as st
 
 from core.charts import importance as charts
 from core.cohort.cohort import Cohort
-from core.explain.effects import Importance, clear_peak
+from core.explain.effects import Importance
+from core.explain.peaks import clear_peak, when_seen
 from core.jobs.opened_run import OpenedRun
 from core.support.estimate import Estimate
 from core.support.progress import Progress
-from core.support.text import for_markdown, moment
+from core.support.text import for_markdown
 
 from ..shell.display import download_table, show_chart
 from . import coefficients
@@ -23,7 +24,7 @@ def show(opened: OpenedRun) -> None:
     by_time, by_input = _measure(opened)
 
     st.markdown(
-        f"{_describe_peaks(by_time, cohort.time_name)} **Attention to a visit is not an effect,** nor a "
+        f"{_describe_peaks(by_time, cohort)} **Attention to a visit is not an effect,** nor a "
         "coefficient: it has no sign, and a visit can be attended to without changing the prediction."
     )
     _show_times(by_time, cohort, sample_note(opened))
@@ -52,23 +53,22 @@ def _measure(opened: OpenedRun) -> tuple[Importance[float], Importance[str]]:
     return measured
 
 
-def _describe_peaks(by_time: Importance[float], time_name: str) -> str:
+def _describe_peaks(by_time: Importance[float], cohort: Cohort) -> str:
     """A sentence in Markdown on when the effect is highest, and when the attention is."""
-    times = by_time.parts
 
-    def near(window: int) -> str:
-        return f"near **{for_markdown(moment(times[window], np.ptp(times), time_name))}**"
+    def when(window: int) -> str:
+        return f"**{for_markdown(when_seen(cohort, np.array(by_time.parts), window))}**"
 
     effect_peak = clear_peak(by_time.effect)
     if effect_peak is None:
         effect_clause = "No window's effect stands out"
     else:
-        effect_clause = f"Predictions move most when the visits {near(effect_peak)} are hidden"
+        effect_clause = f"Predictions move most when the visits {when(effect_peak)} are hidden"
 
     attention_peak = clear_peak(by_time.attention)
     if attention_peak is None:
         return f"{effect_clause}, and attention has no clear peak."
-    return f"{effect_clause}, and attention is highest {near(attention_peak)}."
+    return f"{effect_clause}, and attention is highest {when(attention_peak)}."
 
 
 def _show_times(by_time: Importance[float], cohort: Cohort, note_on_sample: str) -> None:
@@ -95,6 +95,8 @@ def _show_inputs(by_input: Importance[str], cohort: Cohort, with_attention: bool
     left, right = st.columns(2, gap="medium")
     with left:
         caption = "An input that others can stand in for has a small effect, even if it predicts well."
+        if not set(cohort.variables) & set(by_input.parts):
+            caption += " The only measured variable is not among them, since a prediction needs a visit."
         caption = f"{caption} {by_input.note_on_limit()}"
         figure = charts.by_input(by_input.parts, by_input.effect, cohort, is_effect=True)
         show_chart(figure, "Effect of hiding an input", caption)

@@ -1,14 +1,14 @@
 """The top of the Attention section, for the pretrained IDAT: the weight that the prediction puts on each visit."""
 
-import numpy as np
 import streamlit as st
 
 from core.charts import weights as charts
 from core.charts.embeddings import edited
+from core.explain.peaks import when_seen
 from core.explain.pretrained import InspectedPretrained
 from core.explain.visit_weights import VisitWeights, visit_weights
 from core.jobs.opened_run import OpenedRun
-from core.support.text import for_markdown, moment
+from core.support.text import for_markdown
 
 from ..shell.display import show_chart
 from .controls import sample_note, score_control
@@ -21,10 +21,10 @@ def show(opened: OpenedRun, everyone: InspectedPretrained, position: int | None,
     cohort = inspected.cohort
     weights = _visit_weights(opened.key, position, variable, score.class_code, inspected)
 
-    peak = moment(weights.times[weights.heaviest_window], np.ptp(weights.times), cohort.time_name)
+    peak = when_seen(cohort, weights.times, weights.heaviest_window)
     variable_name = cohort.variables[variable]
     st.markdown(
-        f"The {for_markdown(score.name)} is most sensitive to visits near **{for_markdown(peak)}**. A visit's weight "
+        f"The {for_markdown(score.name)} is most sensitive to visits **{for_markdown(peak)}**. A visit's weight "
         f"is the change in the {for_markdown(score.name)}, up or down, for each unit of {for_markdown(variable_name)}."
     )
     left, right = st.columns([3, 2], gap="medium")
