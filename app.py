@@ -33,6 +33,7 @@ def main() -> None:
     load_assets()
     page = st.navigation(_menu(), position="top")
     memory.synchronise()  # after a refresh, this brings back the visitor's choices
+    memory.note_page(page.title)
     lessons.switch_page_if_asked()
 
     status_area = st.container(key="status")

@@ -130,10 +130,11 @@ class Task:
                 raise IDATLabError("The horizon must come after the landmark. Both count from time zero (--later).")
             raise IDATLabError("The outcome window is empty. Make it end after it starts.")
         if self.later[0] < self.window[1]:
+            start = "landmark" if self.rule == "event" else "start of the outcome window"
             raise IDATLabError(
-                f"Leakage: the outcome window starts at {in_full(self.later[0])}, before the input window ends at "
+                f"Leakage: the {start} is at {in_full(self.later[0])}, before the input window ends at "
                 f"{in_full(self.window[1])}, so the model could see what it is asked to predict. "
-                f"Start the outcome window at {in_full(self.window[1])} or later, or end the input window earlier."
+                f"Move it to {in_full(self.window[1])} or later, or end the input window earlier."
             )
         if self.rule in ("below", "above") and (self.threshold is None or not math.isfinite(self.threshold)):
             raise IDATLabError("Give the threshold, on the variable's own scale (--threshold).")

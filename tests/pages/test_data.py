@@ -84,3 +84,33 @@ def test_a_corrected_file_keeps_the_task(lab, inputs):
     data = (inputs / "clean.csv").read_bytes()
     lab.open("data").set("Source", "Upload").upload("Cohort file", data).set("Inputs until", 60.0)
     assert lab.upload("Cohort file", data.replace(b"23.8", b"23.9")).control("Inputs until").value == 60
+
+
+@pytest.fixture
+def liver_upload(lab, rdata):
+    content = rdata("survival", "pbcseq").to_csv(index=False).encode()
+    lab.open("data").set("Source", "Upload").upload("Cohort file", content)
+    return lab.set("The outcome is", "event").set("Statuses that are events", ["2"])
+
+
+@pytest.mark.slow
+def test_the_landmark_follows_the_inputs_until_it_is_changed(liver_upload):
+    lab = liver_upload.set("Inputs until", 1_000.0)
+    assert lab.control("Landmark").value == 1_000
+    assert not lab.errors
+    lab.set("Landmark", 1_100.0).set("Inputs until", 1_200.0)
+    assert "Leakage: the landmark is at 1100" in lab.errors
+
+
+@pytest.mark.slow
+def test_the_form_is_closed_for_one_who_comes_back_to_a_finished_task(liver_upload):
+    def is_open(lab):
+        (form,) = (panel for panel in lab.test.expander if panel.label == "Columns and task")
+        return form.proto.expanded
+
+    assert is_open(liver_upload)
+    unfinished = liver_upload.set("Statuses that are events", [])
+    assert is_open(unfinished.open("home").open("data"))
+    finished = unfinished.set("Statuses that are events", ["2"])
+    assert is_open(finished)
+    assert not is_open(finished.open("home").open("data"))

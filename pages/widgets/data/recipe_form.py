@@ -304,7 +304,9 @@ def _later_outcome_controls(form: TableForm, columns: Columns, rule: str, inputs
 
     start_after, start_until = inputs.suggested_later
     explanation = "The outcome comes from after the first time, up to and including the second."
-    after = form.number("Outcome after", name=f"after_{inputs.time_scale}", start=start_after, help=explanation)
+    after = form.number(
+        "Outcome after", name=f"after_{inputs.time_scale}", start=start_after, help=explanation, follows=True
+    )
     until = form.number("Outcome until", name=f"later_until_{inputs.time_scale}", start=start_until, help=explanation)
     fields["later"] = (after, until)
 
@@ -349,6 +351,7 @@ def _event_controls(form: TableForm, inputs: _Inputs) -> TaskFields:
         name=f"landmark_{inputs.time_scale}",
         start=start_landmark,
         help="When the risk is predicted. Only subjects who are still at risk then count.",
+        follows=True,
     )
     horizon = form.number(
         "Horizon",

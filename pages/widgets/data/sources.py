@@ -39,7 +39,7 @@ from ..shell.controls import (
 )
 from ..shell.datasets import Dataset, default_dataset, simulated_dataset, subjects_offered
 from ..shell.display import download_table
-from ..shell.memory import kept, recall, remember
+from ..shell.memory import has_just_arrived, kept, recall, remember
 from ..shell.messages import show_doubts
 from ..shell.uploads import WHERE_IT_STAYS, kept_upload
 from .file_reader import FORMATS, Opened, Reader
@@ -157,6 +157,7 @@ def _from_table(label: str, source: _Source, start: Recipe, reader: Reader | Non
     with st.expander("Columns and task", expanded=starts_open, key=f"form_{form_key}"):
         recipe = recipe_form(table, second, start, form_key, answer)
     cohort, steps = _built_cohort(source.key, recipe, table, second)
+    remember(f"finished_{form_key}", bool(cohort.has_outcome.any()))
     cohort = _with_chosen_positive(cohort, form_key)
 
     if recipe != start and not is_upload:
@@ -176,12 +177,16 @@ def _from_table(label: str, source: _Source, start: Recipe, reader: Reader | Non
 def _needs_the_form(source: _Source, guess: Recipe, form_key: str) -> bool:
     """Whether an upload's form starts open: if the guess is refused, has no outcome or raises a doubt.
 
-    It then stays open while the user mends that.
+    It then stays open while the user mends that, and is closed for one who comes back to a finished task.
     """
+    if has_just_arrived() and recall(f"finished_{form_key}"):
+        remember(f"closed_{form_key}", source.key)
+    remember(f"finished_{form_key}", False)  # until this drawing has built a cohort too
+
     name = f"needs_form_{form_key}"
     is_needed = recall(name) or _is_incomplete(source.key, guess, source)
     remember(name, is_needed)
-    return is_needed
+    return is_needed and recall(f"closed_{form_key}") != source.key
 
 
 def _key_of_headers(table: Table, second: Second | None) -> str:

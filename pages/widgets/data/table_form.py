@@ -77,10 +77,24 @@ class TableForm:
         )
         return tuple(chosen)
 
-    def number(self, label: str, *, name: str, start: float | None, help: str, placeholder: str = "") -> float | None:
-        """Draw a box for a number, which starts at ``start`` and returns to it when emptied."""
-        if start is not None and self.recall(name) is None:
+    def number(
+        self, label: str, *, name: str, start: float | None, help: str, placeholder: str = "", follows: bool = False
+    ) -> float | None:
+        """Draw a box for a number, which starts at ``start`` and returns to it when emptied.
+
+        A box that ``follows`` also moves whenever ``start`` does, until the user has changed it.
+        """
+        is_following = follows and not self.recall(f"{name}_changed")
+        if start is not None and (is_following or self.recall(name) is None):
             remember(f"{self.key}_{name}", float(start))
         return st.number_input(
-            label, value=None, step=1.0, format="%.12g", help=help, placeholder=placeholder, **self.kept(name)
+            label,
+            value=None,
+            step=1.0,
+            format="%.12g",
+            help=help,
+            placeholder=placeholder,
+            on_change=remember,
+            args=(f"{self.key}_{name}_changed", True),
+            **self.kept(name),
         )

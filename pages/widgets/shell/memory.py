@@ -82,6 +82,17 @@ def forget(name: str) -> None:
         _visitors.get(visitor(), {}).pop(key, None)
 
 
+def note_page(title: str) -> None:
+    """Record which page this rerun draws, for ``has_just_arrived``."""
+    st.session_state["has_just_arrived"] = st.session_state.get("page_title") != title
+    st.session_state["page_title"] = title
+
+
+def has_just_arrived() -> bool:
+    """Whether this is the page's first drawing since another page, or since a refresh."""
+    return bool(st.session_state["has_just_arrived"])
+
+
 def synchronise() -> None:
     """Fill a new session from its browser's last one; from then on, record what this session changes."""
     is_new_session = _RECORDED not in st.session_state
