@@ -49,7 +49,7 @@ def set_up_the_task(page: Page, file: Path) -> None:
     choose(page, "The outcome is", "Time to an event")
     choose(page, "Statuses that are events", "1")
     choose(page, "Statuses that are events", "2")
-    for label, number in {"Inputs until": 3, "Landmark": 3, "Horizon": 7}.items():
+    for label, number in {"Inputs until": 3, "Horizon": 7}.items():
         box = page.get_by_role("spinbutton", name=label, exact=True)
         box.fill(str(number))
         box.press("Enter")
@@ -63,7 +63,7 @@ def set_up_the_task(page: Page, file: Path) -> None:
 
 def validate(page: Page) -> None:
     click(page, "Next: train")
-    quote(page, "Against it")
+    quote(page, "The Brier score changes")
     save(page, "first-look")
 
     click(page, "Pretrained, as it is")

@@ -76,7 +76,9 @@ def describe_ending(subject: Cohort) -> str:
     is_event, time = np.asarray(subject.outcome)[0].item()
     assert isinstance(subject.outcome_kind, TimeToEvent)
     written = on_scale(time, subject.outcome_kind.horizon - subject.outcome_kind.landmark)
-    return f"It had the event at {written}." if is_event else f"It was followed until {written}, without the event."
+    if is_event:
+        return f"The subject had the event at {written}."
+    return f"The subject was followed until {written}, without the event."
 
 
 def cautions_on_old_events(task: Task, kind: OutcomeKind) -> list[str]:

@@ -142,7 +142,8 @@ def wild_values(schema: Schema, cohort: Cohort) -> list[str]:
             subjects = np.unique(subject_of_values(matched, name)[is_wild])
             low, high = schema.safeguards.ordinary_ranges[name]
             ids = listing(matched.ids[subjects], 5)
-            notes.append(f"{quote(name)} is wild for {ids}, and was {_pulled_in(low, high)}.")
+            noun = "subject" if len(subjects) == 1 else "subjects"
+            notes.append(f"{quote(name)} is wild for {noun} {ids}, and was {_pulled_in(low, high)}.")
     return notes
 
 

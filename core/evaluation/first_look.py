@@ -162,9 +162,9 @@ class FirstLook:
         for rival, difference in self.differences.items():
             excess = (-difference).transformed(lambda value: value / self.loss)
             comparisons.append(
-                f"{excess.value:+.1%} for {method_label(rival)} ({excess.low:+.1%} to {excess.high:+.1%})"
+                f"by {excess.value:+.1%} with {method_label(rival)} ({excess.low:+.1%} to {excess.high:+.1%})"
             )
-        return f"{error}. Against it, the {self.kind.loss_in_words} is {joined(comparisons)}."
+        return f"{error}. The {self.kind.loss_in_words} changes {joined(comparisons)}."
 
 
 def take_first_look(plan: Plan, watch: Watcher | None = None) -> FirstLook:

@@ -38,12 +38,18 @@ class WhatIf:
         pretrained, rival = method_label(PRETRAINED), method_label(RIVAL).lower()
         own, rivals, floor = (rounded(self.errors[name].value) for name in (PRETRAINED, RIVAL, FLOOR))
         if self.difference.is_clearly_below(0):
-            lead = f"**{pretrained} clearly beats the {rival},** paired by subject: {own} against {rivals}."
+            lead = f"**{pretrained} clearly beats the {rival}:** {own} against {rivals}. {self._lead_over(RIVAL)}"
         elif self.difference.is_clearly_above(0):
-            lead = f"**The {rival} clearly beats {pretrained},** paired by subject: {rivals} against {own}."
+            lead = f"**The {rival} clearly beats {pretrained}:** {rivals} against {own}. {self._lead_over(PRETRAINED)}"
         else:
             lead = f"**{pretrained} and the {rival} do about equally well:** {own} and {rivals}."
         return f"{lead} The *floor*, the best that these visits allow, is {floor}."
+
+    def _lead_over(self, loser: str) -> str:
+        """A sentence with the paired interval, which can exclude zero though the methods' own intervals overlap."""
+        mse = self.errors[loser].value ** 2
+        least, most = sorted(abs(end) / mse for end in (self.difference.low, self.difference.high))
+        return f"Paired by subject, its MSE is {least:.1%} to {most:.1%} lower (95% CI)."
 
 
 def ask_what_if(setup: Simulation) -> WhatIf:

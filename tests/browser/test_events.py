@@ -41,12 +41,12 @@ def test_upload_define_an_event_train_and_edit_a_patients_visit(tab, rdata, tmp_
     tab.page.get_by_test_id("stMain").get_by_text("One subject", exact=True).click()
     tab.choose("Subject", "4 (fitting)")
     patient = patients[patients.ids == "4"]
-    tab.shows(f"As recorded, the risk by 7 is {model.predict(patient)[0]:.1%}. It had the event at 5.27.")
+    tab.shows(f"the risk by 7 (years) is {model.predict(patient)[0]:.1%}. The subject had the event at 5.27.")
     curve = pd.read_csv(tab.download_chart("Its risk curve"))
     np.testing.assert_allclose(curve["risk of the event"], model.predict_risk(patient, curve["years"])[0], atol=1e-5)
 
     tab.edit_first_row(3)
-    tab.shows("As edited, the risk by 7 is")
+    tab.shows("As edited, the risk by 7 (years) is")
     tab.settle()
     ends = pd.read_csv(tab.download_chart("Its risk curve")).groupby("series")["risk of the event"].last()
     assert abs(ends["As edited"] - ends["As recorded"]) > 0.01

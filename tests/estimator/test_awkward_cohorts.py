@@ -250,7 +250,7 @@ def test_a_slip_in_a_new_subject_is_pulled_in_and_other_units_are_not():
     assert predicted["slip"] == predicted["edge"]
     assert predicted["units"] == pytest.approx(2000, rel=0.1)
     assert "The prediction for 1 subject ('units') is far outside the training outcomes" in " ".join(notes)
-    assert "'value' is wild for 'slip'" in " ".join(notes)
+    assert "'value' is wild for subject 'slip'" in " ".join(notes)
     with pytest.warns(UserWarning, match="'units'.* far outside"), pytest.warns(UserWarning, match="wild for 'slip'"):
         model.predict(read_cohort(file.encode()))
 
@@ -263,7 +263,7 @@ def test_a_slip_in_a_new_subjects_covariate_or_only_visit_is_pulled_in():
     table, notes = predict_file(fitted_model(model), file.encode())
     a, b, c, d = table["prediction"]
     assert (a, c) == (b, d)
-    assert "'age' is wild for 'a'" in " ".join(notes)
+    assert "'age' is wild for subject 'a'" in " ".join(notes)
 
 
 def test_a_small_group_on_a_far_higher_dose_is_taken_as_real():

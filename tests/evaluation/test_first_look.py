@@ -149,5 +149,5 @@ def test_the_verdict_names_whichever_method_leads(mixed, summary, verdict):
 def test_the_evidence_gives_each_paired_difference_as_a_percentage():
     assert look_with(0.8, 1.25).evidence() == (
         "In 5-fold cross-validation of 90 subjects, the RMSE of Pretrained IDAT is 1.00 (95% CI 0.894 to 1.10). "
-        "Against it, the MSE is -20.0% for Mixed model (-30.0% to -10.0%) and +25.0% for Summary (+15.0% to +35.0%)."
+        "The MSE changes by -20.0% with Mixed model (-30.0% to -10.0%) and by +25.0% with Summary (+15.0% to +35.0%)."
     )

@@ -49,7 +49,7 @@ def test_a_simulation_goes_from_its_link_through_a_run_to_every_section_of_inspe
     lab.open("inspection")
     for section in SECTIONS:
         assert not lab.set("Section", section).errors
-    assert "the risk by 2 is" in lab.text
+    assert "the risk by time 2 is" in lab.text
     assert "kaplan-meier-by-cluster" in lab.set("Section", "Clusters").charts
 
     run = RunStore().runs(Run)[0]

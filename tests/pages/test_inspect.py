@@ -85,6 +85,8 @@ def test_one_subjects_prediction_follows_its_edited_covariates(lab, clinic, clin
     assert "As edited" not in lab.press("Undo my edits").text
     assert {name: lab.control(name).value for name in recorded} == recorded
     assert "As edited" in lab.set("age", None).text
+    assert "so far out" not in lab.text
+    assert "so far out that the model reads it as the nearest ordinary one" in lab.set("age", 5_600.0).text
 
 
 def test_classes_with_covariates_and_the_twin(lab, clinic_frame):
@@ -112,7 +114,7 @@ def test_classes_with_covariates_and_the_twin(lab, clinic_frame):
 
 def test_one_click_opens_the_pretrained_idat_on_the_current_cohort(empty_store, lab, drawn):
     lab.open("data").set("Subjects", 150)
-    lab.open("inspection").press("Inspect the pretrained IDAT").wait_for("is most sensitive to visits near")
+    lab.open("inspection").press("Inspect the pretrained IDAT").wait_for("is most sensitive to visits")
     assert lab.charts == ["the-weight-on-each-visit", "the-mean-weight", "every-block-and-head", "in-focus"]
     assert re.search(r"blocks carry \*\*.*\d%\*\* of the predictions", lab.text)
     assert lab.set("Attention of", "A subject").charts[1] == "its-visits"
@@ -183,7 +185,7 @@ def test_an_auto_without_a_transformer_says_why_and_offers_one(lab, monkeypatch)
     store_auto(monkeypatch, simulate("I", n=40, seed=101), {"idat": 0.0, "mixed": 1.0})
     assert "gave IDAT no weight" in lab.open("inspection").text
     assert not lab.charts
-    lab.press("Fit the pretrained IDAT to the same data").wait_for("is most sensitive to visits near")
+    lab.press("Fit the pretrained IDAT to the same data").wait_for("is most sensitive to visits")
 
 
 def test_a_tiny_cohort_keeps_pca(lab, inputs):
@@ -223,7 +225,7 @@ def test_a_peak_among_years_reads_as_a_year(lab, clinic_frame):
 def test_case_i_has_its_coefficient_function_beside_the_true_one(empty_store, lab, drawn):
     store_run(simulate("I", n=200, observed=0.2, seed=100), Request("idat-pretrained"))
     text = lab.open("inspection").set("Section", "What matters").text
-    assert "clearly above zero from 0 to " in text
+    assert "lies above zero from 0 to " in text
     assert "a linear model fitted beside the transformer" in text
     series = drawn["Coefficient function"].groupby("series")
     for name, tolerance in (("True β(t)", 1e-9), ("Estimated β(t)", 0.2)):

@@ -37,3 +37,12 @@ def test_its_errors_are_those_of_a_sweeps_first_seed(what_if):
 )
 def test_it_names_a_winner_only_if_the_difference_is_clear(what_if, difference, words):
     assert words in replace(what_if, difference=difference).verdict()
+
+
+@pytest.mark.parametrize(
+    ("difference", "interval"),
+    [(Estimate(2, 1, 3), "4.0% to 12.0% lower"), (Estimate(-2, -3, -1), "1.0% to 3.0% lower")],
+)
+def test_a_clear_lead_comes_with_its_interval_as_a_share_of_the_losers_mse(what_if, difference, interval):
+    errors = what_if.errors | {"idat-pretrained": Estimate(5, 4, 6), "mixed": Estimate(10, 9, 11)}
+    assert interval in replace(what_if, errors=errors, difference=difference).verdict()

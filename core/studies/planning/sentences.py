@@ -14,6 +14,8 @@ _NEARLY_ALL = 1.03
 _NEGLIGIBLE = 0.002
 """Errors that differ by less than this share are called the same, however sure the difference is."""
 _SMALL_PILOT = 100
+_SMALL_GAIN = 0.05
+"""More subjects are said to hardly help if the whole interval of their gain is below this share of the error."""
 
 METHOD = (
     "The error is that of a linear regression on the visits and any covariates, with 95% bands. "
@@ -32,7 +34,8 @@ def headline(plan: VisitPlan, time_name: str) -> str:
     best = f"For {visits}, the best choice found is at {list_times(plan.planned.times)}{unit}."
     if plan.planned.times == plan.even.times:
         return f"{best} That is even spacing."
-    return f"{best} It is {_comparison(plan.planned, plan.even)} even spacing."
+    opening = "It is" if plan.pilot.measured_share >= _MOSTLY_MEASURED else "By the curve model, it is"
+    return f"{best} {opening} {_comparison(plan.planned, plan.even)} even spacing."
 
 
 def evidence(plan: VisitPlan) -> str:
@@ -112,7 +115,6 @@ def how_many(curve: LearningCurve, study_size: int) -> str:
     if study_size <= curve.pilot_size:
         return f"{measured} {expected}."
     gain = curve.gain(study_size)
-    return (
-        f"{measured} {expected}. That is {gain.value:.1%} ({gain.low:.1%} to {gain.high:.1%}) less than the "
-        f"{rounded(curve.extended(curve.pilot_size).value)} for the pilot's {curve.pilot_size:,}."
-    )
+    saving = f"{gain.value:.1%} ({gain.low:.1%} to {gain.high:.1%}) less than with the pilot's {curve.pilot_size:,}"
+    conclusion = ", so more subjects would hardly help" if gain.high < _SMALL_GAIN else ""
+    return f"{measured} {expected}. That is {saving}{conclusion}."

@@ -128,7 +128,7 @@ def _show_surfaces(setup: Setup, scene: Scene, fit: LocalFit, action: charts.Act
     with right:
         curve = scene.curves[estimator]
         if estimator in ("exact", "constructed"):
-            show_chart(charts.surface(setup.smoother, curve, fit), f"{LABELS[estimator]}; local fit in red")
+            show_chart(charts.surface(setup.smoother, curve, fit), f"{LABELS[estimator]}, with the local fit")
         else:
             show_chart(charts.surface(setup.smoother, curve, fit=None), LABELS[estimator])
 
@@ -154,7 +154,7 @@ def _chart_notes(smoother: Smoother, fit: LocalFit) -> list[str]:
     notes = [
         f"Beside the chart are the estimates at the query. Its window has {n_in_window:,} of "
         f"{count(n_points, 'point')}, drawn larger the more they weigh. "
-        f"{smoother.describe_window(digits=3)}"
+        f"{smoother.describe_window(digits=3)} A bandwidth is a share of the range."
     ]
     if smoother.d > 2:
         notes.append("The surfaces hold the third covariate at the query's value.")

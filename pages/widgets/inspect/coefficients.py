@@ -62,11 +62,11 @@ def _left_side(opened: OpenedRun) -> tuple[int | None, str]:
 
 
 def _describe_band(coefficients: Coefficients, time_name: str, left_side: str) -> str:
-    """A sentence in Markdown on where the band is clearly above zero, and where it is clearly below."""
+    """A sentence in Markdown on where the band lies above zero, and where below."""
     variable = for_markdown(quote(coefficients.variable))
     stretches = coefficients.clear_stretches()
     if not stretches:
-        return f"The band of β(t) for {variable} is never clearly above or below zero."
+        return f"The band of β(t) for {variable} includes zero at all times."
 
     clauses = []
     for side, direction, is_above in (("above", "higher", True), ("below", "lower", False)):
@@ -74,8 +74,8 @@ def _describe_band(coefficients: Coefficients, time_name: str, left_side: str) -
         if on_this_side:
             when = for_markdown(_when(on_this_side, coefficients.times, time_name))
             meaning = f"where higher values go with {direction} {for_markdown(left_side)}"
-            clauses.append(f"clearly {side} zero {when}, {meaning}")
-    return f"β(t) for {variable} is {', and '.join(clauses)}."
+            clauses.append(f"{side} zero {when}, {meaning}")
+    return f"The band of β(t) for {variable} lies {', and '.join(clauses)}."
 
 
 def _when(stretches: list[Stretch], times: np.ndarray, time_name: str) -> str:

@@ -11,12 +11,13 @@ from core.cohort.cohort import Cohort
 from core.cohort.descriptions import describe_ending
 from core.cohort.outcomes import TimeToEvent
 from core.cohort.outcomes.events import RiskCurves
+from core.estimator.cautions import wild_values
 from core.estimator.predictions import prediction_notes, prediction_table
 from core.estimator.schema import Schema
 from core.explain.editing import Covariate, covariate_of, with_covariates, with_visits
 from core.jobs.opened_run import OpenedRun
 from core.support.estimate import Estimate
-from core.support.text import for_markdown, in_full, rounded
+from core.support.text import for_markdown, moment, rounded
 
 from ..shell.display import edit_numbers, show_chart
 from ..shell.memory import kept, recall, remember, start_at
@@ -54,7 +55,10 @@ def show(opened: OpenedRun) -> None:
             revisited = subject if edited_rows is None else with_visits(subject, edited_rows)
             edited = with_covariates(revisited, changed_covariates)
             predictions[_EDITED] = prediction_table(model, edited)
-        headline.markdown(for_markdown(_describe(predictions, subject)))
+        sentences = for_markdown(_describe(predictions, subject))
+        if edited is not None and wild_values(model.schema, edited):
+            sentences += " **A value is so far out that the model reads it as the nearest ordinary one.**"
+        headline.markdown(sentences)
 
     visits_chart = charts.edited(subject, None if edited_rows is None else edited, variable)
     with right:
@@ -131,7 +135,7 @@ def _describe(predictions: dict[str, pd.DataFrame], subject: Cohort) -> str:
     """A sentence for each labelled table, of one row, and one for the subject's outcome if that is known."""
     kind = subject.outcome_kind
     if isinstance(kind, TimeToEvent):
-        return " ".join([*_describe_risks(predictions, kind), describe_ending(subject)])
+        return " ".join([*_describe_risks(predictions, kind, subject.time_name), describe_ending(subject)])
     write_prediction = kind.pick(regression=_number_with_interval, classification=_class_with_probability)
     sentences = []
     for label, table in predictions.items():
@@ -147,8 +151,8 @@ def _describe(predictions: dict[str, pd.DataFrame], subject: Cohort) -> str:
     return " ".join(sentences)
 
 
-def _describe_risks(predictions: dict[str, pd.DataFrame], kind: TimeToEvent) -> list[str]:
-    horizon = in_full(kind.horizon)
+def _describe_risks(predictions: dict[str, pd.DataFrame], kind: TimeToEvent, time_name: str) -> list[str]:
+    horizon = moment(kind.horizon, span=0, time_name=time_name)
     return [
         f"{label}, the risk by {horizon} is {table['prediction'].iloc[0]:.1%}." for label, table in predictions.items()
     ]
