@@ -136,5 +136,6 @@ def test_a_new_kind_comes_back_from_a_model_file(counted):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in registry.METHODS if not registry.METHODS[name].package])
 def test_a_method_that_has_not_been_taught_a_kind_refuses_it(counted, name):
+    brief = {"steps": 1} if name in ("vt-nn", "sand-nn") else {}  # they learn their curves before they see an outcome
     with pytest.raises(IDATLabError, match="not for counts"):
-        fit_and_test(make_method(name), *counted)
+        fit_and_test(make_method(name, settings=brief), *counted)

@@ -96,9 +96,12 @@ def serve(browser, root, tmp_path_factory):
 
 
 @pytest.fixture(scope="package")
-def lasting_server(serve):
+def lasting_server(serve, tmp_path_factory):
     """One app for all the tests that need no new one, since starting it takes longer than most of them."""
+    compiled_umap = tmp_path_factory.getbasetemp().parent / "numba"  # the test processes share this folder
+    compiled_umap.mkdir(exist_ok=True)
     with serve(cores=2) as started:
+        (started.home / "numba").symlink_to(compiled_umap)
         yield started
 
 

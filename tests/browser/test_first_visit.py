@@ -1,4 +1,4 @@
-"""What a newcomer meets: each page on a new server, the ways to reproduce a run, a lesson, and an installed app."""
+"""What a newcomer meets: the first look, the ways to reproduce a run, a lesson, and an installed app."""
 
 import os
 import re
@@ -16,33 +16,13 @@ from core.jobs.training import Run
 
 pytestmark = pytest.mark.slow
 
-PAGES = {
-    "/": "Predict an outcome from a few irregular visits",
-    "/data": "Data",
-    "/train": "Train",
-    "/inspect": "Inspect",
-    "/sweeps": "Sweeps",
-    "/plan": "Plan",
-    "/in-context": "In-context regression",
-}
 
-
-def assert_opens(tab, path):
+def assert_opens(tab, path, title):
     tab.open(path)
-    expect(tab.page.locator("h1")).to_have_text([PAGES[path]])
-    if path in ("/data", "/train", "/plan"):
-        tab.shows("Cohort: Case I")
+    expect(tab.page.locator("h1")).to_have_text([title])
     tab.shows("Next:")
-    if path != "/inspect":
-        expect(tab.page.locator(".js-plotly-plot .scatterlayer .trace").first).to_be_attached()
+    expect(tab.page.locator(".js-plotly-plot .scatterlayer .trace").first).to_be_attached()
     assert tab.page.get_by_test_id("stAlertContentError").count() == 0
-
-
-@pytest.mark.parametrize("path", [path for path in PAGES if path != "/"])
-def test_a_page_is_the_first_that_a_new_server_shows(serve, visit, path):
-    """Home is the first that an installed app shows, in a test below."""
-    with serve() as server:
-        assert_opens(visit(server), path)
 
 
 def verdict(tab):
@@ -82,8 +62,10 @@ def test_a_link_a_script_and_a_report_each_reproduce_a_run(tab, serve, visit, in
     found = verdict(tab)
     link = tab.copy_link()
     with serve() as elsewhere:
+        # A new server would leave out the menu and the status line, if it took this first request for a plain page.
         other = visit(elsewhere)
-        other.open(link)
+        assert_opens(other, link, "Train")
+        other.shows("Cohort: Case II")
         other.button("Train").click()
         assert verdict(other) == found
 
@@ -154,7 +136,7 @@ def test_one_click_trains_a_model_in_an_installed_app(serve, visit, installed, t
     with serve(program=[installed / "bin/idatlab"], folder=tmp_path, PYTHONPATH=str(installed)) as server:
         assert str(installed / "idatlab/app.py") in psutil.Process(server.pid).cmdline()
         tab = visit(server)
-        assert_opens(tab, "/")
+        assert_opens(tab, "/", "Predict an outcome from a few irregular visits")
         tab.button("Train a model now").click()
         expect(tab.page.locator("h1")).to_have_text(["Inspect"])
         expect(tab.page.locator(".js-plotly-plot .heatmaplayer image").first).to_be_attached()

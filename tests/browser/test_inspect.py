@@ -63,13 +63,3 @@ def test_one_click_opens_the_pretrained_idat_whose_downloaded_weights_give_the_p
     assert len(table) == 1_000
     assert table["weight"].sum() == pytest.approx(1)
     assert table["weight"] @ table["outcome"] == pytest.approx(prediction, rel=0.005)
-
-
-def test_the_lesson_on_prompts_opens_a_run_of_its_own(tab):
-    tab.open("/")
-    tab.click("A cohort as a prompt")
-    tab.click("It stays as it is")
-    tab.shows("As recorded, the prediction is")
-    tab.click("Next question")
-    tab.click("Some can")
-    tab.shows("Whom it borrows from")

@@ -1,6 +1,7 @@
 """Double-clicks, renames, reloads and lessons lose neither a run nor an edit."""
 
 import re
+from functools import cache
 
 import pandas as pd
 import pytest
@@ -14,14 +15,22 @@ from core.jobs.training import Run
 pytestmark = pytest.mark.slow
 
 
+@cache
+def finished_run(seed, name):
+    """The order of a small run, and the files that it ends with."""
+    order = Run.order(simulate(n=30), Request(settings={"epochs": 1, "device": "cpu"}, seed=seed), name)
+    run, _ = RunStore().find_or_create(order)
+    return order, run.execute(lambda _: False)
+
+
 @pytest.fixture
 def store(server, without_cross_fitting):
     """Three finished runs, and no others."""
     store = RunStore(server.home)
     for seed, name in enumerate(["oldest", "middle", "newest"]):
-        order = Run.order(simulate(n=30), Request(settings={"epochs": 1, "device": "cpu"}, seed=seed), name)
+        order, files = finished_run(seed, name)
         run, _ = store.find_or_create(order)
-        run.finish(run.execute(lambda _: False), stopped=False)
+        run.finish(files, stopped=False)
     return store
 
 

@@ -13,12 +13,8 @@ def test_start_a_sweep_see_points_arrive_stop_and_resume(tab, server):
         fits = [path for path in server.home.glob("cells/*.json") if path.stem != "pace"]
         return {path: path.stat().st_mtime_ns for path in fits}
 
-    tab.open("/sweeps")
-    tab.shows("Adds 15 fits of IDAT")
-    tab.page.get_by_test_id("stMultiSelect").filter(has_text="Methods").get_by_label("Clear all").click()
-    tab.settle()
-    for method in ("Summary", "PACE + network"):
-        tab.choose("Methods", method)
+    tab.open("/sweeps?methods=summary")
+    tab.choose("Methods", "PACE + network")
     tab.shows("Adds 15 fits of PACE + network")
     tab.shows("the log MSE of Summary is")
 

@@ -95,6 +95,7 @@ def awkward_fit(name, seed, n, measured, spread, rare):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["idat", "summary", "mixed", "linear", "boosting", "pace-linear", "pace-kernel"])
+@pytest.mark.usefixtures("without_cross_fitting", "few_trees")
 @settings(max_examples=12)
 @given(
     seed=st.integers(0, 2**31),
@@ -251,7 +252,10 @@ def test_a_slip_in_a_new_subject_is_pulled_in_and_other_units_are_not():
     assert predicted["units"] == pytest.approx(2000, rel=0.1)
     assert "The prediction for 1 subject ('units') is far outside the training outcomes" in " ".join(notes)
     assert "'value' is wild for subject 'slip'" in " ".join(notes)
-    with pytest.warns(UserWarning, match="'units'.* far outside"), pytest.warns(UserWarning, match="wild for 'slip'"):
+    with (
+        pytest.warns(UserWarning, match="'units'.* far outside"),
+        pytest.warns(UserWarning, match="wild for subject 'slip'"),
+    ):
         model.predict(read_cohort(file.encode()))
 
 

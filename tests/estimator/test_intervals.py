@@ -101,7 +101,7 @@ def test_widths_follow_the_visits_and_the_covariates_so_that_every_group_is_cove
         pytest.param("idat", {"epochs": 2}, marks=pytest.mark.slow),
     ],
 )
-def test_an_outcome_of_pure_noise_gets_the_width_of_that_noise(name, settings):
+def test_an_outcome_of_pure_noise_gets_the_width_of_that_noise(name, settings, few_trees):
     cohort = replace(simulate(n=700, observed=0.04), outcome=np.random.default_rng(0).normal(size=700))
     lower, upper = make_estimator(name, **settings).fit(cohort[:200]).predict_interval(cohort[200:]).T
     assert np.mean(stats.norm.cdf(upper) - stats.norm.cdf(lower)) == pytest.approx(0.9, abs=0.04)

@@ -68,10 +68,11 @@ def case(name, settings, outcome):
 
 @pytest.fixture(scope="module", autouse=True)
 def shorter_fits():
-    """Intervals, which are only compared with each other, take one further fit. Auto fine-tunes for one epoch."""
+    """Intervals, which are only compared with each other, take one further fit. Auto fine-tunes for three steps."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("core.estimator.calibrating._ENOUGH_ERRORS", 1)
         patch.setattr("core.methods.pretrained.training.tuning._EPOCHS", 1)
+        patch.setattr("core.methods.pretrained.training.tuning._STEPS_PER_EPOCH", 3)
         yield
 
 

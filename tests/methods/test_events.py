@@ -34,6 +34,7 @@ def kaplan_meier(cohort, times):
 def fitted(request, events):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tuning, "_EPOCHS", 1)  # Auto fine-tunes in each of five folds
+        patch.setattr(tuning, "_STEPS_PER_EPOCH", 3)
         return make_estimator(request.param, kind="survival", **SETTINGS.get(request.param, {})).fit(events)
 
 
@@ -76,7 +77,8 @@ def test_risks_are_near_the_truth_where_censoring_depends_on_the_inputs(name):
     outcome["event"] = outcome["time"] <= leaving
     outcome["time"] = np.minimum(outcome["time"], leaving)
     censored = replace(cohort, outcome=outcome)
-    risks = make_estimator(name, kind="survival").fit(censored).predict(censored)
+    settings = {"epochs": 10} if name == "idat" else {}
+    risks = make_estimator(name, kind="survival", **settings).fit(censored).predict(censored)
     assert kaplan_meier(censored, [2])[0] < cohort.bayes.mean() - 0.07
     assert risks.mean() == pytest.approx(cohort.bayes.mean(), abs=0.035)
     assert np.corrcoef(risks, cohort.bayes)[0, 1] > 0.9

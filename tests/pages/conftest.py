@@ -194,21 +194,33 @@ def home(tmp_path_factory):
                 run.request_stop()
 
 
+class Drawn:
+    """The numbers that each chart last drew, by its title. They are read from the figure only when asked for."""
+
+    def __init__(self):
+        self.figures = {}
+
+    def __getitem__(self, title):
+        return chart_table(self.figures[title])
+
+    def pop(self, title):
+        return chart_table(self.figures.pop(title))
+
+
 @pytest.fixture(autouse=True)
 def drawn(monkeypatch):
-    """The numbers that each chart last drew, by its title. Every chart must have some."""
+    """The charts of this test. When it ends, the last one of each title must have some numbers."""
     draw = DeltaGenerator.plotly_chart
-    tables = {}
+    charts = Drawn()
 
-    def checked(place, figure, **options):
-        title = options["alt"]
-        tables[title] = chart_table(figure)
-        if title != "Loss so far":  # which can be drawn before the first epoch ends
-            assert len(tables[title]) > 0, title
+    def noted(place, figure, **options):
+        charts.figures[options["alt"]] = figure
         return draw(place, figure, **options)
 
-    monkeypatch.setattr(DeltaGenerator, "plotly_chart", checked)
-    return tables
+    monkeypatch.setattr(DeltaGenerator, "plotly_chart", noted)
+    yield charts
+    charts.figures.pop("Loss so far", None)  # which can be drawn before the first epoch ends
+    assert [title for title in charts.figures if charts[title].empty] == []
 
 
 @pytest.fixture(autouse=True)

@@ -139,7 +139,7 @@ def test_one_click_opens_the_pretrained_idat_on_the_current_cohort(empty_store, 
 
 @pytest.mark.parametrize("outcome", ["rare", "three"])
 def test_the_pretrained_idat_opens_classes_with_covariates(lab, clinic, outcome):
-    store_run(clinic(outcome), Request("idat-pretrained"))
+    store_run(clinic(outcome), Request("idat-pretrained", folds=2))
     first_class = {"rare": "event", "three": "high"}[outcome]
     assert f"log odds of '{first_class}'" in lab.open("inspection").set("Variable", "pressure").text
     assert "weight × working response" in lab.set("Section", "Borrowing").text

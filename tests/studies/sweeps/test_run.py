@@ -15,7 +15,7 @@ from core.studies.sweeps.run import SweepRun
 
 @pytest.mark.slow
 def test_a_sweep_killed_halfway_resumes_without_recomputing_or_losing_a_cell(idatlab, root, home, wait_until):
-    words = ["sweep", "--n=60", "--vary=observed=0.05,0.1", "--model=summary", "--model=boosting", "--seeds=3"]
+    words = ["sweep", "--n=60", "--vary=observed=0.05,0.1", "--model=summary", "--model=pace-nn", "--seeds=3"]
 
     def stored():
         return {path: (path.stat().st_mtime_ns, path.read_text()) for path in home.glob("cells/*.json")}

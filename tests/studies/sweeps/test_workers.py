@@ -70,22 +70,15 @@ def test_a_dead_worker_or_a_refused_fit_fails_one_cell_and_is_tried_again(clinic
     assert len(SweepRun(sweep, clinic("three")).missing) == 2
 
 
-@pytest.mark.parametrize("where", ["checkout", "installed"])
-def test_a_cluster_gives_the_local_numbers(dask, idatlab, root, installed, tmp_path, where):
+def test_a_cluster_gives_the_local_numbers(dask, idatlab, installed, tmp_path):
+    """This cluster runs the installed package, and that of the next test runs the checkout."""
     words = ["sweep", "--n=40", "--vary=observed=0.03,0.06", "--model=idat", "--model=pace-linear", "--seeds=1"]
     words += ["--set=epochs=3", "--set=device=cpu"]
     local = pd.read_csv(io.StringIO(idatlab(*words, "--workers=1")[1]))
-    environment = os.environ | {"IDATLAB_HOME": str(tmp_path / "empty")}
-    folder = root
-    command = [sys.executable, "-m", "core.cli"]
-    if where == "installed":
-        folder = tmp_path
-        command = [installed / "bin/idatlab"]
-        environment["PYTHONPATH"] = str(installed)
-    with dask(folder, environment) as (address, _):
-        out = subprocess.check_output(
-            [*command, *words, "--scheduler", address], cwd=folder, env=environment, text=True
-        )
+    environment = os.environ | {"IDATLAB_HOME": str(tmp_path / "empty"), "PYTHONPATH": str(installed)}
+    with dask(tmp_path, environment) as (address, _):
+        command = [installed / "bin/idatlab", *words, "--scheduler", address]
+        out = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
         with distributed.Client(address, set_as_default=False) as client:
             computed = client.run(lambda dask_worker: dask_worker.state.executed_count)
     assert sum(computed.values()) == 4
