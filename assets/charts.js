@@ -1,10 +1,21 @@
 // Makes a changed chart appear sooner. Streamlit may load this more than once, so it takes effect once.
 //
 // Streamlit draws each new figure twice: hidden, before it knows the width, and then again. It also draws all of a
-// page's charts before it shows any. Here the hidden drawing is left blank, and charts out of view wait their turn.
+// page's charts before it shows any. Here the hidden drawing is left blank, and a chart out of view waits until it is
+// scrolled to, or until a moment has passed. So one that is soon replaced is never drawn.
 window.idatlabCharts ??= (() => {
-  const OUT_OF_VIEW_MS = 100;
+  const OUT_OF_VIEW_MS = 2000;
   const noAxis = { visible: false };
+
+  async function scrolledToOrLater(chart) {
+    let observer;
+    await new Promise((go) => {
+      setTimeout(go, OUT_OF_VIEW_MS);
+      observer = new IntersectionObserver((changes) => changes.some((change) => change.isIntersecting) && go());
+      observer.observe(chart);
+    });
+    observer.disconnect();
+  }
 
   function quickened(react) {
     async function drawBlank(chart, { data, layout, config }) {
@@ -16,7 +27,7 @@ window.idatlabCharts ??= (() => {
 
     async function draw(chart, figure) {
       const isOutOfView = chart.getBoundingClientRect().top > window.innerHeight;
-      if (isOutOfView && "blank" in chart.dataset) await new Promise((go) => setTimeout(go, OUT_OF_VIEW_MS));
+      if (isOutOfView && "blank" in chart.dataset) await scrolledToOrLater(chart);
       if (chart.isConnected) await react(chart, figure);
       delete chart.dataset.blank;
       return chart;

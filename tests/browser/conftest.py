@@ -127,7 +127,7 @@ class Tab:
         self.url = url
 
     def settle(self):
-        """Wait until the server has replied, the script has run and not started again, and the charts are drawn."""
+        """Wait until the server has replied, the script has run for good, and the charts in view are drawn."""
         self.page.wait_for_function("hasSettled()", polling=40)
 
     def open(self, path):

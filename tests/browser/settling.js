@@ -18,7 +18,8 @@
 
   // Plotly draws a chart some time after the script has made its box.
   const emptyCharts = () => [...document.querySelectorAll(".stPlotlyChart:not(:has(.main-svg)), [data-blank]")];
-  const chartsAreDrawn = () => !emptyCharts().some((chart) => chart.checkVisibility());
+  const isInView = (chart) => chart.checkVisibility() && chart.getBoundingClientRect().top <= window.innerHeight;
+  const chartsAreDrawn = () => !emptyCharts().some(isInView);
 
   let stillSince = null;
   window.hasSettled = () => {
