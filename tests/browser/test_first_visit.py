@@ -50,7 +50,15 @@ def test_train_opens_on_an_answer_and_then_on_the_run_until_the_cohort_changes(t
     tab.shows("This run is of other data")
 
 
-def test_a_link_a_script_and_a_report_each_reproduce_a_run(tab, serve, visit, installed, tmp_path):
+@pytest.fixture(scope="module")
+def installed_app(serve, installed, tmp_path_factory):
+    """Another app, from a wheel and outside the checkout."""
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    with serve(program=[installed / "bin/idatlab"], folder=elsewhere, PYTHONPATH=str(installed)) as started:
+        yield started
+
+
+def test_a_link_a_script_and_a_report_each_reproduce_a_run(tab, installed_app, visit, installed, tmp_path):
     tab.open("/data")
     tab.choose("Case", "Case II: nonlinear")
     tab.type("Subjects", 120)
@@ -61,13 +69,13 @@ def test_a_link_a_script_and_a_report_each_reproduce_a_run(tab, serve, visit, in
     tab.button("Train").click()
     found = verdict(tab)
     link = tab.copy_link()
-    with serve() as elsewhere:
-        # A new server would leave out the menu and the status line, if it took this first request for a plain page.
-        other = visit(elsewhere)
-        assert_opens(other, link, "Train")
-        other.shows("Cohort: Case II")
-        other.button("Train").click()
-        assert verdict(other) == found
+
+    # A new server would leave out the menu and the status line, if it took this first request for a plain page.
+    other = visit(installed_app)
+    assert_opens(other, link, "Train")
+    other.shows("Cohort: Case II")
+    other.button("Train").click()
+    assert verdict(other) == found
 
     script = tab.download("Download a script")
     environment = os.environ | {"PYTHONPATH": str(installed)}
@@ -132,13 +140,12 @@ def test_an_install_from_git_is_the_same_program_as_the_wheels(installed, from_g
     assert program_files(from_git) == program_files(installed)
 
 
-def test_one_click_trains_a_model_in_an_installed_app(serve, visit, installed, tmp_path):
-    with serve(program=[installed / "bin/idatlab"], folder=tmp_path, PYTHONPATH=str(installed)) as server:
-        assert str(installed / "idatlab/app.py") in psutil.Process(server.pid).cmdline()
-        tab = visit(server)
-        assert_opens(tab, "/", "Predict an outcome from a few irregular visits")
-        tab.button("Train a model now").click()
-        expect(tab.page.locator("h1")).to_have_text(["Inspect"])
-        expect(tab.page.locator(".js-plotly-plot .heatmaplayer image").first).to_be_attached()
-        tab.go("Train")
-        assert "times the Bayes floor" in verdict(tab)
+def test_one_click_trains_a_model_in_an_installed_app(installed_app, visit, installed):
+    assert str(installed / "idatlab/app.py") in psutil.Process(installed_app.pid).cmdline()
+    tab = visit(installed_app)
+    assert_opens(tab, "/", "Predict an outcome from a few irregular visits")
+    tab.button("Train a model now").click()
+    expect(tab.page.locator("h1")).to_have_text(["Inspect"])
+    expect(tab.page.locator(".js-plotly-plot .heatmaplayer image").first).to_be_attached()
+    tab.go("Train")
+    assert "times the Bayes floor" in verdict(tab)

@@ -219,7 +219,7 @@ def test_a_peak_among_years_reads_as_a_year(lab, clinic_frame):
     years = clinic_frame.assign(year=2010 + clinic_frame["time"] // 40)[["id", "year", "weight", "outcome"]]
     upload(lab, years.to_csv(index=False).encode())
     lab.open("train").set("Epochs", 2).press("Train").wait_for("Over 240 subjects")
-    assert re.search(r"near \*\*201\d \(year\)", lab.open("inspection").text)
+    assert re.search(r"\*\*at 201\d \(year\)", lab.open("inspection").text)
 
 
 def test_case_i_has_its_coefficient_function_beside_the_true_one(empty_store, lab, drawn):
