@@ -89,6 +89,9 @@ def describe_python():
         for member_name in DOCUMENTED_MEMBERS.get(name, []):
             member = getattr(public, member_name)
             described[f"{name}.{member_name}"] = describe_signature(member) if callable(member) else None
+
+    of_events = core.make_estimator("idat", kind="survival")  # its class has no public name
+    described["survival.predict_risk"] = describe_signature(of_events.predict_risk)
     return described
 
 
