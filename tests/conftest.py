@@ -12,6 +12,7 @@ from hypothesis import settings
 from hypothesis.internal.conjecture import providers
 
 from core import cli, read_cohort
+from core.jobs.store import RunStore
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -41,6 +42,17 @@ def root():
 @pytest.fixture(scope="session")
 def inputs(root):
     return root / "tests/fixtures/inputs"
+
+
+@pytest.fixture
+def sample_store(root, home):
+    """Opens a copy of the runs that were stored in a released format."""
+
+    def copy_of(format_version):
+        shutil.copytree(root / f"tests/fixtures/format-{format_version}/runs", home / "runs")
+        return RunStore()
+
+    return copy_of
 
 
 @pytest.fixture(scope="session")

@@ -1,17 +1,14 @@
 import json
-import shutil
 
 import pytest
 
 from core.jobs.job import Job
 from core.jobs.seals import write_sealed
-from core.jobs.store import RunStore
 
 
 @pytest.fixture
-def stored_runs(root, home):
-    shutil.copytree(root / "tests/fixtures/format-1/runs", home / "runs")
-    return RunStore().runs(Job)
+def stored_runs(sample_store):
+    return sample_store(1).runs(Job)
 
 
 def reseal(run, **changes):
